@@ -1,0 +1,123 @@
+"""The conversation: the one shape that checks, replay and pages see, whoever traced it."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+Ending = Literal["completed", "hung_up", "transferred"]
+
+
+class _Step(Struct, tag_field="type", kw_only=True, omit_defaults=True):
+    agent: str | None = None
+    """The sub-agent that was active, where the trace names one."""
+    started_at: datetime | None = None
+    seconds: float | None = None
+    span_id: str | None = None
+
+
+class Message(_Step, tag="message"):
+    """Something that the caller or the agent said. System prompts are in `Setup`."""
+
+    role: Literal["user", "assistant"]
+    content: str
+    interrupted: bool = False
+
+
+class ToolCall(_Step, tag="tool_call"):
+    """One call with its outcome. A retry is another call."""
+
+    tool: str
+    args: Any
+    """Decoded JSON: an object, unless the model wrote something malformed."""
+    result: Any = None
+    error: str | None = None
+    answered: bool = True
+    """False when the trace holds no outcome, so that `result` and `error` say nothing."""
+    call_id: str | None = None
+    batch: int | None = None
+    """Calls that one model response asked for share a number; their order means nothing."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.answered and self.error is None
+
+
+class Handoff(_Step, tag="handoff"):
+    from_agent: str | None = field(name="from")
+    to_agent: str | None = field(name="to")
+
+
+Step = Message | ToolCall | Handoff
+
+
+class ToolSchema(Struct, omit_defaults=True):
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] | None = None
+
+
+class Prompt(Struct, omit_defaults=True):
+    text: str
+    agent: str | None = None
+
+
+class Setup(Struct, omit_defaults=True):
+    """What the model was given, in order of first use. Many conversations share one."""
+
+    prompts: list[Prompt] = []
+    tools: list[ToolSchema] = []
+
+
+class Conversation(Struct, omit_defaults=True):
+    """All traces of one session, with every message and tool call once and in order.
+
+    Everything that points at a step does so by its index in `steps`, counted from zero.
+    """
+
+    id: str
+    steps: list[Step]
+    setup: Setup = field(default_factory=Setup)
+    gaps: list[str] = []
+    """Why evidence is missing: masked, truncated or lost spans. Never conversation text."""
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    ending: Ending | None = None
+    release: str | None = None
+    model: str | None = None
+    environment: str | None = None
+    user_id: str | None = None
+    tags: list[str] = []
+    metadata: dict[str, Any] = {}
+    tokens: int | None = None
+    cost: float | None = None
+    """US dollars."""
+    session_id: str | None = None
+    """Set when `id` is a vendor's session, and not a lone trace."""
+    trace_ids: list[str] = []
+    url: str | None = None
+    """The vendor's page for this conversation."""
+
+    @property
+    def complete(self) -> bool:
+        return not self.gaps
+
+    @property
+    def user_turns(self) -> int:
+        return sum(1 for step in self.steps if type(step) is Message and step.role == "user")
+
+    def calls(self, tool: str | None = None) -> list[tuple[int, ToolCall]]:
+        """The calls of one tool, or of all, each with its step index."""
+        return [
+            (index, step)
+            for index, step in enumerate(self.steps)
+            if type(step) is ToolCall and (tool is None or step.tool == tool)
+        ]
+
+    def messages(self, role: str | None = None) -> list[tuple[int, Message]]:
+        """The messages of one role, or of both, each with its step index."""
+        return [
+            (index, step)
+            for index, step in enumerate(self.steps)
+            if type(step) is Message and (role is None or step.role == role)
+        ]

@@ -1,0 +1,39 @@
+"""What a suite says about a conversation."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Outcome = Literal["pass", "fail", "skip", "error"]
+Severity = Literal["info", "warning", "critical"]
+
+
+class Verdict(Struct, omit_defaults=True):
+    check: str
+    type: str
+    version: str
+    """Changes when an edit could change the check's outcomes."""
+    outcome: Outcome
+    reason: str = ""
+    """For people, and may quote the conversation: it never leaves the store."""
+    step: int | None = None
+    evidence: tuple[int, ...] = ()
+    """Further steps that bear on the reason."""
+    signature: str = ""
+    """The kind of failure, equal for failures alike. Names only, so it is safe for Slack."""
+    shadow: bool = False
+
+
+class Report(Struct):
+    """One verdict for each check, in the suite's order."""
+
+    verdicts: list[Verdict]
+
+    @property
+    def failures(self) -> list[Verdict]:
+        """The failures that count: a check in shadow is only recorded."""
+        return [v for v in self.verdicts if v.outcome == "fail" and not v.shadow]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures

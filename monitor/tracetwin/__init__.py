@@ -1,0 +1,1 @@
+"""Checks production traces, alerts on regressions and replays the failures."""

@@ -1,0 +1,3 @@
+from tracetwin.cli import main
+
+main()

@@ -1,0 +1,76 @@
+"""Settled conversations and their verdicts, as every other part reads them."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import msgspec
+from sqlmodel import Session, col, select
+
+from tracetwin.store.database import Database
+from tracetwin.store.packing import unpack
+from tracetwin.store.tables.conversations import ConversationRow, SetupRow
+from tracetwin_evaluators.conversation import Conversation, Setup
+from tracetwin_evaluators.verdict import Report
+
+_PAGE = 200
+
+
+class Judged(msgspec.Struct):
+    """A stored conversation with its verdicts."""
+
+    id: int
+    source: str
+    sequence: int
+    ended_at: datetime
+    conversation: Conversation
+    report: Report
+
+
+def setup_digest(setup: Setup) -> str:
+    return hashlib.blake2b(msgspec.json.encode(setup), digest_size=12).hexdigest()
+
+
+def load(session: Session, ids: Sequence[int]) -> list[Judged]:
+    """The conversations with these ids, in that order, less any that were deleted."""
+    rows = session.exec(select(ConversationRow).where(col(ConversationRow.id).in_(ids))).all()
+    by_id = {judged.id: judged for judged in _with_setups(session, rows)}
+    return [by_id[id] for id in ids if id in by_id]
+
+
+def page(session: Session, source: str, after: int = 0, limit: int = _PAGE) -> list[Judged]:
+    """The conversations that settled next after a `sequence`."""
+    query = (
+        select(ConversationRow)
+        .where(ConversationRow.source == source, ConversationRow.sequence > after)
+        .order_by(col(ConversationRow.sequence))
+        .limit(limit)
+    )
+    return _with_setups(session, session.exec(query).all())
+
+
+def history(database: Database, source: str, after: int = 0) -> Iterator[Judged]:
+    """A source's conversations in the order they settled, with no long transaction."""
+    while True:
+        with database.read() as session:
+            judged = page(session, source, after)
+        if not judged:
+            return
+        yield from judged
+        after = judged[-1].sequence
+
+
+def load_setup(session: Session, digest: str) -> Setup:
+    return unpack(session.exec(select(SetupRow.body).where(SetupRow.digest == digest)).one(), Setup)
+
+
+def _with_setups(session: Session, rows: Sequence[ConversationRow]) -> list[Judged]:
+    setups = {digest: load_setup(session, digest) for digest in {r.setup_digest for r in rows}}
+    judged = []
+    for row in rows:
+        assert row.id is not None
+        conversation = unpack(row.body, Conversation)
+        conversation.setup = setups[row.setup_digest]
+        report = unpack(row.report, Report)
+        judged.append(Judged(row.id, row.source, row.sequence, row.ended_at, conversation, report))
+    return judged

@@ -1,0 +1,98 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+import hmac
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlmodel import Session, SQLModel, select
+
+from tracetwin.store.schema import upgrade
+from tracetwin.store.tables.sources import SecretRow
+
+_SQLITE_PRAGMAS = (
+    "auto_vacuum=INCREMENTAL",  # Lets retention give space back. It must precede the first table.
+    "journal_mode=WAL",
+    "synchronous=NORMAL",
+    "journal_size_limit=16777216",
+    "foreign_keys=ON",
+    "secure_delete=ON",  # Erased text must not linger in free pages.
+)
+
+
+class Database:
+    """An open database whose schema is current."""
+
+    def __init__(self, url: str) -> None:
+        self.url = make_url(url)
+        self.file = (
+            Path(self.url.database or "") if self.url.get_backend_name() == "sqlite" else None
+        )
+        if self.file:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            # SQLite gives its journal files the permissions of this one.
+            self.file.touch(mode=0o600)
+            self.engine = create_engine(self.url, connect_args={"timeout": 30}, max_overflow=-1)
+            event.listen(self.engine, "connect", _configure_sqlite)
+            event.listen(self.engine, "begin", _begin_sqlite)
+        else:
+            self.engine = create_engine(
+                self.url, pool_pre_ping=True, connect_args={"connect_timeout": 10}
+            )
+        self._writer = self.engine.execution_options(writes=True)
+        self._secrets: dict[str, bytes] = {}
+        with self._writer.begin() as connection:
+            upgrade(connection)
+        # Loaded now, because `digest` is called inside transactions and a load is one itself.
+        self.secret("digest")
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with Session(self.engine) as session:
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """One transaction. On SQLite it holds the only write lock: no network calls inside."""
+        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def secret(self, name: str) -> bytes:
+        """A random key that every replica shares. Not for use inside `write`."""
+        if name not in self._secrets:
+            with self.write() as session:
+                statement = insert(session, SecretRow).on_conflict_do_nothing()
+                session.exec(statement.values(name=name, value=secrets.token_bytes(32)))
+                query = select(SecretRow.value).where(SecretRow.name == name)
+                value = session.exec(query).one()
+            self._secrets[name] = value
+        return self._secrets[name]
+
+    def digest(self, *parts: str) -> str:
+        """A keyed hash, which stands for an id that must not be stored."""
+        return hmac.digest(self.secret("digest"), "\0".join(parts).encode(), "sha256")[:16].hex()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def insert(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that has the `on_conflict_…` methods, on either database."""
+    is_sqlite = session.get_bind().dialect.name == "sqlite"
+    return sqlite.insert(table) if is_sqlite else postgresql.insert(table)
+
+
+def _configure_sqlite(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # `_begin_sqlite` starts the transactions.
+    for pragma in _SQLITE_PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A reader that turns writer fails at once if another has committed, so writers lock first.
+    writes = connection.get_execution_options().get("writes")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

@@ -1,0 +1,8 @@
+"""Detectors, incidents and the outbox."""
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,152 @@
+from datetime import datetime
+
+from sqlalchemy import Index, UniqueConstraint, text
+from sqlmodel import Field, SQLModel
+
+from tracetwin.store.columns import BIG_INT
+
+_FAILED = text("outcome = 'fail'")
+
+
+class DraftRow(SQLModel, table=True):
+    """What has been read of a conversation, kept so that a later span can reopen it."""
+
+    __tablename__ = "draft"
+    __table_args__ = (
+        UniqueConstraint("source", "name"),
+        Index("ix_draft_due", "source", "due_at"),
+    )
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=BIG_INT)
+    source: str
+    name: str
+    due_at: datetime | None = None
+    """The watermark at which it settles. None once it has."""
+    opened_at: datetime
+    """Trace time of the first span since it last settled, from which its maximum age counts."""
+    ended_at: datetime
+    ingested_at: datetime = Field(index=True)
+    user_hash: str | None = Field(default=None, index=True)
+    body: bytes
+
+
+class TraceRow(SQLModel, table=True):
+    """The draft that a trace belongs to, for spans that don't name their session."""
+
+    __tablename__ = "trace"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    key: int = Field(primary_key=True, sa_type=BIG_INT, sa_column_kwargs={"autoincrement": False})
+    """A digest of the source and the trace id."""
+    draft_id: int = Field(foreign_key="draft.id", ondelete="CASCADE", index=True, sa_type=BIG_INT)
+
+
+class SetupRow(SQLModel, table=True):
+    """System prompts and tool schemas, stored once for all conversations that share them."""
+
+    __tablename__ = "setup"
+
+    digest: str = Field(primary_key=True)
+    body: bytes
+
+
+class ConversationRow(SQLModel, table=True):
+    """A settled conversation. Links use `id`, which is never reused."""
+
+    __tablename__ = "conversation"
+    __table_args__ = (
+        UniqueConstraint("source", "name"),
+        UniqueConstraint("source", "sequence"),
+        Index("ix_conversation_time", "source", "ended_at", "id"),
+        Index("ix_conversation_release", "source", "release", "ended_at", "id"),
+        Index("ix_conversation_failed", "source", "failed", "ended_at", "id"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=BIG_INT)
+    source: str
+    name: str
+    """`Conversation.id`."""
+    sequence: int = Field(sa_type=BIG_INT)
+    """The order in which the source's conversations first settled."""
+    ended_at: datetime
+    """Trace time, or the time of ingestion where the trace has none."""
+    ingested_at: datetime = Field(index=True)
+    release: str | None = None
+    model: str | None = None
+    setup_digest: str = Field(foreign_key="setup.digest", index=True)
+    user_hash: str | None = Field(default=None, index=True)
+    user_turns: int
+    complete: bool
+    failed: bool
+    report: bytes
+    body: bytes
+
+
+class VerdictRow(SQLModel, table=True):
+    """Finds conversations by their current verdicts, which are whole in their own row."""
+
+    __tablename__ = "verdict"
+    __table_args__ = (
+        Index("ix_verdict_list", "source", "check", "outcome", "ended_at", "conversation_id"),
+        Index(
+            "ix_verdict_group",
+            *("source", "check", "signature", "ended_at"),
+            sqlite_where=_FAILED,
+            postgresql_where=_FAILED,
+        ),
+        {"sqlite_with_rowid": False},
+    )
+
+    conversation_id: int = Field(
+        primary_key=True, foreign_key="conversation.id", ondelete="CASCADE", sa_type=BIG_INT
+    )
+    check: str = Field(primary_key=True)
+    source: str
+    ended_at: datetime
+    outcome: str
+    signature: str
+
+
+class ToolUseRow(SQLModel, table=True):
+    """Which conversations called a tool."""
+
+    __tablename__ = "tool_use"
+    __table_args__ = (
+        Index("ix_tool_use_list", "source", "tool", "ended_at", "conversation_id"),
+        {"sqlite_with_rowid": False},
+    )
+
+    conversation_id: int = Field(
+        primary_key=True, foreign_key="conversation.id", ondelete="CASCADE", sa_type=BIG_INT
+    )
+    tool: str = Field(primary_key=True)
+    source: str
+    ended_at: datetime
+
+
+class TallyRow(SQLModel, table=True):
+    """Verdicts as first settled, by the hour, so that charts never scan conversations.
+
+    The row whose `check` is empty counts whole conversations, with the incomplete as `skipped`.
+    """
+
+    __tablename__ = "tally"
+
+    source: str = Field(primary_key=True)
+    hour: datetime = Field(primary_key=True)
+    check: str = Field(primary_key=True)
+    release: str = Field(primary_key=True)
+    """Empty where the trace names none."""
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    errors: int = 0
+
+
+class TombstoneRow(SQLModel, table=True):
+    """The keyed hash of an erased user or conversation, so that a re-read can't bring it back."""
+
+    __tablename__ = "tombstone"
+
+    digest: str = Field(primary_key=True)

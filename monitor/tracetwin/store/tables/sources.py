@@ -1,0 +1,68 @@
+from datetime import datetime
+
+from sqlmodel import Field, SQLModel
+
+from tracetwin.store.columns import BIG_INT
+
+
+class SourceRow(SQLModel, table=True):
+    """How far a source has been read, how that is going, and which replica does it."""
+
+    __tablename__ = "source"
+
+    name: str = Field(primary_key=True)
+    cursor: str | None = None
+    origin: str | None = None
+    """A digest of the settings that the cursor is valid for."""
+    watermark: datetime | None = None
+    progress: float | None = None
+    """The share of a running backfill that is done."""
+    last_success_at: datetime | None = None
+    last_data_at: datetime | None = None
+    error: str | None = None
+    failing_since: datetime | None = None
+    spans_read: int = Field(default=0, sa_type=BIG_INT)
+    rejected: int = Field(default=0, sa_type=BIG_INT)
+    settled: int = Field(default=0, sa_type=BIG_INT)
+    """How many conversations have ever settled, which is the last `sequence` given out."""
+    lease_owner: str | None = None
+    lease_until: datetime | None = None
+
+
+class RejectRow(SQLModel, table=True):
+    """The latest spans and lines that were set aside."""
+
+    __tablename__ = "reject"
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=BIG_INT)
+    source: str = Field(index=True)
+    place: str
+    reason: str
+    at: datetime
+
+
+class RequestBudgetRow(SQLModel, table=True):
+    """When the next request to a vendor account may go, for all replicas."""
+
+    __tablename__ = "request_budget"
+
+    account: str = Field(primary_key=True)
+    next_at: datetime
+
+
+class ReplicaRow(SQLModel, table=True):
+    """A daemon's heartbeat. Others take over the work of one that has gone quiet."""
+
+    __tablename__ = "replica"
+
+    name: str = Field(primary_key=True)
+    alive_until: datetime
+
+
+class SecretRow(SQLModel, table=True):
+    """Random keys made on first use, so that all replicas derive the same tokens."""
+
+    __tablename__ = "secret"
+
+    name: str = Field(primary_key=True)
+    value: bytes
