@@ -1,4 +1,6 @@
-"""Cases and replays."""
+"""Cases."""
+
+
 
 revision = "0003"
 down_revision = "0002"

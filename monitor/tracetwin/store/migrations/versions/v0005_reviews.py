@@ -1,7 +1,9 @@
 """Reviews and the audit log."""
 
-revision = "0004"
-down_revision = "0003"
+
+
+revision = "0005"
+down_revision = "0004"
 
 
 def upgrade() -> None:

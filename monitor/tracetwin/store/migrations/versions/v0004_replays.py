@@ -1,0 +1,10 @@
+"""Replays and the use of models."""
+
+
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass
