@@ -1,0 +1,31 @@
+"""What Kubernetes and Prometheus ask for. No sign-in, any Host, and no conversation text."""
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from tracetwin.web.dependencies import CurrentRuntime
+
+PATHS = frozenset({"/-/healthy", "/-/ready", "/metrics"})
+
+router = APIRouter(include_in_schema=False)
+
+
+# Asynchronous, so that it answers while every worker thread waits for a lost database.
+@router.get("/-/healthy")
+async def healthy(runtime: CurrentRuntime) -> Response:
+    return _answer(runtime.healthy(), "healthy")
+
+
+@router.get("/-/ready")
+def ready(runtime: CurrentRuntime) -> Response:
+    return _answer(runtime.ready(), "ready")
+
+
+@router.get("/metrics")
+def metrics(runtime: CurrentRuntime) -> Response:
+    return Response(runtime.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _answer(is_so: bool, state: str) -> Response:
+    return PlainTextResponse(f"{state}\n" if is_so else f"not {state}\n", 200 if is_so else 503)
