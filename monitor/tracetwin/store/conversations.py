@@ -31,7 +31,7 @@ def setup_digest(setup: Setup) -> str:
     return hashlib.blake2b(msgspec.json.encode(setup), digest_size=12).hexdigest()
 
 
-def load(session: Session, ids: Sequence[int]) -> list[Judged]:
+def load(session: Session, ids: Sequence[int | None]) -> list[Judged]:
     """The conversations with these ids, in that order, less any that were deleted."""
     rows = session.exec(select(ConversationRow).where(col(ConversationRow.id).in_(ids))).all()
     by_id = {judged.id: judged for judged in _with_setups(session, rows)}

@@ -4,10 +4,11 @@ import hmac
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, create_engine, event, make_url
+from sqlalchemy import Connection, create_engine, event, func, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel, select
 
@@ -22,6 +23,9 @@ _SQLITE_PRAGMAS = (
     "foreign_keys=ON",
     "secure_delete=ON",  # Erased text must not linger in free pages.
 )
+_POSTGRESQL_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+# An error's message would otherwise quote the row, and with it a conversation.
+_ENGINE: dict[str, Any] = {"hide_parameters": True, "max_overflow": -1}
 
 
 class Database:
@@ -36,13 +40,14 @@ class Database:
             self.file.parent.mkdir(parents=True, exist_ok=True)
             # SQLite gives its journal files the permissions of this one.
             self.file.touch(mode=0o600)
-            self.engine = create_engine(self.url, connect_args={"timeout": 30}, max_overflow=-1)
+            self.engine = create_engine(self.url, connect_args={"timeout": 30}, **_ENGINE)
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
         else:
             self.engine = create_engine(
-                self.url, pool_pre_ping=True, connect_args={"connect_timeout": 10}
+                self.url, connect_args=_POSTGRESQL_TIMEOUTS, pool_pre_ping=True, **_ENGINE
             )
+            event.listen(self.engine, "connect", _configure_postgresql)
         self._writer = self.engine.execution_options(writes=True)
         self._secrets: dict[str, bytes] = {}
         with self._writer.begin() as connection:
@@ -76,6 +81,16 @@ class Database:
         """A keyed hash, which stands for an id that must not be stored."""
         return hmac.digest(self.secret("digest"), "\0".join(parts).encode(), "sha256")[:16].hex()
 
+    def user_hash(self, user_id: str | None) -> str | None:
+        return self.digest("user", user_id) if user_id else None
+
+    def now(self, session: Session) -> datetime:
+        """The one clock that all replicas agree on."""
+        if self.file:
+            return datetime.now(UTC)
+        now: datetime = session.exec(select(func.clock_timestamp())).one()
+        return now.astimezone(UTC)
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -90,6 +105,12 @@ def _configure_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # `_begin_sqlite` starts the transactions.
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _configure_postgresql(connection: Any, _: object) -> None:
+    # A replica that freezes inside a transaction must not keep its locks from the others.
+    connection.execute("SET idle_in_transaction_session_timeout = '5min'")
+    connection.commit()
 
 
 def _begin_sqlite(connection: Connection) -> None:

@@ -6,6 +6,7 @@ from sqlmodel import Field, SQLModel
 from tracetwin.store.columns import BIG_INT
 
 _FAILED = text("outcome = 'fail'")
+_OPEN = text("due_at IS NOT NULL")
 
 
 class DraftRow(SQLModel, table=True):
@@ -14,7 +15,9 @@ class DraftRow(SQLModel, table=True):
     __tablename__ = "draft"
     __table_args__ = (
         UniqueConstraint("source", "name"),
-        Index("ix_draft_due", "source", "due_at"),
+        Index(
+            "ix_draft_open", "source", "ended_at", "id", sqlite_where=_OPEN, postgresql_where=_OPEN
+        ),
     )
 
     id: int | None = Field(default=None, primary_key=True, sa_type=BIG_INT)
@@ -27,6 +30,8 @@ class DraftRow(SQLModel, table=True):
     ended_at: datetime
     ingested_at: datetime = Field(index=True)
     user_hash: str | None = Field(default=None, index=True)
+    whole: bool = False
+    """It came from a file as a finished conversation, and only waits for its turn."""
     body: bytes
 
 
@@ -126,7 +131,7 @@ class ToolUseRow(SQLModel, table=True):
 
 
 class TallyRow(SQLModel, table=True):
-    """Verdicts as first settled, by the hour, so that charts never scan conversations.
+    """Verdicts by the hour, so that charts never scan conversations.
 
     The row whose `check` is empty counts whole conversations, with the incomplete as `skipped`.
     """
@@ -145,8 +150,12 @@ class TallyRow(SQLModel, table=True):
 
 
 class TombstoneRow(SQLModel, table=True):
-    """The keyed hash of an erased user or conversation, so that a re-read can't bring it back."""
+    """The keyed hash of a deleted user, conversation or trace, which a re-read must not restore."""
 
     __tablename__ = "tombstone"
+    __table_args__ = ({"sqlite_with_rowid": False},)
 
     digest: str = Field(primary_key=True)
+    through: datetime | None = None
+    """What starts after this trace time is new, and is kept. None refuses everything."""
+    expires_at: datetime | None = Field(default=None, index=True)

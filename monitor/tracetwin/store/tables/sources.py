@@ -25,8 +25,8 @@ class SourceRow(SQLModel, table=True):
     rejected: int = Field(default=0, sa_type=BIG_INT)
     settled: int = Field(default=0, sa_type=BIG_INT)
     """How many conversations have ever settled, which is the last `sequence` given out."""
-    lease_owner: str | None = None
-    lease_until: datetime | None = None
+    owner: str | None = None
+    """The replica that reads it. Every write checks this, so that a former owner's is refused."""
 
 
 class RejectRow(SQLModel, table=True):

@@ -20,12 +20,19 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("ingested_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("user_hash", sa.String(), nullable=True),
+        sa.Column("whole", sa.Boolean(), nullable=False),
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("source", "name"),
     )
-    op.create_index("ix_draft_due", "draft", ["source", "due_at"])
     op.create_index("ix_draft_ingested_at", "draft", ["ingested_at"])
+    op.create_index(
+        "ix_draft_open",
+        "draft",
+        ["source", "ended_at", "id"],
+        sqlite_where=sa.text("due_at IS NOT NULL"),
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+    )
     op.create_index("ix_draft_user_hash", "draft", ["user_hash"])
     op.create_table(
         "reject",
@@ -75,8 +82,7 @@ def upgrade() -> None:
         sa.Column("spans_read", BIG_INT, nullable=False),
         sa.Column("rejected", BIG_INT, nullable=False),
         sa.Column("settled", BIG_INT, nullable=False),
-        sa.Column("lease_owner", sa.String(), nullable=True),
-        sa.Column("lease_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("owner", sa.String(), nullable=True),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
@@ -94,8 +100,12 @@ def upgrade() -> None:
     op.create_table(
         "tombstone",
         sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("through", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("digest"),
+        sqlite_with_rowid=False,
     )
+    op.create_index("ix_tombstone_expires_at", "tombstone", ["expires_at"])
     op.create_table(
         "conversation",
         sa.Column("id", BIG_INT, nullable=False),

@@ -1,0 +1,186 @@
+"""tracetwin.yaml: what to watch, where to keep it, and whom to tell."""
+
+import os
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    InstanceOf,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from tracetwin_connectors.settings import SourceSettings, source_type
+from tracetwin_evaluators.suite import Suite, load_suite
+
+from tracetwin.addresses import DatabaseUrl, Listen, PublicUrl
+from tracetwin.alerts.settings import SlackSettings, WebhookSettings
+from tracetwin.models.settings import ModelSettings
+from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.regression.settings import DetectionSettings
+from tracetwin.replay.cases.settings import CaseSettings
+from tracetwin.replay.settings import AgentSpec, ReplaySettings
+from tracetwin.replay.twin.settings import TwinSettings
+from tracetwin.web.settings import AuthSettings
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.options import Duration, Options, key_error, suggest
+from tracetwin_evaluators.yaml_file import Location, YamlFile
+
+_VARIABLE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+
+
+def _load_suite(path: object, info: ValidationInfo) -> object:
+    if not isinstance(path, str):
+        return path
+    file = (info.context or {}).get("folder", Path()) / path
+    if not file.is_file():
+        raise ValueError(f"no such file: {file}")
+    return load_suite(file)
+
+
+class Settle(Options):
+    """When a conversation is taken to be over."""
+
+    idle: Duration = timedelta(minutes=2)
+    max_age: Duration = timedelta(hours=6)
+    """A session that never falls idle is judged this often."""
+
+
+class Retention(Options):
+    """How long things are kept, counted from when they were read."""
+
+    conversations: Duration = timedelta(days=30)
+    max_age: Duration = timedelta(days=180)
+    """For conversations that a case or an incident needs, and for all other history."""
+
+    @model_validator(mode="after")
+    def _max_age_is_the_longer(self) -> Self:
+        if self.max_age < self.conversations:
+            raise ValueError("max_age must be at least as long as conversations")
+        return self
+
+
+class SourceConfig(Options):
+    """One monitored agent. Its vendor's keys stand beside these, and end up in `connector`."""
+
+    name: Name
+    connector: SourceSettings
+    suite: Annotated[InstanceOf[Suite], BeforeValidator(_load_suite)]
+    agents: dict[Name, AgentSpec] = Field(default_factory=dict)
+    settle: Settle = Field(default_factory=Settle)
+    detection: DetectionSettings = Field(default_factory=DetectionSettings)
+    cases: CaseSettings = Field(default_factory=CaseSettings)
+    twin: TwinSettings = Field(default_factory=TwinSettings)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_connector(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, dict) or isinstance(data.get("connector"), SourceSettings):
+            return data
+        if "type" not in data:
+            raise ValueError('missing key "type"')
+        try:
+            vendor = source_type(str(data["type"]))
+        except (InputError, ValueError) as error:
+            raise key_error("type", str(error)) from None
+        own = cls.model_fields.keys() - {"connector"}
+        known = own | vendor.model_fields.keys()
+        for key in data:
+            if key not in known:
+                raise key_error(key, f'unknown key "{key}"; {suggest(key, known)}')
+        vendor_keys = {key: value for key, value in data.items() if key not in own}
+        connector = vendor.model_validate(vendor_keys, context=info.context)
+        return {key: data[key] for key in own & data.keys()} | {"connector": connector}
+
+
+class Config(Options):
+    sources: list[SourceConfig] = Field(min_length=1)
+    database: DatabaseUrl = Field("sqlite:///tracetwin.db", validate_default=True, repr=False)
+    listen: Listen = "127.0.0.1:8470"
+    configured_url: PublicUrl | None = Field(None, alias="public_url")
+    slack: SlackSettings | None = None
+    webhooks: list[WebhookSettings] = Field(default_factory=list)
+    auth: AuthSettings = Field(default_factory=AuthSettings)
+    model: ModelSettings | None = None
+    replay: ReplaySettings = Field(default_factory=ReplaySettings)
+    privacy: PrivacySettings = Field(default_factory=PrivacySettings)
+    retention: Retention = Field(default_factory=Retention)
+
+    _path: Path = PrivateAttr(Path("tracetwin.yaml"))
+
+    @field_validator("sources")
+    @classmethod
+    def _names_are_unique(cls, sources: list[SourceConfig]) -> list[SourceConfig]:
+        names = [source.name for source in sources]
+        for index, name in enumerate(names):
+            if name in names[:index]:
+                raise key_error(index, f'there is already a source named "{name}"')
+        return sources
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def files(self) -> list[Path]:
+        """The files whose change calls for a reload."""
+        return [self.path, *(file for source in self.sources for file in source.suite.files)]
+
+    @property
+    def host(self) -> str:
+        return self.listen.rpartition(":")[0].strip("[]")
+
+    @property
+    def port(self) -> int:
+        return int(self.listen.rpartition(":")[2])
+
+    @property
+    def public_url(self) -> str:
+        """What links start with."""
+        everywhere = self.host in ("0.0.0.0", "::")
+        return self.configured_url or (
+            f"http://localhost:{self.port}" if everywhere else f"http://{self.listen}"
+        )
+
+    def source(self, name: str) -> SourceConfig:
+        for source in self.sources:
+            if source.name == name:
+                return source
+        names = [source.name for source in self.sources]
+        raise InputError(f'no source is named "{name}"; {suggest(name, names)}', self.path)
+
+
+def load_config(path: Path | str) -> Config:
+    """Read a config and its suites, or raise `InputError` with the file, line and cause."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError("no such file; `tracetwin init` writes one", path)
+    file = YamlFile.read(path.absolute())
+    file.data = _expand_variables(file, file.data, ())
+    config = file.validate(Config)
+    config._path = file.path
+    return config
+
+
+def _expand_variables(file: YamlFile, value: Any, at: Location) -> Any:
+    # Done on parsed values, so that a variable's content can't change the file's structure.
+    def expand(match: re.Match[str]) -> str:
+        escaped, name, default = match.groups()
+        if escaped:
+            return match[0][1:]
+        if (found := os.environ.get(name) or default) is None:
+            raise file.error(at, f"the environment variable {name} is not set")
+        return found
+
+    if isinstance(value, dict):
+        return {key: _expand_variables(file, item, (*at, key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expand_variables(file, item, (*at, index)) for index, item in enumerate(value)]
+    return _VARIABLE.sub(expand, value) if isinstance(value, str) else value

@@ -1,0 +1,173 @@
+"""Writes settled conversations with their verdicts, and the rows that find and count them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from sqlmodel import Session, SQLModel, col, delete, select, update
+
+from tracetwin.store.conversations import Judged, load, setup_digest
+from tracetwin.store.database import Database, insert
+from tracetwin.store.packing import pack
+from tracetwin.store.sources import lock_source
+from tracetwin.store.tables.conversations import (
+    ConversationRow,
+    SetupRow,
+    TallyRow,
+    ToolUseRow,
+    VerdictRow,
+)
+from tracetwin_evaluators.conversation import Conversation, Setup
+from tracetwin_evaluators.verdict import Report
+
+_TALLY_COLUMNS = {"pass": "passed", "fail": "failed", "skip": "skipped", "error": "errors"}
+
+
+def store_settled(
+    session: Session,
+    database: Database,
+    source: str,
+    evaluated: Sequence[tuple[Conversation, Report]],
+    now: datetime,
+) -> tuple[list[Judged], list[Judged]]:
+    """Store conversations in order. Returns those that are new, and those that changed."""
+    source_row = lock_source(session, source)
+    latest = {conversation.id: (conversation, report) for conversation, report in evaluated}
+    known = select(ConversationRow.id).where(
+        ConversationRow.source == source, col(ConversationRow.name).in_(latest)
+    )
+    stored = {old.conversation.id: old for old in load(session, session.exec(known).all())}
+
+    first, resettled, replaced = [], [], []
+    for name, (conversation, report) in latest.items():
+        ended_at = conversation.ended_at or conversation.started_at
+        if (old := stored.get(name)) is None:
+            source_row.settled += 1
+            first.append(
+                Judged(0, source, source_row.settled, ended_at or now, conversation, report)
+            )
+        elif (old.conversation, old.report) != (conversation, report):
+            replaced.append(old)
+            resettled.append(
+                Judged(old.id, source, old.sequence, ended_at or old.ended_at, conversation, report)
+            )
+
+    digests = _store_setups(session, [judged.conversation.setup for judged in first + resettled])
+    rows = [
+        _conversation_row(database, judged, digest)
+        for judged, digest in zip(first + resettled, digests, strict=True)
+    ]
+    _add_conversations(session, first, [row | {"ingested_at": now} for row in rows[: len(first)]])
+    for judged, old, row in zip(resettled, replaced, rows[len(first) :], strict=True):
+        # Running a changed check again must not extend a conversation's life.
+        if judged.conversation != old.conversation:
+            row["ingested_at"] = now
+        session.exec(update(ConversationRow).where(col(ConversationRow.id) == old.id).values(row))
+    _index(session, first + resettled, replaced)
+    _tally(session, first + resettled, replaced)
+    return first, resettled
+
+
+def _insert_all(session: Session, table: type[SQLModel], rows: list[dict[str, Any]]) -> None:
+    if rows:
+        session.connection().execute(insert(session, table), rows)
+
+
+def _store_setups(session: Session, setups: list[Setup]) -> list[str]:
+    digests = [setup_digest(setup) for setup in setups]
+    missing = dict(zip(digests, setups, strict=True))
+    # The lock keeps retention from deleting a setup that is about to be used again.
+    present = select(SetupRow.digest).where(col(SetupRow.digest).in_(missing))
+    for digest in session.exec(present.with_for_update(read=True, key_share=True)):
+        del missing[digest]
+    if missing:
+        rows = [{"digest": digest, "body": pack(missing[digest])} for digest in sorted(missing)]
+        session.connection().execute(insert(session, SetupRow).on_conflict_do_nothing(), rows)
+    return digests
+
+
+def _conversation_row(database: Database, judged: Judged, digest: str) -> dict[str, Any]:
+    conversation = judged.conversation
+    return {
+        "source": judged.source,
+        "name": conversation.id,
+        "sequence": judged.sequence,
+        "ended_at": judged.ended_at,
+        "release": conversation.release,
+        "model": conversation.model,
+        "setup_digest": digest,
+        "user_hash": database.user_hash(conversation.user_id),
+        "user_turns": conversation.user_turns,
+        "complete": conversation.complete,
+        "failed": not judged.report.passed,
+        "report": pack(judged.report),
+        "body": pack(msgspec.structs.replace(conversation, setup=Setup())),
+    }
+
+
+def _add_conversations(session: Session, first: list[Judged], rows: list[dict[str, Any]]) -> None:
+    if not first:
+        return
+    _insert_all(session, ConversationRow, rows)
+    added = select(ConversationRow.sequence, ConversationRow.id).where(
+        ConversationRow.source == first[0].source, ConversationRow.sequence >= first[0].sequence
+    )
+    ids: dict[int, Any] = dict(session.exec(added).all())
+    for judged in first:
+        judged.id = ids[judged.sequence]
+
+
+def _index(session: Session, current: list[Judged], replaced: list[Judged]) -> None:
+    if ids := [old.id for old in replaced]:
+        session.exec(delete(VerdictRow).where(col(VerdictRow.conversation_id).in_(ids)))
+        session.exec(delete(ToolUseRow).where(col(ToolUseRow.conversation_id).in_(ids)))
+    verdicts, tool_uses = [], []
+    for judged in current:
+        shared = {
+            "conversation_id": judged.id,
+            "source": judged.source,
+            "ended_at": judged.ended_at,
+        }
+        verdicts += [
+            {**shared, "check": v.check, "outcome": v.outcome, "signature": v.signature}
+            for v in judged.report.verdicts
+        ]
+        tools = {call.tool for _, call in judged.conversation.calls()}
+        tool_uses += [{**shared, "tool": tool} for tool in tools]
+    _insert_all(session, VerdictRow, verdicts)
+    _insert_all(session, ToolUseRow, tool_uses)
+
+
+def _tally(session: Session, current: list[Judged], replaced: list[Judged]) -> None:
+    changes: dict[tuple[str, datetime, str, str], Counter[str]] = defaultdict(Counter)
+    for sign, group in ((1, current), (-1, replaced)):
+        for judged in group:
+            hour = judged.ended_at.replace(minute=0, second=0, microsecond=0)
+            release = judged.conversation.release or ""
+            for verdict in judged.report.verdicts:
+                changes[judged.source, hour, verdict.check, release][verdict.outcome] += sign
+            changes[judged.source, hour, "", release][_overall_outcome(judged)] += sign
+    if not changes:
+        return
+    rows = [
+        dict(zip(("source", "hour", "check", "release"), key, strict=True))
+        | {column: counts[outcome] for outcome, column in _TALLY_COLUMNS.items()}
+        for key, counts in changes.items()
+    ]
+    statement = insert(session, TallyRow)
+    sums = {
+        column: getattr(TallyRow, column) + statement.excluded[column]
+        for column in _TALLY_COLUMNS.values()
+    }
+    upsert = statement.on_conflict_do_update(
+        index_elements=["source", "hour", "check", "release"], set_=sums
+    )
+    session.connection().execute(upsert, rows)
+
+
+def _overall_outcome(judged: Judged) -> str:
+    if not judged.report.passed:
+        return "fail"
+    return "pass" if judged.conversation.complete else "skip"
