@@ -1,0 +1,60 @@
+from datetime import date, datetime
+
+from sqlalchemy import Index
+from sqlmodel import Field, SQLModel
+
+from tracetwin.store.columns import BIG_INT
+
+OPEN = ("queued", "running")
+
+
+class ReplayRow(SQLModel, table=True):
+    """One request to replay a case, and what came of it."""
+
+    __tablename__ = "replay"
+    __table_args__ = (Index("ix_replay_by_case", "case_id", "id"), {"sqlite_autoincrement": True})
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=BIG_INT)
+    source: str
+    case_id: int = Field(foreign_key="replay_case.id", ondelete="CASCADE", sa_type=BIG_INT)
+    agent: str | None = None
+    """None only rechecks the recording."""
+    from_turn: int | None = None
+    utterance: str | None = None
+    repeats: int = 1
+    automatic: bool = False
+    status: str = Field(default="queued", index=True)
+    """One of `OPEN`, the `Status` of the result, or `error` where it could not be run."""
+    error: str | None = None
+    turns: int = 0
+    """The caller's turns so far, over all repeats."""
+    starts: int = 0
+    """More than one after a replica died while running it."""
+    created_at: datetime = Field(index=True)
+    finished_at: datetime | None = None
+    result: bytes | None = None
+    """A packed `CaseResult`."""
+
+
+class ModelUseRow(SQLModel, table=True):
+    """What all replicas have spent on a UTC day, counting requests that are under way."""
+
+    __tablename__ = "model_use"
+
+    day: date = Field(primary_key=True)
+    calls: int = 0
+    tokens: int = Field(default=0, sa_type=BIG_INT)
+    dollars: float = 0
+
+
+class ModelResponseRow(SQLModel, table=True):
+    """A model's answer to a pseudonymised request, kept so that a rerun repeats."""
+
+    __tablename__ = "model_response"
+
+    digest: str = Field(primary_key=True)
+    conversation_id: int | None = Field(
+        default=None, foreign_key="conversation.id", ondelete="CASCADE", index=True, sa_type=BIG_INT
+    )
+    created_at: datetime = Field(index=True)
+    body: bytes

@@ -1,0 +1,1 @@
+"""What runs beside the user's code, in processes of its own. Keep its imports light."""

@@ -1,0 +1,110 @@
+"""The host: imports the user's agent once, and starts and kills a process for each conversation.
+
+The runner sends a conversation's number with a socket to start it, and without one to end it.
+"""
+
+import gc
+import json
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tracetwin.replay.agents.child.conversation import (
+    LoadedAgent,
+    UnfitAgentError,
+    describe,
+    hold_conversation,
+    load_agent,
+)
+from tracetwin.replay.agents.child.link import encode
+
+NUMBER_BYTES = 8
+
+
+def main(role: str, descriptor: str, options: dict[str, Any]) -> None:
+    channel = socket.socket(fileno=int(descriptor))
+    channel.set_inheritable(False)
+    sockets_before = _open_sockets()
+    sys.path.insert(0, str(Path.cwd()))
+    # An import that hangs must not outlive a runner that was killed meanwhile.
+    signal.alarm(options["seconds"])
+    try:
+        agent = load_agent(options["adapter"], options["reference"], options["local_tools"])
+    except BaseException as error:
+        reason = str(error) if isinstance(error, UnfitAgentError) else describe(error)
+        channel.sendall(encode(type="unfit", reason=reason))
+        return
+    signal.alarm(0)
+    if role == "conversation":
+        hold_conversation(channel, agent)
+        return
+    # A copy would lack the import's threads, and would share its connections with the others.
+    # OpenTelemetry restarts its own threads.
+    forks = (
+        sys.platform == "linux"
+        and all(thread.name.startswith(("Main", "Otel")) for thread in threading.enumerate())
+        and _open_sockets() == sockets_before
+    )
+    gc.freeze()  # Or each copy's collector would touch, and so duplicate, every page.
+    channel.sendall(encode(type="ready", forks=forks))
+    _supervise(channel, agent if forks else None, options)
+
+
+def _open_sockets() -> int:
+    return sum(path.is_socket() for path in Path("/dev/fd").iterdir())
+
+
+def _supervise(control: socket.socket, agent: LoadedAgent | None, options: dict[str, Any]) -> None:
+    # A process is reaped only after it has been killed, so its id can't have been reused.
+    running: dict[bytes, int] = {}
+    try:
+        while (request := socket.recv_fds(control, NUMBER_BYTES, 1))[0]:
+            number, descriptors, *_ = request
+            if not descriptors:
+                _kill(running.pop(number))
+                continue
+            with socket.socket(fileno=descriptors[0]) as channel:
+                running[number] = (
+                    _fork(control, channel, agent) if agent else _spawn(channel, options)
+                )
+    finally:
+        for pid in running.values():
+            _kill(pid)
+
+
+def _fork(control: socket.socket, channel: socket.socket, agent: LoadedAgent) -> int:
+    if pid := os.fork():
+        return pid
+    try:
+        os.setsid()
+        control.close()
+        channel.set_inheritable(False)
+        hold_conversation(channel, agent)
+    finally:
+        os._exit(0)
+
+
+def _spawn(channel: socket.socket, options: dict[str, Any]) -> int:
+    channel.set_inheritable(True)
+    command = [*sys.orig_argv[:-3], "conversation", str(channel.fileno()), json.dumps(options)]
+    return os.posix_spawn(sys.executable, command, os.environ, setpgroup=0)
+
+
+def _kill(pid: int) -> None:
+    os.kill(pid, signal.SIGKILL)
+    with suppress(ProcessLookupError, PermissionError):  # It may not have made its group yet.
+        os.killpg(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))
+    except ConnectionError:
+        pass  # The runner has gone.
+    os._exit(0)  # Without waiting for the agent's threads, or running its exit handlers.

@@ -1,0 +1,93 @@
+"""One conversation with the user's agent, in a process that ends with it."""
+
+import asyncio
+import inspect
+import os
+import random
+import socket
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from importlib import import_module
+from typing import Any
+
+from tracetwin.replay.agents import hooks
+from tracetwin.replay.agents.child.link import Link
+from tracetwin.replay.agents.child.silence import switch_tracing_off
+
+
+class UnfitAgentError(BaseException):
+    """The agent must not be run. Not an `Exception`, which frameworks would hand to the model."""
+
+
+@dataclass
+class LoadedAgent:
+    target: Any
+    """What the user's reference names."""
+    responder: Callable[[Any], Callable[[str], Any]]
+    """Turns what `target` builds into `respond(text)`."""
+
+
+def load_agent(adapter: str, reference: str, local_tools: list[str]) -> LoadedAgent:
+    responder = _plain_responder
+    if adapter != "python":
+        framework = import_module(f"tracetwin.replay.agents.child.{adapter}")
+        framework.intercept_tools(local_tools)
+        responder = framework.responder
+    module, _, name = reference.partition(":")
+    target = reduce(getattr, name.split("."), import_module(module))
+    switch_tracing_off()
+    return LoadedAgent(target, responder)
+
+
+def _plain_responder(built: Any) -> Callable[[str], Any]:
+    if not callable(built):
+        raise UnfitAgentError(f"it should return respond(text), but gave {type(built).__name__}")
+    return built  # type: ignore[no-any-return]
+
+
+def describe(error: BaseException) -> str:
+    """The error, and the last line that it came through outside any library."""
+    text = "".join(traceback.format_exception_only(error)).strip()
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename.startswith(os.getcwd())  # noqa: PTH109
+        and "site-packages" not in frame.filename
+    ]
+    if not frames:
+        return text
+    return f"{text} ({os.path.relpath(frames[-1].filename)}:{frames[-1].lineno})"
+
+
+def hold_conversation(channel: socket.socket, agent: LoadedAgent) -> None:
+    link = hooks.link = Link(channel)
+    random.seed(link.seed)
+    os.environ["TZ"] = link.zone
+    time.tzset()
+    try:
+        _answer_turns(link, agent)
+    except UnfitAgentError as unfit:
+        link.send("unfit", reason=str(unfit))
+    except BaseException as error:
+        link.send("crashed", reason=describe(error))
+
+
+def _answer_turns(link: Link, agent: LoadedAgent) -> None:
+    # One loop for all turns, idle while a sync agent runs, so that it may start one of its own.
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+
+    def finished(value: Any) -> Any:
+        return loop.run_until_complete(value) if inspect.isawaitable(value) else value
+
+    respond = agent.responder(finished(agent.target()) if callable(agent.target) else agent.target)
+    switch_tracing_off()
+    link.send("ready", tools=sorted(hooks.routed))
+    while True:
+        reply = finished(respond(link.utterances.get()))
+        if not isinstance(reply, str | None):
+            raise TypeError(f"respond(text) should return text, but gave {type(reply).__name__}")
+        link.send("reply", text=reply)

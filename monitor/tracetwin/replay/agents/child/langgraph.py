@@ -1,0 +1,119 @@
+"""LangGraph: every LangChain tool in the process answers from the twin."""
+
+import functools
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.tools import BaseTool, ToolException
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import StateGraph
+from langgraph.pregel import Pregel
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
+
+from tracetwin.replay.agents import hooks
+from tracetwin.replay.agents.child.conversation import UnfitAgentError
+from tracetwin.replay.agents.child.values import as_text, return_type
+from tracetwin.replay.agents.contract import OPENING_CUE
+
+# Where langgraph-supervisor and langgraph-swarm mark their handoff tools.
+_HANDOFF = "__handoff_destination"
+
+
+def intercept_tools(local_tools: list[str]) -> None:
+    """Patches the base class, so that tools in subgraphs or made on the fly are caught too."""
+    create, run, arun = BaseTool.__init__, BaseTool.run, BaseTool.arun
+
+    def is_local(tool: BaseTool) -> bool:
+        return tool.name in local_tools or _HANDOFF in (tool.metadata or {})
+
+    @functools.wraps(create)
+    def created(tool: BaseTool, *args: Any, **fields: Any) -> None:
+        create(tool, *args, **fields)
+        hooks.routed.add(tool.name)
+        if not is_local(tool):
+            _route(tool)
+
+    def through_twin(original: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(original)
+        def call(tool: BaseTool, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+            if destination := (tool.metadata or {}).get(_HANDOFF):
+                hooks.connected().send("handoff", to=destination)
+            actor = tool if is_local(tool) else _stand_in(tool, tool_input)
+            return original(actor, tool_input, *args, **kwargs)
+
+        return call
+
+    patches = {"__init__": created, "run": through_twin(run), "arun": through_twin(arun)}
+    for name, patch in patches.items():
+        setattr(BaseTool, name, patch)
+
+
+def _route(tool: BaseTool) -> None:
+    if type(tool).run is not BaseTool.run or type(tool).arun is not BaseTool.arun:
+        raise UnfitAgentError(f'tool "{tool.name}" overrides run(), so it would run for real')
+    # A hand-written node may call a tool's function without going through the tool.
+    for field in ("func", "coroutine"):
+        if function := getattr(tool, field, None):
+            if "langgraph.types.Command" in repr(return_type(function)):
+                raise UnfitAgentError(
+                    f'tool "{tool.name}" returns a Command, which the twin can\'t give; '
+                    "if it touches nothing real, list it under local_tools"
+                )
+            setattr(tool, field, hooks.tool(name=tool.name)(function))
+
+
+def _stand_in(tool: BaseTool, tool_input: Any) -> BaseTool:
+    """A copy that validates input and handles errors as the tool does, with the twin for a body."""
+    if isinstance(tool_input, dict):
+        # What the graph injects, such as its state, is in the full schema but not in the model's.
+        injected = set(tool.get_input_schema().model_fields) - set(tool.args)  # type: ignore[attr-defined]
+        args = {name: value for name, value in tool_input.items() if name not in injected}
+    else:
+        args = {next(iter(tool.args), "input"): tool_input}
+
+    def answer(*_: Any, **__: Any) -> Any:
+        try:
+            content = as_text(hooks.connected().call(tool.name, args))
+        except hooks.ToolError as error:
+            raise ToolException(str(error)) from None
+        return (content, None) if tool.response_format == "content_and_artifact" else content
+
+    async def answer_async(*_: Any, **__: Any) -> Any:
+        return answer()
+
+    copy = tool.model_copy()
+    vars(copy).update(_run=answer, _arun=answer_async)
+    return copy
+
+
+def responder(built: Any) -> Callable[[str], Awaitable[str]]:
+    if isinstance(built, StateGraph):
+        built = built.compile()
+    if not isinstance(built, Pregel) or "messages" not in built.channels:
+        raise UnfitAgentError('it should be a graph whose state has "messages"')
+    # Its own checkpointer and store may be production's.
+    graph = built.copy({"checkpointer": InMemorySaver(), "store": InMemoryStore(), "cache": None})
+    link = hooks.connected()
+    thread: Any = {"configurable": {"thread_id": link.session}}
+    heard: set[object] = set()
+    interrupted = False
+
+    async def respond(text: str) -> str:
+        nonlocal interrupted
+        message = HumanMessage(text or OPENING_CUE)
+        update: Any = Command(resume=text) if interrupted else {"messages": [message]}
+        interrupted = False
+        async for state in graph.astream(update, thread, stream_mode="values"):
+            link.batch = (link.batch or 0) + 1
+            for said in state.get("messages", ()):
+                if isinstance(said, AIMessage) and (key := said.id or id(said)) not in heard:
+                    heard.add(key)
+                    link.send("say", text=said.text)
+            for interrupt in state.get("__interrupt__", ()):
+                interrupted = True
+                link.send("say", text=as_text(interrupt.value))
+        return ""
+
+    return respond

@@ -1,0 +1,30 @@
+"""What the runner asks of an adapter."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from tracetwin.replay.agents.scene import Scene
+
+OPENING_CUE = "(The call is connected.)"
+"""What a model is sent when it speaks first, since providers refuse an empty conversation."""
+
+TakeTurn = Callable[[str], Awaitable[bool]]
+"""Lets the agent hear one utterance and act on the scene. False once it has hung up."""
+
+
+class Agent(Protocol):
+    capacity: int | None
+    """The most conversations that it should hold at a time, if there is such a limit."""
+
+    def converse(self, scene: "Scene") -> AbstractAsyncContextManager[TakeTurn]:
+        """A new conversation. Raises `InputError` if a tool could run for real in it."""
+
+
+class AgentCrashedError(Exception):
+    """The agent broke, which counts against it."""
+
+
+class AgentUnreachableError(Exception):
+    """The agent could not be asked, which says nothing about it."""

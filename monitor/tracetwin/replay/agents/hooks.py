@@ -1,0 +1,77 @@
+"""What an agent's own code imports. Outside a replay, none of it changes anything."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Collection
+from datetime import UTC, datetime, tzinfo
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+if TYPE_CHECKING:
+    from tracetwin.replay.agents.child.link import Link
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+REPLAY_VARIABLE = "TRACETWIN_REPLAY"
+"""Inherited by any process that the agent starts, where a tool must not run for real either."""
+
+link: "Link | None" = None
+"""The way to the twin. A process holds one conversation, so every thread and task shares it."""
+routed: set[str] = set()
+"""The names of the tools that have been decorated."""
+
+
+class ToolError(Exception):
+    """Raised by a tool whose call failed in the recording, by a fault, or for want of an answer."""
+
+
+@overload
+def tool(function: Function, /) -> Function: ...
+@overload
+def tool(
+    *, name: str | None = None, ignore: Collection[str] = ()
+) -> Callable[[Function], Function]: ...
+def tool(
+    function: Function | None = None, /, *, name: str | None = None, ignore: Collection[str] = ()
+) -> Any:
+    """Sends a function's calls to the twin in a replay, and leaves it as it is otherwise.
+
+    `name` is the tool's name in traces, if not the function's. `ignore` lists parameters that
+    are not the tool's arguments, such as a connection.
+    """
+
+    def route(function: Function) -> Any:
+        if REPLAY_VARIABLE not in os.environ:
+            return function
+        from tracetwin.replay.agents.child.values import arguments_of, as_type, return_type
+
+        tool_name = name or function.__name__
+        routed.add(tool_name)
+
+        @functools.wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            arguments = arguments_of(function, args, kwargs, ignore)
+            declared = return_type(function)
+            return as_type(declared, connected().call(tool_name, arguments, declared in (str, Any)))
+
+        # It blocks the agent's loop for the twin's answer, which keeps gathered calls in order.
+        @functools.wraps(function)
+        async def call_async(*args: Any, **kwargs: Any) -> Any:
+            return call(*args, **kwargs)
+
+        return call_async if inspect.iscoroutinefunction(function) else call
+
+    return route(function) if function else route
+
+
+def now(tz: tzinfo | None = None) -> datetime:
+    """The current time with its zone or, in a replay, the time at which the case is set."""
+    if link:
+        return link.clock.astimezone(tz) if tz else link.clock
+    return datetime.now(UTC).astimezone(tz)
+
+
+def connected() -> "Link":
+    if link is None:
+        raise ToolError("a tool was called on import or in another process, away from the twin")
+    return link

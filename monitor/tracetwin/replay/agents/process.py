@@ -1,0 +1,193 @@
+"""Agents that are the user's Python code, which runs only in child processes."""
+
+import asyncio
+import itertools
+import json
+import math
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+
+from tracetwin.replay.agents.child.silence import without_vendors
+from tracetwin.replay.agents.contract import AgentCrashedError, AgentUnreachableError, TakeTurn
+from tracetwin.replay.agents.hooks import REPLAY_VARIABLE
+from tracetwin.replay.agents.scene import Scene
+from tracetwin.replay.settings import AgentSpec
+from tracetwin_connectors.span import REPLAY_TAG
+from tracetwin_evaluators.errors import InputError
+
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+_SHORTEST_IMPORT_LIMIT = 60
+_REMEDIES = {
+    "python": "Decorate them with tracetwin.replay.tool",
+    "langgraph": "Make them LangChain tools, or decorate them with tracetwin.replay.tool",
+    "openai_agents": "Give them to an Agent as function tools",
+}
+
+
+class _Channel:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+
+    def send(self, **message: Any) -> None:
+        self._writer.write(msgspec.json.encode(message) + b"\n")
+
+    async def receive(self) -> dict[str, Any]:
+        try:
+            line = await self._reader.readuntil()
+        except (asyncio.IncompleteReadError, ConnectionError):
+            raise AgentCrashedError("the agent's process exited") from None
+        except asyncio.LimitOverrunError:
+            limit = MAX_MESSAGE_BYTES >> 20
+            raise AgentCrashedError(f"the agent sent more than {limit} MiB at once") from None
+        return msgspec.json.decode(line, type=dict[str, Any])
+
+
+@asynccontextmanager
+async def _open_channel(end: socket.socket) -> AsyncIterator[_Channel]:
+    reader, writer = await asyncio.open_unix_connection(sock=end, limit=MAX_MESSAGE_BYTES)
+    try:
+        yield _Channel(reader, writer)
+    finally:
+        writer.transport.abort()
+
+
+class ProcessAgent:
+    def __init__(self, spec: AgentSpec, control: socket.socket, forks: bool) -> None:
+        # Without forking, each conversation pays for the imports in time and in memory.
+        self.capacity = None if forks else 4 * (os.cpu_count() or 1)
+        self._spec, self._control = spec, control
+        self._numbers = itertools.count()
+        self._asking = asyncio.Lock()
+
+    @asynccontextmanager
+    async def converse(self, scene: Scene) -> AsyncIterator[TakeTurn]:
+        number = next(self._numbers).to_bytes(8)
+        ours, theirs = socket.socketpair()
+        async with _open_channel(ours) as channel:
+            with theirs:
+                await self._ask_host(number, [theirs.fileno()])
+            try:
+                now = scene.now.isoformat()
+                channel.send(seed=scene.seed, session=scene.session, now=now, zone=scene.zone)
+                routed = (await self._serve(channel, scene))["tools"]
+                accounted_for = [*routed, *self._spec.local_tools, *self._spec.dropped_tools]
+                scene.require_routed(accounted_for, _REMEDIES[self._spec.adapter])
+
+                async def take_turn(text: str) -> bool:
+                    channel.send(type="hear", text=text)
+                    reply = (await self._serve(channel, scene))["text"]
+                    scene.say(reply or "")
+                    return reply is not None
+
+                yield take_turn
+            finally:
+                with suppress(AgentUnreachableError):
+                    await self._ask_host(number, [])
+
+    async def _ask_host(self, number: bytes, descriptors: list[int]) -> None:
+        async with self._asking:
+            while True:
+                try:
+                    if descriptors:
+                        socket.send_fds(self._control, [number], descriptors)
+                    else:
+                        self._control.send(number)
+                    return
+                except BlockingIOError:  # The host is busy with the requests before this one.
+                    await asyncio.sleep(0.01)
+                except OSError:
+                    raise AgentUnreachableError("the agent's host process has gone") from None
+
+    async def _serve(self, channel: _Channel, scene: Scene) -> dict[str, Any]:
+        """Acts on what the agent sends until it waits for the caller."""
+        while True:
+            message = await channel.receive()
+            match message["type"]:
+                case "call":
+                    answer = await scene.call(message["tool"], message["args"], message["batch"])
+                    channel.send(type="answer", **msgspec.structs.asdict(answer))
+                case "say":
+                    scene.say(message["text"])
+                case "handoff":
+                    scene.hand_off(message["to"])
+                case "active":
+                    scene.active = message["name"]
+                case "crashed":
+                    raise AgentCrashedError(message["reason"])
+                case "unfit":
+                    raise _refusal(self._spec, message["reason"])
+                case _:
+                    return message
+
+
+@asynccontextmanager
+async def open_process_agent(
+    spec: AgentSpec, start_timeout: timedelta, show_output: bool
+) -> AsyncIterator[ProcessAgent]:
+    if os.name != "posix":
+        raise InputError(f"the {spec.adapter} adapter needs Linux or macOS; use url instead")
+    seconds = max(math.ceil(start_timeout.total_seconds()), _SHORTEST_IMPORT_LIMIT)
+    control, theirs = socket.socketpair()
+    with theirs:
+        host = _start_host(spec, theirs, seconds, show_output)
+    try:
+        async with _open_channel(control.dup()) as channel:
+            try:
+                message = await channel.receive()
+            except AgentCrashedError:
+                reason = f"its process exited, or took more than {seconds} s, on import"
+                raise _refusal(spec, reason) from None
+        if message["type"] == "unfit":
+            raise _refusal(spec, message["reason"])
+        yield ProcessAgent(spec, control, message["forks"])
+    finally:
+        control.close()  # At which the host kills what is left of its conversations.
+        with suppress(subprocess.TimeoutExpired):
+            await asyncio.to_thread(host.wait, 5)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(host.pid, signal.SIGKILL)
+        host.wait()
+
+
+def _start_host(
+    spec: AgentSpec, control: socket.socket, seconds: int, show_output: bool
+) -> "subprocess.Popen[bytes]":
+    options = {
+        "adapter": spec.adapter,
+        "reference": getattr(spec, spec.adapter),
+        "local_tools": spec.local_tools,
+        "seconds": seconds,
+    }
+    environment = without_vendors(dict(os.environ))
+    environment |= {name: value.get_secret_value() for name, value in spec.env.items()}
+    environment |= {
+        REPLAY_VARIABLE: "1",
+        "OTEL_RESOURCE_ATTRIBUTES": f"{REPLAY_TAG}=true",
+        "PYTHONHASHSEED": "0",  # The order of a set must not differ between runs.
+    }
+    # -P, so that a file in the agent's folder can't stand in for a module of ours.
+    command = [sys.executable, "-P", "-u", "-m", "tracetwin.replay.agents.child"]
+    output = 2 if show_output else subprocess.DEVNULL
+    return subprocess.Popen(
+        [*command, "host", str(control.fileno()), json.dumps(options)],
+        cwd=spec.folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        pass_fds=[control.fileno()],
+        start_new_session=True,
+    )
+
+
+def _refusal(spec: AgentSpec, reason: str) -> InputError:
+    return InputError(f"can't run {getattr(spec, spec.adapter)}: {reason}", spec.folder.resolve())

@@ -1,0 +1,59 @@
+"""The agent that the trace describes: its prompt, tools and model, with no integration."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import msgspec
+
+from tracetwin.replay.agents.chat import Chat, Messages, Reply, offered, read_prompt, system
+from tracetwin.replay.agents.contract import AgentUnreachableError, TakeTurn
+from tracetwin.replay.agents.scene import Scene, handoff_tool
+from tracetwin.replay.settings import AgentSpec
+from tracetwin_evaluators.conversation import ToolSchema
+
+
+class RecordedAgent:
+    capacity: int | None = None
+
+    def __init__(self, spec: AgentSpec) -> None:
+        self._spec = spec
+        self._prompt = spec.prompt and read_prompt(spec.prompt)
+        self._prompts = {name: read_prompt(path) for name, path in spec.prompts.items()}
+
+    @asynccontextmanager
+    async def converse(self, scene: Scene) -> AsyncIterator[TakeTurn]:
+        assert scene.model is not None
+        model, recording = scene.model, scene.recording
+        if not (name := self._spec.model or recording.model):
+            raise AgentUnreachableError("the recording names no model; give the agent a model")
+        if recording.calls() and not recording.setup.tools:
+            raise AgentUnreachableError("the trace holds no tool definitions to offer the model")
+        first = scene.active = next((prompt.agent for prompt in recording.setup.prompts), None)
+        # Of an agent's prompts, the first is the one that knows nothing of what was said later.
+        prompts = {prompt.agent: prompt.text for prompt in reversed(recording.setup.prompts)}
+        prompts |= {first: self._prompt} if self._prompt else {}
+        prompts |= self._prompts.items()
+
+        async def complete(messages: Messages) -> Reply:
+            reply = await asyncio.to_thread(
+                model.complete,
+                [*system(prompts.get(scene.active)), *messages],
+                tools=offered(_tools_of_active_agent(scene)),
+                name=name,
+                temperature=self._spec.temperature,
+            )
+            return msgspec.convert(reply, Reply)
+
+        yield Chat(scene, complete, hands_off=True).take_turn
+
+
+def _tools_of_active_agent(scene: Scene) -> list[ToolSchema]:
+    """Traces list the tools of all sub-agents together, so each is offered all but its own door."""
+    tools = {schema.name: schema for schema in scene.recording.setup.tools}
+    for agent in scene.sub_agents():
+        name = handoff_tool(agent)
+        tools.setdefault(name, ToolSchema(name, f"Hand the conversation over to {agent}."))
+        if agent == scene.active:
+            del tools[name]
+    return list(tools.values())

@@ -1,0 +1,1 @@
+"""Running cases, judging the runs and comparing them."""

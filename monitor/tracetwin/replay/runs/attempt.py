@@ -1,0 +1,193 @@
+"""One conversation between a case's caller and the agent, from the first word to the verdicts."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from tracetwin.models import ModelError
+from tracetwin.replay.agents.contract import Agent, AgentCrashedError, AgentUnreachableError
+from tracetwin.replay.agents.scene import RunawayError, Scene
+from tracetwin.replay.callers.build import make_caller
+from tracetwin.replay.cases.case import Case
+from tracetwin.replay.runs.divergence import first_divergence
+from tracetwin.replay.runs.judging import Evidence, judge_attempt
+from tracetwin.replay.runs.results import Attempt, Completion
+from tracetwin.replay.runs.rig import Rig
+from tracetwin.replay.twin import Twin
+from tracetwin.replay.twin.end_state import check_end_state
+from tracetwin_evaluators.conversation import Conversation, Ending, Message, Setup
+from tracetwin_evaluators.verdict import Report
+
+
+class Rehearsal:
+    def __init__(self, case: Case, rig: Rig, seed: int) -> None:
+        self._case, self._rig = case, rig
+        recording = case.conversation or Conversation(case.id, [])
+        self._model = rig.model and rig.model.about(recording, rig.conversation_id, seed)
+        roles = dict.fromkeys(rig.limits.model_plays, self._model)
+        now = case.now or datetime.now(ZoneInfo(case.timezone))
+        twin = Twin(
+            case.conversation,
+            rig.library,
+            case.state,
+            case.mocks,
+            case.faults,
+            settings=rig.twin,
+            model=roles.get("twin"),
+            now=now,
+            seed=seed,
+        )
+        self._scene = Scene(
+            twin,
+            recording,
+            now,
+            case.timezone,
+            seed,
+            model=rig.agent_model and rig.agent_model.about(recording, rig.conversation_id, seed),
+            twin_may_block=bool(roles.get("twin")),
+        )
+        self._caller = case.caller and make_caller(
+            case,
+            roles.get("caller"),
+            facts=rig.facts,
+            similar=rig.similar,
+            persona=rig.persona,
+            noise=rig.noise,
+            seed=seed,
+            branch=rig.branch,
+        )
+
+    async def run(self, agent: Agent, on_turn: Callable[[], None]) -> Attempt:
+        started = time.perf_counter()
+        completion, trouble = await self._converse_within_limits(agent, on_turn)
+        seconds = round(time.perf_counter() - started, 3)
+        if self._model:  # Checks and the caller's report may wait on it.
+            return await asyncio.to_thread(self._judge, completion, trouble, seconds)
+        return self._judge(completion, trouble, seconds)
+
+    async def _converse_within_limits(
+        self, agent: Agent, on_turn: Callable[[], None]
+    ) -> tuple[Completion, str]:
+        limits = self._rig.limits
+        try:
+            async with _limit(limits.timeout) as whole:
+                completion = await self._converse(agent, on_turn)
+        except TimeoutError:
+            if whole.expired():
+                return "timeout", f"the call took more than {limits.timeout.total_seconds():g} s"
+            return (
+                "timeout",
+                f"the agent gave no answer in {limits.turn_timeout.total_seconds():g} s",
+            )
+        except AgentCrashedError as error:
+            return "crashed", f"the agent crashed: {error}"
+        except RunawayError as error:
+            return "step_limit", str(error)
+        except (AgentUnreachableError, ModelError) as error:
+            return "unavailable", str(error)
+        if completion == "turn_limit":
+            return completion, f"the call was not over after {limits.max_turns} turns"
+        return completion, ""
+
+    async def _converse(self, agent: Agent, on_turn: Callable[[], None]) -> Completion:
+        scene, caller, limits = self._scene, self._caller, self._rig.limits
+        async with AsyncExitStack() as stack:
+            async with _limit(limits.turn_timeout):
+                take_turn = await stack.enter_async_context(agent.converse(scene))
+
+            async def exchange(text: str) -> str | None:
+                """What the agent says to it, or None if it hangs up."""
+                first = len(scene.steps)
+                async with _limit(limits.turn_timeout):
+                    on_the_line = await take_turn(text)
+                said = (step.content for step in scene.steps[first:] if isinstance(step, Message))
+                return "\n".join(said) if on_the_line else None
+
+            heard = None
+            if self._case.agent_speaks_first:
+                heard = await exchange(self._case.trigger)
+            if not caller or (self._case.agent_speaks_first and heard is None):
+                return "agent_ended"
+            turns = 0
+            while (text := await caller.reply(heard)) is not None:
+                if (turns := turns + 1) > limits.max_turns:
+                    return "turn_limit"
+                scene.hear(text)
+                on_turn()
+                if (heard := await exchange(text)) is None:
+                    return "agent_ended"
+            return "caller_ended"
+
+    def _judge(self, completion: Completion, trouble: str, seconds: float) -> Attempt:
+        case, scene = self._case, self._scene
+        replay = self._transcript(seconds)
+        try:
+            caller = self._caller.report(replay) if self._caller else None
+        except ModelError as error:
+            caller, completion, trouble = None, "unavailable", str(error)
+        replay.ending = _ending(completion, gave_up=bool(caller and caller.ending == "gave_up"))
+        report = run_checks(case, self._rig, replay)
+        if case.end_state:
+            report.verdicts.append(check_end_state(case.end_state, scene.twin))
+        outcome, reason = judge_attempt(
+            Evidence(
+                case, replay, report, scene.answers, caller, completion, trouble, self._rig.reworded
+            )
+        )
+        recording = case.conversation
+        return Attempt(
+            outcome=outcome,
+            reason=reason,
+            completion=completion,
+            conversation=msgspec.structs.replace(replay, setup=Setup()),  # The case has it.
+            report=report,
+            caller=caller,
+            trace=list(scene.twin.trace),
+            sources={step: answer.source for step, answer in scene.answers.items()},
+            divergence=first_divergence(recording.steps, replay.steps) if recording else None,
+            seed=scene.seed,
+            seconds=seconds,
+        )
+
+    def _transcript(self, seconds: float) -> Conversation:
+        """With the recording's labels, so that a check's `when` selects it as it did then."""
+        scene = self._scene
+        recording = scene.recording
+        return Conversation(
+            self._case.id,
+            list(scene.steps),
+            setup=recording.setup,
+            started_at=scene.now,
+            ended_at=scene.now + timedelta(seconds=seconds),
+            release=recording.release,
+            model=recording.model,
+            environment=recording.environment,
+            user_id=recording.user_id,
+            tags=recording.tags,
+            metadata=recording.metadata,
+        )
+
+
+def run_checks(case: Case, rig: Rig, conversation: Conversation) -> Report:
+    """The suite as it is today, and whichever of the case's own checks it lacks."""
+    in_suite = {check.name for check in rig.suite.checks}
+    own = [check for check in case.checks if check.name not in in_suite]
+    suite = rig.suite.with_checks(own) if own else rig.suite
+    return suite.run(
+        conversation, rig.model and rig.model.about(conversation, rig.conversation_id, 0)
+    )
+
+
+def _ending(completion: Completion, gave_up: bool) -> Ending | None:
+    if completion not in ("caller_ended", "agent_ended"):
+        return None
+    return "hung_up" if gave_up else "completed"
+
+
+def _limit(duration: timedelta) -> asyncio.Timeout:
+    return asyncio.timeout(duration.total_seconds())

@@ -1,0 +1,167 @@
+"""What a replay proves. Green needs the checks to pass on a conversation that did its job."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from tracetwin.replay.callers.caller import CallerReport
+from tracetwin.replay.cases.case import Case
+from tracetwin.replay.runs.results import (
+    Attempt,
+    CaseResult,
+    Completion,
+    Outcome,
+    Status,
+    most_telling,
+)
+from tracetwin.replay.twin.answer import Answer
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.verdict import Report, Verdict
+from tracetwin_evaluators.writes import is_write
+
+_ORDERLY = ("caller_ended", "agent_ended")
+_BROKEN = ("crashed", "timeout")
+
+
+@dataclass
+class Evidence:
+    case: Case
+    conversation: Conversation
+    report: Report
+    answers: dict[int, Answer]
+    caller: CallerReport | None
+    completion: Completion
+    trouble: str
+    """Why the conversation was cut short, if it was."""
+    reworded: bool
+    """The caller was made to say something else, so the recording sets no expectations."""
+
+
+def judge_attempt(evidence: Evidence) -> tuple[Outcome, str]:
+    if evidence.completion == "unavailable":
+        return "inconclusive", evidence.trouble
+    doubts = _doubts(evidence)
+    if not doubts and evidence.completion not in _ORDERLY:
+        return "failed", evidence.trouble
+    # After the twin or the caller fell short, a failure may be theirs and not the agent's.
+    first_doubt = min(doubts, default=None)
+    for verdict in _failures(evidence.case, evidence.report):
+        if first_doubt is None or (verdict.step is not None and verdict.step <= first_doubt):
+            return "failed", f"{verdict.check}: {verdict.reason}"
+    if first_doubt is not None:
+        return "inconclusive", doubts[first_doubt]
+    if reason := _unproven(evidence):
+        return "inconclusive", reason
+    if reason := _left_undone(evidence):
+        return "failed", reason
+    if reason := _avoided(evidence):
+        return "inconclusive", reason
+    return "passed", ""
+
+
+def _failures(case: Case, report: Report) -> list[Verdict]:
+    """The failures that count, with those of the checks that the case was made for first."""
+    guarded = {failure.check for failure in case.failures}
+    again = [v for v in report.verdicts if v.outcome == "fail" and v.check in guarded]
+    return again + [verdict for verdict in report.failures if verdict.check not in guarded]
+
+
+def _doubts(evidence: Evidence) -> dict[int, str]:
+    """The steps at which the stand-ins could not do what the real ones would have done."""
+    conversation, caller = evidence.conversation, evidence.caller
+    doubts = {
+        index: f"the twin had no answer for {call.tool}: {answer.note}"
+        for index, call in conversation.calls()
+        if (answer := evidence.answers.get(index)) and answer.source == "unresolved"
+    }
+    if caller and (caller.unanswered or caller.ending == "could_not_follow"):
+        turns = zip(conversation.messages("user"), caller.utterances, strict=False)
+        lost = (index for (index, _), utterance in turns if utterance.origin == "unknown")
+        doubts[next(lost, len(conversation.steps))] = (
+            f'the caller had no answer to "{caller.unanswered[0]}"'
+            if caller.unanswered
+            else "the caller could not follow the agent"
+        )
+    return doubts
+
+
+def _unproven(evidence: Evidence) -> str | None:
+    for verdict in evidence.report.verdicts:
+        if verdict.outcome == "error" and not verdict.shadow:
+            return f"check {verdict.check} broke: {verdict.reason}"
+        if verdict.outcome == "skip" and verdict.check == "end-state":
+            return f"the end state is not known: {verdict.reason}"
+    if evidence.caller and evidence.caller.undecided and not evidence.caller.missed:
+        return f'only a model can judge the checkpoint "{evidence.caller.undecided[0]}"'
+    return None
+
+
+def _left_undone(evidence: Evidence) -> str | None:
+    case, replay, caller = evidence.case, evidence.conversation, evidence.caller
+    if caller and caller.missed:
+        return f'the checkpoint "{caller.missed[0]}" was missed'
+    if _says_what_should_happen(case) or evidence.reworded:
+        return None
+    if caller and caller.ending == "gave_up":
+        return "the caller gave up"
+    if not replay.messages("assistant") and not replay.calls():
+        return "the agent did nothing"
+    if not (recording := case.conversation):
+        return None
+    # What the failure itself consisted of may well be gone.
+    blamed = {failure.step for failure in case.failures}
+    owed = [call.tool for step, call in recording.calls() if call.succeeded and step not in blamed]
+    done = Counter(call.tool for _, call in replay.calls() if call.succeeded)
+    if missing := [tool for tool in owed if is_write(tool) and not done[tool]]:
+        return f"the agent never completed {missing[0]}, as it did in the recording"
+    if not replay.calls() and (owed or len(recording.calls()) > len(blamed)):
+        return "the agent used no tool, as it did in the recording"
+    if (
+        evidence.completion == "agent_ended"
+        and not done
+        and replay.user_turns * 2 < recording.user_turns
+    ):
+        return "the agent hung up on the caller"
+    return None
+
+
+def _avoided(evidence: Evidence) -> str | None:
+    if _says_what_should_happen(evidence.case) or evidence.reworded:
+        return None
+    outcomes = {verdict.check: verdict.outcome for verdict in evidence.report.verdicts}
+    for failure in evidence.case.failures:
+        if outcomes.get(failure.check) != "pass":
+            return (
+                f"{failure.check} no longer applies, which doesn't show that it is met; if that "
+                "is the fix, say what should happen instead in a checkpoint or an end_state"
+            )
+    return None
+
+
+def _says_what_should_happen(case: Case) -> bool:
+    checkpoints = case.caller.checkpoints if case.caller else []
+    return case.end_state is not None or any(c.required and not c.gives for c in checkpoints)
+
+
+def judge_case(case: Case, attempts: list[Attempt], reworded: bool) -> CaseResult:
+    outcomes = Counter(attempt.outcome for attempt in attempts)
+    guarded = {failure.check for failure in case.failures}
+    again = [
+        verdict
+        for attempt in attempts
+        if attempt.outcome == "failed" and attempt.completion not in _BROKEN
+        for verdict in attempt.report.verdicts
+        if verdict.outcome == "fail" and verdict.check in guarded
+    ]
+    reason = most_telling(attempts).reason
+    status: Status
+    if outcomes["failed"] and outcomes["passed"]:
+        status, reason = "flaky", f"passed {outcomes['passed']} of {len(attempts)}; {reason}"
+    elif again:
+        status, reason = "reproduced", f"{again[0].check}: {again[0].reason}"
+    elif outcomes["failed"]:
+        status = "failed"
+    elif outcomes["inconclusive"]:
+        status = "inconclusive"
+    else:
+        status = "fixed" if guarded and not reworded else "passed"
+    return CaseResult(case=case.id, status=status, reason=reason, attempts=attempts)

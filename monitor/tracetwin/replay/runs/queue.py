@@ -1,0 +1,185 @@
+"""The daemon's replays. Rows say what is wanted; DBOS hands the work to one replica at a time."""
+
+import logging
+import threading
+import time
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from sqlmodel import Session, col, exists, func, select
+
+from tracetwin.models.ledger import prune_responses
+from tracetwin.store.tables.cases import CaseRow
+from tracetwin.store.tables.conversations import ConversationRow
+from tracetwin.store.tables.replays import OPEN, ReplayRow
+from tracetwin.store.tables.sources import ReplicaRow
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.options import suggest
+
+if TYPE_CHECKING:
+    from tracetwin.replay.runs.durable import DurableQueue
+    from tracetwin.runtime import Runtime
+
+DEFAULT_PARALLEL = 4
+MAX_WAITING = 1000
+MAX_UTTERANCE = 10_000
+_AUTOMATIC_LOCK = 0x7265_706C_6179
+_STOP_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class ReplayQueue:
+    """DBOS and the runner are loaded by the first replay, so a daemon with none pays nothing."""
+
+    def __init__(self, runtime: "Runtime") -> None:
+        self._runtime = runtime
+        self._durable: DurableQueue | None = None
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+        self._running: set[int] = set()
+
+    def start(self) -> None:
+        """Resumes the replays that an earlier run left open."""
+        self._stopped.clear()
+        self._dispatch()
+
+    def stop(self) -> None:
+        """Kills the running agents. Their replays go back in the queue."""
+        self._stopped.set()
+        with self._lock:
+            deadline = time.monotonic() + _STOP_SECONDS
+            while self._running and time.monotonic() < deadline:
+                time.sleep(0.05)
+            if self._durable:
+                self._durable.close()
+            self._durable = None
+
+    def submit(
+        self,
+        case_id: int,
+        agent: str | None,
+        from_turn: int | None = None,
+        utterance: str | None = None,
+        repeats: int | None = None,
+    ) -> int:
+        """The id of a new replay. With no agent, it only rechecks the recording."""
+        config, database = self._runtime.config, self._runtime.database
+        with database.write() as session:
+            if (case := session.get(CaseRow, case_id)) is None:
+                raise InputError(f"there is no case {case_id}")
+            agents = config.source(case.source).agents
+            if agent is not None and agent not in agents:
+                raise InputError(f'no agent is named "{agent}"; {suggest(agent, agents)}')
+            if from_turn is not None or utterance is not None:
+                _check_branch(session, case, from_turn, utterance)
+            if len(_waiting(session)) >= MAX_WAITING:
+                raise InputError(f"{MAX_WAITING} replays are waiting already; try again later")
+            row = ReplayRow(
+                source=case.source,
+                case_id=case_id,
+                agent=agent,
+                from_turn=from_turn,
+                utterance=utterance,
+                repeats=repeats or config.replay.repeats,
+                created_at=database.now(session),
+            )
+            session.add(row)
+        try:
+            self._dispatch()
+        except Exception as error:  # The row is safe, and `tend` will queue it.
+            log.warning("replay not queued yet", extra={"error": type(error).__name__})
+        assert row.id is not None
+        return row.id
+
+    def tend(self, now: datetime) -> None:
+        with self._runtime.database.write() as session:
+            prune_responses(session, now)
+            self._add_automatic(session, now)
+        self._dispatch()
+
+    def drain(self) -> None:
+        """Waits until no replay is open, or the daemon is told to stop."""
+        while self._dispatch() and not self._runtime.stopping.wait(0.2):
+            pass
+
+    def _dispatch(self) -> int:
+        """Hands the open replays to DBOS, and says how many there are."""
+        database = self._runtime.database
+        with self._lock:
+            if self._stopped.is_set():
+                return 0
+            with database.read() as session:
+                waiting = _waiting(session)
+                lives = select(ReplicaRow.name).where(
+                    ReplicaRow.alive_until > database.now(session)
+                )
+                alive = session.exec(lives).all()
+            parallel = self._runtime.config.replay.parallel or DEFAULT_PARALLEL
+            if waiting and not self._durable:
+                from tracetwin.replay.runs.durable import DurableQueue
+
+                self._durable = DurableQueue(
+                    database, self._runtime.replica, parallel, self._execute
+                )
+            if self._durable:
+                self._durable.tend(waiting, alive, parallel)
+        return len(waiting)
+
+    def _execute(self, replay_id: int) -> None:
+        self._running.add(replay_id)
+        try:
+            from tracetwin.replay.runs.execution import execute
+
+            if not self._stopped.is_set():
+                execute(self._runtime, replay_id, self._stopped)
+        finally:
+            self._running.discard(replay_id)
+
+    def _add_automatic(self, session: Session, now: datetime) -> None:
+        config = self._runtime.config
+        if not (automatic := config.replay.automatic):
+            return
+        if not self._runtime.database.file:  # SQLite's one writer needs no lock.
+            session.exec(select(func.pg_advisory_xact_lock(_AUTOMATIC_LOCK)))
+        day_ago = now - timedelta(days=1)
+        recent = col(ReplayRow.created_at).between(day_ago, now + timedelta(days=1))
+        used = session.exec(select(func.count()).where(col(ReplayRow.automatic), recent)).one()
+        replayed = exists().where(
+            col(ReplayRow.case_id) == CaseRow.id, col(ReplayRow.agent) == automatic.agent
+        )
+        new_cases = select(CaseRow).where(
+            col(CaseRow.source).in_(
+                [s.name for s in config.sources if automatic.agent in s.agents]
+            ),
+            CaseRow.kind == "failing",
+            col(CaseRow.retired_at).is_(None),
+            ~replayed,
+        )
+        room = max(0, automatic.per_day - used)
+        for case in session.exec(new_cases.order_by(col(CaseRow.id).desc()).limit(room)).all():
+            session.add(
+                ReplayRow(
+                    source=case.source,
+                    case_id=case.id,
+                    agent=automatic.agent,
+                    repeats=config.replay.repeats,
+                    automatic=True,
+                    created_at=now,
+                )
+            )
+
+
+def _waiting(session: Session) -> dict[str, int]:
+    """Open replays by workflow id. The time tells apart the ids that a restored backup reuses."""
+    query = select(ReplayRow.id, ReplayRow.created_at).where(col(ReplayRow.status).in_(OPEN))
+    rows = session.exec(query.order_by(col(ReplayRow.id)))
+    return {f"replay-{id}-{created.timestamp():.6f}": id for id, created in rows if id}
+
+
+def _check_branch(session: Session, case: CaseRow, turn: int | None, utterance: str | None) -> None:
+    turns = session.get_one(ConversationRow, case.conversation_id).user_turns
+    if turn is None or not 1 <= turn <= turns:
+        raise InputError(f"the turn to branch at should be from 1 to {turns}")
+    if utterance is not None and (len(utterance) > MAX_UTTERANCE or "\0" in utterance):
+        raise InputError(f"an utterance should be text of at most {MAX_UTTERANCE:,} characters")

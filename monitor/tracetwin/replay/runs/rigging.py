@@ -1,0 +1,106 @@
+"""Rigs from a source of the daemon's config, and from a dataset."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from tracetwin.models.settings import ModelSettings
+from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.replay.cases.dataset import Dataset
+from tracetwin.replay.runs.rig import Rig
+from tracetwin.replay.settings import AgentSpec
+from tracetwin.replay.twin import Library
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.options import suggest
+
+if TYPE_CHECKING:
+    from tracetwin.config import Config, SourceConfig
+    from tracetwin.store.database import Database
+
+LIBRARY_SIZE = 300
+"""How many of a source's latest conversations the twin learns from."""
+
+
+def choose_agent(agents: Mapping[str, AgentSpec], wanted: str | None) -> AgentSpec | None:
+    """By name, or spelt out as on a command line. With no choice made, the only one there is."""
+    if wanted is None:
+        if len(agents) > 1:
+            raise InputError(f"choose an agent with --agent: {', '.join(agents)}")
+        return next(iter(agents.values()), None)
+    if wanted in agents:
+        return agents[wanted]
+    if wanted == "recorded":
+        return AgentSpec(recorded=True)
+    if ":" not in wanted:
+        raise InputError(f'no agent is named "{wanted}"; {suggest(wanted, agents)}')
+    try:
+        return AgentSpec.model_validate({"url" if "://" in wanted else "python": wanted})
+    except ValidationError as invalid:
+        cause = invalid.errors()[0]["msg"].removeprefix("Value error, ")
+        raise InputError(f"--agent: {cause}") from None
+
+
+def source_rig(
+    config: "Config", source: "SourceConfig", agent: AgentSpec | None, database: "Database"
+) -> Rig:
+    from tracetwin.replay.cases.stored import similar_passing
+    from tracetwin.store.conversations import page
+    from tracetwin.store.tables.sources import SourceRow
+
+    with database.read() as session:
+        row = session.get(SourceRow, source.name)
+        after = (row.settled if row else 0) - LIBRARY_SIZE
+        latest = page(session, source.name, after, LIBRARY_SIZE) if agent else []
+        similar = similar_passing(session, source.name)
+    return Rig(
+        agent,
+        source.suite,
+        config.replay,
+        source.twin,
+        Library([judged.conversation for judged in latest]),
+        source.cases.facts,
+        similar,
+        **_models(config.model, agent, config.privacy, lambda: database),
+    )
+
+
+def dataset_rig(dataset: Dataset, agent: AgentSpec | None, state_folder: Path) -> Rig:
+    def open_database() -> "Database":
+        from tracetwin.store.database import Database
+
+        return Database(f"sqlite:///{state_folder / 'models.db'}")
+
+    traffic = [case.conversation for case in dataset.cases if case.conversation]
+    if dataset.library:
+        from tracetwin_connectors import read_conversations
+
+        traffic += read_conversations(dataset.library)
+    guards = [case.conversation for case in dataset.cases if case.kind == "guard"]
+    return Rig(
+        agent,
+        dataset.suite,
+        dataset.replay,
+        dataset.twin,
+        Library(traffic),
+        dataset.facts,
+        [conversation for conversation in guards if conversation],
+        **_models(dataset.model, agent, None, open_database),
+    )
+
+
+def _models(
+    settings: ModelSettings | None,
+    agent: AgentSpec | None,
+    privacy: PrivacySettings | None,
+    open_database: Callable[[], "Database"],
+) -> dict[str, Any]:
+    recorded = bool(agent and agent.recorded)
+    if not settings and not recorded:
+        return {}
+    from tracetwin.models import Model
+
+    # The recorded agent names its own model, so it needs no settings but for the default budget.
+    model = Model(settings or ModelSettings(name=""), open_database(), privacy)
+    return {"model": model if settings else None, "agent_model": model if recorded else None}

@@ -1,0 +1,126 @@
+"""What a case is replayed against, and within which limits."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from tracetwin_evaluators.options import Duration, Options, RelativePath, key_error
+
+Adapter = Literal["python", "langgraph", "openai_agents", "recorded", "endpoint", "websocket"]
+
+_CHILD_KEYS = {"folder", "env", "local_tools", "dropped_tools"}
+_KEYS_OF: dict[Adapter, set[str]] = {
+    "python": {"python", *_CHILD_KEYS},
+    "langgraph": {"langgraph", *_CHILD_KEYS},
+    "openai_agents": {"openai_agents", *_CHILD_KEYS},
+    "recorded": {"recorded", "model", "prompt", "prompts", "temperature"},
+    "endpoint": {"url", "api_key", "own_tools", "model", "prompt", "temperature"},
+    "websocket": {"url", "api_key", "own_tools", "local_tools", "dropped_tools"},
+}
+
+
+def _reference(text: str) -> str:
+    module, _, name = text.partition(":")
+    if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))):
+        raise ValueError(f'"{text}" is not a module and a name, such as claims.agent:build')
+    return text
+
+
+def _address(text: str) -> str:
+    if not text.startswith(("http://", "https://", "ws://", "wss://")):
+        raise ValueError("should start with http://, https://, ws:// or wss://")
+    return text
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise ValueError(f"{path} does not exist")
+    return path
+
+
+_Reference = Annotated[str, AfterValidator(_reference)]
+_ExistingPath = Annotated[RelativePath, AfterValidator(_existing)]
+
+
+class AgentSpec(Options):
+    """An agent, named by one of `python`, `langgraph`, `openai_agents`, `url` and `recorded`."""
+
+    python: _Reference | None = None
+    """A function that returns `respond(text) -> str`, called once a conversation."""
+    langgraph: _Reference | None = None
+    """A graph, or a function that returns one."""
+    openai_agents: _Reference | None = None
+    """An agent of the OpenAI Agents SDK, or a function that returns one."""
+    url: Annotated[str, AfterValidator(_address)] | None = None
+    """An OpenAI-compatible endpoint, or a WebSocket peer."""
+    recorded: bool = False
+    """The prompt, tools and model of the recording, through litellm."""
+
+    folder: _ExistingPath = Field(default=Path(), validate_default=True)
+    """Where the agent's module is found, and where it runs."""
+    env: dict[str, SecretStr] = Field(default_factory=dict)
+    """Further environment variables for the agent's process."""
+    local_tools: list[str] = Field(default_factory=list)
+    """Tools that touch nothing real and run as they are, such as a handoff or a calculator."""
+    dropped_tools: list[str] = Field(default_factory=list)
+    """Tools of older recordings that the agent no longer has."""
+    api_key: SecretStr | None = None
+    """Sent as a bearer token."""
+    own_tools: bool = False
+    """The agent runs its tools itself, against the twin whose address it is sent."""
+    model: str | None = None
+    prompt: _ExistingPath | None = None
+    """A file that replaces the system prompt."""
+    prompts: dict[str, _ExistingPath] = Field(default_factory=dict)
+    """Files that replace the prompts of sub-agents, by name."""
+    temperature: float | None = Field(default=None, ge=0)
+
+    @property
+    def adapter(self) -> Adapter:
+        if self.url:
+            return "websocket" if self.url.startswith("ws") else "endpoint"
+        if self.python:
+            return "python"
+        if self.langgraph:
+            return "langgraph"
+        return "openai_agents" if self.openai_agents else "recorded"
+
+    @model_validator(mode="after")
+    def _name_one_agent(self) -> Self:
+        kinds = (self.python, self.langgraph, self.openai_agents, self.url, self.recorded)
+        if sum(map(bool, kinds)) != 1:
+            raise ValueError("give one of python, langgraph, openai_agents, url and recorded")
+        if strays := self.model_fields_set - _KEYS_OF[self.adapter]:
+            key = min(strays)
+            raise key_error(key, f'"{key}" does not apply to the {self.adapter} adapter')
+        return self
+
+
+class AutomaticReplays(Options):
+    agent: str
+    """New failing cases are replayed against the agent of this name, in sources that have one."""
+    per_day: int = Field(default=50, ge=1)
+    """The most that all replicas together start in 24 hours."""
+
+
+class ReplaySettings(Options):
+    """The limits of a replay, in the daemon's config and in a dataset."""
+
+    repeats: int = Field(default=1, ge=1, le=100)
+    """How often a case is run. More than once tells a flaky case from a steady one."""
+    max_turns: int = Field(default=60, ge=1)
+    """The most turns of the caller."""
+    turn_timeout: Duration = timedelta(minutes=2)
+    """The longest that the agent may take to start, or to answer once."""
+    timeout: Duration = timedelta(minutes=15)
+    """The longest that a conversation may take."""
+    parallel: int | None = Field(default=None, ge=1, le=1000)
+    """Conversations at a time: by default 128 in `gate`, and 4 on each replica of the daemon."""
+    model_plays: list[Literal["caller", "twin"]] = Field(default=["caller", "twin"])
+    """What a configured model does: play the caller, and answer calls that the twin can't."""
+    twin_host: str = "127.0.0.1"
+    """The address of this machine at which an agent with `own_tools` reaches the twin."""
+    automatic: AutomaticReplays | None = None
+    """Lets the daemon replay new cases by itself."""
