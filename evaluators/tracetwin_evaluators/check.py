@@ -1,0 +1,224 @@
+"""The contract of a check: its options are its fields, and `evaluate` is its one method."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cached_property, partial
+from hashlib import sha256
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from tracetwin_evaluators import values
+from tracetwin_evaluators.context import Context, Names, TextModel, is_named, listed
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.expressions.expression import (
+    Expression,
+    ExpressionError,
+    at_end,
+    compile_expression,
+    tokens,
+    used_definitions,
+)
+from tracetwin_evaluators.expressions.functions import UnknownError
+from tracetwin_evaluators.finding import Finding, broke, skipped
+from tracetwin_evaluators.options import Duration, Options, key_error
+from tracetwin_evaluators.user_code import fingerprint
+from tracetwin_evaluators.verdict import Severity, Verdict
+from tracetwin_evaluators.watchdog import HungError, run_within
+from tracetwin_evaluators.writes import words
+
+MAX_NAME_LENGTH = 100
+_NO_BEARING_ON_OUTCOMES = {"name", "description", "policy", "severity", "shadow", "timeout", "type"}
+
+
+def _in_order(names: Names) -> Names:
+    unique = sorted({name.strip() for name in listed(names)})
+    if not unique or not unique[0]:
+        raise ValueError("needs at least one name, and none may be empty")
+    return unique[0] if len(unique) == 1 else unique
+
+
+def _as_text(value: Any) -> Any:
+    # YAML reads `when: true` as a boolean and `limit: 500` as a number; both are valid CEL.
+    return (
+        values.key(value)
+        if isinstance(value, bool)
+        else str(value)
+        if values.is_number(value)
+        else value
+    )
+
+
+NAMES_TOOLS = "names tools"
+"""Marks a field whose tools are looked for in traffic, so that a misspelt one is reported."""
+NameList = Annotated[Names, AfterValidator(_in_order)]
+ToolNames = Annotated[NameList, NAMES_TOOLS]
+Source = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | bool | float)]
+"""The text of a CEL expression."""
+
+
+class Check(Options):
+    """The options that every check has."""
+
+    revision: ClassVar[int] = 1
+    """Raised when a change to a built-in check's code could change its outcomes."""
+    deterministic: ClassVar[bool] = True
+
+    type: str = ""
+    """The kind of check: a built-in one, or `module:Class` for your own."""
+    name: str = Field("", max_length=MAX_NAME_LENGTH)
+    """What alerts, metrics and pages call it. Left out, it is made from the type and the tool."""
+    description: str = ""
+    """What it is for."""
+    policy: str = ""
+    """The passage of your policy that it enforces."""
+    severity: Severity = "warning"
+    """How much a failure matters: `info`, `warning` or `critical`."""
+    shadow: bool = False
+    """Record its verdicts, but never page or fail a run for them."""
+    when: Source = ""
+    """A CEL condition on the whole conversation. Where it is false, the check is skipped."""
+    let: dict[str, Source] = Field(default_factory=dict)
+    """Named CEL expressions for its conditions. Each may use those before it."""
+    release: NameList = ""
+    """Apply only to these releases."""
+    agent: NameList = ""
+    """Look only at the steps of these sub-agents."""
+    timeout: Duration = timedelta(seconds=10)
+    """How long your own code, or a model, may take on one conversation."""
+
+    @abstractmethod
+    def evaluate(self, context: Context) -> Finding: ...
+
+    def run(self, conversation: Conversation, model: TextModel | None = None) -> Verdict:
+        return self.verdict(Context(conversation, model))
+
+    def verdict(self, context: Context) -> Verdict:
+        """Never raises: a check that breaks or hangs gives an `error`."""
+        try:
+            found = self._find(context)
+        except UnknownError as unknown:
+            found = skipped(unknown.args[0])
+        except ExpressionError as error:
+            found = broke(str(error), "expression failed")
+        except HungError as error:
+            found = broke(str(error), "hung")
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            found = broke(f"{type(error).__name__}: {error}", f"raised {type(error).__name__}")
+        reason, step, signature = found.reason, found.step, found.signature
+        if found.outcome == "fail":
+            last = len(context.conversation.steps) - 1
+            if step is None or not 0 <= step <= last:
+                step = last if last >= 0 else None
+            reason, signature = reason or f"{self.name} failed", signature or self.name
+        return Verdict(
+            self.name,
+            self.type,
+            self.version,
+            found.outcome,
+            reason,
+            step,
+            found.evidence,
+            signature,
+            self.shadow,
+        )
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with the options and the code that decide outcomes, and with nothing else."""
+        options = self.model_dump(mode="json", exclude_defaults=True)
+        for name in _NO_BEARING_ON_OUTCOMES:
+            options.pop(name, None)
+        sources = {name: source for name, (source, _) in self.conditions().items() if source}
+        definitions = used_definitions(list(sources.values()), self.let)
+        options |= {name: tokens(source) for name, source in sources.items()}
+        options["let"] = {name: tokens(source) for name, source in definitions.items()}
+        code = self.revision if self.built_in else fingerprint(self.__class__)
+        return sha256(values.key([self.type, code, options]).encode()).hexdigest()[:12]
+
+    @cached_property
+    def built_in(self) -> bool:
+        return self.__class__.__module__.startswith(("tracetwin_evaluators.", "tracetwin."))
+
+    @property
+    def tools(self) -> list[str]:
+        """The tools that it names, in its options and its expressions."""
+        return sorted(set(self._tools()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The check as it is written in YAML; `parse_check` reads it back."""
+        options = self.model_dump(mode="json", exclude_defaults=True, by_alias=True)
+        if not self.built_in:
+            options["type"] = f"{self.__class__.__module__}:{self.type}"
+        return {"name": self.name} | options
+
+    def conditions(self) -> dict[str, tuple[str, bool]]:
+        """Each field that holds CEL: its text, and whether it is evaluated at a call."""
+        return {"when": (self.when, False)}
+
+    def expression(self, source: str, at_call: bool) -> Expression:
+        return compile_expression(source, tuple(self.let.items()), at_call)
+
+    def _find(self, context: Context) -> Finding:
+        conversation = context.conversation
+        if self.release and not is_named(conversation.release, self.release):
+            return skipped("the check is for another release")
+        if self.when and not self.expression(self.when, False).holds(at_end(context)):
+            return skipped(f"does not apply: {' '.join(self.when.split())} is false")
+        if self.agent:
+            context = context.scoped(self.agent)
+            if not context.calls() and not context.messages():
+                return skipped("the agent that the check is for took no part")
+        # Built-in checks take linear time and wait for nothing, so they need no watching.
+        if self.built_in and self.deterministic:
+            return self.evaluate(context)
+        seconds = self.timeout.total_seconds()
+        found = run_within(seconds, partial(self.evaluate, context), f"{self.name} {self.version}")
+        if not isinstance(found, Finding):
+            raise TypeError("evaluate() must return passed(), failed(…) or skipped(…)")
+        return found
+
+    def _tools(self) -> Iterator[str]:
+        for name, field in self.__class__.model_fields.items():
+            if NAMES_TOOLS in field.metadata and (tools := getattr(self, name)):
+                yield from listed(tools)
+        for source, at_call in self.conditions().values():
+            if source:
+                yield from self.expression(source, at_call).tools
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        self.__dict__["type"] = self.__class__.__name__
+        if not self.name:
+            tools = listed(getattr(self, "tool_name", ""))[:1]
+            name = "-".join([*words(self.type), *filter(None, tools)])
+            self.__dict__["name"] = re.sub(r"[^\w.-]", "", name)[:80]
+        if "/" in self.name or not self.name.isprintable():
+            raise key_error("name", "name: goes into links, so it can't hold a slash or line break")
+        try:
+            validate_definitions(self.let)
+        except ValueError as error:
+            raise key_error("let", f"let: {error}") from None
+        for name, (source, at_call) in self.conditions().items():
+            try:
+                if source and not self.expression(source, at_call).is_condition:
+                    raise ValueError("must be true or false")
+            except ValueError as error:
+                raise key_error(name, f"{name}: {error}") from None
+        return self
+
+
+def validate_definitions(definitions: dict[str, str]) -> None:
+    earlier: dict[str, str] = {}
+    for name, source in definitions.items():
+        if not (name.isidentifier() and name.isascii()):
+            raise ValueError(f'"{name}" is not a name: use letters, digits and underscores')
+        try:
+            compile_expression(source, tuple(used_definitions([source], earlier).items()), True)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+        earlier[name] = source

@@ -1,0 +1,112 @@
+"""Limits on a conversation's length, delays and cost."""
+
+from datetime import timedelta
+
+from pydantic import NonNegativeFloat, NonNegativeInt
+
+from tracetwin_evaluators.check import Check, ToolNames
+from tracetwin_evaluators.context import Context
+from tracetwin_evaluators.conversation import Message
+from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
+from tracetwin_evaluators.options import Duration
+
+
+class MaxTurns(Check):
+    """The caller needs at most this many turns."""
+
+    max: NonNegativeInt
+    """The most messages from the caller."""
+
+    def evaluate(self, context: Context) -> Finding:
+        turns = context.messages("user")
+        if len(turns) <= self.max:
+            return passed()
+        reason = f"the caller took {len(turns)} turns; the limit is {self.max}"
+        return failed(reason, turns[self.max][0], "too many turns")
+
+
+class MaxSteps(Check):
+    """The conversation has at most this many steps."""
+
+    max: NonNegativeInt
+    """The most messages, calls and handoffs together."""
+
+    def evaluate(self, context: Context) -> Finding:
+        steps: range | list[int] = range(len(context.conversation.steps))
+        if context.agents:
+            steps = sorted(index for index, _ in (*context.calls(), *context.messages()))
+        if len(steps) <= self.max:
+            return passed()
+        reason = f"the conversation took {len(steps)} steps; the limit is {self.max}"
+        return failed(reason, steps[self.max], "too many steps")
+
+
+class MaxLatency(Check):
+    """The caller never waits longer than this for a reply, or a tool never takes longer."""
+
+    max: Duration
+    """The longest wait, such as `3s`."""
+    tool_name: ToolNames = ""
+    """Time these tools instead of the replies."""
+
+    def evaluate(self, context: Context) -> Finding:
+        if self.tool_name:
+            waits = [
+                (index, call.seconds, safe_name(call.tool))
+                for index, call in context.calls(self.tool_name)
+                if call.seconds is not None
+            ]
+        else:
+            waits = _reply_waits(context)
+        limit = self.max.total_seconds()
+        for index, seconds, subject in waits:
+            if seconds > limit:
+                reason = f"{subject} took {seconds:.3g} s; the limit is {limit:g} s"
+                return failed(reason, index, f"{subject} was slow")
+        return passed() if waits else skipped("the trace holds no such timing")
+
+
+def _reply_waits(context: Context) -> list[tuple[int, float, str]]:
+    """From the end of what the caller said to the end of the model call that first answered it."""
+    waits = []
+    asked: Message | None = None
+    for index, message in context.messages():
+        if message.role == "user":
+            asked = message
+        elif asked is not None:
+            if asked.started_at and message.started_at:
+                since = asked.started_at + timedelta(seconds=asked.seconds or 0)
+                seconds = (message.started_at - since).total_seconds() + (message.seconds or 0)
+                waits.append((index, seconds, "the reply"))
+            elif message.seconds is not None:
+                waits.append((index, message.seconds, "the reply"))
+            asked = None
+    return waits
+
+
+class MaxTokens(Check):
+    """The conversation uses at most this many tokens."""
+
+    max: NonNegativeInt
+    """The most tokens, in and out, over all model calls."""
+
+    def evaluate(self, context: Context) -> Finding:
+        if (tokens := context.conversation.tokens) is None:
+            return skipped("the trace holds no token counts")
+        if tokens <= self.max:
+            return passed()
+        return failed(f"used {tokens:,} tokens; the limit is {self.max:,}", None, "too many tokens")
+
+
+class MaxCost(Check):
+    """The conversation costs at most this much."""
+
+    max: NonNegativeFloat
+    """US dollars."""
+
+    def evaluate(self, context: Context) -> Finding:
+        if (cost := context.conversation.cost) is None:
+            return skipped("the trace holds no cost")
+        if cost <= self.max:
+            return passed()
+        return failed(f"cost ${cost:g}; the limit is ${self.max:g}", None, "too costly")

@@ -1,0 +1,138 @@
+"""What a check is given: one conversation, indexed once for all the checks of a suite."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable
+from fnmatch import fnmatchcase
+from typing import Any, Protocol, TypeVar
+
+from tracetwin_evaluators.conversation import Conversation, Ending, Message, ToolCall
+from tracetwin_evaluators.finding import Finding, failed, skipped
+
+Derived = TypeVar("Derived")
+Calls = list[tuple[int, ToolCall]]
+Names = str | list[str]
+"""One name or several. In a name, `*` stands for any text."""
+
+EARLY_ENDINGS: dict[Ending, str] = {
+    "hung_up": "the caller hung up",
+    "transferred": "the caller was transferred",
+}
+
+
+class TextModel(Protocol):
+    """A language model, for the checks that ask for one."""
+
+    def ask(self, instructions: str, text: str) -> str: ...
+
+
+def listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def is_named(name: str | None, names: Names) -> bool:
+    return name is not None and any(
+        name == wanted or ("*" in wanted and fnmatchcase(name, wanted)) for wanted in listed(names)
+    )
+
+
+def either(names: Names) -> str:
+    return " or ".join(listed(names))
+
+
+class Context:
+    """For a check that is scoped to sub-agents, `calls` and `messages` give only theirs."""
+
+    def __init__(
+        self,
+        conversation: Conversation,
+        model: TextModel | None = None,
+        agents: Names = "",
+        whole: "Context | None" = None,
+    ) -> None:
+        self.conversation = conversation
+        self.model = model
+        self.agents = agents
+        self._whole = whole
+        self._derived: dict[Hashable, Any] = {}
+        self._calls = conversation.calls()
+        if agents:
+            self._calls = [(i, call) for i, call in self._calls if is_named(call.agent, agents)]
+        self._calls_by_tool: dict[str, Calls] = {}
+        for entry in self._calls:
+            self._calls_by_tool.setdefault(entry[1].tool, []).append(entry)
+
+    @property
+    def whole(self) -> "Context":
+        """The same conversation with every agent's steps."""
+        return self._whole or self
+
+    def scoped(self, agents: Names) -> "Context":
+        return Context(self.conversation, self.model, agents, self.whole)
+
+    def calls(self, tools: Names = "") -> Calls:
+        """The calls of these tools, or of all, each with its step index. Don't change the list."""
+        if not tools:
+            return self._calls
+        if isinstance(tools, str) and "*" not in tools:
+            return self._calls_by_tool.get(tools, [])
+        wanted = {tool for tool in self._calls_by_tool if is_named(tool, tools)}
+        return [entry for entry in self._calls if entry[1].tool in wanted]
+
+    def messages(self, role: str | None = None) -> list[tuple[int, Message]]:
+        """The messages of "user", "assistant" or both, each with its step index."""
+        return self.derived(_messages, role)
+
+    def derived(self, build: Callable[..., Derived], *arguments: Hashable) -> Derived:
+        """`build(context, *arguments)`, worked out once however many checks ask."""
+        key = (build, arguments)
+        if key not in self._derived:
+            self._derived[key] = build(self, *arguments)
+        found: Derived = self._derived[key]
+        return found
+
+    def moment(self, step: int) -> int:
+        """The first step that the agent had not seen when it took this one.
+
+        Calls that were asked for together know nothing of each other's results.
+        """
+        return self.whole.derived(_batch_starts).get(step, step)
+
+    def absent(
+        self, reason: str, step: int | None, signature: str, evidence: Iterable[int] = ()
+    ) -> Finding:
+        """A failure that rests on something not being there: a skip if the trace has gaps."""
+        if gaps := self.conversation.gaps:
+            return skipped(
+                f"the trace is incomplete ({gaps[0]}), so it can't show whether {reason}"
+            )
+        return failed(reason, step, signature, evidence)
+
+    def unmet(
+        self, reason: str, signature: str, excused_by: Collection[Ending] = EARLY_ENDINGS
+    ) -> Finding:
+        """An obligation still open at the end: a skip if the agent was cut short of it."""
+        ending = self.conversation.ending
+        if ending is not None and ending in excused_by:
+            return skipped(f"{reason}, but {EARLY_ENDINGS[ending]} first")
+        return self.absent(reason, None, signature)
+
+
+def _messages(context: Context, role: str | None) -> list[tuple[int, Message]]:
+    if not context.agents:
+        return context.conversation.messages(role)
+    # A caller's message that names no agent is heard by the one that spoke last, or first.
+    steps, kept = context.conversation.steps, []
+    active = next((step.agent for step in steps if step.agent), None)
+    for index, step in enumerate(steps):
+        active = getattr(step, "to_agent", None) or step.agent or active
+        if type(step) is Message and role in (None, step.role) and is_named(active, context.agents):
+            kept.append((index, step))
+    return kept
+
+
+def _batch_starts(context: Context) -> dict[int, int]:
+    first: dict[int, int] = {}
+    return {
+        index: first.setdefault(call.batch, index)
+        for index, call in context.calls()
+        if call.batch is not None
+    }

@@ -1,0 +1,1 @@
+"""CEL expressions over a conversation, or over one call and what was known when it was made."""

@@ -1,0 +1,90 @@
+"""Answers questions about the steps before a given one, without rereading them each time.
+
+Each index is built once a conversation and searched by bisection, which is what keeps a rule
+that runs on every call linear in the conversation's length.
+"""
+
+from bisect import bisect_left
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+from tracetwin_evaluators.context import Context
+from tracetwin_evaluators.patterns import search
+from tracetwin_evaluators.values import key, leaves
+
+Record = dict[str, Any]
+_Versions = tuple[list[int], list[Record]]
+
+
+def identity(value: Any) -> Hashable:
+    """Equal for values that name the same record: 12, 12.0 and "12" do."""
+    return value if type(value) is str else key(value)
+
+
+def steps_of(context: Context, tool: str, successful: bool) -> list[int]:
+    return [index for index, call in context.calls(tool) if call.succeeded or not successful]
+
+
+def steps_by_argument(context: Context, tool: str, successful: bool) -> dict[Hashable, list[int]]:
+    found: dict[Hashable, list[int]] = {}
+    for index, call in context.calls(tool):
+        if call.succeeded or not successful:
+            for value in {identity(value) for _, value in leaves(call.args)}:
+                found.setdefault(value, []).append(index)
+    return found
+
+
+def steps_by_fields(
+    context: Context, tool: str, successful: bool, fields: tuple[str, ...]
+) -> dict[Hashable, list[int]]:
+    found: dict[Hashable, list[int]] = {}
+    for index, call in context.calls(tool):
+        if (call.succeeded or not successful) and isinstance(call.args, dict):
+            values = tuple(identity(call.args.get(field)) for field in fields)
+            found.setdefault(values, []).append(index)
+    return found
+
+
+def steps_saying(context: Context, role: str, pattern: str) -> list[int]:
+    messages = context.messages(role)
+    return [i for i, said in messages if search(pattern, said.content, True) is not None]
+
+
+def record_before(context: Context, fields: Record, end: int) -> tuple[int, Record] | None:
+    """All that tools had said of the record with these fields, and the step that said it last."""
+    names = tuple(sorted(fields))
+    versions = context.derived(_records, names).get(tuple(identity(fields[n]) for n in names))
+    if versions is None or not (count := bisect_left(versions[0], end)):
+        return None
+    return versions[0][count - 1], versions[1][count - 1]
+
+
+def _records(context: Context, names: tuple[str, ...]) -> dict[Hashable, _Versions]:
+    found: dict[Hashable, _Versions] = {}
+    for index, call in context.calls():
+        if not call.succeeded:
+            continue
+        # A result often leaves out what it was asked for, such as the id or the date.
+        asked = call.args if isinstance(call.args, dict) else {}
+        own = next((name for name in names if name not in asked), None)
+        mentions = list(_objects_with(call.result, own or names[0]))
+        if own is None and isinstance(call.result, dict) and names[0] not in call.result:
+            mentions.append(call.result)
+        for record in mentions:
+            values = tuple([identity(record.get(name, asked.get(name))) for name in names])
+            steps, records = found.setdefault(values, ([], []))
+            steps.append(index)
+            records.append(records[-1] | record if records else record)
+    return found
+
+
+def _objects_with(value: Any, name: str) -> Iterator[Record]:
+    pending = [value]
+    for item in pending:
+        if type(item) is list:
+            pending += item
+        elif type(item) is dict:
+            if name in item:
+                yield item
+            else:
+                pending += item.values()

@@ -1,0 +1,51 @@
+"""What a check returns. The suite adds the check's name and version to make a verdict."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from tracetwin_evaluators.verdict import Outcome
+
+_NAME = re.compile(r"(?!.*\d{3})[A-Za-z_][\w.\-\[\]*]{0,79}", re.ASCII)
+
+
+class Finding(Struct, frozen=True):
+    outcome: Outcome
+    reason: str = ""
+    step: int | None = None
+    evidence: tuple[int, ...] = ()
+    signature: str = ""
+
+
+_PASSED = Finding("pass")
+
+
+def passed() -> Finding:
+    return _PASSED
+
+
+def failed(
+    reason: str, step: int | None = None, signature: str = "", evidence: Iterable[int] = ()
+) -> Finding:
+    """A breach at a step, or at the last one if none is given.
+
+    The reason may quote the conversation. The signature goes to Slack, so it may not: it names
+    the kind of failure, and is the check's name if left out.
+    """
+    return Finding("fail", reason, step, tuple(evidence), signature)
+
+
+def skipped(reason: str) -> Finding:
+    """The check doesn't apply, or the evidence is missing."""
+    return Finding("skip", reason)
+
+
+def broke(reason: str, signature: str, step: int | None = None) -> Finding:
+    """The check itself could not be carried out."""
+    return Finding("error", reason, step, (), signature)
+
+
+def safe_name(name: object) -> str:
+    """A name from a trace, fit for a signature: a model can put anything where a name belongs."""
+    return name if isinstance(name, str) and _NAME.fullmatch(name) else "(unusual name)"

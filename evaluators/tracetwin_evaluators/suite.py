@@ -1,0 +1,134 @@
+"""A suite: the checks that pytest, the command line, replays and the daemon all run alike."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from tracetwin_evaluators.check import Check, Source, validate_definitions
+from tracetwin_evaluators.context import Context, TextModel
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.expressions.expression import used_definitions
+from tracetwin_evaluators.options import Options
+from tracetwin_evaluators.registry import check_type
+from tracetwin_evaluators.verdict import Report
+from tracetwin_evaluators.yaml_file import YamlFile
+
+
+class Suite:
+    def __init__(self, checks: Iterable[Check], files: Iterable[Path] = ()) -> None:
+        by_name: dict[str, Check] = {}
+        for check in checks:
+            if check.name in by_name and not _was_named(check):
+                # The version, unlike a number, stays put when checks are added or moved.
+                check = check.model_copy(update={"name": f"{check.name}-{check.version[:6]}"})
+            if check.name in by_name:
+                raise ValueError(f'two checks are named "{check.name}"')
+            by_name[check.name] = check
+        self.checks = list(by_name.values())
+        self.files = list(files)
+        """The YAML files that it was read from, the main one first."""
+
+    def run(self, conversation: Conversation, model: TextModel | None = None) -> Report:
+        context = Context(conversation, model)
+        return Report([check.verdict(context) for check in self.checks])
+
+    def with_checks(self, extra: Iterable[Check]) -> "Suite":
+        """This suite and more. A check that was given the name of one here takes its place."""
+        extra = list(extra)
+        replaced = {check.name for check in extra if _was_named(check)}
+        kept = [check for check in self.checks if check.name not in replaced]
+        return Suite([*kept, *extra], self.files)
+
+
+def _was_named(check: Check) -> bool:
+    return "name" in check.model_fields_set
+
+
+class SuiteFile(Options):
+    """Checks for the conversations of one agent."""
+
+    include: str | list[str] = Field(default_factory=list)
+    """Other suites, relative to this one. Their checks come first, and their `let` is shared."""
+    let: dict[str, Source] = Field(default_factory=dict)
+    """Named CEL expressions that every check can use. Each may use those before it."""
+    checks: list[Any] | None = None
+    """The checks, each with a `type` and that type's options."""
+
+
+def load_suite(path: str | PathLike[str]) -> Suite:
+    """Raises `InputError`, with the file, line and cause."""
+    loader = _Loader()
+    file = YamlFile.read(Path(path))
+    loader.add(file, ())
+    if not loader.checks:
+        raise file.error(("checks",), "the suite has no checks")
+    return Suite(loader.checks, loader.paths)
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self.checks: list[Check] = []
+        self.paths: list[Path] = []
+        self._definitions_of: dict[Path, dict[str, str]] = {}
+        self._places: dict[object, tuple[YamlFile, int]] = {}
+
+    def add(self, file: YamlFile, including: tuple[Path, ...]) -> dict[str, str]:
+        """Adds a file's checks after those that it includes, and returns its definitions."""
+        if file.data is None:
+            raise file.error((), 'the file is empty; a suite starts with "checks:"')
+        written = file.validate(SuiteFile)
+        self.paths.append(file.path)
+        definitions = self._include(file, written, (*including, file.path.resolve()))
+        for name, source in written.let.items():
+            definitions[name] = source
+            try:
+                validate_definitions(definitions)
+            except ValueError as error:
+                raise file.error(("let", name), f"let: {error}") from None
+        for index in range(len(written.checks or ())):
+            self._add_check(file, index, definitions)
+        return definitions
+
+    def _include(
+        self, file: YamlFile, written: SuiteFile, chain: tuple[Path, ...]
+    ) -> dict[str, str]:
+        definitions: dict[str, str] = {}
+        names = [written.include] if isinstance(written.include, str) else written.include
+        for index, name in enumerate(names):
+            path = file.path.parent / name
+            if not path.is_file():
+                raise file.error(("include", index), f"include: there is no file {path}")
+            if (real := path.resolve()) in chain:
+                raise file.error(("include", index), f"include: {name} includes itself")
+            if real not in self._definitions_of:
+                self._definitions_of[real] = self.add(YamlFile.read(path), chain)
+            definitions |= self._definitions_of[real]
+        return definitions
+
+    def _add_check(self, file: YamlFile, index: int, definitions: dict[str, str]) -> None:
+        at, entry = ("checks", index), file.data["checks"][index]
+        if not isinstance(entry, dict):
+            raise file.error(at, "a check needs keys and values, such as {type: MaxTurns, max: 20}")
+        subject = f'check "{entry["name"]}"' if "name" in entry else f"check {index + 1}"
+        if "type" not in entry:
+            raise file.error(at, f'{subject}: missing key "type"')
+        try:
+            model = check_type(entry["type"], file.path.parent)
+        except ValueError as error:
+            raise file.error((*at, "type"), f"{subject}: {error}") from None
+        if definitions and isinstance(own := entry.get("let", {}), dict):
+            file.data["checks"][index] = entry | {"let": definitions | own}
+        check = file.validate(model, at, subject)
+        # Each check keeps just the definitions that it uses, and so can stand alone in a case.
+        sources = [source for source, _ in check.conditions().values()]
+        check = check.model_copy(update={"let": used_definitions(sources, check.let)})
+        identity = check.name if _was_named(check) else (check.name, check.version)
+        if identity in self._places or check.name in self._places:
+            other, other_index = self._places.get(identity) or self._places[check.name]
+            place = f"{other.path}:{other.position(('checks', other_index))[0]}"
+            raise file.error(at, f"{subject}: there is already one of this name, at {place}")
+        self._places[identity] = (file, index)
+        self.checks.append(check)

@@ -1,0 +1,60 @@
+"""What a tool's name says about its effect. Traces don't record it, and names rarely lie."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+_READS = """
+    analyse analyze authenticate browse calc calculate check classify compare compute convert count
+    describe estimate fetch find get has inspect is list load locate look lookup parse preview query
+    quote read reason recommend retrieve search show summarise summarize think track translate
+    validate verify view
+"""
+_WRITES = """
+    accept activate add adjust amend append apply approve archive assign block book buy cancel
+    capture change charge close commit confirm create credit deactivate debit decline delete deny
+    deposit disable dispatch downgrade drop edit enable enrol enroll exchange extend file freeze
+    grant insert issue lock log make mark merge modify move notify open patch pause pay place post
+    process publish purchase put raise rebook record redeem refill refuel refund register reject
+    remove renew reorder replace report request reschedule reserve reset resume return revoke save
+    schedule send set ship submit subscribe suspend terminate toggle transfer unblock unlock
+    unsubscribe update upgrade upload upsert void waive withdraw write
+"""
+Effect = Literal["read", "write"]
+_EFFECTS: dict[str, Effect] = {
+    **dict.fromkeys(_READS.split(), "read"),
+    **dict.fromkeys(_WRITES.split(), "write"),
+}
+# A last word that makes a noun of the verb before it: refund_status, return_policy.
+_LOOKED_UP = {"status", "details", "info", "history", "policy", "eligibility", "options", "faq"}
+_NOUNS_TOO = {"book", "charge", "credit", "exchange", "file", "issue", "refund", "report", "return"}
+_TRANSFER = re.compile(
+    r"\b(transfer (to|call|back)|hand ?(off|over)|escalate|warm transfer|cold transfer)\b"
+)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def words(name: str) -> list[str]:
+    """The words of `cancel_order`, `cancelOrder` or `shop.cancel-order`."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+@lru_cache(maxsize=4096)
+def effect(tool_name: str) -> Effect | None:
+    """None where the name doesn't say, and for a tool that passes the conversation on."""
+    name = words(tool_name)
+    if _TRANSFER.search(" ".join(name)) and not {"account", "savings"} & set(name):
+        return None
+    verbs = [word for word in name if word in _EFFECTS]
+    if not verbs:
+        return None
+    if verbs[0] in _NOUNS_TOO:
+        if name[-1] in _LOOKED_UP:
+            return "read"
+        if name[-1] in ("get", "list", "lookup", "search"):
+            return "read"
+    return _EFFECTS[verbs[0]]
+
+
+def is_write(tool_name: str) -> bool:
+    return effect(tool_name) == "write"
