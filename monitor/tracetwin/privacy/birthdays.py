@@ -1,0 +1,127 @@
+"""Dates as callers and tools write and say them, with the place of each part."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tracetwin.privacy.digits import NUMBER_WORD, Edit, Run, digit_runs, digits_of
+from tracetwin.privacy.vocabulary import MONTHS
+
+BIRTH_CUE = re.compile(r"birth|\bborn\b|\bd\.?o\.?b\b", re.I)
+
+_FIRST_ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh
+    twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
+_ORDINALS = _FIRST_ORDINALS.split()
+_ORDINALS += [f"twenty {unit}" for unit in _ORDINALS[:9]] + ["thirtieth", "thirty first"]
+_MONTH = rf"(?:{'|'.join(MONTHS)}|sept|{'|'.join(month[:3] for month in MONTHS)})"
+_DAY = (
+    rf"(?:\d\d?(?:st|nd|rd|th)?|{'|'.join(reversed(_ORDINALS)).replace(' ', '[ -]')}"
+    rf"|(?:(?:twenty|thirty)[ -])?(?:{NUMBER_WORD}))"
+)
+_YEAR = (
+    rf"(?:(?:19|20)\d\d|['’]?\d\d(?![:\d])|two thousand(?:(?: and)? (?:{NUMBER_WORD})\b){{0,2}}"
+    rf"|(?:nineteen|twenty)(?:[ -](?:{NUMBER_WORD})\b){{1,2}})"
+)
+_NAMED = re.compile(
+    rf"\b(?:(?P<month>{_MONTH})[. -]+(?:the )?(?P<day>{_DAY})"
+    rf"|(?P<day2>{_DAY})(?: of |[. -]+)(?P<month2>{_MONTH}))\b"
+    rf"(?:(?:[,. -]+(?:of |in )?)(?P<year>{_YEAR})\b)?",
+    re.I,
+)
+_NAMES_A_MONTH = re.compile(rf"\b{_MONTH}\b", re.I)
+
+
+class Day(NamedTuple):
+    year: int | None
+    month: int
+    day: int
+
+
+class Mention(NamedTuple):
+    start: int
+    date: Day
+    match: re.Match[str] | None = None
+    """Where the month is named."""
+
+
+def named_dates(text: str) -> Iterator[Mention]:
+    for match in _NAMED.finditer(text) if _NAMES_A_MONTH.search(text) else ():
+        name = (match["month"] or match["month2"]).lower()[:3]
+        month = [month[:3] for month in MONTHS].index(name) + 1
+        day = _day_number(match["day"] or match["day2"])
+        if 1 <= day <= 31:
+            yield Mention(match.start(), Day(_year_number(match["year"]), month, day), match)
+
+
+def numeric_dates(text: str) -> Iterator[Mention]:
+    """Where day and month could be either way round, the month is taken to come first."""
+    for run in digit_runs(text):
+        triples = [[p.digits for p in run[at : at + 3]] for at in range(len(run) - 2)]
+        if len(digits := digits_of(run)) == 8:
+            triples += [digits[:4], digits[4:6], digits[6:]], [digits[:2], digits[2:4], digits[4:]]
+        elif 4 < len(digits) < 8 and len(run) == 4:  # "four five nineteen ninety"
+            triples.insert(0, [run[0].digits, run[1].digits, digits_of(run[2:])])
+        is_spoken = _is_spoken(run)
+        for at, parts in enumerate(triples):
+            if date := _date_of(parts):
+                yield Mention(run[0 if is_spoken or at > len(run) - 3 else at].start, date)
+                break
+
+
+def spellings(date: Day) -> Iterator[str]:
+    """The digits of a date, in each order and padding."""
+    year, month, day = date
+    for m, d in ((f"{month:02}", f"{day:02}"), (str(month), str(day))):
+        yield f"{year}{m}{d}"
+        for y in (str(year), str(year)[2:]):
+            yield from (f"{m}{d}{y}", f"{d}{m}{y}")
+
+
+def redate(match: re.Match[str], new: Day) -> Iterator[Edit]:
+    """The edits that make a date with a named month another, in the same style."""
+    month, day = ("month", "day") if match["month"] else ("month2", "day2")
+    name = MONTHS[new.month - 1][: None if match[month].lower() in MONTHS else 3]
+    yield *match.span(month), cased_like(match[month], name.title())
+    if not match[day][0].isdigit():
+        yield *match.span(day), cased_like(match[day], _ORDINALS[new.day - 1].title())
+    elif match[day].isdigit():
+        yield *match.span(day), str(new.day).zfill(len(match[day]))
+    else:
+        yield *match.span(day), f"{new.day}{_ORDINALS[new.day - 1][-2:]}"
+
+
+def cased_like(model: str, word: str) -> str:
+    return word.lower() if model.islower() else word.upper() if model.isupper() else word
+
+
+def _is_spoken(run: Run) -> bool:
+    return any(piece.spoken for piece in run)
+
+
+def _date_of(parts: list[str]) -> Day | None:
+    year, one, other = parts if len(parts[0]) == 4 else (parts[2], *parts[:2])
+    if len(year) not in (2, 4) or max(len(one), len(other)) > 2:
+        return None
+    month, day = (int(one), int(other)) if int(one) <= 12 else (int(other), int(one))
+    full = _year_number(year) or 0
+    return (
+        Day(full, month, day) if 1900 <= full < 2100 and 0 < month <= 12 and 0 < day < 32 else None
+    )
+
+
+def _day_number(words: str) -> int:
+    words = words.lower().replace("-", " ")
+    return _ORDINALS.index(words) + 1 if words in _ORDINALS else int(_digits(words) or 0)
+
+
+def _year_number(words: str | None) -> int | None:
+    if words is None:
+        return None
+    if words.lower().startswith("two thousand"):
+        return 2000 + int(_digits(words[12:]) or 0)
+    year = int(_digits(words) or 0)
+    return year if year > 99 else year + (1900 if year > 30 else 2000)
+
+
+def _digits(words: str) -> str:
+    return "".join(map(digits_of, digit_runs(words)))

@@ -1,0 +1,37 @@
+"""Which kind of personal data a field holds, going by its name."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from tracetwin.privacy.fields import field_name
+
+Kind = Literal["name", "birth", "email", "phone", "street", "postcode", "card", "last_four", "id"]
+
+PERSON = (
+    "customer|caller|user|client|member|patient|passenger|guest|person|contact|owner|driver"
+    "|holder|policyholder|cardholder|accountholder|insured|claimant|recipient|applicant|witness"
+    "|travell?er|beneficiary|spouse|dependent|employee|student|tenant|buyer|subscriber|borrower"
+    "|party|attendee|payee|guardian"
+)
+_PATTERNS: dict[Kind, str] = {
+    "name": r"(?:first|last|middle|given|family|full|sur|fore|maiden|nick|legal|preferred|display"
+    rf"|billing|shipping|{PERSON})_?names?|[fl]name|name_on_\w+|(?:{PERSON})(?:e?s)?",
+    "birth": r"dob|birth_?(?:date|day)?|born|born_on",
+    "email": r"e_?mails?(?:_address)?",
+    "phone": r"(?:(?:tele|cell)?phones?|mobile|cell|tel|fax|msisdn|ani|callback)(?:_num\w*|_no)?"
+    r"|caller_(?:id|number)|(?:from|to|contact)_number",
+    "street": r"(?<!ip_)(?:address|addr|street)(?:_line)?(?:_\d)?|line_\d|street_name",
+    "postcode": r"zip(?:_?code)?|post(?:al)?_?code",
+    "card": r"(?:card|cc)_?(?:num\w*|no)|pan",
+    "last_four": r"last_(?:4|four)(?:_digits)?",
+    "id": r"(?:passport|licen[cs]e|iban|national_id|tax_id|mrn|ip_address|license_plate|vin)"
+    r"(?:_num\w*|_no)?|bank_account(?:_number)?",
+}
+_ENDINGS = {kind: re.compile(rf"(?:^|_)(?:{pattern})$") for kind, pattern in _PATTERNS.items()}
+
+
+@lru_cache(maxsize=4096)
+def kind_of(key: str) -> Kind | None:
+    name = field_name(key)
+    return next((kind for kind, ending in _ENDINGS.items() if ending.search(name)), None)

@@ -1,0 +1,214 @@
+"""Replaces personal data with made-up data of the same form, the same wherever it appears."""
+
+import hmac
+import re
+from collections.abc import Callable
+from itertools import count
+from random import Random
+from string import ascii_lowercase, digits
+from typing import Any, TypeVar
+
+import msgspec
+from stdnum import luhn
+
+from tracetwin.privacy import contacts
+from tracetwin.privacy.birthdays import Day, cased_like, spellings
+from tracetwin.privacy.digits import luhn_completed
+from tracetwin.privacy.findings import Findings
+from tracetwin.privacy.kinds import kind_of
+from tracetwin.privacy.names import LETTERS
+from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX, Redactor
+from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.privacy.substitutions import PHONE_DIGITS, Substitutions
+from tracetwin.privacy.vocabulary import ALSO_WORDS, folded
+from tracetwin_evaluators.conversation import Conversation
+
+T = TypeVar("T")
+
+_STRUCTURE = frozenset({"role", "type", "tool", "kind", "channel", "direction", "persona"})
+_ATTEMPTS = 200
+
+
+class Pseudonymiser:
+    """What it has learnt from one value it also replaces in the next. Equal keys give equal results.
+
+    Credentials become tokens as they do before storage, and only those are not restored.
+    """
+
+    def __init__(self, key: bytes, settings: PrivacySettings | None = None) -> None:
+        self._key = key
+        self._redactor = Redactor(settings or PrivacySettings(), key, cards=False)
+        self._findings = Findings(settings or PrivacySettings())
+        self._table = Substitutions()
+        self._made_up: dict[str, dict[Any, Any]] = {}
+        self._taken: set[tuple[str, Any]] = set()
+        self._is_current = True
+        self._rewritten: dict[tuple[str, str | None], str] = {}
+
+    def learn(self, value: Any) -> None:
+        self._findings.learn(value)
+        self._is_current = False
+
+    def replace(self, value: Any, learn: bool = True) -> Any:
+        """A JSON value or a text, pseudonymised. Without `learn`, only what is known goes."""
+        value = self._redactor.scrub(value)
+        if learn:
+            self.learn(value)
+        if not self._is_current:
+            self._make_up_the_rest()
+        return _rewritten(value, None, self._rewrite)
+
+    def restore(self, value: Any) -> Any:
+        """Puts the real data back into what was written about the made-up data."""
+        table = self._table
+        spelt = {folded(new): old for new, old in table.made.items() if not old.isupper()}
+        words = {folded(new): old.title() for old, new in table.words.items()}
+        words |= {folded(new): old.title() for old, new in table.streets.items()}
+        inverse = Substitutions(
+            words=words | {new: old.title() for new, old in spelt.items()} | table.made,
+            streets={folded(new): old for old, new in table.streets.items()},
+            literals=self._originals("literal", table.literals),
+            emails=self._originals("email", table.emails),
+            birthdays=_inverted(table.birthdays),
+            dates=_inverted(table.dates),
+            numbers=_inverted(table.numbers),
+            phones=_inverted(table.phones),
+            last_fours=_inverted(table.last_fours),
+            houses=_inverted(table.houses),
+        )
+        return _rewritten(value, None, inverse.rewrite)
+
+    def conversation(self, conversation: Conversation) -> Conversation:
+        plain = msgspec.to_builtins(self._redactor.conversation(conversation))
+        return msgspec.convert(self.replace(plain), Conversation)
+
+    def _rewrite(self, text: str, kind: str | None) -> str:
+        if (text, kind) not in self._rewritten:
+            self._rewritten[text, kind] = self._table.rewrite(text, kind)
+        return self._rewritten[text, kind]
+
+    def _originals(self, kind: str, table: dict[str, str]) -> dict[str, str]:
+        return {table[old.lower()].lower(): old for old in self._findings.values[kind]}
+
+    def _make_up_the_rest(self) -> None:
+        found, table = self._findings.values, self._table
+        table.words = {folded(name): self._word(name) for name in found["name"]}
+        table.everyday = table.words.keys() & (ALSO_WORDS | self._findings.field_words)
+        table.streets = {folded(word): self._word(word) for word in found["street"]}
+        table.emails = {email.lower(): self._email(email) for email in found["email"]}
+        table.literals = {text.lower(): self._scrambled(text) for text in found["literal"]}
+        table.numbers = {n: self._scrambled(n) for n in (*found["postcode"], *found["id"])}
+        table.houses = {number: self._scrambled(number) for number in found["house"]}
+        ends = [phone[-PHONE_DIGITS:] for phone in found["phone"]]
+        table.phones = {end: self._scrambled(end) for end in ends}
+        fours = [*found["last_four"], *(card[-4:] for card in found["card"] if len(card) > 12)]
+        table.last_fours = {four: self._scrambled(four) for four in fours}
+        for card in sorted(found["card"], key=len):
+            new = self._card(card)
+            # A caller may read a card out in two halves.
+            table.numbers |= {card: new, card[:8]: new[:8], card[-8:]: new[-8:]}
+        for date in self._findings.birthdays:
+            table.birthdays[date] = new_date = self._birthday(date)
+            if date.year:
+                table.birthdays[Day(None, *date[1:])] = Day(None, *new_date[1:])
+                table.dates |= zip(spellings(date), spellings(new_date), strict=True)
+        self._rewritten.clear()
+        self._is_current = True
+
+    def _stand_in(self, kind: str, old: T, make: Callable[[Random], T | None]) -> T:
+        """Made once for each value, and never one that another value has while any is left."""
+        known = self._made_up.setdefault(kind, {})
+        if old not in known:
+            random = self._random(kind, old)
+            for attempt in count():
+                new = make(random)
+                is_free = new != old and (kind, new) not in self._taken
+                if new is not None and (is_free or attempt > _ATTEMPTS):
+                    break
+            known[old] = new
+            self._taken.add((kind, new))
+        made: T = known[old]
+        return made
+
+    def _random(self, *parts: object) -> Random:
+        return Random(hmac.digest(self._key, repr(parts).encode(), "sha256"))
+
+    def _word(self, word: str) -> str:
+        def make(random: Random) -> str | None:
+            letters = ("bdfgklmnprstvz", "aeiou")
+            new = "".join(random.choice(letters[at % 2]) for at in range(min(max(len(word), 6), 9)))
+            return None if new in self._findings.words else new
+
+        return self._stand_in("word", folded(word), make).title()
+
+    def _email(self, email: str) -> str:
+        def word(match: re.Match[str]) -> str:
+            return cased_like(match[0], self._word(match[0]))
+
+        local, _, domain = email.partition("@")
+        local = re.sub(r"\d{5,}", lambda match: self._scrambled(match[0]), local)
+        if not contacts.MAIL_PROVIDER.fullmatch(domain):
+            owner, _, top = domain.rpartition(".")
+            domain = f"{LETTERS.sub(word, owner)}.{top}"
+        return f"{LETTERS.sub(word, local)}@{domain}"
+
+    def _scrambled(self, text: str) -> str:
+        """Another letter for each letter and digit for each digit. A leading zero stays."""
+
+        def make(random: Random) -> str:
+            def other(match: re.Match[str]) -> str:
+                if not match[0].isdigit():
+                    return random.choice(ascii_lowercase)
+                if match.start():
+                    return random.choice(digits)
+                return "0" if match[0] == "0" and len(text) > 1 else random.choice(digits[1:])
+
+            return re.sub(r"[^\W_]", other, text)
+
+        return cased_like(text, self._stand_in("text", text.lower(), make).title())
+
+    def _card(self, card: str) -> str:
+        if len(card) < 13:
+            return self._scrambled(card)
+        head, tail = CARD_TOKEN_PREFIX + self._scrambled(card)[4:-5], self._scrambled(card[-4:])
+        valid = luhn_completed(head, tail)
+        return valid if luhn.is_valid(card) else f"{head}{(int(valid[-5]) + 1) % 10}{tail}"
+
+    def _birthday(self, date: Day) -> Day:
+        """In the same year. Day and month move alike, so 4/5 may be read either way round."""
+        moved: dict[int, int] = {}
+        random = self._random("year", date.year)
+        for group in ([*range(1, 10)], [10, 11, 12]):  # Each keeps its number of digits.
+            random.shuffle(group)
+            moved |= zip(group, group[1:] + group[:1], strict=True)
+        return self._stand_in(
+            "birthday",
+            date,
+            lambda random: Day(
+                date.year, moved[date.month], moved.get(date.day) or random.randint(13, 28)
+            ),
+        )
+
+
+def _rewritten(value: Any, key: str | None, rewrite: Callable[[str, str | None], str]) -> Any:
+    if isinstance(value, dict):
+        return {
+            _rewritten_key(name, rewrite): _rewritten(item, str(name), rewrite)
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_rewritten(item, key, rewrite) for item in value]
+    kind = kind_of(key) if key else None
+    if isinstance(value, str):
+        return value if key in _STRUCTURE and value.isidentifier() else rewrite(value, kind)
+    if type(value) is int and (kind or value > 99999):
+        return int(rewrite(str(value), kind))
+    return value
+
+
+def _rewritten_key(name: Any, rewrite: Callable[[str, str | None], str]) -> Any:
+    return rewrite(name, None) if isinstance(name, str) else name
+
+
+def _inverted(table: dict[T, T]) -> dict[T, T]:
+    return {new: old for old, new in table.items()}

@@ -1,0 +1,1 @@
+"""Simulated callers: the other side of a replay."""

@@ -1,0 +1,115 @@
+"""Puts a caller together: a voice, and the branching, noise and report that every voice shares."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from tracetwin.replay.callers.caller import Branch, Caller, CallerReport, Ending, Utterance
+from tracetwin.replay.callers.checkpoints import judge_checkpoints
+from tracetwin.replay.callers.noise import Noise
+from tracetwin.replay.callers.recorded import RecordedVoice
+from tracetwin.replay.callers.roleplay import ModelVoice
+from tracetwin.replay.callers.wording import squeezed
+from tracetwin.replay.cases.case import Case
+from tracetwin.replay.cases.profile import CallerProfile, Persona
+from tracetwin_evaluators import TextModel
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.errors import InputError
+
+_PATIENCE = 4
+"""How often in a call the agent may repeat itself before the caller hangs up."""
+_PATIENCE_OF_THE_IMPATIENT = 2
+
+
+def make_caller(
+    case: Case,
+    model: TextModel | None = None,
+    facts: Mapping[str, str] | None = None,
+    similar: Sequence[Conversation] = (),
+    persona: Persona | None = None,
+    noise: float | None = None,
+    seed: int = 0,
+    branch: Branch | None = None,
+) -> Caller:
+    """The caller of one replay. `facts` and `similar` answer what the case itself cannot."""
+    profile = case.caller or CallerProfile()
+    if persona:
+        profile = profile.model_copy(update={"persona": persona})
+    voice = (
+        ModelVoice(case, profile, facts or {}, model)
+        if model and case.caller
+        else RecordedVoice(case, profile, facts or {}, similar)
+    )
+    rate = profile.noise if noise is None else noise
+    return _Caller(case, profile, voice, Noise(rate, f"{seed}/{case.id}"), _dictated(case, branch))
+
+
+def _dictated(case: Case, branch: Branch | None) -> list[Utterance]:
+    if branch is None:
+        return []
+    turns = case.turns
+    last = len(turns) + bool(branch.say)
+    if not 1 <= branch.turn <= last:
+        raise InputError(f"can't branch at turn {branch.turn}: the caller has turns 1 to {last}")
+    before = [Utterance(turn.say, "recorded") for turn in turns[: branch.turn - 1]]
+    return [*before, Utterance(branch.say, "branch")] if branch.say else before
+
+
+class _Caller:
+    def __init__(
+        self,
+        case: Case,
+        profile: CallerProfile,
+        voice: RecordedVoice | ModelVoice,
+        noise: Noise,
+        dictated: list[Utterance],
+    ) -> None:
+        self._profile, self._voice, self._noise, self._dictated = profile, voice, noise, dictated
+        self._absent = case.caller is None
+        self._ending: Ending | None = "finished" if self._absent else None
+        self._utterances: list[Utterance] = []
+        self._heard: Counter[str] = Counter()
+        # The real caller sat through these repeats, so this one must too.
+        self._tolerated = Counter(squeezed(turn.asked) for turn in case.turns)
+        self._repeats = 0
+        impatient = profile.persona == "impatient"
+        self._patience = _PATIENCE_OF_THE_IMPATIENT if impatient else _PATIENCE
+        # A real caller's words were transcribed once already.
+        self._has_own_noise = case.channel == "voice" and not profile.turns and case.conversation
+
+    async def reply(self, heard: str | None) -> str | None:
+        if self._ending:
+            return None
+        reply = await self._next(heard)
+        if not isinstance(reply, Utterance):
+            self._ending = reply
+            return None
+        exact = reply.origin == "branch" or (reply.origin == "recorded" and self._has_own_noise)
+        if not exact and len(self._utterances) >= len(self._dictated):
+            noisy = self._noise.apply(reply.text, len(self._utterances))
+            if noisy != reply.text:
+                reply = Utterance(noisy, reply.origin, intended=reply.text)
+        self._utterances.append(reply)
+        return reply.text
+
+    async def _next(self, heard: str | None) -> Utterance | Ending:
+        words = squeezed(heard or "")
+        self._heard[words] += 1
+        self._repeats += self._heard[words] > max(self._tolerated[words], 1)
+        if len(self._utterances) < len(self._dictated):
+            dictated = self._dictated[len(self._utterances)]
+            self._voice.follow(heard, dictated)
+            return dictated
+        if self._repeats >= self._patience:
+            return "gave_up"
+        return await self._voice.answer(heard)
+
+    def report(self, replayed: Conversation) -> CallerReport:
+        said = [utterance.intended or utterance.text for utterance in self._utterances]
+        frustration = max(self._voice.frustration, min(self._repeats / self._patience, 1))
+        return CallerReport(
+            ending=self._ending or "cut_off",
+            frustration=frustration,
+            utterances=list(self._utterances),
+            checkpoints=judge_checkpoints(self._profile, replayed, said, self._voice.reached),
+            unanswered=list(self._voice.unanswered),
+        )

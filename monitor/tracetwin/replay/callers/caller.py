@@ -1,0 +1,67 @@
+"""What a replay needs of a caller, and what the caller says of the call afterwards."""
+
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from tracetwin_evaluators.conversation import Conversation
+
+Ending = Literal["finished", "gave_up", "could_not_follow", "cut_off"]
+"""`cut_off` is a call that the agent or a limit ended."""
+Origin = Literal[
+    "recorded", "fact", "on_file", "default", "similar", "stock", "branch", "model", "unknown"
+]
+
+
+class Branch(Struct, frozen=True):
+    """The caller repeats the recording word for word until `turn`, counted from one."""
+
+    turn: int
+    say: str | None = None
+    """What they say at that turn instead."""
+
+
+class Utterance(Struct, omit_defaults=True):
+    text: str
+    origin: Origin
+    """Where the words came from. Of several sources, the least certain."""
+    intended: str | None = None
+    """What the caller meant to say, where noise changed it."""
+
+
+class CheckpointResult(Struct):
+    name: str
+    required: bool
+    status: Literal["reached", "missed", "unknown"]
+
+
+class CallerReport(Struct):
+    ending: Ending
+    frustration: float
+    """From 0, calm, to 1, ready to hang up."""
+    utterances: list[Utterance]
+    checkpoints: list[CheckpointResult]
+    unanswered: list[str]
+    """The agent's questions to which the caller had no answer."""
+
+    @property
+    def missed(self) -> list[str]:
+        """The required checkpoints that were missed. Any one fails the case."""
+        return [c.name for c in self.checkpoints if c.required and c.status == "missed"]
+
+    @property
+    def undecided(self) -> list[str]:
+        """The required checkpoints that only a model could judge."""
+        return [c.name for c in self.checkpoints if c.required and c.status == "unknown"]
+
+    @property
+    def followed(self) -> bool:
+        """False when the replay proves nothing, because the caller fell short of a real one."""
+        return not (self.ending == "could_not_follow" or self.unanswered or self.undecided)
+
+
+class Caller(Protocol):
+    async def reply(self, heard: str | None) -> str | None:
+        """The answer to what the agent said, or the opening for None. None back hangs up."""
+
+    def report(self, replayed: Conversation) -> CallerReport: ...

@@ -1,0 +1,130 @@
+"""The caller that a model plays, from the case's profile."""
+
+import asyncio
+import re
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from tracetwin.replay.callers.caller import Ending, Utterance
+from tracetwin.replay.callers.requests import read_request
+from tracetwin.replay.cases.case import Case
+from tracetwin.replay.cases.profile import CallerProfile, Persona
+from tracetwin_evaluators import TextModel
+
+_PERSONAS: dict[Persona, str] = {
+    "cooperative": "You are polite, and answer what you are asked.",
+    "impatient": "You are in a hurry. You answer curtly, and complain when asked anything twice.",
+    "confused": "You are easily muddled. You misread some questions and ask for explanations.",
+    "withholding": "You are wary. You give one detail at a time, and ask why it is needed.",
+    "oversharing": "You ramble. You bury each answer in stories that have nothing to do with it.",
+}
+_CHANNELS = {
+    "voice": "on the phone, so speak in short plain sentences",
+    "chat": "in a text chat",
+    "sms": "by SMS, so keep each message very short",
+}
+_RULES = """\
+Never make up a name, number, date or other fact. Never play the agent.
+Answer with one JSON object and nothing else:
+{"say": "your next message", "status": "talking", "frustration": 0, "reached": []}
+status is "talking"; "unsure" if you were asked for a fact that you were not given; "finished" if \
+nothing is left to do; or "gave_up" if you hang up annoyed.
+frustration runs from 0, calm, to 10.
+reached lists the numbers of the checkpoints that have happened so far."""
+_MOST_UNSURE = 2
+
+
+class _Reply(msgspec.Struct):
+    say: str = ""
+    status: str = "talking"
+    frustration: float = 0
+    reached: list[int] = []
+
+
+class ModelVoice:
+    def __init__(
+        self, case: Case, profile: CallerProfile, defaults: Mapping[str, str], model: TextModel
+    ) -> None:
+        self.unanswered: list[str] = []
+        self.frustration = 0.0
+        self.reached: set[str] | None = None
+        self._model, self._profile = model, profile
+        self._instructions = _instructions(case, profile, defaults)
+        self._opening = next(iter(case.turns), None) if case.direction == "inbound" else None
+        self._lines: list[str] = []
+
+    def follow(self, heard: str | None, said: Utterance) -> None:
+        self._hear(heard)
+        self._lines.append(f"Customer: {said.text}")
+
+    async def answer(self, heard: str | None) -> Utterance | Ending:
+        if not self._lines and self._opening and self._profile.persona == "cooperative":
+            opening = Utterance(self._opening.say, "recorded")
+            self.follow(heard, opening)
+            return opening
+        self._hear(heard)
+        transcript = "\n".join(self._lines) or "(Nothing has been said yet. You begin.)"
+        reply = _parse(await asyncio.to_thread(self._model.ask, self._instructions, transcript))
+        if reply is None:
+            return "could_not_follow"
+        self.frustration = min(max(reply.frustration / 10, 0), 1)
+        checkpoints = enumerate(self._profile.checkpoints, 1)
+        reached = {point.name for number, point in checkpoints if number in reply.reached}
+        self.reached = reached | (self.reached or set())
+        if reply.status == "unsure":
+            self.unanswered.append(heard or "")
+        if reply.status == "gave_up":
+            return "gave_up"
+        if len(self.unanswered) > _MOST_UNSURE:
+            return "could_not_follow"
+        # A model that says "yes, do it" often calls that finished, before the agent has acted.
+        if not reply.say or (reply.status == "finished" and not _awaits_answer(heard or "")):
+            return "finished"
+        self._lines.append(f"Customer: {reply.say}")
+        return Utterance(reply.say, "model")
+
+    def _hear(self, heard: str | None) -> None:
+        if heard:
+            self._lines.append(f"Agent: {heard}")
+
+
+def _awaits_answer(heard: str) -> bool:
+    return read_request(heard).kind not in ("open", "nothing")
+
+
+def _instructions(case: Case, profile: CallerProfile, defaults: Mapping[str, str]) -> str:
+    facts = {**defaults, **profile.on_file, **profile.facts}
+    contact = "The agent has contacted you" if case.direction == "outbound" else "You are talking"
+    sections = [
+        f"You play a customer of a company's service agent. {contact} {_CHANNELS[case.channel]}. "
+        + _PERSONAS[profile.persona],
+        f"What you want: {profile.objective}",
+        f"It is now {case.now:%A %Y-%m-%d %H:%M}." if case.now else "",
+        _listed("What you know", [f"{name}: {value}" for name, value in facts.items()]),
+        _listed("What you said in an earlier call, and still hold to", [t.say for t in case.turns]),
+        _listed("Checkpoints", [f"{n}. {c.name}" for n, c in enumerate(profile.checkpoints, 1)]),
+        _RULES,
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def _listed(title: str, items: Sequence[str]) -> str:
+    return "\n- ".join([f"{title}:", *items]) if items else ""
+
+
+def json_object(answer: str) -> str | None:
+    """The JSON in a model's answer, without the prose or code fence around it."""
+    match = re.search(r"\{.*\}", answer, re.S)
+    return match and match[0]
+
+
+def _parse(answer: str) -> _Reply | None:
+    if found := json_object(answer):
+        try:
+            return msgspec.json.decode(found, type=_Reply, strict=False)
+        except msgspec.DecodeError:
+            return None
+    # Small models ignore the format, and just speak.
+    words = answer.strip().removeprefix("Customer:").partition("\nAgent:")[0].strip()
+    return _Reply(say=words) if words and not words.startswith(("{", "Agent:")) else None

@@ -1,0 +1,315 @@
+"""Reduces English to terms, so that two ways of asking one thing compare as equal."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+
+from tracetwin.privacy.digits import digit_runs, digits_of, edited
+
+Terms = frozenset[str]
+
+_FILLER = frozenset(
+    [
+        "a",
+        "about",
+        "actually",
+        "additional",
+        "additionally",
+        "after",
+        "again",
+        "all",
+        "along",
+        "also",
+        "alternatively",
+        "am",
+        "an",
+        "and",
+        "any",
+        "anybody",
+        "anyone",
+        "anything",
+        "are",
+        "as",
+        "ask",
+        "assist",
+        "assistance",
+        "associated",
+        "at",
+        "be",
+        "been",
+        "before",
+        "being",
+        "both",
+        "but",
+        "by",
+        "can",
+        "certainly",
+        "check",
+        "confirm",
+        "continue",
+        "could",
+        "currently",
+        "d",
+        "detail",
+        "details",
+        "did",
+        "do",
+        "does",
+        "else",
+        "enter",
+        "exact",
+        "exactly",
+        "few",
+        "first",
+        "following",
+        "for",
+        "from",
+        "full",
+        "further",
+        "get",
+        "give",
+        "go",
+        "going",
+        "got",
+        "great",
+        "had",
+        "handy",
+        "has",
+        "have",
+        "he",
+        "hello",
+        "help",
+        "her",
+        "here",
+        "hi",
+        "him",
+        "his",
+        "how",
+        "i",
+        "if",
+        "in",
+        "information",
+        "into",
+        "is",
+        "it",
+        "its",
+        "just",
+        "kindly",
+        "know",
+        "last",
+        "let",
+        "like",
+        "ll",
+        "locate",
+        "look",
+        "m",
+        "may",
+        "me",
+        "more",
+        "much",
+        "must",
+        "my",
+        "need",
+        "needed",
+        "next",
+        "no",
+        "not",
+        "now",
+        "of",
+        "oh",
+        "ok",
+        "okay",
+        "on",
+        "once",
+        "one",
+        "or",
+        "order_to",
+        "our",
+        "out",
+        "please",
+        "proceed",
+        "provide",
+        "provided",
+        "quick",
+        "re",
+        "read",
+        "really",
+        "remind",
+        "repeat",
+        "s",
+        "say",
+        "see",
+        "send",
+        "shall",
+        "share",
+        "she",
+        "should",
+        "so",
+        "some",
+        "somebody",
+        "someone",
+        "sorry",
+        "specific",
+        "specify",
+        "spell",
+        "start",
+        "state",
+        "still",
+        "such",
+        "sure",
+        "t",
+        "tell",
+        "than",
+        "thank",
+        "thanks",
+        "that",
+        "the",
+        "their",
+        "them",
+        "then",
+        "there",
+        "these",
+        "they",
+        "this",
+        "those",
+        "time_to",
+        "to",
+        "too",
+        "uh",
+        "um",
+        "up",
+        "us",
+        "used",
+        "ve",
+        "verify",
+        "very",
+        "want",
+        "was",
+        "we",
+        "well",
+        "were",
+        "what",
+        "whether",
+        "which",
+        "while",
+        "who",
+        "will",
+        "wish",
+        "with",
+        "would",
+        "yes",
+        "you",
+        "your",
+    ]
+)
+_PHRASES = {
+    r"in order to|(?:first|last) of all|at this time|a moment": "",
+    r"first name|given name": "given name",
+    r"last name|family name|surname": "family name",
+    r"date of birth|birth ?date|birthday|\bborn\b|\bdobs?\b|dates of birth": "birth",
+    r"e-?mail(?: address)?": "email",
+    r"(?:zip|post|postal) ?code": "zip",
+    r"(?:tele|cell ?)?phone(?: number)?|(?:mobile|cell|contact|call ?back) number": "phone",
+    r"(?:best )?number (?:to|we can|i can) (?:reach|call)": "phone",
+    r"who (?:am i|do i have the pleasure of) (?:speaking|talking|chatting) (?:to|with)": "name",
+    r"who(?:'s| is) (?:calling|speaking|this)": "name",
+    r"(?:confirmation|booking) (?:code|number|reference)|record locator": "reservation id",
+    r"user ?name|(?:account|customer|member|login) (?:id|number)": "user id",
+    r"(?:when|where) and (?:where|when)": "when where",
+    r"what (?:day|date|time)": "when",
+    r"how many|number of": "count",
+    r"how much": "amount",
+    r"what (?:happened|went wrong)|(?:kind|type|sort) of (?:loss|incident|damage)": "describe",
+    r"(?:is|was) every(?:one|body) (?:ok(?:ay)?|all ?right|safe)|medical attention": "injury",
+}
+_REWRITES = [(re.compile(pattern), term) for pattern, term in _PHRASES.items()]
+_ALIKE = {
+    word: words[0]
+    for line in (
+        "id ids number code reference ref identifier",
+        "reservation booking",
+        "injury injuries injured hurt harmed wounded",
+        "when date day time",
+        "where location place",
+        "why reason",
+        "describe description problem issue",
+        "pay payment paid",
+        "bag baggage luggage suitcase",
+        "cancel cancellation cancelled cancelling",
+        "change modify modification update adjust",
+        "vehicle car",
+        "accident crash incident collision",
+        "happen occur occurred",
+        "drive drivable driveable driving driven",
+        "prefer preference preferred",
+        "count quantity",
+        "zip postal",
+    )
+    for words in [line.split()]
+    for word in words
+}
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|e|es|(?<!s)s)$")
+_WORD = re.compile(r"[^\W_]+")
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])(?<!\.\w\.)(?<![MD][rs]\.)\s+|(?<=\w\d[.!?])\s+|\n+")
+IDENTIFIER = re.compile(
+    r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?<![\w$#.,-])#?(?=[\w-]{0,40}\d)(?=[\w-]{5})\w[\w-]*\w"
+    r"|\b[A-Z]{6}\b"
+)
+"""An email address, or a word that looks like the id of something."""
+
+
+@lru_cache(maxsize=8192)
+def terms(text: str) -> Terms:
+    text = plain(text).lower().replace("_", " ")
+    for pattern, term in _REWRITES:
+        text = pattern.sub(term, text)
+    return frozenset(_stem(word) for word in _WORD.findall(text) if word not in _FILLER)
+
+
+def plain(text: str) -> str:
+    """Without Markdown's emphasis, curly quotes, or the escapes of a reply wrapped in JSON."""
+    return text.replace("\\n", "\n").replace("*", "").replace("’", "'")
+
+
+def sentences(text: str) -> list[str]:
+    return [part.strip() for part in _SENTENCE_END.split(plain(text)) if part.strip()]
+
+
+@lru_cache(maxsize=8192)
+def squeezed(text: str) -> str:
+    """Letters and digits alone, so that "A, B, one two" holds "AB-12"."""
+    spoken = [
+        (run[0].start, run[-1].end, digits_of(run))
+        for run in digit_runs(text)
+        if len(run) > 1 and any(piece.spoken for piece in run)
+    ]
+    return "".join(_WORD.findall(edited(text, spoken).casefold()))
+
+
+def mentions(text: str, value: str) -> bool:
+    if IDENTIFIER.fullmatch(value) or len(squeezed(value)) > 11:
+        return squeezed(value) in squeezed(text)
+    words = " ".join(_WORD.findall(value.casefold()))
+    return bool(words) and f" {words} " in f" {' '.join(_WORD.findall(text.casefold()))} "
+
+
+class Weights:
+    """Compares sets of terms. A term counts for less the more of some texts hold it."""
+
+    def __init__(self, texts: Iterable[Terms]) -> None:
+        self._counts = Counter(term for text in texts for term in text)
+
+    def similarity(self, one: Terms, other: Terms) -> float:
+        shared = self._mass(one & other)
+        return shared and shared / math.sqrt(self._mass(one) * self._mass(other))
+
+    def _mass(self, found: Terms) -> float:
+        # An exact sum, or ties would turn on the order of a set, which differs between runs.
+        return math.fsum(1 / math.sqrt(max(self._counts[term], 1)) for term in found)
+
+
+def _stem(word: str) -> str:
+    word = _ALIKE.get(word) or _ALIKE.get(word.removesuffix("s"), word)
+    return word if word[-1].isdigit() else _SUFFIX.sub("", word)

@@ -1,0 +1,1 @@
+"""Cases: conversations, real or written, in a form that can be run again."""

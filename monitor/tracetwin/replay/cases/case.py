@@ -1,0 +1,188 @@
+"""The case, and its file."""
+
+import hashlib
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+import msgspec
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+    model_validator,
+)
+
+from tracetwin.replay.callers.script import recorded_turns
+from tracetwin.replay.cases import deriving
+from tracetwin.replay.cases.deriving import Channel, Direction
+from tracetwin.replay.cases.profile import CallerProfile, Turn
+from tracetwin.replay.cases.settings import Text
+from tracetwin.replay.cases.yaml_text import to_yaml
+from tracetwin.replay.twin.settings import EndState, Fault, Mock
+from tracetwin_evaluators import Suite
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.options import Options, key_error
+from tracetwin_evaluators.registry import AnyCheck
+from tracetwin_evaluators.verdict import Report
+from tracetwin_evaluators.yaml_file import YamlFile
+
+VERSION = 1
+
+
+def _known_zone(name: str) -> str:
+    if not deriving.is_time_zone(name):
+        raise ValueError(f'"{name}" is not a time zone such as Europe/Paris')
+    return name
+
+
+def _as_conversation(value: object) -> Conversation:
+    try:
+        return value if isinstance(value, Conversation) else msgspec.convert(value, Conversation)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error).replace("`$.", "`")) from None
+
+
+_Recording = Annotated[
+    Conversation,
+    PlainValidator(_as_conversation),
+    PlainSerializer(lambda conversation: msgspec.to_builtins(conversation)),
+    WithJsonSchema({"type": "object"}),
+]
+
+
+class Failure(Options):
+    """How the recording failed."""
+
+    check: str
+    reason: str = ""
+    step: int | None = None
+    signature: str = ""
+
+
+class Case(Options):
+    version: int = VERSION
+    id: Text = Field(min_length=1)
+    """In a file, the file's name unless it is given."""
+    description: str = ""
+    kind: Literal["failing", "guard", "freeform"] = "freeform"
+    source: str | None = None
+    """The monitored agent that had the conversation."""
+    tags: list[Text] = Field(default_factory=list)
+    channel: Channel = "chat"
+    direction: Direction = "inbound"
+    clock: datetime | None = None
+    """The time in every replay. With no offset it is read in `timezone`."""
+    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    failures: list[Failure] = Field(default_factory=list)
+    trigger: str = ""
+    """What the agent is started with when no caller opens the conversation."""
+    caller: CallerProfile | None = None
+    checks: list[AnyCheck] = Field(default_factory=list)
+    """Run besides the suite's."""
+    state: dict[str, Any] = Field(default_factory=dict)
+    """Records of the backend, by table and key."""
+    mocks: list[Mock] = Field(default_factory=list)
+    faults: list[Fault] = Field(default_factory=list)
+    end_state: EndState | None = None
+    conversation: _Recording | None = None
+    """The recording, whose tool results the twin serves."""
+
+    @property
+    def now(self) -> datetime | None:
+        if self.clock is None:
+            return None
+        zone = ZoneInfo(self.timezone)
+        return self.clock.astimezone(zone) if self.clock.tzinfo else self.clock.replace(tzinfo=zone)
+
+    @property
+    def agent_speaks_first(self) -> bool:
+        return self.direction == "outbound" or self.caller is None
+
+    @property
+    def turns(self) -> list[Turn]:
+        """What the caller has to say: their script, the recording, or just their objective."""
+        if self.caller is None:
+            return []
+        recorded = recorded_turns(self.conversation) if self.conversation else []
+        return self.caller.turns or recorded or [Turn(say=self.caller.objective)]
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _refuse_later_versions(cls, data: Any, validate: Any) -> Any:
+        # Before anything else, or a key of the newer format would be reported as a typo.
+        if isinstance(data, dict) and str(data.get("version", VERSION)) != str(VERSION):
+            cause = f"this release reads cases of version {VERSION}, not {data['version']}"
+            raise key_error("version", cause)
+        return validate(data)
+
+    @model_validator(mode="after")
+    def _have_a_beginning(self) -> Self:
+        if self.caller is None and not self.trigger and self.conversation is None:
+            raise ValueError("a case needs a caller, or a trigger that starts the agent")
+        if self.caller and not self.turns[0].say and self.conversation is None:
+            raise key_error("caller", "the caller needs an objective or turns")
+        return self
+
+
+def case_from_conversation(
+    conversation: Conversation,
+    report: Report | None = None,
+    suite: Suite | None = None,
+    source: str | None = None,
+    now: datetime | None = None,
+) -> Case:
+    """With `suite`, the case carries the checks that it failed. `now` dates an undated call."""
+    failures = report.failures if report else []
+    failed = {verdict.check for verdict in failures}
+    clock, zone = deriving.clock_of(conversation, now or datetime.now(UTC))
+    return Case(
+        id=_case_id(conversation, failures[0].check if failures else "guard"),
+        kind="failing" if failures else "guard",
+        source=source,
+        channel=deriving.channel_of(conversation),
+        direction=deriving.direction_of(conversation),
+        clock=clock,
+        timezone=zone,
+        failures=[
+            Failure(check=v.check, reason=v.reason, step=v.step, signature=v.signature)
+            for v in failures
+        ],
+        caller=deriving.derive_profile(conversation, is_guard=not failures),
+        checks=[check for check in suite.checks if check.name in failed] if suite else [],
+        conversation=conversation,
+    )
+
+
+def load_case(path: Path | str) -> Case:
+    return read_case(YamlFile.read(Path(path)))
+
+
+def read_case(file: YamlFile) -> Case:
+    if isinstance(file.data, dict):
+        file.data.setdefault("id", file.path.stem)
+    case = file.validate(Case)
+    if case.conversation and "caller" not in file.data:
+        caller = deriving.derive_profile(case.conversation, is_guard=case.kind == "guard")
+        return case.model_copy(update={"caller": caller})
+    return case
+
+
+def case_data(case: Case) -> dict[str, Any]:
+    """The plain values of a case's file."""
+    return {"version": VERSION} | case.model_dump(mode="json", exclude_defaults=True)
+
+
+def dump_case(case: Case) -> str:
+    return to_yaml(case_data(case))
+
+
+def _case_id(conversation: Conversation, label: str) -> str:
+    # The conversation's own id may be a phone number, which a hash of it alone would give away.
+    content = msgspec.json.encode([conversation.id, conversation.steps])
+    digest = hashlib.blake2b(content, digest_size=5).hexdigest()
+    return f"{re.sub('[^a-z0-9]+', '-', label.lower()).strip('-')[:60] or 'case'}-{digest}"

@@ -1,0 +1,161 @@
+"""Works out a caller's profile and circumstances from their conversation, with no model."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+from dateutil.parser import parse as parse_time
+
+from tracetwin.privacy.digits import NUMBER_WORD
+from tracetwin.privacy.fields import field_name
+from tracetwin.privacy.kinds import kind_of
+from tracetwin.replay.callers.wording import IDENTIFIER, mentions, plain, sentences, terms
+from tracetwin.replay.cases.profile import CallerProfile, Checkpoint
+from tracetwin_evaluators.conversation import Conversation, Message
+from tracetwin_evaluators.writes import is_write
+
+Channel = Literal["voice", "chat", "sms"]
+Direction = Literal["inbound", "outbound"]
+
+_LONGEST_FACT = 60
+_STATED = re.compile(
+    r"\b(?i:my|the|our) ((?:[a-z]+ )?[a-z]+ (?i:id|number|code|reference)|email|zip)(?i: address)?"
+    r"(?: is|'s|:)\s+[\"']?"
+    rf"((?:\w+[ -])??(?:\w[ ,-]+){{0,4}}(?:(?:{NUMBER_WORD}|\d+)\b[ ,-]*){{3,}}|{IDENTIFIER.pattern})"
+)
+_NAMED = re.compile(r"\b(?i:my name is|my name's|this is|i'm|i am) ((?:[A-Z][\w'-]+ ?){2,3})")
+_CALLS_OUT = re.compile(
+    r"(?<!for )\b(?:calling|texting|reaching out) (?:you )?(?:from|about|to|on behalf|regarding)"
+    r"|\b(?:am i speaking|may i speak) (?:to|with) [A-Z]|\breminder\b",
+    re.I,
+)
+_STATED_TIME = re.compile(
+    r"(?:current (?:date|time)(?: and time)?|today(?:'s date)?)(?: is|:)\s*(?:\w+day,? )?"
+    r"(\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|[a-z]+ \d\d?, \d{4})(?: ([ECMP])[SD]?T\b)?",
+    re.I,
+)
+_US_ZONES = {"E": "New_York", "C": "Chicago", "M": "Denver", "P": "Los_Angeles"}
+_ON_FILE = {"birth": "date of birth", "email": "email", "phone": "phone number"} | {
+    "postcode": "zip code",
+    "street": "address",
+    "name": "name",
+}
+
+
+def derive_profile(conversation: Conversation, is_guard: bool) -> CallerProfile | None:
+    said = [message.content for _, message in conversation.messages("user")]
+    if not said:
+        return None
+    facts = _facts(conversation)
+    # What a failing call wrote may be the very failure, so only a guard must write it again.
+    writes = [
+        call.tool for _, call in conversation.calls() if call.succeeded and is_write(call.tool)
+    ]
+    return CallerProfile(
+        objective=next((text for text in said if len(terms(text)) > 1), said[0]).strip(),
+        facts=facts,
+        on_file=_on_file(conversation, facts),
+        checkpoints=[
+            Checkpoint(name=f"{tool} succeeds", tool=tool, required=is_guard)
+            for tool in dict.fromkeys(writes)
+        ],
+    )
+
+
+def channel_of(conversation: Conversation) -> Channel:
+    labels = terms(" ".join([str(conversation.metadata.get("channel", "")), *conversation.tags]))
+    if labels & terms("sms whatsapp"):
+        return "sms"
+    cut_in = any(message.interrupted for _, message in conversation.messages())
+    return "voice" if labels & terms("voice phone") or cut_in else "chat"
+
+
+def direction_of(conversation: Conversation) -> Direction:
+    if stated := str(conversation.metadata.get("direction", "")).lower():
+        return "outbound" if stated.startswith("out") else "inbound"
+    first = next((message for _, message in conversation.messages()), None)
+    calls_out = first and first.role == "assistant" and _CALLS_OUT.search(first.content)
+    return "outbound" if calls_out or "outbound" in conversation.tags else "inbound"
+
+
+def clock_of(conversation: Conversation, otherwise: datetime) -> tuple[datetime, str]:
+    """The time that the agent took it to be, and its zone. The prompt's word comes first."""
+    zone = str(conversation.metadata.get("timezone") or conversation.metadata.get("time_zone"))
+    zone = zone if is_time_zone(zone) else "UTC"
+    for prompt in conversation.setup.prompts:
+        if stated := _STATED_TIME.search(prompt.text):
+            zone = f"America/{_US_ZONES[stated[2].upper()]}" if stated[2] else zone
+            try:
+                return parse_time(stated[1]).replace(tzinfo=ZoneInfo(zone)), zone
+            except ValueError:
+                break
+    return (conversation.started_at or otherwise).astimezone(UTC), zone
+
+
+def is_time_zone(name: str) -> bool:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return False
+    return True
+
+
+def _facts(conversation: Conversation) -> dict[str, str]:
+    """What the caller said that they named themselves, or that went into a named argument."""
+    facts: dict[str, str] = {}
+    for _, call in sorted(conversation.calls(), key=lambda found: not found[1].succeeded):
+        for name, value in _named_values(call.args):
+            if name not in facts and _came_from_the_caller(conversation, value):
+                facts[name] = value
+    for _, message in conversation.messages("user"):
+        for sentence in sentences(message.content):
+            stated = [(m[1].lower(), m[2].strip(" ,-")) for m in _STATED.finditer(sentence)]
+            for name, value in stated + [("name", n.strip()) for n in _NAMED.findall(sentence)]:
+                if not any(terms(name) == terms(known) for known in facts):
+                    facts[name] = value
+    if "first name" in facts and "last name" in facts:
+        facts.setdefault("name", f"{facts['first name']} {facts['last name']}")
+    return facts
+
+
+def _named_values(value: Any, name: str = "", into_lists: bool = True) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _named_values(item, field_name(str(key)).replace("_", " "), into_lists)
+    elif isinstance(value, list) and into_lists:
+        for item in value:
+            yield from _named_values(item, name.removesuffix("s"))
+    elif name and type(value) in (str, int, float) and 2 <= len(str(value)) <= _LONGEST_FACT:
+        if str(value).lower() not in ("yes", "no"):
+            yield name, str(value)
+
+
+def _came_from_the_caller(conversation: Conversation, value: str) -> bool:
+    """An id that the agent read out first is no knowledge of theirs. A choice among words is."""
+    said = (step for step in conversation.steps if isinstance(step, Message))
+    roles = (message.role for message in said if mentions(plain(message.content), value))
+    return next(roles, None) == "user" if IDENTIFIER.fullmatch(value) else "user" in roles
+
+
+def _on_file(conversation: Conversation, facts: dict[str, str]) -> dict[str, str]:
+    """Personal details in the first record that something the caller gave was the key to."""
+    keys = list(facts.values())
+    for _, call in conversation.calls():
+        if not call.succeeded or not any(value in keys for _, value in _named_values(call.args)):
+            continue
+        if isinstance(call.result, str):
+            keys.append(call.result)
+        found: dict[str, list[str]] = {}
+        for key, value in _named_values(call.result, into_lists=False):
+            if name := _ON_FILE.get(kind_of(key) or ""):
+                found.setdefault(name, []).append(value)
+        said = {kind_of(name) for name in facts} | {"name"} & facts.keys()
+        if found:
+            return {
+                name: " ".join(values[:2]) if name in ("name", "address") else values[0]
+                for name, values in found.items()
+                if (kind_of(name) or name) not in said
+            }
+    return {}

@@ -1,0 +1,89 @@
+"""Keeps a source's cases up to date as its conversations settle."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from sqlmodel import Session, col, or_, select
+
+from tracetwin.replay.cases.selection import GUARDS, Group, Selection, groups_of, route_of
+from tracetwin.store.conversations import Judged
+from tracetwin.store.tables.cases import CaseRow
+
+if TYPE_CHECKING:
+    from tracetwin.config import SourceConfig
+
+SUPERSEDED = "a newer or more telling conversation took its place"
+VERDICTS_CHANGED = "its verdicts changed"
+
+
+def keep_cases(
+    session: Session,
+    source: "SourceConfig",
+    first_settled: Sequence[Judged],
+    resettled: Sequence[Judged],
+    now: datetime,
+) -> None:
+    """Runs in the transaction that stores the conversations. Batching changes nothing."""
+    batch = [*resettled, *first_settled]
+    if not batch:
+        return
+    checks = {group[0] for j in batch for group in groups_of(j.conversation, j.report)}
+    query = select(CaseRow).where(
+        CaseRow.source == source.name,
+        or_(
+            col(CaseRow.check).in_(checks),
+            col(CaseRow.conversation_id).in_([judged.id for judged in resettled]),
+        ),
+    )
+    rows = session.exec(query.order_by(col(CaseRow.id))).all()
+    by_conversation = {row.conversation_id: row for row in rows}
+    selection = Selection(source.cases, filter(_is_counted, rows), rows)
+    for judged in batch:
+        row = by_conversation.get(judged.id)
+        if row and not _gave_up_its_place(row, judged, selection, now):
+            continue
+        if place := selection.place(judged.conversation, judged.report, judged.ended_at):
+            if place.replaces:
+                selection.remove(place.replaces)
+                place.replaces.retired_at, place.replaces.retired_reason = now, SUPERSEDED
+            row = row or new_row(judged, place.group, now)
+            describe(row, judged, place.group)
+            row.retired_at = row.retired_reason = None
+            selection.add(row)
+            session.add(row)
+
+
+def new_row(judged: Judged, group: Group, now: datetime) -> CaseRow:
+    row = CaseRow(source=judged.source, conversation_id=judged.id, created_at=now)
+    describe(row, judged, group)
+    return row
+
+
+def describe(row: CaseRow, judged: Judged, group: Group) -> None:
+    row.kind = "guard" if group == GUARDS else "failing"
+    row.check, row.signature = group
+    row.release, row.ended_at = judged.conversation.release, judged.ended_at
+    row.route = route_of(judged.conversation)
+
+
+def _is_counted(row: CaseRow) -> bool:
+    return not row.pinned and row.retired_at is None
+
+
+def _gave_up_its_place(
+    row: CaseRow, judged: Judged, selection: Selection[CaseRow], now: datetime
+) -> bool:
+    """Updates the case of a conversation that settled again. True if it needs a new group."""
+    if row.retired_at:
+        return row.retired_reason == VERDICTS_CHANGED
+    groups = groups_of(judged.conversation, judged.report)
+    if (row.check, row.signature) in groups:
+        describe(row, judged, (row.check, row.signature))
+    elif row.pinned:
+        describe(row, judged, groups[0] if groups else GUARDS)
+    else:
+        selection.remove(row)
+        row.retired_at, row.retired_reason = now, VERDICTS_CHANGED
+        return True
+    return False

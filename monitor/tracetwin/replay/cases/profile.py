@@ -1,0 +1,68 @@
+"""Who calls, what they want and what they know."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tracetwin.replay.cases.settings import Facts, Text
+from tracetwin_evaluators.options import Options, key_error
+
+Persona = Literal["cooperative", "impatient", "confused", "withholding", "oversharing"]
+
+
+class Turn(Options):
+    """Something that the caller says. Text alone stands for `say`."""
+
+    say: Text
+    asked: str = ""
+    """What the agent says that this answers. Without it, the caller brings it up unasked."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, data: Any) -> Any:
+        return {"say": data} if isinstance(data, str | int | float) else data
+
+
+class Checkpoint(Options):
+    """Something that should happen in the call. Text alone stands for `name`.
+
+    With no `gives`, `hears` or `tool`, the name is what a model is asked to look for.
+    """
+
+    name: str
+    required: bool = True
+    """A case fails when a required checkpoint is missed."""
+    gives: str | None = None
+    """The name of a fact that the caller gets to give."""
+    hears: Text | None = None
+    """Words that the agent says, in any letter case."""
+    tool: str | None = None
+    """A tool that the agent calls with success."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+
+class CallerProfile(Options):
+    objective: str = ""
+    """What the caller wants, in their own words. It opens the call if nothing else does."""
+    persona: Persona = "cooperative"
+    facts: Facts = Field(default_factory=dict)
+    """What the caller says when asked."""
+    on_file: Facts = Field(default_factory=dict)
+    """What they never said but would know, from their own record in the backend."""
+    turns: list[Turn] = Field(default_factory=list)
+    """A script. Without one, the turns are those of the case's conversation."""
+    checkpoints: list[Checkpoint] = Field(default_factory=list)
+    noise: float = Field(default=0, ge=0, le=1)
+    """The share of utterances that speech recognition gets wrong."""
+
+    @model_validator(mode="after")
+    def _name_known_facts(self) -> Self:
+        for checkpoint in self.checkpoints:
+            if checkpoint.gives and checkpoint.gives not in self.facts | self.on_file:
+                cause = f'checkpoint "{checkpoint.name}": no fact is named "{checkpoint.gives}"'
+                raise key_error("checkpoints", cause)
+        return self

@@ -1,0 +1,113 @@
+"""Chooses the few conversations that stand for many, one conversation at a time."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Generic, Protocol, TypeVar
+
+from tracetwin.replay.cases.settings import CaseSettings
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.verdict import Report
+
+Group = tuple[str, str]
+"""A check, and the signature of one kind of its failures."""
+GUARDS: Group = ("", "")
+_REFRESH = timedelta(days=1)
+
+
+class Kept(Protocol):
+    check: str
+    signature: str
+    release: str | None
+    route: str
+    ended_at: datetime
+
+
+K = TypeVar("K", bound=Kept)
+
+
+@dataclass
+class Place(Generic[K]):
+    group: Group
+    replaces: K | None = None
+
+
+def groups_of(conversation: Conversation, report: Report) -> list[Group]:
+    """The groups that a conversation could stand for."""
+    if failures := report.failures:
+        return [(verdict.check, verdict.signature) for verdict in failures]
+    outcomes = {verdict.outcome for verdict in report.verdicts}
+    sound = conversation.complete and "pass" in outcomes and outcomes <= {"pass", "skip"}
+    return [GUARDS] if sound and conversation.user_turns else []
+
+
+def route_of(conversation: Conversation) -> str:
+    tools = sorted({call.tool for _, call in conversation.calls()})
+    return hashlib.blake2b("\0".join(tools).encode(), digest_size=4).hexdigest()
+
+
+class Selection(Generic[K]):
+    """The cases that are held. Its choices depend only on the order of the conversations."""
+
+    def __init__(self, settings: CaseSettings, held: Iterable[K] = (), past: Iterable[K] = ()):
+        self._settings = settings
+        self._held: defaultdict[str, list[K]] = defaultdict(list)
+        self._releases = {(case.check, case.signature, case.release) for case in past}
+        for case in held:
+            self.add(case)
+
+    def add(self, case: K) -> None:
+        self._held[case.check].append(case)
+        self._releases.add((case.check, case.signature, case.release))
+
+    def remove(self, case: K) -> None:
+        self._held[case.check] = [held for held in self._held[case.check] if held is not case]
+
+    def place(
+        self, conversation: Conversation, report: Report, ended_at: datetime
+    ) -> Place[K] | None:
+        """The group that has use for a conversation, trying first the one with fewest cases."""
+        groups = sorted(groups_of(conversation, report), key=lambda g: len(self._members(g)))
+        for group in groups:
+            if self._has_room(group):
+                return Place(group)
+        for group in groups:
+            if outdone := self._outdone(group, conversation, ended_at):
+                return Place(group, outdone)
+        return None
+
+    def _members(self, group: Group) -> list[K]:
+        return [case for case in self._held[group[0]] if case.signature == group[1]]
+
+    def _has_room(self, group: Group) -> bool:
+        limits, held = self._settings, len(self._members(group))
+        if group == GUARDS:
+            return held < limits.guards
+        return held < limits.per_group and len(self._held[group[0]]) < limits.per_check
+
+    def _outdone(self, group: Group, conversation: Conversation, ended_at: datetime) -> K | None:
+        """The case that says less than this conversation would."""
+        members = self._members(group)
+        if not members:
+            # A new kind of failure takes a place from a kind that has several, or an old one.
+            siblings = self._held[group[0]]
+            stale = [case for case in siblings if ended_at - case.ended_at >= _REFRESH]
+            return _oldest(_repeats(siblings, "signature") or stale)
+        is_news = (*group, conversation.release) not in self._releases
+        if is_news or ended_at - max(case.ended_at for case in members) >= _REFRESH:
+            return _oldest(members)
+        alike = _repeats(members, "route")
+        if alike and route_of(conversation) not in {case.route for case in members}:
+            return _oldest(alike)
+        return None
+
+
+def _repeats(cases: list[K], attribute: str) -> list[K]:
+    counts = Counter(getattr(case, attribute) for case in cases)
+    return [case for case in cases if counts[getattr(case, attribute)] > 1]
+
+
+def _oldest(cases: list[K]) -> K | None:
+    return min(cases, key=lambda case: case.ended_at, default=None)
