@@ -1,0 +1,41 @@
+"""What the twin says to a call."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+Source = Literal["recorded", "mock", "state", "library", "synthetic", "fault", "unresolved"]
+
+
+class Answer(Struct, omit_defaults=True):
+    result: Any
+    source: Source
+    error: str | None = None
+    """Set when the call failed, or has no answer. The agent may see it."""
+    note: str = ""
+    """For people: why there is no answer, or what is uncertain about this one."""
+
+    @property
+    def text(self) -> str:
+        """The answer as a model is given it."""
+        value = self.error if self.result is None and self.error else self.result
+        return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+class Resolution(Answer, kw_only=True):
+    """One line of the twin's trace."""
+
+    tool: str
+    args: Any
+    agent: str | None = None
+    seconds: float = 0.0
+
+
+def failure(message: str, source: Source) -> Answer:
+    return Answer(message, source, message)
+
+
+def unresolved(note: str) -> Answer:
+    # The wording must not tell the agent that it is being tested.
+    return Answer(None, "unresolved", "Error: the service did not answer", note)

@@ -1,0 +1,1 @@
+"""Learns from recorded calls what each tool does, and tests each rule on that evidence."""

@@ -1,0 +1,145 @@
+"""Recorded calls, each with the record as it was before and after."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from tracetwin.replay.twin.calls import Call, Episode
+from tracetwin.replay.twin.learning.expressions import MISSING, Scope
+from tracetwin.replay.twin.learning.kinds import Kinds, alike, record_in
+from tracetwin.replay.twin.learning.places import is_scalar, scalars
+from tracetwin.replay.twin.learning.traffic import pairing
+from tracetwin.replay.twin.names import is_issued, nouns, words
+from tracetwin.replay.twin.world import Ref, Table, World
+
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+_ID_IN_TEXT = re.compile(r"(?<![\w-])(?:[A-Za-z]+[-_]?\d{3}[\w-]*|\d{6,})\b")
+
+
+@dataclass(eq=False)
+class Example:
+    call: Call
+    subject: Ref | None
+    scope: Scope
+    writes: list[Call]
+    """The writes that succeeded before it, in the same conversation."""
+    after: Any = MISSING
+    """The subject afterwards, if that was seen; None if it was gone."""
+    made: Ref | None = None
+    made_record: Any = MISSING
+    """The record that it created, as a later lookup showed it."""
+
+    @property
+    def before(self) -> Any:
+        return self.scope.get("record", MISSING)
+
+
+def scope_of(call: Call, record: Any, world: World) -> Scope:
+    scope = Scope({"args": call.fields, "tables": world})
+    if record is not None:
+        scope["record"] = record
+    return scope
+
+
+def overlaid(before: Any, seen: dict[str, Any]) -> dict[str, Any]:
+    """A record after a result showed it. A tool need not show every field of a snapshot."""
+    return before | seen if isinstance(before, dict) else seen
+
+
+def echo_of(kinds: Kinds, write: Call, subject: Ref, before: Any) -> dict[str, Any] | None:
+    """The subject as a write's result shows it, if it does."""
+    record = record_in(write.result)
+    if not record or kinds.made(write):
+        return None
+    shape = before if isinstance(before, dict) else kinds.shape(subject.table)
+    if shape is None:
+        return record if len(record) > 3 and subject.key in map(str, record.values()) else None
+    return record if alike(record, shape) or record.keys() >= shape.keys() else None
+
+
+def examples_of(episode: Episode, kinds: Kinds) -> list[Example]:
+    first_seen = World()
+    first_seen.update({name: Table(*table.bases) for name, table in kinds.snapshot.items()})
+    latest: dict[Ref, Any] = {}
+    awaited: dict[Ref, Example] = {}
+    writes: list[Call] = []
+    examples = []
+    for call in episode:
+        ref = kinds.subject(call)
+        before = latest.get(ref, first_seen.read(ref)) if ref else None
+        example = Example(call, ref, scope_of(call, before, first_seen), writes)
+        examples.append(example)
+        if kinds.traffic.writes(call.tool):
+            if call.error is None:
+                writes = [*writes, call]
+                _note_write(example, kinds, latest, awaited)
+        elif ref and kinds.looks_up(call, ref) and (call.error is None or call.found_nothing):
+            seen = None if call.found_nothing else record_in(call.result)
+            record = overlaid(before or first_seen.read(ref), seen) if seen else None
+            if write := awaited.pop(ref, None):
+                if write.made == ref:
+                    write.made_record = record or MISSING
+                else:
+                    write.after = record
+            if record and ref not in latest and _is_untouched(example, record, kinds):
+                first_seen[ref.table].seeds[ref.key] = record
+            if record and before is None:
+                example.scope["record"] = record
+            latest[ref] = record
+    return examples
+
+
+def _is_untouched(read: Example, record: dict[str, Any], kinds: Kinds) -> bool:
+    """Whether a record shows no write so far, as a policy need not show a claim made on it."""
+    for write in read.writes:
+        if kinds.affects(write, read.call):
+            made = kinds.made(write)
+            if not made or kinds.traffic.noticed.get(pairing(write, read.call)):
+                return False
+            if any(made.key == text or nouns(made.table) & nouns(text) for text in scalars(record)):
+                return False
+    return True
+
+
+def _note_write(
+    example: Example, kinds: Kinds, latest: dict[Ref, Any], awaited: dict[Ref, Example]
+) -> None:
+    call, ref = example.call, example.subject
+    example.scope.update(issued_by(call, example.before))
+    if made := kinds.made(call):
+        example.made = made
+        latest[made], awaited[made] = None, example
+    if ref is None:
+        return
+    if echo := echo_of(kinds, call, ref, example.before):
+        latest[ref] = example.after = overlaid(example.before, echo)
+        awaited.pop(ref, None)
+    elif ref in awaited:
+        del awaited[ref]  # The next lookup shows two writes at once.
+    elif made or latest.get(ref, True):
+        awaited[ref] = example
+        if not made:
+            latest[ref] = None
+
+
+def issued_by(write: Call, before: Any = None) -> dict[str, Any]:
+    """What the backend made up for a write: `fresh` ids by field, and the time `now`."""
+    result, known = write.result, {*scalars(write.args), *scalars(before)}
+    if isinstance(result, str):
+        ids = [found for found in _ID_IN_TEXT.findall(result) if found not in known]
+        return {"fresh": {"id": ids[0]}} if ids else {}
+    issued: dict[str, Any] = {"fresh": {}}
+    for field, value in (record_in(result) or {}).items():
+        if is_scalar(value) and str(value) not in known:
+            if is_issued(field):
+                issued["fresh"][field] = value
+            elif _TIMESTAMP.match(str(value)) and _is_stamp(field):
+                issued["now"] = value
+    return issued
+
+
+def _is_stamp(field: str) -> bool:
+    """`created_at` is the time of the write; `expires_at` and `eta` are not."""
+    return any(word.endswith("ed") or word == "timestamp" for word in words(field)) and not (
+        {"scheduled", "expected", "estimated"} & set(words(field))
+    )

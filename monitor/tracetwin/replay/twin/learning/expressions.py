@@ -1,0 +1,183 @@
+"""The small language in which learned rules are written.
+
+An expression computes a JSON value from a scope: the call's `args`, the `record` that it names,
+all `tables`, and so on. Where it can't, it gives MISSING.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+MISSING: Any = object()
+
+
+class Scope(dict[str, Any]):
+    def __init__(self, values: Mapping[str, Any], gaps: list[str] | None = None) -> None:
+        super().__init__(values)
+        self.gaps = [] if gaps is None else gaps
+        """The fields that were left out, or left as they were, for want of a value."""
+
+    def plus(self, **values: Any) -> "Scope":
+        return Scope(self | values, self.gaps)
+
+
+@dataclass(frozen=True)
+class Expression:
+    """Also stands, by itself, for a value that could not be learned."""
+
+    def __call__(self, scope: Scope) -> Any:
+        return MISSING
+
+    def parts(self) -> Iterator["Expression"]:
+        """Itself and every expression within it."""
+        yield self
+        yield from _parts(tuple(vars(self).values()))
+
+    def roots(self) -> set[object]:
+        """The names in the scope that it reads."""
+        return {part.steps[0] for part in self.parts() if isinstance(part, Path)}
+
+
+def _parts(value: object) -> Iterator[Expression]:
+    if isinstance(value, Expression):
+        yield from value.parts()
+    elif isinstance(value, tuple):
+        for member in value:
+            yield from _parts(member)
+
+
+UNKNOWN = Expression()
+
+
+@dataclass(frozen=True)
+class Constant(Expression):
+    value: Any
+
+    def __call__(self, scope: Scope) -> Any:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Path(Expression):
+    """A place in the scope. A step may itself be a path, as in `record.dates[args.date]`."""
+
+    steps: tuple["str | int | Path", ...]
+
+    def __call__(self, scope: Scope) -> Any:
+        value: Any = scope
+        for step in self.steps:
+            if isinstance(step, Path):
+                step = str(step(scope))
+            if isinstance(step, int):
+                value = value[step] if isinstance(value, list) and value else MISSING
+            elif isinstance(value, dict | Mapping):
+                value = value.get(step, MISSING)
+            else:
+                return MISSING
+        return value
+
+    def __truediv__(self, step: "str | int | Path") -> "Path":
+        return Path((*self.steps, step))
+
+    @property
+    def name(self) -> str:
+        return next(step for step in reversed(self.steps) if isinstance(step, str))
+
+
+ARGS, RECORD, ITEM, TABLES = Path(("args",)), Path(("record",)), Path(("item",)), Path(("tables",))
+AFTER, RESULT, ROWS = Path(("after",)), Path(("result",)), Path(("rows",))
+FRESH = Path(("fresh",))
+
+Slot = str | Path
+
+
+def key_of(slot: Slot, scope: Scope) -> str:
+    return slot if isinstance(slot, str) else str(slot(scope))
+
+
+@dataclass(frozen=True)
+class Fields(Expression):
+    """An object: a copy of `base`, if there is one, with fields set and dropped."""
+
+    base: Path | None
+    fields: tuple[tuple[Slot, Expression], ...]
+    dropped: tuple[Slot, ...] = ()
+    optional: frozenset[Slot] = frozenset()
+    """Fields that rightly have no value at times, as when an argument is left out."""
+    defaults: frozenset[Slot] = frozenset()
+    """Fields that are set only where `base` lacks them."""
+
+    def __call__(self, scope: Scope) -> Any:
+        base = self.base(scope) if self.base else {}
+        if not isinstance(base, dict):
+            return MISSING
+        dropped = {key_of(slot, scope) for slot in self.dropped}
+        built = {key: value for key, value in base.items() if key not in dropped}
+        for slot, expression in self.fields:
+            key = key_of(slot, scope)
+            if slot in self.defaults and key in base:
+                continue
+            if (value := expression(scope)) is not MISSING:
+                built[key] = value
+            elif slot not in self.optional:
+                scope.gaps.append(key)
+        return built
+
+
+@dataclass(frozen=True)
+class Each(Expression):
+    """A list with one value for each `item` of another."""
+
+    source: Path
+    element: Expression
+
+    def __call__(self, scope: Scope) -> Any:
+        items = self.source(scope)
+        if not isinstance(items, list):
+            return MISSING
+        values = [self.element(scope.plus(item=item)) for item in items]
+        return MISSING if any(value is MISSING for value in values) else values
+
+
+@dataclass(frozen=True)
+class Apply(Expression):
+    function: Callable[..., Any]
+    operands: tuple[Expression, ...]
+
+    def __call__(self, scope: Scope) -> Any:
+        values = [operand(scope) for operand in self.operands]
+        if any(value is MISSING for value in values):
+            return MISSING
+        try:
+            return self.function(*values)
+        except (TypeError, OverflowError):
+            return MISSING
+
+
+def listed(*values: Any) -> list[Any]:
+    return list(values)
+
+
+def text(*values: Any) -> str:
+    return "".join(map(str, values))
+
+
+def appended(values: list[Any], more: list[Any]) -> list[Any]:
+    return values + more
+
+
+def without(values: list[Any], unwanted: Any) -> list[Any]:
+    return [v for v in values if unwanted not in (v.values() if isinstance(v, dict) else [v])]
+
+
+# Rounding hides the noise of binary fractions, which a real backend does not show.
+def plus(left: float, right: float) -> float:
+    return round(left + right, 9)
+
+
+def minus(left: float, right: float) -> float:
+    return round(left - right, 9)
+
+
+def times(left: float, right: float) -> float:
+    return round((left + 0) * (right + 0), 9)  # Adding refuses text, which * would repeat.

@@ -1,0 +1,121 @@
+"""What held whenever a tool succeeded, and what it said when that did not hold."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from tracetwin.replay.twin.answer import Answer
+from tracetwin.replay.twin.learning.examples import Example
+from tracetwin.replay.twin.learning.expressions import (
+    ARGS,
+    MISSING,
+    RECORD,
+    TABLES,
+    Apply,
+    Constant,
+    Expression,
+    Path,
+    Scope,
+)
+from tracetwin.replay.twin.learning.places import Places, scalars
+from tracetwin.replay.twin.learning.synthesis import Sample, learn
+from tracetwin.replay.twin.names import is_distinctive, is_identifier, is_status, nouns
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """How a tool says no."""
+
+    result: Expression
+    error: Expression
+
+    @classmethod
+    def learn(cls, examples: Sequence[Example]) -> "Refusal":
+        def part(index: int) -> Expression:
+            samples = [Sample.of(each.scope, each.call.outcome[index]) for each in examples]
+            # Doubling lets one example give a constant: a message is no record's own data.
+            return learn(samples * 2)
+
+        return cls(part(0), part(1))
+
+    def answer(self, scope: Scope) -> Answer | None:
+        result, error = self.result(scope), self.error(scope)
+        if result is MISSING or error is MISSING:
+            return None
+        return Answer(result, "state", error)
+
+
+@dataclass(frozen=True)
+class Guard:
+    condition: Expression
+    """True or False, or MISSING where what it looks at isn't known."""
+    breach: str
+    refusal: Refusal | None = None
+
+
+def learn_guards(successes: Sequence[Example], failures: Sequence[Example]) -> list[Guard]:
+    alike: dict[str, list[Example]] = defaultdict(list)
+    for failure in failures:
+        alike[re.sub(r"\S*\d\S*", "", failure.call.error or "")].append(failure)
+    guards = []
+    for guard in dict.fromkeys(_candidates(successes[0])):
+        if any(guard.condition(success.scope) is False for success in successes):
+            continue
+        for wording, group in alike.items():
+            outcomes = [guard.condition(failure.scope) for failure in group]
+            if False in outcomes and True not in outcomes:
+                guard = Guard(guard.condition, guard.breach, Refusal.learn(alike.pop(wording)))
+                break
+        guards.append(guard)
+    return sorted(guards, key=lambda guard: guard.refusal is None)
+
+
+def _candidates(example: Example) -> Iterator[Guard]:
+    args, record = example.call.fields, example.before
+    if isinstance(record, dict):
+        after = example.after if isinstance(example.after, dict) else {}
+        for field in filter(is_status, record | after):
+            expected = (Constant(field), Constant(record.get(field)))
+            yield Guard(Apply(_has, (RECORD, *expected)), f"on a record with this {field}")
+
+    lists = [name for name, value in args.items() if isinstance(value, list)]
+    for one, other in combinations(lists, 2):
+        if nouns(one) & nouns(other):
+            lengths = Apply(_as_long, (ARGS / one, ARGS / other))
+            yield Guard(lengths, f"with {one} and {other} of different lengths")
+
+    subject = example.subject.key if example.subject else None
+    linked = [
+        path
+        for path, _ in Places(example.scope).all
+        if path.steps[0] == "tables" and len(path.steps) == 3 and path(example.scope) != record
+    ]
+    for name, value in args.items():
+        members = value if isinstance(value, list) else [value]
+        if str(value) == subject or not members or not all(map(is_distinctive, members)):
+            continue
+        for holder in (RECORD, *linked):
+            is_own = holder != RECORD and holder.steps[2] == ARGS / name
+            if not is_own and (is_identifier(name) or example.after is MISSING):
+                mention = Apply(_mentions, (holder, ARGS / name))
+                if mention(example.scope) is True:
+                    yield Guard(mention, f"with a {name} that {_describe(holder)} lacks")
+
+
+def _describe(holder: Path) -> str:
+    return f"its record of {holder.steps[1]}" if holder.steps[0] == TABLES.name else "the record"
+
+
+def _has(record: Any, field: str, value: Any) -> bool:
+    return isinstance(record, dict) and record.get(field) == value
+
+
+def _as_long(one: list[Any], other: list[Any]) -> bool:
+    return len(one) == len(other)
+
+
+def _mentions(holder: Any, value: Any) -> bool:
+    return set(scalars(value)) <= set(scalars(holder))

@@ -1,0 +1,176 @@
+"""Which record a call is about, and so which writes can change its answer."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from tracetwin.replay.twin import names
+from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.learning.places import is_scalar
+from tracetwin.replay.twin.learning.traffic import Traffic, pairing
+from tracetwin.replay.twin.names import is_distinctive, is_identifier, nouns
+from tracetwin.replay.twin.world import Ref, World
+
+_SAMPLE = 20
+
+
+def record_in(result: Any) -> dict[str, Any] | None:
+    """The record that a result holds, bare or wrapped as in `{"ok": true, "order": {...}}`."""
+    if not isinstance(result, dict):
+        return None
+    inner = [value for value in result.values() if isinstance(value, dict)]
+    wrapped = len(inner) == 1 and len(result) <= 3 and not any(map(is_identifier, result))
+    return inner[0] if wrapped and any(map(is_identifier, inner[0])) else result
+
+
+def alike(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether two objects have enough fields in common to be the same kind of thing."""
+    return 2 * len(one.keys() & other.keys()) > max(len(one), len(other))
+
+
+class Kinds:
+    def __init__(self, traffic: Traffic, snapshot: World) -> None:
+        self.traffic = traffic
+        self.snapshot = snapshot
+        self._tables: dict[tuple[str, str], str | None] = {}
+
+    def refs(self, call: Call) -> list[Ref]:
+        """The records that the arguments name. The one that the call is about comes first."""
+        refs = [
+            Ref(table, str(value))
+            for name, value in call.fields.items()
+            if is_scalar(value) and (table := self.table_of(call.tool, name, value))
+        ]
+        return sorted(
+            refs,
+            key=lambda ref: (not self.names(call.tool, ref.table), ref.table not in self.snapshot),
+        )
+
+    def subject(self, call: Call) -> Ref | None:
+        return next(iter(self.refs(call)), None)
+
+    @staticmethod
+    def names(tool: str, table: str) -> bool:
+        return bool(nouns(table)) and nouns(table) <= nouns(tool)
+
+    def table_of(self, tool: str, field: str, value: Any) -> str | None:
+        if (tool, field) not in self._tables:
+            seen = [call.fields.get(field) for call in self.traffic.calls(tool)[:_SAMPLE]]
+            self._tables[tool, field] = self._choose(tool, field, list(filter(is_scalar, seen)))
+        table = self._tables[tool, field]
+        if table is None or table not in self.snapshot or value not in self.snapshot[table]:
+            return self._choose(tool, field, [value], holding=True) or table
+        return table
+
+    def _choose(self, tool: str, field: str, keys: list[Any], holding: bool = False) -> str | None:
+        implied = names.kind_named(tool, field)
+        ranks = {}
+        for name, table in self.snapshot.items():
+            named = nouns(name) == nouns(implied)
+            # A small number or a plain word is a key of some table by chance.
+            holds = any(key in table and (named or is_distinctive(key)) for key in keys)
+            if holds or (named and is_identifier(field) and not holding):
+                ranks[name] = (holds, self.names(tool, name), named)
+        if ranks:
+            return max(ranks, key=ranks.__getitem__)
+        return implied if is_identifier(field) and not holding else None
+
+    @cached_property
+    def lookups(self) -> dict[str, str]:
+        """For each table, the tool that returns a whole record of it."""
+        ranks: dict[str, dict[str, tuple[bool, int]]] = {}
+        for tool in self.traffic.places:
+            if self.traffic.writes(tool):
+                continue
+            found = [
+                (ref.table, record)
+                for call in self.traffic.calls(tool)[:_SAMPLE]
+                if call.error is None and not call.found_nothing
+                if (ref := self.subject(call)) and (record := record_in(call.result))
+            ]
+            if not found:
+                continue
+            table = Counter(table for table, _ in found).most_common(1)[0][0]
+            record = found[0][1]
+            promised = names.fetches(tool, table)
+            if table in self.snapshot and (row := self.snapshot[table].any()):
+                fits = isinstance(row, dict) and alike(row, record)
+            else:
+                fits = nouns(tool) - {names.words(tool)[0]} <= nouns(table)
+            if promised or fits:
+                ranks.setdefault(table, {})[tool] = (promised, len(record))
+        return {table: max(tools, key=tools.__getitem__) for table, tools in ranks.items()}
+
+    def looks_up(self, call: Call, ref: Ref) -> bool:
+        if self.lookups.get(ref.table) == call.tool:
+            return True
+        if len(call.fields) != 1 or not names.fetches(call.tool, ref.table):
+            return False
+        return all(each.error or each.found_nothing for each in self.traffic.calls(call.tool))
+
+    def affects(self, write: Call, call: Call) -> bool:
+        """Whether a write that succeeded can have changed the answer to a later call."""
+        if not self._marks(write).isdisjoint(self._marks(call)):
+            return True
+        pair = pairing(write, call)
+        noticed = self.traffic.noticed.get(pair)
+        if self.subject(call):
+            return bool(noticed)
+        if noticed is not None:
+            return noticed
+        if pair[2] or not call.fields or write.tool == call.tool:
+            return True
+        if self.traffic.writes(call.tool):
+            return False
+        return not self.subject(write) or bool(nouns(write.tool) & nouns(call.tool))
+
+    def _marks(self, call: Call) -> set[object]:
+        """The records that a call names, makes or shows."""
+        refs = self.refs(call)
+        refs[1:] = [r for r in refs[1:] if r.table in self.snapshot or r.table in self.lookups]
+        if not self.traffic.writes(call.tool):
+            refs += self.listed(call)
+        elif made := self.made(call):
+            refs.append(made)
+        # The same id may be the key of several tables.
+        return {ref.key if is_distinctive(ref.key) else ref for ref in refs}
+
+    def listed(self, read: Call) -> Iterator[Ref]:
+        """Records within a result that are not merely referred to."""
+        values = read.result.values() if isinstance(read.result, dict) else [read.result]
+        rows = [row for value in values if isinstance(value, list) for row in value]
+        if not self.subject(read):
+            rows.append(record_in(read.result))
+        for row in rows:
+            if isinstance(row, dict) and (field := next(filter(is_identifier, row), None)):
+                yield Ref(names.kind_named(read.tool, field), str(row[field]))
+
+    def made(self, write: Call) -> Ref | None:
+        """The record that a write says it has created."""
+        subject = self.subject(write)
+        given = {str(value) for value in write.fields.values()}
+        for field, value in (record_in(write.result) or {}).items():
+            if names.is_issued(field) and is_scalar(value) and str(value) not in given:
+                table = self.table_of(write.tool, field, value) or ""
+                if subject is None or self.names(write.tool, table):
+                    about_subject = subject and subject.table != table and self._echoes(write)
+                    return None if about_subject else Ref(table, str(value))
+                if not self.names(write.tool, subject.table) and not self._echoes(write):
+                    return Ref(table, str(value))
+        return None
+
+    def _echoes(self, write: Call) -> bool:
+        """Whether a write's result is shaped like the record that it names."""
+        subject, record = self.subject(write), record_in(write.result)
+        assert subject is not None
+        assert record is not None
+        return alike(record, self.shape(subject.table) or {}) and len(record) > 3
+
+    def shape(self, table: str) -> dict[str, Any] | None:
+        """Any one record of a table."""
+        if tool := self.lookups.get(table):
+            calls = (c for c in self.traffic.calls(tool) if c.error is None and not c.found_nothing)
+            return next(filter(None, (record_in(call.result) for call in calls)), None)
+        row = self.snapshot[table].any() if table in self.snapshot else None
+        return row if isinstance(row, dict) else None

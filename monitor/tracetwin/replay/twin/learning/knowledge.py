@@ -1,0 +1,86 @@
+"""Everything learned from some traffic about some tables, worked out as it is asked for."""
+
+import threading
+from dataclasses import replace
+from typing import NamedTuple
+
+from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.learning.examples import Example, examples_of
+from tracetwin.replay.twin.learning.expressions import Path
+from tracetwin.replay.twin.learning.kinds import Kinds
+from tracetwin.replay.twin.learning.rules import Rule, learn_rule
+from tracetwin.replay.twin.learning.traffic import Traffic
+from tracetwin.replay.twin.world import World
+
+MAX_EXAMPLES = 120
+"""Calls of one tool that are learned from, so that a larger library is no slower."""
+
+
+class Access(NamedTuple):
+    """The kinds of record, by the name of their table, that a tool deals with."""
+
+    reads: frozenset[str]
+    writes: frozenset[str]
+    is_write: bool
+
+
+class Knowledge:
+    def __init__(self, traffic: Traffic, snapshot: World) -> None:
+        self.traffic = traffic
+        self.kinds = Kinds(traffic, snapshot)
+        self._examples: dict[int, list[Example]] = {}
+        self._rules: dict[str, Rule] = {}
+        self._learning = threading.RLock()
+
+    def examples(self, episode: int) -> list[Example]:
+        if episode not in self._examples:
+            self._examples[episode] = examples_of(self.traffic.episodes[episode], self.kinds)
+        return self._examples[episode]
+
+    def same_calls(self, call: Call) -> list[Example]:
+        places = self.traffic.places_of(call)[-MAX_EXAMPLES:]
+        return [self.examples(episode)[position] for episode, position in places]
+
+    def rule(self, tool: str) -> Rule:
+        if tool not in self.traffic.places:
+            return Rule()
+        with self._learning:
+            if tool not in self._rules:
+                self._rules[tool] = self._learn(tool)
+            return self._rules[tool]
+
+    def _learn(self, tool: str) -> Rule:
+        examples = self._sample(tool)
+        rule = learn_rule(tool, examples, self.kinds)
+        subject = examples[0].subject
+        lookup = self.kinds.lookups.get(subject.table) if subject else None
+        if rule.absence is None and lookup not in (None, tool):
+            # A backend has one way to say that a record is missing.
+            borrowed = self.rule(str(lookup)).absence
+            return replace(rule, absence=borrowed) if self.traffic.writes(tool) else rule
+        return rule
+
+    def _sample(self, tool: str) -> list[Example]:
+        """Calls from all through the traffic. Failures are rarer, and are drawn apart."""
+        places = self.traffic.places[tool]
+        step = -(-len(places) // MAX_EXAMPLES)
+        calls = self.traffic.calls(tool)
+        absent = [place for place, call in zip(places, calls, strict=True) if call.found_nothing]
+        chosen = dict.fromkeys([*places[::step], *absent[:10]])
+        return [self.examples(episode)[position] for episode, position in chosen]
+
+    def access(self, tool: str) -> Access:
+        examples = self._sample(tool)
+        rule = self.rule(tool)
+        subjects = {each.subject.table for each in examples if each.subject}
+        reads = subjects | {rule.search.table} if rule.search else set(subjects)
+        for part in rule.parts():
+            if isinstance(part, Path) and part.steps[0] == "tables" and len(part.steps) > 2:
+                reads.add(str(part.steps[1]))
+        if not self.traffic.writes(tool):
+            listed = (ref for each in examples for ref in self.kinds.listed(each.call))
+            known = {*self.kinds.snapshot, *self.kinds.lookups}
+            reads |= {ref.table for ref in listed if not subjects or ref.table in known}
+            return Access(frozenset(reads), frozenset(), is_write=False)
+        made = {each.made.table for each in examples if each.made}
+        return Access(frozenset(reads), frozenset(made or subjects), is_write=True)

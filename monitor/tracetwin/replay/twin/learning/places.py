@@ -1,0 +1,72 @@
+"""Everywhere in a scope that a value could have come from."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from tracetwin.replay.twin.learning.expressions import ARGS, FRESH, ITEM, RECORD, Path, Scope
+from tracetwin.replay.twin.names import is_identifier
+
+_MAX_DEPTH = 7
+_DATA = re.compile(r"\d{3}")
+
+
+def is_scalar(value: object) -> bool:
+    return isinstance(value, str | int | float) and not isinstance(value, bool)
+
+
+def scalars(value: Any) -> Iterator[str]:
+    """Every key, string and number within a value, as text."""
+    if isinstance(value, dict):
+        yield from map(str, value)
+        value = list(value.values())
+    if isinstance(value, list):
+        for member in value:
+            yield from scalars(member)
+    elif is_scalar(value):
+        yield str(value)
+
+
+class Places:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    @cached_property
+    def keys(self) -> dict[str, list[Path]]:
+        """The values that could select a record or a field, with where each is found."""
+        keys: dict[str, list[Path]] = defaultdict(list)
+        for root in (ITEM, ARGS, FRESH, RECORD):
+            value = root(self._scope)
+            if is_scalar(value):
+                keys[str(value)].append(root)
+            elif isinstance(value, dict):
+                for name, member in value.items():
+                    if is_scalar(member) and (root != RECORD or is_identifier(name)):
+                        keys[str(member)].append(root / name)
+        return dict(keys)
+
+    @cached_property
+    def all(self) -> list[tuple[Path, Any]]:
+        roots = self._scope.items()
+        return [place for name, value in roots for place in self._within(Path((name,)), value)]
+
+    def _within(self, path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
+        if isinstance(value, dict) or not isinstance(value, Mapping):
+            yield path, value
+        if len(path.steps) >= _MAX_DEPTH:
+            return
+        if isinstance(value, list) and value:
+            yield from self._within(path / 0, value[0])
+            yield from self._within(path / -1, value[-1])
+        elif isinstance(value, Mapping):
+            for key, sources in self.keys.items():
+                if key in value:
+                    for source in sources:
+                        yield from self._within(path / source, value[key])
+            # Keys that are data, such as ids and dates, mean nothing in another call.
+            if isinstance(value, dict):
+                for key, member in value.items():
+                    if isinstance(key, str) and not _DATA.search(key):
+                        yield from self._within(path / key, member)

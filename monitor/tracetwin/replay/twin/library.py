@@ -1,0 +1,73 @@
+"""Other traffic of the same agent: answers to reuse, and evidence of what its tools do."""
+
+import threading
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+from tracetwin.replay.twin.calls import Episode, episode_of
+from tracetwin.replay.twin.learning.knowledge import Access, Knowledge
+from tracetwin.replay.twin.learning.traffic import Traffic
+from tracetwin.replay.twin.snapshot import as_tables
+from tracetwin.replay.twin.world import World, copied
+from tracetwin_evaluators.conversation import Conversation
+
+_ENOUGH_CALLS = 5
+_REMEMBERED_STATES = 8
+
+
+class Library:
+    """Build one and share it: it learns a tool when first asked, and twins then reuse that."""
+
+    def __init__(self, conversations: Iterable[Conversation] = ()) -> None:
+        self._ids: set[str] = set()
+        self._episodes: list[Episode] = []
+        for conversation in conversations:
+            self._ids.add(conversation.id)
+            self._episodes.append(episode_of(conversation))
+        self._traffic: dict[Hashable, Traffic] = {}
+        self._knowledge: dict[Hashable, Knowledge] = {}
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._episodes)
+
+    def access(self, state: Mapping[str, Any] | None = None) -> dict[str, Access]:
+        """For each tool, the kinds of record that it reads and writes."""
+        knowledge = self._shared(World(as_tables(state or {})), {})
+        return {tool: knowledge.access(tool) for tool in knowledge.traffic.places}
+
+    def tables(self) -> dict[str, dict[str, Any]]:
+        """The records that the traffic looked up, as they were before it changed them."""
+        knowledge = self._shared(World(), {})
+        tables: dict[str, dict[str, Any]] = {}
+        for episode in range(len(self)):
+            for example in knowledge.examples(episode)[:1]:
+                for name, table in example.scope["tables"].items():
+                    if table.seeds:
+                        tables.setdefault(name, {}).update(copied(table.seeds))
+        return tables
+
+    def knowledge(
+        self, recording: Conversation | None, snapshot: World, writes: Mapping[str, bool]
+    ) -> Knowledge:
+        """What a twin goes by. The recording is evidence too, of tools that are rare here."""
+        shared = self._shared(snapshot, writes)
+        if recording is None or recording.id in self._ids:
+            return shared
+        episode = episode_of(recording)
+        if all(len(shared.traffic.places.get(call.tool, ())) >= _ENOUGH_CALLS for call in episode):
+            return shared
+        return Knowledge(Traffic([*self._episodes, episode], writes), snapshot)
+
+    def _shared(self, snapshot: World, writes: Mapping[str, bool]) -> Knowledge:
+        declared = frozenset(writes.items())
+        # Tables are told apart by identity, which the knowledge keeps valid by holding them.
+        key = (declared, *((name, *map(id, table.bases)) for name, table in snapshot.items()))
+        with self._lock:
+            if declared not in self._traffic:
+                self._traffic[declared] = Traffic(self._episodes, writes)
+            knowledge = self._knowledge.pop(key, None)
+            self._knowledge[key] = knowledge or Knowledge(self._traffic[declared], snapshot)
+            if len(self._knowledge) > _REMEMBERED_STATES:
+                del self._knowledge[next(iter(self._knowledge))]
+            return self._knowledge[key]

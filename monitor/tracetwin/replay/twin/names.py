@@ -1,0 +1,72 @@
+"""What the names of tools, arguments and tables suggest. Evidence overrules all of it."""
+
+import re
+from functools import lru_cache
+
+from tracetwin_evaluators import writes
+
+_IDENTIFIERS = {"id", "uuid", "number", "no", "num", "ref", "reference", "key", "sku", "code"}
+_FILLERS = {"by", "for", "detail", "info", "information", "record", "data", "profile", "up", "all"}
+_FETCHING = {"get", "lookup", "look", "fetch", "read", "retrieve", "load", "show", "view", "find"}
+
+
+def _singular(word: str) -> str:
+    if word.endswith("ies"):
+        return f"{word[:-3]}y"
+    if word.endswith(("sses", "xes", "ches", "shes")):
+        return word[:-2]
+    return word if word.endswith(("ss", "us")) else word.removesuffix("s")
+
+
+def _plural(word: str) -> str:
+    if re.search("[^aeiou]y$", word):
+        return f"{word[:-1]}ies"
+    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else f"{word}s"
+
+
+@lru_cache(maxsize=4096)
+def words(name: object) -> tuple[str, ...]:
+    """The words of a name in any letter case, each in the singular."""
+    return tuple(map(_singular, writes.words(str(name))))
+
+
+@lru_cache(maxsize=4096)
+def nouns(name: object) -> frozenset[str]:
+    return frozenset(words(name)) - _IDENTIFIERS - _FILLERS - _FETCHING
+
+
+def is_identifier(name: object) -> bool:
+    return bool(words(name)) and words(name)[-1] in _IDENTIFIERS
+
+
+def is_issued(name: object) -> bool:
+    """Whether a field could hold an id that a backend hands out, unlike `status_code`."""
+    return "confirmation" in words(name) or (is_identifier(name) and words(name)[-1] != "code")
+
+
+def kind_named(tool: str, argument: str) -> str:
+    """The table that an identifier implies: `policy_number`, or `id` of `get_policy`."""
+    kind = [word for word in words(argument) if word in nouns(argument)]
+    kind = kind or [word for word in words(tool)[1:] if word in nouns(tool)][:1] or ["record"]
+    return "_".join([*kind[:-1], _plural(kind[-1])])
+
+
+def fetches(tool: str, table: str) -> bool:
+    """Whether the name promises a whole record: `get_order_details`, not `get_order_status`."""
+    own = words(tool)
+    subject = own[: own.index("by")] if "by" in own else own
+    return bool(_FETCHING.intersection(own)) and set(subject) - _FILLERS - _FETCHING == nouns(table)
+
+
+def is_status(name: object) -> bool:
+    return bool({"status", "stage", "phase"}.intersection(words(name))) or words(name) == ("state",)
+
+
+def is_distinctive(value: object) -> bool:
+    """Whether finding the same value in two places is unlikely to be chance."""
+    if not isinstance(value, str | int) or isinstance(value, bool):
+        return False
+    text = str(value)
+    if text.isdecimal():
+        return len(text) > 4
+    return len(text) > 2 and bool(re.search(r"[\d@]", text))

@@ -1,0 +1,80 @@
+"""Serves a recorded answer only where the same writes led up to it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from tracetwin.replay.twin.answer import Answer
+from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.learning.examples import Example
+from tracetwin.replay.twin.learning.kinds import Kinds
+from tracetwin.replay.twin.learning.knowledge import Knowledge
+from tracetwin_evaluators.values import key
+
+
+def in_step(example: Example, writes: Sequence[Call], kinds: Kinds) -> bool:
+    """Whether the writes that bear on a recorded call are the same in the replay."""
+
+    def bearing(made: Sequence[Call]) -> list[Hashable]:
+        return [write.key for write in made if kinds.affects(write, example.call)]
+
+    # A tool's function can change records that its arguments don't name.
+    reaching = Counter(write.key for write in writes if example.subject in write.changed)
+    recorded = Counter(write.key for write in example.writes)
+    return reaching <= recorded and bearing(example.writes) == bearing(writes)
+
+
+class Recording:
+    """The calls of the conversation that is replayed."""
+
+    def __init__(self, examples: Sequence[Example], kinds: Kinds) -> None:
+        self._kinds = kinds
+        self._by_call: dict[Hashable, list[Example]] = defaultdict(list)
+        self._served: set[Example] = set()
+        for example in examples:
+            self._by_call[example.call.key].append(example)
+
+    def holds(self, call: Call) -> bool:
+        return call.key in self._by_call
+
+    def answer(
+        self, call: Call, writes: Sequence[Call], last_resort: bool = False
+    ) -> Answer | None:
+        """Repeated calls get their answers in order, and then the last one again.
+
+        An outage is repeated only as a last resort, so that an agent which retries can recover.
+        """
+        last = None
+        for example in self._by_call.get(call.key, ()):
+            if in_step(example, writes, self._kinds):
+                last = example.call
+                if example not in self._served:
+                    self._served.add(example)
+                    return last.answer("recorded")
+        return last.answer("recorded") if last and (last_resort or not last.unlucky) else None
+
+
+def from_library(
+    call: Call, writes: Sequence[Call], record: Any, knowledge: Knowledge
+) -> Answer | None:
+    """What most other conversations got for the same call, on the same record if that is known."""
+    calls = [
+        example.call
+        for example in knowledge.same_calls(call)
+        if not example.call.unlucky and in_step(example, writes, knowledge.kinds)
+        if record is None or _agree(example, record)
+    ]
+    outcomes = [key(each.outcome) for each in calls]
+    for outcome, count in Counter(outcomes).most_common(1):
+        if 2 * count > len(calls):
+            return calls[outcomes.index(outcome)].answer("library")
+    return None
+
+
+def _agree(example: Example, record: Any) -> bool:
+    if example.call.error and example.call.found_nothing and "record" not in example.scope:
+        return False
+    before = example.before
+    if not isinstance(before, dict) or not isinstance(record, dict):
+        return True
+    return all(before[field] == record[field] for field in before.keys() & record.keys())

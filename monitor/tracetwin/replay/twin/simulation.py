@@ -1,0 +1,233 @@
+"""The state layer: answers calls from the world by learned rules, and carries out writes."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from tracetwin.replay.twin.answer import Answer, unresolved
+from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.issuing import new_id
+from tracetwin.replay.twin.learning.examples import Example, echo_of, issued_by, overlaid, scope_of
+from tracetwin.replay.twin.learning.expressions import MISSING, Scope
+from tracetwin.replay.twin.learning.kinds import record_in
+from tracetwin.replay.twin.learning.knowledge import Knowledge
+from tracetwin.replay.twin.learning.rules import Rule
+from tracetwin.replay.twin.learning.traffic import pairing
+from tracetwin.replay.twin.names import is_identifier, is_status, nouns, words
+from tracetwin.replay.twin.world import Ref, World, copied
+
+_ACKNOWLEDGEMENTS = {"ok", "success", "succeeded", "done", "updated"}
+_REMOVING = {"delete", "remove"}
+
+
+class Simulation:
+    def __init__(
+        self,
+        world: World,
+        knowledge: Knowledge,
+        recording: Sequence[Example],
+        now: datetime | None,
+        seed: int,
+    ) -> None:
+        self.world = world
+        self.writes: list[Call] = []
+        """The writes that have succeeded, or may have."""
+        self.inexact: dict[Ref, str] = {}
+        """Records that show a write only in part, with the tool that made it."""
+        self.lost: dict[Ref, str] = {}
+        """Records that a write may have changed in any way, with the tool that made it."""
+        self._knowledge, self._kinds = knowledge, knowledge.kinds
+        self._recording, self._now, self._seed = recording, now, seed
+        self._issued: set[str] = set()
+        for example in recording[:1]:
+            for name, table in example.scope["tables"].items():
+                if table.seeds:
+                    world[name].seeds.update(table.seeds)
+
+    def record(self, call: Call) -> Any:
+        ref = self._kinds.subject(call)
+        return self.world.read(ref) if ref else None
+
+    def answer(self, call: Call) -> Answer:
+        """What the state says of a call. Nothing is changed."""
+        ref, record = self._kinds.subject(call), self.record(call)
+        if not isinstance(call.args, dict):
+            return unresolved("the arguments are not an object")
+        if culprit := self._hidden_change(call, ref):
+            return unresolved(f"it is not known what {culprit} did to the record")
+        rule = self._knowledge.rule(call.tool)
+        scope = self._scope(call, rule)
+        if ref and record is None and not rule.search:
+            if self._is_absent(ref):
+                return unresolved(f"{ref.table} has no such record")
+            if "record" in rule.result.roots() | (rule.effect or rule.result).roots():
+                return unresolved(f"nothing shows this record of {ref.table}")
+        if refusal := rule.refusal(scope):
+            return refusal
+
+        if rule.is_blank and ref and record is not None and self._kinds.looks_up(call, ref):
+            answer = Answer(record, "state")
+        elif rule.doubt:
+            return unresolved(rule.doubt)
+        elif (answer := rule.compute(scope)).note:
+            return unresolved(answer.note)
+        note = f"shows only a part of what {self.inexact[ref]} did" if ref in self.inexact else ""
+        return replace(answer, result=copied(answer.result), note=note)
+
+    def absence(self, call: Call) -> Answer | None:
+        """The tool's own words for a record that does not exist."""
+        ref, rule = self._kinds.subject(call), self._knowledge.rule(call.tool)
+        if ref and rule.absence and not rule.search and self._is_absent(ref):
+            if not self._hidden_change(call, ref):
+                return rule.absence.answer(self._scope(call, rule))
+        return None
+
+    def _is_absent(self, ref: Ref) -> bool:
+        # Without a snapshot, a record that was never seen may well exist.
+        is_whole = ref.table in self._kinds.snapshot or ref.key in self.world[ref.table].written
+        return is_whole and self.world.read(ref) is None
+
+    def _hidden_change(self, call: Call, ref: Ref | None) -> str | None:
+        if ref is None:
+            search = self._knowledge.rule(call.tool).search
+            lost = (tool for at, tool in self.lost.items() if search and at.table == search.table)
+            return next(lost, None)
+        for write in self.writes:
+            noticed = self._knowledge.traffic.noticed.get(pairing(write, call))
+            if noticed and not write.telling_values & call.telling_values:
+                if ref.table not in {changed.table for changed in write.changed}:
+                    return write.tool
+        return self.lost.get(ref)
+
+    def _scope(self, call: Call, rule: Rule) -> Scope:
+        scope = scope_of(call, self.record(call), self.world)
+        own = [e.scope.get("fresh", {}) for e in self._recording if e.call.tool == call.tool]
+        scope["fresh"] = {}
+        for field, seen in rule.issued.items():
+            table = self.world.get(self._kinds.table_of(call.tool, field, None) or "", {})
+            recorded = [fresh[field] for fresh in own if field in fresh]
+            taken = set(self._issued)
+            while (made := new_id(recorded, seen, taken, self._seed)) in table:
+                taken.add(str(made))
+            scope["fresh"][field] = made
+        if self._now:
+            scope["now"] = self._now.isoformat(timespec="seconds")
+        return scope
+
+    def observe(self, call: Call) -> None:
+        """Takes in what another layer answered to a read."""
+        ref = self._kinds.subject(call)
+        if ref and call.error is None and not call.found_nothing:
+            if self._kinds.looks_up(call, ref) and (seen := record_in(call.result)):
+                table = self.world[ref.table]
+                was_written = ref.key in table.written or ref in self.lost
+                layer = table.written if was_written else table.seeds
+                layer[ref.key] = overlaid(table.get(ref.key), seen)
+                self._know(ref)
+
+    def attempt(self, call: Call) -> None:
+        """Carries out as much as is known of a write that has no answer."""
+        ref, rule = self._kinds.subject(call), self._knowledge.rule(call.tool)
+        if isinstance(call.args, dict) and not (ref and self._is_absent(ref)):
+            likely = rule.compute(self._scope(call, rule)).result
+            self.write(Call(call.tool, call.args, likely), is_answered=False)
+
+    def write(self, call: Call, is_answered: bool = True) -> None:
+        """Carries out a write that succeeded. Its `changed` is what a function did already."""
+        self.writes.append(call)
+        ref, made, by_function = self._kinds.subject(call), self._kinds.made(call), call.changed
+        for issued in issued_by(call).get("fresh", {}).values():
+            self._issued.add(str(issued))
+        before = self.world.read(ref) if ref else None
+        echo = echo_of(self._kinds, call, ref, before) if ref and is_answered else None
+        if ref and echo:
+            self._put(call, ref, overlaid(before, echo))
+            self._know(ref)
+        elif ref and not by_function:
+            self._change(call, ref, before, made, is_answered)
+        if made:
+            self._create(call, made, is_answered)
+
+    def _change(
+        self, call: Call, ref: Ref, before: Any, made: Ref | None, is_answered: bool
+    ) -> None:
+        rule = self._knowledge.rule(call.tool)
+        scope = self._scope(call, rule)
+        scope |= issued_by(call, before)
+        is_exact = False
+        if rule.effect and before is not None and (after := rule.effect(scope)) is not MISSING:
+            is_exact = rule.effect_is_exact and not scope.gaps and (is_answered or bool(made))
+        elif made:
+            after, is_exact = _listing(before, made), True
+        elif _REMOVING & set(words(call.tool)) and nouns(call.tool) - _REMOVING == nouns(ref.table):
+            self._put(call, ref, None)
+            return
+        else:
+            after = before
+        if not is_exact and not made and isinstance(after, dict):
+            after = after | self._stated(call, ref, after, is_answered, rule.effect is None)
+
+        if after != before:
+            self._put(call, ref, after)
+        if not is_exact:
+            doubts = self.inexact if after != before or rule.effect else self.lost
+            doubts[ref] = call.tool
+
+    def _stated(
+        self, call: Call, ref: Ref, record: dict[str, Any], is_answered: bool, by_name: bool
+    ) -> dict[str, Any]:
+        """The fields of a record that a write's arguments or result give by name."""
+        stated = dict(call.fields) if by_name else {}
+        if is_answered:
+            stated |= record_in(call.result) or {}
+        is_about_it = self._kinds.names(call.tool, ref.table)
+        fields = {
+            field: value
+            for name, value in stated.items()
+            if (field := name.removeprefix("new_")) in record and not is_identifier(field)
+            if is_about_it or nouns(field) & nouns(call.tool)
+            if not (is_status(field) and str(value).lower() in _ACKNOWLEDGEMENTS)
+        }
+        for field, inner in record.items():  # `update_address(city=...)` sets `address.city`.
+            if by_name and isinstance(inner, dict) and nouns(field) & nouns(call.tool):
+                fields.setdefault(field, inner | {k: stated[k] for k in inner if k in stated})
+        return fields
+
+    def _create(self, call: Call, made: Ref, is_answered: bool) -> None:
+        shown = record_in(call.result) or {}
+        table = self.world[made.table]
+        own = [r for r in call.changed if r.table == made.table and not table.initial(r.key)]
+        rule = self._knowledge.rule(call.tool)
+        scope = self._scope(call, rule).plus(result=call.result, **issued_by(call))
+        if own:  # A function made it, perhaps under another key than the one that was answered.
+            record = overlaid(self.world.read(own[0]), shown)
+            self.world.write(own[0], None)
+        elif not rule.creation or (record := rule.creation(scope)) is MISSING:
+            is_whole = 2 * len(call.fields.keys() & shown.keys()) > len(call.fields)
+            record = shown if is_whole else call.fields | shown
+        self._put(call, made, record)
+        self._know(made)
+        if scope.gaps or not is_answered:
+            self.inexact[made] = call.tool
+
+    def _put(self, call: Call, ref: Ref, record: Any) -> None:
+        self.world.write(ref, copied(record))
+        call.changed = [*call.changed, ref]
+
+    def _know(self, ref: Ref) -> None:
+        self.inexact.pop(ref, None)
+        self.lost.pop(ref, None)
+
+
+def _listing(parent: Any, made: Ref) -> Any:
+    """A record with a new one added to its list of them, as in a user's `orders`."""
+    if not isinstance(parent, dict):
+        return parent
+    return parent | {
+        field: [*keys, made.key]
+        for field, keys in parent.items()
+        if isinstance(keys, list) and nouns(field) == nouns(made.table)
+        if all(isinstance(key, str) for key in keys)
+    }

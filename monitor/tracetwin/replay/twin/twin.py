@@ -1,0 +1,195 @@
+"""The twin of one replay: asks each layer in turn, and keeps the state and the trace."""
+
+import threading
+import time
+from collections.abc import Hashable, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from tracetwin.replay.twin import synthetic
+from tracetwin.replay.twin.answer import Answer, Resolution, unresolved
+from tracetwin.replay.twin.calls import Call, episode_of
+from tracetwin.replay.twin.faults import Faults
+from tracetwin.replay.twin.learning.examples import examples_of
+from tracetwin.replay.twin.library import Library
+from tracetwin.replay.twin.mocks import Mocks
+from tracetwin.replay.twin.recordings import Recording, from_library
+from tracetwin.replay.twin.settings import Fault, Mock, ToolSettings, TwinSettings
+from tracetwin.replay.twin.simulation import Simulation
+from tracetwin.replay.twin.snapshot import as_tables, read_snapshot
+from tracetwin.replay.twin.world import Ref, State, World, copied
+from tracetwin_evaluators.context import TextModel
+from tracetwin_evaluators.conversation import Conversation, ToolSchema
+from tracetwin_evaluators.values import decoded
+
+
+class Twin:
+    """Stands in for an agent's tools. `state` is tables of records by key, and is never changed."""
+
+    def __init__(
+        self,
+        conversation: Conversation | None = None,
+        library: Library | None = None,
+        state: Mapping[str, Any] | None = None,
+        mocks: Sequence[Mock | dict[str, Any]] | None = None,
+        faults: Sequence[Fault | dict[str, Any]] | None = None,
+        *,
+        settings: TwinSettings | None = None,
+        model: TextModel | None = None,
+        tools: Sequence[ToolSchema] = (),
+        now: datetime | None = None,
+        seed: int = 0,
+    ) -> None:
+        settings = settings or TwinSettings()
+        library = library or Library()
+        self.trace: list[Resolution] = []
+        self.afresh = partial(
+            Twin,
+            conversation,
+            library,
+            state,
+            mocks,
+            settings=settings.model_copy(update={"faults": []}),
+            now=now,
+            seed=seed,
+        )
+        """Makes a twin as this one was at the start, but with no faults and no model."""
+
+        layers = (
+            as_tables(state or {}),
+            read_snapshot(settings.snapshot) if settings.snapshot else {},
+        )
+        writes = {name: t.writes for name, t in settings.tools.items() if t.writes is not None}
+        self.world = World(*layers)
+        self._knowledge = library.knowledge(conversation, World(*layers), writes)
+        kinds = self._knowledge.kinds
+        recorded = examples_of(episode_of(conversation), kinds) if conversation else []
+        self._recording = Recording(recorded, kinds)
+        now = now or (conversation.started_at if conversation else None)
+        self._simulation = Simulation(self.world, self._knowledge, recorded, now, seed)
+
+        declared = [
+            Mock(tool=name, python=t.python) for name, t in settings.tools.items() if t.python
+        ]
+        own_mocks = map(Mock.model_validate, mocks or ())
+        self._mocks = Mocks([*own_mocks, *settings.mocks, *declared], self.world)
+        self._faults = Faults([*map(Fault.model_validate, faults or ()), *settings.faults], seed)
+
+        self._model, self._tools = model, settings.tools
+        schemas = (*(conversation.setup.tools if conversation else ()), *tools)
+        self._schemas = {schema.name: schema for schema in schemas}
+        self._recorded_turns = (
+            [(m.role, m.content) for _, m in conversation.messages()]
+            if conversation and model
+            else []
+        )
+        self._turns: list[tuple[str, str]] = []
+        self._invented: dict[Hashable, Answer] = {}
+        self._lock = threading.RLock()
+
+    @property
+    def state(self) -> State:
+        """The tables as they are now. Changing them does not change the twin."""
+        return State(self.world)
+
+    @property
+    def uncertain(self) -> dict[Ref, str]:
+        """The records on which a write could not be followed exactly, with its tool."""
+        return self._simulation.inexact | self._simulation.lost
+
+    def hear(self, role: str, text: str) -> None:
+        """Tells the twin a turn of the replay, which a model's answers must then agree with."""
+        self._turns.append((role, text))
+
+    def resolve(self, tool: str, args: Any = None, agent: str | None = None) -> Answer:
+        started = time.perf_counter()
+        call = Call(tool, {} if args is None else copied(decoded(args)))
+        with self._lock:
+            strike = self._faults.strike(call)
+        if strike is None:
+            answer = self._answer(call)
+        else:
+            answer = (
+                strike.spoil(self._answer(call)) if strike.reaches_the_tool else strike.failure()
+            )
+        resolution = Resolution(
+            copied(answer.result),
+            answer.source,
+            answer.error,
+            answer.note,
+            tool=tool,
+            args=call.args,
+            agent=agent,
+            seconds=time.perf_counter() - started,
+        )
+        self.trace.append(resolution)
+        return answer
+
+    def _answer(self, call: Call) -> Answer:
+        with self._lock:
+            answer, is_final = self._known(call)
+            if is_final or self._model is None:
+                return self._take_effect(call, answer)
+            moment = (call.key, len(self._simulation.writes))
+            description = self._describe(call)
+        # The lock is let go, so that parallel calls don't queue behind a slow model.
+        answer = self._invented.get(moment) or synthetic.ask(self._model, description)
+        with self._lock:
+            if answer.source == "synthetic":
+                answer = self._invented.setdefault(moment, answer)
+            return self._take_effect(call, replace(answer, result=copied(answer.result)))
+
+    def _known(self, call: Call) -> tuple[Answer, bool]:
+        """The answer of the layers that need no model, and whether it stands."""
+        simulation, writes = self._simulation, self._simulation.writes
+        if answer := self._recording.answer(call, writes):
+            if answer.error is None and self._writes(call) and self._mocks.is_function(call):
+                self._mocks.answer(call)  # For what the write does that its result doesn't show.
+            return answer, True
+        if answer := self._mocks.answer(call):
+            return answer, True
+        computed = simulation.answer(call)
+        if computed.source != "unresolved":
+            return computed, True
+        answer = (
+            from_library(call, writes, simulation.record(call), self._knowledge)
+            or simulation.absence(call)
+            or self._recording.answer(call, writes, last_resort=True)
+        )
+        if answer:
+            return answer, True
+        if self._recording.holds(call):
+            computed = unresolved(f"it was recorded after other writes, and {computed.note}")
+        return computed, False
+
+    def _take_effect(self, call: Call, answer: Answer) -> Answer:
+        call.result, call.error = copied(answer.result), answer.error
+        by_function = answer.source == "mock" and self._mocks.is_function(call)
+        if by_function:
+            if answer.error is None and (call.changed or self._writes(call)):
+                self._simulation.writes.append(call)
+        elif not self._writes(call):
+            if answer.source != "state":
+                self._simulation.observe(call)
+        elif answer.source == "unresolved":
+            self._simulation.attempt(call)
+        elif answer.error is None:
+            self._simulation.write(call)
+        return answer
+
+    def _writes(self, call: Call) -> bool:
+        return self._knowledge.traffic.writes(call.tool)
+
+    def _describe(self, call: Call) -> str:
+        return synthetic.describe(
+            call,
+            self._schemas.get(call.tool),
+            self._tools.get(call.tool, ToolSettings()).guidance,
+            self._knowledge,
+            self.world,
+            self._turns or self._recorded_turns,
+            self.trace,
+        )
