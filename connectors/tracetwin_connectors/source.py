@@ -14,9 +14,11 @@ from tracetwin_evaluators.conversation import Conversation
 class SourceError(Exception):
     """A source can't be read now. The message is fit for the user and holds no secret."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
+    def __init__(
+        self, message: str, retry_after: float | None = None, status: int | None = None
+    ) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.retry_after, self.status = retry_after, status
 
 
 class Batch(Struct, kw_only=True):
@@ -30,7 +32,10 @@ class Batch(Struct, kw_only=True):
     """From files that hold whole conversations. They are settled at once, in this order."""
     rejects: list[Reject] = []
     watermark: datetime | None = None
-    """Trace time up to which the source has been read in full. Idle time is measured to it."""
+    """Trace time up to which the source has been read in full. Idle time is measured to it.
+
+    It goes back when a sender turns out to be late.
+    """
     progress: float | None = None
     """The share of a backfill that is done, where it is known."""
 

@@ -1,0 +1,89 @@
+"""Observations from Langfuse's cloud, and from its servers of version 4 and later."""
+
+import json
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+from msgspec import Struct, field
+
+from tracetwin_connectors.formats.langfuse import to_span
+from tracetwin_connectors.http import Api
+from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
+from tracetwin_connectors.polling.pages import Row, decode
+from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.span import Span
+
+_FIELDS = "core,basic,time,io,metadata,model,usage,prompt,trace_context"
+
+
+class Observation(Mark, kw_only=True):
+    trace_id: str | None = field(default=None, name="traceId")
+    started_at: datetime = field(name="startTime")
+    ended_at: datetime | None = field(default=None, name="endTime")
+    arrived_at: datetime | None = field(default=None, name="updatedAt")
+    type: str | None = None
+
+
+class _Meta(Struct):
+    cursor: str | None = None
+
+
+class _Answer(Struct):
+    data: list[Row]
+    meta: _Meta
+
+
+def with_link(span: Span, url: str, row: Row) -> Span:
+    if project := row.get("projectId"):
+        session = row.get("sessionId")
+        page = f"sessions/{_escaped(session)}" if session else f"traces/{_escaped(span.trace_id)}"
+        span.url = f"{url}/project/{_escaped(project)}/{page}"
+    return span
+
+
+class ObservationsFeed(Feed):
+    NAME = "v2"
+    PAGE_SIZE = 1000
+    MARK = Observation
+
+    def __init__(self, api: Api, rules: ReadingRules) -> None:
+        self.api, self.rules = api, rules
+        if rules.session_attribute:
+            self.sessions_a_request = 1  # A filter on metadata takes one value.
+
+    def page(self, query: Query, size: int, token: str | None) -> Page:
+        conditions = []
+        if query.ended_after:
+            conditions.append(
+                _condition("datetime", "endTime", ">=", query.ended_after.isoformat())
+            )
+        if query.ids:
+            conditions.append(_condition("stringOptions", "id", "any of", query.ids))
+        for session in query.sessions if self.rules.session_attribute else ():
+            key = {"key": self.rules.session_attribute.removeprefix("metadata.")}
+            conditions.append(_condition("stringObject", "metadata", "=", session) | key)
+        if query.sessions and not self.rules.session_attribute:
+            conditions.append(_condition("stringOptions", "sessionId", "any of", query.sessions))
+        body = self.api.get(
+            "/api/public/v2/observations",
+            fromStartTime=query.start.isoformat(),
+            toStartTime=query.end.isoformat(),
+            fields="core,time" if query.light else _FIELDS,
+            filter=json.dumps(conditions, separators=(",", ":")) if conditions else None,
+            limit=size,
+            cursor=token,
+        )
+        answer = decode(body, _Answer, self.api.vendor)
+        return Page(answer.data, answer.meta.cursor)
+
+    def to_span(self, row: Row) -> Span:
+        return with_link(to_span(row), self.api.url, row)
+
+
+def _condition(type: str, column: str, operator: str, value: Any) -> dict[str, Any]:
+    return {"type": type, "column": column, "operator": operator, "value": value}
+
+
+def _escaped(name: object) -> str:
+    return quote(str(name), safe="", errors="replace")

@@ -1,0 +1,45 @@
+from datetime import timedelta
+
+from msgspec import Struct
+
+from tracetwin_connectors.http import Api
+from tracetwin_connectors.langfuse.feed import ObservationsFeed
+from tracetwin_connectors.langfuse.settings import LangfuseSettings
+from tracetwin_connectors.langfuse.version3 import CountingScan, Version3Feed
+from tracetwin_connectors.polling.feed import Feed
+from tracetwin_connectors.polling.listing_scan import ListingScan
+from tracetwin_connectors.polling.pages import decode, release_number
+from tracetwin_connectors.polling.scan import Scan
+from tracetwin_connectors.polling.window_reader import WindowReader
+
+_SELF_HOSTED_PACE = 600  # Version 3 runs on no cloud, and has no limit but small pages.
+
+
+class _Health(Struct):
+    version: str = ""
+
+
+class _Project(Struct):
+    name: str
+
+
+class _Projects(Struct):
+    data: list[_Project]
+
+
+def project_name(api: Api) -> str:
+    """Of the one project that the keys select."""
+    projects = decode(api.get("/api/public/projects"), _Projects, api.vendor).data
+    return projects[0].name if projects else "langfuse"
+
+
+class LangfuseReader(WindowReader[LangfuseSettings]):
+    def _connect(self, trail: timedelta) -> tuple[Scan[Feed], str]:
+        answer = self.api.send("GET", "/api/public/health", paced=False)
+        version = decode(answer, _Health, self.api.vendor).version[:20]
+        server = f"Langfuse {version} at {self.api.url}"
+        if () < release_number(version) < (4,):
+            if "requests_per_minute" not in self.settings.model_fields_set:
+                self.api.per_minute = _SELF_HOSTED_PACE
+            return CountingScan(self.api, Version3Feed(self.api), trail), server
+        return ListingScan(self.api, ObservationsFeed(self.api, self.settings), trail), server

@@ -1,0 +1,183 @@
+"""Self-hosted Langfuse 3, which pages by offset, lists traces apart, and always sends payloads."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import quote
+
+from msgspec import Struct, field
+
+from tracetwin_connectors.formats.langfuse import to_span, trace_spans
+from tracetwin_connectors.http import Api, HttpError
+from tracetwin_connectors.langfuse.feed import Observation, with_link
+from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
+from tracetwin_connectors.polling.ledger import slice_of, slice_start
+from tracetwin_connectors.polling.pages import Row, decode
+from tracetwin_connectors.polling.scan import LONGEST_SPAN_UNFILTERED, Scan, ScanCursor
+from tracetwin_connectors.source import Batch
+from tracetwin_connectors.span import Span
+
+_TRACES, _OBSERVATIONS = "traces", "observations"
+_TRACE_UPDATES = timedelta(minutes=2)
+"""A trace is edited in place, which no count shows. It is read again while it is this young."""
+_MAX_PENDING = 500
+
+
+class _Meta(Struct):
+    items: int = field(name="totalItems")
+    pages: int = field(name="totalPages")
+
+
+class _Answer(Struct):
+    data: list[Row]
+    meta: _Meta
+
+
+class Version3Feed(Feed):
+    """A window's traces, which name the sessions, and then its observations."""
+
+    NAME = "v3"
+    PAGE_SIZE = 100
+    MARK = Observation
+    sessions_a_request = 1
+
+    def __init__(self, api: Api) -> None:
+        self.api = api
+
+    def page(self, query: Query, size: int, token: str | None) -> Page:
+        kind, _, number = (token or f"{_TRACES} 1").partition(" ")
+        answer = self._get(kind, query, limit=size, page=number)
+        if int(number) < answer.meta.pages:
+            return Page(answer.data, f"{kind} {int(number) + 1}")
+        return Page(answer.data, f"{_OBSERVATIONS} 1" if kind == _TRACES else None)
+
+    def pages(self, query: Query, size: int | None = None) -> Iterator[list[Row]]:
+        if not query.sessions:
+            yield from super().pages(query, size)
+        for session in query.sessions:
+            for traces in self.pages_of(_TRACES, query, sessionId=session):
+                yield traces
+                for trace in traces:
+                    yield from self.pages_of(_OBSERVATIONS, query, traceId=trace["id"])
+
+    def pages_of(self, kind: str, query: Query, **filters: str) -> Iterator[list[Row]]:
+        number = pages = 1
+        while number <= pages:
+            answer = self._get(kind, query, limit=self.PAGE_SIZE, page=number, **filters)
+            yield answer.data
+            number, pages = number + 1, answer.meta.pages
+
+    def count(self, query: Query) -> int:
+        return sum(self._get(kind, query, limit=1).meta.items for kind in (_TRACES, _OBSERVATIONS))
+
+    def observation(self, id: str) -> list[Row]:
+        try:
+            body = self.api.get(f"/api/public/observations/{quote(id, safe='')}")
+        except HttpError as error:
+            if error.status == 404:
+                return []
+            raise
+        return [decode(body, Row, self.api.vendor)]
+
+    def marks(self, rows: Iterable[Row]) -> dict[str, Mark]:
+        return super().marks(_timed(row) if _is_trace(row) else row for row in rows)
+
+    def to_span(self, row: Row) -> Span:
+        if not _is_trace(row):
+            return to_span(row)
+        return with_link(trace_spans(row | {_OBSERVATIONS: []})[0], self.api.url, row)
+
+    def _get(self, kind: str, query: Query, **params: Any) -> _Answer:
+        bound = "StartTime"
+        if kind == _TRACES:
+            bound, params["fields"] = "Timestamp", "core,io"
+        params |= {f"from{bound}": query.start.isoformat(), f"to{bound}": query.end.isoformat()}
+        return decode(self.api.get(f"/api/public/{kind}", **params), _Answer, self.api.vendor)
+
+
+def _is_trace(row: Row) -> bool:
+    return "timestamp" in row
+
+
+def _timed(trace: Row) -> Row:
+    return {"id": trace.get("id"), "startTime": trace["timestamp"], "endTime": trace["timestamp"]}
+
+
+class CountingScan(Scan[Version3Feed]):
+    """Finds late rows by the server's totals. The ledger holds a count for each slice of start."""
+
+    OPEN_FOR = LONGEST_SPAN_UNFILTERED
+
+    def audit(self, cursor: ScanCursor, now: datetime) -> Iterator[Batch]:
+        slices = range(slice_of(cursor.ledger.closed), slice_of(cursor.head) + 1)
+        total = self.feed.count(self._query(cursor, slices)) if slices else 0
+        now = self.trusted(now, cursor)
+        yield from self._compare(cursor, slices, total)
+        yield from self._read_pending(cursor, now)
+        young = max(cursor.begin, cursor.listed_at - self.trail - _TRACE_UPDATES)
+        for rows in self.feed.pages_of(_TRACES, Query(min(young, cursor.head), cursor.head)):
+            yield self.batch(cursor, rows)
+        cursor.listed_at, cursor.ledger.closed = now, max(cursor.ledger.closed, now - self.OPEN_FOR)
+        first = slice_of(cursor.ledger.closed)
+        cursor.ledger.sums = {n: count for n, count in cursor.ledger.sums.items() if n >= first}
+
+    def note(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
+        counts, first = cursor.ledger.sums, slice_of(cursor.ledger.closed)
+        for mark in marks:
+            if (number := slice_of(mark.started_at)) >= first:
+                counts[number] = counts.get(number, 0) + 1
+                _watch(cursor, mark)
+
+    def forget_window(self, cursor: ScanCursor) -> None:
+        # Offsets shift as rows arrive, and a row that is counted twice would hide a missed one.
+        first = slice_of(cursor.head)
+        cursor.ledger.sums = {n: count for n, count in cursor.ledger.sums.items() if n < first}
+
+    def _compare(self, cursor: ScanCursor, slices: range, total: int) -> Iterator[Batch]:
+        counts = cursor.ledger.sums
+        if total == sum(counts.get(number, 0) for number in slices):
+            return
+        if half := len(slices) // 2:
+            older = self.feed.count(self._query(cursor, slices[:half]))
+            yield from self._compare(cursor, slices[:half], older)
+            newer = self.feed.count(self._query(cursor, slices[half:]))
+            yield from self._compare(cursor, slices[half:], newer)
+            return
+        query = self._query(cursor, slices)
+        # A trace's timestamp may be in a slice beside its root's.
+        around = Query(
+            query.start - _TRACE_UPDATES / 4, min(query.end + _TRACE_UPDATES / 4, cursor.head)
+        )
+        for rows in self.feed.pages_of(_TRACES, around):
+            yield self.batch(cursor, rows)
+        for rows in self.feed.pages_of(_OBSERVATIONS, query):
+            for mark in self.feed.marks(rows).values():
+                _watch(cursor, mark)
+                if mark.ended_at and mark.arrived_at and mark.arrived_at > cursor.listed_at:
+                    cursor.lag.add(mark.ended_at, mark.arrived_at)
+            yield self.batch(cursor, rows)
+        counts[slices[0]] = total
+
+    def _read_pending(self, cursor: ScanCursor, now: datetime) -> Iterator[Batch]:
+        for id, (started_at, due) in list(cursor.pending.items()):
+            if now < due:
+                continue
+            rows = self.feed.observation(id)
+            # Some never finish, so the older they are, the less often they are asked for.
+            cursor.pending[id] = (started_at, now + (now - started_at) / 10)
+            if not rows or rows[0].get("endTime") or now - started_at > self.OPEN_FOR:
+                del cursor.pending[id]
+            yield self.batch(cursor, rows)
+
+    def _query(self, cursor: ScanCursor, slices: range) -> Query:
+        end = min(slice_start(slices.stop), cursor.head)
+        return Query(min(max(slice_start(slices.start), cursor.begin), end), end)
+
+
+def _watch(cursor: ScanCursor, mark: Mark) -> None:
+    if mark.ended_at or (isinstance(mark, Observation) and mark.type == "EVENT"):
+        cursor.pending.pop(mark.id, None)
+        return
+    cursor.pending.setdefault(mark.id, (mark.started_at, mark.started_at))
+    if len(cursor.pending) > _MAX_PENDING:
+        del cursor.pending[min(cursor.pending, key=cursor.pending.__getitem__)]

@@ -1,0 +1,80 @@
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+import httpx
+import msgspec
+
+from tracetwin_connectors.polling.pages import decode
+from tracetwin_connectors.polling.reader import chunks
+from tracetwin_connectors.writer import Example, Scores, Writer, stable_id
+
+_EVENTS_A_REQUEST = 1000  # Half a megabyte, of the 4.5 allowed.
+_INGESTION = "/api/public/ingestion"
+
+
+class _Refusal(msgspec.Struct):
+    status: int
+
+
+class _Receipt(msgspec.Struct):
+    errors: list[_Refusal] = []
+
+
+class LangfuseWriter(Writer):
+    def write_scores(self, conversations: Sequence[Scores]) -> None:
+        # Every release takes this route, and it doesn't count against the limit on reading.
+        events = [_event(scores, check) for scores in conversations for check in scores.passed]
+        for batch in chunks(events, _EVENTS_A_REQUEST):
+            answer = self.api.send("POST", _INGESTION, paced=False, json={"batch": batch})
+            if errors := decode(answer, _Receipt, self.api.vendor).errors:
+                raise self.api.refusal(max(e.status for e in errors), f"POST {_INGESTION}", {})
+
+    def write_example(self, dataset: str, example: Example) -> None:
+        from langfuse.api import LangfuseAPI
+        from langfuse.api.core import ApiError
+
+        sdk = LangfuseAPI(base_url=self.api.url, httpx_client=self.api.client, timeout=30)
+
+        def add() -> None:
+            sdk.dataset_items.create(
+                dataset_name=dataset,
+                id=stable_id(dataset, example.name),
+                input=example.input,
+                expected_output=example.output,
+                metadata=example.metadata,
+                request_options={"max_retries": 0},
+            )
+
+        try:
+            try:
+                add()
+            except ApiError as error:
+                if error.status_code != 404:
+                    raise
+                sdk.datasets.create(name=dataset, request_options={"max_retries": 0})
+                add()
+        except ApiError as error:
+            status = error.status_code or 500
+            raise self.api.refusal(status, "a dataset item", error.headers or {}) from None
+        except httpx.HTTPError as error:
+            raise self.api.unreachable(error) from None
+
+
+def _event(scores: Scores, check: str) -> dict[str, Any]:
+    target = {"sessionId": scores.session_id} if scores.session_id else {"traceId": scores.trace_id}
+    return {
+        # Langfuse drops an event whose id it has seen, and a verdict can change back.
+        "id": str(uuid.uuid4()),
+        "type": "score-create",
+        "timestamp": scores.at.isoformat(),
+        "body": {
+            "id": stable_id(*target.values(), check),
+            **target,
+            "name": check,
+            "dataType": "BOOLEAN",
+            "value": int(scores.passed[check]),
+            "comment": scores.link,
+            "environment": scores.environment or "default",
+        },
+    }

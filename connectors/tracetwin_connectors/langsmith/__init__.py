@@ -1,0 +1,1 @@
+"""Reading from and writing back to LangSmith."""

@@ -1,0 +1,120 @@
+"""Runs, by LangSmith's two generations of query."""
+
+import json
+from datetime import datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec import Struct, field
+
+from tracetwin_connectors.formats.langsmith import to_span
+from tracetwin_connectors.http import Api
+from tracetwin_connectors.langsmith.projects import Project
+from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
+from tracetwin_connectors.polling.pages import Row, decode
+from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.span import Span
+
+CLOUD = "api.smith.langchain.com"
+_THREAD_KEYS = ["thread_id", "session_id", "conversation_id"]
+_TIMES = ("id", "trace_id", "start_time", "end_time")
+# Not `events`, which can hold every streamed token, nor `share_url`, which grants access.
+_CONTENT = (
+    *("name", "run_type", "status", "error", "inputs", "outputs", "extra", "tags"),
+    *("dotted_order", "total_tokens", "total_cost"),
+)
+
+
+class Run(Mark, kw_only=True):
+    started_at: datetime = field(name="start_time")
+    ended_at: datetime | None = field(default=None, name="end_time")
+    arrived_at: datetime | None = field(default=None, name="inserted_at")
+
+
+class _RunsFeed(Feed):
+    MARK = Run
+
+    def __init__(self, api: Api, project: Project, rules: ReadingRules) -> None:
+        self.api, self.project = api, project
+        named = rules.session_attribute
+        self._session_keys = [named.removeprefix("metadata.")] if named else _THREAD_KEYS
+        web = api.url.replace(CLOUD, "smith.langchain.com")
+        self._runs_url = f"{web}/o/{project.tenant_id}/projects/p/{project.id}/r/"
+
+    def to_span(self, row: Row) -> Span:
+        span = to_span(row)
+        if self.project.tenant_id:
+            span.url = self._runs_url + span.trace_id
+        return span
+
+    def _post(self, path: str, query: Query, conditions: list[str], **body: Any) -> bytes:
+        """Filters are in the older dialect, which every backend takes."""
+        if query.ended_after:
+            conditions = [*conditions, f'gte(end_time, "{query.ended_after.isoformat()}")']
+        if conditions:
+            body["filter"] = f"and({', '.join(conditions)})" if conditions[1:] else conditions[0]
+        if query.sessions:
+            # Often only a trace's root names the thread.
+            keys, values = json.dumps(self._session_keys), json.dumps(query.sessions)
+            body["trace_filter"] = f"and(in(metadata_key, {keys}), in(metadata_value, {values}))"
+        return self.api.send("POST", path, json={k: v for k, v in body.items() if v})
+
+
+class _Items(Struct):
+    items: list[Row]
+    next_cursor: str | None = None
+
+
+class Version2Feed(_RunsFeed):
+    NAME = "v2"
+    PAGE_SIZE = 1000
+
+    def page(self, query: Query, size: int, token: str | None) -> Page:
+        content = (*_CONTENT, "metadata", "thread_id", "parent_run_ids", "is_root")
+        answer = self._post(
+            "/api/v2/runs/query",
+            query,
+            [],
+            project_ids=[self.project.id],
+            min_start_time=query.start.isoformat(),
+            max_start_time=query.end.isoformat(),
+            selects=[
+                f.upper() for f in (*_TIMES, "inserted_at", *(() if query.light else content))
+            ],
+            ids=query.ids,
+            page_size=size,
+            cursor=token,
+        )
+        page = decode(answer, _Items, self.api.vendor)
+        return Page(page.items, page.next_cursor)
+
+
+class _Runs(Struct):
+    runs: list[Row]
+    cursors: dict[str, str | None] = {}
+
+
+class Version1Feed(_RunsFeed):
+    """For self-hosted servers before 0.16."""
+
+    NAME = "v1"
+    PAGE_SIZE = 100
+
+    def page(self, query: Query, size: int, token: str | None) -> Page:
+        answer = self._post(
+            "/api/v1/runs/query",
+            query,
+            [f'lt(start_time, "{query.end.isoformat()}")'],
+            session=[self.project.id],
+            start_time=query.start.isoformat(),
+            select=_TIMES if query.light else (*_TIMES, *_CONTENT, "parent_run_id"),
+            id=query.ids,
+            limit=size,
+            cursor=token,
+        )
+        page = decode(answer, _Runs, self.api.vendor)
+        return Page(page.runs, page.cursors.get("next"))
+
+
+def is_cloud(url: str) -> bool:
+    return (urlsplit(url).hostname or "").endswith(CLOUD)

@@ -1,0 +1,41 @@
+"""Projects, which LangSmith's API calls sessions."""
+
+from itertools import count
+from typing import Any
+
+from msgspec import Struct
+
+from tracetwin_connectors.http import Api
+from tracetwin_connectors.polling.pages import decode
+from tracetwin_connectors.source import SourceError
+from tracetwin_evaluators.options import suggest
+
+_PAGE = 100
+
+
+class Project(Struct):
+    id: str
+    name: str
+    tenant_id: str | None = None
+
+
+def list_projects(api: Api) -> list[Project]:
+    """The tracing projects. Experiments, which refer to a dataset, are projects too."""
+    projects: list[Project] = []
+    for offset in count(step=_PAGE):
+        projects += (page := _query(api, reference_free=True, offset=offset))
+        if len(page) < _PAGE:
+            break
+    return projects
+
+
+def find_project(api: Api, name: str) -> Project:
+    for project in _query(api, name=name):
+        if project.name == name:
+            return project
+    hint = suggest(name, [project.name for project in list_projects(api)])
+    raise SourceError(f'LangSmith at {api.url} has no project "{name}"; {hint}')
+
+
+def _query(api: Api, **params: Any) -> list[Project]:
+    return decode(api.get("/api/v1/sessions", limit=_PAGE, **params), list[Project], api.vendor)

@@ -1,0 +1,84 @@
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+
+from tracetwin_connectors.http import Api, HttpError
+from tracetwin_connectors.langsmith.projects import find_project
+from tracetwin_connectors.langsmith.settings import LangSmithSettings
+from tracetwin_connectors.source import SourceError
+from tracetwin_connectors.writer import Example, Scores, Writer, stable_id
+
+_FEEDBACK_A_MINUTE = 2000  # It has a limit of its own, of 5,000.
+
+
+class LangSmithWriter(Writer):
+    def __init__(self, settings: LangSmithSettings, api: Api) -> None:
+        super().__init__(api)
+        self.settings = settings
+        api.account, api.per_minute = f"{api.account} feedback", _FEEDBACK_A_MINUTE
+
+    def write_scores(self, conversations: Sequence[Scores]) -> None:
+        # The only batch route extends the traces' retention, at ten times their price.
+        for scores in conversations:
+            for check, passed in scores.passed.items():
+                self._write_feedback(scores, check, int(passed))
+
+    def write_example(self, dataset: str, example: Example) -> None:
+        from langsmith import Client
+        from langsmith.utils import LangSmithError, LangSmithNotFoundError
+        from urllib3.util import Retry
+
+        workspace = self.settings.workspace_id
+        client = Client(
+            f"{self.api.url}/api/v1",
+            api_key=self.settings.api_key.get_secret_value(),
+            workspace_id=workspace and workspace.get_secret_value(),
+            auto_batch_tracing=False,
+            retry_config=Retry(0),
+            timeout_ms=20_000,
+        )
+        try:
+            with closing(client):
+                try:
+                    dataset_id = client.read_dataset(dataset_name=dataset).id
+                except LangSmithNotFoundError:
+                    dataset_id = client.create_dataset(dataset).id
+                item = {
+                    "id": (item_id := stable_id(str(dataset_id), example.name)),
+                    "inputs": example.input,
+                    "outputs": example.output,
+                    "metadata": example.metadata,
+                }
+                if not any(client.list_examples(dataset_id, example_ids=[item_id])):
+                    client.create_examples(dataset_id=dataset_id, examples=[item])
+        except LangSmithError as error:
+            # The client's messages quote the request.
+            cause = type(error).__name__
+            raise SourceError(
+                f"LangSmith at {self.api.url} took no dataset item: {cause}"
+            ) from None
+
+    @cached_property
+    def _project_id(self) -> str:
+        return find_project(self.api, self.settings.project).id
+
+    def _write_feedback(self, scores: Scores, check: str, score: int) -> None:
+        feedback_id = stable_id(self._project_id, scores.session_id or scores.trace_id, check)
+        feedback = {
+            "id": feedback_id,
+            "session_id": self._project_id,
+            "run_id": scores.trace_id,
+            "trace_id": scores.trace_id,
+            "key": check,
+            "score": score,
+            "comment": scores.link,
+            "feedback_source": {"type": "api"},
+            "extend_trace_retention": False,
+        }
+        try:
+            self.api.send("POST", "/api/v1/feedback", json=feedback)
+        except HttpError as error:
+            if error.status == 409:
+                self.api.send("PATCH", f"/api/v1/feedback/{feedback_id}", json={"score": score})
+            elif error.status != 404:  # The run was readable, so it has been deleted since.
+                raise

@@ -1,0 +1,123 @@
+"""Fetches spans without what costs Phoenix the most: a model span's history, key by key.
+
+Most instrumentation records that history twice, and the other copy is cheap to select. Whether
+it is enough is tried on a whole span of each name, in every piece that is fetched.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from tracetwin_connectors.assembly import assemble
+from tracetwin_connectors.phoenix.project import Listing, Project
+from tracetwin_connectors.polling.pages import Row
+from tracetwin_connectors.rules import ReadingRules
+
+_HISTORY = "llm.input_messages"
+_FIELDS = ("trace_id", "parent_id", "name", "start_time", "end_time", "status_code")
+_OPTIONAL = (
+    *("input", "output", "session", "user", "tag", "metadata", "agent", "graph", "gen_ai"),
+    *("tracetwin", "llm.output_messages", "llm.tools", "llm.token_count", "llm.cost"),
+)
+"""Asked for even if the whole spans that were tried have none."""
+
+
+class Outline(Struct):
+    span_id: str = field(name="0_context.span_id")
+    started_at: datetime = field(name="1_start_time")
+    kind: str | None = field(name="2_span_kind")
+    name: str | None = field(name="3_name")
+
+
+OUTLINE_COLUMNS = {name: name for name in ("start_time", "span_kind", "name")}
+
+
+def fetch(project: Project, piece: Sequence[Outline], rules: ReadingRules) -> list[Row]:
+    # The last span of a name is the likeliest to have a history.
+    trials = {span.name: span.span_id for span in piece if span.kind == "LLM"}
+    rest = [span for span in piece if span.kind == "LLM" and trials[span.name] != span.span_id]
+    whole = [span.span_id for span in piece if span.kind != "LLM"]
+    rows, length = project.by_span_id([*whole, *trials.values()])
+
+    tried_ids = set(trials.values())
+    models = {
+        row["name"]: row
+        for row in rows
+        if row["context"]["span_id"] in tried_ids and _needs_no_history(project, row)
+    }
+    missing = {span.span_id for span in rest}
+    if ids := [span.span_id for span in rest if span.name in models]:
+        shapes = {name: _flat_shape(row["attributes"]) for name, row in models.items()}
+        lean, size = _select(project, ids, _roots(models.values(), rules))
+        length += size
+        for row in lean:
+            # A failure's reason is in its events, which can't be selected.
+            if row["status_code"] != "ERROR" and _shape(row["attributes"]) == shapes[row["name"]]:
+                rows.append(row)
+                missing.discard(row["context"]["span_id"])
+    again, size = project.by_span_id(sorted(missing))
+    project.weigh(len(piece), length + size + 1)
+    return rows + again
+
+
+def _needs_no_history(project: Project, row: Row) -> bool:
+    attributes = {k: v for k, v in row["attributes"].items() if not k.startswith(_HISTORY)}
+    lean = row | {"attributes": attributes, "events": []}
+    expected, found = (assemble(project.to_spans([version])[0]) for version in (row, lean))
+    return bool(expected) and expected == found
+
+
+def _roots(models: Iterable[Row], rules: ReadingRules) -> list[str]:
+    """Attributes are stored nested, so a root brings all that is under it."""
+    named = (rules.session_attribute, rules.release_attribute, rules.user_attribute)
+    keys = [key for row in models for key in row["attributes"]] + [key for key in named if key]
+    roots = {".".join(key.split(".", 2)[: 2 if key.startswith("llm.") else 1]) for key in keys}
+    return sorted({*roots, *_OPTIONAL} - {_HISTORY, "llm"})
+
+
+def _select(project: Project, ids: list[str], roots: list[str]) -> tuple[list[Row], int]:
+    columns = {name: name for name in _FIELDS}
+    for number, root in enumerate(roots):
+        path = "".join(f"[{json.dumps(part)}]" for part in root.split("."))
+        columns[f"a{number}"] = f"attributes{path}"
+    table, length = project.select(columns, Listing[Row], f"span_id in {ids!r}", limit=len(ids))
+    rows = []
+    for record in table.data:
+        span_id, trace_id, *values = record.values()
+        row = dict(zip(_FIELDS[1:], values, strict=False))
+        found = zip(roots, values[len(row) :], strict=True)
+        row["attributes"] = {root: value for root, value in found if value is not None}
+        row["context"] = {"span_id": span_id, "trace_id": trace_id}
+        rows.append(row | {"span_kind": "LLM"})
+    return rows, length
+
+
+def _shape(attributes: dict[str, Any]) -> tuple[bool, bool]:
+    """Where a span has its cheap copy of the history, whole: not masked, and not cut short."""
+    given, convention = attributes.get("input"), attributes.get("gen_ai")
+    request = convention.get("input") if isinstance(convention, dict) else None
+    return (
+        isinstance(given, dict) and _is_document(given.get("value")),
+        isinstance(request, dict) and _is_document(request.get("messages")),
+    )
+
+
+def _flat_shape(attributes: dict[str, Any]) -> tuple[bool, bool]:
+    return (
+        _is_document(attributes.get("input.value")),
+        _is_document(attributes.get("gen_ai.input.messages")),
+    )
+
+
+def _is_document(text: object) -> bool:
+    if not isinstance(text, str) or not text.startswith(("{", "[")):
+        return False
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,82 @@
+"""What a window scan needs from one version of a vendor's API."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import ClassVar
+
+import msgspec
+from msgspec import Struct
+
+from tracetwin_connectors.polling.pages import Row
+from tracetwin_connectors.span import Span
+
+
+class Query(Struct, frozen=True):
+    """The rows that started in [start, end)."""
+
+    start: datetime
+    end: datetime
+    light: bool = False
+    """Only what a `Mark` needs: no payload."""
+    ended_after: datetime | None = None
+    ids: Sequence[str] = ()
+    sessions: Sequence[str] = ()
+
+
+class Page(Struct):
+    rows: list[Row]
+    next: str | None
+    """The token of the next page. A short or empty page may have one."""
+
+
+class Mark(Struct, kw_only=True):
+    """A row's identity and times. Each vendor's subclass renames the fields."""
+
+    id: str
+    trace_id: str | None = None
+    started_at: datetime
+    ended_at: datetime | None = None
+    arrived_at: datetime | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("started_at", "ended_at", "arrived_at"):
+            if (moment := getattr(self, name)) and not moment.tzinfo:
+                setattr(self, name, moment.replace(tzinfo=UTC))
+
+    @property
+    def key(self) -> str:
+        """Equal for duplicates, and different once a pending row has finished."""
+        return f"{self.trace_id} {self.id} {self.ended_at is None}"
+
+
+class Feed(ABC):
+    NAME: ClassVar[str]
+    PAGE_SIZE: ClassVar[int]
+    MARK: ClassVar[type[Mark]]
+    sessions_a_request = 50
+
+    @abstractmethod
+    def page(self, query: Query, size: int, token: str | None) -> Page: ...
+
+    @abstractmethod
+    def to_span(self, row: Row) -> Span:
+        """With its deep link. Raises `ValueError`."""
+
+    def pages(self, query: Query, size: int | None = None) -> Iterator[list[Row]]:
+        token = None
+        while True:
+            page = self.page(query, size or self.PAGE_SIZE, token)
+            yield page.rows
+            if not (token := page.next):
+                return
+
+    def marks(self, rows: Iterable[Row]) -> dict[str, Mark]:
+        """By key. A row that has none is no span either, and is rejected as such."""
+        marks = {}
+        for row in rows:
+            with suppress(msgspec.ValidationError):
+                mark = msgspec.convert(row, self.MARK)
+                marks[mark.key] = mark
+        return marks

@@ -1,0 +1,96 @@
+"""Tells which rows of a listing have not been read yet, in a few bytes for each half minute."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from zlib import crc32
+
+from msgspec import Struct
+
+from tracetwin_connectors.polling.feed import Mark
+
+SLICE_SECONDS = 30
+LONGEST_SPAN = timedelta(days=1)
+_FRESH, _PENDING, _SLOTS = 1, 2, 4
+
+
+def slice_of(moment: datetime) -> int:
+    return int(moment.timestamp()) // SLICE_SECONDS
+
+
+def slice_start(number: int) -> datetime:
+    return datetime.fromtimestamp(number * SLICE_SECONDS, UTC)
+
+
+class Ledger(Struct, kw_only=True):
+    """For each slice of end time, the sum of the hashes of the rows that have been read.
+
+    Those rows arrived before the ones that have not. So in order of arrival they are a prefix of
+    the slice's listing, and the sum tells which. Where it fits no prefix, all count as unread.
+    """
+
+    closed: datetime
+    """No row that ended before this is expected any more."""
+    fresh_from: datetime
+    """Rows that started from here on were read after the others, so they are summed apart."""
+    sums: dict[int, int] = {}
+
+    def add(self, mark: Mark) -> None:
+        if _filed_at(mark) >= self.closed:
+            slot = self._slot(mark)
+            self.sums[slot] = self.sums.get(slot, 0) + _hash(mark)
+
+    def unread(
+        self, listing: Iterable[Mark], start: datetime, head: datetime, last_listed: datetime
+    ) -> list[Mark]:
+        """The listing holds every row that ended from `start` on, and started before `head`.
+
+        Afterwards the ledger holds just the rows that are not returned. Those that surely came
+        since `last_listed` get that as their arrival, unless the vendor gave a better one.
+        """
+        by_slot: defaultdict[int, list[Mark]] = defaultdict(list)
+        for mark in listing:
+            if _filed_at(mark) >= start and mark.started_at < head:
+                by_slot[self._slot(mark)].append(mark)
+        first_slot = slice_of(start) * _SLOTS
+        kept = {slot: total for slot, total in self.sums.items() if slot < first_slot}
+        unread = []
+        for slot, marks in by_slot.items():
+            marks.sort(key=lambda mark: mark.arrived_at or _filed_at(mark))
+            total = self.sums.get(slot, 0)
+            read = _prefix_with_sum(marks, total)
+            unread += marks[read:]
+            if read is not None:
+                kept[slot] = total
+                for mark in marks[read:]:
+                    mark.arrived_at = mark.arrived_at or last_listed
+        self.sums, self.fresh_from = {}, head
+        for slot, total in kept.items():
+            self.sums[slot & ~_FRESH] = self.sums.get(slot & ~_FRESH, 0) + total
+        return unread
+
+    def close(self, moment: datetime) -> None:
+        self.closed = max(self.closed, slice_start(slice_of(moment)))
+        first_slot = slice_of(self.closed) * _SLOTS
+        self.sums = {slot: total for slot, total in self.sums.items() if slot >= first_slot}
+
+    def _slot(self, mark: Mark) -> int:
+        slot = slice_of(_filed_at(mark)) * _SLOTS
+        return slot + _PENDING * (not mark.ended_at) + _FRESH * (mark.started_at >= self.fresh_from)
+
+
+def _filed_at(mark: Mark) -> datetime:
+    start, end = mark.started_at, mark.ended_at
+    return end if end and timedelta(0) <= end - start <= LONGEST_SPAN else start
+
+
+def _hash(mark: Mark) -> int:
+    return crc32(mark.key.encode(errors="replace")) + 1
+
+
+def _prefix_with_sum(marks: list[Mark], total: int) -> int | None:
+    length = 0
+    while total > 0 and length < len(marks):
+        total -= _hash(marks[length])
+        length += 1
+    return length if total == 0 else None

@@ -1,0 +1,122 @@
+"""Finds late rows by listing ids, and fetches only those that the ledger doesn't hold."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from tracetwin_connectors.http import HttpError, TooHeavyError
+from tracetwin_connectors.polling.feed import Feed, Mark, Query
+from tracetwin_connectors.polling.lag import LATEST
+from tracetwin_connectors.polling.ledger import LONGEST_SPAN, slice_of, slice_start
+from tracetwin_connectors.polling.reader import chunks
+from tracetwin_connectors.polling.scan import LONGEST_SPAN_UNFILTERED, Scan, ScanCursor
+from tracetwin_connectors.source import Batch
+from tracetwin_connectors.span import Reject
+
+_OVERLAP = timedelta(seconds=30)
+_REST_PER_ROW = timedelta(minutes=1) / 1000
+_LONGEST_REST = timedelta(minutes=10)
+_IDS_A_REQUEST = 100
+_TICK = timedelta(milliseconds=1)
+
+
+class ListingScan(Scan[Feed]):
+    """Each poll lists what ended since the last watermark.
+
+    The last `LATEST` is listed in full on each poll too while that is one page, and more rarely
+    the more pages it takes. Only a full listing closes a stretch of time.
+    """
+
+    OPEN_FOR = LATEST
+    _filters_by_end = True
+
+    def audit(self, cursor: ScanCursor, now: datetime) -> Iterator[Batch]:
+        ledger = cursor.ledger
+        rows = cursor.full_listing_rows
+        rest = min(_REST_PER_ROW * (rows - rows % 1000), _LONGEST_REST)
+        is_full = abs(now - cursor.fully_listed_at) >= rest
+        start, last_listed = ledger.closed, cursor.fully_listed_at
+        if not is_full:
+            last_listed = cursor.listed_at
+            watermark = last_listed - self.trail - cursor.lag.usual
+            start = max(start, slice_start(slice_of(watermark - _OVERLAP)))
+        listing = self._list(Query(start, cursor.head, light=True))
+        listing |= self._list_long_spans(start, min(start, cursor.head))
+        now = self.trusted(now, cursor)
+        unread = ledger.unread(listing.values(), start, cursor.head, last_listed)
+        for mark in unread:
+            if mark.ended_at and mark.arrived_at:
+                cursor.lag.add(mark.ended_at, mark.arrived_at)
+        for marks in chunks(unread, _IDS_A_REQUEST):
+            yield from self._fetch(cursor, marks)
+        cursor.listed_at = now
+        if is_full:
+            cursor.fully_listed_at, cursor.full_listing_rows = now, len(listing)
+            ledger.close(now - LATEST)
+
+    def note(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
+        for mark in marks:
+            cursor.ledger.add(mark)
+
+    def forget_window(self, cursor: ScanCursor) -> None:
+        """A sum that counts a row twice fits no prefix, which the next audit puts right."""
+
+    def salvage(self, cursor: ScanCursor, query: Query, error: TooHeavyError) -> Iterator[Batch]:
+        listing = list(self._list(replace(query, light=True)).values())
+        for marks in chunks(listing, _IDS_A_REQUEST):
+            yield from self._fetch(cursor, marks)
+
+    def _list_long_spans(self, ended_after: datetime, before: datetime) -> dict[str, Mark]:
+        if self._filters_by_end:
+            query = Query(before - LONGEST_SPAN, before, light=True, ended_after=ended_after)
+            try:
+                return self._list(query)
+            except HttpError as error:
+                if error.status not in (400, 501):
+                    raise
+                self._filters_by_end = False
+        return self._list(Query(before - LONGEST_SPAN_UNFILTERED, before, light=True))
+
+    def _list(self, query: Query) -> dict[str, Mark]:
+        if query.start >= query.end:
+            return {}
+        listing: dict[str, Mark] = {}
+        try:
+            for rows in self.feed.pages(query):
+                self.answered()
+                marks = self.feed.marks(rows)
+                if query.ended_after and _ignores(query.ended_after, marks.values()):
+                    raise HttpError("the filter by end time is ignored", status=501)
+                listing |= marks
+        except TooHeavyError as error:
+            self.bear(error)
+            if query.end - query.start < _OVERLAP:
+                raise
+            middle = query.start + (query.end - query.start) / 2
+            return self._list(replace(query, end=middle)) | self._list(replace(query, start=middle))
+        return listing
+
+    def _fetch(self, cursor: ScanCursor, marks: Sequence[Mark]) -> Iterator[Batch]:
+        wanted = {mark.key: mark for mark in marks}
+        starts = [mark.started_at for mark in marks]
+        ids = sorted({mark.id for mark in marks})
+        try:
+            for rows in self.feed.pages(Query(min(starts), max(starts) + _TICK, ids=ids)):
+                self.answered()
+                for key in self.feed.marks(rows).keys() & wanted.keys():
+                    cursor.ledger.add(wanted.pop(key))
+                yield self.batch(cursor, rows)
+        except TooHeavyError as error:
+            self.bear(error)
+            if len(marks) == 1:
+                # It stays unread, so audits try it again for as long as they cover its time.
+                reject = Reject(f"span {marks[0].id[:80]}", str(error))
+                yield Batch(cursor=cursor.dump(), rejects=[reject])
+                return
+            for half in chunks(list(wanted.values()), (len(marks) + 1) // 2):
+                yield from self._fetch(cursor, half)
+
+
+def _ignores(ended_after: datetime, marks: Iterable[Mark]) -> bool:
+    return any(mark.ended_at and mark.ended_at < ended_after for mark in marks)

@@ -1,0 +1,78 @@
+from abc import abstractmethod
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+
+from tracetwin_connectors.http import HttpError
+from tracetwin_connectors.polling.feed import Feed, Query
+from tracetwin_connectors.polling.pages import to_spans
+from tracetwin_connectors.polling.reader import MAX_EARLIER_SPANS, Settings, VendorReader, chunks
+from tracetwin_connectors.polling.scan import Scan, ScanCursor
+from tracetwin_connectors.source import Batch
+from tracetwin_connectors.span import Span
+
+LOOK_BACK = timedelta(days=1)
+_EARLIER_REACH = timedelta(days=7)
+_EARLIER_PAGE = 100
+_LONGEST_TRAIL = timedelta(seconds=15)
+
+
+class WindowReader(VendorReader[Settings]):
+    """Picks a scan by the server's version, and again if its endpoint goes away."""
+
+    _connection: tuple[Scan[Feed], str] | None = None
+
+    @abstractmethod
+    def _connect(self, trail: timedelta) -> tuple[Scan[Feed], str]:
+        """The scan, and the server's name and version."""
+
+    def read(self, cursor: Any, now: datetime) -> Iterator[Batch]:
+        scan, _ = self._connected()
+        if cursor is None:
+            # A beginning in the future would hide everything until then.
+            start = min(now, self.api.server_time or now)
+            position = scan.start(self._new_start(None, start) or start - LOOK_BACK, start)
+        else:
+            position = msgspec.convert(cursor, ScanCursor, str_keys=True)
+            if begin := self._new_start(position.since, now):
+                position.rewind(begin)
+        position.since = self._since or position.since
+        try:
+            yield from scan.poll(position, now, first=cursor is None)
+        except HttpError as error:
+            if error.status in (404, 405, 410):
+                self._connection = None
+            raise
+
+    def describe(self) -> str:
+        scan, server = self._connected()
+        now = datetime.now(UTC)
+        for days in (1, 30):
+            query = Query(now - timedelta(days=days), now, light=True)
+            for rows in scan.feed.pages(query, 1):
+                if rows:
+                    age = "day" if days == 1 else f"{days} days, but none in the last day"
+                    return f"{server} has spans from the last {age}"
+        return f"{server} has no span from the last 30 days"
+
+    def _near_the_beginning(self) -> timedelta:
+        is_batched = self._connected()[0].feed.sessions_a_request > 1
+        return super()._near_the_beginning() if is_batched else timedelta(minutes=5)
+
+    def _earlier(self, sessions: list[str], begin: datetime) -> Iterator[Span]:
+        feed = self._connected()[0].feed
+        for some in chunks(sessions, feed.sessions_a_request):
+            query = Query(begin - _EARLIER_REACH, begin, sessions=some)
+            pages = (to_spans(rows, feed.to_span)[0] for rows in feed.pages(query, _EARLIER_PAGE))
+            spans = list(islice(chain.from_iterable(pages), MAX_EARLIER_SPANS))
+            # Some servers ignore the filter.
+            traces = {span.trace_id for span in spans if self.settings.session_of(span) in some}
+            yield from (span for span in spans if span.trace_id in traces)
+
+    def _connected(self) -> tuple[Scan[Feed], str]:
+        if not self._connection:
+            self._connection = self._connect(min(self.settings.poll / 4, _LONGEST_TRAIL))
+        return self._connection
