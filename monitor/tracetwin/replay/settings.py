@@ -1,8 +1,10 @@
 """What a case is replayed against, and within which limits."""
 
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
@@ -31,7 +33,10 @@ def _reference(text: str) -> str:
 def _address(text: str) -> str:
     if not text.startswith(("http://", "https://", "ws://", "wss://")):
         raise ValueError("should start with http://, https://, ws:// or wss://")
-    return text
+    with suppress(ValueError):
+        if (parts := urlsplit(text)).hostname and parts.port != 0 and text.isprintable():
+            return text
+    raise ValueError("is not a valid address")
 
 
 def _existing(path: Path) -> Path:
@@ -58,6 +63,8 @@ class AgentSpec(Options):
     recorded: bool = False
     """The prompt, tools and model of the recording, through litellm."""
 
+    greets: bool = False
+    """The agent speaks first in inbound calls too, in place of the recorded greeting."""
     folder: _ExistingPath = Field(default=Path(), validate_default=True)
     """Where the agent's module is found, and where it runs."""
     env: dict[str, SecretStr] = Field(default_factory=dict)
@@ -92,7 +99,7 @@ class AgentSpec(Options):
         kinds = (self.python, self.langgraph, self.openai_agents, self.url, self.recorded)
         if sum(map(bool, kinds)) != 1:
             raise ValueError("give one of python, langgraph, openai_agents, url and recorded")
-        if strays := self.model_fields_set - _KEYS_OF[self.adapter]:
+        if strays := self.model_fields_set - _KEYS_OF[self.adapter] - {"greets"}:
             key = min(strays)
             raise key_error(key, f'"{key}" does not apply to the {self.adapter} adapter')
         return self

@@ -36,7 +36,9 @@ class Chat:
         self, scene: Scene, complete: Callable[[Messages], Awaitable[Reply]], hands_off: bool
     ) -> None:
         self._scene, self._complete, self._hands_off = scene, complete, hands_off
-        self._messages: Messages = []
+        self._messages: Messages = [
+            {"role": "assistant", "content": text} for text in scene.greeting
+        ]
 
     async def take_turn(self, text: str) -> bool:
         self._messages.append({"role": "user", "content": text or OPENING_CUE})

@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from tracetwin.replay.twin import Answer, Twin
@@ -39,8 +40,15 @@ class Scene:
     answers: dict[int, Answer] = field(default_factory=dict)
     """The twin's answer at each step that is a tool call."""
     active: str | None = None
+    greeting: list[str] = field(default_factory=list)
     _turn_began: int = 0
     _heard_at: float = field(default_factory=time.perf_counter)
+
+    def greet_as_recorded(self) -> None:
+        """What precedes the caller's first word is mostly the phone system's or the widget's."""
+        said = (message for _, message in self.recording.messages())
+        self.greeting = [m.content for m in takewhile(lambda m: m.role == "assistant", said)]
+        self.steps += [Message(role="assistant", content=text) for text in self.greeting]
 
     def hear(self, text: str) -> None:
         self._turn_began, self._heard_at = len(self.steps), time.perf_counter()

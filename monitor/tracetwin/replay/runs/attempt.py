@@ -51,6 +51,9 @@ class Rehearsal:
             model=rig.agent_model and rig.agent_model.about(recording, rig.conversation_id, seed),
             twin_may_block=bool(roles.get("twin")),
         )
+        self._agent_opens = case.agent_speaks_first or bool(rig.agent and rig.agent.greets)
+        if not self._agent_opens:
+            self._scene.greet_as_recorded()
         self._caller = case.caller and make_caller(
             case,
             roles.get("caller"),
@@ -108,10 +111,12 @@ class Rehearsal:
                 said = (step.content for step in scene.steps[first:] if isinstance(step, Message))
                 return "\n".join(said) if on_the_line else None
 
-            heard = None
-            if self._case.agent_speaks_first:
-                heard = await exchange(self._case.trigger)
-            if not caller or (self._case.agent_speaks_first and heard is None):
+            if self._agent_opens:
+                if (heard := await exchange(self._case.trigger)) is None:
+                    return "agent_ended"
+            else:
+                heard = "\n".join(scene.greeting) or None
+            if not caller:
                 return "agent_ended"
             turns = 0
             while (text := await caller.reply(heard)) is not None:
@@ -174,9 +179,9 @@ class Rehearsal:
 
 
 def run_checks(case: Case, rig: Rig, conversation: Conversation) -> Report:
-    """The suite as it is today, and whichever of the case's own checks it lacks."""
-    in_suite = {check.name for check in rig.suite.checks}
-    own = [check for check in case.checks if check.name not in in_suite]
+    """The suite and the case's own checks. Its copy of one that it failed yields to today's."""
+    copies = {failure.check for failure in case.failures} & {c.name for c in rig.suite.checks}
+    own = [check for check in case.checks if check.name not in copies]
     suite = rig.suite.with_checks(own) if own else rig.suite
     return suite.run(
         conversation, rig.model and rig.model.about(conversation, rig.conversation_id, 0)

@@ -11,10 +11,9 @@ from sqlmodel import Session, col, update
 from tracetwin.alerts import post_replay_result
 from tracetwin.replay.callers.caller import Branch
 from tracetwin.replay.cases.case import Case
-from tracetwin.replay.cases.stored import load_stored_case
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.rig import Rig
-from tracetwin.replay.runs.rigging import source_rig
+from tracetwin.replay.runs.rigging import stored_case_rig
 from tracetwin.replay.runs.runner import run_cases
 from tracetwin.store.packing import pack
 from tracetwin.store.tables.cases import CaseRow
@@ -56,19 +55,14 @@ def execute(runtime: "Runtime", replay_id: int, stopping: threading.Event) -> No
 
 def _prepare(runtime: "Runtime", row: ReplayRow) -> tuple[Case, Rig]:
     config = runtime.config
-    source = config.source(row.source)
-    if row.agent is not None and row.agent not in source.agents:
+    agent = config.source(row.source).agents.get(row.agent or "")
+    if row.agent and not agent:
         raise InputError(f'the agent "{row.agent}" is no longer in the config')
-    with runtime.database.read() as session:
-        case = load_stored_case(session, row.case_id, source.suite)
-        stored = session.get(CaseRow, row.case_id)
-    if case is None or stored is None:
-        raise InputError("the case has been deleted")
+    case, rig = stored_case_rig(config, runtime.database, row.case_id, agent)
     return case, replace(
-        source_rig(config, source, source.agents.get(row.agent or ""), runtime.database),
+        rig,
         # Its repeats go one by one, as the queue counts it as one conversation.
         limits=config.replay.model_copy(update={"repeats": row.repeats, "parallel": 1}),
-        conversation_id=stored.conversation_id,
         branch=Branch(row.from_turn, row.utterance) if row.from_turn else None,
     )
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sqlmodel import Session, col, exists, func, select
 
 from tracetwin.models.ledger import prune_responses
+from tracetwin.replay.cases.stored import case_row
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
@@ -66,8 +67,7 @@ class ReplayQueue:
         """The id of a new replay. With no agent, it only rechecks the recording."""
         config, database = self._runtime.config, self._runtime.database
         with database.write() as session:
-            if (case := session.get(CaseRow, case_id)) is None:
-                raise InputError(f"there is no case {case_id}")
+            case = case_row(session, case_id)
             agents = config.source(case.source).agents
             if agent is not None and agent not in agents:
                 raise InputError(f'no agent is named "{agent}"; {suggest(agent, agents)}')

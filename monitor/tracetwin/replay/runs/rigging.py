@@ -1,14 +1,16 @@
 """Rigs from a source of the daemon's config, and from a dataset."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from tracetwin.models.settings import ModelSettings
 from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.dataset import Dataset
+from tracetwin.replay.runs.history import History
 from tracetwin.replay.runs.rig import Rig
 from tracetwin.replay.settings import AgentSpec
 from tracetwin.replay.twin import Library
@@ -66,11 +68,25 @@ def source_rig(
     )
 
 
-def dataset_rig(dataset: Dataset, agent: AgentSpec | None, state_folder: Path) -> Rig:
+def stored_case_rig(
+    config: "Config", database: "Database", case_id: int, agent: AgentSpec | None
+) -> tuple[Case, Rig]:
+    from tracetwin.replay.cases.stored import case_row, load_stored_case
+
+    with database.read() as session:
+        row = case_row(session, case_id)
+        source = config.source(row.source)
+        if (case := load_stored_case(session, case_id, source.suite)) is None:
+            raise InputError(f"case {case_id} has just been deleted")
+    rig = source_rig(config, source, agent, database)
+    return case, replace(rig, conversation_id=row.conversation_id)
+
+
+def dataset_rig(dataset: Dataset, agent: AgentSpec | None, history: History) -> Rig:
     def open_database() -> "Database":
         from tracetwin.store.database import Database
 
-        return Database(f"sqlite:///{state_folder / 'models.db'}")
+        return Database(f"sqlite:///{history.prepared() / 'models.db'}")
 
     traffic = [case.conversation for case in dataset.cases if case.conversation]
     if dataset.library:
@@ -86,14 +102,14 @@ def dataset_rig(dataset: Dataset, agent: AgentSpec | None, state_folder: Path) -
         Library(traffic),
         dataset.facts,
         [conversation for conversation in guards if conversation],
-        **_models(dataset.model, agent, None, open_database),
+        **_models(dataset.model, agent, dataset.privacy, open_database),
     )
 
 
 def _models(
     settings: ModelSettings | None,
     agent: AgentSpec | None,
-    privacy: PrivacySettings | None,
+    privacy: PrivacySettings,
     open_database: Callable[[], "Database"],
 ) -> dict[str, Any]:
     recorded = bool(agent and agent.recorded)

@@ -23,7 +23,7 @@ async def run_cases(
     cases: Sequence[Case],
     rig: Rig,
     on_turn: Callable[[], None] = lambda: None,
-    on_result: Callable[[CaseResult], None] = lambda _: None,
+    on_result: Callable[[CaseResult], None] | None = None,
 ) -> list[CaseResult]:
     """A result for each case, in order. Raises `InputError` if the agent must not be run."""
     if rig.agent is None:
@@ -43,7 +43,8 @@ async def run_cases(
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(attempt(case, n)) for n in range(rig.limits.repeats)]
             result = judge_case(case, [task.result() for task in tasks], rig.reworded)
-            on_result(result)
+            if on_result:
+                on_result(result)
             return result
 
         try:

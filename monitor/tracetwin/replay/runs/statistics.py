@@ -27,6 +27,10 @@ def pass_k(tallies: Collection[Tally]) -> list[float]:
     ]
 
 
+def spell_pass_k(chances: list[float]) -> str:
+    return ", ".join(f"pass^{k} {chance:.3f}" for k, chance in enumerate(chances, 1))
+
+
 def chance_of_decline(pairs: Iterable[tuple[Tally, Tally]]) -> float:
     """The one-sided p-value of so few passes after, were each case as likely to pass as before.
 

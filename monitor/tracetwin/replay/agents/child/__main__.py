@@ -103,8 +103,6 @@ def _kill(pid: int) -> None:
 
 
 if __name__ == "__main__":
-    try:
+    with suppress(ConnectionError):  # The runner has gone.
         main(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))
-    except ConnectionError:
-        pass  # The runner has gone.
     os._exit(0)  # Without waiting for the agent's threads, or running its exit handlers.

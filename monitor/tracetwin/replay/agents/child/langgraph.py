@@ -26,7 +26,10 @@ def intercept_tools(local_tools: list[str]) -> None:
     create, run, arun = BaseTool.__init__, BaseTool.run, BaseTool.arun
 
     def is_local(tool: BaseTool) -> bool:
-        return tool.name in local_tools or _HANDOFF in (tool.metadata or {})
+        # The framework's own tools that steer the graph: handoffs, and the list of things to do.
+        steering = (f for f in _functions(tool).values() if _returns_command(f))
+        built_in = any(f.__module__.startswith(("langchain.", "langgraph")) for f in steering)
+        return built_in or tool.name in local_tools
 
     @functools.wraps(create)
     def created(tool: BaseTool, *args: Any, **fields: Any) -> None:
@@ -54,14 +57,22 @@ def _route(tool: BaseTool) -> None:
     if type(tool).run is not BaseTool.run or type(tool).arun is not BaseTool.arun:
         raise UnfitAgentError(f'tool "{tool.name}" overrides run(), so it would run for real')
     # A hand-written node may call a tool's function without going through the tool.
-    for field in ("func", "coroutine"):
-        if function := getattr(tool, field, None):
-            if "langgraph.types.Command" in repr(return_type(function)):
-                raise UnfitAgentError(
-                    f'tool "{tool.name}" returns a Command, which the twin can\'t give; '
-                    "if it touches nothing real, list it under local_tools"
-                )
-            setattr(tool, field, hooks.tool(name=tool.name)(function))
+    for field, function in _functions(tool).items():
+        if _returns_command(function):
+            raise UnfitAgentError(
+                f'tool "{tool.name}" returns a Command, which the twin can\'t give; '
+                "if it touches nothing real, list it under local_tools"
+            )
+        setattr(tool, field, hooks.tool(name=tool.name)(function))
+
+
+def _functions(tool: BaseTool) -> dict[str, Callable[..., Any]]:
+    fields = ("func", "coroutine")
+    return {field: function for field in fields if (function := getattr(tool, field, None))}
+
+
+def _returns_command(function: Callable[..., Any]) -> bool:
+    return "langgraph.types.Command" in repr(return_type(function))
 
 
 def _stand_in(tool: BaseTool, tool_input: Any) -> BaseTool:

@@ -1,0 +1,3 @@
+# tracetwin gate examples/langgraph
+agents:
+  claims: {langgraph: "claims_agent:graph"}

@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
+from tracetwin.cli.output import EXIT_FAILED, print_json, warn
+from tracetwin.cli.replay_options import (
+    DEFAULT_HISTORY,
+    AgentName,
+    HistoryPath,
+    Noise,
+    PersonaName,
+    Repeats,
+    RigSource,
+    Seed,
+    adjusted,
+    load_cases,
+)
+
+
+def gate(
+    dataset: Annotated[
+        Path, typer.Argument(help="A dataset.yaml or its folder, or a file or folder of cases.")
+    ],
+    agent: AgentName = None,
+    repeats: Repeats = None,
+    seed: Seed = 0,
+    noise: Noise = None,
+    persona: PersonaName = None,
+    parallel: Annotated[int | None, typer.Option(min=1, help="Conversations at a time.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="Only the cases with this tag.")] = None,
+    junit: Annotated[Path | None, typer.Option(help="Write JUnit XML to this file.")] = None,
+    summary: Annotated[Path | None, typer.Option(help="Write Markdown to this file.")] = None,
+    source: RigSource = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    history: HistoryPath = DEFAULT_HISTORY,
+    as_json: AsJson = False,
+) -> None:
+    """Replay a dataset against an agent. Exits with 1 unless every case is fixed or passed."""
+    import asyncio
+
+    from tracetwin.cli.replay_report import print_status, write_text
+    from tracetwin.junit import write_junit
+    from tracetwin.replay.runs.history import History, result_line
+    from tracetwin.replay.runs.runner import run_cases
+    from tracetwin.replay.runs.summary import headline, junit_cases, markdown, reliability
+    from tracetwin_evaluators.errors import InputError
+
+    cases, rig = load_cases(dataset, agent, source, config, history)
+    if rig.agent is None:
+        raise InputError(
+            'there is no agent to test; add one under "agents", or pass --agent', dataset
+        )
+    if tag and not (cases := [case for case in cases if set(case.tags) & set(tag)]):
+        raise InputError(f"no case has the tag {' or '.join(tag)}", dataset)
+    rig = adjusted(rig, seed, noise, persona, repeats=repeats, parallel=parallel)
+    runs = History(history)
+    runs.prepared()  # Better to fail now than after the run.
+    results = asyncio.run(run_cases(cases, rig, on_result=None if as_json else print_status))
+    kept = runs.record(results)
+    if as_json:
+        for result in results:
+            print_json(result_line(result))
+    (warn if as_json else print)(f"\n{headline(results)}\n{reliability(results)}\nKept as {kept}")
+    if junit:
+        write_junit(junit, junit_cases(results))
+    if summary:
+        write_text(summary, markdown(results))
+    if not all(result.green for result in results):
+        raise typer.Exit(EXIT_FAILED)

@@ -1,0 +1,80 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
+from tracetwin.cli.output import EXIT_FAILED, print_json
+from tracetwin.cli.replay_options import (
+    DEFAULT_HISTORY,
+    AgentName,
+    HistoryPath,
+    Noise,
+    PersonaName,
+    Repeats,
+    RigSource,
+    Seed,
+    adjusted,
+    load_cases,
+)
+
+if TYPE_CHECKING:
+    from tracetwin.replay.cases.case import Case
+    from tracetwin.replay.runs.rig import Rig
+
+
+def replay(
+    case: Annotated[
+        str, typer.Argument(help="A case's file, or its number in the daemon's store.")
+    ],
+    agent: AgentName = None,
+    from_turn: Annotated[
+        int | None, typer.Option(min=1, help="Repeat the caller word for word before this turn.")
+    ] = None,
+    say: Annotated[str | None, typer.Option(help="What the caller says at that turn.")] = None,
+    repeats: Repeats = None,
+    seed: Seed = 0,
+    noise: Noise = None,
+    persona: PersonaName = None,
+    source: RigSource = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    history: HistoryPath = DEFAULT_HISTORY,
+    as_json: AsJson = False,
+) -> None:
+    """Replay a case and show the conversation. Exits with 1 unless it is fixed or passed."""
+    import asyncio
+
+    from tracetwin.cli.replay_report import print_replay
+    from tracetwin.replay.callers.caller import Branch
+    from tracetwin.replay.runs.history import result_line
+    from tracetwin.replay.runs.runner import run_cases
+
+    if case.isdecimal() and not Path(case).exists():
+        cases, rig = _load_stored(int(case), agent, config)
+    else:
+        cases, rig = load_cases(Path(case), agent, source, config, history)
+    branch = Branch(from_turn or 1, say) if from_turn or say else None
+    rig = replace(adjusted(rig, seed, noise, persona, repeats=repeats), branch=branch)
+    results = asyncio.run(run_cases(cases, rig))
+    for result in results:
+        if as_json:
+            print_json(result_line(result))
+        else:
+            print_replay(result)
+    if any(result.telling.outcome != "passed" for result in results):
+        raise typer.Exit(EXIT_FAILED)
+
+
+def _load_stored(case_id: int, agent: str | None, path: Path) -> tuple[list["Case"], "Rig"]:
+    from tracetwin.config import load_config
+    from tracetwin.replay.cases.stored import case_row
+    from tracetwin.replay.runs.rigging import choose_agent, stored_case_rig
+    from tracetwin.store.database import Database
+
+    config = load_config(path)
+    database = Database(config.database)
+    with database.read() as session:
+        agents = config.source(case_row(session, case_id).source).agents
+    case, rig = stored_case_rig(config, database, case_id, choose_agent(agents, agent))
+    return [case], rig

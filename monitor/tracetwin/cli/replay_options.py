@@ -1,0 +1,68 @@
+"""What `replay`, `gate` and `compare` share: their options, and the rig that those describe."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from tracetwin.replay.cases.case import Case
+    from tracetwin.replay.runs.rig import Rig
+
+DEFAULT_HISTORY = Path(".tracetwin")
+
+Persona = Literal["cooperative", "impatient", "confused", "withholding", "oversharing"]
+
+AgentName = Annotated[
+    str | None,
+    typer.Option(
+        "--agent", "-a", help="A configured agent's name, module:build, a URL or recorded."
+    ),
+]
+RigSource = Annotated[
+    str | None,
+    typer.Option(
+        "--source", help="Take the agents, suite and twin from this source of the config."
+    ),
+]
+Repeats = Annotated[int | None, typer.Option(min=1, max=100, help="How often to run each case.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same run.")]
+Noise = Annotated[
+    float | None, typer.Option(min=0, max=1, help="The share of utterances that are misheard.")
+]
+PersonaName = Annotated[Persona | None, typer.Option(help="How every caller behaves.")]
+HistoryPath = Annotated[Path, typer.Option(help="The folder in which runs are kept.")]
+
+
+def load_cases(
+    path: Path, agent: str | None, source: str | None, config_path: Path, history: Path
+) -> tuple[list["Case"], "Rig"]:
+    from tracetwin.replay.cases.dataset import load_dataset
+    from tracetwin.replay.runs.history import History
+    from tracetwin.replay.runs.rigging import choose_agent, dataset_rig, source_rig
+
+    dataset = load_dataset(path)
+    if source is None:
+        spec = choose_agent(dataset.agents, agent)
+        return dataset.cases, dataset_rig(dataset, spec, History(history))
+
+    from tracetwin.config import load_config
+    from tracetwin.store.database import Database
+
+    config = load_config(config_path)
+    monitored = config.source(source)
+    spec = choose_agent(monitored.agents, agent)
+    return dataset.cases, source_rig(config, monitored, spec, Database(config.database))
+
+
+def adjusted(
+    rig: "Rig",
+    seed: int,
+    noise: float | None,
+    persona: Persona | None,
+    **limits: int | None,
+) -> "Rig":
+    given = {name: value for name, value in limits.items() if value is not None}
+    settings = rig.limits.model_copy(update=given)
+    return replace(rig, limits=settings, seed=seed, noise=noise, persona=persona, show_output=True)

@@ -1,0 +1,71 @@
+"""What `replay` and `gate` print."""
+
+from pathlib import Path
+
+from tracetwin.cli.output import printable
+from tracetwin.replay.runs.results import Attempt, CaseResult
+from tracetwin_evaluators.conversation import Message, Step, ToolCall
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.values import shown
+
+_MADE_UP = {"default": "a default", "similar": "from a similar call", "unknown": "had no answer"}
+
+
+def print_status(result: CaseResult) -> None:
+    line = f"{result.status:<12} {result.case}  {' '.join(result.reason.split())}"
+    print(printable(line.rstrip()), flush=True)
+
+
+def print_replay(result: CaseResult) -> None:
+    attempt = result.telling
+    notes = _notes(attempt)
+    for index, step in enumerate(attempt.conversation.steps):
+        print(printable(f"{index:>3} {_spell(step)}").replace("\n", "\n" + " " * 12))
+        for note in notes.get(index, ()):
+            print(printable(f"{'':12}^ {note}"))
+    for note in notes.get(None, ()):
+        print(printable(note))
+    if caller := attempt.caller:
+        ending = f"{attempt.completion}; the caller: {caller.ending}".replace("_", " ")
+        print(f"\n{ending.capitalize()}, frustration {caller.frustration:.1f}.")
+    print_status(result)
+
+
+def _notes(attempt: Attempt) -> dict[int | None, list[str]]:
+    """By step. None holds what concerns the whole conversation."""
+    notes: list[tuple[int | None, str]] = []
+    if attempt.divergence and attempt.divergence.replay is not None:
+        notes.append((attempt.divergence.replay, "here it first differs from the recording"))
+    notes += [(step, f"twin: {source}") for step, source in attempt.sources.items()]
+    utterances = attempt.caller.utterances if attempt.caller else []
+    for (step, _), said in zip(attempt.conversation.messages("user"), utterances, strict=False):
+        if said.origin in _MADE_UP:
+            notes.append((step, f"caller: {_MADE_UP[said.origin]}"))
+        if said.intended:
+            notes.append((step, f"misheard; the caller said: {said.intended}"))
+    notes += [
+        (verdict.step, f"{verdict.outcome.upper()} {verdict.check}: {verdict.reason}")
+        for verdict in attempt.report.verdicts
+        if verdict.outcome in ("fail", "error")
+    ]
+    by_step: dict[int | None, list[str]] = {}
+    for place, note in notes:
+        by_step.setdefault(place, []).append(note)
+    return by_step
+
+
+def _spell(step: Step) -> str:
+    if isinstance(step, Message):
+        return f"{'caller' if step.role == 'user' else 'agent':<7} {step.content}"
+    if isinstance(step, ToolCall):
+        outcome = step.error or shown(step.result) if step.answered else "no answer"
+        return f"{'tool':<7} {step.tool} {shown(step.args)} -> {outcome}"
+    return f"handoff to {step.to_agent}"
+
+
+def write_text(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from None

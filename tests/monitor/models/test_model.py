@@ -1,0 +1,126 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlmodel import select
+
+from tests.support.model_server import TOKENS_IN, TOKENS_OUT, calls, model_server, says
+from tests.support.replaying import FILED, careful_model, case_of, recording, replay, said
+from tracetwin.models import Model, ModelError
+from tracetwin.models.ledger import prune_responses
+from tracetwin.models.settings import ModelSettings
+from tracetwin.replay.settings import AgentSpec
+from tracetwin.store.database import Database
+from tracetwin.store.tables.replays import ModelResponseRow, ModelUseRow
+from tracetwin_evaluators.conversation import Handoff, Prompt
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    database = Database(f"sqlite:///{tmp_path}/models.db")
+    yield database
+    database.close()
+
+
+def model_on(server, database, name="openai/gpt-4o-mini", **settings):
+    return Model(
+        ModelSettings(name=name, api_base=server.url, api_key="sesame", **settings), database
+    )
+
+
+def test_a_rerun_repeats_the_stored_response_until_it_is_pruned(database):
+    with model_server(lambda _: says(f"answer {len(server.requests)}")) as server:
+        model = model_on(server, database)
+        assert model.ask("Be brief.", "Hi") == model_on(server, database).ask("Be brief.", "Hi")
+        assert model.about(recording(), None, seed=1).ask("Be brief.", "Hi") == "answer 2"
+        with database.write() as session:
+            use = session.exec(select(ModelUseRow)).one()
+            prune_responses(session, datetime.now(UTC) + timedelta(days=31))
+        assert model.ask("Be brief.", "Hi") == "answer 3"
+    assert (use.calls, use.tokens) == (2, 2 * (TOKENS_IN + TOKENS_OUT))
+    assert 0 < use.dollars < 0.001
+
+
+def test_replicas_share_one_budget(database_url):
+    replicas = [Database(database_url) for _ in range(3)]
+
+    def ask(number):
+        try:
+            return model_on(server, replicas[number % 3], budget={"calls": 5}).ask("", str(number))
+        except ModelError as error:
+            return str(error)
+
+    with model_server(lambda _: says("ok")) as server, ThreadPoolExecutor(12) as pool:
+        answers = list(pool.map(ask, range(12)))
+    assert answers.count("ok") == len(server.requests) == 5
+    assert sum("budget" in answer for answer in answers) == 7
+    for replica in replicas:
+        replica.close()
+
+
+@pytest.mark.parametrize(
+    ("name", "budget"),
+    [("openai/unpriced", {"tokens": 100}), ("openai/gpt-4o", {"dollars": 0.001})],
+)
+def test_a_request_that_could_overspend_is_not_sent(sqlite, name, budget):
+    with model_server(lambda _: says("ok")) as server, pytest.raises(ModelError, match="budget"):
+        model_on(server, sqlite, name, budget=budget).ask("", "Hi")
+    assert server.requests == []
+
+
+def test_personal_data_neither_leaves_nor_is_stored_and_comes_back_in_the_answer(sqlite):
+    from tracetwin.store.packing import unpack
+
+    text = "My name is Ines Duval, and my email is ines.duval@example.org."
+    with model_server(lambda request: says(request["messages"][-1]["content"])) as server:
+        assert model_on(server, sqlite).ask("Repeat.", text) == text
+    with sqlite.read() as session:
+        stored = unpack(session.exec(select(ModelResponseRow.body)).one(), dict)
+    assert "duval" not in json.dumps([server.requests[0]["messages"], stored]).lower()
+
+
+def test_an_error_quotes_neither_the_request_nor_the_key(sqlite):
+    with model_server(lambda _: 401) as server, pytest.raises(ModelError) as raised:
+        model_on(server, sqlite).ask("", "something private")
+    assert str(raised.value) == "model openai/gpt-4o-mini: AuthenticationError (HTTP 401)"
+
+
+def test_the_recorded_agent_uses_the_traces_prompt_tools_and_model(sqlite, tmp_path):
+    (tmp_path / "fix.md").write_text("Look the policy up first.")
+    with model_server(careful_model) as server:
+        model = model_on(server, sqlite)
+        assert replay(AgentSpec(recorded=True), agent_model=model).status == "fixed"
+        changed = AgentSpec(recorded=True, prompt=tmp_path / "fix.md", model="openai/large")
+        assert replay(changed, agent_model=model).status == "fixed"
+    first, last = server.requests[0], server.requests[-1]
+    assert (first["model"], first["messages"][0]["content"]) == ("small", "You take claims.")
+    assert (last["model"], last["messages"][0]["content"]) == ("large", "Look the policy up first.")
+    assert len(first["tools"]) == 2
+    assert "Duval" not in json.dumps(last["messages"])
+
+
+def test_the_recorded_agent_hands_over_to_a_sub_agents_prompt(sqlite):
+    call = recording()
+    call.setup.prompts = [Prompt("Route the call.", "Front Desk"), Prompt("Take claims.", "Claims")]
+    call.steps.insert(1, Handoff(from_agent="Front Desk", to_agent="Claims"))
+
+    def script(request):
+        if request["messages"][0]["content"] == "Route the call.":
+            return calls("transfer_to_claims")
+        messages = [m for m in request["messages"] if "transfer" not in json.dumps(m).lower()]
+        return careful_model({"messages": messages})
+
+    with model_server(script) as server:
+        result = replay(
+            AgentSpec(recorded=True), case_of(call), agent_model=model_on(server, sqlite)
+        )
+    assert (result.status, said(result)[-1]) == ("fixed", FILED)
+    assert result.telling.conversation.steps[1] == call.steps[1]
+
+
+def test_a_spent_budget_makes_a_replay_inconclusive(sqlite):
+    with model_server(careful_model) as server:
+        model = model_on(server, sqlite, budget={"calls": 1})
+        result = replay(AgentSpec(recorded=True), agent_model=model)
+    assert (result.status, result.telling.completion) == ("inconclusive", "unavailable")

@@ -1,0 +1,120 @@
+"""An instrumented agent's replay must never come back as production traffic."""
+
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from opentelemetry.propagate import extract
+from opentelemetry.sdk.trace import TracerProvider
+
+from tests.support.model_server import model_server
+from tests.support.replaying import careful_model, python_agent, replay
+from tracetwin.replay.settings import AgentSpec
+
+# As many agents do, it switches tracing on by itself and has its keys in the code.
+INSTRUMENTED = """
+import os
+os.environ.update(LANGSMITH_TRACING="true", LANGSMITH_API_KEY="k", LANGSMITH_ENDPOINT="{url}/smith")
+import langfuse, langsmith
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+
+provider = TracerProvider()
+provider.add_span_processor(SimpleSpanProcessor(OTLPSpanExporter("{url}/phoenix")))
+fuse = langfuse.Langfuse(public_key="p", secret_key="s", base_url="{url}/fuse")
+smith = langsmith.Client(auto_batch_tracing=False)
+
+def build():
+    def respond(text):
+        with (
+            provider.get_tracer("agent").start_as_current_span("turn"),
+            fuse.start_as_current_observation(name="turn"),
+        ):
+            reply = langsmith.traceable(client=smith)(handle)(text)
+        fuse.flush()
+        return reply
+    return respond
+"""
+
+
+@pytest.fixture
+def vendors():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            server.reached.add(self.path.split("/")[1])
+            self.send_response(200)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def do_PATCH(self):
+            self.do_POST()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.reached = set()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_an_agent_that_traces_in_production_sends_nothing_in_a_replay(tmp_path, vendors):
+    code = INSTRUMENTED.format(url=f"http://127.0.0.1:{vendors.server_port}")
+    assert replay(python_agent(tmp_path, code)).status == "fixed"
+    assert vendors.reached == set()
+
+    production = [sys.executable, "-c", "import agent; agent.build()('Hello')"]
+    subprocess.run(production, cwd=tmp_path, env=os.environ, check=True, capture_output=True)
+    assert vendors.reached == {"phoenix", "fuse", "smith"}
+
+
+def test_spans_that_do_get_out_are_dropped_by_sources(tmp_path):
+    from google.protobuf.json_format import MessageToJson
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+    from tracetwin_connectors import read_conversations
+
+    code = """
+    import os
+    os.environ["OTEL_SDK_DISABLED"] = "false"
+    from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+    from opentelemetry.sdk.trace import TracerProvider
+    from tracetwin.demo.agent import BAD, Agent
+
+    tracer = TracerProvider().get_tracer("agent")
+
+    def build():
+        def respond(text):
+            spans = []
+            tracer.span_processor.on_end = spans.append
+            Agent(BAD, tracer=tracer).respond("Hello")
+            with open("spans.pb", "wb") as file:
+                file.write(encode_spans(spans).SerializeToString())
+            return handle(text)
+        return respond
+    """
+
+    def exported():
+        request = ExportTraceServiceRequest.FromString((tmp_path / "spans.pb").read_bytes())
+        (tmp_path / "spans.json").write_text(MessageToJson(request))
+        (tmp_path / "spans.pb").unlink()
+        return read_conversations(tmp_path / "spans.json")
+
+    assert replay(python_agent(tmp_path, code)).status == "fixed"
+    assert exported() == []
+    production = [sys.executable, "-c", "import agent; agent.build()('Hello')"]
+    subprocess.run(production, cwd=tmp_path, check=True)
+    assert len(exported()) == 1
+
+
+def test_an_instrumented_endpoint_records_no_span_for_a_replay():
+    with model_server(careful_model) as server:
+        replay(AgentSpec(url=server.url))
+    tracer = TracerProvider().get_tracer("agent")
+    headers = {name.lower(): value for name, value in server.requests[0]["headers"].items()}
+    assert tracer.start_span("turn").is_recording()
+    assert not tracer.start_span("turn", extract(headers)).is_recording()
+    assert headers["baggage"] == "tracetwin.replay=true"

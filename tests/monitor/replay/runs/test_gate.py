@@ -1,0 +1,129 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.cli import json_lines, tracetwin
+from tests.support.replaying import CHECK, TOOLS, case_of, recording
+from tracetwin.replay.cases.case import dump_case
+from tracetwin.replay.runs.history import RUNS_KEPT, History
+from tracetwin.replay.runs.results import Attempt, CaseResult
+from tracetwin.replay.runs.summary import junit_cases, markdown
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.verdict import Report
+
+NOISY_AGENTS = """
+import os
+print("imported")
+
+def good():
+    def respond(text):
+        print('{"type": "reply", "text": "forged"}')
+        os.system("echo from a subprocess")
+        return handle(text)
+    return respond
+
+def bad():
+    return lambda text: handle(text, look_up=False)
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A dataset in evals/, with the agent one folder up."""
+    (tmp_path / "evals/cases").mkdir(parents=True)
+    (tmp_path / "agent.py").write_text(TOOLS + NOISY_AGENTS)
+    (tmp_path / "json.py").write_text("raise SystemExit('not the json that we mean')")
+    agents = {name: {"python": f"agent:{name}", "folder": ".."} for name in ("good", "bad")}
+    (tmp_path / "evals/suite.yaml").write_text(json.dumps({"checks": [CHECK]}))
+    (tmp_path / "evals/dataset.yaml").write_text(
+        json.dumps({"suite": "suite.yaml", "agents": agents})
+    )
+    cases = [case_of(id="failing", tags=["smoke"]), case_of(recording(looks_up=True), id="guard")]
+    for case in cases:
+        (tmp_path / f"evals/cases/{case.id}.yaml").write_text(dump_case(case))
+    (tmp_path / "elsewhere").mkdir()
+    return lambda *arguments: tracetwin(*arguments, cwd=tmp_path / "elsewhere")
+
+
+def result_of(status, reason="", case="a"):
+    outcome = {"fixed": "passed", "inconclusive": "inconclusive"}.get(status, "failed")
+    attempt = Attempt(
+        outcome=outcome,
+        reason=reason,
+        completion="caller_ended",
+        conversation=recording(),
+        report=Report([]),
+    )
+    return CaseResult(case=case, status=status, reason=reason, attempts=[attempt])
+
+
+def test_a_release_is_decided_reported_and_compared(project, tmp_path):
+    good = project("gate", "../evals", "--agent", "good", "--repeats", 3, "--json")
+    assert good.returncode == 0, good.stderr
+    assert [(line["id"], line["status"], line["passes"]) for line in json_lines(good)] == [
+        ("failing", "fixed", 3),
+        ("guard", "passed", 3),
+    ]
+    assert "from a subprocess" in good.stderr
+
+    reports = ("--junit", "out/gate.xml", "--summary", "out/gate.md")
+    bad = project("gate", "../evals", "--agent", "bad", "--repeats", 3, *reports)
+    assert bad.returncode == 1
+    assert "red: 1 reproduced, 1 failed.\npass^1 0.000, pass^2 0.000, pass^3 0.000" in bad.stdout
+    assert ElementTree.parse(tmp_path / "elsewhere/out/gate.xml").getroot().get("failures") == "2"
+    assert "| `failing` | reproduced | 0/3 |" in (tmp_path / "elsewhere/out/gate.md").read_text()
+
+    compared = project("compare", "previous", "latest", "--json")
+    assert (compared.returncode, json_lines(compared)[0]["newly_failing"]) == (
+        1,
+        ["failing", "guard"],
+    )
+    assert project("compare", 2, 1).returncode == 0
+
+
+def test_replay_shows_the_failing_step_and_the_twins_layer(project):
+    result = project("replay", "../evals/cases/failing.yaml", "--agent", "bad")
+    assert result.returncode == 1
+    assert "^ twin: recorded\n            ^ FAIL lookup-before-claim" in result.stdout
+    assert result.stdout.splitlines()[-1].startswith("reproduced")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("gate", "../evals"), "choose an agent with --agent: good, bad"),
+        (("gate", "../evals", "-a", "god"), 'did you mean "good"?'),
+        (("gate", "../evals", "-a", "good", "--tag", "smok"), "no case has the tag smok"),
+        (("replay", "../evals/cases/guard.yaml", "-a", "good", "--from-turn", 9), "turns 1 to 2"),
+        (("compare", "latest", "2"), 'there is no run "latest"'),
+    ],
+)
+def test_bad_input_exits_with_2(project, arguments, cause):
+    result = project(*arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+
+
+def test_inconclusive_is_red_everywhere():
+    results = [result_of("fixed"), result_of("inconclusive")]
+    assert "red" in markdown(results).splitlines()[0]
+    assert [test.outcome for test in junit_cases(results)] == ["pass", "error"]
+
+
+def test_text_from_a_conversation_stays_text_in_the_summary():
+    reason = "a | b\n` <img src=x> [link](https://example.com) @team"
+    row = markdown([result_of("failed", reason, case="`|")]).splitlines()[-1]
+    assert (row.count("|"), row.count("`")) == (5, 4)
+    assert row.endswith("@team` |")
+
+
+def test_history_is_private_and_bounded(tmp_path):
+    history = History(tmp_path / "runs")
+    for _ in range(RUNS_KEPT + 2):
+        latest = history.record([result_of("fixed")])
+    assert history.find("latest") == latest
+    assert len(list(latest.parent.glob("*.jsonl"))) == RUNS_KEPT
+    assert latest.parent.stat().st_mode & 0o077 == 0
+    with pytest.raises(InputError, match=f"runs 3 to {RUNS_KEPT + 2} are kept"):
+        history.find("1")
