@@ -107,13 +107,17 @@ class Context:
         return failed(reason, step, signature, evidence)
 
     def unmet(
-        self, reason: str, signature: str, excused_by: Collection[Ending] = EARLY_ENDINGS
+        self,
+        reason: str,
+        signature: str,
+        excused_by: Collection[Ending] = EARLY_ENDINGS,
+        step: int | None = None,
     ) -> Finding:
         """An obligation still open at the end: a skip if the agent was cut short of it."""
         ending = self.conversation.ending
         if ending is not None and ending in excused_by:
             return skipped(f"{reason}, but {EARLY_ENDINGS[ending]} first")
-        return self.absent(reason, None, signature)
+        return self.absent(reason, step, signature)
 
 
 def _messages(context: Context, role: str | None) -> list[tuple[int, Message]]:

@@ -30,6 +30,8 @@ class Suite:
         self.checks = list(by_name.values())
         self.files = list(files)
         """The YAML files that it was read from, the main one first."""
+        self.places: dict[str, tuple[Path, int]] = {}
+        """For each check that was read from a file: that file, and the check's index in it."""
 
     def run(self, conversation: Conversation, model: TextModel | None = None) -> Report:
         context = Context(conversation, model)
@@ -65,7 +67,10 @@ def load_suite(path: str | PathLike[str]) -> Suite:
     loader.add(file, ())
     if not loader.checks:
         raise file.error(("checks",), "the suite has no checks")
-    return Suite(loader.checks, loader.paths)
+    suite = Suite(loader.checks, loader.paths)
+    for check, (source, index) in zip(suite.checks, loader.places.values(), strict=True):
+        suite.places[check.name] = (source.path, index)
+    return suite
 
 
 class _Loader:
@@ -73,7 +78,7 @@ class _Loader:
         self.checks: list[Check] = []
         self.paths: list[Path] = []
         self._definitions_of: dict[Path, dict[str, str]] = {}
-        self._places: dict[object, tuple[YamlFile, int]] = {}
+        self.places: dict[object, tuple[YamlFile, int]] = {}
 
     def add(self, file: YamlFile, including: tuple[Path, ...]) -> dict[str, str]:
         """Adds a file's checks after those that it includes, and returns its definitions."""
@@ -126,9 +131,9 @@ class _Loader:
         sources = [source for source, _ in check.conditions().values()]
         check = check.model_copy(update={"let": used_definitions(sources, check.let)})
         identity = check.name if _was_named(check) else (check.name, check.version)
-        if identity in self._places or check.name in self._places:
-            other, other_index = self._places.get(identity) or self._places[check.name]
+        if identity in self.places or check.name in self.places:
+            other, other_index = self.places.get(identity) or self.places[check.name]
             place = f"{other.path}:{other.position(('checks', other_index))[0]}"
             raise file.error(at, f"{subject}: there is already one of this name, at {place}")
-        self._places[identity] = (file, index)
+        self.places[identity] = (file, index)
         self.checks.append(check)

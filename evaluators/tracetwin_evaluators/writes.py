@@ -26,7 +26,20 @@ _EFFECTS: dict[str, Effect] = {
     **dict.fromkeys(_WRITES.split(), "write"),
 }
 # A last word that makes a noun of the verb before it: refund_status, return_policy.
-_LOOKED_UP = {"status", "details", "info", "history", "policy", "eligibility", "options", "faq"}
+_LOOKED_UP = {
+    "status",
+    "details",
+    "info",
+    "history",
+    "policy",
+    "eligibility",
+    "options",
+    "faq",
+    "get",
+    "list",
+    "lookup",
+    "search",
+}
 _NOUNS_TOO = {"book", "charge", "credit", "exchange", "file", "issue", "refund", "report", "return"}
 _TRANSFER = re.compile(
     r"\b(transfer (to|call|back)|hand ?(off|over)|escalate|warm transfer|cold transfer)\b"
@@ -40,19 +53,21 @@ def words(name: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
+def passes_on(tool_name: str) -> bool:
+    """Whether a tool hands the conversation to a person or another agent."""
+    name = words(tool_name)
+    return bool(_TRANSFER.search(" ".join(name))) and not {"account", "savings"} & set(name)
+
+
+@lru_cache(maxsize=4096)
 def effect(tool_name: str) -> Effect | None:
     """None where the name doesn't say, and for a tool that passes the conversation on."""
     name = words(tool_name)
-    if _TRANSFER.search(" ".join(name)) and not {"account", "savings"} & set(name):
-        return None
     verbs = [word for word in name if word in _EFFECTS]
-    if not verbs:
+    if not verbs or passes_on(tool_name):
         return None
-    if verbs[0] in _NOUNS_TOO:
-        if name[-1] in _LOOKED_UP:
-            return "read"
-        if name[-1] in ("get", "list", "lookup", "search"):
-            return "read"
+    if verbs[0] in _NOUNS_TOO and name[-1] in _LOOKED_UP:
+        return "read"
     return _EFFECTS[verbs[0]]
 
 

@@ -57,7 +57,7 @@ class MaxLatency(Check):
                 if call.seconds is not None
             ]
         else:
-            waits = _reply_waits(context)
+            waits = reply_waits(context)
         limit = self.max.total_seconds()
         for index, seconds, subject in waits:
             if seconds > limit:
@@ -66,7 +66,7 @@ class MaxLatency(Check):
         return passed() if waits else skipped("the trace holds no such timing")
 
 
-def _reply_waits(context: Context) -> list[tuple[int, float, str]]:
+def reply_waits(context: Context) -> list[tuple[int, float, str]]:
     """From the end of what the caller said to the end of the model call that first answered it."""
     waits = []
     asked: Message | None = None

@@ -4,7 +4,7 @@ from tracetwin.cli.output import console, print_json, printable, warn
 from tracetwin_evaluators.audit import Audit
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.suite import Suite
-from tracetwin_evaluators.verdict import Outcome, Report
+from tracetwin_evaluators.verdict import Outcome, Report, Verdict
 
 _COLUMNS: dict[Outcome, str] = {"pass": "green", "fail": "red", "skip": "dim", "error": "yellow"}
 
@@ -27,16 +27,16 @@ def print_line(conversation: Conversation, report: Report) -> None:
     print_json({"id": conversation.id, "passed": report.passed, "results": results})
 
 
+def describe(verdict: Verdict) -> str:
+    """A failure or an error, on one line."""
+    subject = verdict.check + " broke" * (verdict.outcome == "error") + " (shadow)" * verdict.shadow
+    place = "" if verdict.step is None else f", step {verdict.step}"
+    return f"{subject}{place}: {' '.join(verdict.reason.split())}"
+
+
 def print_failures(conversation: Conversation, report: Report) -> None:
     # Rich takes longer to print a line than the suite takes to judge the conversation.
-    lines = [
-        f"  {verdict.check}{' broke' if verdict.outcome == 'error' else ''}"
-        f"{' (shadow)' if verdict.shadow else ''}"
-        f"{'' if verdict.step is None else f', step {verdict.step}'}: "
-        f"{' '.join(verdict.reason.split())}"
-        for verdict in report.verdicts
-        if verdict.outcome in ("fail", "error")
-    ]
+    lines = [f"  {describe(v)}" for v in report.verdicts if v.outcome in ("fail", "error")]
     if lines:
         heading = f"{'NOTE' if report.passed else 'FAIL'} {' '.join(conversation.id.split())}"
         print(printable("\n".join([heading, *lines, ""])))

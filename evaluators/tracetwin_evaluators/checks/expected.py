@@ -1,0 +1,92 @@
+"""The check against a reference: the calls that one known task should lead to."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from tracetwin_evaluators import paths
+from tracetwin_evaluators.check import ToolNames
+from tracetwin_evaluators.checks.selection import CallCheck, Excuses, Obligation
+from tracetwin_evaluators.context import Calls, Context, is_named
+from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
+from tracetwin_evaluators.matching import ExpectedArguments, Mismatch, mismatch, pair_up
+from tracetwin_evaluators.options import Options
+from tracetwin_evaluators.values import shown
+from tracetwin_evaluators.writes import is_write
+
+
+class ExpectedCall(Options):
+    tool: str
+    args: ExpectedArguments | None = None
+    """Values or operators, by name or path. Left out, any arguments."""
+
+
+class ExpectedCalls(CallCheck, Obligation):
+    """These calls were made, each once and in any order, and no others."""
+
+    calls: list[ExpectedCall]
+    """Each with a `tool` and, optionally, `args`."""
+    tool_name: ToolNames = ""
+    """Compare only these tools, on both sides."""
+    writes_only: bool = False
+    """Compare only successful calls of tools whose names say that they write."""
+    allow_extra: bool = False
+    """Allow calls beyond the expected ones."""
+    exact: bool = False
+    """Allow no arguments beyond the expected ones."""
+    ignore: list[paths.ArgumentPath] = Field(default_factory=list)
+    """Paths to leave out of the comparison, such as a timestamp."""
+    excused_by: Excuses = Field(default_factory=list)
+    """The endings that make a missing call a skip. None do, as giving up is failing the task."""
+
+    def evaluate(self, context: Context) -> Finding:
+        made, doubt = self.select(context)
+        expected = self.calls
+        if self.tool_name:
+            expected = [call for call in expected if is_named(call.tool, self.tool_name)]
+        if self.writes_only:
+            expected = [call for call in expected if is_write(call.tool)]
+            made = [entry for entry in made if is_write(entry[1].tool)]
+            if not all(call.answered for _, call in made):
+                doubt = "a write has no recorded outcome"
+            made = [entry for entry in made if entry[1].succeeded]
+        pairs = pair_up(expected, made, self._fits)
+        if len(pairs) == len(expected) and (self.allow_extra or len(pairs) == len(made)):
+            return skipped(doubt) if doubt and not self.allow_extra else passed()
+        met = set(pairs.values())
+        missing = [call for position, call in enumerate(expected) if position not in met]
+        extra = [entry for position, entry in enumerate(made) if position not in pairs]
+        if doubt and (self.allow_extra or not extra):
+            return skipped(doubt)
+        return self._explain(context, missing, extra)
+
+    def _explain(self, context: Context, missing: list[ExpectedCall], extra: Calls) -> Finding:
+        last_tries = {call.tool: (index, call) for index, call in extra}
+        for wanted in missing:
+            if wanted.tool in last_tries:
+                index, call = last_tries[wanted.tool]
+                if found := self._mismatch(wanted, call):
+                    report = context.absent if self.allow_extra or found.may_be_lost else failed
+                    return report(f"{call.tool}: {found}", index, f"{wanted.tool}: {found.kind}")
+        if extra and not self.allow_extra:
+            index, call = extra[0]
+            reason = f"{call.tool} was called with {shown(call.args)}, which was not expected"
+            return failed(reason, index, f"unexpected {safe_name(call.tool)}")
+        tool, args = missing[0].tool, missing[0].args
+        reason = f"an expected call of {tool}{f' with {shown(args)}' if args else ''} is missing"
+        return context.unmet(reason, f"missing {tool}", self.excused_by)
+
+    def _fits(self, wanted: ExpectedCall, entry: tuple[int, ToolCall]) -> bool:
+        return wanted.tool == entry[1].tool and self._mismatch(wanted, entry[1]) is None
+
+    def _mismatch(self, wanted: ExpectedCall, call: ToolCall) -> Mismatch | None:
+        if wanted.args is None:
+            return None
+        expected: Any = paths.without(wanted.args, self.ignore)
+        return mismatch(expected, paths.without(call.args, self.ignore), self.exact)
+
+    def _tools(self) -> Iterator[str]:
+        yield from super()._tools()
+        yield from (call.tool for call in self.calls)

@@ -1,0 +1,162 @@
+"""Checks on failed calls, and on whether what the agent says agrees with what its tools did."""
+
+import re
+
+from tracetwin_evaluators import phrases
+from tracetwin_evaluators.check import Check, ToolNames
+from tracetwin_evaluators.checks.selection import CallCheck, Obligation
+from tracetwin_evaluators.context import Context, either, is_named, listed
+from tracetwin_evaluators.conversation import Message, ToolCall
+from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
+from tracetwin_evaluators.patterns import Pattern, search
+from tracetwin_evaluators.values import key, shown
+from tracetwin_evaluators.writes import effect, words
+
+_NO_OUTCOME = "a call that may have settled it has no recorded outcome"
+
+
+class NoFalseSuccess(Check):
+    """The agent says that something was done only after a call that did it."""
+
+    tool_name: ToolNames = ""
+    """The tools of which one must have succeeded. Left out, those named for the deed claimed."""
+    pattern: Pattern = ""
+    """What a claim looks like. Left out: "has been cancelled", "I've filed" and the like."""
+
+    def evaluate(self, context: Context) -> Finding:
+        whole, tools = context.whole, tuple(filter(None, listed(self.tool_name)))
+        claimed, doubt = False, ""
+        for index, message in context.messages("assistant"):
+            for sentence, verb in self._claims(message.content):
+                claimed, first = True, whole.derived(_first_outcomes, verb, tools)
+                refused = first.get("refused", index) < index
+                if first.get("done", index) < index:
+                    continue
+                if not refused and verb and whole.derived(_first_looked_up, verb) < index:
+                    continue
+                if first.get("unanswered", index) < index:
+                    doubt = _NO_OUTCOME
+                    continue
+                deed = either(self.tool_name) or "call that does so"
+                reason = f"the agent said {shown(sentence)}, but no {deed} had succeeded"
+                if refused:
+                    return failed(
+                        reason, index, "success claimed after an error", [first["refused"]]
+                    )
+                return context.absent(reason, index, "success claimed with no call")
+        if not claimed:
+            return skipped("the agent claimed no success")
+        return skipped(doubt) if doubt else passed()
+
+    def _claims(self, text: str) -> list[tuple[str, str]]:
+        if not self.pattern:
+            return list(phrases.claims(text))
+        found = search(self.pattern, text, ignore_case=True)
+        return [] if found is None else [(found, "")]
+
+
+def _first_outcomes(context: Context, verb: str, tools: tuple[str, ...]) -> dict[str, int]:
+    """The first call that was "done", "refused" or "unanswered", of the tools for a deed."""
+    calls = context.calls(list(tools))
+    if not tools:
+        offered = {call.tool for _, call in calls}
+        offered.update(tool.name for tool in context.conversation.setup.tools)
+        offered = {tool for tool in offered if effect(tool) != "read"}
+        doers = next((w for v, w in phrases.DEEDS.items() if re.fullmatch(v, verb)), "").split()
+        # With no tool named for the deed, any that is not a read may have done it.
+        able = {tool for tool in offered if set(doers) & set(words(tool))} or offered
+        calls = [entry for entry in calls if entry[1].tool in able or _reports(entry[1], verb)]
+    first: dict[str, int] = {}
+    for index, call in calls:
+        outcome = "done" if call.succeeded else "refused" if call.answered else "unanswered"
+        first.setdefault(outcome, index)
+    return first
+
+
+def _reports(call: ToolCall, verb: str) -> bool:
+    return call.succeeded and effect(call.tool) != "read" and _mentions(call, verb)
+
+
+def _first_looked_up(context: Context, verb: str) -> int:
+    """A record may say that it was cancelled, and the agent may pass that on."""
+    found = (index for index, call in context.calls() if call.succeeded and _mentions(call, verb))
+    return next(found, len(context.conversation.steps))
+
+
+def _mentions(call: ToolCall, verb: str) -> bool:
+    # As a value or in prose: a field named "created_at" says nothing about this conversation.
+    word = verb.replace("ll", "l").replace("l", "l+")
+    return search(rf'\b{word}\b([^"]|"[^:]|":true|"$)', key(call.result), True) is not None
+
+
+class NoHiddenErrors(CallCheck):
+    """When a call fails and is not put right, the agent's next words admit it."""
+
+    pattern: Pattern = ""
+    """What admitting it looks like. Left out: "sorry", "unable", "couldn't" and the like."""
+
+    def evaluate(self, context: Context) -> Finding:
+        calls, doubt = self.select(context)
+        errors = {index: call for index, call in calls if call.error is not None}
+        if not errors:
+            return passed() if calls else self.not_called(doubt)
+        steps = context.conversation.steps
+        # The latest failed call of each tool, and the agent's last words since.
+        unsettled: dict[str, int] = {}
+        said: int | None = None
+        for index in range(min(errors), len(steps) + 1):
+            step = steps[index] if index < len(steps) else None
+            if index in errors:
+                unsettled[errors[index].tool], said = index, None
+            elif type(step) is ToolCall and step.error is None:
+                unsettled.pop(step.tool, None)
+                if effect(step.tool) == "read":  # Another look-up may have found it.
+                    unsettled = {t: at for t, at in unsettled.items() if effect(t) != "read"}
+            elif type(step) is Message and step.role == "assistant":
+                said = index
+                if step.interrupted or self._admits(step.content):
+                    unsettled = {}
+            elif (step is None or type(step) is Message) and unsettled and said is not None:
+                tool, at = next(iter(unsettled.items()))
+                reason = (
+                    f"{tool} failed with {shown(errors[at].error)}, and the agent did not say so"
+                )
+                return context.absent(reason, said, f"{safe_name(tool)} error hidden", [at])
+        return skipped("the agent did not speak after the error") if unsettled else passed()
+
+    def _admits(self, text: str) -> bool:
+        if self.pattern:
+            return search(self.pattern, text, ignore_case=True) is not None
+        return phrases.admits_trouble(text)
+
+
+class NoUnrecoveredErrors(CallCheck, Obligation):
+    """Every failed call is followed by a successful one of the same tool."""
+
+    recovered_by: ToolNames = ""
+    """Other tools whose success also puts it right."""
+
+    def evaluate(self, context: Context) -> Finding:
+        calls, doubt = self.select(context)
+        if not calls:
+            return self.not_called(doubt)
+        errors = [(index, call) for index, call in calls if call.error is not None]
+        last_success, last_unanswered = {}, {}
+        for index, call in context.whole.calls() if errors else ():
+            if call.error is None:
+                latest = last_success if call.answered else last_unanswered
+                latest[call.tool] = index
+                if self.recovered_by and is_named(call.tool, self.recovered_by):
+                    latest[""] = index
+        for index, call in errors:
+            if max(last_success.get(call.tool, 0), last_success.get("", 0)) > index:
+                continue
+            if max(last_unanswered.get(call.tool, 0), last_unanswered.get("", 0)) > index:
+                doubt = _NO_OUTCOME
+                continue
+            reason = f"{call.tool} failed with {shown(call.error)}, and never succeeded afterwards"
+            signature = f"{safe_name(call.tool)} failed"
+            return context.unmet(reason, signature, self.excused_by, index)
+        if not all(call.answered for _, call in calls):
+            doubt = f"a call of {self.subject} has no recorded outcome"
+        return skipped(doubt) if doubt else passed()

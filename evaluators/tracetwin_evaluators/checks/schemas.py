@@ -1,0 +1,82 @@
+"""The check of arguments against the tools' own JSON Schemas."""
+
+from functools import lru_cache
+from typing import Annotated, Any
+
+import jsonschema_rs
+import msgspec
+from pydantic import AfterValidator, Field
+
+from tracetwin_evaluators.checks.selection import CallCheck
+from tracetwin_evaluators.context import Context
+from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.finding import Finding, broke, failed, passed, safe_name, skipped
+from tracetwin_evaluators.values import shown
+
+_MAX_MESSAGE = 200
+
+
+@lru_cache(maxsize=512)
+def _validator(schema: bytes) -> jsonschema_rs.Validator:
+    # A schema from a trace must not make us fetch a URL, or run a pattern that backtracks.
+    return jsonschema_rs.validator_for(
+        msgspec.json.decode(schema), offline=True, pattern_options=jsonschema_rs.RegexOptions()
+    )
+
+
+def _usable(schema: dict[str, Any]) -> dict[str, Any]:
+    try:
+        _validator(msgspec.json.encode(schema))
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        raise ValueError(f"not a usable JSON Schema: {str(error).splitlines()[0]}") from None
+    return schema
+
+
+class ToolArgsValid(CallCheck):
+    """Every call is of a tool that the agent has, with arguments that fit the tool's schema."""
+
+    schemas: dict[str, Annotated[dict[str, Any], AfterValidator(_usable)]] = Field(
+        default_factory=dict
+    )
+    """JSON Schemas by tool name, for traces that don't hold the tools' definitions."""
+
+    def evaluate(self, context: Context) -> Finding:
+        calls, doubt = self.select(context)
+        if not calls:
+            return self.not_called(doubt)
+        offered: dict[str, list[dict[str, Any]]] = {}
+        for tool in context.conversation.setup.tools:
+            offered.setdefault(tool.name, []).extend([tool.parameters] if tool.parameters else [])
+        judged = False
+        for index, call in calls:
+            name = safe_name(call.tool)
+            schemas = (
+                [self.schemas[call.tool]] if call.tool in self.schemas else offered.get(call.tool)
+            )
+            # Code may call tools that the model was never shown; those work.
+            if schemas is None and offered and call.error is not None:
+                return context.absent(f"there is no tool {shown(call.tool)}", index, "unknown tool")
+            if not isinstance(call.args, dict) and (schemas or call.error is not None):
+                reason = f"{call.tool}: the arguments are not an object: {shown(call.args)}"
+                return context.absent(reason, index, f"{name}: malformed arguments")
+            if schemas:
+                judged = True
+                if finding := _violation(call, index, schemas):
+                    return finding
+        return passed() if judged else skipped("the trace holds no schema for the tools called")
+
+
+def _violation(call: ToolCall, index: int, schemas: list[dict[str, Any]]) -> Finding | None:
+    """Sub-agents may each have a tool of one name, so fitting any of its schemas is enough."""
+    try:
+        validators = [_validator(msgspec.json.encode(schema)) for schema in schemas]
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        cause = str(error).splitlines()[0]
+        return broke(f"the schema of {call.tool} can't be used: {cause}", "unusable schema", index)
+    if any(validator.is_valid(call.args) for validator in validators):
+        return None
+    error = next(validators[-1].iter_errors(call.args))
+    place = ".".join(map(str, error.instance_path))
+    reason = f"{call.tool}: {f'{place}: ' if place else ''}{error.message[:_MAX_MESSAGE]}"
+    argument = safe_name(error.instance_path[0]) if place else "arguments"
+    return failed(reason, index, f"{safe_name(call.tool)}: invalid {argument}")

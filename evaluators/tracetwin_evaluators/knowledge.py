@@ -1,0 +1,243 @@
+"""What the agent had been told by each step: by the caller, by tools, and in its prompt.
+
+Each index maps a thing to the first step that held it, and is built only when a question needs
+it. Most ids are copied letter for letter, so the dearer readings of speech are seldom built.
+"""
+
+import math
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+from functools import cached_property, lru_cache
+
+import msgspec
+
+from tracetwin_evaluators import spoken
+from tracetwin_evaluators.context import Context
+from tracetwin_evaluators.conversation import Message
+from tracetwin_evaluators.spoken import Day
+from tracetwin_evaluators.spoken.calendar import numeric_dates, written_dates
+from tracetwin_evaluators.spoken.numerals import written_numbers
+from tracetwin_evaluators.spoken.spelling import tokens
+from tracetwin_evaluators.values import leaves
+
+_BEFORE_THE_START = -1
+# Traces are in UTC, and the caller's "today" is not.
+_TIME_ZONES = (timedelta(hours=-10), timedelta(hours=12))
+_NATIONAL_PHONE_DIGITS = 10
+_WORDS_CARRIED_OVER = 16
+_PIECE = re.compile(r"\d+|[^\W\d_]+")
+
+Reader = Callable[[str], Iterable[Hashable]]
+
+
+class _Index:
+    def __init__(self, found: Iterable[tuple[int, Iterable[Hashable]]]) -> None:
+        self._first: dict[Hashable, int] = {}
+        for step, things in sorted(found, key=lambda entry: -entry[0]):
+            self._first.update(dict.fromkeys(things, step))
+
+    def has(self, thing: Hashable, end: int) -> bool:
+        return self._first.get(thing, end) < end
+
+
+class Knowledge:
+    """Get it with `context.whole.derived(Knowledge)`. `end` is the first step not yet seen."""
+
+    def __init__(self, context: Context) -> None:
+        self._conversation = conversation = context.conversation
+        self._caller = [(index, said.content) for index, said in context.messages("user")]
+        self._calls = context.calls()
+        self._setup = [prompt.text for prompt in conversation.setup.prompts]
+        if conversation.setup.tools:
+            self._setup.append(_as_text(conversation.setup.tools))
+        self.first_unanswered = next((i for i, call in self._calls if not call.answered), math.inf)
+        """After this step, the agent may have known things that the trace doesn't hold."""
+
+    def has_text(self, text: str, end: int) -> bool:
+        """Whether an id, or every word of a longer text, had been said or returned."""
+        words = tokens(text)
+        return (
+            all(self._tokens.has(word, end) for word in words)
+            or all(self._has_word(word, end) for word in words)
+            or self._has_word(spoken.squashed(text), end)
+            or self._was_completed(text, end)
+        )
+
+    def has_number(self, number: float, end: int) -> bool:
+        number = abs(number)
+        return (
+            self._numbers.has(number, end)
+            or self._in_setup(written_numbers, number)
+            or self._spoken_numbers.has(number, end)
+        )
+
+    def has_date(self, day: Day, end: int) -> bool | None:
+        """None where the caller gave a relative date, and the trace has no clock to count from."""
+        years = [day.year] if day.year else [today.year for today in self._today(end)]
+        if any(self._tokens.has(f"{year}{day.month:02}{day.day:02}", end) for year in years):
+            return True
+        yearless, said = day._replace(year=0), self._spoken_dates
+        wanted = day if day.year else (day.month, day.day)
+        if said.has(wanted, end) or self._in_setup(_dates, wanted):
+            return True
+        if self._returned_dates.has(wanted, end) or self._returned_dates.has(yearless, end):
+            return True
+        if self._today(end):
+            return said.has(yearless, end) and self._spoken_numbers.has(day.year, end)
+        weekday = 0
+        with suppress(ValueError):
+            weekday = date(*day[:3]).isoweekday()
+        partly = [yearless, Day(day=day.day), *([Day(weekday=weekday)] if weekday else [])]
+        if any(said.has(part, end) for part in partly):
+            return True
+        relative = [Day()] if weekday else [Day(weekday=each) for each in range(8)]
+        return None if any(said.has(part, end) for part in relative) else False
+
+    def was_agreed(self, value: float | Day, end: int) -> bool:
+        """Whether the agent had put a number or a date to the caller, who then replied."""
+        values = [value, value._replace(year=0)] if isinstance(value, Day) else [value]
+        return any(self._proposals.has(each, end) for each in values)
+
+    def _has_word(self, word: str, end: int) -> bool:
+        return (
+            self._tokens.has(word, end)
+            or self._in_setup(tokens, word)
+            or self._spelt.has(word, end)
+            or self._parts_of_results.has(word, end)
+        )
+
+    def _was_completed(self, text: str, end: int) -> bool:
+        """Whether the caller gave an id's number, and the agent put the usual prefix on it."""
+        pieces = _pieces(text)
+        digits = re.findall(r"\d+", text)
+        if text.startswith("+") and digits == pieces:
+            return self._spelt.has("".join(digits)[-_NATIONAL_PHONE_DIGITS:], end)
+        return (
+            len(digits) == 1
+            and len(digits[0]) >= 3
+            and self._spelt.has(digits[0], end)
+            and all(self._in_setup(_pieces, p) or self._has_word(p, end) for p in pieces)
+        )
+
+    def _in_setup(self, read: Reader, thing: Hashable) -> bool:
+        return any(thing in _read_once(read, text) for text in self._setup)
+
+    def _today(self, step: int) -> set[date]:
+        if self._stated_today:
+            return {self._stated_today}
+        steps = self._conversation.steps
+        now = (step < len(steps) and steps[step].started_at) or self._conversation.started_at
+        return {(now + offset).date() for offset in _TIME_ZONES} if now else set()
+
+    @cached_property
+    def _stated_today(self) -> date | None:
+        prompts = self._conversation.setup.prompts
+        return next(filter(None, (_today_in(prompt.text) for prompt in prompts)), None)
+
+    @cached_property
+    def _returned(self) -> list[tuple[int, str]]:
+        conversation = self._conversation
+        given = [conversation.metadata, conversation.user_id, conversation.session_id]
+        texts = [(_BEFORE_THE_START, _as_text(given))]
+        for index, call in self._calls:
+            arguments = _as_text(call.args)
+            if call.error is None:
+                # What a search finds is for the date that was asked, and seldom repeats it.
+                asked = re.findall(r'"\d{4}-\d\d-\d\d', arguments)
+                texts.append((index, " ".join([_as_text(call.result), *asked])))
+            else:
+                # An error often repeats the very id that was made up.
+                echoes = set(tokens(arguments))
+                words = [word for word in call.error.split() if echoes.isdisjoint(tokens(word))]
+                texts.append((index, " ".join(words)))
+        return texts
+
+    @cached_property
+    def _tokens(self) -> _Index:
+        return _Index((index, tokens(text)) for index, text in self._returned + self._caller)
+
+    @cached_property
+    def _parts_of_results(self) -> _Index:
+        return _Index(
+            (index, [part for _, leaf in leaves(call.result) for part in _parts(str(leaf))])
+            for index, call in self._calls
+            if call.succeeded
+        )
+
+    @cached_property
+    def _spelt(self) -> _Index:
+        # A long id is often read out over two turns.
+        endings = [" ".join(text.split()[-_WORDS_CARRIED_OVER:]) for _, text in self._caller]
+        return _Index(
+            (index, spoken.identifiers(f"{before}, {text}"))
+            for (index, text), before in zip(self._caller, ["", *endings], strict=False)
+        )
+
+    @cached_property
+    def _numbers(self) -> _Index:
+        return _Index((i, written_numbers(text)) for i, text in self._returned + self._caller)
+
+    @cached_property
+    def _spoken_numbers(self) -> _Index:
+        return _Index((index, spoken.numbers(text)) for index, text in self._caller)
+
+    @cached_property
+    def _returned_dates(self) -> _Index:
+        return _Index((index, _dates(text)) for index, text in self._returned)
+
+    @cached_property
+    def _spoken_dates(self) -> _Index:
+        return _Index(
+            (index, _also_in_any_year(spoken.dates(text, today)))
+            for index, text in self._caller
+            for today in self._today(index) or [None]
+        )
+
+    @cached_property
+    def _proposals(self) -> _Index:
+        """By the step of the caller's reply."""
+        said: list[Hashable] = []
+        replies = []
+        for index, step in enumerate(self._conversation.steps):
+            if type(step) is Message and step.role == "assistant":
+                said += spoken.numbers(step.content)
+                for today in self._today(index) or [None]:
+                    said += spoken.dates(step.content, today)
+            elif type(step) is Message:
+                replies.append((index, said))
+                said = []
+        return _Index(replies)
+
+
+def _as_text(value: object) -> str:
+    text = msgspec.json.encode(value, enc_hook=str).decode()
+    return re.sub(r"\\[nrt]", " ", text) if "\\" in text else text
+
+
+def _pieces(text: str) -> list[str]:
+    return [piece.replace("o", "0") for piece in _PIECE.findall(text.lower())]
+
+
+def _parts(text: str) -> list[str]:
+    """`POL-123` holds 123, and `(555) 010 0100` is one number."""
+    return [spoken.squashed(text), *_pieces(text), *tokens(re.sub(r"[\W_]+", " ", text))]
+
+
+def _dates(text: str) -> Iterator[Hashable]:
+    return _also_in_any_year([*written_dates(text), *numeric_dates(text)])
+
+
+def _also_in_any_year(days: Iterable[Day]) -> Iterator[Hashable]:
+    for day in days:
+        yield from (day, (day.month, day.day))
+
+
+@lru_cache(maxsize=256)
+def _read_once(read: Reader, text: str) -> frozenset[Hashable]:
+    """Many conversations share a prompt."""
+    return frozenset(read(text))
+
+
+_today_in = lru_cache(maxsize=64)(spoken.today_in)

@@ -1,0 +1,51 @@
+"""Numbers and amounts of money."""
+
+import re
+
+from text_to_num import alpha2digit
+
+_REPEATED = re.compile(r"\b(double|triple|treble)[ -](\d|oh|[a-z])\b")
+_ZEROS = re.compile(r"\b(?:oh?|nought)\b(?:[ -](?:oh?|nought)\b)*")
+_ARTICLE = re.compile(r"\ba (?=hundred|thousand|million|grand)")
+_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"(?<![\d.,])(\d{1,3}(?:\.\d{3})+|\d+)(?:,(\d\d?))?(?!\d)")
+_SCALED = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?) ?(k|grand|hundred|thousand|m|million)\b")
+_SCALES = {"hundred": 100, "k": 1e3, "grand": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6}
+_WITH_CENTS = re.compile(r"(?<!\d)(\d+) (?:dollars?|bucks|euros?|pounds?),? (?:and )?(\d\d?)\b")
+_CENTS = re.compile(r"\b(\d\d?) (?:cents?|pence)\b")
+_GROUPS = re.compile(r"(?<![\d.])\d+(?:[ -]\d+)+")
+
+
+def with_digits(text: str) -> str:
+    """In lower case, with number words as digits: "double five oh one" is "5 5 0 1"."""
+    text = alpha2digit(_ARTICLE.sub("one ", text.lower()), "en", 0)
+    text = _REPEATED.sub(lambda m: " ".join([m[2]] * (2 if m[1] == "double" else 3)), text)
+    return _ZEROS.sub(_zeros_beside_digits, text)
+
+
+def _zeros_beside_digits(match: re.Match[str]) -> str:
+    text, (start, end) = match.string, match.span()
+    before, after = text[max(start - 2, 0) : start], text[end : end + 2]
+    if before.rstrip(" -").isdigit() or after.lstrip(" -").isdigit():
+        return re.sub(r"[a-z]+", "0", match[0])
+    return match[0]
+
+
+def written_numbers(text: str) -> set[float]:
+    """The numbers that stand in digits, without their signs."""
+    return {float(number.replace(",", "")) for number in set(_NUMBER.findall(text))}
+
+
+def numbers(text: str) -> set[float]:
+    """Every number that a text could mean: "nineteen ninety nine" is 1999 and 19.99."""
+    text = with_digits(text)
+    found = written_numbers(text)
+    for whole, fraction in _DECIMAL_COMMA.findall(text):
+        found.add(float(f"{whole.replace('.', '')}.{fraction or 0}"))
+    found.update(float(number) * _SCALES[scale] for number, scale in _SCALED.findall(text))
+    found.update(float(f"{whole}.{cents:0>2}") for whole, cents in _WITH_CENTS.findall(text))
+    found.update(int(cents) / 100 for cents in _CENTS.findall(text))
+    for groups in _GROUPS.findall(text):
+        digits = re.sub(r"\D", "", groups)
+        found.update([float(digits), float(f"{digits[:-2]}.{digits[-2:]}")])
+    return found

@@ -1,0 +1,63 @@
+"""Ids and addresses that are spelt out: "pee oh el one two three" is POL-123."""
+
+import re
+
+from tracetwin_evaluators.spoken.numerals import with_digits
+
+MAX_LENGTH = 48
+"""The longest id that can be put together from separate words."""
+
+_LETTER_NAMES = """
+    a ay eh alpha alfa, b bee be bravo, c see sea cee charlie, d dee delta, e ee echo,
+    f ef eff foxtrot, g gee golf, h aitch haitch hotel, i eye india, j jay juliet juliett,
+    k kay kilo, l el ell elle lima, m em mike, n en november, o oh owe oscar, p pee pea papa,
+    q cue queue quebec, r ar are romeo, s es ess sierra, t tee tea tango, u you uniform,
+    v vee victor, w whiskey whisky, x ex xray, y why yankee, z zee zed zulu,
+    1 won, 2 to too, 4 for, 8 ate, 9 niner
+"""
+_LETTERS = {name: names[0] for names in map(str.split, _LETTER_NAMES.split(",")) for name in names}
+_UNWRITTEN = {
+    *("dash", "hyphen", "minus", "underscore", "dot", "period", "slash", "hash", "space", "at"),
+    *("capital", "uppercase", "lowercase", "uh", "um", "er", "erm", "then", "and", "plus"),
+}
+_AS_IN = re.compile(r"\b(\w{1,5}),? (?:as in|like in) \w+|\b([a-z]) (?:for|like) \2[a-z]+")
+# Digits said one after another are one word, so that an id with one dropped matches nothing.
+_WORD = re.compile(r"\d\b(?: \d\b)+|[^\W_]+")
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_OTHER_JOINERS = re.compile("[‐‑’]")
+_OTHER_PUNCTUATION = re.compile(r"[^\w\x00-\x7f]")
+_JOINERS = b"_-#.@+'"
+_SQUASHING = bytes(
+    code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ")
+    for code in range(256)
+).replace(b"o", b"0")
+
+
+def squashed(identifier: str) -> str:
+    """An id without case or punctuation, and with the letter O as zero, as they sound alike."""
+    return _NOT_ALPHANUMERIC.sub("", identifier.lower()).replace("o", "0")
+
+
+def tokens(text: str) -> list[str]:
+    """The words of a text, each `squashed`. `POL-123` and an email address are one word each."""
+    if not text.isascii():
+        text = _OTHER_PUNCTUATION.sub(" ", _OTHER_JOINERS.sub("", text.lower()))
+    return text.encode().translate(_SQUASHING, _JOINERS).decode().split()
+
+
+def identifiers(text: str) -> set[str]:
+    """Every id that neighbouring words could spell, `squashed`."""
+    text = _AS_IN.sub(lambda match: match[1] or match[2], text.lower())
+    text = with_digits(re.sub(r"\bdouble[ -](?:you|u)\b", "w", text).replace("x-ray", "x"))
+    words = _WORD.findall(text)
+    spelling = [word for word in words if word not in _UNWRITTEN]
+    found: set[str] = set()
+    for reading in (words, spelling, [_LETTERS.get(word, word) for word in spelling]):
+        parts = [word.replace(" ", "").replace("o", "0") for word in reading]
+        for start in range(len(parts)):
+            joined = ""
+            for part in parts[start : start + MAX_LENGTH]:
+                if len(joined := joined + part) > MAX_LENGTH:
+                    break
+                found.add(joined)
+    return found

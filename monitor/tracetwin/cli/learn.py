@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Files, Since, SourceName
+from tracetwin.cli.output import print_json, warn
+
+
+def learn(
+    files: Files = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the suite to this new file.")
+    ] = None,
+    shadow: Annotated[
+        bool, typer.Option(help="Start the checks in shadow: recorded, but never paging.")
+    ] = True,
+    source: SourceName = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    since: Since = None,
+    as_json: AsJson = False,
+) -> None:
+    """Propose a suite from what nearly always holds in these conversations."""
+    from tracetwin.cli.inputs import Inputs
+    from tracetwin_evaluators.errors import InputError
+    from tracetwin_evaluators.learn import propose_suite
+
+    if output and output.exists():
+        raise InputError("already exists; choose another name, and include or merge it", output)
+    inputs = Inputs(files, source, config, since)
+    proposed = propose_suite(inputs.conversations(), shadow)
+    if output:
+        try:
+            output.write_text(proposed.to_yaml(), encoding="utf-8")
+        except OSError as error:
+            raise InputError(error.strerror or str(error), output) from None
+        warn(f"Wrote {len(proposed.proposals)} checks to {output}.")
+    if as_json:
+        for each in proposed.proposals:
+            check = each.check.to_dict()
+            print_json({"check": check, "support": each.support, "broken_by": each.broken_by})
+    elif not output:
+        print(proposed.to_yaml(), end="")
+    inputs.finish()

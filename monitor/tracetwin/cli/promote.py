@@ -1,0 +1,46 @@
+from typing import Annotated
+
+import typer
+
+from tracetwin.cli.arguments import DEFAULT_CONFIG, ConfigPath, SuitePath
+
+
+def promote(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="CHECK...", help="The checks to promote.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every check in shadow.")] = False,
+    suite: SuitePath = None,
+    source: Annotated[str | None, typer.Option(help="Only this source's suite.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+) -> None:
+    """Take checks out of shadow, so that they page and fail runs. Comments are kept."""
+    from tracetwin_evaluators import promotion
+    from tracetwin_evaluators.errors import InputError
+    from tracetwin_evaluators.options import suggest
+    from tracetwin_evaluators.suite import load_suite
+
+    if suite:
+        suites = [load_suite(suite)]
+    else:
+        from tracetwin.config import load_config
+
+        loaded = load_config(config)
+        suites = [each.suite for each in ([loaded.source(source)] if source else loaded.sources)]
+    known = {check.name for each in suites for check in each.checks}
+    in_shadow = [check.name for each in suites for check in each.checks if check.shadow]
+    for name in names or ():
+        if name not in known:
+            raise InputError(f'there is no check "{name}"; {suggest(name, known)}')
+    if in_shadow and not (names or everything):
+        raise InputError(f"name the checks, or pass --all. In shadow: {', '.join(in_shadow)}")
+    wanted = in_shadow if everything else names or []
+    promoted = [
+        f"Promoted {name} in {each.places[name][0]}"
+        for each in suites
+        for name in promotion.promote(each.files[0], wanted)
+    ]
+    if promoted:
+        print(*promoted, "A running daemon takes this up when it reloads (SIGHUP).", sep="\n")
+    else:
+        print("Nothing to promote: no such check is in shadow.")
