@@ -1,0 +1,123 @@
+"""Everything that a request can change. Each goes in the audit log."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from fastapi import HTTPException
+from pydantic import ConfigDict, Field
+
+from tracetwin.regression import actions as incident_actions
+from tracetwin.regression.findings import FAILURE_KINDS
+from tracetwin.replay.cases.stored import case_of, make_case, review_case
+from tracetwin.store.database import insert
+from tracetwin.store.tables.reviews import ReviewRow
+from tracetwin.web.dependencies import Fields, Text
+from tracetwin.web.queries.cases import case_row
+from tracetwin.web.queries.conversations import judged_conversation
+from tracetwin.web.queries.incidents import IncidentSummary, cases_of, incident_row, summary
+from tracetwin.web.queries.reviews import Review, reviews_of
+from tracetwin.web.visit import Visit
+from tracetwin_evaluators.options import Duration
+
+
+class _Order(Fields):
+    # A misspelt field must not start something other than what was meant.
+    model_config = ConfigDict(extra="forbid")
+
+
+class AgentChoice(_Order):
+    agent: Text | None = None
+    """The name of one in the source's config. Without it the recording is only rechecked."""
+
+
+class ReplayOrder(AgentChoice):
+    from_turn: int | None = Field(default=None, ge=1, le=100_000)
+    """The caller repeats the recording word for word up to this turn, counted from one."""
+    utterance: Text | None = None
+    """What they say at that turn instead."""
+
+
+class ReviewOrder(_Order):
+    check: Text
+    correct: bool
+    note: Text = ""
+
+
+class SilenceOrder(_Order):
+    duration: Annotated[Duration, Field(le=timedelta(days=90))]
+    """Such as `4h`. Zero lifts the silence."""
+
+
+def acknowledge(visit: Visit, id: int) -> IncidentSummary:
+    with visit.write() as session:
+        row = incident_row(session, id)
+        incident_actions.acknowledge(session, visit.config, id, visit.user, visit.now)
+        visit.record(session, "acknowledge", f"incident {id}")
+    return summary(row, visit.now)
+
+
+def silence(visit: Visit, id: int, order: SilenceOrder) -> IncidentSummary:
+    until = visit.now + order.duration if order.duration else None
+    with visit.write() as session:
+        row = incident_row(session, id)
+        incident_actions.silence(session, visit.config, id, visit.user, visit.now, until)
+        visit.record(session, "silence" if until else "unsilence", f"incident {id}")
+    return summary(row, visit.now)
+
+
+def accept(visit: Visit, id: int) -> IncidentSummary:
+    with visit.write() as session:
+        row = incident_row(session, id)
+        incident_actions.accept(session, visit.config, id, visit.user, visit.now)
+        visit.record(session, "accept", f"incident {id}")
+    return summary(row, visit.now)
+
+
+def review(visit: Visit, id: int, order: ReviewOrder) -> Review:
+    with visit.write() as session:
+        judged = judged_conversation(session, id)
+        failed = {v.check: v.version for v in judged.report.verdicts if v.outcome == "fail"}
+        if order.check not in failed:
+            raise HTTPException(409, f'Conversation {id} doesn\'t fail the check "{order.check}".')
+        said = {
+            "version": failed[order.check],
+            "correct": order.correct,
+            "note": order.note.strip(),
+            "reviewer": visit.user,
+            "at": visit.now,
+        }
+        session.exec(
+            insert(session, ReviewRow)
+            .values(conversation_id=id, check=order.check, source=judged.source, **said)
+            .on_conflict_do_update(index_elements=["conversation_id", "check"], set_=said)
+        )
+        reviews = reviews_of(session, judged)
+        wrong = {check for check, review in reviews.items() if not review.correct}
+        review_case(session, id, wrong, visit.now)
+        visit.record(session, "review", f"conversation {id}")
+    return reviews[order.check]
+
+
+def keep_as_case(visit: Visit, conversation_id: int) -> int:
+    with visit.write() as session:
+        if (case := case_of(session, conversation_id)) is None:
+            case = make_case(session, judged_conversation(session, conversation_id).id, visit.now)
+            visit.record(session, "keep", f"case {case.id}")
+    assert case.id is not None
+    return case.id
+
+
+def replay_case(visit: Visit, case_id: int, order: ReplayOrder) -> int:
+    with visit.read() as session:
+        case_row(session, case_id)
+    id = visit.runtime.replays.submit(case_id, order.agent, order.from_turn, order.utterance)
+    visit.record_alone("replay", f"case {case_id}")
+    return id
+
+
+def replay_incident(visit: Visit, id: int, choice: AgentChoice) -> list[int]:
+    """Replays the cases that its page lists."""
+    with visit.read() as session:
+        row = incident_row(session, id)
+        cases = cases_of(session, row) if row.kind in FAILURE_KINDS else []
+    return [replay_case(visit, case.id, ReplayOrder(agent=choice.agent)) for case in cases]

@@ -1,0 +1,209 @@
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import Literal
+
+from msgspec import Struct
+from sqlmodel import Session, col, select
+
+from tracetwin.regression import evidence, incidents, wording
+from tracetwin.regression.actions import ACCEPTABLE_KINDS
+from tracetwin.regression.findings import FAILURE_KINDS
+from tracetwin.regression.rates import Rate
+from tracetwin.store.conversations import load_setup
+from tracetwin.store.tables.conversations import ConversationRow
+from tracetwin.store.tables.incidents import IncidentRow
+from tracetwin.web.dependencies import Text
+from tracetwin.web.queries.cases import CaseFilters, CaseSummary, find_cases
+from tracetwin.web.queries.conversations import ConversationSummary, summaries
+from tracetwin.web.queries.paging import Page, Paging, page_of
+from tracetwin.web.queries.prompt_diff import DiffLine, prompt_diff
+from tracetwin.web.queries.trends import Timeline, Trend, tallies
+from tracetwin.web.visit import Visit, gone
+
+MOST_CASES = 10
+_EARLIER_CONVERSATIONS = 50
+
+
+class IncidentFilters(Paging):
+    source: Text | None = None
+    check: Text | None = None
+    show: Literal["all", "open"] = "all"
+
+
+class Share(Struct):
+    hits: int
+    total: int
+    rate: float | None
+    interval: tuple[float, float]
+    """At 95%."""
+
+
+class IncidentSummary(Struct):
+    id: int
+    source: str
+    kind: str
+    check: str | None
+    headline: str
+    status: str
+    severity: str
+    shadow: bool
+    """Its check is in shadow: it would have paged, and didn't."""
+    began_at: datetime
+    opened_at: datetime
+    resolved_at: datetime | None
+    resolution: str | None
+    before: Share
+    after: Share
+    acknowledged_by: str | None
+    silenced_until: datetime | None
+
+
+class Change(Struct):
+    """A release, model, prompt or sub-agent that the incident coincides with."""
+
+    dimension: str
+    was: str | None
+    now: str
+    own: Share
+    """Among its own conversations since the incident began."""
+    share_of_traffic: float
+
+
+class FailureGroup(Struct):
+    signature: str
+    count: int
+    examples: list[ConversationSummary]
+
+
+class IncidentView(Struct, kw_only=True):
+    incident: IncidentSummary
+    measure: str
+    """What `before` and `after` count."""
+    detail: str
+    acceptable: bool
+    related: list[IncidentSummary]
+    """Those that were announced with it."""
+    changes: list[Change]
+    prompt_diff: list[DiffLine]
+    groups: list[FailureGroup]
+    agents: list[str]
+    cases: list[CaseSummary] = []
+    timeline: Timeline | None = None
+    trend: Trend | None = None
+
+
+def list_incidents(visit: Visit, filters: IncidentFilters) -> Page[IncidentSummary]:
+    with visit.read() as session:
+        return find_incidents(session, filters, visit.now)
+
+
+def find_incidents(
+    session: Session, filters: IncidentFilters, now: datetime
+) -> Page[IncidentSummary]:
+    rows = incidents.list_incidents(
+        session,
+        source=filters.source,
+        check=filters.check,
+        only_open=filters.show == "open",
+        before_id=filters.before,
+        limit=filters.limit + 1,
+    )
+    return page_of(rows, filters, lambda row: summary(row, now))
+
+
+def view_incident(visit: Visit, id: int) -> IncidentView:
+    with visit.read() as session:
+        row = incident_row(session, id)
+        digests = evidence.prompt_change(session, row)
+        view = IncidentView(
+            incident=summary(row, visit.now),
+            measure=wording._COUNTED.get(row.kind, "Failing"),
+            detail=row.detail,
+            acceptable=row.kind in ACCEPTABLE_KINDS,
+            related=[summary(r, visit.now) for r in incidents.related(session, row) if r.id != id],
+            changes=_changes(session, row),
+            prompt_diff=prompt_diff(*(load_setup(session, d) for d in digests)) if digests else [],
+            groups=_groups(session, row),
+            agents=visit.agents_of(row.source),
+        )
+        if row.kind in FAILURE_KINDS:
+            view.cases = cases_of(session, row)
+            until = min(visit.now, (row.resolved_at or visit.now) + timedelta(hours=12))
+            period: Literal["7d", "30d"] = "7d" if (until - row.began_at).days < 6 else "30d"
+            counted = tallies(session, row.source, period, until)
+            view.timeline, view.trend = counted.timeline, counted.trends(row.subject)[row.subject]
+    return view
+
+
+def best_example(visit: Visit, id: int) -> tuple[IncidentSummary, int | None]:
+    """The incident, and the conversation that its replay link opens, if one is left."""
+    with visit.read() as session:
+        row = incident_row(session, id)
+        example = evidence.best_example(session, row)
+    return summary(row, visit.now), example[0] if example else None
+
+
+def cases_of(session: Session, incident: IncidentRow) -> list[CaseSummary]:
+    filters = CaseFilters(source=incident.source, check=incident.subject, limit=MOST_CASES)
+    return find_cases(session, filters).items
+
+
+def incident_row(session: Session, id: int) -> IncidentRow:
+    if (row := incidents.get_incident(session, id)) is None:
+        raise gone("incident", id)
+    return row
+
+
+def summary(row: IncidentRow, now: datetime) -> IncidentSummary:
+    assert row.id is not None
+    is_silenced = row.silenced_until is not None and row.silenced_until > now
+    return IncidentSummary(
+        id=row.id,
+        source=row.source,
+        kind=row.kind,
+        check=row.check,
+        headline=wording.headline(row),
+        status=row.status,
+        severity=row.severity,
+        shadow=row.shadow,
+        began_at=row.began_at,
+        opened_at=row.opened_at,
+        resolved_at=row.resolved_at,
+        resolution=wording.RESOLUTIONS.get(row.resolution or ""),
+        before=_share(row.before),
+        after=_share(row.after),
+        acknowledged_by=row.acknowledged_by,
+        silenced_until=row.silenced_until if is_silenced else None,
+    )
+
+
+def _share(rate: Rate) -> Share:
+    return Share(rate.hits, rate.total, rate.value if rate.total else None, rate.interval())
+
+
+def _groups(session: Session, incident: IncidentRow) -> list[FailureGroup]:
+    groups = evidence.failure_groups(session, incident)
+    ids = [id for group in groups for id in group.examples]
+    found = {example.id: example for example in summaries(session, ids, incident.check)}
+    return [
+        FailureGroup(group.signature, group.count, [found[i] for i in group.examples if i in found])
+        for group in groups
+    ]
+
+
+def _changes(session: Session, incident: IncidentRow) -> list[Change]:
+    earlier = session.exec(
+        select(ConversationRow.release, ConversationRow.model)
+        .where(ConversationRow.source == incident.source)
+        .where(ConversationRow.sequence < incident.began_sequence)
+        .order_by(col(ConversationRow.sequence).desc())
+        .limit(_EARLIER_CONVERSATIONS)
+    ).all()
+    changes = []
+    for suspect in incident.suspects:
+        values = (getattr(row, suspect.dimension, None) for row in earlier)
+        usual = Counter(value for value in values if value != suspect.value).most_common(1)
+        was = usual[0][0] if usual else None
+        own = _share(suspect.rate)
+        changes.append(Change(suspect.dimension, was, suspect.value, own, suspect.share))
+    return changes

@@ -1,0 +1,49 @@
+"""Lists that page by key, so that the last page costs what the first does."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+from pydantic import Field
+from sqlmodel import Session
+from sqlmodel.sql.expression import SelectOfScalar
+
+from tracetwin.web.dependencies import Fields, Id
+
+T = TypeVar("T")
+Row = TypeVar("Row")
+
+
+class Page(Struct, Generic[T]):
+    items: list[T]
+    next: str | None = None
+    """Pass it as `before` to go on. Null at the end."""
+
+
+class Limit(Fields):
+    limit: int = Field(default=50, ge=1, le=200)
+
+
+class Paging(Limit):
+    before: Id | None = None
+    """The `next` of the previous page."""
+
+
+def newest_first(
+    session: Session,
+    query: SelectOfScalar[Row],
+    id_column: Any,
+    paging: Paging,
+    view: Callable[[Row], T],
+) -> Page[T]:
+    if paging.before is not None:
+        query = query.where(id_column < paging.before)
+    rows = session.exec(query.order_by(id_column.desc()).limit(paging.limit + 1)).all()
+    return page_of(rows, paging, view)
+
+
+def page_of(rows: Sequence[Any], paging: Paging, view: Callable[[Any], T]) -> Page[T]:
+    """From rows that were asked for with one to spare, which shows whether there are more."""
+    shown = rows[: paging.limit]
+    next = str(shown[-1].id) if len(rows) > len(shown) else None
+    return Page([view(row) for row in shown], next)

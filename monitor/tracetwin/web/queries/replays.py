@@ -1,0 +1,183 @@
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import groupby, zip_longest
+
+from fastapi import HTTPException
+from msgspec import Struct
+from sqlalchemy.orm import defer
+from sqlmodel import Session, col, func, select
+from sqlmodel.sql.expression import SelectOfScalar
+
+from tracetwin.replay.runs.divergence import align
+from tracetwin.replay.runs.results import Attempt, CaseResult
+from tracetwin.store.conversations import load
+from tracetwin.store.packing import unpack
+from tracetwin.store.tables.cases import CaseRow
+from tracetwin.store.tables.replays import OPEN, ReplayRow
+from tracetwin.web.queries.paging import Page, Paging, newest_first
+from tracetwin.web.visit import Visit, gone
+from tracetwin_evaluators.conversation import Step
+from tracetwin_evaluators.verdict import Verdict
+
+
+class ReplaySummary(Struct):
+    id: int
+    source: str
+    case_id: int
+    agent: str | None
+    """Null where the recording was only rechecked."""
+    from_turn: int | None
+    automatic: bool
+    status: str
+    """`queued` or `running`, then the result, or `error` if it could not be run."""
+    created_at: datetime
+    finished_at: datetime | None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+
+class Side(Struct):
+    """One of two conversations that are compared."""
+
+    steps: list[Step]
+    verdicts: list[Verdict]
+    layers: dict[int, str] = {}
+    """The layer of the twin that answered, by step."""
+
+    @property
+    def failures(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.outcome == "fail"]
+
+
+class Pair(Struct):
+    """A step of each side, by index. The first pair that isn't alike is the first divergence."""
+
+    left: int | None
+    right: int | None
+    alike: bool
+
+
+class SideBySide(Struct):
+    left: Side
+    right: Side
+    pairs: list[Pair]
+
+    @property
+    def outcomes(self) -> list[tuple[str, str | None, str | None]]:
+        """Each check that failed or broke on either side, with both its outcomes."""
+        left, right = ({v.check: v.outcome for v in s.verdicts} for s in (self.left, self.right))
+        both = [(check, left.get(check), right.get(check)) for check in left | right]
+        return [row for row in both if {"fail", "error"} & set(row[1:])]
+
+
+class ReplayView(Struct):
+    replay: ReplaySummary
+    conversation_id: int
+    agents: list[str]
+    utterance: str | None
+    turns: int
+    """The caller's turns so far, over all repeats."""
+    expected_turns: int
+    error: str | None
+    result: CaseResult | None = None
+    attempt: int = 1
+    """Which of the result's attempts is compared, counted from one."""
+    comparison: SideBySide | None = None
+    """The recording on the left."""
+
+
+class ReplayComparison(Struct):
+    left: ReplaySummary
+    right: ReplaySummary
+    comparison: SideBySide
+
+
+def list_replays(visit: Visit, paging: Paging) -> Page[ReplaySummary]:
+    with visit.read() as session:
+        return newest_first(session, _without_results(), ReplayRow.id, paging, _summary)
+
+
+def replays_of(session: Session, case_id: int | None, paging: Paging) -> Page[ReplaySummary]:
+    query = _without_results().where(ReplayRow.case_id == case_id)
+    return newest_first(session, query, ReplayRow.id, paging, _summary)
+
+
+def latest_replays(session: Session, case_ids: Sequence[int]) -> list[ReplaySummary]:
+    """Each case's latest replay against each agent, oldest first. A branch is another question."""
+    latest = (
+        select(func.max(ReplayRow.id))
+        .where(col(ReplayRow.case_id).in_(case_ids), col(ReplayRow.from_turn).is_(None))
+        .group_by(col(ReplayRow.case_id), col(ReplayRow.agent))
+    )
+    query = _without_results().where(col(ReplayRow.id).in_(latest)).order_by(col(ReplayRow.id))
+    return [_summary(row) for row in session.exec(query)]
+
+
+def view_replay(visit: Visit, id: int, attempt: int | None = None) -> ReplayView:
+    with visit.read() as session:
+        row = _row(session, id)
+        case = session.get(CaseRow, row.case_id)
+        if not (found := load(session, [case.conversation_id] if case else [])):
+            raise gone("replay", id)
+    recorded = found[0]
+    view = ReplayView(
+        replay=_summary(row),
+        conversation_id=recorded.id,
+        agents=visit.agents_of(row.source),
+        utterance=row.utterance,
+        turns=row.turns,
+        expected_turns=recorded.conversation.user_turns * row.repeats,
+        error=row.error,
+    )
+    if row.result is not None:
+        view.result = result = unpack(row.result, CaseResult)
+        view.attempt = attempt or result.attempts.index(result.telling) + 1
+        if view.attempt > len(result.attempts):
+            raise HTTPException(404, f"Replay {id} has no attempt {attempt}.")
+        visit.record_alone("view", f"conversation {recorded.id}, in replay {id}")
+        recording = Side(recorded.conversation.steps, recorded.report.verdicts)
+        view.comparison = _side_by_side(recording, _side(result.attempts[view.attempt - 1]))
+    return view
+
+
+def compare_replays(visit: Visit, ids: Sequence[int]) -> ReplayComparison:
+    if len(set(ids)) != 2:
+        raise HTTPException(422, "Choose two replays to compare.")
+    with visit.read() as session:
+        left, right = (_row(session, id) for id in sorted(set(ids)))
+    if left.case_id != right.case_id:
+        raise HTTPException(422, "Only replays of the same case can be compared.")
+    if left.result is None or right.result is None:
+        raise HTTPException(409, "Both replays must have finished with a result.")
+    visit.record_alone("view", f"case {left.case_id}, in replays {left.id} and {right.id}")
+    sides = (_side(unpack(result, CaseResult).telling) for result in (left.result, right.result))
+    return ReplayComparison(_summary(left), _summary(right), _side_by_side(*sides))
+
+
+def _side(attempt: Attempt) -> Side:
+    return Side(attempt.conversation.steps, attempt.report.verdicts, dict(attempt.sources))
+
+
+def _side_by_side(left: Side, right: Side) -> SideBySide:
+    pairs = []
+    for alike, group in groupby(align(left.steps, right.steps), key=lambda row: None not in row):
+        # What one side did instead of the other stands next to it, not below it.
+        columns = ([i for i in column if i is not None] for column in zip(*group, strict=True))
+        pairs += [Pair(first, second, alike) for first, second in zip_longest(*columns)]
+    return SideBySide(left, right, pairs)
+
+
+def _row(session: Session, id: int) -> ReplayRow:
+    if (row := session.get(ReplayRow, id)) is None:
+        raise gone("replay", id)
+    return row
+
+
+def _without_results() -> SelectOfScalar[ReplayRow]:
+    return select(ReplayRow).options(defer(ReplayRow.result))  # type: ignore[arg-type]
+
+
+def _summary(row: ReplayRow) -> ReplaySummary:
+    return ReplaySummary(*(getattr(row, name) for name in ReplaySummary.__struct_fields__))

@@ -1,0 +1,65 @@
+"""What reviewers made of verdicts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+from sqlmodel import Session, col, func, select
+
+from tracetwin.store.conversations import Judged
+from tracetwin.store.tables.reviews import ReviewRow
+from tracetwin_evaluators.check import Check
+
+
+class Review(Struct):
+    conversation_id: int
+    check: str
+    correct: bool
+    note: str
+    reviewer: str
+    at: datetime
+
+
+class Precision(Struct):
+    """Of the failing verdicts that were reviewed since the check last changed."""
+
+    right: int = 0
+    wrong: int = 0
+
+    @property
+    def reviewed(self) -> int:
+        return self.right + self.wrong
+
+    @property
+    def share(self) -> float | None:
+        return self.right / self.reviewed if self.reviewed else None
+
+
+def reviews_of(session: Session, judged: Judged) -> dict[str, Review]:
+    """Less those of verdicts that a later span or a recheck has since replaced."""
+    current = {(v.check, v.version) for v in judged.report.verdicts if v.outcome == "fail"}
+    rows = session.exec(select(ReviewRow).where(ReviewRow.conversation_id == judged.id))
+    return {row.check: _review(row) for row in rows if (row.check, row.version) in current}
+
+
+def precisions(session: Session, source: str, checks: Sequence[Check]) -> dict[str, Precision]:
+    versions = {check.name: check.version for check in checks}
+    keys = (col(ReviewRow.check), col(ReviewRow.version), col(ReviewRow.correct))
+    query = select(*keys, func.count()).where(ReviewRow.source == source).group_by(*keys)
+    found = defaultdict[str, Precision](Precision)
+    for check, version, correct, count in session.exec(query):
+        if versions.get(check) == version:
+            setattr(found[check], "right" if correct else "wrong", count)
+    return found
+
+
+def marked_wrong(session: Session, source: str, check: Check, limit: int) -> list[Review]:
+    query = select(ReviewRow).filter_by(
+        source=source, check=check.name, version=check.version, correct=False
+    )
+    return [*map(_review, session.exec(query.order_by(col(ReviewRow.at).desc()).limit(limit)))]
+
+
+def _review(row: ReviewRow) -> Review:
+    return Review(row.conversation_id, row.check, row.correct, row.note, row.reviewer, row.at)

@@ -1,0 +1,159 @@
+"""Finds conversations by any mix of filters, in a time that doesn't grow with the store.
+
+Each filter has an index in order of time. The sparsest one is walked and the others are looked
+up. Two common filters may seldom meet, so one request walks a bounded stretch and then says how
+far it got.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+from sqlalchemy import ColumnElement, Select, func, literal, select, tuple_
+from sqlalchemy.orm import aliased
+from sqlmodel import Session
+
+from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow, VerdictRow
+from tracetwin.web.dependencies import Text, Time
+from tracetwin.web.queries.paging import Limit
+from tracetwin_evaluators.verdict import Outcome
+
+STRETCH = 2000
+_MOST_CHOICES = 200
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_DAWN = datetime.min.replace(tzinfo=UTC)
+
+Position = tuple[datetime, int]
+
+
+class Filters(Limit):
+    source: Text | None = None
+    """Defaults to the first in the config."""
+    check: Text | None = None
+    outcome: Outcome | None = None
+    """Of `check`, where it defaults to `fail`; otherwise of the whole suite."""
+    signature: Text | None = None
+    """One failure group of `check`."""
+    release: Text | None = None
+    tool: Text | None = None
+    name: Text | None = None
+    """The session, thread or trace id that the vendor knows it by."""
+    since: Time | None = None
+    """Ended at or after. UTC unless it says otherwise."""
+    until: Time | None = None
+    before: str | None = Field(default=None, pattern=r"^(-[0-9]{1,16}|[0-9]{1,17})_[0-9]{1,18}$")
+    """The `next` of the previous page."""
+
+    @model_validator(mode="after")
+    def _a_group_belongs_to_a_check(self) -> Self:
+        if self.signature and not self.check:
+            raise ValueError("signature needs a check")
+        return self
+
+
+@dataclass(frozen=True)
+class Found:
+    ids: list[int]
+    next: str | None = None
+    searched_to: datetime | None = None
+
+
+@dataclass(frozen=True)
+class _Index:
+    ended_at: Any
+    id: Any
+    conditions: list[ColumnElement[bool]]
+
+    @classmethod
+    def of(cls, table: Any, **equal: object) -> Self:
+        rows: Any = aliased(table)
+        id = rows.id if table is ConversationRow else rows.conversation_id
+        return cls(rows.ended_at, id, [getattr(rows, key) == value for key, value in equal.items()])
+
+    def between(self, oldest: Position | None, before: Position | None) -> Select[Any, Any]:
+        query = select(self.ended_at, self.id).where(*self.conditions)
+        position = tuple_(self.ended_at, self.id)
+        if oldest:
+            query = query.where(position >= oldest)
+        if before:
+            query = query.where(position < before)
+        return query.order_by(self.ended_at.desc(), self.id.desc())
+
+    def holds(self, id: Any) -> ColumnElement[bool]:
+        # PostgreSQL may turn EXISTS into a join that reads a whole table; this stays a look-up.
+        match = select(literal(1)).where(self.id == id, *self.conditions).limit(1)
+        return match.scalar_subquery().is_not(None)
+
+
+def search(session: Session, source: str, filters: Filters) -> Found:
+    indexes = _indexes(source, filters)
+    unindexed = []
+    if filters.outcome in ("skip", "error") and not filters.check:
+        unindexed.append(_Index.of(VerdictRow, outcome=filters.outcome))
+    oldest = (filters.since, 0) if filters.since else None
+    ends = [(filters.until, 0)] if filters.until else []
+    before = min([*ends, _decode(filters.before)] if filters.before else ends, default=None)
+
+    walked, horizon = indexes[0], None
+    if len(indexes) > 1 or unindexed:
+        # Skips the time in which one filter alone has nothing, as after a release was replaced.
+        for index in indexes:
+            if (newest := _nth(session, index.between(oldest, before), 1)) is None:
+                return Found([])
+            before = (newest[0], newest[1] + 1)
+        reaches = [(_nth(session, i.between(oldest, before), STRETCH), i) for i in indexes]
+        horizon, walked = min(reaches, key=lambda reach: reach[0] or (_DAWN, 0))
+
+    others = [index.holds(walked.id) for index in indexes + unindexed if index is not walked]
+    query = walked.between(horizon or oldest, before).where(*others).limit(filters.limit + 1)
+    found = session.connection().execute(query).all()
+    ids = [id for _, id in found[: filters.limit]]
+    if len(found) > len(ids):
+        return Found(ids, _encode(*found[len(ids) - 1]))
+    return Found(ids, _encode(*horizon), horizon[0]) if horizon else Found(ids)
+
+
+def distinct_values(session: Session, table: Any, name: str, source: str) -> list[str]:
+    """A source's releases or tools, by hopping along their index from one value to the next."""
+    column = getattr(table, name)
+    least = select(func.min(column).label("value")).where(table.source == source)
+    found = least.cte(recursive=True)
+    following = least.where(column > found.c.value).correlate(found).scalar_subquery()
+    found = found.union_all(select(following).where(found.c.value.is_not(None)))
+    query = select(found.c.value).where(found.c.value.is_not(None)).limit(_MOST_CHOICES)
+    return list(session.scalars(query))
+
+
+def _indexes(source: str, filters: Filters) -> list[_Index]:
+    wanted: list[tuple[Any, dict[str, object]]] = []
+    if filters.check:
+        verdict: dict[str, object] = {"check": filters.check, "outcome": filters.outcome or "fail"}
+        if filters.signature:
+            verdict["signature"] = filters.signature
+        wanted.append((VerdictRow, verdict))
+    elif filters.outcome in ("pass", "fail"):
+        wanted.append((ConversationRow, {"failed": filters.outcome == "fail"}))
+    if filters.release:
+        wanted.append((ConversationRow, {"release": filters.release}))
+    if filters.name:
+        wanted.append((ConversationRow, {"name": filters.name.strip()}))
+    if filters.tool:
+        wanted.append((ToolUseRow, {"tool": filters.tool}))
+    everything: list[tuple[Any, dict[str, object]]] = [(ConversationRow, {})]
+    return [_Index.of(table, source=source, **equal) for table, equal in wanted or everything]
+
+
+def _nth(session: Session, query: Select[Any, Any], n: int) -> Position | None:
+    row = session.connection().execute(query.offset(n - 1).limit(1)).first()
+    return (row[0], row[1]) if row else None
+
+
+def _encode(ended_at: datetime, id: int) -> str:
+    return f"{(ended_at - _EPOCH) // _MICROSECOND}_{id}"
+
+
+def _decode(cursor: str) -> Position:
+    microseconds, id = map(int, cursor.split("_"))
+    return _EPOCH + microseconds * _MICROSECOND, id

@@ -1,0 +1,63 @@
+"""Turns what the queries return into pages."""
+
+import hashlib
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from tracetwin.runtime import Runtime
+from tracetwin.web import charts
+from tracetwin.web.formats import FILTERS
+from tracetwin.web.links import link
+
+STATIC = Path(__file__).with_name("static")
+
+# The label of each entry, and the first segment of its address.
+NAVIGATION = {
+    "Overview": "",
+    "Incidents": "incidents",
+    "Conversations": "conversations",
+    "Cases": "cases",
+    "Replays": "replays",
+}
+
+
+def environment(runtime: Runtime) -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    versions = {
+        file.name: hashlib.blake2b(file.read_bytes(), digest_size=4).hexdigest()
+        for file in STATIC.iterdir()
+    }
+    templates.filters.update(FILTERS)
+    templates.globals.update(
+        link=lambda *segments, **query: link(runtime.config, *segments, **query),
+        static=lambda name: link(runtime.config, "static", name, v=versions[name]),
+        now=lambda: datetime.now(UTC),
+        source_names=lambda: {source.name: source.name for source in runtime.config.sources},
+        navigation=NAVIGATION,
+        charts=charts,
+    )
+    return templates
+
+
+def render(request: Request, template: str, status: int = 200, /, **values: object) -> Response:
+    page = request.app.state.templates.get_template(template).render(
+        values,
+        section=request.scope["path"].split("/")[1],
+        user=getattr(request.state, "user", None),
+    )
+    return HTMLResponse(page, status)
+
+
+def redirect(request: Request, /, *segments: object, **query: object) -> Response:
+    return RedirectResponse(link(request.app.state.runtime.config, *segments, **query), 303)

@@ -1,0 +1,58 @@
+"""One person's request: what every query and action is handed."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime
+
+from fastapi import HTTPException
+from sqlmodel import Session
+
+from tracetwin.config import Config, SourceConfig
+from tracetwin.runtime import Runtime
+from tracetwin.web import audit
+from tracetwin_evaluators.errors import InputError
+
+
+@dataclass(frozen=True)
+class Visit:
+    runtime: Runtime
+    user: str
+    now: datetime
+
+    @property
+    def config(self) -> Config:
+        return self.runtime.config
+
+    def read(self) -> AbstractContextManager[Session]:
+        return self.runtime.database.read()
+
+    def write(self) -> AbstractContextManager[Session]:
+        return self.runtime.database.write()
+
+    def source(self, name: str) -> SourceConfig:
+        try:
+            return self.config.source(name)
+        except InputError as error:
+            raise HTTPException(404, error.cause) from None
+
+    def source_of_record(self, name: str) -> SourceConfig | None:
+        """Stored things outlive their source's entry in the config."""
+        return next((source for source in self.config.sources if source.name == name), None)
+
+    def agents_of(self, source: str) -> list[str]:
+        configured = self.source_of_record(source)
+        return list(configured.agents) if configured else []
+
+    def record(self, session: Session, action: str, target: str) -> None:
+        audit.record(session, self.user, action, target, self.now)
+
+    def record_alone(self, action: str, target: str) -> None:
+        """In a transaction of its own. A view is logged before it is shown, or not shown."""
+        with self.write() as session:
+            self.record(session, action, target)
+
+
+def gone(kind: str, id: int) -> HTTPException:
+    return HTTPException(
+        404, f"There is no {kind} {id}. It may have been erased, or have passed its retention."
+    )
