@@ -1,8 +1,7 @@
 """tracetwin.yaml: what to watch, where to keep it, and whom to tell."""
 
-import os
-import re
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -15,8 +14,6 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from tracetwin_connectors.settings import SourceSettings, source_type
-from tracetwin_evaluators.suite import Suite, load_suite
 
 from tracetwin.addresses import DatabaseUrl, Listen, PublicUrl
 from tracetwin.alerts.settings import SlackSettings, WebhookSettings
@@ -26,12 +23,12 @@ from tracetwin.regression.settings import DetectionSettings
 from tracetwin.replay.cases.settings import CaseSettings
 from tracetwin.replay.settings import AgentSpec, ReplaySettings
 from tracetwin.replay.twin.settings import TwinSettings
+from tracetwin.variables import read_with_variables
 from tracetwin.web.settings import AuthSettings
+from tracetwin_connectors.settings import SourceSettings, parse_since, source_type
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import Duration, Options, key_error, suggest
-from tracetwin_evaluators.yaml_file import Location, YamlFile
-
-_VARIABLE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+from tracetwin_evaluators.suite import Suite, load_suite
 
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
 
@@ -112,8 +109,11 @@ class Config(Options):
     replay: ReplaySettings = Field(default_factory=ReplaySettings)
     privacy: PrivacySettings = Field(default_factory=PrivacySettings)
     retention: Retention = Field(default_factory=Retention)
+    heartbeat: Annotated[Duration, Field(ge=timedelta(milliseconds=100))] = timedelta(seconds=5)
+    """A replica that misses five has its work taken over."""
 
     _path: Path = PrivateAttr(Path("tracetwin.yaml"))
+    _since: str | None = PrivateAttr(None)
 
     @field_validator("sources")
     @classmethod
@@ -123,6 +123,16 @@ class Config(Options):
             if name in names[:index]:
                 raise key_error(index, f'there is already a source named "{name}"')
         return sources
+
+    @model_validator(mode="after")
+    def _replays_can_run(self) -> Self:
+        agents = {name: agent for source in self.sources for name, agent in source.agents.items()}
+        if (automatic := self.replay.automatic) and automatic.agent not in agents:
+            hint = suggest(automatic.agent, agents)
+            raise key_error("replay", f'no source has an agent named "{automatic.agent}"; {hint}')
+        if self.model and not find_spec("litellm"):
+            raise key_error("model", 'a model needs an extra: pip install "tracetwin[models]"')
+        return self
 
     @property
     def path(self) -> Path:
@@ -149,6 +159,9 @@ class Config(Options):
             f"http://localhost:{self.port}" if everywhere else f"http://{self.listen}"
         )
 
+    def reloaded(self) -> "Config":
+        return load_config(self._path, self._since)
+
     def source(self, name: str) -> SourceConfig:
         for source in self.sources:
             if source.name == name:
@@ -157,30 +170,32 @@ class Config(Options):
         raise InputError(f'no source is named "{name}"; {suggest(name, names)}', self.path)
 
 
-def load_config(path: Path | str) -> Config:
-    """Read a config and its suites, or raise `InputError` with the file, line and cause."""
+def load_config(path: Path | str, since: str | None = None) -> Config:
+    """Read a config and its suites, or raise `InputError` with the file, line and cause.
+
+    `since`, from the command line, replaces that of every source.
+    """
     path = Path(path)
     if not path.exists():
         raise InputError("no such file; `tracetwin init` writes one", path)
-    file = YamlFile.read(path.absolute())
-    file.data = _expand_variables(file, file.data, ())
+    file = read_with_variables(path.absolute())
     config = file.validate(Config)
-    config._path = file.path
+    try:
+        config.auth.require_safe(config.host)
+    except InputError as error:
+        raise file.error(["listen"], error.cause) from None
+    if since:
+        sources = [
+            source.model_copy(update={"connector": reading_since(source.connector, since)})
+            for source in config.sources
+        ]
+        config = config.model_copy(update={"sources": sources})
+    config._path, config._since = file.path, since
     return config
 
 
-def _expand_variables(file: YamlFile, value: Any, at: Location) -> Any:
-    # Done on parsed values, so that a variable's content can't change the file's structure.
-    def expand(match: re.Match[str]) -> str:
-        escaped, name, default = match.groups()
-        if escaped:
-            return match[0][1:]
-        if (found := os.environ.get(name) or default) is None:
-            raise file.error(at, f"the environment variable {name} is not set")
-        return found
-
-    if isinstance(value, dict):
-        return {key: _expand_variables(file, item, (*at, key)) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_expand_variables(file, item, (*at, index)) for index, item in enumerate(value)]
-    return _VARIABLE.sub(expand, value) if isinstance(value, str) else value
+def reading_since(connector: SourceSettings, since: str) -> SourceSettings:
+    try:
+        return connector.model_copy(update={"since": parse_since(since)})
+    except ValueError as error:
+        raise InputError(f"--since: {error}") from None

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from secrets import token_hex
 from threading import Event
+from typing import TYPE_CHECKING
 
 from tracetwin.config import Config
 from tracetwin.metrics import Metrics
 from tracetwin.replay.runs.queue import ReplayQueue
 from tracetwin.store.database import Database
+
+if TYPE_CHECKING:
+    from tracetwin.models.model import Model
 
 
 @dataclass
@@ -29,6 +33,13 @@ class Runtime:
     @cached_property
     def replays(self) -> ReplayQueue:
         return ReplayQueue(self)
+
+    def model(self) -> "Model | None":
+        """For checks that ask one."""
+        from tracetwin.models.model import Model
+
+        config = self.config
+        return config.model and Model(config.model, self.database, config.privacy)
 
     def healthy(self) -> bool:
         """False only where a restart would help, which it doesn't in another system's outage."""

@@ -10,10 +10,12 @@ from typing import Any
 
 from sqlalchemy import Connection, create_engine, event, func, make_url
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, SQLModel, select
 
 from tracetwin.store.schema import upgrade
 from tracetwin.store.tables.sources import SecretRow
+from tracetwin_evaluators.errors import InputError
 
 _SQLITE_PRAGMAS = (
     "auto_vacuum=INCREMENTAL",  # Lets retention give space back. It must precede the first table.
@@ -36,10 +38,9 @@ class Database:
         self.file = (
             Path(self.url.database or "") if self.url.get_backend_name() == "sqlite" else None
         )
+        self.name = str(self.file or self.url.set(query={}))
+        """For messages: it holds no password."""
         if self.file:
-            self.file.parent.mkdir(parents=True, exist_ok=True)
-            # SQLite gives its journal files the permissions of this one.
-            self.file.touch(mode=0o600)
             self.engine = create_engine(self.url, connect_args={"timeout": 30}, **_ENGINE)
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
@@ -50,8 +51,15 @@ class Database:
             event.listen(self.engine, "connect", _configure_postgresql)
         self._writer = self.engine.execution_options(writes=True)
         self._secrets: dict[str, bytes] = {}
-        with self._writer.begin() as connection:
-            upgrade(connection)
+        try:
+            if self.file and not self.file.exists():
+                self.file.parent.mkdir(parents=True, exist_ok=True)
+                # SQLite gives its journal files the permissions of this one.
+                self.file.touch(mode=0o600)
+            with self._writer.begin() as connection:
+                upgrade(connection, self.name)
+        except (DBAPIError, OSError) as error:
+            raise InputError(f"can't open the database: {cause_of(error)}", self.name) from None
         # Loaded now, because `digest` is called inside transactions and a load is one itself.
         self.secret("digest")
 
@@ -93,6 +101,23 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def is_created(url: str) -> bool:
+    """Opening a SQLite file creates it, which a command that only looks must not do."""
+    parts = make_url(url)
+    return parts.get_backend_name() != "sqlite" or Path(parts.database or "").is_file()
+
+
+def open_existing(url: str) -> Database:
+    if not is_created(url):
+        raise InputError("no such database; `tracetwin run` makes it", make_url(url).database)
+    return Database(url)
+
+
+def cause_of(error: DBAPIError | OSError) -> str:
+    """Only the first line, since later ones may quote a row."""
+    return str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
 
 
 def insert(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresql.Insert:

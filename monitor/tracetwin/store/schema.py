@@ -6,7 +6,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect
 
 from tracetwin_evaluators.errors import InputError
 
@@ -14,7 +14,7 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = 0x7472_6163_6574
 
 
-def upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, name: str) -> None:
     if connection.dialect.name == "postgresql":
         # Replicas start together, and only one may migrate.
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
@@ -26,8 +26,10 @@ def upgrade(connection: Connection) -> None:
         raise InputError(
             f"this database was written by a newer tracetwin (schema {current}); "
             "upgrade tracetwin, or restore a backup",
-            connection.engine.url.render_as_string(),
+            name,
         )
+    if not current and inspect(connection).get_table_names():
+        raise InputError("this database holds another program's tables; use an empty one", name)
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")

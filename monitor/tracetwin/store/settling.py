@@ -1,7 +1,7 @@
 """Writes settled conversations with their verdicts, and the rows that find and count them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -35,10 +35,7 @@ def store_settled(
     """Store conversations in order. Returns those that are new, and those that changed."""
     source_row = lock_source(session, source)
     latest = {conversation.id: (conversation, report) for conversation, report in evaluated}
-    known = select(ConversationRow.id).where(
-        ConversationRow.source == source, col(ConversationRow.name).in_(latest)
-    )
-    stored = {old.conversation.id: old for old in load(session, session.exec(known).all())}
+    stored = {old.conversation.id: old for old in _load_named(session, source, latest)}
 
     first, resettled, replaced = [], [], []
     for name, (conversation, report) in latest.items():
@@ -61,13 +58,33 @@ def store_settled(
     ]
     _add_conversations(session, first, [row | {"ingested_at": now} for row in rows[: len(first)]])
     for judged, old, row in zip(resettled, replaced, rows[len(first) :], strict=True):
-        # Running a changed check again must not extend a conversation's life.
-        if judged.conversation != old.conversation:
-            row["ingested_at"] = now
-        session.exec(update(ConversationRow).where(col(ConversationRow.id) == old.id).values(row))
+        if judged.conversation == old.conversation:
+            # A recheck must not extend its life, nor touch the bytes its draft is packed against.
+            changes = {"report": row["report"], "failed": row["failed"]}
+        else:
+            changes = row | {"ingested_at": now}
+        session.exec(
+            update(ConversationRow).where(col(ConversationRow.id) == old.id).values(changes)
+        )
     _index(session, first + resettled, replaced)
     _tally(session, first + resettled, replaced)
     return first, resettled
+
+
+def withdraw(session: Session, source: str, names: Collection[str]) -> None:
+    """Take back lone traces that were judged before their session was known."""
+    if stored := _load_named(session, source, names):
+        _tally(session, [], stored)
+        ids = [judged.id for judged in stored]
+        session.exec(delete(ConversationRow).where(col(ConversationRow.id).in_(ids)))
+
+
+def _load_named(session: Session, source: str, names: Collection[str]) -> list[Judged]:
+    query = select(ConversationRow.id).where(
+        ConversationRow.source == source, col(ConversationRow.name).in_(names)
+    )
+    ids = session.exec(query).all()
+    return load(session, ids) if ids else []
 
 
 def _insert_all(session: Session, table: type[SQLModel], rows: list[dict[str, Any]]) -> None:

@@ -96,7 +96,7 @@ class VerdictRow(SQLModel, table=True):
         Index("ix_verdict_list", "source", "check", "outcome", "ended_at", "conversation_id"),
         Index(
             "ix_verdict_group",
-            *("source", "check", "signature", "ended_at"),
+            *("source", "check", "signature", "ended_at", "conversation_id"),
             sqlite_where=_FAILED,
             postgresql_where=_FAILED,
         ),

@@ -48,6 +48,7 @@ class RequestBudgetRow(SQLModel, table=True):
 
     account: str = Field(primary_key=True)
     next_at: datetime
+    changed_at: datetime
 
 
 class ReplicaRow(SQLModel, table=True):

@@ -54,6 +54,7 @@ def upgrade() -> None:
         "request_budget",
         sa.Column("account", sa.String(), nullable=False),
         sa.Column("next_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("changed_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("account"),
     )
     op.create_table(
@@ -179,7 +180,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_verdict_group",
         "verdict",
-        ["source", "check", "signature", "ended_at"],
+        ["source", "check", "signature", "ended_at", "conversation_id"],
         sqlite_where=sa.text("outcome = 'fail'"),
         postgresql_where=sa.text("outcome = 'fail'"),
     )

@@ -1,0 +1,54 @@
+from typing import TYPE_CHECKING
+
+import typer
+
+from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Since
+from tracetwin.cli.output import EXIT_BAD_INPUT, console, print_json, printable
+
+if TYPE_CHECKING:
+    from tracetwin.onboarding.checkup import Checkup
+
+
+def doctor(
+    config_path: ConfigPath = DEFAULT_CONFIG, since: Since = None, as_json: AsJson = False
+) -> None:
+    """Say whether each source connects, what it holds, and why anything is missing."""
+    from functools import partial
+
+    from tracetwin.cli.progress import progress_bars
+    from tracetwin.config import load_config
+    from tracetwin.onboarding.checkup import examine
+    from tracetwin.store.database import Database, is_created
+
+    config = load_config(config_path, since)
+    database = Database(config.database) if is_created(config.database) else None
+    troubled = False
+    for source in config.sources:
+        with progress_bars() as show:
+            checkup = examine(source, database, partial(show, source.name))
+        troubled |= bool(checkup.problems)
+        (print_json if as_json else _print_checkup)(checkup)
+    if not as_json and not config.slack and not config.webhooks:
+        console().print("No `slack` or `webhooks`: incidents show only in the pages and metrics.")
+    if troubled:
+        raise typer.Exit(EXIT_BAD_INPUT)
+
+
+def _print_checkup(checkup: "Checkup") -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    lines = Table.grid(padding=(0, 1), pad_edge=True)
+    lines.add_column()
+    lines.add_column(overflow="fold")
+    sections = (
+        (Text("connects", "green"), [checkup.server] if checkup.connects else []),
+        (Text("sees", "green"), checkup.sees),
+        (Text("problem", "bold red"), checkup.problems),
+        (Text("note", "yellow"), checkup.notes),
+    )
+    for label, texts in sections:
+        for text in texts:
+            lines.add_row(label, Text(printable(text)))
+    console().print(checkup.source, style="bold")
+    console().print(lines, "")

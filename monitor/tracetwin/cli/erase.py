@@ -1,0 +1,34 @@
+from typing import Annotated
+
+import typer
+
+from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
+from tracetwin.cli.output import print_json
+
+
+def erase(
+    user: Annotated[str | None, typer.Option(help="The user's id, as the traces give it.")] = None,
+    conversation: Annotated[str | None, typer.Option(help="A session's or trace's id.")] = None,
+    config_path: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Erase a user or a conversation for good. A backfill won't bring them back."""
+    from datetime import UTC, datetime
+
+    from tracetwin.config import load_config
+    from tracetwin.daemon.erasure import erase_everywhere
+    from tracetwin.store.database import Database
+    from tracetwin_evaluators.errors import InputError
+
+    if not user and not conversation:
+        raise InputError("say what to erase, with --user or --conversation")
+    config = load_config(config_path)
+    sources = [source.name for source in config.sources]
+    database = Database(config.database)
+    erased = erase_everywhere(database, sources, user, conversation, datetime.now(UTC))
+    if as_json:
+        print_json({"erased": erased})
+    elif erased:
+        print(f"Conversations erased, with their cases, replays and reviews: {erased:,}")
+    else:
+        print("Nothing stored has that id. If it is read later, it will be refused.")

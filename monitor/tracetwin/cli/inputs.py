@@ -1,0 +1,92 @@
+"""The conversations that a command works on: from files, or from a configured source."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from tracetwin.cli.output import EXIT_BAD_INPUT, warn
+from tracetwin_connectors import iter_conversations
+from tracetwin_connectors.span import Reject
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.errors import InputError
+
+if TYPE_CHECKING:
+    from tracetwin.config import Config, SourceConfig
+    from tracetwin_evaluators.context import TextModel
+    from tracetwin_evaluators.suite import Suite
+
+_REJECTS_SHOWN = 20
+
+
+class Inputs:
+    def __init__(
+        self, files: list[Path] | None, source: str | None, config: Path, since: str | None = None
+    ) -> None:
+        if bool(files) == bool(source):
+            raise InputError("give either files to read, or --source with a source of the config")
+        if since and files:
+            raise InputError("--since applies to a --source; files are read whole")
+        self._files, self._rejected = files or [], 0
+        self.config: Config | None = None
+        self.source: SourceConfig | None = None
+        if source:
+            from tracetwin.config import load_config
+
+            self.config = load_config(config, since)
+            self.source = self.config.source(source)
+
+    def conversations(self) -> Iterator[Conversation]:
+        if self.source:
+            return self._from_source(self.source)
+        return iter_conversations(self._files, on_reject=self._set_aside)
+
+    def suite(self, path: Path | None) -> "Suite":
+        from tracetwin_evaluators.suite import load_suite
+
+        if path:
+            return load_suite(path)
+        if self.source is None:
+            raise InputError("name a suite with --suite; `tracetwin learn` proposes one")
+        return self.source.suite
+
+    def model(self) -> "TextModel | None":
+        """The config's model, for checks that ask one."""
+        if self.config is None or self.config.model is None:
+            return None
+        from tracetwin.models.model import Model
+        from tracetwin.store.database import Database
+
+        return Model(self.config.model, Database(self.config.database), self.config.privacy)
+
+    def finish(self) -> None:
+        """A result that leaves some input out must not pass for a whole one."""
+        if self._rejected:
+            warn(f"error: input set aside: {self._rejected:,}; the results cover the rest")
+            raise typer.Exit(EXIT_BAD_INPUT)
+
+    def _set_aside(self, reject: Reject) -> None:
+        self._rejected += 1
+        if self._rejected <= _REJECTS_SHOWN:
+            warn(f"{reject.place}: {reject.reason}")
+
+    def _from_source(self, source: "SourceConfig") -> Iterator[Conversation]:
+        from tracetwin.cli.progress import progress_bars
+        from tracetwin.survey import Survey
+        from tracetwin_connectors.source import SourceError
+
+        found = 0
+        try:
+            with progress_bars() as show:
+                survey = Survey(source.connector, self._set_aside, partial(show, source.name))
+                for conversation in survey.conversations():
+                    found += 1
+                    yield conversation
+        except SourceError as error:
+            raise InputError(f"source {source.name}: {error}") from None
+        if not found:
+            raise InputError(
+                f"source {source.name} gave no conversation; `tracetwin doctor` says why"
+            )

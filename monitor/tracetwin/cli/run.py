@@ -1,0 +1,70 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
+from tracetwin.cli.output import EXIT_BAD_INPUT, print_json, warn
+
+if TYPE_CHECKING:
+    from tracetwin.config import Config
+
+
+def run(
+    config_path: ConfigPath = DEFAULT_CONFIG,
+    once: Annotated[bool, typer.Option("--once", help="Read what is there, then exit.")] = False,
+    since: Annotated[
+        str | None, typer.Option(help="Backfill from an age such as 7d, or from a date.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Watch the sources: check conversations, keep cases, serve the pages and alert."""
+    import logging
+
+    from tracetwin.config import load_config
+    from tracetwin.logs import configure_logs
+
+    config = load_config(config_path, since)
+    configure_logs(logging.WARNING if once else logging.INFO)
+    if once:
+        _run_once(config, as_json)
+    else:
+        _run_for_good(config)
+
+
+def _run_once(config: "Config", as_json: bool) -> None:
+    from tracetwin.cli.progress import progress_bars
+    from tracetwin.daemon.once import run_once
+    from tracetwin.daemon.signals import stop_on_signals
+
+    with progress_bars() as show_progress:
+        totals, errors = run_once(config, show_progress, stop_on_signals())
+    if as_json:
+        print_json(totals)
+    else:
+        print(
+            f"{totals.conversations:,} conversations, {totals.failed:,} failed, "
+            f"{totals.cases:,} cases, {totals.incidents:,} incidents"
+        )
+    if totals.unsettled:
+        warn(f"{totals.unsettled:,} more may still be going on; a later run will judge them")
+    if totals.rejected:
+        warn(f"{totals.rejected:,} spans or lines were set aside; `tracetwin doctor` says why")
+    if totals.unsent:
+        warn(f"{totals.unsent:,} messages could not be sent yet; the next run tries again")
+    for source, error in errors.items():
+        warn(f"error: source {source}: {error}")
+    if errors:
+        raise typer.Exit(EXIT_BAD_INPUT)
+
+
+def _run_for_good(config: "Config") -> None:
+    from tracetwin.cli.progress import progress_bars
+    from tracetwin.daemon.service import Daemon
+    from tracetwin.daemon.signals import reload_on_hangup, stop_on_signals
+
+    stopping = stop_on_signals()
+    with progress_bars() as show_progress:
+        daemon = Daemon(config, stopping, show_progress)
+        reload_on_hangup(daemon.reload_wanted)
+        with daemon.running():
+            stopping.wait()

@@ -1,0 +1,1 @@
+"""The always-on part: it polls, settles, evaluates, stores and tidies up."""

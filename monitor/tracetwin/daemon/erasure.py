@@ -1,0 +1,60 @@
+"""Erases a user or a conversation, for good."""
+
+from datetime import datetime
+
+from sqlmodel import Session, col, delete, select
+
+from tracetwin.models.ledger import erase_unowned_responses
+from tracetwin.store.conversations import load
+from tracetwin.store.database import Database
+from tracetwin.store.drafts import Drafts
+from tracetwin.store.sources import lock_source
+from tracetwin.store.tables.conversations import ConversationRow, DraftRow
+from tracetwin.store.tables.sources import RejectRow, SourceRow
+from tracetwin.store.tombstones import Tombstones
+from tracetwin.store.vacuum import drop_unused_setups, give_space_back
+
+
+def erase_everywhere(
+    database: Database, sources: list[str], user: str | None, name: str | None, now: datetime
+) -> int:
+    """Erase from these sources and from any former ones. Returns how many were stored."""
+    erased = 0
+    with database.write() as session:
+        for source in sorted({*sources, *session.exec(select(SourceRow.name))}):
+            lock_source(session, source)
+            names = _names_of_user(session, database, source, user, now) if user else set()
+            erased += _erase(session, database, source, names | {name} if name else names)
+        erase_unowned_responses(session)
+    drop_unused_setups(database)
+    give_space_back(database)
+    return erased
+
+
+def _names_of_user(
+    session: Session, database: Database, source: str, user_id: str, now: datetime
+) -> set[str]:
+    user_hash = database.user_hash(user_id)
+    assert user_hash is not None
+    # This also refuses what they did until now that has not been read yet.
+    Tombstones(session, database, source).add({user_hash}, through=now)
+    names: set[str] = set()
+    for table in (ConversationRow, DraftRow):
+        of_user = select(table.name).where(table.source == source, table.user_hash == user_hash)
+        names.update(session.exec(of_user))
+    return names
+
+
+def _erase(session: Session, database: Database, source: str, names: set[str]) -> int:
+    """Cases, replays and reviews go with their conversation, by its foreign keys."""
+    named = (col(ConversationRow.source) == source, col(ConversationRow.name).in_(names))
+    stored = load(session, session.exec(select(ConversationRow.id).where(*named)).all())
+    drafts = Drafts(session, source)
+    found = drafts.existing(names) | {judged.conversation.id for judged in stored}
+    trace_ids = {trace_id for judged in stored for trace_id in judged.conversation.trace_ids}
+    tombstones = Tombstones(session, database, source)
+    tombstones.add(map(tombstones.of_name, names | trace_ids))
+    drafts.delete(names)
+    session.exec(delete(ConversationRow).where(*named))
+    session.exec(delete(RejectRow).where(col(RejectRow.place).in_(names)))
+    return len(found)

@@ -1,0 +1,154 @@
+"""Folds a batch of spans into the drafts of their conversations."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from sqlmodel import Session
+
+from tracetwin.config import SourceConfig
+from tracetwin.privacy.redaction import Redactor
+from tracetwin.store.database import Database
+from tracetwin.store.drafts import Drafts
+from tracetwin.store.settling import withdraw
+from tracetwin.store.tables.conversations import DraftRow
+from tracetwin.store.tombstones import Tombstones, covers
+from tracetwin_connectors.assembly import Draft
+from tracetwin_connectors.assembly.grouping import sessions_of
+from tracetwin_connectors.span import Reject, Span
+from tracetwin_evaluators.conversation import Conversation
+
+AT_ONCE = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass
+class Ingest:
+    """The work of one transaction."""
+
+    session: Session
+    database: Database
+    source: SourceConfig
+    redactor: Redactor
+    now: datetime
+    not_before: datetime = AT_ONCE
+    """No draft that changes now may settle before this watermark."""
+
+    def __post_init__(self) -> None:
+        self._drafts = Drafts(self.session, self.source.name)
+        self._tombstones = Tombstones(self.session, self.database, self.source.name)
+
+    def add_conversations(self, conversations: Sequence[Conversation]) -> None:
+        """Queue finished conversations, so that they too settle in order of their end."""
+        marks = {
+            c.id: (self._tombstones.of_name(c.id), self.database.user_hash(c.user_id))
+            for c in conversations
+        }
+        deleted = self._tombstones.find([digest for pair in marks.values() for digest in pair])
+        rows = {}
+        for conversation in conversations:
+            _, user_hash = digests = marks[conversation.id]
+            if any(covers(deleted.get(digest), conversation.started_at) for digest in digests):
+                continue
+            ended_at = conversation.ended_at or conversation.started_at or self.now
+            rows[conversation.id] = {
+                "name": conversation.id,
+                "due_at": AT_ONCE,
+                "opened_at": ended_at,
+                "ended_at": ended_at,
+                "ingested_at": self.now,
+                "user_hash": user_hash,
+                "whole": True,
+                "body": msgspec.json.encode(self.redactor.conversation(conversation)),
+            }
+        self._drafts.open(list(rows.values()))
+
+    def add_spans(self, spans: Sequence[Span]) -> list[Reject]:
+        traces: dict[str, list[Span]] = defaultdict(list)
+        for span in spans:
+            traces[span.trace_id].append(span)
+        linked = self._drafts.names_of_traces(traces)
+        sessions = sessions_of(spans, self.source.connector)
+        sessions |= {id: name for id, name in linked.items() if name != id}
+        names = {id: sessions.get(id, id) for id in traces}
+        # These were filed under their own id until a span came that names their session.
+        adopted = {id for id, name in linked.items() if name != names[id]}
+
+        groups: dict[str, list[str]] = defaultdict(list)
+        for trace_id, name in names.items():
+            groups[name].append(trace_id)
+        stored = self._drafts.load({*groups, *adopted})
+        marks = {name: self._tombstones.of_name(name) for name in {*groups, *traces}}
+        deleted = self._tombstones.find(marks.values())
+
+        rejects: list[Reject] = []
+        changed: dict[str, Draft] = {}
+        for name, trace_ids in groups.items():
+            draft = self._reopen(name, stored)
+            for trace_id in trace_ids:
+                tombstone = deleted.get(marks[name]) or deleted.get(marks[trace_id])
+                if covers(tombstone, min(span.started_at for span in traces[trace_id])):
+                    assert tombstone is not None
+                    # The trace's other spans may not name the session.
+                    self._tombstones.add({marks[trace_id]}, None, tombstone.expires_at)
+                    del traces[trace_id]
+                elif trace_id in adopted:
+                    draft.merge(self._reopen(trace_id, stored))
+            fresh = [span for trace_id in trace_ids for span in traces.get(trace_id, ())]
+            rejects += draft.add(fresh, self.redactor.scrub)
+            if draft.changed:
+                changed[name] = draft
+
+        self._remove(adopted | self._take_out_erased_users(changed))
+        self._drafts.open([self._row(name, draft, stored) for name, draft in changed.items()])
+        self._drafts.link({id: names[id] for id in traces if id in adopted or id not in linked})
+        return rejects
+
+    def _reopen(self, name: str, stored: dict[str, tuple[DraftRow, bytes]]) -> Draft:
+        if name in stored and not stored[name][0].whole:
+            return Draft.load(stored[name][1], self.source.connector)
+        return Draft(name, self.source.connector)
+
+    def _take_out_erased_users(self, changed: dict[str, Draft]) -> set[str]:
+        users = {name: self.database.user_hash(draft.user_id) for name, draft in changed.items()}
+        erased = self._tombstones.find(users.values())
+        names = {
+            name
+            for name, draft in changed.items()
+            if covers(erased.get(users[name]), draft.started_at)
+        }
+        for name in names:
+            self._tombstones.add(
+                map(self._tombstones.of_name, {name, *changed.pop(name).trace_ids})
+            )
+        return names
+
+    def _remove(self, names: set[str]) -> None:
+        if names:
+            self._drafts.delete(names)
+            withdraw(self.session, self.source.name, names)
+
+    def _row(
+        self, name: str, draft: Draft, stored: dict[str, tuple[DraftRow, bytes]]
+    ) -> dict[str, Any]:
+        settle = self.source.settle
+        # A sender whose clock runs ahead must not keep its conversations open.
+        ended_at = min(draft.ended_at or self.now, self.now)
+        if name not in stored:
+            opened_at = min(draft.started_at or ended_at, ended_at)
+        else:
+            before = stored[name][0]
+            opened_at = ended_at if before.due_at is None else before.opened_at
+        idle_at = ended_at if draft.has_end_marker else max(ended_at + settle.idle, self.not_before)
+        return {
+            "name": name,
+            "due_at": min(idle_at, max(opened_at + settle.max_age, self.not_before)),
+            "opened_at": opened_at,
+            "ended_at": ended_at,
+            "ingested_at": self.now,
+            "user_hash": self.database.user_hash(draft.user_id),
+            "whole": False,
+            "body": draft.dump(),
+        }

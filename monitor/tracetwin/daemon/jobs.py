@@ -1,0 +1,97 @@
+"""Runs the daemon's jobs on APScheduler, which is only a timer: all state is in the database."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from apscheduler.events import EVENT_JOB_MAX_INSTANCES
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from tracetwin.daemon import faults
+from tracetwin.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+STOP_WITHIN_SECONDS = 15
+_STALLED_AFTER_SECONDS = 600
+# Threads start only as needed, and a slow source must never wait for another's.
+_MOST_THREADS = 1024
+
+
+class Jobs:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._busy: set[str] = set()
+        self._last_started = time.monotonic()
+        self._scheduler = BackgroundScheduler(
+            timezone=UTC,
+            executors={"default": ThreadPoolExecutor(_MOST_THREADS)},
+            # By default a run that starts a second late is dropped.
+            job_defaults={"misfire_grace_time": None, "coalesce": True, "max_instances": 1},
+        )
+        self._scheduler.add_listener(self._count_overrun, EVENT_JOB_MAX_INSTANCES)
+
+    def replace(self, jobs: Mapping[str, tuple[timedelta, Callable[[], object]]]) -> None:
+        """Run these, each now and then at its interval, in place of those before."""
+        for job in self._scheduler.get_jobs():
+            if job.id not in jobs:
+                job.remove()
+                self._runtime.problems.pop(job.id, None)
+        for name, (interval, work) in jobs.items():
+            self._scheduler.add_job(
+                self._run,
+                "interval",
+                seconds=interval.total_seconds(),
+                args=(name, work),
+                id=name,
+                next_run_time=datetime.now(UTC),
+                replace_existing=True,
+            )
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._scheduler.start()
+        try:
+            yield
+        finally:
+            self._scheduler.shutdown(wait=False)
+            deadline = time.monotonic() + STOP_WITHIN_SECONDS
+            while self._busy and time.monotonic() < deadline:
+                time.sleep(0.02)
+
+    def attempt(self, name: str, work: Callable[[], object]) -> None:
+        """Do some work, and turn its failure into health and metrics. The next turn tries again."""
+        problems = self._runtime.problems
+        try:
+            work()
+        except Exception as error:
+            self._runtime.metrics.job_failed(name.partition(":")[0])
+            problem = faults.describe(error)
+            if problems.get(name) != problem:
+                unexpected = not isinstance(error, faults.EXPECTED)
+                log.error("job failed", extra={"job": name, "error": problem}, exc_info=unexpected)
+            problems[name] = problem
+        else:
+            if problems.pop(name, None):
+                log.info("job recovered", extra={"job": name})
+
+    def check_timer(self) -> None:
+        if time.monotonic() - self._last_started > _STALLED_AFTER_SECONDS:
+            self._runtime.problems["scheduler"] = "no job has started for ten minutes"
+        else:
+            self._runtime.problems.pop("scheduler", None)
+
+    def _run(self, name: str, work: Callable[[], object]) -> None:
+        self._last_started = time.monotonic()
+        self._busy.add(name)
+        try:
+            self.attempt(name, work)
+        finally:
+            self._busy.discard(name)
+
+    def _count_overrun(self, event: Any) -> None:
+        self._runtime.metrics.job_overran(event.job_id.partition(":")[0])

@@ -1,0 +1,159 @@
+"""One source's turn: read what is new, settle what is over, and record how that went."""
+
+import json
+import logging
+from collections.abc import Callable
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from tracetwin.config import Config, SourceConfig
+from tracetwin.daemon import faults
+from tracetwin.daemon.budget import SharedBudget
+from tracetwin.daemon.clock import Clock
+from tracetwin.daemon.ingest import AT_ONCE, Ingest
+from tracetwin.daemon.replicas import TakenOverError, is_assigned, owning
+from tracetwin.daemon.settle import Settler
+from tracetwin.privacy.redaction import Redactor
+from tracetwin.regression.monitor import review
+from tracetwin.runtime import Runtime
+from tracetwin.store.drafts import Drafts
+from tracetwin.store.sources import lock_source, record_rejects
+from tracetwin.survey import session_starts
+from tracetwin_connectors.source import Batch, Reader
+from tracetwin_connectors.span import Span
+
+log = logging.getLogger(__name__)
+
+# Spans that arrive late come in bursts, so their conversation gets this long to fill in.
+_LATE_GRACE = timedelta(seconds=20)
+_END_OF_TIME = datetime.max.replace(tzinfo=UTC)
+
+OnProgress = Callable[[str, float | None], None]
+"""Told a source's name and the share of its backfill that is done, or None when there is none."""
+
+
+class Poller:
+    """Lives as long as its config. `once` is for a run that will not poll again."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        config: Config,
+        source: SourceConfig,
+        clock: Clock,
+        once: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        self._runtime, self._config, self._source, self._clock = runtime, config, source, clock
+        self._once, self._on_progress = once, on_progress or (lambda source, share: None)
+        self._redactor = Redactor(config.privacy, runtime.database.secret("redaction"))
+        self._settler = Settler(runtime, config, source, self._redactor)
+        self._reader: Reader | None = None
+
+    def poll(self) -> str | None:
+        """Returns what went wrong, if anything did. Raises only if that can't be recorded."""
+        if not self._once and not is_assigned(self._runtime, self._source.name):
+            return None
+        try:
+            cursor = self._claim()
+            error = self._read_or_explain(cursor)
+            if not self._interrupted():
+                self._conclude(error)
+        except TakenOverError:
+            log.info("source taken over", extra={"source": self._source.name})
+            return None
+        return error
+
+    def close(self) -> None:
+        if self._reader:
+            self._reader.close()
+            self._reader = None
+
+    def _interrupted(self) -> bool:
+        return self._runtime.stopping.is_set() or self._runtime.config is not self._config
+
+    def _claim(self) -> Any:
+        with self._runtime.database.write() as session:
+            row = lock_source(session, self._source.name)
+            row.owner = self._runtime.replica
+            if row.origin != (origin := self._source.connector.origin):
+                row.origin, row.cursor, row.watermark = origin, None, None
+            return json.loads(row.cursor) if row.cursor else None
+
+    def _read_or_explain(self, cursor: Any) -> str | None:
+        try:
+            self._read(cursor)
+        except TakenOverError:
+            raise
+        except Exception as error:
+            if not isinstance(error, faults.EXPECTED):
+                log.exception("poll failed", extra={"source": self._source.name})
+            return faults.describe(error)
+        finally:
+            self._on_progress(self._source.name, None)
+        return None
+
+    def _read(self, cursor: Any) -> None:
+        connector = self._source.connector
+        self._reader = self._reader or connector.open(SharedBudget(self._runtime))
+        self._reader.final = self._once
+        watermark = AT_ONCE
+        with closing(self._reader.read(cursor, self._clock.now())) as batches:
+            for batch in batches:
+                self._store(batch, self._with_earlier_turns(self._reader, batch))
+                self._on_progress(self._source.name, batch.progress)
+                if batch.watermark:
+                    watermark = batch.watermark
+                    self._settle(watermark)
+                if self._interrupted():
+                    return
+        self._settle(_END_OF_TIME if self._once and connector.type == "file" else watermark)
+
+    def _with_earlier_turns(self, reader: Reader, batch: Batch) -> list[Span]:
+        if sessions := session_starts(batch.spans, self._source.connector):
+            with self._runtime.database.read() as session:
+                for name in Drafts(session, self._source.name).existing(sessions):
+                    del sessions[name]
+        earlier = reader.read_earlier(batch.cursor, sessions) if sessions else ()
+        return [*earlier, *batch.spans]
+
+    def _store(self, batch: Batch, spans: list[Span]) -> None:
+        now = self._clock.now()
+        with owning(self._runtime, self._source.name) as (session, row):
+            ingest = Ingest(session, self._runtime.database, self._source, self._redactor, now)
+            if row.watermark and not self._once:
+                grace = min(_LATE_GRACE, self._source.settle.idle)
+                ingest.not_before = min(row.watermark, now) + grace
+            rejects = [*batch.rejects, *(ingest.add_spans(spans) if spans else ())]
+            if batch.conversations:
+                ingest.add_conversations(batch.conversations)
+            record_rejects(session, row, rejects, now)
+            row.cursor = json.dumps(batch.cursor)
+            row.watermark = batch.watermark or row.watermark
+            if spans or batch.conversations:
+                row.spans_read += len(spans)
+                row.last_data_at = now
+                # Until `_conclude`, the detector is told that more is coming.
+                row.progress = batch.progress or row.progress or 0.0
+        if rejects:
+            first = rejects[0]
+            details = {"count": len(rejects), "place": first.place, "reason": first.reason}
+            log.warning("input set aside", extra={"source": self._source.name, **details})
+
+    def _settle(self, watermark: datetime) -> None:
+        while not self._interrupted() and self._settler.settle_page(watermark, self._clock.now()):
+            pass
+
+    def _conclude(self, error: str | None) -> None:
+        now = self._clock.now()
+        with owning(self._runtime, self._source.name) as (session, row):
+            if error != row.error:
+                details = {"source": self._source.name, "error": error or row.error}
+                log.warning("source failing" if error else "source recovered", extra=details)
+            row.error = error
+            if error:
+                row.failing_since = row.failing_since or now
+            else:
+                row.last_success_at, row.failing_since, row.progress = now, None, None
+            review(session, self._config, self._source, now)

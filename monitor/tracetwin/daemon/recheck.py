@@ -1,0 +1,52 @@
+"""Runs today's suite over stored history. It is safe beside a running daemon."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from tracetwin.config import SourceConfig
+from tracetwin.replay.cases.keeping import keep_cases
+from tracetwin.runtime import Runtime
+from tracetwin.store import conversations
+from tracetwin.store.settling import store_settled
+from tracetwin.store.sources import lock_source
+
+
+class Rechecked(Struct):
+    source: str
+    rechecked: int = 0
+    newly_failing: int = 0
+    newly_passing: int = 0
+
+
+def recheck_history(
+    runtime: Runtime, source: SourceConfig, on_progress: Callable[[float], None]
+) -> Rechecked:
+    database, result, after = runtime.database, Rechecked(source.name), 0
+    today = [(check.name, check.version, check.shadow) for check in source.suite.checks]
+    model = runtime.model()
+    while True:
+        with database.read() as session:
+            page = conversations.page(session, source.name, after)
+        if not page:
+            return result
+        after = page[-1].sequence
+        stale = {
+            old.id: (old, source.suite.run(old.conversation, model))
+            for old in page
+            if today != [(v.check, v.version, v.shadow) for v in old.report.verdicts]
+            or any(verdict.outcome == "error" for verdict in old.report.verdicts)
+        }
+        now = datetime.now(UTC)
+        with database.write() as session:
+            on_progress(after / lock_source(session, source.name).settled)
+            # Meanwhile one may have been erased, or reopened and judged anew.
+            current = conversations.load(session, list(stale))
+            pairs = [stale[judged.id] for judged in current if judged == stale[judged.id][0]]
+            evaluated = [(old.conversation, report) for old, report in pairs]
+            _, changed = store_settled(session, database, source.name, evaluated, now)
+            keep_cases(session, source, [], changed, now)
+        result.rechecked += len(pairs)
+        result.newly_failing += sum(old.report.passed > new.passed for old, new in pairs)
+        result.newly_passing += sum(old.report.passed < new.passed for old, new in pairs)

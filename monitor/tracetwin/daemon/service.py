@@ -1,0 +1,89 @@
+"""The daemon: a timer for its jobs, a web server, and a main loop that watches both."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from threading import Event, Thread
+
+from tracetwin.alerts.outbox import deliver
+from tracetwin.config import Config
+from tracetwin.daemon import replicas
+from tracetwin.daemon.channels import all_channels
+from tracetwin.daemon.clock import Clock
+from tracetwin.daemon.jobs import Jobs
+from tracetwin.daemon.poll import OnProgress, Poller
+from tracetwin.daemon.reloading import Reloader
+from tracetwin.daemon.retention import apply_retention
+from tracetwin.daemon.serving import serving
+from tracetwin.runtime import Runtime
+from tracetwin.store.database import Database
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.25
+_SECOND = timedelta(seconds=1)
+
+
+class Daemon:
+    def __init__(
+        self, config: Config, stopping: Event | None = None, on_progress: OnProgress | None = None
+    ) -> None:
+        self.runtime = Runtime(config, Database(config.database), stopping=stopping or Event())
+        self.reload_wanted = Event()
+        self._clock, self._on_progress = Clock(), on_progress
+        self._jobs = Jobs(self.runtime)
+        self._reloader = Reloader(self.runtime)
+
+    @contextmanager
+    def running(self) -> Iterator[Runtime]:
+        """Work in the background until the block ends, and then stop cleanly."""
+        runtime = self.runtime
+        with ExitStack() as stack:
+            stack.callback(runtime.database.close)
+            stack.enter_context(replicas.only_daemon(runtime.database))
+            stack.enter_context(serving(runtime))
+            replicas.beat(runtime)
+            stack.callback(self._jobs.attempt, "heartbeat", lambda: replicas.leave(runtime))
+            runtime.replays.start()
+            stack.callback(runtime.replays.stop)
+            self._schedule()
+            stack.enter_context(self._jobs.running())
+            watcher = Thread(target=self._watch, name="watcher")
+            watcher.start()
+            stack.callback(watcher.join)
+            stack.callback(runtime.stopping.set)
+            log.info("started", extra={"url": runtime.config.public_url, "as": runtime.replica})
+            yield runtime
+            log.info("stopping")
+
+    def _schedule(self) -> None:
+        runtime, clock, config = self.runtime, self._clock, self.runtime.config
+        channels = all_channels(runtime)
+        tidy_every = min(max(config.retention.conversations / 10, _SECOND), timedelta(minutes=10))
+        jobs: dict[str, tuple[timedelta, Callable[[], object]]] = {
+            "heartbeat": (config.heartbeat, lambda: replicas.beat(runtime)),
+            "outbox": (_SECOND, lambda: deliver(runtime.database, channels, clock.now())),
+            "replays": (5 * _SECOND, lambda: runtime.replays.tend(clock.now())),
+            "retention": (tidy_every, lambda: apply_retention(runtime, clock.cautious_now())),
+        }
+        for source in config.sources:
+            poller = Poller(runtime, config, source, clock, on_progress=self._on_progress)
+            jobs[f"poll:{source.name}"] = (source.connector.poll, poller.poll)
+        self._jobs.replace(jobs)
+
+    def _watch(self) -> None:
+        # Not a job of the timer's, which stalls when the clock is set back.
+        while not self.runtime.stopping.wait(_TICK_SECONDS):
+            self._jobs.attempt("watcher", self._tick)
+
+    def _tick(self) -> None:
+        if jump := self._clock.jump():
+            log.warning("the clock jumped", extra={"seconds": round(jump.total_seconds())})
+            self.runtime.metrics.job_failed("clock")
+            self._schedule()
+        if self.reload_wanted.is_set() or self._reloader.files_changed():
+            self.reload_wanted.clear()
+            if self._reloader.reload():
+                self._schedule()
+        self._jobs.check_timer()

@@ -1,0 +1,83 @@
+"""Judges the conversations whose time has come, and commits all that follows from it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import msgspec
+
+from tracetwin import writeback
+from tracetwin.config import Config, SourceConfig
+from tracetwin.daemon.replicas import owning
+from tracetwin.privacy.redaction import Redactor
+from tracetwin.regression.monitor import observe
+from tracetwin.replay.cases.keeping import keep_cases
+from tracetwin.runtime import Runtime
+from tracetwin.store.drafts import Drafts
+from tracetwin.store.settling import store_settled
+from tracetwin.store.sources import record_rejects
+from tracetwin.store.tables.conversations import DraftRow
+from tracetwin_connectors.assembly import Draft
+from tracetwin_connectors.span import Reject
+from tracetwin_evaluators.conversation import Conversation
+
+log = logging.getLogger(__name__)
+
+_PAGE = 200
+
+
+@dataclass
+class Settler:
+    runtime: Runtime
+    config: Config
+    source: SourceConfig
+    redactor: Redactor
+
+    def settle_page(self, watermark: datetime, now: datetime) -> bool:
+        """Settle the drafts that are due first. False once there are no more."""
+        with self.runtime.database.read() as session:
+            due = Drafts(session, self.source.name).due(watermark, _PAGE)
+        if due:
+            self._settle(due, now)
+        return len(due) == _PAGE
+
+    def _settle(self, due: Sequence[tuple[DraftRow, bytes]], now: datetime) -> None:
+        # Checks run before the transaction: they may be slow, or ask a model.
+        model = self.runtime.model()
+        evaluated, rejects = [], []
+        finished = {row.name for row, _ in due if row.whole}
+        for row, body in due:
+            try:
+                conversation = self._conversation(row, body, finished)
+            except Exception as error:
+                log.exception("conversation set aside", extra={"source": self.source.name})
+                rejects.append(Reject(row.name, f"can't be assembled: {type(error).__name__}"))
+                continue
+            if conversation:
+                evaluated.append((conversation, self.source.suite.run(conversation, model)))
+
+        with owning(self.runtime, self.source.name) as (session, source_row):
+            drafts = Drafts(session, self.source.name)
+            not_erased = drafts.existing([row.name for row, _ in due])
+            evaluated = [pair for pair in evaluated if pair[0].id in not_erased]
+            first, resettled = store_settled(
+                session, self.runtime.database, self.source.name, evaluated, now
+            )
+            drafts.delete(finished)
+            drafts.close([draft for draft in due if draft[0].name in not_erased - finished], now)
+            record_rejects(session, source_row, rejects, now)
+            keep_cases(session, self.source, first, resettled, now)
+            observe(session, self.config, self.source, first, now)
+            writeback.queue(session, self.config, self.source, first + resettled, now)
+        self.runtime.metrics.count(first)
+
+    def _conversation(self, row: DraftRow, body: bytes, finished: set[str]) -> Conversation | None:
+        if row.whole:
+            return msgspec.json.decode(body, type=Conversation)
+        draft = Draft.load(body, self.source.connector)
+        if not self.source.connector.keeps(draft):
+            finished.add(row.name)
+            return None
+        conversation = draft.assemble()
+        return conversation and self.redactor.conversation(conversation)

@@ -1,0 +1,127 @@
+"""The sample agent: the usual loop of model and tools, traced in the OpenInference convention."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from opentelemetry import trace
+
+from tracetwin.demo.backend import TOOLS, Backend
+from tracetwin.demo.dialogue import Call, Dialogue, Script
+from tracetwin.replay import ToolError, now
+
+GOOD, BAD, FIXED = "1.4.0", "1.5.0", "1.5.1"
+PROMPTS = Path(__file__).with_name("prompts")
+_JSON_TYPES = {str: "string", bool: "boolean", int: "integer"}
+
+
+class Agent:
+    """One conversation. `labels` are attributes for every span, such as the session."""
+
+    def __init__(
+        self,
+        release: str,
+        backend: Backend | None = None,
+        tracer: trace.Tracer | None = None,
+        clock: Callable[[], datetime] = now,
+        labels: dict[str, str] | None = None,
+    ) -> None:
+        prompt = (PROMPTS / f"{release}.md").read_text(encoding="utf-8")
+        self._backend = backend or Backend()
+        self._tracer = tracer or trace.get_tracer(__name__)
+        self._clock = clock
+        self._labels = {"metadata": json.dumps({"release": release}), **(labels or {})}
+        self._dialogue = Dialogue(prompt, lambda: clock().date())
+        self._script: Script[None] | None = None
+        self._history: list[dict[str, Any]] = [{"role": "system", "content": prompt}]
+
+    def respond(self, text: str) -> str | None:
+        """The answer to what the caller said, or None once the agent has hung up."""
+        with self._span("claims_line", "AGENT", text) as span:
+            self._history.append({"role": "user", "content": text})
+            action = self._decide(text)
+            while isinstance(action, Call):
+                action = self._decide(self._run(action))
+            span.set_attribute("output.value", action or "")
+        return action
+
+    def _decide(self, heard: Any) -> str | Call | None:
+        if self._script is None:
+            self._script, heard = self._dialogue.converse(heard), None
+        try:
+            action = self._script.send(heard)
+        except StopIteration:
+            return None
+        request = json.dumps({"messages": self._history, "tools": tool_schemas()})
+        with self._span("rules", "LLM", request) as span:
+            message = _as_message(action, f"call_{len(self._history)}")
+            self._history.append(message)
+            span.set_attribute("llm.model_name", "rule-based")
+            span.set_attribute("output.value", json.dumps({"choices": [{"message": message}]}))
+        return action
+
+    def _run(self, call: Call) -> Any:
+        call_id = self._history[-1]["tool_calls"][0]["id"]
+        with self._span(call.tool, "TOOL", json.dumps(call.args)) as span:
+            span.set_attribute("tool.name", call.tool)
+            try:
+                result = getattr(self._backend, call.tool)(**call.args)
+                content = json.dumps(result)
+                span.set_attribute("output.value", content)
+            except ToolError as error:
+                result, content = error, f"Error: {error}"
+                span.set_status(trace.StatusCode.ERROR, str(error))
+        self._history.append({"role": "tool", "tool_call_id": call_id, "content": content})
+        return result
+
+    @contextmanager
+    def _span(self, name: str, kind: str, input: str) -> Iterator[trace.Span]:
+        attributes = {"openinference.span.kind": kind, "input.value": input, **self._labels}
+        with self._tracer.start_as_current_span(
+            name, attributes=attributes, start_time=self._nanoseconds(), end_on_exit=False
+        ) as span:
+            try:
+                yield span
+            finally:
+                span.end(self._nanoseconds())
+
+    def _nanoseconds(self) -> int:
+        return int(self._clock().timestamp() * 1e9)
+
+
+def _as_message(action: str | Call, call_id: str) -> dict[str, Any]:
+    if isinstance(action, str):
+        return {"role": "assistant", "content": action}
+    function = {"name": action.tool, "arguments": json.dumps(action.args)}
+    call = {"id": call_id, "type": "function", "function": function}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+@cache
+def tool_schemas() -> list[dict[str, Any]]:
+    schemas = []
+    for name in TOOLS:
+        method = getattr(Backend, name)
+        _, *parameters = inspect.signature(method).parameters.values()
+        properties = {p.name: {"type": _JSON_TYPES[p.annotation]} for p in parameters}
+        arguments = {"type": "object", "properties": properties, "required": list(properties)}
+        function = {"name": name, "description": method.__doc__, "parameters": arguments}
+        schemas.append({"type": "function", "function": function})
+    return schemas
+
+
+def build_good() -> Callable[[str], str | None]:
+    return Agent(GOOD).respond
+
+
+def build_bad() -> Callable[[str], str | None]:
+    return Agent(BAD).respond
+
+
+def build_fixed() -> Callable[[str], str | None]:
+    return Agent(FIXED).respond

@@ -1,0 +1,134 @@
+"""Drafts: conversations that are still being read, and settled ones that may reopen.
+
+A settled draft says little that its conversation doesn't, so it is compressed with that
+conversation's stored bytes as the dictionary, which leaves little more than the span ids.
+"""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any
+
+import zstandard
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, delete, select, update
+
+from tracetwin.store.database import insert
+from tracetwin.store.tables.conversations import ConversationRow, DraftRow, SetupRow, TraceRow
+
+
+class Drafts:
+    """One source's drafts, within one transaction."""
+
+    def __init__(self, session: Session, source: str) -> None:
+        self._session, self._source = session, source
+        self._of_source = col(DraftRow.source) == source
+
+    def existing(self, names: Collection[str]) -> set[str]:
+        query = select(DraftRow.name).where(self._of_source, col(DraftRow.name).in_(names))
+        return set(self._session.exec(query))
+
+    def names_of_traces(self, trace_ids: Collection[str]) -> dict[str, str]:
+        by_key = {self._trace_key(trace_id): trace_id for trace_id in trace_ids}
+        query = select(TraceRow.key, DraftRow.name).join(DraftRow)
+        found = self._session.exec(query.where(col(TraceRow.key).in_(by_key)))
+        return {by_key[key]: name for key, name in found}
+
+    def load(self, names: Collection[str]) -> dict[str, tuple[DraftRow, bytes]]:
+        """Each draft's row and its JSON."""
+        query = select(DraftRow).where(self._of_source, col(DraftRow.name).in_(names))
+        rows = self._session.exec(query).all()
+        dictionaries = self._dictionaries([row.name for row in rows if row.due_at is None])
+        return {row.name: (row, _decompress(row.body, dictionaries.get(row.name))) for row in rows}
+
+    def due(self, watermark: datetime, limit: int) -> list[tuple[DraftRow, bytes]]:
+        """The open drafts whose time has come, in order of their end."""
+        query = (
+            select(DraftRow)
+            .where(self._of_source, col(DraftRow.due_at).is_not(None))
+            .where(col(DraftRow.due_at) <= watermark)
+            .order_by(col(DraftRow.ended_at), col(DraftRow.id))
+            .limit(limit)
+        )
+        return [(row, _decompress(row.body, None)) for row in self._session.exec(query)]
+
+    def open(self, rows: Sequence[dict[str, Any]]) -> None:
+        """Add or replace drafts, given as the columns of `DraftRow` with JSON for a body."""
+        if not rows:
+            return
+        statement = insert(self._session, DraftRow)
+        replace = {column: statement.excluded[column] for column in rows[0]}
+        self._session.connection().execute(
+            statement.on_conflict_do_update(index_elements=["source", "name"], set_=replace),
+            [row | {"source": self._source, "body": _compress(row["body"], None)} for row in rows],
+        )
+
+    def link(self, names_by_trace: dict[str, str]) -> None:
+        query = select(DraftRow.name, DraftRow.id).where(
+            self._of_source, col(DraftRow.name).in_(set(names_by_trace.values()))
+        )
+        ids = dict(self._session.exec(query).all())
+        rows = [
+            {"key": self._trace_key(trace_id), "draft_id": ids[name]}
+            for trace_id, name in names_by_trace.items()
+            if name in ids
+        ]
+        if rows:
+            statement = insert(self._session, TraceRow).on_conflict_do_nothing()
+            self._session.connection().execute(statement, rows)
+
+    def close(self, drafts: Sequence[tuple[DraftRow, bytes]], now: datetime) -> None:
+        """Mark drafts as settled, once their conversations are stored."""
+        if not drafts:
+            return
+        dictionaries = self._dictionaries([row.name for row, _ in drafts])
+        statement = update(DraftRow).where(col(DraftRow.id) == bindparam("draft_id"))
+        self._session.connection().execute(
+            statement.values(due_at=None, ingested_at=now),
+            [
+                {"draft_id": row.id, "body": _compress(body, dictionaries.get(row.name))}
+                for row, body in drafts
+            ],
+        )
+
+    def delete(self, names: Collection[str]) -> None:
+        if names:
+            statement = delete(DraftRow).where(self._of_source, col(DraftRow.name).in_(names))
+            self._session.exec(statement)
+
+    def delete_settled(self, names: Collection[str]) -> None:
+        """One that has reopened stays, to be judged again."""
+        settled = col(DraftRow.name).in_(names), col(DraftRow.due_at).is_(None)
+        self._session.exec(delete(DraftRow).where(self._of_source, *settled))
+
+    def _trace_key(self, trace_id: str) -> int:
+        digest = hashlib.blake2b(f"{self._source}\0{trace_id}".encode(), digest_size=8).digest()
+        return int.from_bytes(digest, signed=True)
+
+    def _dictionaries(self, names: Collection[str]) -> dict[str, bytes]:
+        if not names:
+            return {}
+        query = (
+            select(ConversationRow.name, SetupRow.body, ConversationRow.body)
+            .join(SetupRow)
+            .where(ConversationRow.source == self._source, col(ConversationRow.name).in_(names))
+        )
+        return {
+            name: zstandard.decompress(setup) + zstandard.decompress(conversation)
+            for name, setup, conversation in self._session.exec(query)
+        }
+
+
+def _as_dictionary(content: bytes | None) -> zstandard.ZstdCompressionDict | None:
+    if content is None:
+        return None
+    return zstandard.ZstdCompressionDict(content, zstandard.DICT_TYPE_RAWCONTENT)
+
+
+def _compress(body: bytes, dictionary: bytes | None) -> bytes:
+    compressor = zstandard.ZstdCompressor(dict_data=_as_dictionary(dictionary), write_checksum=True)
+    return compressor.compress(body)
+
+
+def _decompress(packed: bytes, dictionary: bytes | None) -> bytes:
+    return zstandard.ZstdDecompressor(_as_dictionary(dictionary)).decompress(packed)
