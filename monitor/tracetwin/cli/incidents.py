@@ -1,0 +1,102 @@
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
+
+incidents = typer.Typer(help="List incidents, and acknowledge, silence or accept one.")
+
+IncidentId = Annotated[int, typer.Argument(metavar="ID", min=1, max=2**62)]
+
+
+@incidents.callback(invoke_without_command=True)
+def list_them(
+    context: typer.Context,
+    source: Annotated[str | None, typer.Option(help="Only those of this source.")] = None,
+    only_open: Annotated[bool, typer.Option("--open", help="Only those that are open.")] = False,
+    limit: Annotated[int, typer.Option(min=1, max=10**6, help="The most to list.")] = 50,
+    config_path: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    if context.invoked_subcommand:
+        # So that `incidents -c FILE accept 3` doesn't act on the default config's database.
+        context.default_map = {context.invoked_subcommand: {"config_path": config_path}}
+        return
+    from tracetwin.alerts.messages import incident_json
+    from tracetwin.cli.output import console, print_json, printable
+    from tracetwin.config import load_config
+    from tracetwin.regression.incidents import list_incidents
+    from tracetwin.regression.wording import facts, headline
+    from tracetwin.store.database import Database
+
+    config = load_config(config_path)
+    name = config.source(source).name if source else None
+    with Database(config.database).read() as session:
+        found = list_incidents(session, name, only_open=only_open, limit=limit)
+    for incident in found:
+        if as_json:
+            print_json(incident_json(incident))
+            continue
+        state = f"{incident.status}, in shadow" if incident.shadow else incident.status
+        title = f"#{incident.id} {incident.source}: {headline(incident)} ({state})"
+        console().print(printable(title), style="bold" if incident.resolved_at else "bold red")
+        for label, text in facts(incident):
+            console().print(printable(f"  {label:18}{text}"), soft_wrap=True)
+    if not found and not as_json:
+        print("No open incidents." if only_open else "No incidents.")
+
+
+@incidents.command()
+def acknowledge(incident: IncidentId, config_path: ConfigPath = DEFAULT_CONFIG) -> None:
+    """Say that you are on it, which ends the reminders."""
+    from tracetwin.regression import actions
+
+    _act(config_path, incident, "acknowledged", actions.acknowledge)
+
+
+@incidents.command()
+def silence(
+    incident: IncidentId,
+    length: Annotated[str, typer.Option("--for", help="Such as 2h or 7d; 0s lifts it.")] = "4h",
+    config_path: ConfigPath = DEFAULT_CONFIG,
+) -> None:
+    """Send nothing about its check or tool for a while. Detection goes on."""
+    from datetime import UTC, datetime
+    from functools import partial
+
+    from tracetwin.regression import actions
+    from tracetwin_evaluators.errors import InputError
+    from tracetwin_evaluators.options import parse_duration
+
+    try:
+        duration = parse_duration(length)
+        until = datetime.now(UTC) + duration if duration else None
+    except (OverflowError, ValueError) as error:
+        raise InputError(f"--for: {error}") from None
+    done = f"silenced for {length}" if until else "unsilenced"
+    _act(config_path, incident, done, partial(actions.silence, until=until))
+
+
+@incidents.command()
+def accept(incident: IncidentId, config_path: ConfigPath = DEFAULT_CONFIG) -> None:
+    """Resolve it, and take the present rate as the new baseline."""
+    from tracetwin.regression import actions
+
+    _act(config_path, incident, "accepted", actions.accept)
+
+
+def _act(config_path: ConfigPath, incident: int, done: str, action: Callable[..., None]) -> None:
+    from datetime import UTC, datetime
+    from os import environ
+
+    from tracetwin.config import load_config
+    from tracetwin.store.database import Database
+    from tracetwin.web.audit import record
+
+    config, now = load_config(config_path), datetime.now(UTC)
+    user = environ.get("USER") or "the command line"
+    with Database(config.database).write() as session:
+        action(session, config, incident, user, now)
+        record(session, user, done, f"incident {incident}", now)
+    print(f"Incident {incident} is {done}.")

@@ -1,0 +1,1 @@
+"""Decides when verdicts amount to an incident, and keeps the record of incidents."""

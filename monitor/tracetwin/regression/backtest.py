@@ -1,0 +1,60 @@
+"""Runs the daemon's detector over conversations that have already happened."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from tracetwin.regression.detector import Detector
+from tracetwin.regression.findings import CHECK_KINDS, Finding
+from tracetwin.regression.observation import Observation
+from tracetwin.regression.settings import DetectionSettings
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.suite import Suite
+
+
+class Backtest(Struct):
+    conversations: list[tuple[str, datetime | None]]
+    """Ids and times in the order observed: a finding's sequence numbers count these from 1."""
+    findings: list[Finding]
+    per_month: float
+    """The volume that the false-alarm budget was set for."""
+    shadows: set[str]
+
+    def is_shadow(self, finding: Finding) -> bool:
+        return finding.kind in CHECK_KINDS and finding.subject in self.shadows
+
+    def by_subject(self) -> list[list[Finding]]:
+        """The findings of each check or tool together, those that opened first in front."""
+        grouped: dict[tuple[bool, str], list[Finding]] = {}
+        for finding in self.findings:
+            grouped.setdefault((finding.kind in CHECK_KINDS, finding.subject), []).append(finding)
+        return list(grouped.values())
+
+
+def backtest(
+    conversations: Iterable[Conversation], suite: Suite, settings: DetectionSettings
+) -> Backtest:
+    """Conversations are taken in order of their end, as the daemon takes them."""
+    shared: dict[object, Any] = {}
+    observed, latest = [], float("-inf")
+    for conversation in conversations:
+        observation = Observation.of(conversation, suite.run(conversation), settings)
+        # Most are alike, and all must be held until they are sorted.
+        observation.outcomes = shared.setdefault(observation.outcomes, observation.outcomes)
+        observation.traits = shared.setdefault(observation.traits, observation.traits)
+        # One with no time keeps its place behind the one before it.
+        latest = observation.at.timestamp() if observation.at else latest
+        observed.append((latest, conversation.id, observation))
+    observed.sort(key=lambda one: one[0])
+
+    detector, findings = Detector(), []
+    for check in suite.checks:
+        detector.watch_check(check)
+    for sequence, (_, _, observation) in enumerate(observed, 1):
+        changed = detector.observe(sequence, observation, settings)
+        findings += [finding for finding in changed if finding.resolved is None]
+    order = [(name, observation.at) for _, name, observation in observed]
+    shadows = {check.name for check in suite.checks if check.shadow}
+    return Backtest(order, findings, detector.volume.per_month, shadows)

@@ -1,0 +1,71 @@
+"""All that the detector gets to know of a conversation. None of it is its text."""
+
+from datetime import datetime
+from functools import lru_cache
+from typing import Self
+from zlib import crc32
+
+from msgspec import Struct
+
+from tracetwin.regression.settings import DetectionSettings
+from tracetwin.regression.timeline import Trait
+from tracetwin_evaluators.conversation import Conversation, ToolCall
+from tracetwin_evaluators.verdict import Outcome, Report
+
+VERSIONS = ("release", "model", "prompt")
+"""The dimensions along which a team ships changes."""
+
+_LONGEST_NAME = 100
+_MOST_OF_A_KIND = 8
+
+
+class Observation(Struct):
+    outcomes: tuple[tuple[str, Outcome], ...]
+    """By check."""
+    traits: tuple[Trait, ...] = ()
+    at: datetime | None = None
+    caller: str | None = None
+    complete: bool = True
+
+    @classmethod
+    def of(cls, conversation: Conversation, report: Report, settings: DetectionSettings) -> Self:
+        return cls(
+            tuple((verdict.check, verdict.outcome) for verdict in report.verdicts),
+            _traits(conversation, settings.segments),
+            conversation.ended_at or conversation.started_at,
+            _short_hash(conversation.user_id) if conversation.user_id else None,
+            conversation.complete,
+        )
+
+
+def _traits(conversation: Conversation, segments: tuple[str, ...]) -> tuple[Trait, ...]:
+    traits = [
+        (dimension, name[:_LONGEST_NAME])
+        for dimension, name in (("release", conversation.release), ("model", conversation.model))
+        if name
+    ]
+    prompts = conversation.setup.prompts[:_MOST_OF_A_KIND]
+    traits += [("prompt", prompt_digest(prompt.text)) for prompt in prompts]
+    for step in conversation.steps:
+        if step.agent:
+            traits.append(("sub-agent", step.agent[:_LONGEST_NAME]))
+        if type(step) is ToolCall:
+            traits.append(("tool", step.tool[:_LONGEST_NAME]))
+    labels = [("tag", tag) for tag in conversation.tags[:_MOST_OF_A_KIND]]
+    if conversation.environment:
+        labels.append(("environment", conversation.environment))
+    if metadata := conversation.metadata:
+        labels += [(key, metadata[key]) for key in segments if key in metadata]
+    traits += [("segment", _short_hash(f"{key}={value}")) for key, value in labels]
+    return tuple(dict.fromkeys(traits))
+
+
+@lru_cache(maxsize=64)
+def prompt_digest(text: str) -> str:
+    """Leaves digits out, because many prompts hold the date and time."""
+    return f"{crc32(text.encode(errors='replace').translate(None, b'0123456789')):08x}"
+
+
+def _short_hash(text: str) -> str:
+    """Twenty bits: enough to tell recent callers apart, and too few to identify one."""
+    return f"{crc32(text.encode(errors='replace')) & 0xFFFFF:x}"

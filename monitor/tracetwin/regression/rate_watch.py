@@ -1,0 +1,180 @@
+"""Watches one rate: learns its baseline, opens a finding when it rises, and sees it recover."""
+
+from math import log
+
+from msgspec import field
+
+from tracetwin.regression.causes import evidence_beyond_mix, find_suspects
+from tracetwin.regression.findings import Finding, Resolution, Suspect
+from tracetwin.regression.observation import VERSIONS
+from tracetwin.regression.rates import Rate, times_odds
+from tracetwin.regression.rise import Rise, Split, smallest_rise
+from tracetwin.regression.timeline import Timeline
+from tracetwin.regression.watch import Moment, Watch
+
+_COHORT_SURCHARGE = 1.5
+_MOST_COHORTS = 24
+_BASELINE_FOR_A_COHORT = 50
+_FALLS_EVERY = 50
+_RECOVERY_EVIDENCE = 8
+_FEWEST_TO_RECOVER = 20
+
+
+def threshold(rarity: float, baseline: float) -> float:
+    """The evidence at which a steady rate opens a finding once in 2.5 × e^rarity observations.
+
+    Chance crosses a threshold h once in about e^h observations, times a factor that grows as
+    hits get rare. The factor is fitted to simulation; benchmarks/detection.py checks it.
+    """
+    return rarity + 0.5 * log(min(max(baseline, 0.002), 0.25)) + 0.6
+
+
+class RateWatch(Watch):
+    rise: Rise = field(default_factory=Rise)
+    falls: Rise = field(default_factory=Rise)
+    """The same test on the misses, so that an improvement becomes the baseline."""
+    cohorts: dict[str, Rise] = {}
+    """The same test within each release, model and prompt, where a canary isn't diluted."""
+    recovery: float = 0
+    """A CUSUM for the return to the baseline."""
+    recovering_for: int = 0
+    canary_unseen_for: int = 0
+    explain_at: int = 0
+
+    @property
+    def baseline(self) -> float:
+        if self.finding:
+            return self.finding.before.value
+        return self.rise.hits / self.rise.total if self.rise.total else 0
+
+    def add(self, hit: bool, moment: Moment) -> None:
+        timeline = moment.timeline
+        timeline.counted[self.subject] |= moment.bit
+        if hit:
+            timeline.hit[self.subject] |= moment.bit
+        if self.finding:
+            self._follow(self.finding, hit, moment)
+            return
+        cohorts = [
+            self.cohorts.get(key) or self._new_cohort(key, moment) for key in moment.versions
+        ]
+        if hit:
+            self._test(cohorts, moment)
+        else:
+            self.rise.total += 1
+            for cohort in cohorts:
+                cohort.total += 1
+        if self.rise.total % _FALLS_EVERY == 0 and not self.finding:
+            self._look_for_fall(moment)
+
+    def rebase(self, baseline: Rate) -> None:
+        self.rise = Rise(baseline.hits, baseline.total)
+        self.falls, self.cohorts = Rise(), {}
+
+    def accept(self, sequence: int, timeline: Timeline) -> Finding:
+        finding = super().accept(sequence, timeline)
+        timeline.counted[self.subject] &= timeline.since(finding.began)
+        self.rebase(finding.after)
+        return finding
+
+    def _new_cohort(self, key: str, moment: Moment) -> Rise:
+        """One that arrives after a baseline is known is held to it; one of the first, to itself."""
+        if len(self.cohorts) >= _MOST_COHORTS:
+            seen = {
+                k: moment.timeline.having(_trait(k))
+                for k in self.cohorts
+                if k not in moment.versions
+            }
+            # Prompts that differ in every conversation go first, then what is longest unseen.
+            del self.cohorts[min(seen, key=lambda k: (seen[k].bit_count() > 1, seen[k]))]
+        hits, total = self.rise.hits, self.rise.total
+        arrived = moment.timeline.having(moment.versions[key]).bit_count() <= _BASELINE_FOR_A_COHORT
+        if total >= _BASELINE_FOR_A_COHORT:
+            cohort = Rise(hits, total, (total, hits, moment.sequence) if arrived else None)
+        else:
+            cohort = Rise()
+        self.cohorts[key] = cohort
+        return cohort
+
+    def _test(self, cohorts: list[Rise], moment: Moment) -> None:
+        sequence, settings, timeline = moment.sequence, moment.settings, moment.timeline
+        needed = threshold(moment.rarity, self.baseline)
+        splits = [(self.rise.add_hit(sequence, needed, settings), -1)]
+        for cohort, trait in zip(cohorts, moment.versions.values(), strict=True):
+            if split := cohort.add_hit(sequence, needed + _COHORT_SURCHARGE, settings):
+                splits.append((split, timeline.having(trait)))
+        for split, among in splits:
+            if split and self._confirm(split, among, needed, moment):
+                return
+
+    def _confirm(self, split: Split, among: int, needed: float, moment: Moment) -> bool:
+        """Act on a split, unless more must be seen first."""
+        timeline = moment.timeline
+        suspects = find_suspects(timeline, self.subject, split.began)
+        left = evidence_beyond_mix(timeline, self.subject, split.began, among, suspects)
+        after = split.after
+        if among != -1:
+            after = timeline.rate(self.subject, timeline.since(split.began))
+        if left is not None and left < needed:
+            is_only_mix = left < 3 and after.total >= 200
+            if is_only_mix:
+                self.rebase(after)
+            return is_only_mix
+        finding = Finding(
+            self.kind, self.subject, split.began, moment.sequence, split.before, after, suspects
+        )
+        self.recovery = self.recovering_for = self.canary_unseen_for = self.explain_at = 0
+        self.open(finding, moment)
+        return True
+
+    def _look_for_fall(self, moment: Moment) -> None:
+        falls, rise = self.falls, self.rise
+        if rise.total < falls.total:  # The baseline has forgotten its oldest part.
+            falls.corners = []
+        falls.hits, falls.total = rise.total - rise.hits, rise.total
+        any_fall = moment.settings.model_copy(update={"min_rise": 0})
+        if split := falls.search(threshold(moment.rarity, self.baseline), any_fall):
+            self.rebase(Rate(split.after.total - split.after.hits, split.after.total))
+        else:
+            falls.mark(moment.sequence + 1)
+
+    def _follow(self, finding: Finding, hit: bool, moment: Moment) -> None:
+        finding.after += Rate(hit, 1)
+        if finding.after.total >= self.explain_at and finding.began > moment.timeline.first:
+            # More conversations tell suspects apart that tied at first.
+            self.explain_at = finding.after.total * 5 // 4
+            found = find_suspects(moment.timeline, self.subject, finding.began)
+            finding.suspects = found or finding.suspects
+        canary = _canary(finding.suspects)
+        if canary and not moment.timeline.having(canary.trait) & moment.bit:
+            self.canary_unseen_for += 1
+            if self.canary_unseen_for > max(50, 12 / canary.share):
+                self._recover(finding, moment, "withdrawn")
+            return
+        self.canary_unseen_for = 0
+        good = (finding.before.hits + 0.5) / (finding.before.total + 1)
+        # A severe incident that has only become a mild one is not over.
+        mild = max(times_odds(good, 4), good + 0.15)
+        bad = min((canary.rate if canary else finding.after).value, mild)
+        bad = min(max(bad, smallest_rise(good, moment.settings)), 0.9999)
+        self.recovery = max(0, self.recovery + log(good / bad if hit else (1 - good) / (1 - bad)))
+        self.recovering_for = self.recovering_for + 1 if self.recovery else 0
+        if self.recovery >= _RECOVERY_EVIDENCE and self.recovering_for >= _FEWEST_TO_RECOVER:
+            self._recover(finding, moment, "recovered")
+
+    def _recover(self, finding: Finding, moment: Moment, resolution: Resolution) -> None:
+        moment.timeline.counted[self.subject] &= ~moment.timeline.since(finding.began)
+        self.rebase(finding.before)
+        self.resolve(moment, resolution)
+
+
+def _trait(key: str) -> tuple[str, str]:
+    dimension, _, value = key.partition(":")
+    return dimension, value
+
+
+def _canary(suspects: list[Suspect]) -> Suspect | None:
+    """The suspect by whose own conversations recovery is judged, as the rest would drown them."""
+    if suspects and suspects[0].share < 0.5 and suspects[0].dimension in VERSIONS:
+        return suspects[0]
+    return None

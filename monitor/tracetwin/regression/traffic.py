@@ -1,0 +1,115 @@
+"""How much traffic a source has, when it has it, and who has called lately."""
+
+from datetime import datetime, timedelta
+from statistics import median_low
+
+from msgspec import Struct
+
+ASSUMED_PER_MONTH = 20_000
+"""The least volume that thresholds are set for, and the volume of traces with no times."""
+
+_SLOT_SECONDS = 1800
+_DAY = 48
+_WEEK = 7 * _DAY
+_REMEMBERED = 4 * _WEEK + _DAY
+_LEEWAY = 3  # Slots by which a day may start or end off time, as when the clocks change.
+_RECENT_CALLERS = 200
+
+
+class Volume(Struct):
+    """Conversations in each half hour of the last four weeks of trace time."""
+
+    slots: dict[int, int] = {}
+    total: int = 0
+    first: int = 0
+    last: int = 0
+
+    def add(self, at: datetime) -> None:
+        slot = _slot(at)
+        if slot not in self.slots:
+            self._open(slot)
+        self.slots[slot] += 1
+        self.total += 1
+
+    def _open(self, slot: int) -> None:
+        # Measured from the newcomer, so that one wild timestamp can't take the rest with it.
+        if len(self.slots) >= _REMEMBERED:
+            del self.slots[max(self.slots, key=lambda other: abs(other - slot))]
+        self.slots[slot] = 0
+        near = [s for s in self.slots if abs(s - slot) < _REMEMBERED]
+        self.first, self.last = min(near), max(near)
+        self.total = sum(self.slots[s] for s in near)
+
+    @property
+    def per_month(self) -> float:
+        """A burst is not taken to last: less than a day of traffic counts as a day's."""
+        days = max(1, (self.last - self.first) / _DAY)
+        return max(ASSUMED_PER_MONTH, 30 * self.total / days)
+
+    def expected(self, start: datetime, end: datetime) -> float:
+        """A low estimate of the conversations that this time would normally have had."""
+        periods = [_WEEK * n for n in range(1, 5) if self._knows(_slot(start) - _WEEK * n)]
+        if not periods and not _may_be_weekend(start) and not _may_be_weekend(end):
+            periods = [
+                _DAY * n
+                for n in range(1, 7)
+                if self._knows(_slot(start) - _DAY * n)
+                and not _may_be_weekend(start - timedelta(days=n))
+            ]
+        counts = [self._counted(start, end, period) for period in periods]
+        return median_low(counts) if counts else 0
+
+    def _knows(self, slot: int) -> bool:
+        return bool(self.slots) and slot >= self.first
+
+    def _counted(self, start: datetime, end: datetime, slots_ago: int) -> float:
+        begin = start.timestamp() / _SLOT_SECONDS - slots_ago
+        finish = begin + min((end - start).total_seconds() / _SLOT_SECONDS, _WEEK)
+        span = range(int(begin), int(finish) + 1)
+        # Two ways to leave the edges of the working day out: one suits a long silence in thin
+        # traffic, the other a short one in heavy traffic.
+        inner = sum(self.slots.get(slot, 0) for slot in span[_LEEWAY:-_LEEWAY])
+        steady = sum(
+            min(self.slots.get(near, 0) for near in range(slot - _LEEWAY, slot + _LEEWAY + 1))
+            * (min(slot + 1, finish) - max(slot, begin))
+            for slot in span
+        )
+        return max(inner, steady)
+
+
+def _slot(at: datetime) -> int:
+    return int(at.timestamp() // _SLOT_SECONDS)
+
+
+def _may_be_weekend(at: datetime) -> bool:
+    """From Friday noon to Monday noon UTC it is the weekend somewhere."""
+    return (at.timestamp() / 86400 - 1.5) % 7 < 3  # The epoch fell on a Thursday.
+
+
+class Caller(Struct, array_like=True):
+    calls: int = 0
+    """Before the present one."""
+    hits: dict[str, int] = {}
+
+    def is_retrying(self, watch: str, hit: bool, baseline: float) -> bool:
+        """Whether their earlier calls failed so often that this one tells nothing new.
+
+        It rests on earlier calls alone, so leaving these out biases no rate, and an id that many
+        people share goes on counting.
+        """
+        earlier = self.hits.get(watch, 0)
+        if hit:
+            self.hits[watch] = earlier + 1
+        return earlier > self.calls * (baseline + 0.25)
+
+
+class Callers(Struct):
+    recent: dict[str, Caller] = {}
+
+    def visit(self, key: str) -> Caller:
+        if caller := self.recent.pop(key, None):
+            caller.calls += 1
+        self.recent[key] = caller = caller or Caller()
+        if len(self.recent) > _RECENT_CALLERS:
+            del self.recent[next(iter(self.recent))]
+        return caller

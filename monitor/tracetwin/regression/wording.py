@@ -1,0 +1,68 @@
+"""An incident in words, the same in Slack, the pages and the terminal. All of it is plain text."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from tracetwin.regression.findings import Finding, Suspect
+from tracetwin.regression.rates import Rate, percent
+
+if TYPE_CHECKING:
+    from tracetwin.store.tables.incidents import IncidentRow
+
+_HEADLINES = {
+    "failure_rate": "{subject} is failing more often",
+    "critical": "{subject} failed, and is critical",
+    "ceiling": "{subject} is failing above its ceiling",
+    "not_applying": "{subject} has stopped applying",
+    "check_broken": "{subject} is broken and gives no verdict",
+    "tool_unused": "{subject} is no longer called",
+    "incomplete": "More conversations arrive incomplete",
+    "silence": "Traces have stopped",
+    "source_broken": "The source can't be read",
+}
+_COUNTED = {
+    "not_applying": "Applied",
+    "check_broken": "Errors",
+    "tool_unused": "Called",
+    "incomplete": "Incomplete",
+}
+RESOLUTIONS = {
+    "recovered": "back to normal",
+    "withdrawn": "the version that caused it gets no more traffic",
+    "accepted": "accepted as the new baseline",
+    "edited": "the check or its source was changed or removed",
+}
+
+
+def headline(incident: "IncidentRow | Finding") -> str:
+    return _HEADLINES[incident.kind].format(subject=incident.subject)
+
+
+def facts(incident: "IncidentRow") -> list[tuple[str, str]]:
+    """Since when, how badly and with what, as labels and texts."""
+    listed = [("Since", moment(incident.began_at))]
+    listed += figures(incident.kind, incident.before, incident.after, incident.suspects)
+    if incident.detail:
+        listed.append(("Cause", incident.detail))
+    return listed
+
+
+def figures(kind: str, before: Rate, after: Rate, suspects: list[Suspect]) -> list[tuple[str, str]]:
+    counted = _COUNTED.get(kind, "Failing")
+    rates = ((f"{counted} before", before), (f"{counted} since", after))
+    listed = [(label, str(rate)) for label, rate in rates if rate.total]
+    if suspects:
+        listed.append(("Coincides with", "; ".join(map(_describe, suspects))))
+    return listed
+
+
+def moment(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _describe(suspect: Suspect) -> str:
+    name = f"{suspect.dimension} {suspect.value}"
+    if suspect.share > 0.9:
+        return name
+    own = f"{suspect.rate.hits:,} of its {suspect.rate.total:,}"
+    return f"{name}, on {percent(suspect.share)} of the traffic ({own})"
