@@ -25,18 +25,42 @@ class Span(Struct, kw_only=True):
     """As the vendor gave it: parsed, or text that may hold JSON."""
     output: Any = None
     attributes: dict[str, Any] = {}
-    """OpenTelemetry attributes, or the vendor's metadata."""
+    """OpenTelemetry attributes, under flat dotted keys."""
+    metadata: dict[str, Any] = {}
+    """What the application or its framework attached, without the vendor's prefix."""
     error: str | None = None
     session_id: str | None = None
     user_id: str | None = None
     release: str | None = None
     environment: str | None = None
     tags: list[str] = []
+    trace_name: str | None = None
+    """Where the vendor names a trace apart from its root span."""
     model: str | None = None
     tokens: int | None = None
     cost: float | None = None
     url: str | None = None
     """The vendor's page for the span's session, or else for its trace."""
+
+
+class Aliases:
+    """The many attribute and metadata keys under which frameworks record the same few facts."""
+
+    def __init__(self, **facts: str) -> None:
+        """Each fact has its keys, most trusted first, separated by spaces."""
+        pairs = [(key, fact) for fact, keys in facts.items() for key in keys.split()]
+        self._facts = dict(pairs)
+        self._distrust = {key: -rank for rank, (key, _) in enumerate(pairs)}
+        self.keys = set(self._facts)
+
+    def find(self, span: Span) -> dict[str, Any]:
+        found = {}
+        for source in (span.metadata, span.attributes):
+            if source and (keys := source.keys() & self.keys):
+                for key in sorted(keys, key=self._distrust.__getitem__):
+                    if (value := source[key]) is not None and value != "":
+                        found[self._facts[key]] = value
+        return found
 
 
 class Reject(Struct):

@@ -1,0 +1,208 @@
+"""From the records of a draft to its conversation."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from tracetwin_connectors.assembly.contents import Contents
+from tracetwin_connectors.assembly.executions import settle_calls
+from tracetwin_connectors.assembly.gaps import find_gaps
+from tracetwin_connectors.assembly.records import Labels, Record
+from tracetwin_connectors.assembly.steps import (
+    declares_handoff,
+    ending_of,
+    handoff_steps,
+    transfer_target,
+)
+from tracetwin_connectors.assembly.threads import speaking
+from tracetwin_connectors.assembly.transcript import Entry, Transcript
+from tracetwin_connectors.assembly.tree import Exchange, Tree, Turn, setup_numbers
+from tracetwin_connectors.assembly.turns import transcribe
+from tracetwin_connectors.dialects.item import Item
+from tracetwin_connectors.rules import ReadingRules
+from tracetwin_evaluators.conversation import (
+    Conversation,
+    Handoff,
+    Prompt,
+    Setup,
+    Step,
+    ToolCall,
+    ToolSchema,
+)
+
+
+def build_conversation(
+    name: str,
+    traces: dict[str, list[Record]],
+    items: list[Item],
+    labels: dict[int, Labels],
+    rules: ReadingRules,
+) -> Conversation | None:
+    """Traces, their records and the labels are in order of time."""
+    setup = setup_numbers(items)
+    trees = [Tree(trace_id, records, items, setup) for trace_id, records in traces.items()]
+    exchanges = [exchange for tree in trees for exchange in tree.exchanges]
+    executions = [execution for tree in trees for execution in tree.executions]
+    turns = [turn for tree in trees for turn in tree.turns]
+    contents = Contents(items, (number for exchange in exchanges for number in exchange.output))
+
+    tools_run = {
+        (e.trace_id, items[e.record.input[0]].tool) for e in executions if e.record.kind == "tool"
+    }
+    main = speaking(exchanges, contents, tools_run)
+    for exchange in main:
+        exchange.is_main = True
+        exchange.turn.exchanges.append(exchange)
+    transcript, instructions = transcribe(turns, contents)
+    delegated = _delegated_calls(exchanges, transcript)
+    unasked = settle_calls(
+        transcript.entries + delegated,
+        executions,
+        transcript.results,
+        contents,
+        rules.is_tool_error,
+    )
+    others = [e for e in delegated if type(e.step) is ToolCall and e.step.answered] + unasked
+    entries = _merged(_without_unused(transcript.entries), others)
+    _number_batches(entries)
+    steps = _with_handoffs(entries)
+    gaps = find_gaps(trees, steps, contents)
+    if not steps and not (gaps and any(tree.billed for tree in trees)):
+        return None
+
+    about = list(labels.values())
+    billed = [record for tree in trees for record in tree.billed]
+    models = [labels[r.labels].model for r in billed + [exchange.record for exchange in main]]
+    reasons = [each.end_reason for each in about if each.end_reason]
+    in_session = [each for each in about if each.session_id == name]
+    return Conversation(
+        id=name,
+        steps=steps,
+        setup=_setup(main, turns, instructions, contents),
+        gaps=gaps,
+        ending=ending_of(steps, reasons[-1] if reasons else None),
+        release=_first(each.release for each in about),
+        model=_first(reversed(models)),
+        environment=_first(each.environment for each in about),
+        user_id=_first(each.user_id for each in about),
+        tags=sorted({tag for each in about for tag in each.tags}),
+        metadata={key: value for each in about for key, value in each.metadata.items()},
+        tokens=sum(record.tokens or 0 for record in billed) or None,
+        cost=round(sum(record.cost or 0 for record in billed), 10) or None,
+        session_id=name if in_session else None,
+        trace_ids=list(traces),
+        url=_first(each.url for each in in_session + about),
+    )
+
+
+def _first(values: Iterator[str | None]) -> str | None:
+    return next((value for value in values if value), None)
+
+
+def _delegated_calls(exchanges: list[Exchange], transcript: Transcript) -> list[Entry]:
+    """The calls that sub-agents asked for. What they are told, and say, the user never hears."""
+    contents = transcript.contents
+    jobs: dict[Any, list[Exchange]] = {}
+    for exchange in exchanges:
+        if not exchange.is_main and not exchange.place.in_guardrail:
+            tool = exchange.place.tool
+            jobs.setdefault((exchange.turn, tool and tool.id, exchange.voice), []).append(exchange)
+    calls = []
+    for job in jobs.values():
+        if any(contents.last(exchange.output, "call") is not None for exchange in job):
+            aside = Transcript(contents)
+            for exchange in job:
+                aside.add_exchange(exchange)
+            asked = [entry for entry in aside.entries if entry.kind == "call" and entry.exchange]
+            shown = aside.results.keys() & {id(entry.step) for entry in asked}
+            transcript.results |= {step: aside.results[step] for step in shown}
+            calls += asked
+    return calls
+
+
+def _without_unused(entries: list[Entry]) -> list[Entry]:
+    """A response that was asked for again still counts if one of its calls was run."""
+    acted_on = {entry.exchange for entry in entries if entry.is_run and entry.exchange}
+    return [
+        entry
+        for entry in entries
+        if entry.kind != "system" and (not entry.is_dropped or entry.exchange in acted_on)
+    ]
+
+
+def _merged(entries: list[Entry], others: list[Entry]) -> list[Entry]:
+    if not others:
+        return entries
+    waiting = sorted(others, key=lambda entry: entry.at)[::-1]
+    merged = []
+    for entry in entries:
+        # On a coarse clock a tie is a call made for a message, or before a reply.
+        while waiting and (
+            waiting[-1].at < entry.at or (waiting[-1].at == entry.at and entry.kind == "assistant")
+        ):
+            merged.append(waiting.pop())
+        merged.append(entry)
+    return merged + waiting[::-1]
+
+
+def _number_batches(entries: list[Entry]) -> None:
+    calls = [(e.request, e.step) for e in entries if e.request and type(e.step) is ToolCall]
+    sizes = Counter(request for request, _ in calls)
+    numbers: dict[object, int] = {}
+    for request, step in calls:
+        if sizes[request] > 1:
+            step.batch = numbers.setdefault(request, len(numbers) + 1)
+
+
+def _with_handoffs(entries: list[Entry]) -> list[Step]:
+    """A handoff is a transfer call that another agent follows, or a change of agent and prompt."""
+    spoken = [e.exchange for e in entries if e.exchange and e.exchange.is_main]
+    successors = dict(pairwise(dict.fromkeys(spoken)))
+    steps: list[Step] = []
+    agent, previous = None, None
+    for entry in entries:
+        step, exchange = entry.step, entry.exchange
+        if exchange and exchange is not previous and exchange.is_main:
+            named = exchange.place.agent
+            if named and agent and named != agent and previous and previous.voice != exchange.voice:
+                steps.append(Handoff(from_agent=agent, to_agent=named, started_at=step.started_at))
+            agent, previous = named or agent, exchange
+        if type(step) is ToolCall and (target := _handed_to(step, exchange, successors)):
+            steps += handoff_steps(step, agent, target)
+            agent = target
+        else:
+            steps.append(step)
+    return steps
+
+
+def _handed_to(
+    call: ToolCall, exchange: Exchange | None, successors: dict[Exchange, Exchange]
+) -> str | None:
+    if (target := transfer_target(call)) is None:
+        return None
+    if exchange and (successor := successors.get(exchange)):
+        named = successor.place.agent
+        if named and named != exchange.place.agent:
+            return named
+        if not named and not call.args and successor.voice != exchange.voice:
+            return target
+    return target if declares_handoff(call) else None
+
+
+def _setup(
+    main: list[Exchange], turns: list[Turn], instructions: list[str], contents: Contents
+) -> Setup:
+    voices = dict.fromkeys((exchange.voice, exchange.place.agent) for exchange in main)
+    if not any(voice for voice, _ in voices):
+        voices = {(tuple(turn.given), None): None for turn in turns}
+    prompts = {text: Prompt(text) for text in instructions}
+    tools: dict[str, ToolSchema] = {}
+    for voice, agent in voices:
+        for number in voice:
+            kind, value = contents.kinds[number], contents.values[number]
+            if kind == "system":
+                prompts.setdefault(str(value), Prompt(str(value), agent))
+            elif kind == "schema" and type(value) is dict:
+                tools.setdefault(value["name"], ToolSchema(**value))
+    return Setup(list(prompts.values()), list(tools.values()))

@@ -1,0 +1,193 @@
+"""A conversation whose spans are still arriving."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Self
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import astuple, replace
+
+from tracetwin_connectors.assembly.building import build_conversation
+from tracetwin_connectors.assembly.recorder import Recorder
+from tracetwin_connectors.assembly.records import ItemTable, Labels, Record, Scrub
+from tracetwin_connectors.dialects.item import Item, Kind
+from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules
+from tracetwin_connectors.span import Reject, Span
+from tracetwin_connectors.values import encode
+from tracetwin_evaluators.conversation import Conversation
+
+MAX_SPANS = 50_000
+MAX_BYTES = 64_000_000
+"""Of one conversation's distinct messages, prompts and results."""
+
+_OVER_THE_LIMIT = (
+    f"the conversation has over {MAX_SPANS:,} spans or {MAX_BYTES // 10**6} MB of text"
+)
+
+
+class _Dump(Struct, array_like=True):
+    name: str
+    items: list[tuple[Kind, Raw, str | None, str | None, bool]]
+    traces: dict[str, list[Record]]
+    lost: list[str]
+
+
+_read_dump = msgspec.json.Decoder(_Dump).decode
+_read_labels = msgspec.json.Decoder(Labels).decode
+
+
+class Draft:
+    """Gives the same conversation whatever the order, split and repetition of its spans."""
+
+    def __init__(self, name: str, rules: ReadingRules | None = None) -> None:
+        self.name = name
+        self.changed = False
+        """Whether anything new has come since the draft was made or loaded."""
+        self._rules = rules or DEFAULT_RULES
+        self._table = ItemTable([])
+        self._traces: dict[str, dict[str, Record]] = {}
+        self._span_count = 0
+        self._lost: set[str] = set()
+
+    def add(self, spans: Iterable[Span], scrub: Scrub | None = None) -> list[Reject]:
+        """Take spans in, and return those set aside. `scrub` sees each distinct value once."""
+        recorder = Recorder(self._table, self._rules, scrub)
+        rejects = []
+        for span in spans:
+            is_full = self._span_count >= MAX_SPANS or self._table.size >= MAX_BYTES
+            if is_full and span.id not in self._traces.get(span.trace_id, ()):
+                rejects.append(self._set_aside(span, _OVER_THE_LIMIT))
+                continue
+            try:
+                self._put(span.trace_id, recorder.record(span))
+            except RecursionError:
+                rejects.append(self._set_aside(span, "a span is nested too deeply to read"))
+        return rejects
+
+    def merge(self, other: "Draft") -> None:
+        numbers = [self._table.number(item) for item in other._table.items]
+        for trace_id, records in other._traces.items():
+            for record in records.values():
+                renumbered = replace(
+                    record,
+                    labels=numbers[record.labels],
+                    input=tuple([numbers[number] for number in record.input]),
+                    output=tuple([numbers[number] for number in record.output]),
+                )
+                self._put(trace_id, renumbered)
+        self.changed |= not other._lost <= self._lost
+        self._lost |= other._lost
+
+    def _set_aside(self, span: Span, reason: str) -> Reject:
+        self.changed |= reason not in self._lost
+        self._lost.add(reason)
+        return Reject(span.id, reason)
+
+    def _put(self, trace_id: str, record: Record) -> None:
+        records = self._traces.setdefault(trace_id, {})
+        known = records.get(record.id)
+        if known is None or (known != record and self._rank(record) > self._rank(known)):
+            records[record.id] = record
+            self._span_count += known is None
+            self.changed = True
+            vars(self).pop("_live", None)
+
+    def _rank(self, record: Record) -> tuple[Any, ...]:
+        """Of two versions of a span, the finished or fuller wins, and never the later to come."""
+        items = self._table.items
+        content = [astuple(items[n]) for n in (record.labels, *record.input, *record.output)]
+        whole = repr((replace(record, labels=0, input=(), output=()), content))
+        finished = record.ended_at is not None
+        return finished, bool(record.output), record.end, len(whole), whole
+
+    def dump(self) -> bytes:
+        items = [(i.kind, Raw(i.body), i.tool, i.call_id, i.flagged) for i in self._table.items]
+        traces = {trace_id: list(records.values()) for trace_id, records in self._traces.items()}
+        return encode(_Dump(self.name, items, traces, sorted(self._lost)))
+
+    @classmethod
+    def load(cls, data: bytes, rules: ReadingRules | None = None) -> Self:
+        dump = _read_dump(data)
+        draft = cls(dump.name, rules)
+        draft._table = ItemTable(
+            [Item(kind, bytes(body), *rest) for kind, body, *rest in dump.items]
+        )
+        for trace_id, records in dump.traces.items():
+            draft._traces[trace_id] = {record.id: record for record in records}
+            draft._span_count += len(records)
+        draft._lost = set(dump.lost)
+        return draft
+
+    def assemble(self) -> Conversation | None:
+        """None if nothing in it is conversational, or all of it is a replay."""
+        traces, labels = self._live
+        conversation = build_conversation(self.name, traces, self._table.items, labels, self._rules)
+        if conversation:
+            conversation.gaps = sorted({*conversation.gaps, *self._lost})
+            conversation.started_at, conversation.ended_at = self.started_at, self.ended_at
+            if conversation.ending is None and self.has_end_marker:
+                conversation.ending = "completed"
+        return conversation
+
+    @cached_property
+    def _live(self) -> tuple[dict[str, list[Record]], dict[int, Labels]]:
+        """The traces that are no replay's, and their spans' labels, all in order of time."""
+        items = self._table.items
+        every = {
+            n: _read_labels(item.body) for n, item in enumerate(items) if item.kind == "labels"
+        }
+        traces = [
+            (trace_id, sorted(records.values(), key=_start_order))
+            for trace_id, records in self._traces.items()
+            if not any(every[record.labels].is_replay for record in records.values())
+        ]
+        traces.sort(key=lambda trace: (trace[1][0].started_at, trace[0]))
+        return dict(traces), {r.labels: every[r.labels] for _, records in traces for r in records}
+
+    def _records(self) -> Iterable[Record]:
+        traces = self._live[0].values() or (trace.values() for trace in self._traces.values())
+        return (record for records in traces for record in records)
+
+    @property
+    def started_at(self) -> datetime | None:
+        return min([record.started_at for record in self._records()], default=None)
+
+    @property
+    def ended_at(self) -> datetime | None:
+        return max([record.end for record in self._records()], default=None)
+
+    @property
+    def trace_ids(self) -> list[str]:
+        return sorted(self._traces)
+
+    @property
+    def user_id(self) -> str | None:
+        return next((about.user_id for about in self._live[1].values() if about.user_id), None)
+
+    @property
+    def has_end_marker(self) -> bool:
+        marker = self._rules.end_marker
+        return marker is not None and (
+            any(about.is_end for about in self._live[1].values())
+            or any(item.kind == "call" and item.tool == marker for item in self._table.items)
+        )
+
+    @property
+    def environments(self) -> set[str]:
+        return {about.environment for about in self._live[1].values() if about.environment}
+
+    @property
+    def tags(self) -> set[str]:
+        return {tag for about in self._live[1].values() for tag in about.tags}
+
+    @property
+    def trace_names(self) -> set[str]:
+        roots = {record.name for record in self._records() if record.parent_id is None}
+        return roots | {about.trace_name for about in self._live[1].values() if about.trace_name}
+
+
+def _start_order(record: Record) -> tuple[Any, ...]:
+    # Coarse clocks give ties, in which the call with the shorter history came first.
+    return record.started_at, len(record.input), record.end, record.id

@@ -1,0 +1,55 @@
+"""Why a conversation is incomplete. Lost telemetry must never pass for what the agent did."""
+
+from tracetwin_connectors.assembly.contents import Contents
+from tracetwin_connectors.assembly.records import BLANK_TOOL
+from tracetwin_connectors.assembly.steps import UNANSWERED
+from tracetwin_connectors.assembly.tree import Tree
+from tracetwin_connectors.values import why_missing
+from tracetwin_evaluators.conversation import Message, Step, ToolCall
+
+
+def find_gaps(trees: list[Tree], steps: list[Step], contents: Contents) -> list[str]:
+    gaps: set[str | None] = set()
+    for step in steps:
+        if type(step) is Message:
+            gaps.add(why_missing(step.content))
+        elif type(step) is ToolCall:
+            gaps.add(why_missing(step.args) or why_missing(step.result))
+            gaps.add(None if step.answered else UNANSWERED)
+    if steps and not any(type(step) is Message for step in steps):
+        gaps.add("only tool calls were traced, and no messages")
+
+    any_root = any(tree.has_root for tree in trees)
+    for tree in trees:
+        for record in tree.records:
+            if record.gap != BLANK_TOOL or not tree.exchanges:
+                gaps.add(record.gap)
+            if record.ended_at is None and (record.kind in ("llm", "tool") or not record.parent_id):
+                gaps.add("a span never finished")
+        if not tree.has_root and (any_root or not _has_a_remote_parent(tree)):
+            gaps.add("a trace's root span is missing")
+    if _has_unread_calls(trees, contents):
+        gaps.add("a model call's messages were not recorded")
+    return sorted(gap for gap in gaps if gap)
+
+
+def _has_a_remote_parent(tree: Tree) -> bool:
+    """Whether one span holds all the rest, as an agent's does when another service calls it."""
+    orphans = tree.orphans
+    return len(orphans) == 1 and len(tree.records) > 1 and orphans[0].kind in ("agent", "other")
+
+
+def _has_unread_calls(trees: list[Tree], contents: Contents) -> bool:
+    """Whether a model call has no output, and nothing that follows makes up for it."""
+    exchanges = [exchange for tree in trees for exchange in tree.exchanges if exchange.is_main]
+    recalled_at = max(
+        (e.record.started_at for e in exchanges if len(e.history) > 1 and e.output), default=None
+    )
+    for tree in trees:
+        is_answered = tree.exchanges and contents.reply(tree.turns[-1].returned) is not None
+        for record in () if is_answered else tree.blank_calls:
+            # Where other outputs were recorded, an empty one is the model's own silence.
+            is_whole = record.input and any(exchange.output for exchange in exchanges)
+            if (recalled_at is None or recalled_at < record.started_at) and not is_whole:
+                return True
+    return False

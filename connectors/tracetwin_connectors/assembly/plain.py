@@ -1,0 +1,229 @@
+"""Conversations that are already one list of messages, and the way back to such a list."""
+
+from collections import Counter
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any
+
+from tracetwin_connectors.assembly.steps import (
+    UNANSWERED,
+    OpenCalls,
+    answer,
+    declares_handoff,
+    ending_of,
+    handoff_steps,
+    transfer_target,
+)
+from tracetwin_connectors.dialects.item import Item, arguments
+from tracetwin_connectors.dialects.messages import read_message
+from tracetwin_connectors.dialects.payloads import END_REASONS
+from tracetwin_connectors.dialects.schemas import read_schemas
+from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules, metadata_value
+from tracetwin_connectors.values import (
+    as_dict,
+    as_list,
+    decoded,
+    encode,
+    label,
+    labels,
+    moment,
+    pick,
+    storable,
+    storable_text,
+    why_missing,
+)
+from tracetwin_evaluators.conversation import (
+    Conversation,
+    Message,
+    Prompt,
+    Setup,
+    Step,
+    ToolCall,
+    ToolSchema,
+)
+
+MESSAGE_KEYS = ("messages", "conversation", "conversations", "transcript", "contents")
+MAX_MESSAGES = 100_000
+
+
+def conversation_from_messages(
+    record: dict[str, Any] | list[Any],
+    rules: ReadingRules | None = None,
+    occurrences: Counter[str] | None = None,
+) -> Conversation:
+    """Read `{id?, started_at?, metadata?, messages}`, or bare messages, in any dialect.
+
+    A missing id is derived from the content, and numbered if `occurrences` has seen that before.
+    Raises `ValueError` with a reason.
+    """
+    rules = rules or DEFAULT_RULES
+    fields = record if isinstance(record, dict) else {"messages": record}
+    messages = decoded(pick(fields, *MESSAGE_KEYS))
+    if type(messages) is not list:
+        raise ValueError('"messages" is not a list')
+    if len(messages) > MAX_MESSAGES:
+        raise ValueError(f"the conversation has more than {MAX_MESSAGES:,} messages")
+    steps, setup, gaps = _read(fields, messages, rules)
+    if not steps:
+        raise ValueError("the conversation has no message from the user or the agent")
+
+    metadata = as_dict(storable(as_dict(fields.get("metadata"))))
+    facts = fields | metadata
+    conversation = Conversation(
+        id="",
+        steps=steps,
+        setup=setup,
+        gaps=gaps,
+        started_at=moment(pick(fields, "started_at", "start_time", "timestamp", "created_at")),
+        ended_at=moment(pick(fields, "ended_at", "end_time")),
+        ending=ending_of(steps, label(pick(facts, "ending", *END_REASONS))),
+        release=metadata_value(facts, rules.release_attribute) or label(facts.get("release")),
+        user_id=metadata_value(facts, rules.user_attribute) or label(facts.get("user_id")),
+        model=label(facts.get("model")),
+        environment=label(facts.get("environment")),
+        tags=labels(facts.get("tags")),
+        metadata=metadata,
+    )
+    conversation.id = (
+        metadata_value(facts, rules.session_attribute)
+        or label(pick(fields, "id", "conversation_id", "session_id", "thread_id"))
+        or _derived_id(conversation, occurrences)
+    )
+    return conversation
+
+
+def _derived_id(conversation: Conversation, occurrences: Counter[str] | None) -> str:
+    digest = sha256(encode(conversation)).hexdigest()[:16]
+    if occurrences is None:
+        return digest
+    occurrences[digest] += 1
+    return digest if occurrences[digest] == 1 else f"{digest}-{occurrences[digest]}"
+
+
+def _read(
+    fields: dict[str, Any], messages: list[Any], rules: ReadingRules
+) -> tuple[list[Step], Setup, list[str]]:
+    steps = _Steps(rules)
+    for item in read_message({"role": "system", "content": fields.get("system")}, "system") or ():
+        steps.add(item)
+    for definition in as_list(decoded(fields.get("tools"))):
+        for item in read_schemas(definition):
+            steps.add(item)
+    for number, message in enumerate(messages, 1):
+        items = read_message(message, "user")
+        if items is None:
+            raise ValueError(f'message {number} has no "role", and is in no known dialect')
+        first = len(steps.steps)
+        for item in items:
+            if not steps.add(item):
+                raise ValueError(f'message {number} has an unknown "role", or answers no call')
+        if type(message) is dict and "timestamp" in message:
+            with suppress(ValueError):
+                for step in steps.steps[first:]:
+                    step.started_at = moment(message["timestamp"])
+    return steps.finish()
+
+
+class _Steps:
+    def __init__(self, rules: ReadingRules) -> None:
+        self.steps: list[Step] = []
+        self._is_error = rules.is_tool_error
+        self._prompts: dict[str, Prompt] = {}
+        self._tools: list[ToolSchema] = []
+        self._gaps: set[str] = set()
+        self._open = OpenCalls()
+        self._calls: list[ToolCall] = []
+        self._previous_call: ToolCall | None = None
+        self._batches = 0
+
+    def add(self, item: Item) -> bool:
+        """False if the item has no place in a conversation."""
+        kind, value = item.kind, None
+        previous, self._previous_call = self._previous_call, None
+        if kind == "user" or kind == "assistant":
+            value = storable_text(item.body)
+            self.steps.append(Message(role=kind, content=value, interrupted=item.flagged))
+        elif kind == "call":
+            value = storable(arguments(item.body))
+            self._add_call(item, value, previous)
+        elif kind == "result":
+            value = storable(decoded(item.body))
+            if call := self._open.take(item):
+                answer(call, value, item.flagged, self._is_error)
+            elif item.call_id is None and item.tool is not None:
+                return False
+            else:
+                self._gaps.add("a tool result has no recorded call")
+        elif kind == "system":
+            self._prompts[item.body] = Prompt(storable_text(item.body))
+        elif type(schema := storable(item.body)) is dict:
+            self._tools.append(ToolSchema(**schema))
+        if gap := why_missing(value):
+            self._gaps.add(gap)
+        return True
+
+    def _add_call(self, item: Item, args: Any, previous: ToolCall | None) -> None:
+        call = ToolCall(tool=item.tool or "", args=args, call_id=item.call_id, answered=False)
+        if previous is None:
+            self._open.close_run()
+        else:
+            self._batches += previous.batch is None
+            call.batch = previous.batch = self._batches
+        self._open.add(call)
+        self._calls.append(call)
+        self.steps.append(call)
+        self._previous_call = call
+
+    def finish(self) -> tuple[list[Step], Setup, list[str]]:
+        steps = self.steps
+        if not all(call.answered for call in self._calls):
+            self._gaps.add(UNANSWERED)
+        if any("_to_" in call.tool and declares_handoff(call) for call in self._calls):
+            steps = _with_handoffs(steps)
+        return steps, Setup(list(self._prompts.values()), self._tools), sorted(self._gaps)
+
+
+def _with_handoffs(steps: list[Step]) -> list[Step]:
+    changed: list[Step] = []
+    agent = None
+    for step in steps:
+        if type(step) is ToolCall and declares_handoff(step):
+            changed += handoff_steps(step, agent, agent := transfer_target(step))
+        else:
+            changed.append(step)
+    return changed
+
+
+def to_openai_messages(conversation: Conversation) -> list[dict[str, Any]]:
+    """The conversation as Chat Completions messages, which have no place for a handoff."""
+    messages: list[dict[str, Any]] = [
+        {"role": "system", "content": prompt.text} for prompt in conversation.setup.prompts[:1]
+    ]
+    request: dict[str, Any] = {}
+    batch = None
+    for index, step in enumerate(conversation.steps):
+        if type(step) is Message:
+            messages.append({"role": step.role, "content": step.content})
+            batch = None
+        elif type(step) is ToolCall:
+            if batch is None or step.batch != batch:
+                if not messages or messages[-1]["role"] != "assistant":
+                    messages.append({"role": "assistant", "content": None})
+                request = messages[-1]
+            batch, call_id = step.batch, step.call_id or f"call_{index}"
+            function = {"name": step.tool, "arguments": _as_text(step.args)}
+            request.setdefault("tool_calls", []).append(
+                {"id": call_id, "type": "function", "function": function}
+            )
+            if step.answered:
+                outcome = (
+                    f"Error: {step.error}" if step.error and step.result is None else step.result
+                )
+                messages.append(
+                    {"role": "tool", "tool_call_id": call_id, "content": _as_text(outcome)}
+                )
+    return messages
+
+
+def _as_text(value: Any) -> str:
+    return value if type(value) is str else encode(value).decode()

@@ -1,0 +1,190 @@
+"""Reads spans into records, without parsing again the history that each one repeats."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from tracetwin_connectors.assembly.records import BLANK_TOOL, ItemTable, Labels, Record, Scrub
+from tracetwin_connectors.dialects import payloads
+from tracetwin_connectors.dialects.item import Item
+from tracetwin_connectors.dialects.messages import read_message
+from tracetwin_connectors.dialects.payloads import Facts
+from tracetwin_connectors.dialects.schemas import read_schemas
+from tracetwin_connectors.rules import ReadingRules, attribute
+from tracetwin_connectors.span import REPLAY_TAG, Span
+from tracetwin_connectors.values import (
+    TRUNCATED,
+    as_dict,
+    as_list,
+    decoded,
+    encode,
+    is_true,
+    label,
+    labels,
+    why_missing,
+)
+
+Numbers = tuple[int, ...]
+
+_FRAMEWORK_METADATA = re.compile(
+    r"ls_|lc_|langgraph_|LANG|checkpoint_|openai_|is_langchain|usage_metadata$|tags$|_"
+)
+_MAX_METADATA_KEYS = 200
+
+
+class _Repeats:
+    """Reads lists that mostly repeat the one before, position by position."""
+
+    def __init__(self, read: Callable[[Any], Numbers | None]) -> None:
+        self._read = read
+        self._nodes: list[Any] = []
+        self._numbers: list[Numbers | None] = []
+
+    def __call__(self, nodes: list[Any]) -> Numbers | None:
+        """None if no node is understood."""
+        known, numbers = self._nodes, self._numbers
+        shared = min(len(nodes), len(known))
+        if nodes[:shared] != known[:shared]:
+            for position in range(shared):
+                if nodes[position] != known[position]:
+                    numbers[position] = self._read(nodes[position])
+                    known[position] = nodes[position]
+        for node in nodes[shared:]:
+            numbers.append(self._read(node))
+            known.append(node)
+        parts = numbers[: len(nodes)]
+        if parts.count(None) == len(parts):
+            return None
+        return tuple([number for part in parts if part for number in part])
+
+
+class Recorder:
+    def __init__(self, table: ItemTable, rules: ReadingRules, scrub: Scrub | None) -> None:
+        self._table, self._rules, self._scrub = table, rules, scrub
+        self._history = _Repeats(lambda node: self._keep(read_message(node, "user")))
+        self._turn_history = _Repeats(lambda node: self._keep(read_message(node, "user")))
+        self._turn_output = _Repeats(lambda node: self._keep(read_message(node, "assistant")))
+        self._system = _Repeats(self._read_system)
+        self._schemas = _Repeats(self._read_schemas)
+
+    def record(self, span: Span) -> Record:
+        facts = payloads.FACTS.find(span)
+        about = self._labels(span, facts)
+        record = Record(
+            span.id,
+            span.parent_id,
+            "guardrail" if facts.get("role") in ("middleware", "compaction") else span.kind,
+            span.name,
+            span.started_at,
+            span.ended_at,
+            self._table.number(Item("labels", encode(about))),
+        )
+        if about.is_replay:
+            return record
+        if span.error is not None:
+            record.error = str(self._table.value(span.error, self._scrub))
+        if "agent" in facts:
+            record.agent = label(facts["agent"])
+        record.interrupted = is_true(facts.get("interrupted"))
+        if span.kind == "llm":
+            record.tokens, record.cost = span.tokens, span.cost
+        if record.kind == "llm":
+            self._model_call(record, span, facts)
+        elif span.kind == "tool":
+            record.kind = "tool"
+            record.input = self._keep([payloads.tool_request(span, facts)]) or ()
+            if outcome := payloads.tool_outcome(span, facts):
+                record.output = self._keep([outcome]) or ()
+            elif span.input is None and "args" not in facts and span.error is None:
+                record.gap = BLANK_TOOL
+        elif span.parent_id is None or _may_be_a_turn(span, facts):
+            self._turn(record, span, facts)
+        else:
+            return record
+        record.gap = (
+            _damage(span.input, record.input) or _damage(span.output, record.output) or record.gap
+        )
+        return record
+
+    def _model_call(self, record: Record, span: Span, facts: Facts) -> None:
+        if why_missing(span.input):
+            history, request = (), None
+        else:
+            history, request = self._input(span, facts, self._history, is_model=True)
+        response = decoded(span.output)
+        setup: Numbers = ()
+        if prompt := payloads.system_prompt(facts, request, response):
+            setup += self._system([prompt]) or ()
+        if tools := payloads.tool_definitions(span, facts, request, response):
+            setup += self._schemas([tools]) or ()
+        record.input = setup + history
+        if not why_missing(response):
+            record.output = self._keep(payloads.model_output(span, facts, response)) or ()
+
+    def _turn(self, record: Record, span: Span, facts: Facts) -> None:
+        if not why_missing(span.input):
+            record.input, request = self._input(span, facts, self._turn_history, is_model=False)
+            if prompt := payloads.system_prompt({}, request):
+                record.input = (self._system([prompt]) or ()) + record.input
+        if not why_missing(span.output):
+            record.output = self._turn_output(payloads.turn_output(span, facts)) or ()
+
+    def _input(
+        self, span: Span, facts: Facts, read: _Repeats, is_model: bool
+    ) -> tuple[Numbers, Any]:
+        for messages, request in payloads.requests(span, facts, is_model):
+            if messages and (numbers := read(messages)):
+                return numbers, request
+        return (), decoded(span.input)
+
+    def _read_system(self, prompt: Any) -> Numbers | None:
+        items = read_message({"role": "system", "content": prompt}, "system") or []
+        # Gemini wraps its instruction in a message, to which it gives the user's role.
+        return self._keep([Item("system", item.body) for item in items if type(item.body) is str])
+
+    def _read_schemas(self, tools: Any) -> Numbers | None:
+        return self._keep([item for tool in as_list(decoded(tools)) for item in read_schemas(tool)])
+
+    def _keep(self, items: list[Item] | None) -> Numbers | None:
+        if items is None:
+            return None
+        return tuple([self._table.keep(item, self._scrub) for item in items])
+
+    def _labels(self, span: Span, facts: Facts) -> Labels:
+        rules, is_root = self._rules, span.parent_id is None
+        about = Labels(
+            session_id=rules.session_of(span),
+            user_id=attribute(span, rules.user_attribute) or span.user_id,
+            release=attribute(span, rules.release_attribute) or span.release,
+            environment=span.environment,
+            model=span.model,
+            trace_name=span.trace_name,
+            url=span.url,
+            tags=labels(span.tags),
+            is_replay=_is_marked(span, REPLAY_TAG),
+        )
+        if "end_reason" in facts:
+            about.end_reason = label(facts["end_reason"])
+        if marker := rules.end_marker:
+            about.is_end = marker in (span.name, facts.get("tool")) or _is_marked(span, marker)
+        if is_root and span.metadata and not about.is_replay:
+            own = [key for key in span.metadata if not _FRAMEWORK_METADATA.match(key)]
+            metadata = {key: span.metadata[key] for key in own[:_MAX_METADATA_KEYS]}
+            about.metadata = as_dict(self._table.value(metadata, self._scrub))
+        return about
+
+
+def _may_be_a_turn(span: Span, facts: Facts) -> bool:
+    # LangGraph's nodes are called agents too, and each holds the whole state.
+    return "utterance" in facts or (span.kind == "agent" and "graph_node" not in facts)
+
+
+def _is_marked(span: Span, mark: str) -> bool:
+    return mark in span.tags or is_true(span.attributes.get(mark) or span.metadata.get(mark))
+
+
+def _damage(payload: Any, read: Numbers) -> str | None:
+    """The gap, if a payload gave nothing because it was masked or cut short."""
+    if read or type(payload) is not str:
+        return None
+    return why_missing(payload) or (TRUNCATED if payloads.looks_cut_off(payload) else None)

@@ -1,0 +1,101 @@
+"""What is kept of a span: its place in the trace, and the numbers of the items that it holds."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from tracetwin_connectors.dialects.item import Item, arguments
+from tracetwin_connectors.span import SpanKind
+from tracetwin_connectors.values import decoded, encode, loads, storable
+
+Scrub = Callable[[Any], Any]
+
+BLANK_TOOL = "a tool call's arguments and result were not recorded"
+
+
+class Record(Struct, array_like=True, omit_defaults=True, gc=False):
+    id: str
+    parent_id: str | None
+    kind: SpanKind
+    name: str
+    started_at: datetime
+    ended_at: datetime | None
+    labels: int
+    input: tuple[int, ...] = ()
+    """Prompts, schemas and history; or a tool's call."""
+    output: tuple[int, ...] = ()
+    tokens: int | None = None
+    cost: float | None = None
+    agent: str | None = None
+    error: str | None = None
+    gap: str | None = None
+    interrupted: bool = False
+
+    @property
+    def end(self) -> datetime:
+        """Never before the start, whatever the clocks did."""
+        ended_at = self.ended_at
+        return ended_at if ended_at and ended_at > self.started_at else self.started_at
+
+    @property
+    def seconds(self) -> float | None:
+        return (self.end - self.started_at).total_seconds() if self.ended_at else None
+
+
+class Labels(Struct, omit_defaults=True, gc=False):
+    """What a span says about its conversation. Most spans say the same, so it is an item too."""
+
+    session_id: str | None = None
+    user_id: str | None = None
+    release: str | None = None
+    environment: str | None = None
+    model: str | None = None
+    trace_name: str | None = None
+    url: str | None = None
+    end_reason: str | None = None
+    tags: list[str] = []
+    metadata: dict[str, Any] = {}
+    is_end: bool = False
+    is_replay: bool = False
+
+
+class ItemTable:
+    """Each distinct item once, with its body as clean, scrubbed JSON."""
+
+    def __init__(self, items: list[Item]) -> None:
+        self.items = items
+        self.size = sum(len(item.body) for item in items)
+        self._numbers = {item: number for number, item in enumerate(items)}
+        # What is already kept needs no scrubbing when a later span repeats it.
+        self._scrubbed: dict[bytes, bytes] = {item.body: item.body for item in items}
+
+    def number(self, item: Item) -> int:
+        number = self._numbers.get(item)
+        if number is None:
+            number = self._numbers[item] = len(self.items)
+            self.items.append(item)
+            self.size += len(item.body)
+        return number
+
+    def keep(self, item: Item, scrub: Scrub | None) -> int:
+        kind, value = item.kind, item.body
+        if kind == "call":
+            value = arguments(value)
+        elif kind == "result":
+            value = decoded(value)
+        body = self._json(value, None if kind == "schema" else scrub)
+        return self.number(Item(kind, body, item.tool, item.call_id, item.flagged))
+
+    def value(self, value: Any, scrub: Scrub | None) -> Any:
+        return loads(self._json(value, scrub))
+
+    def _json(self, value: Any, scrub: Scrub | None) -> bytes:
+        value = storable(value)
+        body = encode(value)
+        if scrub is None:
+            return body
+        if (scrubbed := self._scrubbed.get(body)) is None:
+            scrubbed = self._scrubbed[body] = encode(scrub(value))
+        return scrubbed

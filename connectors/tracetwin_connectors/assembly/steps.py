@@ -1,0 +1,114 @@
+"""What turns calls and results into steps, whether they come from spans or a message list."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import Any
+
+from tracetwin_connectors.dialects.item import Item
+from tracetwin_connectors.values import MAX_LABEL, encode, label, pick
+from tracetwin_evaluators.conversation import Ending, Handoff, Message, Step, ToolCall
+from tracetwin_evaluators.writes import passes_on
+
+UNANSWERED = "a tool call has no recorded result"
+
+_RUNS_SEARCHED = 16
+_CALLS_SEARCHED = 1000
+_TRANSFER = re.compile(r"(?:transfer|hand_?off)_(?:back_)?to_(.+)", re.I)
+_A_PERSON = re.compile("human|live_?agent|operator|representative|person|staff|phone|number", re.I)
+_HANGS_UP = re.compile(r"end_?(call|conversation|chat|session)|hang_?up(_?call)?", re.I)
+_ENDINGS: list[tuple[Ending, re.Pattern[str]]] = [
+    ("transferred", re.compile(r"transfer|forward|escalat", re.I)),
+    ("completed", re.compile(r"complet|(assistant|agent).(ended|said|hang|hung)", re.I)),
+    ("hung_up", re.compile(r"h[au]ng.?up|(customer|caller|user).ended|disconnected", re.I)),
+]
+
+
+class OpenCalls:
+    """Calls that await a result. Ids are reused or absent, so the latest request is tried first."""
+
+    def __init__(self) -> None:
+        self._runs: list[list[ToolCall]] = []
+        self._closed = True
+
+    def add(self, call: ToolCall) -> None:
+        if self._closed:
+            self._runs.append([])
+            self._closed = False
+        self._runs[-1].append(call)
+
+    def close_run(self) -> None:
+        self._closed = True
+
+    def take(self, result: Item) -> ToolCall | None:
+        self._closed = True
+        runs = self._runs
+        for fits in (_same_call, _same_tool):
+            for position in range(len(runs) - 1, max(len(runs) - _RUNS_SEARCHED, 0) - 1, -1):
+                run = runs[position]
+                for index, call in enumerate(islice(run, _CALLS_SEARCHED)):
+                    if fits(call, result):
+                        del run[index]
+                        if not run:
+                            del runs[position]
+                        return call
+        return None
+
+
+def _same_call(call: ToolCall, result: Item) -> bool:
+    if call.call_id and result.call_id:
+        return call.call_id == result.call_id
+    return result.tool is None or result.tool == call.tool
+
+
+def _same_tool(call: ToolCall, result: Item) -> bool:
+    return result.tool == call.tool
+
+
+def answer(
+    call: ToolCall, result: Any, failure: str | bool, is_error: Callable[[Any], bool]
+) -> None:
+    """Give a call its outcome. `failure` is the trace's own flag, or its error message."""
+    call.result, call.answered = result, True
+    if is_error(result) or failure is True:
+        text = result if type(result) is str or result is None else encode(result).decode()
+        call.error = (text or "the tool failed")[:MAX_LABEL]
+    else:
+        call.error = failure or None
+
+
+def transfer_target(call: ToolCall) -> str | None:
+    """The agent that a call names, if it is the kind by which frameworks switch agents."""
+    named = _TRANSFER.fullmatch(call.tool)
+    if not named or call.error or _A_PERSON.search(call.tool):
+        return None
+    return label(pick(call.result, "assistant") or pick(call.args, "agent_name")) or named[1]
+
+
+def declares_handoff(call: ToolCall) -> bool:
+    """Whether the call alone shows that another agent took over, as two SDKs' calls do."""
+    named = pick(call.result, "assistant") or pick(call.args, "agent_name")
+    return named is not None and transfer_target(call) is not None
+
+
+def handoff_steps(call: ToolCall, source: str | None, target: str | None) -> list[Step]:
+    """A transfer is a handoff, and stays a call as well only if its arguments say more."""
+    handoff = Handoff(from_agent=source, to_agent=target, started_at=call.started_at)
+    says_more = call.args and not (type(call.args) is dict and set(call.args) == {"agent_name"})
+    return [call, handoff] if says_more else [handoff]
+
+
+def ending_of(steps: Sequence[Step], reason: str | None) -> Ending | None:
+    """How a conversation ended, from the reason that the platform gave or else its last call."""
+    for ending, pattern in _ENDINGS if reason else ():
+        if pattern.search(reason or ""):
+            return ending
+    replies = 0
+    for step in reversed(steps):
+        if type(step) is ToolCall and step.error is None:
+            # If the caller talks on, it was no person that the call went to.
+            if passes_on(step.tool) and (replies < 2 or _A_PERSON.search(step.tool)):
+                return "transferred"
+            return "completed" if _HANGS_UP.fullmatch(step.tool) else None
+        replies += type(step) is Message and step.role == "user"
+    return None

@@ -1,0 +1,187 @@
+"""Which model calls speak with the user, and which are guardrails, routers and sub-agents."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from tracetwin_connectors.assembly.contents import Contents
+from tracetwin_connectors.assembly.tree import Exchange
+
+Thread = list[Exchange]
+
+_SHORTEST_QUOTE = 12
+_TEXTS_COMPARED = 200
+_SIDE_PROMPT = re.compile(
+    r"summari[sz]e (the|this) (\w+ )?(conversation|call|chat|dialog)"
+    r"|(generate|write) a (\w+ )?title"
+    r"|^\W*(you are an? (\w+ ){0,2}(classifier|router|judge|guardrail|evaluator)|classify)",
+    re.I,
+)
+
+
+def speaking(exchanges: list[Exchange], contents: Contents, tools_run: set[Any]) -> list[Exchange]:
+    """The calls that are the agent's side of the conversation, in order.
+
+    `tools_run` holds a (trace id, tool) for each tool span.
+    """
+    exchanges = [e for e in exchanges if not (e.place.tool or e.place.in_guardrail)]
+    voices = {exchange.voice for exchange in exchanges}
+    if len(exchanges) < 2 or (len(voices) == 1 and exchanges[0].voice):
+        return exchanges
+    evidence = _Evidence(exchanges, contents, tools_run)
+    main: list[Exchange] = []
+    for thread in sorted(evidence.threads(), key=evidence.rank, reverse=True):
+        if not main or not evidence.is_aside(thread, main):
+            main += evidence.without_onlookers(thread)
+    kept = set(main)
+    return [exchange for exchange in exchanges if exchange in kept]
+
+
+class _Evidence:
+    def __init__(self, exchanges: list[Exchange], contents: Contents, tools_run: set[Any]) -> None:
+        self._exchanges, self._contents = exchanges, contents
+        self._position = {exchange: position for position, exchange in enumerate(exchanges)}
+        keys = contents.keys
+        last_echo: dict[int, int] = {}
+        for position, exchange in enumerate(exchanges):
+            last_echo |= dict.fromkeys([keys[number] for number in exchange.history], position)
+
+        self._answering = {exchange for exchange in exchanges if self._is_returned(exchange)}
+        """Their output is what the application returned."""
+        self._heard = self._answering | {
+            exchange
+            for position, exchange in enumerate(exchanges)
+            for number in exchange.output
+            if last_echo.get(keys[number], -1) > position
+            or (exchange.turn.trace_id, contents.items[number].tool) in tools_run
+        }
+        """Their output had an effect: it was returned, carried into a later history, or run."""
+        self._answered_turns = {exchange.turn for exchange in self._answering}
+        self._names_tell = not any(exchange.place.side_named for exchange in self._heard)
+        self._in_dialogue: set[Exchange] = set()
+        """Their history has the user answering an earlier output."""
+
+    def _is_returned(self, exchange: Exchange) -> bool:
+        contents = self._contents
+        reply = contents.text(contents.reply(exchange.turn.returned))
+        said = contents.text(contents.last(exchange.output, "assistant"))
+        return bool(reply) and (reply == said or _quotes(said, reply))
+
+    def threads(self) -> list[Thread]:
+        """Calls belong together if they share their prompts, or one carries another's output."""
+        keys, kinds = self._contents.keys, self._contents.kinds
+        leaders = list(range(len(self._exchanges)))
+
+        def leader(position: int) -> int:
+            while leaders[position] != position:
+                leaders[position] = position = leaders[leaders[position]]
+            return position
+
+        said_by: dict[int, int] = {}
+        first_with_voice: dict[tuple[int, ...], int] = {}
+        for position, exchange in enumerate(self._exchanges):
+            links = (
+                [first_with_voice.setdefault(exchange.voice, position)] if exchange.voice else []
+            )
+            history = exchange.history
+            if not any(kinds[number] == "user" for number in history) and not exchange.voice:
+                links.append(max(position - 1, 0))
+            user_spoke = False
+            for number in reversed(history):
+                user_spoke |= kinds[number] == "user"
+                if keys[number] in said_by:
+                    links.append(said_by[keys[number]])
+                    if user_spoke and kinds[number] == "assistant":
+                        self._in_dialogue.add(exchange)
+                    break
+            for link in links:
+                leaders[leader(position)] = leader(link)
+            said_by |= dict.fromkeys([keys[number] for number in exchange.output], position)
+
+        threads: dict[int, Thread] = {}
+        for position, exchange in enumerate(self._exchanges):
+            threads.setdefault(leader(position), []).append(exchange)
+        return list(threads.values())
+
+    def rank(self, thread: Thread) -> tuple[Any, ...]:
+        contents = self._contents
+        position = self._position[thread[0]]
+        before = self._exchanges[max(position - 5, 0) : position]
+        return (
+            not self._in_dialogue.isdisjoint(thread),
+            not self._answering.isdisjoint(thread),
+            not all(map(self._looks_like_a_side_job, thread)),
+            not self._heard.isdisjoint(thread),
+            any(contents.kinds[number] == "schema" for number in thread[0].voice),
+            not self._repeats(thread[0], (n for e in before for n in e.output)),
+            max(len(exchange.history) for exchange in thread),
+            self._position[thread[-1]],
+        )
+
+    def is_aside(self, thread: Thread, main: list[Exchange]) -> bool:
+        """Whether a thread is a job done beside a better-ranked one, and not the talk going on."""
+        if not self._in_dialogue.isdisjoint(thread) or any(map(self._hands_over, thread)):
+            return False
+        turns = {exchange.turn for exchange in thread}
+        start = self._position[thread[0]]
+        if any(
+            exchange.turn in turns
+            and (self._position[exchange] > start or exchange.turn in self._answered_turns)
+            for exchange in main
+        ):
+            return True
+        if not self._answering.isdisjoint(thread):
+            return False
+        if all(map(self._looks_like_a_side_job, thread)):
+            return True
+        positions = [self._position[exchange] for exchange in main]
+        if not self._in_dialogue.isdisjoint(main) and min(positions) < start < max(positions):
+            return True
+        nearby = sorted(main, key=lambda exchange: abs(self._position[exchange] - start))[:5]
+        texts = [n for e in nearby for n in (*e.history[-_TEXTS_COMPARED:], *e.output)]
+        return self._repeats(thread[0], texts)
+
+    def without_onlookers(self, thread: Thread) -> Thread:
+        """Drop calls that are shown the conversation, as a router is, but are never heard in it."""
+        heard = [exchange for exchange in thread if exchange in self._heard]
+        if not heard:
+            return thread
+        heard_voices = {exchange.voice for exchange in heard}
+        last_heard = max(self._position[e] for e in thread if e.voice in heard_voices)
+        onlookers = {
+            exchange.voice
+            for exchange in thread
+            if exchange.voice not in heard_voices
+            if self._position[exchange] < last_heard
+            or exchange.turn in self._answered_turns
+            or self._looks_like_a_side_job(exchange)
+            or self._contents.reply(exchange.history) is not None
+        }
+        return [exchange for exchange in thread if exchange.voice not in onlookers]
+
+    def _hands_over(self, exchange: Exchange) -> bool:
+        tools = [self._contents.items[number].tool or "" for number in exchange.output]
+        return any(tool.lower().startswith(("transfer_", "handoff_")) for tool in tools)
+
+    def _looks_like_a_side_job(self, exchange: Exchange) -> bool:
+        contents = self._contents
+        if exchange in self._heard:
+            return False
+        if self._names_tell and exchange.place.side_named:
+            return True
+        asked = contents.text(contents.last(exchange.history, "user"))
+        if asked == contents.text(contents.utterance(exchange.turn.given)):
+            asked = ""
+        prompt = contents.text(contents.last(exchange.voice, "system"))
+        return any(_SIDE_PROMPT.search(text[:200]) for text in (prompt, asked))
+
+    def _repeats(self, exchange: Exchange, others: Iterable[int]) -> bool:
+        """Whether what a call is asked quotes one of these items, as a template would."""
+        contents = self._contents
+        asked = contents.text(contents.last(exchange.history, "user"))
+        texts = {n for n in others if contents.kinds[n] in ("user", "assistant")}
+        return any(_quotes(asked, contents.text(number)) for number in texts)
+
+
+def _quotes(text: str, quote: str) -> bool:
+    return len(quote) >= _SHORTEST_QUOTE and quote in text

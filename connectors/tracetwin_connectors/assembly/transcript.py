@@ -1,0 +1,277 @@
+"""Lines up the history of each model call with what is known, so that only the new is added."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from difflib import SequenceMatcher
+
+from msgspec import Struct
+
+from tracetwin_connectors.assembly.contents import Contents
+from tracetwin_connectors.assembly.steps import OpenCalls
+from tracetwin_connectors.assembly.tree import Exchange, Turn
+from tracetwin_evaluators.conversation import Message, ToolCall
+
+_LOOK_BACK = 200
+_MAX_COMPARISONS = 250_000
+
+
+class Entry(Struct, eq=False):
+    step: Message | ToolCall
+    kind: str
+    key: int
+    at: datetime
+    """When it happened, or else when it was first seen."""
+    turn: Turn
+    exchange: Exchange | None = None
+    """The call that produced it, unless it is known only from a history."""
+    request: object = None
+    """Shared by the calls of one response."""
+    is_live: bool = False
+    """A user's message that a model call was made to answer."""
+    is_echoed: bool = False
+    is_run: bool = False
+    is_dropped: bool = False
+
+
+Placed = list[Entry | None]
+
+
+class Transcript:
+    def __init__(self, contents: Contents) -> None:
+        self.entries: list[Entry] = []
+        self.results: dict[int, int] = {}
+        """For the `id` of a call's step, the item that a model was shown as its result."""
+        self.contents = contents
+        self._open = OpenCalls()
+        self._history: Sequence[int] = ()
+        self._placed: Placed = []
+        self._turn: Turn | None = None
+
+    def add_exchange(self, exchange: Exchange) -> None:
+        record, count = exchange.record, len(self.entries)
+        at = record.started_at if exchange.turn is self._turn else exchange.turn.started_at
+        if exchange.history:
+            self.add_history(exchange.history, exchange.turn, at)
+            if len(self.entries) == count and exchange.output:
+                self._supersede(exchange)
+        self._open.close_run()
+        for number in exchange.output:
+            if self.contents.kinds[number] == "result":
+                self.add_result(number, self._open)
+                continue
+            entry = self.new_entry(number, exchange.turn, record.end)
+            entry.exchange = entry.request = exchange
+            step = entry.step
+            step.agent, step.started_at = exchange.place.agent, record.started_at
+            if type(step) is Message:
+                step.seconds, step.span_id = record.seconds, record.id
+            self.entries.append(entry)
+
+    def _supersede(self, retry: Exchange) -> None:
+        """The same model was asked the same again, so its earlier output went unused."""
+        for entry in reversed(self.entries):
+            if entry.is_echoed or not entry.exchange or entry.exchange.voice != retry.voice:
+                break
+            entry.is_dropped = True
+
+    def new_entry(self, number: int, turn: Turn, at: datetime) -> Entry:
+        item, value = self.contents.items[number], self.contents.values[number]
+        step: Message | ToolCall
+        if item.kind == "call":
+            step = ToolCall(tool=item.tool or "", args=value, call_id=item.call_id, answered=False)
+            self._open.add(step)
+        else:
+            role = "user" if item.kind == "user" else "assistant"
+            step = Message(role=role, content=str(value), interrupted=item.flagged)  # type: ignore[arg-type]
+        return Entry(step, item.kind, self.contents.keys[number], at, turn)
+
+    def add_result(self, number: int, *candidates: OpenCalls) -> None:
+        result = self.contents.items[number]
+        for calls in candidates or (self._open,):
+            while call := calls.take(result):
+                if id(call) not in self.results:
+                    self.results[id(call)] = number
+                    return
+                if calls is not self._open:
+                    return
+
+    def add_history(self, history: Sequence[int], turn: Turn, at: datetime) -> None:
+        kinds = self.contents.kinds
+        is_new_turn, self._turn = turn is not self._turn, turn
+        shared = _shared_length(history, self._history)
+        if (
+            is_new_turn
+            and shared == len(history)
+            and self._is_said_again(history, self._placed[shared - 1])
+        ):
+            shared -= 1
+        placed = self._placed[:shared]
+        tail = [number for number in history[shared:] if kinds[number] != "result"]
+        window = self._after(placed, len(tail))
+        matches = self._match(tail, window)
+        if is_new_turn and matches and self._is_said_again(history, matches[-1]):
+            matches[-1] = None
+        if None in matches:
+            self._place_unmatched(tail, matches, window, turn, at, has_context=shared > 0)
+
+        shown, entries = OpenCalls(), iter(matches)
+        request = None
+        for number in history[shared:]:
+            entry = None if kinds[number] == "result" else next(entries)
+            placed.append(entry)
+            if entry is None:
+                if kinds[number] == "result":
+                    self.add_result(number, shown, self._open)
+            else:
+                entry.is_echoed, entry.is_dropped = True, False
+                if type(entry.step) is ToolCall:
+                    shown.add(entry.step)
+                    request = entry.request = entry.request or request or object()
+                    continue
+                entry.step.interrupted |= self.contents.items[number].flagged
+            request = None
+        self._history, self._placed = history, placed
+
+    def _is_said_again(self, history: Sequence[int], match: Entry | None) -> bool:
+        """Whether a new turn's last message only has the same words as one already answered."""
+        contents, entries = self.contents, self.entries
+        if match is None or match is entries[-1] or contents.kinds[history[-1]] != "user":
+            return False
+        reply = contents.last(history, "assistant")
+        known = next((entry for entry in reversed(entries) if entry.kind == "assistant"), None)
+        return reply is None or (known is not None and contents.keys[reply] == known.key)
+
+    def _after(self, placed: Placed, wanted: int) -> list[Entry]:
+        """The entries after the last one that the shared part of the history accounts for."""
+        anchor = next((entry for entry in reversed(placed) if entry), None)
+        entries = self.entries
+        start, limit = len(entries), max(len(entries) - _LOOK_BACK - 4 * wanted, 0)
+        while start > limit and entries[start - 1] is not anchor:
+            start -= 1
+        return entries[start:]
+
+    def _match(self, tail: list[int], window: list[Entry]) -> Placed:
+        keys = [self.contents.keys[number] for number in tail]
+        known = [entry.key for entry in window]
+        matches: Placed = [None] * len(tail)
+        if keys[: len(known)] == known:
+            matches[: len(known)] = window
+        elif not set(keys).isdisjoint(known):
+            # Backwards, so that of two equal stretches the later one is taken.
+            is_long = len(keys) * len(known) > _MAX_COMPARISONS
+            matcher = SequenceMatcher(None, known[::-1], keys[::-1], autojunk=is_long)
+            for in_window, in_tail, size in matcher.get_matching_blocks():
+                for offset in range(1, size + 1):
+                    matches[-in_tail - offset] = window[-in_window - offset]
+        return matches
+
+    def _place_unmatched(
+        self,
+        tail: list[int],
+        matches: Placed,
+        window: list[Entry],
+        turn: Turn,
+        at: datetime,
+        has_context: bool,
+    ) -> None:
+        """Each item left is a known one rewritten, a new one, or a summary of dropped ones."""
+        taken = set(matches)
+        spare = [entry for entry in window if entry not in taken]
+        for index, number in enumerate(tail if spare else ()):
+            is_last = index == len(tail) - 1
+            if matches[index] is None and spare:
+                opens = index == 0 and not has_context
+                if entry := self._rewritten(number, spare, turn, opens, is_last):
+                    matches[index] = entry
+                    spare.remove(entry)
+
+        kinds = self.contents.kinds
+        found = [index for index, entry in enumerate(matches) if entry]
+        first_new = found[-1] + 1 if found else 0
+        if window and not found and not has_context:
+            users = [index for index, number in enumerate(tail) if kinds[number] == "user"]
+            first_new = users[-1] if users else 0
+        if len(found) < first_new:
+            self._insert_missed(tail, matches, window, turn)
+        live_from = len(tail)
+        while live_from > first_new and kinds[tail[live_from - 1]] == "user":
+            live_from -= 1
+        for index in range(first_new, len(tail)):
+            entry = matches[index] = self.new_entry(tail[index], turn, at)
+            if index >= live_from:
+                entry.is_live, entry.step.started_at = True, at
+            self.entries.append(entry)
+
+    def _insert_missed(
+        self, tail: list[int], matches: Placed, window: list[Entry], turn: Turn
+    ) -> None:
+        """Items between two neighbouring entries were in a span that is lost or has no input."""
+        position = {entry: index for index, entry in enumerate(window)}
+        missed: list[int] = []
+        before: dict[Entry, list[Entry]] = {}
+        expected = 0
+        for index, match in enumerate(matches):
+            if match is None:
+                missed.append(index)
+                continue
+            if position[match] == expected:
+                for gap in missed:
+                    entry = matches[gap] = self.new_entry(tail[gap], turn, match.at)
+                    before.setdefault(match, []).append(entry)
+            missed, expected = [], position[match] + 1
+        if before:
+            self.entries[-len(window) :] = [
+                entry for known in window for entry in (*before.get(known, ()), known)
+            ]
+
+    def _rewritten(
+        self, number: int, spare: list[Entry], turn: Turn, opens: bool, is_last: bool
+    ) -> Entry | None:
+        contents = self.contents
+        kind, key = contents.kinds[number], contents.keys[number]
+        candidates = [entry for entry in reversed(spare[-_LOOK_BACK:]) if entry.kind == kind]
+        fresh = [entry for entry in candidates if not entry.is_echoed]
+        if same := next((entry for entry in reversed(fresh) if entry.key == key), None):
+            return same
+        if kind == "call":
+            return None
+        text = contents.text(number)
+        if kind == "user":
+            if is_last and opens and self.entries[-1].kind == "assistant":
+                return None
+            candidates = [e for e in candidates[:1] if not is_last or e.turn is turn]
+        stem = text.rstrip(".…-— ") or text
+        for entry in candidates if kind == "user" else fresh:
+            known = _content(entry)
+            if stem in known or known in text:
+                if kind == "assistant" or stem in known or text.startswith(known):
+                    _rewrite(entry, key, text, interrupted=_is_cut_short(entry, stem))
+                return entry
+        if kind == "assistant" and fresh and not opens:
+            _rewrite(fresh[0], key, text, interrupted=False)
+            return fresh[0]
+        return None
+
+
+def _content(entry: Entry) -> str:
+    return entry.step.content.strip() if type(entry.step) is Message else ""
+
+
+def _is_cut_short(entry: Entry, stem: str) -> bool:
+    known = _content(entry).rstrip(".…!? ")
+    return entry.kind == "assistant" and known != stem and known.startswith(stem)
+
+
+def _rewrite(entry: Entry, key: int, text: str, interrupted: bool) -> None:
+    """What the application keeps in its history is what was really said."""
+    entry.key = key
+    if type(entry.step) is Message:
+        entry.step.content = text
+        entry.step.interrupted |= interrupted
+
+
+def _shared_length(history: Sequence[int], previous: Sequence[int]) -> int:
+    if history[: len(previous)] == previous:
+        return len(previous)
+    pairs = enumerate(zip(history, previous, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(history), len(previous)))

@@ -1,0 +1,111 @@
+"""Weighs what the application took and returned against what its models saw and wrote."""
+
+from tracetwin_connectors.assembly.contents import Contents
+from tracetwin_connectors.assembly.transcript import Entry, Transcript
+from tracetwin_connectors.assembly.tree import Turn
+from tracetwin_evaluators.conversation import Message
+
+_SHORTEST_EXTRACT = 12
+
+
+def transcribe(turns: list[Turn], contents: Contents) -> tuple[Transcript, list[str]]:
+    """The transcript, and the texts in the user's role that are really instructions."""
+    transcript = Transcript(contents)
+    instructions: list[str] = []
+    # A root may return anything, so it overrules a model only if it is seen to return replies.
+    returns_replies = any(
+        contents.keys[number] == contents.keys[reply]
+        for turn in turns
+        if (reply := contents.reply(turn.returned)) is not None
+        for exchange in turn.exchanges
+        for number in exchange.output
+    )
+    for turn in turns:
+        first = len(transcript.entries)
+        if not any(contents.utterance(e.history) is not None for e in turn.exchanges):
+            _add_given(transcript, turn)
+        for exchange in turn.exchanges:
+            transcript.add_exchange(exchange)
+            if exchange.place.interrupted and type(step := _last_step(transcript)) is Message:
+                step.interrupted |= step.role == "assistant"
+        entries = transcript.entries[first:]
+        _restore_utterance(entries, turn, contents)
+        if first == 0:
+            instructions = _drop_instructions(entries, turn, contents)
+        if entries or first == 0:
+            _add_returned(transcript, entries, turn, returns_replies)
+    return transcript, instructions
+
+
+def _last_step(transcript: Transcript) -> object:
+    return transcript.entries[-1].step if transcript.entries else None
+
+
+def _add_given(transcript: Transcript, turn: Turn) -> None:
+    """Where no model span shows the user's words, the application's own messages stand in."""
+    contents = transcript.contents
+    is_thread = not turn.exchanges and contents.utterance(turn.returned) is not None
+    numbers = turn.returned if is_thread else turn.given
+    history = [n for n in numbers if contents.kinds[n] not in ("system", "schema")]
+    if is_thread and contents.reply(history) is not None:
+        history.pop()
+    if history:
+        transcript.add_history(history, turn, turn.started_at)
+
+
+def _restore_utterance(entries: list[Entry], turn: Turn, contents: Contents) -> None:
+    """A template that was put around the user's words is not the user speaking."""
+    live = [entry.step for entry in entries if entry.is_live]
+    words = contents.text(contents.utterance(turn.given))
+    if len(live) == 1 and type(step := live[0]) is Message:
+        step.span_id = turn.span_id
+        if words and words in step.content and words != step.content.strip():
+            step.content = words
+
+
+def _drop_instructions(entries: list[Entry], turn: Turn, contents: Contents) -> list[str]:
+    """Messages that were put before the first thing that the application was given."""
+    given = {contents.keys[number] for number in turn.given}
+    opening = []
+    for entry in entries:
+        if not entry.is_live:
+            return []
+        if entry.key in given:
+            break
+        opening.append(entry)
+    else:
+        return []
+    for entry in opening:
+        entry.is_dropped, entry.kind = True, "system"
+    return [entry.step.content for entry in opening if type(entry.step) is Message]
+
+
+def _add_returned(
+    transcript: Transcript, entries: list[Entry], turn: Turn, returns_replies: bool
+) -> None:
+    contents = transcript.contents
+    # The result of a turn's last call is in no later history, but may be in the thread returned.
+    for numbers in (turn.given, turn.returned):
+        last_call = contents.last(numbers, "call")
+        if last_call is not None and entries and entries[-1].key == contents.keys[last_call]:
+            after = len(numbers) - list(reversed(numbers)).index(last_call)
+            for number in numbers[after:]:
+                if contents.kinds[number] == "result":
+                    transcript.add_result(number)
+
+    reply = contents.reply(turn.returned)
+    if reply is None or any(entry.key == contents.keys[reply] for entry in entries):
+        return
+    text = contents.text(reply)
+    last = entries[-1].step if entries else None
+    if type(last) is not Message or last.role == "user":
+        entry = transcript.new_entry(reply, turn, turn.ended_at)
+        entry.step.started_at, entry.step.span_id = turn.ended_at, turn.span_id
+        transcript.entries.append(entry)
+        return
+    is_another_text = last.content.strip() not in text and not last.content.startswith(
+        text.rstrip(".…")
+    )
+    is_an_extract = len(text) >= _SHORTEST_EXTRACT and text in last.content
+    if is_another_text and (returns_replies or is_an_extract):
+        last.content = text

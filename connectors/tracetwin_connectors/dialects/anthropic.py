@@ -1,0 +1,48 @@
+"""Anthropic's Messages."""
+
+from typing import Any
+
+from tracetwin_connectors.dialects.item import Dialect, Item, Node, call, dropped, result
+from tracetwin_connectors.values import pick
+
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_RESULTS = (
+    "tool_result",
+    "mcp_tool_result",
+    "web_search_tool_result",
+    "web_fetch_tool_result",
+    "code_execution_tool_result",
+)
+
+
+def _call(node: Node) -> Item:
+    return call(node.get("name"), node.get("input"), node.get("id"))
+
+
+def _result(node: Node) -> Item:
+    call_id = pick(node, "tool_use_id", "tool_call_id")
+    return result(node.get("content"), call_id, failed=node.get("is_error"))
+
+
+def _join_stream(events: list[Any]) -> Any:
+    blocks: list[tuple[Node, list[str]]] = []
+    for event in events:
+        if type(block := pick(event, "content_block")) is dict:
+            blocks.append((block, []))
+        elif blocks and type(piece := pick(pick(event, "delta"), "text", "partial_json")) is str:
+            blocks[-1][1].append(piece)
+    content = [
+        {**block, "input" if block.get("type") in _CALLS else "text": "".join(pieces)}
+        for block, pieces in blocks
+    ]
+    return {"role": "assistant", "content": content} if content else None
+
+
+DIALECT = Dialect(
+    types={
+        **dict.fromkeys(_CALLS, _call),
+        **dict.fromkeys(_RESULTS, _result),
+        **dict.fromkeys(("thinking", "redacted_thinking"), dropped),
+    },
+    join_stream=_join_stream,
+)

@@ -1,0 +1,212 @@
+"""One reader for the messages of every dialect, which real traces mix freely."""
+
+from typing import Any
+
+from tracetwin_connectors.dialects import DIALECTS
+from tracetwin_connectors.dialects.item import Item, Kind, Node, itself, result
+from tracetwin_connectors.dialects.openai import tool_call
+from tracetwin_connectors.dialects.prose import react
+from tracetwin_connectors.dialects.schemas import is_schema, read_schemas
+from tracetwin_connectors.values import as_list, decoded, is_true, pick
+
+_SPEAKERS: dict[Kind, str] = {
+    "system": "system developer",
+    "user": "user human customer caller client request",
+    "assistant": "assistant ai model agent bot chatbot gpt response choice tool-call tool_call",
+    "result": "tool function ipython tool-response tool_response functionexecutionresult",
+}
+_ROLES = {name: kind for kind, names in _SPEAKERS.items() for name in names.split()}
+_CONTENT = ("content", "parts", "blocks", "items", "contents", "text", "message", "value")
+_TYPES = {name: rewrite for dialect in DIALECTS for name, rewrite in dialect.types.items()}
+_KEYS = {name: rewrite for dialect in DIALECTS for name, rewrite in dialect.keys.items()}
+_KEYS |= dict.fromkeys(("messages", "message", "output", "content", "parts", "text"), itself)
+_MAX_WRAPPING = 12
+_CALL_LIST_STARTS = ('[{"', "[{'")
+# Google's ADK shows an agent what the others did as user messages that open with this part.
+_RELAYED = "For context:"
+_CALLING = "Calling tools:\n"  # How smolagents opens a list of calls.
+_NOT_PROSE = ("[", _RELAYED, _CALLING)
+
+
+class _Reading:
+    def __init__(self) -> None:
+        self.items: list[Item] = []
+        self.understood = False
+
+    def walk(self, node: Any, speaker: Kind, depth: int) -> None:
+        if type(node) is str:
+            if node and not node.isspace():
+                self.items.append(Item(speaker, node))
+        elif type(node) is Item:
+            self.items.append(node)
+        elif depth < _MAX_WRAPPING:
+            if type(node) is list:
+                for part in node:
+                    self.walk(part, speaker, depth + 1)
+            elif type(node) is dict and node.get("thought") is not True:
+                self._object(node, speaker, depth + 1)
+
+    def _object(self, node: Node, speaker: Kind, depth: int) -> None:
+        kind = pick(node, "type", "part_kind", "block_type")
+        if type(kind) is str and kind in _TYPES and "role" not in node:
+            self.understood = True
+            self.walk(_TYPES[kind](node), speaker, depth)
+        elif _is_call(node):
+            self.understood = True
+            self.items.append(tool_call(node))
+        elif role := _role(node):
+            self.understood = True
+            self._message(node["data"] if type(node.get("data")) is dict else node, role, depth)
+        elif "tool_calls" in node or "toolCalls" in node:
+            self.understood = True
+            self._message(node, "assistant", depth)
+        elif key := next((key for key in _KEYS if node.get(key) is not None), None):
+            self.understood |= _KEYS[key] is not itself or key in ("text", "parts")
+            self.walk(_KEYS[key](node[key]), speaker, depth)
+
+    def _message(self, node: Node, role: Kind, depth: int) -> None:
+        content = pick(node, *_CONTENT)
+        if role == "result":
+            self.items += _tool_message(node, content, depth)
+            return
+        parts = _Reading()
+        parts.walk(_written_calls(content) or content, role, depth)
+        if not parts.items:
+            spoken = node.get("refusal") or pick(node.get("audio"), "transcript")
+            parts.walk(spoken or node.get("parts"), role, depth)
+        if role == "user" and parts.items and parts.items[0].body == _RELAYED:
+            return
+        items = _joined(parts.items, is_true(node.get("interrupted")))
+        if role == "assistant":
+            if len(items) == 1 and items[0].kind == "assistant":
+                items = react(items[0].body) or items
+            # Several dialects list each call both among the parts and beside them.
+            if calls := _listed_calls(node):
+                ids = {call.call_id for call in calls} | {None}
+                items = [i for i in items if i.kind != "call" or i.call_id not in ids] + calls
+        self.items += items
+
+
+def read_message(node: Any, speaker: Kind) -> list[Item] | None:
+    """The items of a message, a list of them or a whole response; None if it is none of those.
+
+    `speaker` is whose text it is where nothing says so.
+    """
+    if type(node) is dict and (items := _commonest(node)):
+        return items
+    reading = _Reading()
+    reading.walk(node, speaker, 0)
+    return reading.items if reading.understood else None
+
+
+def _commonest(node: Node) -> list[Item] | None:
+    """A short cut for OpenAI's chat messages at their barest, which most messages are."""
+    role, content = node.get("role"), node.get("content")
+    if type(content) is str:
+        if role == "tool":
+            if (call_id := node.get("tool_call_id")) and len(node) == 3 + ("name" in node):
+                return [result(content, call_id, node.get("name"))]
+        elif len(node) == 2 and content.strip() and not content.startswith(_NOT_PROSE):
+            if role == "assistant":
+                return react(content) or [Item(role, content)]
+            if role in ("user", "system"):
+                return [Item(role, content)]
+    elif content is None and role == "assistant" and len(node) == 2 + ("content" in node):
+        calls = node.get("tool_calls")
+        if type(calls) is list and all(type(entry) is dict for entry in calls):
+            return [tool_call(entry) for entry in calls]
+    return None
+
+
+def _role(node: Node) -> Kind | None:
+    name = pick(node, "role", "event.name", "speaker", "from", "sender", "type", "kind")
+    if type(name) is not str:
+        return None
+    if role := _ROLES.get(name):
+        return role
+    # HumanMessage, AIMessageChunk, MessageRole.USER, gen_ai.user.message
+    name = name.strip().lower().removesuffix("chunk").removesuffix("message").rstrip(".")
+    if role := _ROLES.get(name.rpartition(".")[2]):
+        return role
+    # LangChain's JavaScript callback gives a result the name of its tool as a role.
+    return "result" if "role" in node and "content" in node else None
+
+
+def _is_call(node: Any) -> bool:
+    if type(node) is not dict or "role" in node or "result" in node:
+        return False
+    inner = pick(node, "function") or node
+    return (
+        pick(inner, "name", "toolName") is not None
+        and pick(inner, "arguments", "args", "input") is not None
+        and pick(node, "id", "toolCallId", "call_id") is not None
+    )
+
+
+def _written_calls(content: Any) -> list[Any] | None:
+    """Calls, or content parts, that an exporter wrote into a message's text as JSON."""
+    if type(content) is list and len(content) == 1:
+        content = pick(content[0], "text")
+    if type(content) is not str:
+        return None
+    content = content.removeprefix(_CALLING)
+    if not content.startswith(_CALL_LIST_STARTS) or type(parts := decoded(content)) is not list:
+        return None
+    return parts if all(map(_is_part, parts)) else None
+
+
+def _is_part(node: Any) -> bool:
+    if type(node) is not dict:
+        return False
+    if len(node) == 1:
+        return node.keys() <= {"text", "toolUse", "toolResult", "reasoningContent"}
+    return _is_call(node) or (type(kind := node.get("type")) is str and kind in _TYPES)
+
+
+def _listed_calls(node: Node) -> list[Item]:
+    for holder in (node, node.get("additional_kwargs")):
+        listed = as_list(decoded(pick(holder, "tool_calls", "toolCalls")))
+        listed = listed + as_list(pick(holder, "invalid_tool_calls"))
+        if listed := listed or as_list(pick(holder, "function_call")):
+            return [tool_call(decoded(entry)) for entry in listed]
+    return []
+
+
+def _tool_message(node: Node, content: Any, depth: int) -> list[Item]:
+    call_id = pick(node, "tool_call_id", "toolCallId", "call_id") or pick(
+        node.get("additional_kwargs"), "tool_call_id"
+    )
+    if call_id is None and is_schema(content):
+        return read_schemas(content)  # Langfuse's LangChain callback lists the tools like this.
+    if call_id is None:
+        parts = _Reading()
+        parts.walk(_written_calls(content) or content, "assistant", depth)
+        if inner := [item for item in parts.items if item.kind in ("call", "result")]:
+            return inner
+        if "parts" in node or "blocks" in node:
+            content = "\n".join(item.body for item in parts.items if type(item.body) is str)
+    if type(content) is list and content and all(pick(part, "call_id") for part in content):
+        return [
+            result(part.get("content"), part["call_id"], part.get("name"), part.get("is_error"))
+            for part in content
+        ]
+    role = node.get("role")
+    tool = pick(node, "name", "tool_name") or (None if str(role).lower() in _ROLES else role)
+    failed = node.get("status") == "error" or is_true(pick(node, "is_error", "error"))
+    return [result(content, call_id or node.get("id"), tool, failed)]
+
+
+def _joined(items: list[Item], interrupted: bool) -> list[Item]:
+    """Neighbouring text parts as one text."""
+    runs: list[list[Item]] = []
+    for item in items:
+        if runs and item.kind == runs[-1][0].kind and item.kind in ("user", "assistant", "system"):
+            runs[-1].append(item)
+        else:
+            runs.append([item])
+    return [
+        run[0]
+        if run[0].kind in ("call", "result", "schema")
+        else Item(run[0].kind, "\n".join(item.body for item in run), flagged=interrupted)
+        for run in runs
+    ]

@@ -1,0 +1,258 @@
+"""Where a span keeps its messages: in a request, a response, attributes, or a function's values."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tracetwin_connectors.dialects import DIALECTS
+from tracetwin_connectors.dialects.bedrock import block_values
+from tracetwin_connectors.dialects.flat import numbered
+from tracetwin_connectors.dialects.item import Item, call, result
+from tracetwin_connectors.dialects.messages import read_message
+from tracetwin_connectors.dialects.prose import transcript
+from tracetwin_connectors.span import Aliases, Span
+from tracetwin_connectors.values import (
+    as_dict,
+    as_list,
+    decoded,
+    encode,
+    is_true,
+    label,
+    pick,
+    storable,
+)
+
+Facts = dict[str, Any]
+
+END_REASONS = ("ended_reason", "endedReason", "end_reason", "disconnection_reason", "close_reason")
+FACTS = Aliases(
+    request="""gen_ai.input.messages ai.prompt.messages ai.prompt gcp.vertex.agent.llm_request
+        lk.chat_ctx lk.pii.chat_ctx pydantic_ai.all_messages all_messages_events input""",
+    response="gen_ai.output.messages gcp.vertex.agent.llm_response output",
+    events="events",
+    reply="ai.response.text ai.response.object lk.response.text lk.pii.response.text final_result",
+    requested="ai.response.toolCalls lk.response.function_calls lk.pii.response.function_calls",
+    prompts="llm.prompts",
+    utterance="lk.user_input lk.pii.user_input",
+    system="gen_ai.system_instructions system_instructions system_instruction system",
+    tools="gen_ai.tool.definitions ai.prompt.tools tools",
+    parameters="model_request_parameters",
+    tool="gen_ai.tool.name tool.name ai.toolCall.name lk.function_tool.name traceloop.entity.name",
+    call_id="""gen_ai.tool.call.id tool.id tool_call.id ai.toolCall.id lk.function_tool.id
+        lc_tool_call_id tool_call_id""",
+    args="""gen_ai.tool.call.arguments gen_ai.tool.arguments ai.toolCall.args ai.toolCall.input
+        gcp.vertex.agent.tool_call_args lk.function_tool.arguments lk.pii.function_tool.arguments
+        tool_arguments""",
+    result="""gen_ai.tool.call.result ai.toolCall.result ai.toolCall.output
+        gcp.vertex.agent.tool_response lk.function_tool.output lk.pii.function_tool.output
+        tool_response""",
+    failed="lk.function_tool.is_error",
+    agent="gen_ai.agent.name lc_agent_name agent.name agent_name lk.agent_label graph.node.id",
+    role="ls_agent_type",
+    graph_node="langgraph_node",
+    interrupted="lk.interrupted turn.was_interrupted interrupted",
+    end_reason=" ".join(END_REASONS),
+)
+_HISTORY = ("messages", "contents", "input", "items", "prompt", "prompts", "tool_outputs")
+_SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction", "system_prompt")
+_UTTERANCE = (
+    *("user_message", "user_input", "message", "input", "query", "question", "utterance"),
+    *("new_message", "user_prompt", "user_query", "user_text", "prompt", "text", "task", "content"),
+)
+_REPLIES = ("reply", "answer", "response", "output", "message", "content", "text", "raw")
+_TOOL_SPAN_PREFIXES = ("execute_tool ", "running tool: ", "tool.", "tool: ", "Tool: ", "tool_call ")
+
+
+def requests(span: Span, facts: Facts, is_model: bool) -> Iterator[tuple[list[Any], Any]]:
+    """Each list that may be the span's input messages, best first, with the request it is in."""
+    values = [_arguments(decoded(span.input)), decoded(facts.get("request"))]
+    for value in values:
+        if (messages := _history(value)) is not None:
+            yield messages, value
+    if is_model:
+        for prefix in ("llm.input_messages.", "gen_ai.prompt."):
+            yield numbered(span.attributes, prefix), values[0]
+        yield [e for e in as_list(decoded(facts.get("events"))) if not _is_choice(e)], None
+    for value in (*values, decoded(facts.get("prompts")), facts.get("utterance")):
+        text = _prompt_text(value) if is_model else _utterance(value)
+        if text and not looks_cut_off(text):
+            yield (transcript(text) if is_model else [{"role": "user", "content": text}]), value
+
+
+def _arguments(value: Any) -> Any:
+    """A decorated function's `{args, kwargs}`, as the values that it was called with."""
+    if type(value) is not dict or not ("kwargs" in value or "args" in value) or "lc" in value:
+        return value
+    positional, named = value.get("args", []), value.get("kwargs", {})
+    if type(positional) is not list or type(named) is not dict or len(value) > 3:
+        return value
+    return named | {"args": positional} if positional else named
+
+
+def _history(value: Any) -> list[Any] | None:
+    for _ in range(4):
+        if type(value) is dict:
+            if "role" in value or "tool_outputs" in value:
+                return [value]
+            value = decoded(pick(value, *_HISTORY, "args", "inputs", "new_message", "message"))
+        elif type(value) is list and value and type(value[0]) is list:
+            value = value[0]
+        elif type(value) is list and len(value) == 1 and type(pick(value[0], "messages")) is list:
+            value = value[0]["messages"]
+        else:
+            break
+    return value if type(value) is list else None
+
+
+def _prompt_text(value: Any) -> str | None:
+    value = pick(value, *_HISTORY, "args") or value
+    if type(value) is list and len(value) == 1:
+        value = value[0]
+    return value if type(value) is str else None
+
+
+def _utterance(value: Any) -> str | None:
+    for _ in range(3):
+        if type(value) is dict:
+            texts = [key for key, part in value.items() if type(part) is str and not _is_id(key)]
+            value = pick(value, *_UTTERANCE, "args", "inputs", *(texts if len(texts) == 1 else ()))
+        elif type(value) is list:
+            # Of positional arguments, words with spaces are likelier speech than an id.
+            texts = [part for part in value if type(part) is str]
+            value = max(reversed(texts), key=lambda text: " " in text, default=None)
+    return value if type(value) is str else None
+
+
+def _is_id(key: str) -> bool:
+    return key.lower().endswith(("id", "agent", "model", "name", "url", "path", "reason"))
+
+
+def _is_choice(event: Any) -> bool:
+    return bool(pick(event, "event.name") == "gen_ai.choice")
+
+
+def looks_cut_off(value: Any) -> bool:
+    """Whether a text began as JSON and doesn't parse."""
+    if type(value) is not str or not value.startswith(("{", "[")):
+        return False
+    return "".join(value[:40].split()).startswith(('{"', '[{"', '[[{"')) and decoded(value) is value
+
+
+def system_prompt(facts: Facts, *holders: Any) -> Any:
+    for holder in holders:
+        if prompt := pick(holder, *_SYSTEM) or pick(pick(holder, "config"), *_SYSTEM):
+            return prompt
+    return facts.get("system")
+
+
+def tool_definitions(span: Span, facts: Facts, request: Any, response: Any) -> Any:
+    for holder in (request, pick(request, "config", "toolConfig"), facts, response):
+        if tools := pick(holder, "tools", "functions"):
+            return tools
+    if parameters := as_dict(facts.get("parameters")):
+        return as_list(parameters.get("function_tools")) + as_list(parameters.get("output_tools"))
+    tools = []
+    while schema := span.attributes.get(f"llm.tools.{len(tools)}.tool.json_schema"):
+        tools.append(schema)
+    if "llm.request.functions.0.name" in span.attributes:
+        return numbered(span.attributes, "llm.request.functions.")
+    return tools
+
+
+def model_output(span: Span, facts: Facts, response: Any) -> list[Item]:
+    items = _first_understood(_responses(span, facts, response))
+    if items is None:
+        text = facts.get("reply") or facts.get("response") or _model_text(span.output, response)
+        items = read_message({"role": "assistant", "content": text}, "assistant") or []
+    if "requested" in facts and not any(item.kind == "call" for item in items):
+        items += read_message({"tool_calls": facts["requested"]}, "assistant") or []
+    return items
+
+
+def _responses(span: Span, facts: Facts, response: Any) -> Iterator[Any]:
+    yield _joined_stream(response)
+    yield decoded(facts.get("response"))
+    for prefix in ("llm.output_messages.", "gen_ai.completion."):
+        # Without its first message, a list is what was left after a limit on attributes.
+        if any(key.startswith(f"{prefix}0.") for key in span.attributes):
+            yield [{"role": "assistant", **as_dict(m)} for m in numbered(span.attributes, prefix)]
+    yield [event for event in as_list(decoded(facts.get("events"))) if _is_choice(event)]
+
+
+def _model_text(raw: Any, response: Any) -> str | None:
+    """An output that is no message: prose, its streamed pieces, or JSON that was asked for."""
+    if type(response) is list and all(type(piece) is str for piece in response):
+        return "".join(response)
+    inner = pick(response, "output", "content", "message", "completion", "response")
+    if type(text := inner or response) is str:
+        return None if text == "None" or looks_cut_off(text) else text
+    if not response or pick(response, "id", "model", "usage") is not None:
+        return None
+    return raw if type(raw) is str else encode(storable(response)).decode()
+
+
+def _joined_stream(response: Any) -> Any:
+    if type(response) is str and response.startswith(("data: ", "event: ")):
+        lines = response.splitlines()
+        response = [decoded(line[6:]) for line in lines if line.startswith("data: ")]
+    if type(response) is list and len(response) > 1:
+        for dialect in DIALECTS:
+            if dialect.join_stream and (joined := dialect.join_stream(response)):
+                return joined
+    if pick(response, "object") == "list":  # An Assistants thread, newest first.
+        return as_list(response.get("data"))[:1]
+    return response
+
+
+def _first_understood(candidates: Iterator[Any]) -> list[Item] | None:
+    for candidate in candidates:
+        if candidate and (items := read_message(candidate, "assistant")):
+            return items
+    return None
+
+
+def turn_output(span: Span, facts: Facts) -> list[Any]:
+    """What an application's root or agent span returned, as messages."""
+    value = decoded(span.output if span.output is not None else facts.get("response"))
+    if value is None:
+        value = facts.get("reply")
+    elif type(value) in (int, float) and type(span.output) is str:
+        value = span.output
+    for _ in range(3):
+        if type(messages := pick(value, "messages")) is list:
+            return messages
+        if type(value) is not dict or read_message(value, "assistant"):
+            break
+        named = [key for key in value if key.lower().endswith(("_reply", "_answer", "_response"))]
+        value = pick(value, *_REPLIES, "final_output", "result", *named)
+    if type(value) is str:
+        return [] if looks_cut_off(value) else [{"role": "assistant", "content": value}]
+    return as_list(_joined_stream(value))
+
+
+def tool_request(span: Span, facts: Facts) -> Item:
+    name = label(facts.get("tool")) or span.name
+    if "tool" not in facts and name.startswith(_TOOL_SPAN_PREFIXES):
+        name = name.removeprefix(next(p for p in _TOOL_SPAN_PREFIXES if name.startswith(p)))
+    args = _arguments(decoded(facts.get("args", span.input)))
+    if args is None:
+        args = pick(next(iter(as_list(decoded(facts.get("request")))), None), "content")
+    if type(args) is dict and len(args) == 1:
+        args = as_dict(pick(args, "input", "inputs")) or args
+    return call(name, _arguments(args), facts.get("call_id"))
+
+
+def tool_outcome(span: Span, facts: Facts) -> Item | None:
+    raw = facts.get("result", span.output)
+    if raw is None and (choices := as_list(decoded(facts.get("response")))):
+        raw = block_values(decoded(pick(choices[0], "content")))
+    value = decoded(raw)
+    if raw is None or looks_cut_off(value):
+        return None
+    if type(value) is dict:
+        if "goto" in value and "update" in value:  # LangGraph's steering, which no model sees.
+            return None
+        if "tool_call_id" in value or "tool_call_id" in as_dict(pick(value, "kwargs", "data")):
+            return next(
+                (i for i in read_message(value, "result") or () if i.kind == "result"), None
+            )
+    return result(value, failed=is_true(facts.get("failed")))

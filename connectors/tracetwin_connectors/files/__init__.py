@@ -1,0 +1,1 @@
+"""Exports and conversations as users save them."""

@@ -1,0 +1,81 @@
+"""What a parsed row is: a conversation, one vendor's span, or a list of either."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tracetwin_connectors.assembly.plain import MESSAGE_KEYS, conversation_from_messages
+from tracetwin_connectors.files.rows import WRAPPERS, Row
+from tracetwin_connectors.formats import langfuse, langsmith, otlp, phoenix
+from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.span import Reject, Span
+from tracetwin_connectors.values import as_list, pick
+from tracetwin_evaluators.conversation import Conversation
+
+Found = Span | Conversation | Reject
+
+UNKNOWN_SHAPE = (
+    'unknown shape: neither a conversation with "messages" nor an export of Langfuse, LangSmith, '
+    "Phoenix or OTLP"
+)
+_FORMATS = (phoenix, langsmith, otlp, langfuse)
+_MAX_WRAPPING = 64
+
+
+class Interpreter:
+    """Reads the rows of one file."""
+
+    def __init__(self, path: Path, rules: ReadingRules) -> None:
+        self.path, self.rules = path, rules
+        self.occurrences: Counter[str] = Counter()
+        self._rows = 0
+
+    def read(self, row: Row) -> Iterator[Found]:
+        self._rows += 1
+        where = f":{row.line}" if row.line else "" if self._rows == 1 else f", row {self._rows}"
+        place = f"{self.path}{where}"
+        if row.problem:
+            yield Reject(place, row.problem)
+        else:
+            yield from self._read(row.value, place, 0)
+
+    def _read(self, value: Any, place: str, depth: int) -> Iterator[Found]:
+        try:
+            found, inner = self._interpret(value)
+        except ValueError as error:
+            found, inner = [Reject(place, str(error))], []
+        yield from found
+        if inner and depth == _MAX_WRAPPING:
+            yield Reject(place, "lists are nested too deeply")
+            return
+        for number, part in enumerate(inner, 1):
+            yield from self._read(part, f"{place}, item {number}", depth + 1)
+
+    def _interpret(self, value: Any) -> tuple[list[Any], list[Any]]:
+        """What a value is itself, and the values inside it that are rows too."""
+        if type(value) is list:
+            is_conversation = value and pick(value[0], "role", "content", "kwargs") is not None
+            return ([self._conversation(value)], []) if is_conversation else ([], value)
+        if type(value) is not dict:
+            raise ValueError(UNKNOWN_SHAPE)
+        if "messages" in value:
+            return [self._conversation(value)], []
+        if type(columns := value.get("context.trace_id")) is dict:  # A dataframe, by column.
+            return [], [{name: pick(value[name], row) for name in value} for row in columns]
+        for format_ in _FORMATS:
+            if format_.recognises(value):
+                return [format_.to_span(value)], as_list(value.get("child_runs"))
+        if langfuse.is_trace(value):
+            return langfuse.trace_spans(value), []
+        if "scopeSpans" in value or "scope_spans" in value:
+            return [], list(otlp.rows_of(value))
+        if type(listed := pick(value, *WRAPPERS)) is list:
+            return [], listed
+        if type(listed := pick(value, *MESSAGE_KEYS)) is list:
+            is_many = listed and pick(listed[0], "messages") is not None
+            return ([], listed) if is_many else ([self._conversation(value)], [])
+        raise ValueError(UNKNOWN_SHAPE)
+
+    def _conversation(self, record: Any) -> Conversation:
+        return conversation_from_messages(record, self.rules, self.occurrences)

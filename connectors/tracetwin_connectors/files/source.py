@@ -1,0 +1,217 @@
+"""Follows one file, or a folder that keeps growing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+from msgspec.structs import replace
+
+from tracetwin_connectors.files.marks import Mark, Position, Stamp, continued
+from tracetwin_connectors.files.reading import BATCH_BYTES, files_in
+from tracetwin_connectors.files.rows import Layout, Row, layout_of, lines, opened, rows
+from tracetwin_connectors.files.shapes import Interpreter
+from tracetwin_connectors.settings import PollInterval, SourceSettings, start_of
+from tracetwin_connectors.source import Batch, Reader, RequestBudget, SourceError
+from tracetwin_connectors.span import Reject, Span
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.options import RelativePath
+
+_BATCH_ROWS = 5000
+_STILL_WRITTEN = timedelta(minutes=5)
+_FILES_REMEMBERED = 16
+
+
+class FileSettings(SourceSettings):
+    path: RelativePath
+    """A file, or a folder whose exports are all read, those in folders below it too."""
+    poll: PollInterval = timedelta(seconds=2)
+
+    @property
+    def origin(self) -> str:
+        return f"file:{self.path.resolve()}"
+
+    def open(self, budget: RequestBudget | None = None) -> Reader:
+        return FileReader(self)
+
+
+class FileReader(Reader):
+    final = False
+    """Set for a read that no other follows, so that nothing half-written is waited for."""
+
+    def __init__(self, settings: FileSettings) -> None:
+        self._settings = settings
+        self._occurrences: dict[tuple[int, int], Counter[str]] = {}
+        """Of conversations without ids, by the mark up to which they were counted."""
+
+    def describe(self) -> str:
+        files = _stamps(self._settings.path)
+        megabytes = sum(size for _, size, _ in files.values()) / 1e6
+        count = f"{len(files):,} file{'s' * (len(files) != 1)}"
+        return f"{count} ({megabytes:,.1f} MB) at {self._settings.path}"
+
+    def read(self, cursor: Any, now: datetime) -> Iterator[Batch]:
+        return _Poll(self._settings, cursor, now, self.final, self._occurrences).batches()
+
+
+def _stamps(root: Path) -> dict[Path, Stamp]:
+    if not root.exists():
+        raise SourceError(f"{root} does not exist")
+    stamps = {}
+    for path in files_in(root) if root.is_dir() else [root]:
+        try:
+            status = path.stat()
+        except OSError:  # Rotated away since it was listed.
+            continue
+        stamps[path] = status.st_ino, status.st_size, status.st_mtime_ns
+    return stamps
+
+
+class _Poll:
+    def __init__(
+        self,
+        settings: FileSettings,
+        cursor: Any,
+        now: datetime,
+        final: bool,
+        occurrences: dict[tuple[int, int], Counter[str]],
+    ) -> None:
+        self._settings, self._now, self._final = settings, now, final
+        self._occurrences = occurrences
+        self._start = start_of(settings.since, now) if settings.since is not None else None
+        position = msgspec.convert(cursor or {}, Position)
+        if settings.since is not None and position.since != str(settings.since):
+            position = Position(since=str(settings.since))
+        self._position = position
+        self._batch = Batch(cursor=None)
+        self._size = self._rows = self._read_bytes = self._unread_bytes = 0
+
+    def batches(self) -> Iterator[Batch]:
+        root, marks = self._settings.path, self._position.files
+        stamps = _stamps(root)
+        names = {path: str(path.relative_to(root)) for path in stamps}
+        former = list(marks.values())
+        changed = [p for p in stamps if marks.get(names[p], Mark()).stamp != stamps[p]]
+        self._unread_bytes = sum(stamps[path][1] for path in changed)
+        # Oldest first, so that a rotated file comes before the one that took its place.
+        for path in sorted(changed, key=lambda path: (stamps[path][2], path)):
+            yield from self._read_file(path, names[path], stamps[path], former)
+        for path, name in names.items():
+            self._report_problem(path, marks[name], stamps[path])
+        self._position.files = {name: marks[name] for name in names.values()}
+        batch = self._flush()
+        batch.watermark, batch.progress = self._watermark(), None
+        yield batch
+
+    def _read_file(
+        self, path: Path, name: str, stamp: Stamp, former: list[Mark]
+    ) -> Iterator[Batch]:
+        marks = self._position.files
+        mark = marks[name] = replace(marks.get(name, Mark()), problem=None)
+        try:
+            with opened(path) as stream:
+                layout = layout_of(stream, path)
+                if layout == "lines":
+                    yield from self._read_lines(path, stream, mark, stamp, former)
+                elif layout:
+                    yield from self._read_whole(path, stream, layout, mark)
+        except InputError as error:
+            mark.problem = f"{error.cause} (line {error.line})" if error.line else error.cause
+        mark.stamp = stamp
+
+    def _read_lines(
+        self, path: Path, stream: IO[bytes], mark: Mark, stamp: Stamp, former: list[Mark]
+    ) -> Iterator[Batch]:
+        known = continued(stream, [mark]) or continued(stream, former) or Mark()
+        quiet_until, interpreter = known.done, Interpreter(path, self._settings)
+        # A file that was written anew may differ anywhere. Ids keep it from counting twice.
+        is_rewritten = known is mark and mark.stamp and not _has_grown(mark.stamp, stamp)
+        start = Mark() if is_rewritten else replace(known)
+        if start.has_derived_ids:
+            interpreter.occurrences = self._occurrences_before(start, path, stream)
+        mark.resume(start)
+        for row in lines(stream, start.done, start.line):
+            if row.problem and not row.data.endswith(b"\n"):
+                mark.problem = f"{row.problem} (line {row.line}, the last)"
+                break
+            self._take(interpreter, row, quiet=row.end <= quiet_until)
+            mark.advance(row)
+            mark.has_derived_ids = bool(interpreter.occurrences)
+            if self._is_full():
+                yield self._flush()
+        if mark.has_derived_ids:
+            self._occurrences[mark.done, mark.checksum] = interpreter.occurrences
+            if len(self._occurrences) > _FILES_REMEMBERED:
+                del self._occurrences[next(iter(self._occurrences))]
+
+    def _occurrences_before(self, mark: Mark, path: Path, stream: IO[bytes]) -> Counter[str]:
+        if counted := self._occurrences.pop((mark.done, mark.checksum), None):
+            return counted
+        interpreter = Interpreter(path, self._settings)
+        for row in takewhile(lambda row: row.end <= mark.done, lines(stream)):
+            list(interpreter.read(row))
+        return interpreter.occurrences
+
+    def _read_whole(
+        self, path: Path, stream: IO[bytes], layout: Layout, mark: Mark
+    ) -> Iterator[Batch]:
+        """These layouts can't be entered in the middle, so a changed file is read again."""
+        interpreter = Interpreter(path, self._settings)
+        quiet_until = 0 if mark.first_line else mark.done
+        mark.resume(Mark(done=quiet_until))
+        for number, row in enumerate(rows(stream, layout, path), 1):
+            self._take(interpreter, row, quiet=number <= quiet_until)
+            mark.done = max(mark.done, number)
+            if self._is_full():
+                yield self._flush()
+
+    def _take(self, interpreter: Interpreter, row: Row, quiet: bool) -> None:
+        """`quiet` is for a row whose faults were reported when it was first read."""
+        batch, start = self._batch, self._start
+        self._size, self._rows = self._size + row.size, self._rows + 1
+        for found in interpreter.read(row):
+            if isinstance(found, Reject):
+                batch.rejects += [] if quiet else [found]
+            elif start and found.started_at and found.started_at < start:
+                continue
+            elif isinstance(found, Span):
+                batch.spans.append(found)
+            elif self._settings.keeps_whole(found):
+                batch.conversations.append(found)
+
+    def _report_problem(self, path: Path, mark: Mark, stamp: Stamp) -> None:
+        age = self._now.timestamp() - stamp[2] / 1e9
+        if mark.problem and (self._final or abs(age) > _STILL_WRITTEN.total_seconds()):
+            self._batch.rejects.append(Reject(str(path), mark.problem))
+            mark.problem = None
+
+    def _is_full(self) -> bool:
+        return self._size >= BATCH_BYTES or self._rows >= _BATCH_ROWS
+
+    def _flush(self) -> Batch:
+        batch, position = self._batch, self._position
+        if batch.spans:
+            ends = [(span.ended_at or span.started_at).timestamp() for span in batch.spans]
+            position.latest_span = max(position.latest_span or 0, *ends)
+            position.arrived_at = self._now.timestamp()
+        self._read_bytes += self._size
+        batch.progress = min(self._read_bytes / max(self._unread_bytes, 1), 0.99)
+        batch.cursor = msgspec.to_builtins(position)
+        self._batch, self._size, self._rows = Batch(cursor=None), 0, 0
+        return batch
+
+    def _watermark(self) -> datetime:
+        """Trace time runs on from the latest span, so an old export's end gets its idle time."""
+        position, now = self._position, self._now.timestamp()
+        if position.latest_span is None or position.arrived_at is None:
+            return self._now
+        return datetime.fromtimestamp(
+            min(position.latest_span + now - position.arrived_at, now), UTC
+        )
+
+
+def _has_grown(before: Stamp, after: Stamp) -> bool:
+    return after[0] == before[0] and after[1] > before[1]

@@ -1,0 +1,91 @@
+"""Exports that are tables: CSV and Parquet."""
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from tracetwin_connectors.files.rows import MAX_ROW, Row
+from tracetwin_evaluators.errors import InputError
+
+_COLUMNS = """id trace_id parent_observation_id is_root_observation type name start_time end_time
+    timestamp input output metadata level status_message session_id user_id release version
+    environment tags trace_name model provided_model_name usage_details cost_details total_cost
+    run_type parent_run_id parent_run_ids dotted_order inputs outputs extra error status thread_id
+    total_tokens context.span_id context.trace_id parent_id span_kind status_code events attributes
+    messages started_at ended_at conversation_id"""
+_TITLE_ROWS = 20
+_PARQUET_BATCH = 200
+
+
+def _folded(heading: str) -> str:
+    return "".join(heading.lower().replace("_", " ").split())
+
+
+_KNOWN = {_folded(column): column for column in _COLUMNS.split()}
+
+
+def csv_rows(stream: IO[bytes], path: Path) -> Iterator[Row]:
+    csv.field_size_limit(MAX_ROW)
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
+    skipped, delimiter, columns = _heading(text, path)
+    reader = csv.reader(text, delimiter=delimiter, strict=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells[len(columns) :]):
+                yield Row(None, line, problem="the row has more cells than the heading")
+            elif any(cell.strip() for cell in cells):
+                pairs = zip(columns, cells, strict=False)
+                values = {column: _cell(column, cell) for column, cell in pairs}
+                yield Row(values, line, sum(map(len, cells)))
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"not valid CSV: {error}", path, line) from None
+    text.detach()
+
+
+def _cell(column: str, cell: str) -> str | None:
+    bare = cell.strip()
+    if bare in ("", "null"):
+        return None
+    return cell if column.endswith(("put", "puts", ".value")) else bare
+
+
+def _heading(text: IO[str], path: Path) -> tuple[int, str, list[str]]:
+    """The first line that names known columns: its number, its delimiter and those columns."""
+    for number, line in enumerate(islice(iter(lambda: text.readline(10**6), ""), _TITLE_ROWS), 1):
+        delimiter = max(",;\t|", key=line.count)
+        headings = next(csv.reader([line.strip("\r\n")], delimiter=delimiter), [])
+        if sum(_folded(heading) in _KNOWN for heading in headings) >= min(2, len(headings) or 1):
+            return number, delimiter, [_KNOWN.get(_folded(h), h.strip()) for h in headings]
+    raise InputError("this is not JSON, Parquet, or CSV with the columns of a known export", path)
+
+
+def parquet_rows(stream: IO[bytes], path: Path) -> Iterator[Row]:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError("reading Parquet needs: pip install 'tracetwin[parquet]'", path) from None
+    try:
+        for batch in pyarrow.parquet.ParquetFile(stream).iter_batches(_PARQUET_BATCH):
+            size = batch.nbytes // max(len(batch), 1)
+            for values in _in_microseconds(batch).to_pylist(maps_as_pydicts="lossy"):
+                yield Row(values, size=size)
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError):
+        raise InputError("the Parquet file is damaged or cut short", path) from None
+
+
+def _in_microseconds(batch: Any) -> Any:
+    """Dataframes keep nanoseconds, which Python's times can't hold."""
+    import pyarrow
+
+    fields = [
+        field.with_type(pyarrow.timestamp("us", field.type.tz))
+        if pyarrow.types.is_timestamp(field.type)
+        else field
+        for field in batch.schema
+    ]
+    return batch.cast(pyarrow.schema(fields), safe=False)

@@ -1,0 +1,228 @@
+"""What OpenTelemetry conventions and frameworks say about a span, whichever vendor stored it."""
+
+from typing import Any
+
+from tracetwin_connectors.span import Aliases, Span, SpanKind
+from tracetwin_connectors.values import (
+    MAX_LABEL,
+    as_dict,
+    as_list,
+    decoded,
+    label,
+    labels,
+    moment,
+    pick,
+    quantity,
+)
+
+METADATA_PREFIXES = (
+    "metadata.",
+    "langfuse.trace.metadata.",
+    "langfuse.observation.metadata.",
+    "langsmith.metadata.",
+    "ai.telemetry.metadata.",
+    "mastra.metadata.",
+    "traceloop.association.properties.",
+)
+FACTS = Aliases(
+    session="""session.id langfuse.session.id langfuse_session_id thread_id session_id
+        conversation_id threadId sessionId conversationId gen_ai.conversation.id conversation.id
+        gcp.vertex.agent.session_id mlflow.trace.session""",
+    user="user.id langfuse.user.id langfuse_user_id user_id userId enduser.id",
+    release="""langfuse.release release agent_release revision_id langfuse.version service.version
+        gen_ai.agent.version""",
+    environment="""langfuse.environment deployment.environment.name deployment.environment
+        environment env""",
+    tags="langfuse.trace.tags tag.tags langsmith.span.tags",
+    trace_name="langfuse.trace.name",
+    model="""gen_ai.response.model llm.model_name langfuse.observation.model.name ls_model_name
+        gen_ai.request.model ai.model.id""",
+    tokens="llm.token_count.total gen_ai.usage.total_tokens llm.usage.total_tokens",
+    tokens_in="""llm.token_count.prompt gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens
+        ai.usage.inputTokens ai.usage.promptTokens""",
+    tokens_out="""llm.token_count.completion gen_ai.usage.output_tokens
+        gen_ai.usage.completion_tokens ai.usage.outputTokens ai.usage.completionTokens""",
+    usage="langfuse.observation.usage_details usage_metadata",
+    cost="llm.cost.total operation.cost gen_ai.usage.cost",
+    input="""input.value langfuse.observation.input langfuse.trace.input traceloop.entity.input
+        mlflow.spanInputs gen_ai.prompt""",
+    output="""output.value langfuse.observation.output langfuse.trace.output
+        traceloop.entity.output mlflow.spanOutputs gen_ai.completion""",
+    operation="gen_ai.operation.name llm.request.type ai.operationId",
+    kind="""openinference.span.kind langfuse.observation.type langsmith.span.kind
+        traceloop.span.kind mlflow.spanType mastra.span.type""",
+    runs_tool="gen_ai.tool.name ai.toolCall.name lk.function_tool.name tool.description",
+    calls_model="lk.chat_ctx lk.pii.chat_ctx gen_ai.input.messages gen_ai.prompt.0.role",
+    adk_request="gcp.vertex.agent.llm_request",
+    level="langfuse.observation.level",
+    status_message="langfuse.observation.status_message",
+    is_root="langfuse.internal.is_app_root",
+)
+_KIND_NAMES: dict[SpanKind, str] = {
+    "llm": """llm generation chat chat_model completion text_completion generate_content
+        chat.completions chat.streaming_completions model_generation llm_generation dogenerate
+        dostream generatetext streamtext generateobject streamobject""",
+    "tool": "tool execute_tool toolcall tool_call mcp_tool_call",
+    "agent": "agent invoke_agent agent_run",
+    "guardrail": "guardrail evaluator",
+    # Vendors take anything that names a model for a chat model.
+    "other": "stt tts embedding embeddings embed doembed rerank reranker transcription speech",
+}
+_KINDS = {name: kind for kind, names in _KIND_NAMES.items() for name in names.split()}
+_CONTROL_FLOW = ("ParentCommand", "GraphInterrupt", "NodeInterrupt", "Command(")
+_MAX_NESTING = 12
+
+
+def new_span(span_id: Any, trace_id: Any, parent_id: Any, name: Any, start: Any, end: Any) -> Span:
+    if not (span_id := label(span_id)) or not (trace_id := label(trace_id)):
+        raise ValueError("the span has no id, or no trace id")
+    if (started_at := moment(start)) is None:
+        raise ValueError("the span has no start time")
+    return Span(
+        id=span_id,
+        trace_id=trace_id,
+        parent_id=label(parent_id),
+        name=label(name) or "",
+        started_at=started_at,
+        ended_at=moment(end),
+    )
+
+
+def complete(span: Span, kind: Any = None, events: Any = None) -> Span:
+    """Fill in, from its attributes and events, what the vendor's own fields left open."""
+    _lift_metadata(span)
+    if events:
+        _fold_events(span, as_list(decoded(events)))
+    facts = FACTS.find(span)
+    span.kind = _kind(kind, facts)
+    if span.input is None:
+        span.input = facts.get("input")
+    if span.output is None:
+        span.output = facts.get("output")
+    span.session_id = span.session_id or label(facts.get("session"))
+    span.user_id = span.user_id or label(facts.get("user"))
+    span.release = span.release or label(facts.get("release"))
+    span.environment = span.environment or label(facts.get("environment"))
+    span.trace_name = span.trace_name or label(facts.get("trace_name"))
+    span.tags = span.tags or labels(facts.get("tags"))
+    if span.kind == "llm":
+        span.model = span.model or label(facts.get("model"))
+        span.tokens = span.tokens or _tokens(facts)
+        span.cost = span.cost or quantity(facts.get("cost"))
+    if facts.get("is_root") is True:
+        span.parent_id = None
+    if facts.get("level") == "ERROR":
+        span.error = error_text(facts.get("status_message"))
+    return span
+
+
+def error_text(message: Any) -> str | None:
+    """A failure's message without its traceback; None if it is only how a framework steers."""
+    if type(message) is not str:
+        message = pick(message, "message")
+    text = str(message or "").strip()
+    if text.startswith(_CONTROL_FLOW):
+        return None
+    head = text.partition("Traceback (most recent call last)")[0].strip()
+    return (head or text.rpartition("\n")[2])[:MAX_LABEL] or "the trace marks this as failed"
+
+
+def status_error(code: Any, message: Any, events: Any) -> str | None:
+    if code != 2 and not (type(code) is str and code.strip().upper().endswith("ERROR")):
+        return None
+    for event in () if message else as_list(decoded(events)):
+        message = message or pick(pick(event, "attributes"), "exception.message")
+    return error_text(message)
+
+
+def total_tokens(usage: Any) -> int | None:
+    usage = as_dict(usage)
+    return _tokens(
+        {
+            "tokens": pick(usage, "total", "total_tokens"),
+            "tokens_in": pick(usage, "input", "input_tokens", "prompt_tokens"),
+            "tokens_out": pick(usage, "output", "output_tokens", "completion_tokens"),
+        }
+    )
+
+
+def _tokens(facts: dict[str, Any]) -> int | None:
+    total = quantity(facts.get("tokens")) or (
+        (quantity(facts.get("tokens_in")) or 0) + (quantity(facts.get("tokens_out")) or 0)
+    )
+    return int(total) or (total_tokens(facts["usage"]) if "usage" in facts else None)
+
+
+def _kind(vendor_kind: Any, facts: dict[str, Any]) -> SpanKind:
+    kind = None
+    for name in (facts.get("operation"), vendor_kind, facts.get("kind")):
+        if type(name) is str:
+            name = name.strip('" ').lower()
+            if kind := _KINDS.get(name) or _KINDS.get(name.rpartition(".")[2]):
+                break
+    if kind != "llm" and "runs_tool" in facts:
+        return "tool"
+    if kind is None and ("calls_model" in facts or facts.get("adk_request", "{}") != "{}"):
+        return "llm"
+    return kind or "other"
+
+
+def _lift_metadata(span: Span) -> None:
+    attributes = span.attributes
+    for key in [key for key in attributes if "metadata" in key or "association" in key]:
+        value = attributes[key]
+        if f"{key}." in METADATA_PREFIXES:
+            span.metadata = as_dict(value) | span.metadata
+        elif key.startswith(METADATA_PREFIXES):
+            prefix = next(prefix for prefix in METADATA_PREFIXES if key.startswith(prefix))
+            span.metadata[key.removeprefix(prefix)] = value
+    for key, value in span.metadata.items():
+        if type(value) is str and value.startswith('"'):
+            span.metadata[key] = decoded(value)
+
+
+def _fold_events(span: Span, events: list[Any]) -> None:
+    """Older GenAI conventions put each message in an event of its own."""
+    history, choices = [], []
+    for event in events:
+        name, attributes = str(pick(event, "name")), as_dict(pick(event, "attributes"))
+        body = as_dict(attributes.get("gen_ai.event.content")) or attributes
+        if name == "gen_ai.choice":
+            message = pick(body, "message")
+            bare = {"role": "assistant", **body, "content": pick(body, "content", "message")}
+            choices.append({"role": "assistant", **message} if type(message) is dict else bare)
+        elif name.startswith("gen_ai.") and name.endswith(".message"):
+            history.append({"event.name": name, **body})
+        elif name.startswith("gen_ai."):
+            span.attributes = attributes | span.attributes
+    if history:
+        span.attributes = {"gen_ai.input.messages": history} | span.attributes
+    if choices:
+        span.attributes = {"gen_ai.output.messages": choices} | span.attributes
+
+
+def flattened(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Nested attributes, as dataframes and some endpoints give them, under flat dotted keys."""
+    flat: dict[str, Any] = {}
+
+    def add(key: str, value: Any, depth: int) -> None:
+        if depth < _MAX_NESTING and key not in _KEPT_WHOLE and not key.endswith(_WHOLE_ENDINGS):
+            if type(value) is dict:
+                for name, part in value.items():
+                    add(f"{key}.{name}", part, depth + 1)
+                return
+            if key.startswith(_INDEXED) and type(value) is list:
+                for index, part in enumerate(value):
+                    add(f"{key}.{index}", part, depth + 1)
+                return
+        if value is not None:
+            flat[key] = value
+
+    for key, value in attributes.items():
+        add(key, decoded(value) if key in _INDEXED else value, 0)
+    return flat
+
+
+_INDEXED = ("llm.input_messages", "llm.output_messages", "llm.tools")
+_KEPT_WHOLE = {"metadata", "input.value", "output.value", "model_request_parameters"}
+_WHOLE_ENDINGS = (".arguments", ".result", ".json_schema", ".parameters", "_parameters", ".content")

@@ -1,0 +1,121 @@
+"""Langfuse's observations and traces: from any version of its API, its exports or its SDK."""
+
+from typing import Any
+
+from tracetwin_connectors.formats.conventions import complete, error_text, new_span, total_tokens
+from tracetwin_connectors.span import Span
+from tracetwin_connectors.values import (
+    as_dict,
+    as_list,
+    decoded,
+    is_true,
+    label,
+    labels,
+    pick,
+    quantity,
+)
+
+Row = dict[str, Any]
+
+_ATTRIBUTE_GROUPS = ("resourceAttributes", "attributes")
+
+
+def recognises(row: Row) -> bool:
+    return "type" in row and ("traceId" in row or "trace_id" in row)
+
+
+def is_trace(row: Row) -> bool:
+    """A row of the traces table, or a whole trace with its observations."""
+    return "observations" in row or (
+        "timestamp" in row and "id" in row and "input" in row and "output" in row
+    )
+
+
+def to_span(row: Row, trace: Row | None = None) -> Span:
+    """An observation. Before version 4, its session and much else are on its trace."""
+    start = pick(row, "startTime", "start_time")
+    kind = row.get("type")
+    is_root = is_true(pick(row, "isRootObservation", "is_root_observation"))
+    span = new_span(
+        row.get("id"),
+        pick(row, "traceId", "trace_id"),
+        None if is_root else pick(row, "parentObservationId", "parent_observation_id"),
+        row.get("name"),
+        start,
+        pick(row, "endTime", "end_time") or (start if kind == "EVENT" else None),
+    )
+    _describe(span, row)
+    if trace:
+        _describe(span, trace, with_content=span.parent_id is None and kind not in _LEAVES)
+    span.model = label(pick(row, "model", "providedModelName", "provided_model_name"))
+    span.tokens = total_tokens(pick(row, "usageDetails", "usage_details") or row.get("usage"))
+    span.cost = quantity(
+        pick(row, "totalCost", "total_cost", "calculatedTotalCost", "calculated_total_cost")
+        or pick(as_dict(pick(row, "costDetails", "cost_details")), "total")
+    )
+    if str(pick(row, "level", "status")).strip().upper().endswith("ERROR"):
+        span.error = error_text(pick(row, "statusMessage", "status_message"))
+    return complete(span, kind)
+
+
+_LEAVES = ("GENERATION", "TOOL")
+
+
+def trace_spans(document: Row) -> list[Span]:
+    """A whole trace: `{trace, observations}`, or a trace that may hold its observations."""
+    trace = as_dict(document.get("trace")) or document
+    rows = as_list(document.get("observations") or trace.get("observations"))
+    rows = [row for row in rows if type(row) is dict]
+    # Nothing more of this trace is to come, so a parent that isn't here is in another service.
+    known = {str(row.get("id")) for row in rows}
+    outer = [row for row in rows if str(_parent(row)) not in known]
+    if len(outer) == 1 and len(rows) > 1:
+        rows = [row | {"isRootObservation": True} if row is outer[0] else row for row in rows]
+    spans = [to_span(row, trace) for row in rows]
+    if not any(span.parent_id is None and span.kind not in ("llm", "tool") for span in spans):
+        spans += trace_root(trace, spans)
+    return spans
+
+
+def trace_root(trace: Row, spans: list[Span]) -> list[Span]:
+    """A root for a trace that has an input or output of its own, and no observation to hold it."""
+    if not (trace.get("input") or trace.get("output")) or "timestamp" not in trace:
+        return []
+    if any(span.parent_id is None and _same(span.input, trace.get("input")) for span in spans):
+        return []
+    start = trace["timestamp"]
+    root = new_span(trace.get("id"), trace.get("id"), None, trace.get("name"), start, start)
+    root.ended_at = max([root.started_at, *(span.ended_at or span.started_at for span in spans)])
+    _describe(root, trace)
+    return [complete(root)]
+
+
+def _same(first: Any, second: Any) -> bool:
+    return bool(decoded(first) == decoded(second))
+
+
+def _parent(row: Row) -> Any:
+    return pick(row, "parentObservationId", "parent_observation_id")
+
+
+def _describe(span: Span, row: Row, with_content: bool = True) -> None:
+    """Fill in what is still open from the fields that observations and traces share."""
+    span.session_id = span.session_id or label(pick(row, "sessionId", "session_id"))
+    span.user_id = span.user_id or label(pick(row, "userId", "user_id"))
+    span.release = span.release or label(row.get("release") or row.get("version"))
+    span.environment = span.environment or label(row.get("environment"))
+    span.tags = span.tags or labels(row.get("tags") or row.get("traceTags"))
+    name = row.get("name") if "timestamp" in row else pick(row, "traceName", "trace_name")
+    span.trace_name = span.trace_name or label(name)
+    if not with_content:
+        return
+    if span.input is None and row.get("input") != "":
+        span.input = row.get("input")
+    if span.output is None and row.get("output") != "":
+        span.output = row.get("output")
+    for key, value in as_dict(row.get("metadata")).items():
+        group, _, rest = key.partition(".")
+        if group in _ATTRIBUTE_GROUPS:
+            span.attributes = ({rest: value} if rest else as_dict(value)) | span.attributes
+        elif group != "scope":
+            span.metadata.setdefault(key, value)

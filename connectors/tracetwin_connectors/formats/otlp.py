@@ -1,0 +1,66 @@
+"""OTLP as JSON, in the standard's camel case or in the snake case that Phoenix saves."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tracetwin_connectors.formats.conventions import complete, new_span, status_error
+from tracetwin_connectors.span import Span
+from tracetwin_connectors.values import MAX_DEPTH, as_list, pick
+
+_SCALARS = ("stringValue", "string_value", "boolValue", "bool_value", "doubleValue", "double_value")
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    return "startTimeUnixNano" in row or "start_time_unix_nano" in row
+
+
+def rows_of(resource_spans: dict[str, Any]) -> Iterator[Any]:
+    """The spans of one entry of `resourceSpans`, each with its resource."""
+    resource = resource_spans.get("resource")
+    for scope in as_list(pick(resource_spans, "scopeSpans", "scope_spans")):
+        for row in as_list(pick(scope, "spans")):
+            yield {**row, "resource": resource} if type(row) is dict else row
+
+
+def to_span(row: dict[str, Any]) -> Span:
+    span = new_span(
+        pick(row, "spanId", "span_id"),
+        pick(row, "traceId", "trace_id"),
+        pick(row, "parentSpanId", "parent_span_id"),
+        row.get("name"),
+        pick(row, "startTimeUnixNano", "start_time_unix_nano"),
+        pick(row, "endTimeUnixNano", "end_time_unix_nano"),
+    )
+    flags = row.get("flags")
+    if type(flags) is int and flags & 0x300 == 0x300:  # The parent is in another service.
+        span.parent_id = None
+    resource = _attributes(pick(row.get("resource"), "attributes"))
+    span.attributes = resource | _attributes(row.get("attributes"))
+    events = [
+        {"name": pick(event, "name"), "attributes": _attributes(pick(event, "attributes"))}
+        for event in as_list(row.get("events"))
+    ]
+    status = row.get("status")
+    span.error = status_error(pick(status, "code"), pick(status, "message"), events)
+    return complete(span, events=events)
+
+
+def _attributes(pairs: Any, depth: int = 0) -> dict[str, Any]:
+    if type(pairs) is dict:
+        return pairs
+    return {
+        str(pair.get("key")): _value(pair.get("value"), depth)
+        for pair in as_list(pairs)
+        if type(pair) is dict
+    }
+
+
+def _value(value: Any, depth: int) -> Any:
+    if (scalar := pick(value, *_SCALARS)) is not None or depth > MAX_DEPTH:
+        return scalar
+    if (number := pick(value, "intValue", "int_value")) is not None:
+        return int(number) if type(number) is str and number.lstrip("-").isdecimal() else number
+    if array := pick(value, "arrayValue", "array_value"):
+        return [_value(part, depth + 1) for part in as_list(pick(array, "values"))]
+    pairs = pick(pick(value, "kvlistValue", "kvlist_value"), "values")
+    return _attributes(pairs, depth + 1) if pairs else None

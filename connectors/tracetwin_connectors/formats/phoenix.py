@@ -1,0 +1,44 @@
+"""Phoenix's spans: from its REST API and the files its UI saves, or as rows of a dataframe."""
+
+from typing import Any
+
+from tracetwin_connectors.formats.conventions import complete, flattened, new_span, status_error
+from tracetwin_connectors.span import Span
+from tracetwin_connectors.values import as_dict, pick
+
+_NAMESPACES = frozenset(("llm", "input", "output", "session", "tool", "gen_ai", "openinference"))
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    return "context.trace_id" in row or pick(row.get("context"), "trace_id") is not None
+
+
+def to_span(row: dict[str, Any]) -> Span:
+    context = row.get("context")
+    span = new_span(
+        pick(context, "span_id") or pick(row, "context.span_id", "context.span_id.1"),
+        pick(context, "trace_id") or row.get("context.trace_id"),
+        row.get("parent_id"),
+        row.get("name"),
+        row.get("start_time"),
+        row.get("end_time"),
+    )
+    span.attributes = _attributes(row)
+    status, events = row.get("status"), row.get("events")
+    span.error = status_error(
+        row.get("status_code") or pick(status, "status_code"),
+        row.get("status_message") or pick(status, "description"),
+        events,
+    )
+    return complete(span, row.get("span_kind"), events)
+
+
+def _attributes(row: dict[str, Any]) -> dict[str, Any]:
+    if "attributes" not in row:
+        columns = (key for key in row if key.startswith("attributes."))
+        return flattened({key.removeprefix("attributes."): row[key] for key in columns})
+    attributes = as_dict(row["attributes"])
+    is_nested = "llm.input_messages" in attributes or "llm.output_messages" in attributes
+    if is_nested or any(type(attributes[key]) is dict for key in attributes.keys() & _NAMESPACES):
+        return flattened(attributes)
+    return attributes

@@ -1,0 +1,96 @@
+"""What a user may say about how their traces are read."""
+
+import re
+from collections.abc import Collection
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from tracetwin_connectors.span import Span
+from tracetwin_connectors.values import as_dict, encode, label
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.options import Options
+from tracetwin_evaluators.patterns import Pattern, search
+
+if TYPE_CHECKING:
+    from tracetwin_connectors.assembly.draft import Draft
+
+
+_ERROR_TEXT = re.compile(r"\s*(error|exception)(?![\w-])|\s*Traceback \(most recent", re.I)
+
+
+class ReadingRules(Options):
+    session_attribute: str | None = None
+    """The attribute or metadata key that holds the conversation's id, if no usual one does."""
+    release_attribute: str | None = None
+    """Likewise for the release."""
+    user_attribute: str | None = None
+    """Likewise for the user's id."""
+    tool_error_pattern: Pattern | None = None
+    """A tool result in which this is found is a failure. It replaces the default rule."""
+    end_marker: str | None = None
+    """The name of a span, a tool, a tag or a true attribute that ends a conversation."""
+    environments: list[str] = Field(default=[])
+    """Keep only conversations from one of these environments."""
+    tags: list[str] = Field(default=[])
+    """Keep only conversations with one of these tags."""
+    names: list[str] = Field(default=[])
+    """Keep only conversations that have a trace with one of these names."""
+    sample: float = Field(default=1.0, gt=0, le=1)
+    """The share of conversations to keep. Each is kept or left whole, the same way every time."""
+
+    def session_of(self, span: Span) -> str | None:
+        return attribute(span, self.session_attribute) or label(span.session_id)
+
+    def keeps(self, draft: "Draft") -> bool:
+        return (
+            self.samples(draft.name)
+            and (not self.environments or _share(self.environments, draft.environments))
+            and (not self.tags or _share(self.tags, draft.tags))
+            and (not self.names or _share(self.names, draft.trace_names))
+        )
+
+    def keeps_whole(self, conversation: Conversation) -> bool:
+        """For a conversation that came as a message list, and so has no trace names."""
+        return (
+            self.samples(conversation.id)
+            and (not self.environments or conversation.environment in self.environments)
+            and (not self.tags or _share(self.tags, conversation.tags))
+        )
+
+    def samples(self, name: str) -> bool:
+        if self.sample == 1:
+            return True
+        return int.from_bytes(sha256(name.encode()).digest()[:8]) < self.sample * 2**64
+
+    def is_tool_error(self, result: Any) -> bool:
+        if self.tool_error_pattern is not None:
+            text = result if type(result) is str else encode(result).decode()
+            return search(self.tool_error_pattern, text) is not None
+        if type(result) is dict:
+            return bool(result.get("error")) or result.get("status") == "error"
+        return type(result) is str and _ERROR_TEXT.match(result) is not None
+
+
+DEFAULT_RULES = ReadingRules.model_construct()
+
+
+def _share(wanted: list[str], found: Collection[str]) -> bool:
+    return any(name in found for name in wanted)
+
+
+def attribute(span: Span, key: str | None) -> str | None:
+    """The value of an attribute, or of a metadata key, that the user has named."""
+    return key and (metadata_value(span.attributes, key) or metadata_value(span.metadata, key))
+
+
+def metadata_value(metadata: dict[str, Any], key: str | None) -> str | None:
+    """Dots in the key may also lead into nested values."""
+    if key is None:
+        return None
+    key = key.removeprefix("metadata.")
+    nested: Any = metadata
+    for step in key.split("."):
+        nested = as_dict(nested).get(step)
+    return label(metadata.get(key)) or label(nested)

@@ -1,0 +1,211 @@
+"""JSON as traces hold it: nested in text, written by Python, or unfit to store."""
+
+import ast
+import json
+import re
+import warnings
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+MAX_TEXT = 1_000_000
+"""Characters of one message, or bytes of one call's arguments or result. The rest is cut."""
+MAX_DEPTH = 64
+MAX_LABEL = 500
+"""Characters of an id or a name."""
+
+MASKED = "content was masked before it was traced"
+TRUNCATED = "content was truncated before it was traced"
+
+_MASK = re.compile(r"[\[<_*]+[a-z ]*(redacted|masked|hidden|scrubbed)[^\]>]*[\]>_*]+|\*{3,}", re.I)
+_TRUNCATION = re.compile(r"[\[<][. ]*truncated[^\]>]*[\]>]$|\|source=[a-z_0-9]+@@@$", re.I)
+_MAX_PYTHON_LITERAL = 200_000
+_MAX_ENCODINGS = 4
+_CUT = "… [cut by tracetwin]"
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# Longer runs of digits, and forms such as 12E3, are identifiers rather than quantities.
+_SCALAR = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d+)?|true|false|null", re.ASCII)
+_SCALAR_STARTS = frozenset("-0123456789tfn")
+_PYTHON_STARTS = ("{'", "[{'", "['")
+
+encode = msgspec.json.Encoder(enc_hook=str).encode
+_decode = msgspec.json.Decoder().decode
+
+
+def loads(text: str | bytes) -> Any:
+    """Parse JSON, with the NaN and lone surrogates that Python writes. Raises `ValueError`."""
+    try:
+        try:
+            return _decode(text)
+        except ValueError:
+            return json.loads(text if isinstance(text, str) else text.decode(), strict=False)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+
+
+def decoded(value: Any) -> Any:
+    """What a text holds as JSON or a Python literal, however often encoded; else the text."""
+    if type(value) is not str:
+        return value
+    if value[:1] in _SCALAR_STARTS:
+        return _decode(value) if len(value) < 40 and _SCALAR.fullmatch(value) else value
+    for _ in range(_MAX_ENCODINGS):
+        text = value.lstrip()
+        if not text.startswith(("{", "[", '"')):
+            break
+        try:
+            value = _python_literal(text) if text.startswith(_PYTHON_STARTS) else loads(text)
+        except ValueError:
+            break
+        if type(value) is not str:
+            break
+    return value
+
+
+def _python_literal(text: str) -> Any:
+    if len(text) > _MAX_PYTHON_LITERAL:
+        raise ValueError("too long for a Python literal")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _decode(encode(ast.literal_eval(text)))
+    except (SyntaxError, TypeError, MemoryError, RecursionError) as error:
+        raise ValueError("not a Python literal") from error
+
+
+def storable_text(text: str) -> str:
+    if len(text) > MAX_TEXT:
+        text = text[: MAX_TEXT - len(_CUT)] + _CUT
+    if "\0" in text or not (text.isascii() or _is_unicode(text)):
+        return _UNSTORABLE.sub("\ufffd", text)
+    return text
+
+
+def _is_unicode(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def storable(value: Any) -> Any:
+    """A value that any database takes as JSON, within the limits of size and depth."""
+    if type(value) is str:
+        return storable_text(value)
+    try:
+        data = encode(value)
+    except (ValueError, TypeError, RecursionError):
+        data = None
+    if data is None or b"\\u0000" in data or _may_be_too_deep(data):
+        try:
+            data = encode(value := _cleaned(value, MAX_DEPTH))
+        except (ValueError, RecursionError):
+            return _CUT
+    if len(data) > MAX_TEXT:
+        return data[:MAX_TEXT].decode(errors="ignore")[: MAX_TEXT - len(_CUT)] + _CUT
+    return _decode(data) if b"null" in data else value  # NaN is written as null.
+
+
+def _may_be_too_deep(data: bytes) -> bool:
+    return len(data) > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH
+
+
+def _cleaned(value: Any, depth: int) -> Any:
+    if isinstance(value, str):
+        return storable_text(value)
+    if not isinstance(value, dict | list | tuple):
+        return value
+    if depth == 0:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {storable_text(str(key)): _cleaned(part, depth - 1) for key, part in value.items()}
+    return [_cleaned(part, depth - 1) for part in value]
+
+
+def why_missing(value: Any) -> str | None:
+    """The gap, if a value is only a mask or was cut short."""
+    if type(value) is not str or not value.endswith(("]", ">", "_", "*", "@")):
+        return None
+    if value.endswith(_CUT):
+        return "a value was over the limit of size or depth, and was cut"
+    if len(value) < 200 and _MASK.fullmatch(value):
+        return MASKED
+    return TRUNCATED if _TRUNCATION.search(value[-60:]) else None
+
+
+def label(value: Any) -> str | None:
+    """An id or a name as short, storable text. Empty and structured values are none."""
+    if type(value) is str:
+        return storable_text(value[:MAX_LABEL]) or None
+    return str(value)[:MAX_LABEL] if type(value) in (int, float) else None
+
+
+def labels(value: Any) -> list[str]:
+    """Tags, from a list, its JSON, or a single one."""
+    return [text for part in as_list(decoded(value)) if (text := label(part))] if value else []
+
+
+def pick(value: Any, *keys: str) -> Any:
+    """The first of these keys that has a value. Safe on anything, as traces hold anything."""
+    if type(value) is dict:
+        for key in keys:
+            if (found := value.get(key)) is not None:
+                return found
+    return None
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if type(value) is list else [] if value is None else [value]
+
+
+def as_dict(value: Any) -> dict[str, Any]:
+    value = decoded(value)
+    return value if type(value) is dict else {}
+
+
+def is_true(value: Any) -> bool:
+    return value is True or value in ("true", "True", "TRUE")
+
+
+def quantity(value: Any) -> float | None:
+    """A count or an amount, which exports often write as text."""
+    if value is None:
+        return None
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if 0 < number < 1e12 else None
+
+
+def moment(value: Any) -> datetime | None:
+    """An ISO 8601 time, taken as UTC if it names no zone, or a Unix time in any usual unit."""
+    if value is None or value == "":
+        return None
+    try:
+        if isinstance(value, str):
+            value = _parse_time(value)
+        if not isinstance(value, datetime):
+            while 1e11 < value < 1e20:
+                value /= 1000
+            value = datetime.fromtimestamp(value, UTC)
+        if not 1970 <= value.year < 3000:
+            raise ValueError
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)  # type: ignore[no-any-return]
+    except (TypeError, ValueError, OverflowError, OSError):
+        raise ValueError(
+            "a time is neither ISO 8601 (2026-01-31T09:30:00Z) nor Unix time"
+        ) from None
+
+
+def _parse_time(text: str) -> datetime | float:
+    if text[4:5] == "-":
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass
+    text = text.strip(' "').upper().removesuffix(" UTC")
+    if text.replace(".", "", 1).isdigit() and len(text) > 8:
+        return float(text)
+    return datetime.fromisoformat(text.replace("/", "-"))

@@ -1,0 +1,113 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Files, Since, SourceName
+from tracetwin.cli.output import print_json, printable
+
+if TYPE_CHECKING:
+    from tracetwin_evaluators.conversation import Conversation, Step
+
+_SHOWN_CHARACTERS = 200
+_SPEAKER_WIDTH = 10
+_COLOURS = {"user": "cyan", "assistant": "green", "tool": "yellow", "handoff": "magenta"}
+
+
+def show(
+    files: Files = None,
+    ids: Annotated[
+        list[str] | None, typer.Option("--id", help="Show only this conversation. Repeatable.")
+    ] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Print prompts, and arguments and results whole.")
+    ] = False,
+    source: SourceName = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    since: Since = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print conversations as the checks see them."""
+    from tracetwin.cli.inputs import Inputs
+    from tracetwin_evaluators.errors import InputError
+
+    inputs = Inputs(files, source, config, since)
+    shown = set()
+    for conversation in inputs.conversations():
+        if ids and conversation.id not in ids:
+            continue
+        if ids:
+            shown.add(conversation.id)
+        if as_json:
+            print_json(_as_json(conversation))
+        else:
+            # Rich would take many times as long as reading does; echo drops colour in a pipe.
+            typer.echo("\n".join(_lines(conversation, full)) + "\n")
+    inputs.finish()
+    if missing := [name for name in ids or () if name not in shown]:
+        raise InputError(f'there is no conversation with the id "{missing[0]}"')
+
+
+def _as_json(conversation: "Conversation") -> dict[str, Any]:
+    import msgspec
+
+    fields = msgspec.to_builtins(conversation)
+    for step in fields["steps"]:
+        if step["type"] == "tool_call":
+            step.setdefault("result")
+            step.setdefault("error")
+    return {"id": conversation.id, "complete": conversation.complete, **fields}
+
+
+def _lines(conversation: "Conversation", full: bool) -> list[str]:
+    started = conversation.started_at
+    facts = [
+        started and f"{started:%Y-%m-%d %H:%M:%S} UTC",
+        conversation.release and f"release {conversation.release}",
+        conversation.model,
+        conversation.tokens and f"{conversation.tokens:,} tokens",
+        conversation.cost and f"${conversation.cost:.4f}",
+        conversation.ending and conversation.ending.replace("_", " "),
+        conversation.url,
+    ]
+    heading = _styled(conversation.id, bold=True)
+    lines = [f"{heading}  {_styled(' · '.join(str(f) for f in facts if f), dim=True)}"]
+    lines += [_styled(f"incomplete: {gap}", fg="red") for gap in conversation.gaps]
+    if full:
+        lines += [_row("", "system", prompt.text) for prompt in conversation.setup.prompts]
+    for index, step in enumerate(conversation.steps):
+        lines += _step_lines(str(index), step, full)
+    return lines
+
+
+def _step_lines(index: str, step: "Step", full: bool) -> list[str]:
+    from tracetwin_evaluators.conversation import Handoff, Message
+
+    if isinstance(step, Message):
+        return [_row(index, step.role, step.content + " [interrupted]" * step.interrupted)]
+    if isinstance(step, Handoff):
+        return [_row(index, "handoff", f"{step.from_agent or '?'} → {step.to_agent or '?'}")]
+    request = _row(index, "tool", f"{step.tool} {_brief(step.args, full)}")
+    if step.error is not None:
+        return [request, _row("", "", f"✗ {_brief(step.error, full)}", fg="red")]
+    outcome = _brief(step.result, full) if step.answered else "(no result was recorded)"
+    return [request, _row("", "", f"→ {outcome}", dim=True)]
+
+
+def _brief(value: object, full: bool) -> str:
+    import msgspec
+
+    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    if full:
+        return text
+    return " ".join(text[:_SHOWN_CHARACTERS].split()) + "…" * (len(text) > _SHOWN_CHARACTERS)
+
+
+def _row(index: str, speaker: str, text: str, **style: Any) -> str:
+    # Indenting keeps a line of the text from passing for a step of its own.
+    body = text.strip().replace("\n", "\n" + " " * (_SPEAKER_WIDTH + 5))
+    name = typer.style(speaker.ljust(_SPEAKER_WIDTH), fg=_COLOURS.get(speaker))
+    return f"{index:>4} {name}{_styled(body, **style)}"
+
+
+def _styled(text: str, **style: Any) -> str:
+    return typer.style(printable(text), **style) if style else printable(text)
