@@ -1,7 +1,7 @@
 """What the daemon needs from a source of traces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -51,8 +51,11 @@ class RequestBudget(Protocol):
 
 
 class Reader(ABC):
+    final = False
+    """Set before a poll that no other will follow, so that it leaves nothing for later."""
+
     @abstractmethod
-    def read(self, cursor: Any, now: datetime) -> Iterator[Batch]:
+    def read(self, cursor: Any, now: datetime) -> Generator[Batch, None, None]:
         """One poll: all that is new since the cursor, which is None the first time.
 
         The last batch, empty if nothing is new, carries the poll's final watermark.

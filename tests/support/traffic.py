@@ -170,7 +170,8 @@ def load_into_phoenix(url, project, records, start=None, spacing=SECOND):
 def post_to_phoenix(url, project, rows):
     rows = iter(rows)
     with httpx.Client(base_url=url, timeout=300) as client:
-        client.post("/v1/projects", json={"name": project})
+        if client.get(f"/v1/projects/{project}").status_code == 404:
+            client.post("/v1/projects", json={"name": project}).raise_for_status()
         path = f"/v1/projects/{project}/spans"
         while page := [row for _, row in zip(range(500), rows, strict=False)]:
             client.post(path, json={"data": page}).raise_for_status()

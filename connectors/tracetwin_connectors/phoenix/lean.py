@@ -16,14 +16,24 @@ from tracetwin_connectors.assembly import assemble
 from tracetwin_connectors.phoenix.project import Listing, Project
 from tracetwin_connectors.polling.pages import Row
 from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.values import pick
 
 _HISTORY = "llm.input_messages"
 _FIELDS = ("trace_id", "parent_id", "name", "start_time", "end_time", "status_code")
 _OPTIONAL = (
     *("input", "output", "session", "user", "tag", "metadata", "agent", "graph", "gen_ai"),
-    *("tracetwin", "llm.output_messages", "llm.tools", "llm.token_count", "llm.cost"),
+    *(
+        "tracetwin",
+        "interrupted",
+        "lk",
+        "llm.output_messages",
+        "llm.tools",
+        "llm.token_count",
+        "llm.cost",
+    ),
 )
 """Asked for even if the whole spans that were tried have none."""
+_decode_shallowly = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
 
 
 class Outline(Struct):
@@ -51,7 +61,7 @@ def fetch(project: Project, piece: Sequence[Outline], rules: ReadingRules) -> li
     }
     missing = {span.span_id for span in rest}
     if ids := [span.span_id for span in rest if span.name in models]:
-        shapes = {name: _flat_shape(row["attributes"]) for name, row in models.items()}
+        shapes = {name: _shape(row["attributes"]) for name, row in models.items()}
         lean, size = _select(project, ids, _roots(models.values(), rules))
         length += size
         for row in lean:
@@ -73,7 +83,12 @@ def _needs_no_history(project: Project, row: Row) -> bool:
 
 def _roots(models: Iterable[Row], rules: ReadingRules) -> list[str]:
     """Attributes are stored nested, so a root brings all that is under it."""
-    named = (rules.session_attribute, rules.release_attribute, rules.user_attribute)
+    named = (
+        rules.session_attribute,
+        rules.release_attribute,
+        rules.user_attribute,
+        rules.end_marker,
+    )
     keys = [key for row in models for key in row["attributes"]] + [key for key in named if key]
     roots = {".".join(key.split(".", 2)[: 2 if key.startswith("llm.") else 1]) for key in keys}
     return sorted({*roots, *_OPTIONAL} - {_HISTORY, "llm"})
@@ -96,28 +111,19 @@ def _select(project: Project, ids: list[str], roots: list[str]) -> tuple[list[Ro
     return rows, length
 
 
-def _shape(attributes: dict[str, Any]) -> tuple[bool, bool]:
-    """Where a span has its cheap copy of the history, whole: not masked, and not cut short."""
-    given, convention = attributes.get("input"), attributes.get("gen_ai")
-    request = convention.get("input") if isinstance(convention, dict) else None
-    return (
-        isinstance(given, dict) and _is_document(given.get("value")),
-        isinstance(request, dict) and _is_document(request.get("messages")),
-    )
+def _shape(attributes: dict[str, Any]) -> tuple[object, object]:
+    """How a span holds its cheap copy of the history, from flat or nested attributes."""
+    given = pick(attributes.get("input"), "value") or attributes.get("input.value")
+    messages = pick(pick(attributes.get("gen_ai"), "input"), "messages")
+    return _lists_in(given), _lists_in(messages or attributes.get("gen_ai.input.messages"))
 
 
-def _flat_shape(attributes: dict[str, Any]) -> tuple[bool, bool]:
-    return (
-        _is_document(attributes.get("input.value")),
-        _is_document(attributes.get("gen_ai.input.messages")),
-    )
-
-
-def _is_document(text: object) -> bool:
-    if not isinstance(text, str) or not text.startswith(("{", "[")):
-        return False
+def _lists_in(text: Any) -> set[str] | None:
+    """The keys that hold a list. None for a text that is masked, cut short or no JSON."""
     try:
-        msgspec.json.decode(text, type=msgspec.Raw)
-    except (ValueError, RecursionError):
-        return False
-    return True
+        document = _decode_shallowly(text)
+    except (ValueError, TypeError, RecursionError):
+        return None
+    if isinstance(document, list):
+        return {""}
+    return {key for key, value in document.items() if memoryview(value)[:1] == b"["} - {"tools"}

@@ -1,7 +1,7 @@
 """Tails a Phoenix project by row number, after reading its history by time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from datetime import UTC, datetime, timedelta
 from statistics import median_low
 from typing import Any
@@ -51,9 +51,9 @@ class PhoenixCursor(Cursor, kw_only=True):
     history: History | None = None
     mark: int = 0
     """The last row that was read."""
-    anchors: list[tuple[int, str]] = []
+    anchors: list[tuple[int, str]] = msgspec.field(default_factory=list)
     """Rows with their span ids, sparser with age. SQLite gives a deleted row's number out again."""
-    gaps: list[Gap] = []
+    gaps: list[Gap] = msgspec.field(default_factory=list)
     polled_at: datetime
 
 
@@ -66,7 +66,7 @@ class PhoenixReader(VendorReader[PhoenixSettings]):
         super().__init__(settings, api)
         self.project = Project(api, settings.project)
 
-    def read(self, cursor: Any, now: datetime) -> Iterator[Batch]:
+    def read(self, cursor: Any, now: datetime) -> Generator[Batch, None, None]:
         if cursor is None:
             position = PhoenixCursor(begin=self._new_start(None, now) or EPOCH, polled_at=now)
             self._start(position, now)

@@ -97,25 +97,31 @@ class ListingScan(Scan[Feed]):
             return self._list(replace(query, end=middle)) | self._list(replace(query, start=middle))
         return listing
 
-    def _fetch(self, cursor: ScanCursor, marks: Sequence[Mark]) -> Iterator[Batch]:
+    def _fetch(self, cursor: ScanCursor, marks: Sequence[Mark], tries: int = 3) -> Iterator[Batch]:
         wanted = {mark.key: mark for mark in marks}
         starts = [mark.started_at for mark in marks]
         ids = sorted({mark.id for mark in marks})
+        query = Query(min(starts), max(starts) + _TICK, ids=ids)
         try:
-            for rows in self.feed.pages(Query(min(starts), max(starts) + _TICK, ids=ids)):
+            for rows in self.feed.pages(query):
                 self.answered()
                 for key in self.feed.marks(rows).keys() & wanted.keys():
                     cursor.ledger.add(wanted.pop(key))
                 yield self.batch(cursor, rows)
         except TooHeavyError as error:
             self.bear(error)
-            if len(marks) == 1:
-                # It stays unread, so audits try it again for as long as they cover its time.
+            if len(marks) > 1:
+                for half in chunks(list(wanted.values()), (len(marks) + 1) // 2):
+                    yield from self._fetch(cursor, half)
+            elif tries > 1:
+                yield from self._fetch(cursor, marks, tries - 1)
+            else:
+                # The row is to blame only if the server has no trouble without its payload.
+                self.feed.page(replace(query, light=True), 1, None)
+                self.answered()
+                cursor.ledger.add(marks[0])
                 reject = Reject(f"span {marks[0].id[:80]}", str(error))
                 yield Batch(cursor=cursor.dump(), rejects=[reject])
-                return
-            for half in chunks(list(wanted.values()), (len(marks) + 1) // 2):
-                yield from self._fetch(cursor, half)
 
 
 def _ignores(ended_after: datetime, marks: Iterable[Mark]) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import ClassVar, Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tracetwin_connectors.http import Api, HttpError, TooHeavyError
 from tracetwin_connectors.polling.feed import Feed, Mark, Query
@@ -51,7 +51,7 @@ class ScanCursor(Cursor, kw_only=True):
     """When the last audit began."""
     fully_listed_at: datetime
     full_listing_rows: int = 0
-    pending: dict[str, tuple[datetime, datetime]] = {}
+    pending: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)
     """For a server that can't list: each unfinished row's start, and when to ask for it again."""
 
     def rewind(self, start: datetime) -> None:
@@ -186,7 +186,8 @@ class Scan(ABC, Generic[AnyFeed]):
             noted.update(
                 key for key, mark in marks.items() if mark.started_at >= cursor.ledger.closed
             )
-            self.page_size = min(self.page_size * 1.02, self.feed.PAGE_SIZE)
+            # Slowly, so that the next refusal is far off, but not from a size that is no use.
+            self.page_size = min(self.page_size * 1.02 + 3, self.feed.PAGE_SIZE)
             window.token = page.next
             if not page.next:
                 cursor.head, cursor.window = window.end, None

@@ -1,5 +1,5 @@
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
 from typing import Any
@@ -29,7 +29,7 @@ class WindowReader(VendorReader[Settings]):
     def _connect(self, trail: timedelta) -> tuple[Scan[Feed], str]:
         """The scan, and the server's name and version."""
 
-    def read(self, cursor: Any, now: datetime) -> Iterator[Batch]:
+    def read(self, cursor: Any, now: datetime) -> Generator[Batch, None, None]:
         scan, _ = self._connected()
         if cursor is None:
             # A beginning in the future would hide everything until then.
@@ -74,5 +74,6 @@ class WindowReader(VendorReader[Settings]):
 
     def _connected(self) -> tuple[Scan[Feed], str]:
         if not self._connection:
-            self._connection = self._connect(min(self.settings.poll / 4, _LONGEST_TRAIL))
+            trail = timedelta(0) if self.final else min(self.settings.poll / 4, _LONGEST_TRAIL)
+            self._connection = self._connect(trail)
         return self._connection
