@@ -15,6 +15,8 @@ MAX_DEPTH = 64
 MAX_LABEL = 500
 """Characters of an id or a name."""
 
+MARK_ENDS = frozenset("]>_*@")
+"""The last characters of the marks that stand for masked or truncated content."""
 MASKED = "content was masked before it was traced"
 TRUNCATED = "content was truncated before it was traced"
 
@@ -31,6 +33,18 @@ _PYTHON_STARTS = ("{'", "[{'", "['")
 
 encode = msgspec.json.Encoder(enc_hook=str).encode
 _decode = msgspec.json.Decoder().decode
+
+
+def _nested(levels: int) -> Any:
+    scalar = str | int | float | bool | None
+    if levels == 0:
+        return scalar
+    inner = _nested(levels - 1)
+    return scalar | list[inner] | dict[str, inner]  # type: ignore[valid-type]
+
+
+# Refuses all but the usual few levels, which spares a walk in Python to measure the depth.
+_decode_shallow = msgspec.json.Decoder(_nested(6)).decode
 
 
 def loads(text: str | bytes) -> Any:
@@ -95,20 +109,28 @@ def storable(value: Any) -> Any:
         return storable_text(value)
     try:
         data = encode(value)
+        if len(data) <= MAX_TEXT and b"\\u0000" not in data:
+            return _decode_shallow(data)  # NaN was written as null.
     except (ValueError, TypeError, RecursionError):
-        data = None
-    if data is None or b"\\u0000" in data or _may_be_too_deep(data):
+        pass
+    try:
+        data = encode(_cleaned(value, MAX_DEPTH))
+        if len(data) <= MAX_TEXT:
+            return _decode(data)
+    except (ValueError, RecursionError):
+        return _CUT
+    return data[:MAX_TEXT].decode(errors="ignore")[: MAX_TEXT - len(_CUT)] + _CUT
+
+
+def unpacked(value: Any) -> Any:
+    """`storable(decoded(value))`, in one pass for the usual JSON text."""
+    if type(value) is str and value[:1] in "{[" and len(value) < MAX_TEXT // 4:
         try:
-            data = encode(value := _cleaned(value, MAX_DEPTH))
-        except (ValueError, RecursionError):
-            return _CUT
-    if len(data) > MAX_TEXT:
-        return data[:MAX_TEXT].decode(errors="ignore")[: MAX_TEXT - len(_CUT)] + _CUT
-    return _decode(data) if b"null" in data else value  # NaN is written as null.
-
-
-def _may_be_too_deep(data: bytes) -> bool:
-    return len(data) > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH
+            if "\\" not in value or "\\u0000" not in value:
+                return _decode_shallow(value)
+        except ValueError:
+            pass
+    return storable(decoded(value))
 
 
 def _cleaned(value: Any, depth: int) -> Any:
@@ -125,7 +147,7 @@ def _cleaned(value: Any, depth: int) -> Any:
 
 def why_missing(value: Any) -> str | None:
     """The gap, if a value is only a mask or was cut short."""
-    if type(value) is not str or not value.endswith(("]", ">", "_", "*", "@")):
+    if type(value) is not str or value[-1:] not in MARK_ENDS:
         return None
     if value.endswith(_CUT):
         return "a value was over the limit of size or depth, and was cut"
@@ -137,7 +159,9 @@ def why_missing(value: Any) -> str | None:
 def label(value: Any) -> str | None:
     """An id or a name as short, storable text. Empty and structured values are none."""
     if type(value) is str:
-        return storable_text(value[:MAX_LABEL]) or None
+        if len(value) <= MAX_LABEL and value.isprintable():
+            return value or None
+        return storable_text(value[:MAX_LABEL])
     return str(value)[:MAX_LABEL] if type(value) in (int, float) else None
 
 

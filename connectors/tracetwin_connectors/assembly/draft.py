@@ -111,9 +111,7 @@ class Draft:
     def load(cls, data: bytes, rules: ReadingRules | None = None) -> Self:
         dump = _read_dump(data)
         draft = cls(dump.name, rules)
-        draft._table = ItemTable(
-            [Item(kind, bytes(body), *rest) for kind, body, *rest in dump.items]
-        )
+        draft._table = ItemTable([Item(i[0], bytes(i[1]), *i[2:]) for i in dump.items])
         for trace_id, records in dump.traces.items():
             draft._traces[trace_id] = {record.id: record for record in records}
             draft._span_count += len(records)

@@ -36,7 +36,7 @@ def settle_calls(
         request = contents.items[record.input[0]] if record.kind == "tool" else None
         tool = (request and request.tool) or record.name
         key = contents.keys[record.input[0]] if request else None
-        call = waiting.take(execution, tool, request and request.call_id, key)
+        call = waiting.take(execution, tool, request.call_id if request else None, key)
         if call is None and request and _is_a_call_of_its_own(execution, tool, waiting):
             call = _unasked_call(execution, request, contents)
             unasked.append(call[0])

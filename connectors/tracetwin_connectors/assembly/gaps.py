@@ -4,7 +4,7 @@ from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.records import BLANK_TOOL
 from tracetwin_connectors.assembly.steps import UNANSWERED
 from tracetwin_connectors.assembly.tree import Tree
-from tracetwin_connectors.values import why_missing
+from tracetwin_connectors.values import TRUNCATED, why_missing
 from tracetwin_evaluators.conversation import Message, Step, ToolCall
 
 
@@ -22,7 +22,9 @@ def find_gaps(trees: list[Tree], steps: list[Step], contents: Contents) -> list[
     any_root = any(tree.has_root for tree in trees)
     for tree in trees:
         for record in tree.records:
-            if record.gap != BLANK_TOOL or not tree.exchanges:
+            # The models' own messages make up for what other spans leave out.
+            is_made_up_for = record.kind != "llm" and record.gap in (BLANK_TOOL, TRUNCATED)
+            if not (is_made_up_for and tree.exchanges):
                 gaps.add(record.gap)
             if record.ended_at is None and (record.kind in ("llm", "tool") or not record.parent_id):
                 gaps.add("a span never finished")

@@ -15,11 +15,12 @@ from tracetwin_connectors.assembly.steps import (
     transfer_target,
 )
 from tracetwin_connectors.dialects.item import Item, arguments
-from tracetwin_connectors.dialects.messages import read_message
+from tracetwin_connectors.dialects.messages import is_prose, read_message
 from tracetwin_connectors.dialects.payloads import END_REASONS
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules, metadata_value
 from tracetwin_connectors.values import (
+    MARK_ENDS,
     as_dict,
     as_list,
     decoded,
@@ -30,6 +31,7 @@ from tracetwin_connectors.values import (
     pick,
     storable,
     storable_text,
+    unpacked,
     why_missing,
 )
 from tracetwin_evaluators.conversation import (
@@ -63,7 +65,14 @@ def conversation_from_messages(
         raise ValueError('"messages" is not a list')
     if len(messages) > MAX_MESSAGES:
         raise ValueError(f"the conversation has more than {MAX_MESSAGES:,} messages")
-    steps, setup, gaps = _read(fields, messages, rules)
+    reading = _Reading(rules)
+    if "system" in fields:
+        reading.add_messages([{"role": "system", "content": fields["system"]}])
+    for definition in as_list(decoded(fields.get("tools"))):
+        for schema in read_schemas(definition):
+            reading.add(schema)
+    reading.add_messages(messages)
+    steps, setup, gaps = reading.finish()
     if not steps:
         raise ValueError("the conversation has no message from the user or the agent")
 
@@ -100,87 +109,92 @@ def _derived_id(conversation: Conversation, occurrences: Counter[str] | None) ->
     return digest if occurrences[digest] == 1 else f"{digest}-{occurrences[digest]}"
 
 
-def _read(
-    fields: dict[str, Any], messages: list[Any], rules: ReadingRules
-) -> tuple[list[Step], Setup, list[str]]:
-    steps = _Steps(rules)
-    for item in read_message({"role": "system", "content": fields.get("system")}, "system") or ():
-        steps.add(item)
-    for definition in as_list(decoded(fields.get("tools"))):
-        for item in read_schemas(definition):
-            steps.add(item)
-    for number, message in enumerate(messages, 1):
-        items = read_message(message, "user")
-        if items is None:
-            raise ValueError(f'message {number} has no "role", and is in no known dialect')
-        first = len(steps.steps)
-        for item in items:
-            if not steps.add(item):
-                raise ValueError(f'message {number} has an unknown "role", or answers no call')
-        if type(message) is dict and "timestamp" in message:
-            with suppress(ValueError):
-                for step in steps.steps[first:]:
-                    step.started_at = moment(message["timestamp"])
-    return steps.finish()
+def _items(number: int, message: Any) -> list[Item]:
+    items = read_message(message, "user")
+    if items is None:
+        raise ValueError(f'message {number} has no "role", and is in no known dialect')
+    return items
 
 
-class _Steps:
+class _Reading:
     def __init__(self, rules: ReadingRules) -> None:
-        self.steps: list[Step] = []
+        self._steps: list[Step] = []
         self._is_error = rules.is_tool_error
         self._prompts: dict[str, Prompt] = {}
         self._tools: list[ToolSchema] = []
-        self._gaps: set[str] = set()
+        self._gaps: set[str | None] = set()
         self._open = OpenCalls()
-        self._calls: list[ToolCall] = []
-        self._previous_call: ToolCall | None = None
-        self._batches = 0
+        self._unanswered = self._batches = 0
+        self._has_transfer = False
+
+    def add_messages(self, messages: list[Any]) -> None:
+        steps = self._steps
+        for number, message in enumerate(messages, 1):
+            # Half of all messages are bare speech, and reading files is mostly this loop.
+            if type(message) is dict and len(message) == 2:
+                role, text = message.get("role"), message.get("content")
+                if (
+                    (role == "user" or role == "assistant")
+                    and type(text) is str
+                    and text[-1:] not in MARK_ENDS
+                    and is_prose(text)
+                ):
+                    steps.append(Message(role=role, content=storable_text(text)))
+                    continue
+            first = len(steps)
+            for item in _items(number, message):
+                if not self.add(item):
+                    raise ValueError(f'message {number} has an unknown "role", or answers no call')
+            if type(message) is dict and "timestamp" in message:
+                with suppress(ValueError):
+                    for step in steps[first:]:
+                        step.started_at = moment(message["timestamp"])
 
     def add(self, item: Item) -> bool:
         """False if the item has no place in a conversation."""
         kind, value = item.kind, None
-        previous, self._previous_call = self._previous_call, None
-        if kind == "user" or kind == "assistant":
-            value = storable_text(item.body)
-            self.steps.append(Message(role=kind, content=value, interrupted=item.flagged))
-        elif kind == "call":
-            value = storable(arguments(item.body))
-            self._add_call(item, value, previous)
+        if kind == "call":
+            value = arguments(item.body)
+            self._add_call(item, value)
         elif kind == "result":
-            value = storable(decoded(item.body))
+            value = unpacked(item.body)
             if call := self._open.take(item):
                 answer(call, value, item.flagged, self._is_error)
+                self._unanswered -= 1
             elif item.call_id is None and item.tool is not None:
                 return False
             else:
                 self._gaps.add("a tool result has no recorded call")
+        elif kind == "user" or kind == "assistant":
+            value = storable_text(item.body)
+            self._steps.append(Message(role=kind, content=value, interrupted=item.flagged))
         elif kind == "system":
             self._prompts[item.body] = Prompt(storable_text(item.body))
         elif type(schema := storable(item.body)) is dict:
             self._tools.append(ToolSchema(**schema))
-        if gap := why_missing(value):
-            self._gaps.add(gap)
+        if type(value) is str:
+            self._gaps.add(why_missing(value))
         return True
 
-    def _add_call(self, item: Item, args: Any, previous: ToolCall | None) -> None:
+    def _add_call(self, item: Item, args: Any) -> None:
         call = ToolCall(tool=item.tool or "", args=args, call_id=item.call_id, answered=False)
-        if previous is None:
-            self._open.close_run()
-        else:
+        previous = self._steps[-1] if self._steps else None
+        if type(previous) is ToolCall and self._open.has_run:
             self._batches += previous.batch is None
             call.batch = previous.batch = self._batches
+        else:
+            self._open.close_run()
         self._open.add(call)
-        self._calls.append(call)
-        self.steps.append(call)
-        self._previous_call = call
+        self._steps.append(call)
+        self._unanswered += 1
+        self._has_transfer |= "_to_" in call.tool
 
     def finish(self) -> tuple[list[Step], Setup, list[str]]:
-        steps = self.steps
-        if not all(call.answered for call in self._calls):
+        if self._unanswered:
             self._gaps.add(UNANSWERED)
-        if any("_to_" in call.tool and declares_handoff(call) for call in self._calls):
-            steps = _with_handoffs(steps)
-        return steps, Setup(list(self._prompts.values()), self._tools), sorted(self._gaps)
+        steps = _with_handoffs(self._steps) if self._has_transfer else self._steps
+        setup = Setup(list(self._prompts.values()), self._tools)
+        return steps, setup, sorted(gap for gap in self._gaps if gap)
 
 
 def _with_handoffs(steps: list[Step]) -> list[Step]:

@@ -107,9 +107,9 @@ class Recorder:
         return record
 
     def _model_call(self, record: Record, span: Span, facts: Facts) -> None:
-        if why_missing(span.input):
-            history, request = (), None
-        else:
+        history: Numbers = ()
+        request = None
+        if not why_missing(span.input):
             history, request = self._input(span, facts, self._history, is_model=True)
         response = decoded(span.output)
         setup: Numbers = ()

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tracetwin_connectors.dialects.item import Item, arguments
 from tracetwin_connectors.span import SpanKind
-from tracetwin_connectors.values import decoded, encode, loads, storable
+from tracetwin_connectors.values import encode, loads, storable, unpacked
 
 Scrub = Callable[[Any], Any]
 
@@ -80,19 +80,16 @@ class ItemTable:
         return number
 
     def keep(self, item: Item, scrub: Scrub | None) -> int:
-        kind, value = item.kind, item.body
-        if kind == "call":
-            value = arguments(value)
-        elif kind == "result":
-            value = decoded(value)
-        body = self._json(value, None if kind == "schema" else scrub)
+        kind = item.kind
+        read = arguments if kind == "call" else unpacked if kind == "result" else storable
+        body = self._json(read(item.body), None if kind == "schema" else scrub)
         return self.number(Item(kind, body, item.tool, item.call_id, item.flagged))
 
     def value(self, value: Any, scrub: Scrub | None) -> Any:
-        return loads(self._json(value, scrub))
+        """A value that is no item, made storable and scrubbed."""
+        return loads(self._json(storable(value), scrub))
 
     def _json(self, value: Any, scrub: Scrub | None) -> bytes:
-        value = storable(value)
         body = encode(value)
         if scrub is None:
             return body

@@ -29,20 +29,23 @@ class OpenCalls:
 
     def __init__(self) -> None:
         self._runs: list[list[ToolCall]] = []
-        self._closed = True
+        self.has_run = False
+        """Whether the next call joins those just before it, as one response's calls do."""
 
     def add(self, call: ToolCall) -> None:
-        if self._closed:
+        if not self.has_run:
             self._runs.append([])
-            self._closed = False
+            self.has_run = True
         self._runs[-1].append(call)
 
     def close_run(self) -> None:
-        self._closed = True
+        self.has_run = False
 
     def take(self, result: Item) -> ToolCall | None:
-        self._closed = True
+        self.has_run = False
         runs = self._runs
+        if runs and len(runs[-1]) == 1 and _same_call(runs[-1][0], result):
+            return runs.pop()[0]
         for fits in (_same_call, _same_tool):
             for position in range(len(runs) - 1, max(len(runs) - _RUNS_SEARCHED, 0) - 1, -1):
                 run = runs[position]

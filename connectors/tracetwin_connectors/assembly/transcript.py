@@ -128,7 +128,8 @@ class Transcript:
                     shown.add(entry.step)
                     request = entry.request = entry.request or request or object()
                     continue
-                entry.step.interrupted |= self.contents.items[number].flagged
+                if isinstance(entry.step, Message) and self.contents.items[number].flagged:
+                    entry.step.interrupted = True
             request = None
         self._history, self._placed = history, placed
 

@@ -3,6 +3,7 @@
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.transcript import Entry, Transcript
 from tracetwin_connectors.assembly.tree import Turn
+from tracetwin_connectors.values import decoded
 from tracetwin_evaluators.conversation import Message
 
 _SHORTEST_EXTRACT = 12
@@ -59,7 +60,12 @@ def _restore_utterance(entries: list[Entry], turn: Turn, contents: Contents) -> 
     words = contents.text(contents.utterance(turn.given))
     if len(live) == 1 and type(step := live[0]) is Message:
         step.span_id = turn.span_id
-        if words and words in step.content and words != step.content.strip():
+        if (
+            words
+            and words in step.content
+            and words != step.content.strip()
+            and not _is_json(step.content)
+        ):
             step.content = words
 
 
@@ -103,9 +109,16 @@ def _add_returned(
         entry.step.started_at, entry.step.span_id = turn.ended_at, turn.span_id
         transcript.entries.append(entry)
         return
+    if _is_json(last.content):
+        return
     is_another_text = last.content.strip() not in text and not last.content.startswith(
         text.rstrip(".…")
     )
     is_an_extract = len(text) >= _SHORTEST_EXTRACT and text in last.content
     if is_another_text and (returns_replies or is_an_extract):
         last.content = text
+
+
+def _is_json(text: str) -> bool:
+    """Then a root that differs has only decoded it, or taken one of its fields."""
+    return decoded(text) is not text

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tracetwin_connectors.values import decoded, label, pick
+from tracetwin_connectors.values import label, pick, unpacked
 
 Kind = Literal["system", "schema", "user", "assistant", "call", "result", "labels"]
 Node = dict[str, Any]
@@ -67,8 +67,8 @@ def _is_text_block(block: Any) -> bool:
 
 
 def arguments(body: Any) -> Any:
-    """Decoded arguments. None at all is an empty object; malformed ones stay as written."""
-    value = decoded(body)
+    """Storable arguments. None at all is an empty object; malformed ones stay as written."""
+    value = unpacked(body)
     return {} if value is None or (type(value) is str and not value.strip()) else value
 
 

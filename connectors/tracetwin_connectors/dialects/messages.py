@@ -5,7 +5,7 @@ from typing import Any
 from tracetwin_connectors.dialects import DIALECTS
 from tracetwin_connectors.dialects.item import Item, Kind, Node, itself, result
 from tracetwin_connectors.dialects.openai import tool_call
-from tracetwin_connectors.dialects.prose import react
+from tracetwin_connectors.dialects.prose import may_be_react, react
 from tracetwin_connectors.dialects.schemas import is_schema, read_schemas
 from tracetwin_connectors.values import as_list, decoded, is_true, pick
 
@@ -106,16 +106,21 @@ def _commonest(node: Node) -> list[Item] | None:
         if role == "tool":
             if (call_id := node.get("tool_call_id")) and len(node) == 3 + ("name" in node):
                 return [result(content, call_id, node.get("name"))]
-        elif len(node) == 2 and content.strip() and not content.startswith(_NOT_PROSE):
-            if role == "assistant":
-                return react(content) or [Item(role, content)]
-            if role in ("user", "system"):
-                return [Item(role, content)]
-    elif content is None and role == "assistant" and len(node) == 2 + ("content" in node):
+        elif len(node) == 2 and role in ("user", "assistant", "system") and is_prose(content):
+            return [Item(role, content)]
+    if role == "assistant" and len(node) == 2 + ("content" in node):
         calls = node.get("tool_calls")
-        if type(calls) is list and all(type(entry) is dict for entry in calls):
-            return [tool_call(entry) for entry in calls]
+        if type(calls) is list and calls and type(calls[0]) is dict:
+            if content is None:
+                return [tool_call(entry) for entry in calls]
+            if type(content) is str and is_prose(content):
+                return [Item(role, content), *map(tool_call, calls)]
     return None
+
+
+def is_prose(text: str) -> bool:
+    """Whether a message's text surely holds no structure, so that it needs no closer look."""
+    return not (text.startswith(_NOT_PROSE) or not text or text.isspace() or may_be_react(text))
 
 
 def _role(node: Node) -> Kind | None:

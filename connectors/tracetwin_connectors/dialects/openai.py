@@ -8,7 +8,11 @@ from tracetwin_connectors.values import as_list, pick
 
 def tool_call(node: Any) -> Item:
     """An entry of `tool_calls`, under any of the names that frameworks give its fields."""
-    inner = pick(node, "function", "custom", "payload") or node
+    try:
+        function = node["function"]
+        return call(function["name"], function["arguments"], node.get("call_id") or node["id"])
+    except (KeyError, TypeError):
+        inner = pick(node, "function", "custom", "payload") or node
     return call(
         pick(inner, "name", "toolName", "tool_name"),
         pick(inner, "arguments", "args", "input", "parameters", "tool_kwargs"),

@@ -64,7 +64,7 @@ _TOOL_SPAN_PREFIXES = ("execute_tool ", "running tool: ", "tool.", "tool: ", "To
 
 def requests(span: Span, facts: Facts, is_model: bool) -> Iterator[tuple[list[Any], Any]]:
     """Each list that may be the span's input messages, best first, with the request it is in."""
-    values = [_arguments(decoded(span.input)), decoded(facts.get("request"))]
+    values = [_arguments(_unless_scalar(span.input)), decoded(facts.get("request"))]
     for value in values:
         if (messages := _history(value)) is not None:
             yield messages, value
@@ -76,6 +76,12 @@ def requests(span: Span, facts: Facts, is_model: bool) -> Iterator[tuple[list[An
         text = _prompt_text(value) if is_model else _utterance(value)
         if text and not looks_cut_off(text):
             yield (transcript(text) if is_model else [{"role": "user", "content": text}]), value
+
+
+def _unless_scalar(raw: Any) -> Any:
+    """Decoded, but "48213" is what somebody said, and no number."""
+    value = decoded(raw)
+    return raw if type(value) in (int, float, bool) else value
 
 
 def _arguments(value: Any) -> Any:
@@ -160,8 +166,8 @@ def tool_definitions(span: Span, facts: Facts, request: Any, response: Any) -> A
 
 def model_output(span: Span, facts: Facts, response: Any) -> list[Item]:
     items = _first_understood(_responses(span, facts, response))
-    if items is None:
-        text = facts.get("reply") or facts.get("response") or _model_text(span.output, response)
+    if items is None or (not items and "reply" in facts):
+        text = facts.get("reply") or _model_text(span.output or facts.get("response"), response)
         items = read_message({"role": "assistant", "content": text}, "assistant") or []
     if "requested" in facts and not any(item.kind == "call" for item in items):
         items += read_message({"tool_calls": facts["requested"]}, "assistant") or []
@@ -182,6 +188,9 @@ def _model_text(raw: Any, response: Any) -> str | None:
     """An output that is no message: prose, its streamed pieces, or JSON that was asked for."""
     if type(response) is list and all(type(piece) is str for piece in response):
         return "".join(response)
+    if type(response) in (int, float, bool):
+        return str(raw)
+    response = decoded(raw) if response is None else response
     inner = pick(response, "output", "content", "message", "completion", "response")
     if type(text := inner or response) is str:
         return None if text == "None" or looks_cut_off(text) else text
@@ -204,19 +213,20 @@ def _joined_stream(response: Any) -> Any:
 
 
 def _first_understood(candidates: Iterator[Any]) -> list[Item] | None:
+    found = None
     for candidate in candidates:
-        if candidate and (items := read_message(candidate, "assistant")):
+        items = read_message(candidate, "assistant") if candidate else None
+        if items:
             return items
-    return None
+        found = found if items is None else items
+    return found
 
 
 def turn_output(span: Span, facts: Facts) -> list[Any]:
     """What an application's root or agent span returned, as messages."""
-    value = decoded(span.output if span.output is not None else facts.get("response"))
+    value = _unless_scalar(span.output if span.output is not None else facts.get("response"))
     if value is None:
         value = facts.get("reply")
-    elif type(value) in (int, float) and type(span.output) is str:
-        value = span.output
     for _ in range(3):
         if type(messages := pick(value, "messages")) is list:
             return messages

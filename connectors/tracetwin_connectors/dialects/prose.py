@@ -24,9 +24,13 @@ def transcript(text: str) -> list[Node]:
     ]
 
 
+def may_be_react(text: str) -> bool:
+    return ":" in text and (" Input:" in text or "Final Answer:" in text)
+
+
 def react(text: str) -> list[Item]:
     """The calls, results and answer in a model's scratchpad; nothing if it isn't one."""
-    if " Input:" not in text and "Final Answer:" not in text:
+    if not may_be_react(text):
         return []
     items: list[Item] = []
     tool = None

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, cast
 
 from msgspec import Struct
 
@@ -50,7 +50,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
             stream: Any = file if file.seekable() else _spooled(file)
             is_gzip = stream.read(2) == b"\x1f\x8b"
             stream.seek(0)
-            yield gzip.GzipFile(fileobj=stream) if is_gzip else stream
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if is_gzip else stream
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError("the gzip file is damaged or cut short", path) from None
     except UnicodeDecodeError:
