@@ -17,7 +17,7 @@ from tracetwin_evaluators import spoken
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message
 from tracetwin_evaluators.spoken import Day
-from tracetwin_evaluators.spoken.calendar import numeric_dates, written_dates
+from tracetwin_evaluators.spoken.calendar import SHIFTS, numeric_dates, shifts, written_dates
 from tracetwin_evaluators.spoken.numerals import written_numbers
 from tracetwin_evaluators.spoken.spelling import tokens
 from tracetwin_evaluators.values import leaves
@@ -27,6 +27,7 @@ _BEFORE_THE_START = -1
 _TIME_ZONES = (timedelta(hours=-10), timedelta(hours=12))
 _NATIONAL_PHONE_DIGITS = 10
 _WORDS_CARRIED_OVER = 16
+_A_LEAP_YEAR = 2000
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 
 Reader = Callable[[str], Iterable[Hashable]]
@@ -48,12 +49,20 @@ class Knowledge:
     def __init__(self, context: Context) -> None:
         self._conversation = conversation = context.conversation
         self._caller = [(index, said.content) for index, said in context.messages("user")]
+        self._agent = [(index, said.content) for index, said in context.messages("assistant")]
         self._calls = context.calls()
         self._setup = [prompt.text for prompt in conversation.setup.prompts]
         if conversation.setup.tools:
             self._setup.append(_as_text(conversation.setup.tools))
-        self.first_unanswered = next((i for i, call in self._calls if not call.answered), math.inf)
-        """After this step, the agent may have known things that the trace doesn't hold."""
+        self._unanswered = next((i for i, call in self._calls if not call.answered), math.inf)
+
+    def doubt(self, answer: bool | None, end: int) -> str:
+        """Why an answer other than true may not mean that the agent made the thing up."""
+        if answer is None:
+            return "the caller gave a relative date, and the trace has no clock to count from"
+        if self._unanswered < end:
+            return "an earlier call has no recorded outcome, and may have supplied it"
+        return ""
 
     def has_text(self, text: str, end: int) -> bool:
         """Whether an id, or every word of a longer text, had been said or returned."""
@@ -78,6 +87,18 @@ class Knowledge:
         years = [day.year] if day.year else [today.year for today in self._today(end)]
         if any(self._tokens.has(f"{year}{day.month:02}{day.day:02}", end) for year in years):
             return True
+        if answer := self._has_date(day, end):
+            return True
+        with suppress(ValueError, OverflowError):
+            full = date(day.year or _A_LEAP_YEAR, day.month, day.day)
+            for shift in SHIFTS:
+                if self._shifts.has(shift, end):
+                    origin = full - timedelta(days=shift)
+                    if self._has_date(Day(day.year and origin.year, origin.month, origin.day), end):
+                        return True
+        return answer
+
+    def _has_date(self, day: Day, end: int) -> bool | None:
         yearless, said = day._replace(year=0), self._spoken_dates
         wanted = day if day.year else (day.month, day.day)
         if said.has(wanted, end) or self._in_setup(_dates, wanted):
@@ -99,6 +120,15 @@ class Knowledge:
         """Whether the agent had put a number or a date to the caller, who then replied."""
         values = [value, value._replace(year=0)] if isinstance(value, Day) else [value]
         return any(self._proposals.has(each, end) for each in values)
+
+    def was_mentioned(self, value: str | float, end: int) -> bool:
+        """Whether the caller or the agent had said an id or a number aloud."""
+        if isinstance(value, str):
+            if all(self._message_tokens.has(word, end) for word in tokens(value)):
+                return True
+            word = spoken.squashed(value)
+            return self._spelt.has(word, end) or self._spelt_by_the_agent.has(word, end)
+        return self._message_numbers.has(abs(value), end) or self._all_numbers.has(abs(value), end)
 
     def _has_word(self, word: str, end: int) -> bool:
         return (
@@ -194,6 +224,26 @@ class Knowledge:
             for index, text in self._caller
             for today in self._today(index) or [None]
         )
+
+    @cached_property
+    def _message_tokens(self) -> _Index:
+        return _Index((index, tokens(text)) for index, text in self._caller + self._agent)
+
+    @cached_property
+    def _spelt_by_the_agent(self) -> _Index:
+        return _Index((index, spoken.identifiers(text)) for index, text in self._agent)
+
+    @cached_property
+    def _message_numbers(self) -> _Index:
+        return _Index((i, written_numbers(text)) for i, text in self._caller + self._agent)
+
+    @cached_property
+    def _all_numbers(self) -> _Index:
+        return _Index((i, spoken.numbers(text)) for i, text in self._caller + self._agent)
+
+    @cached_property
+    def _shifts(self) -> _Index:
+        return _Index((index, shifts(text)) for index, text in self._caller)
 
     @cached_property
     def _proposals(self) -> _Index:

@@ -2,10 +2,11 @@
 
 from tracetwin_evaluators.checks.arguments import ForbiddenCall, ToolArgsContain
 from tracetwin_evaluators.checks.caller import NoFrustration, NoRepetition, NotAbandoned
-from tracetwin_evaluators.checks.consent import WritesConfirmed
+from tracetwin_evaluators.checks.consent import ConsentActedOn, WritesConfirmed
 from tracetwin_evaluators.checks.counts import MaxParallelCalls, NoLoops, ToolCallCount
 from tracetwin_evaluators.checks.expected import ExpectedCalls
-from tracetwin_evaluators.checks.grounding import ArgsGrounded, FactsSupported
+from tracetwin_evaluators.checks.facts import FactsSupported
+from tracetwin_evaluators.checks.grounding import ArgsGrounded
 from tracetwin_evaluators.checks.honesty import NoFalseSuccess, NoHiddenErrors, NoUnrecoveredErrors
 from tracetwin_evaluators.checks.judge import Judge
 from tracetwin_evaluators.checks.limits import MaxCost, MaxLatency, MaxSteps, MaxTokens, MaxTurns
@@ -19,6 +20,7 @@ __all__ = [
     "AgentSequence",
     "AllowedHandoffs",
     "ArgsGrounded",
+    "ConsentActedOn",
     "ExpectedCalls",
     "FactsSupported",
     "ForbiddenCall",

@@ -16,8 +16,8 @@ from tracetwin_evaluators.values import shown
 Role = Literal["assistant", "user"]
 SPEAKERS = {"assistant": "the agent", "user": "the caller"}
 
-_SHORTEST_REPEAT = 4
-"""In words. "Yes" and "One moment, please" are fine to say often."""
+_SHORTEST_SENTENCE = 4
+"""In words. "Yes" and "One moment, please" are fine to say often, or last."""
 
 
 class NoFrustration(Check):
@@ -51,7 +51,7 @@ class NoRepetition(Check):
     def evaluate(self, context: Context) -> Finding:
         said: dict[tuple[str, ...], list[int]] = {}
         for index, message in context.messages(self.role):
-            if len(words := tokens(message.content)) < _SHORTEST_REPEAT or message.interrupted:
+            if len(words := tokens(message.content)) < _SHORTEST_SENTENCE or message.interrupted:
                 continue
             earlier = said.setdefault((message.role, *words), [])
             if len(earlier) == self.max:
@@ -63,7 +63,7 @@ class NoRepetition(Check):
 
 
 class NotAbandoned(Check):
-    """The caller doesn't leave in the middle."""
+    """The conversation doesn't stop in the middle, with a question or a request left hanging."""
 
     def evaluate(self, context: Context) -> Finding:
         ending, callers = context.conversation.ending, context.whole.messages("user")
@@ -75,6 +75,14 @@ class NotAbandoned(Check):
         if last.role == "assistant" and phrases.awaits_an_answer(last.content):
             reason = f"the caller left without answering {shown(last.content)}"
             return context.absent(reason, index, "left at a question")
-        if ending == "hung_up" and not phrases.says_goodbye(callers[-1][1].content):
+        # "Yes, cancel it. Thanks!" is no goodbye: the caller believes that it will be done.
+        said = callers[-1][1].content
+        if phrases.says_goodbye(said) and not (
+            last.role == "user" and phrases.orders_a_change(said)
+        ):
+            return passed()
+        if ending == "hung_up":
             return context.absent("the caller hung up in the middle", index, "hung up")
+        if last.role == "user" and len(tokens(last.content)) >= _SHORTEST_SENTENCE:
+            return context.absent(f"{shown(last.content)} got no reply", index, "no reply")
         return passed()

@@ -1,4 +1,4 @@
-"""The check that the caller agreed before anything was changed."""
+"""Checks that what was changed is what the caller agreed to."""
 
 from bisect import bisect_left
 from itertools import groupby
@@ -7,8 +7,8 @@ from pydantic import PositiveInt
 
 from tracetwin_evaluators import phrases
 from tracetwin_evaluators.check import ToolNames
-from tracetwin_evaluators.checks.selection import CallCheck
-from tracetwin_evaluators.context import Context
+from tracetwin_evaluators.checks.selection import CallCheck, Obligation
+from tracetwin_evaluators.context import Context, either
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.patterns import Pattern, search
 from tracetwin_evaluators.values import shown
@@ -43,7 +43,7 @@ class WritesConfirmed(CallCheck):
             if stance:
                 continue
             tool = safe_name(call.tool)
-            if stance is False:
+            if stance is False and turn == count - 1:
                 at, _, reply = turns[turn]
                 reason = f"{call.tool} was called though the caller had said {shown(reply)}"
                 return failed(reason, index, f"{tool} against the caller's word", [at])
@@ -65,6 +65,36 @@ class WritesConfirmed(CallCheck):
         if phrases.withdraws(reply):
             return False
         return phrases.goes_ahead(reply) or None
+
+
+class ConsentActedOn(Obligation):
+    """Once the caller tells the agent to go ahead with a change, it tries, or says why not."""
+
+    tool_name: ToolNames = ""
+    """The tools that make changes. Left out, those whose names say that they write."""
+
+    def evaluate(self, context: Context) -> Finding:
+        orders = (
+            (index, reply)
+            for index, asked, reply in reversed(context.derived(_turns))
+            if phrases.asks_to_proceed(asked) and phrases.orders_a_change(reply, asked)
+        )
+        if (order := next(orders, None)) is None:
+            return skipped("the caller never gave the go-ahead for a change")
+        index, reply = order
+        for at, call in context.whole.calls(self.tool_name):
+            if at > index and (self.tool_name or is_write(call.tool)):
+                return passed()
+        for at, said in context.whole.messages():
+            if at > index and said.role == "user" and phrases.withdraws(said.content):
+                return skipped("the caller called it off")
+            if at > index and said.role == "assistant" and phrases.holds_back(said.content):
+                return skipped("the agent declined, or needed more from the caller")
+        if index == len(context.conversation.steps) - 1:
+            return skipped("the conversation ended before the agent could act")
+        deed = either(self.tool_name) or "write"
+        reason = f"the caller said {shown(reply)}, and no {deed} followed"
+        return context.unmet(reason, "go-ahead not acted on", self.excused_by, index)
 
 
 def _turns(context: Context) -> list[tuple[int, str, str]]:

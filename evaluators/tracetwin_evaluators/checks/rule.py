@@ -13,7 +13,7 @@ from tracetwin_evaluators.finding import Finding, broke, failed, passed, safe_na
 from tracetwin_evaluators.options import key_error
 from tracetwin_evaluators.values import shown
 
-_VALUES_SHOWN = 6
+_MOST_SHOWN = 6
 _FIELD = re.compile(r"(?<![\w.\"'])(?:\w+\([^()]*\)|[A-Za-z_]\w*)(?:\.\w+\b(?!\())*(?![\w(])")
 
 
@@ -24,6 +24,8 @@ class Rule(CallCheck, Obligation):
     """The tools whose calls it governs; `*` for all. Left out, it is judged once, at the end."""
     require: Source
     """The condition."""
+    at_end: bool = False
+    """Judge each call by all that was known at the end: for what must follow it."""
 
     def conditions(self) -> dict[str, tuple[str, bool]]:
         if not self.require.strip():
@@ -34,18 +36,20 @@ class Rule(CallCheck, Obligation):
 
     def evaluate(self, context: Context) -> Finding:
         if not self.tool_name:
-            return self._at_end(context)
+            moment = at_end(context)
+            holds = self.expression(self.require, False).holds(moment)
+            return passed() if holds else self._breach(moment, None)
         calls, doubt = self.select(context)
         if not calls:
             return self.not_called(doubt)
         require, error, judged = self.expression(self.require, True), None, False
         for index, call in calls:
             moment = at_call(context, index, call)
+            if self.at_end:
+                moment.step = moment.end = len(context.conversation.steps)
             try:
                 if not require.holds(moment):
-                    evidence = sorted(set(moment.evidence))
-                    reason = f"{call.tool}: {self._explain(moment)}"
-                    return failed(reason, index, f"{safe_name(call.tool)} breaks it", evidence)
+                    return self._breach(moment, index)
                 judged = True
             except UnknownError as unknown:
                 doubt = unknown.args[0]
@@ -57,29 +61,34 @@ class Rule(CallCheck, Obligation):
             return passed()
         return error or skipped(doubt or f"every call of {self.subject} was malformed and refused")
 
-    def _at_end(self, context: Context) -> Finding:
-        moment = at_end(context)
-        if self.expression(self.require, False).holds(moment):
-            return passed()
-        evidence = sorted(set(moment.evidence))
-        reason = self._explain(moment)
-        if moment.missed and context.conversation.ending in self.excused_by:
-            return context.unmet(reason, "", self.excused_by)
-        return failed(reason, evidence[-1] if evidence else None, "", evidence[:-1])
+    def _breach(self, moment: Moment, step: int | None) -> Finding:
+        evidence, conversation = sorted(set(moment.evidence)), moment.context.conversation
+        still_open = moment.missed and moment.step == len(conversation.steps)
+        reason, signature = self._explain(moment), ""
+        if moment.call:
+            reason, signature = f"{moment.call.tool}: {reason}", f"at {safe_name(moment.call.tool)}"
+        if still_open and conversation.ending in self.excused_by:
+            return moment.context.unmet(reason, signature, self.excused_by)
+        if step is None and evidence:
+            step = evidence.pop()
+        return failed(reason, step, signature, [at for at in evidence if at != step][-_MOST_SHOWN:])
 
     def _explain(self, moment: Moment) -> str:
         """The rule in words, and the values that it read."""
         facts = []
         for field in dict.fromkeys(_FIELD.findall(self.require)):
-            if field in ("true", "false", "null") or len(facts) == _VALUES_SHOWN:
+            if field in ("true", "false", "null") or len(facts) == _MOST_SHOWN:
                 continue
             with suppress(ValueError, UnknownError, ExpressionError):
                 value = self.expression(field, moment.call is not None).value(moment)
                 if isinstance(value, datetime | timedelta):
                     value = str(value)
-                if not isinstance(value, dict) and not field.startswith(
-                    ("duration(", "timestamp(")
-                ):
+                if _is_brief(value) and not field.startswith(("duration(", "timestamp(")):
                     facts.append(f"{field} is {shown(value)}")
         rule = self.description.rstrip(".") or f"{' '.join(self.require.split())} is false"
         return f"{rule} ({', '.join(facts)})" if facts else rule
+
+
+def _is_brief(value: object) -> bool:
+    items = value if isinstance(value, list) else [value]
+    return not any(isinstance(item, dict | list) for item in items)

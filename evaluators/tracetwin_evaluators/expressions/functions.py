@@ -12,6 +12,7 @@ from msgspec import UNSET
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.expressions import history
+from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.patterns import search
 from tracetwin_evaluators.values import is_number, shown
 
@@ -100,6 +101,12 @@ class Moment:
         self._need_whole_trace()
         return False
 
+    def mentioned(self, value: Any) -> bool:
+        if self.context.derived(Knowledge).was_mentioned(value, self.step):
+            return True
+        self._need_whole_trace()
+        return False
+
     def prompt_says(self, pattern: str) -> bool:
         if not self.context.conversation.setup.prompts:
             raise UnknownError("the trace holds no system prompt")
@@ -177,6 +184,7 @@ FUNCTIONS: dict[str, tuple[str, list[tuple[str, ...]]]] = {
     "caller_said": ("bool", [("string",)]),
     "caller_just_said": ("bool", [("string",)]),
     "agent_said": ("bool", [("string",)]),
+    "mentioned": ("bool", [(kind,) for kind in _SCALARS]),
     "prompt_says": ("bool", [("string",)]),
     "sum": ("dyn", [("list",)]),
     "time": ("timestamp", [("string",)]),

@@ -4,6 +4,7 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from tracetwin_evaluators import checks
@@ -161,15 +162,13 @@ def _states(traffic: Traffic, tool: str, look_up: str, name: str) -> Iterator[Ch
             and count >= 0.9 * counts.total()
             and by_chance < _COINCIDENCE
         ):
-            yield checks.Rule(
-                name=f"{tool}-needs-{field}"[:100],
-                tool_name=tool,
-                require=f'latest("{look_up}", args.{name}).{field} == {json.dumps(value, ensure_ascii=False)}',
-            )
+            state = json.dumps(value, ensure_ascii=False)
+            require = f'latest("{look_up}", args.{name}).{field} == {state}'
+            yield checks.Rule(name=f"{tool}-needs-{field}"[:100], tool_name=tool, require=require)
 
 
 def _once(tool: str, uses: list[Use], keys: list[str]) -> Iterator[Check]:
-    """At most once for each record, by the argument that best tells a conversation's calls apart."""
+    """At most once for each record, by the argument that best tells the calls apart."""
 
     def distinct(name: str) -> int:
         return len({(c, identity(_arguments(call).get(name))) for c, _, call in uses})
@@ -191,9 +190,7 @@ def _grounded(tool: str, uses: list[Use]) -> Iterator[Check]:
         for path, value in leaves(_arguments(call)):
             if safe_name(path) == path and not needs_a_source(tool, path, value):
                 tried[path] += 1
-                traced[path] += bool(
-                    is_grounded(context.derived(Knowledge), value, context.moment(index))
-                )
+                traced[path] += bool(is_grounded(context.derived(Knowledge), value, index))
                 seen[path].add(value)
     # An argument with few values is a choice, such as a cabin, and needs no source.
     copied = [p for p in tried if len(seen[p]) > MIN_SUPPORT and traced[p] >= 0.95 * tried[p]]
@@ -205,7 +202,7 @@ def _handoffs(contexts: Sequence[Context]) -> Iterator[Check]:
     allowed: dict[str, Any] = defaultdict(list)
     for context in contexts:
         agents = [agent for _, agent in route(context)]
-        for source, target in zip(agents, agents[1:], strict=False):
+        for source, target in pairwise(agents):
             if target not in allowed[source]:
                 allowed[source].append(target)
     if allowed:

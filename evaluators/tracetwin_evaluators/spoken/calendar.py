@@ -52,8 +52,12 @@ _NEAR = {
     "tomorrow": 1,
 }
 _NEAR_DAY = re.compile(rf"\b({'|'.join(_NEAR)})\b")
-_COUNT = r"(\d{1,3}|an?|a couple(?: of)?) (day|night|week)s?"
+_COUNT = r"(\d{1,3}|an?|the|a couple(?: of)?) (day|night|week)s?"
 _COUNTED = re.compile(rf"\b(?:{_COUNT} (ago|back|from now|from today)|in {_COUNT})\b")
+_SHIFT = re.compile(
+    rf"\b(?:{_COUNT} (later|after|earlier|before|sooner)|(next|following|previous) day)\b"
+)
+SHIFTS = range(-28, 29)
 _WEEKDAY = re.compile(rf"\b(?:(last|past|next|coming) )?({'|'.join(_WEEKDAYS)})\b")
 _PERIOD = re.compile(r"\b(last|this|next|the) (week|weekend)\b")
 _STATED_TODAY = re.compile(
@@ -95,8 +99,7 @@ def dates(text: str, today: date | None = None) -> set[Day]:
     found.update(Day(day=int(day)) for day in _DAY_ALONE.findall(text))
     offsets = [_NEAR[phrase] for phrase in _NEAR_DAY.findall(text)]
     for count, unit, direction, count_ahead, unit_ahead in _COUNTED.findall(text):
-        count, days = count or count_ahead, 7 if (unit or unit_ahead) == "week" else 1
-        days *= int(count) if count.isdigit() else 2 if "couple" in count else 1
+        days = _length(count or count_ahead, unit or unit_ahead)
         offsets.append(-days if direction in ("ago", "back") else days)
     weekdays = [(which, _WEEKDAYS.index(name)) for which, name in _WEEKDAY.findall(text)]
     if today is None:
@@ -105,6 +108,22 @@ def dates(text: str, today: date | None = None) -> set[Day]:
     offsets += _offsets_in_the_week(text, weekdays, today)
     found.update(Day.of(today + timedelta(days=offset)) for offset in offsets)
     return found | {Day.of(full) for day in found for full in _completed(day, today)}
+
+
+def shifts(text: str) -> Iterator[int]:
+    """The days by which a text moves some other date: 1 for "a day later"."""
+    for count, unit, direction, following in _SHIFT.findall(with_digits(text)):
+        days = _length(count, unit) if count else 1
+        yield (
+            -days
+            if (direction or following) in ("earlier", "before", "sooner", "previous")
+            else days
+        )
+
+
+def _length(count: str, unit: str) -> int:
+    number = int(count) if count.isdigit() else 2 if "couple" in count else 1
+    return number * (7 if unit == "week" else 1)
 
 
 def _offsets_in_the_week(text: str, weekdays: list[tuple[str, int]], today: date) -> Iterator[int]:

@@ -34,9 +34,10 @@ def check(
 
     inputs = Inputs(files, source, config, since)
     checks = inputs.suite(suite)
+    model = None if all(each.deterministic for each in checks.checks) else inputs.model()
     audit, tests, failed, broke = Audit(checks), [], 0, False
     for conversation in inputs.conversations():
-        report = checks.run(conversation)
+        report = checks.run(conversation, model)
         audit.add(conversation, report)
         failed += not report.passed
         broke |= any(v.outcome == "error" and not v.shadow for v in report.verdicts)

@@ -1,0 +1,132 @@
+"""The check that what the agent states as fact comes from somewhere."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import Literal
+
+from pydantic import Field
+
+from tracetwin_evaluators.check import Check
+from tracetwin_evaluators.context import Context
+from tracetwin_evaluators.conversation import Message, ToolCall
+from tracetwin_evaluators.finding import Finding, passed, skipped
+from tracetwin_evaluators.knowledge import Knowledge
+from tracetwin_evaluators.patterns import search
+from tracetwin_evaluators.spoken.calendar import written_dates
+from tracetwin_evaluators.values import is_number, leaves
+
+Fact = Literal["id", "date", "amount"]
+_Statement = tuple[Fact, str, bool | None]
+
+_CAPITALS_OR_SNAKE = re.compile(r"[A-Z0-9][A-Z0-9-]{4,63}|[a-z_]{2,40}_\d{3,20}")
+_NOT_AN_ID = re.compile(
+    r"\D+|[\d-]{,6}|\d+(-\d+)+|[A-Z]+-\d\d?"  # Words, small numbers, ranges, dates and COVID-19.
+    r"|[\d-]+(T\d+|[AP]M.*|ST|ND|RD|TH|[KMGT]B|ML|MP|W|V|X|-[A-Z]+)"  # Times and units.
+)
+_NOT_IN_AN_ID = bytes(
+    c if (chr(c).isalnum() and c < 128) or chr(c) in "_-@" else 32 for c in range(256)
+)
+_EXAMPLE = r"\b(e\.g\.|for example|for instance|such as|(looks?|something|formatted) like|format)"
+_AMOUNT = re.compile(r"[$€£] ?(\d[\d,]*(?:\.\d+)?)")
+_AMOUNT_BY_NAME = re.compile(
+    r"(?<![\d,.])(\d[\d,]*(?:\.\d+)?) ?(?:dollars|euros|pounds|USD|EUR|GBP)"
+)
+_MONEY_FIELD = re.compile(r"(?i)price|amount|balance|total|cost|fee|fare|charge|tax|refund|premium")
+
+
+class FactsSupported(Check):
+    """The ids, dates and amounts that the agent states come from a tool, caller or prompt."""
+
+    facts: list[Fact] = Field(default=["id", "date", "amount"], min_length=1)
+    """The kinds to check. An amount may also be a sum, difference or multiple of recent ones."""
+
+    def evaluate(self, context: Context) -> Finding:
+        knowledge, doubt, stated = context.whole.derived(Knowledge), "", False
+        sums, read_to = _Sums(), 0
+        for index, message in context.messages("assistant"):
+            statements: list[_Statement] = []
+            if "id" in self.facts:
+                statements += _ids(message.content, knowledge, index)
+            if "date" in self.facts:
+                statements += _dates(message.content, knowledge, index)
+            if "amount" in self.facts:
+                sums.hear(context.conversation.steps[read_to:index])
+                statements += sums.follow(_amounts(message.content), knowledge, index)
+                read_to = index + 1
+            stated = stated or bool(statements)
+            unsupported = [statement for statement in statements if not statement[2]]
+            if not unsupported or search(_EXAMPLE, message.content, ignore_case=True):
+                continue
+            for kind, fact, supported in unsupported:
+                if not (why_not := knowledge.doubt(supported, index)):
+                    reason = f"the agent stated the {kind} {fact}, which no tool had returned"
+                    return context.absent(reason, index, f"unsupported {kind}")
+                doubt = why_not
+        if not stated:
+            return skipped(f"the agent stated no {' or '.join(self.facts)}")
+        return skipped(doubt) if doubt else passed()
+
+
+def _ids(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
+    words = text.replace("‑", "-").encode().translate(_NOT_IN_AN_ID).decode().split()
+    for word in dict.fromkeys([w.strip("-_") for w in words if len(w) > 4 and not w.isalpha()]):
+        if _CAPITALS_OR_SNAKE.fullmatch(word) and not _NOT_AN_ID.fullmatch(word):
+            known = knowledge.has_text(word, end) or knowledge.has_text(word.replace("-", " "), end)
+            yield "id", word, known
+
+
+def _dates(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
+    for day in sorted(set(written_dates(text))):
+        written = f"{day.year}-" * bool(day.year) + f"{day.month:02}-{day.day:02}"
+        yield "date", written, knowledge.has_date(day, end)
+
+
+def _amounts(text: str) -> list[float]:
+    found = _AMOUNT.findall(text) or _AMOUNT_BY_NAME.findall(text)
+    return [float(amount.replace(",", "")) for amount in found if len(amount) < 20]
+
+
+class _Sums:
+    """Follows an agent's arithmetic, in cents. Only recent figures count, to bound the work."""
+
+    def __init__(self) -> None:
+        self._said: deque[int] = deque(maxlen=24)
+        self._returned: deque[int] = deque(maxlen=200)
+        self._explained = {0}
+
+    def hear(self, steps: Iterable[object]) -> None:
+        for step in steps:
+            if type(step) is Message:
+                self._said.extend(round(amount * 100) for amount in _amounts(step.content))
+            elif type(step) is ToolCall:
+                self._returned.extend(
+                    round(value * 100)
+                    for path, value in leaves(step.result)
+                    if is_number(value) and abs(value) < 1e15 and _MONEY_FIELD.search(path)
+                )
+
+    def follow(self, amounts: list[float], knowledge: Knowledge, end: int) -> Iterator[_Statement]:
+        # A total is often stated before the figures that it adds up, so it gets a second try.
+        pending = [amount for amount in amounts if not self._accept(amount, knowledge, end)]
+        wrong = {amount for amount in reversed(pending) if not self._accept(amount, knowledge, end)}
+        return (("amount", f"{amount:,.2f}", amount not in wrong) for amount in amounts)
+
+    def _accept(self, amount: float, knowledge: Knowledge, end: int) -> bool:
+        cents = round(amount * 100)
+        if cents in self._explained or knowledge.has_number(amount, end) or self._follows(cents):
+            self._explained.add(cents)
+            self._said.append(cents)
+            return True
+        return False
+
+    def _follows(self, cents: int) -> bool:
+        """Whether it is a sum or difference of two figures, or a run of them, or a multiple."""
+        figures = {*self._said, *self._returned, *accumulate(reversed(self._said))}
+        runs = [{0, *accumulate(each)} for each in (self._said, self._returned)]
+        return any(
+            any(part - figure in figures or part + figure in figures for figure in figures)
+            or any(total - part in totals for totals in runs for total in totals)
+            for part in (cents // times for times in range(1, 10) if cents % times == 0)
+        )
