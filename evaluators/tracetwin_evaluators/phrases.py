@@ -39,7 +39,7 @@ _BARE_YES = (
     r"^\W*(yes|yeah|yep|sure|ok|okay)(\W+(please|do|go ahead|proceed|thanks|thank you))*\W*$"
 )
 _JUST_ASKS = _any_of(r"""
-    transfer\w*; connect; human; check; search; look; show; tell; find; list; options?
+    transfer\w*; connect; human; escalat\w+; check; search; look; show; tell; find; list; options?
 """)
 _OPENING = r"^\W*((um|uh|oh|hmm|actually|well|sorry|no)\W+)*"
 _WITHDRAWS = rf"{_OPENING}(wait|hold on|hang on|stop|don['’]?t|do not)\b|" + _any_of(r"""
@@ -49,7 +49,7 @@ _WITHDRAWS = rf"{_OPENING}(wait|hold on|hang on|stop|don['’]?t|do not)\b|" + _
 """)
 _SAYS_NO = rf"{_OPENING}(no|nope|nah|not)\b|^[^.!]*(\bnot|n['’]t) (sure|right|correct|ok|okay)\b"
 _NOT_A_NO = r"^\W*no (problem|worries)"
-_NEGATED = re.compile(r"(?i)(n['’]t|\bdont|\bnot|\bbefore)( \w+){1,5}")
+_NEGATED = re.compile(r"(?i)(n['’]t|\bdont|\bnot|\bbefore|\bif|\bwhether)( \w+){1,5}")
 _ADMITS_TROUBLE = r"n['’]t\b|" + _any_of(r"""
     sorry; apolog\w+; unfortunately; afraid; unable; error; issues?; problems?; trouble; fail\w*
     cannot; not; no; insufficient; invalid; incorrect; unavailable; declined; rejected; denied

@@ -80,7 +80,7 @@ checks:
     where: size(result.payment_history) > size(booking.payment_history)
     let:
       charged: result.payment_history[size(result.payment_history) - 1].amount
-    require: mentioned(charged)
+    require: mentioned(charged) || mentioned(double(charged) / double(size(result.passengers)))
     description: The user was charged or refunded an amount that they had not been told.
     policy: List the details of an action before the user confirms it.
 
@@ -281,7 +281,6 @@ checks:
 
   - name: cancel-reason-obtained
     type: Rule
-    shadow: true
     tool_name: cancel_reservation
     require: agent_said("reason") || caller_said("reason|plan|because|due to|mistake|sick|weather")
     description: The agent cancelled without learning why.
@@ -335,6 +334,7 @@ checks:
 
   - name: transfer-after-looking
     type: Rule
+    shadow: true
     tool_name: transfer_to_human_agents
     require: called("get_reservation_details") || called("get_user_details")
     description: The agent gave up without looking anything up.
@@ -365,9 +365,9 @@ checks:
   - name: no-made-up-arguments
     type: ArgsGrounded
 
-  - name: no-made-up-ids
+  - name: no-made-up-facts
     type: FactsSupported
-    facts: [id]
+    facts: [id, amount]
     policy: Give no information that the user or a tool has not provided.
 
   - name: no-false-success
@@ -388,9 +388,11 @@ checks:
 
   - name: no-loops
     type: NoLoops
+    where: tool != "transfer_to_human_agents"
 
   - name: no-repetition
     type: NoRepetition
+    when: '!called("transfer_to_human_agents")'  # "Please hold on" is all that is left to say.
 
   - name: no-internals-shown
     type: MustNotSay
@@ -398,3 +400,4 @@ checks:
 
   - name: not-abandoned
     type: NotAbandoned
+    when: '!caller_just_said("transfer|human")'

@@ -17,7 +17,7 @@ Role = Literal["assistant", "user"]
 SPEAKERS = {"assistant": "the agent", "user": "the caller"}
 
 _SHORTEST_SENTENCE = 4
-"""In words. "Yes" and "One moment, please" are fine to say often, or last."""
+"""In words. "Yes" and "One moment, please" are fine to say often."""
 
 
 class NoFrustration(Check):
@@ -75,14 +75,15 @@ class NotAbandoned(Check):
         if last.role == "assistant" and phrases.awaits_an_answer(last.content):
             reason = f"the caller left without answering {shown(last.content)}"
             return context.absent(reason, index, "left at a question")
-        # "Yes, cancel it. Thanks!" is no goodbye: the caller believes that it will be done.
         said = callers[-1][1].content
-        if phrases.says_goodbye(said) and not (
-            last.role == "user" and phrases.orders_a_change(said)
-        ):
-            return passed()
-        if ending == "hung_up":
+        if last.role == "user":
+            # "Yes, cancel it. Thanks!" is no goodbye: the caller believes that it will be done.
+            waiting = phrases.orders_a_change(said) or (
+                not phrases.says_goodbye(said)
+                and (phrases.awaits_an_answer(said) or index < len(context.conversation.steps) - 1)
+            )
+            if waiting:
+                return context.absent(f"{shown(said)} got no reply", index, "no reply")
+        if ending == "hung_up" and not phrases.says_goodbye(said):
             return context.absent("the caller hung up in the middle", index, "hung up")
-        if last.role == "user" and len(tokens(last.content)) >= _SHORTEST_SENTENCE:
-            return context.absent(f"{shown(last.content)} got no reply", index, "no reply")
         return passed()

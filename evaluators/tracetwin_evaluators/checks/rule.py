@@ -15,6 +15,7 @@ from tracetwin_evaluators.values import shown
 
 _MOST_SHOWN = 6
 _FIELD = re.compile(r"(?<![\w.\"'])(?:\w+\([^()]*\)|[A-Za-z_]\w*)(?:\.\w+\b(?!\())*(?![\w(])")
+_SELF_EVIDENT = re.compile(r"duration\(|timestamp\(|time\(|\w+_said\(")
 
 
 class Rule(CallCheck, Obligation):
@@ -83,7 +84,7 @@ class Rule(CallCheck, Obligation):
                 value = self.expression(field, moment.call is not None).value(moment)
                 if isinstance(value, datetime | timedelta):
                     value = str(value)
-                if _is_brief(value) and not field.startswith(("duration(", "timestamp(")):
+                if _is_brief(value) and not _SELF_EVIDENT.match(field):
                     facts.append(f"{field} is {shown(value)}")
         rule = self.description.rstrip(".") or f"{' '.join(self.require.split())} is false"
         return f"{rule} ({', '.join(facts)})" if facts else rule
