@@ -6,7 +6,15 @@ import pytest
 from sqlmodel import select
 
 from tests.support.model_server import TOKENS_IN, TOKENS_OUT, calls, model_server, says
-from tests.support.replaying import FILED, careful_model, case_of, recording, replay, said
+from tests.support.replaying import (
+    FILED,
+    careful_model,
+    case_of,
+    python_agent,
+    recording,
+    replay,
+    said,
+)
 from tracetwin.models import Model, ModelError
 from tracetwin.models.ledger import prune_responses
 from tracetwin.models.settings import ModelSettings
@@ -124,3 +132,23 @@ def test_a_spent_budget_makes_a_replay_inconclusive(sqlite):
         model = model_on(server, sqlite, budget={"calls": 1})
         result = replay(AgentSpec(recorded=True), agent_model=model)
     assert (result.status, result.telling.completion) == ("inconclusive", "unavailable")
+
+
+def test_a_model_plays_the_caller_and_the_twin_and_is_not_held_against_the_agent(sqlite, tmp_path):
+    def script(line):
+        def reply(request):
+            if "backend" in request["messages"][0]["content"]:
+                return says('{"result": {"status": "active"}}')
+            done = FILED in request["messages"][-1]["content"]
+            return says(json.dumps({"status": "finished"} if done else {"say": line}))
+
+        return reply
+
+    agent, case = python_agent(tmp_path), case_of(state={})
+    with model_server(script("POL-1234")) as server:
+        result = replay(agent, case, model=model_on(server, sqlite))
+    assert (result.status, result.telling.sources[3]) == ("fixed", "synthetic")
+    assert result.telling.caller.utterances[1].origin == "model"
+    with model_server(script("Lovely weather.")) as server:
+        result = replay(agent, case, model=model_on(server, sqlite), limits={"max_turns": 2})
+    assert (result.status, result.telling.completion) == ("inconclusive", "turn_limit")

@@ -31,7 +31,7 @@ class EndpointAgent:
         self._spec, self._twins = spec, twins
         url = httpx.URL(spec.url or "")
         self._base = url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions"))
-        self._prompt = spec.prompt and read_prompt(spec.prompt)
+        self._prompt = read_prompt(spec.prompt) if spec.prompt else None
         self._trust = httpx.create_ssl_context()  # Slow to make, so all clients share it.
 
     @asynccontextmanager

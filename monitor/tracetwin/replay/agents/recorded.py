@@ -18,7 +18,7 @@ class RecordedAgent:
 
     def __init__(self, spec: AgentSpec) -> None:
         self._spec = spec
-        self._prompt = spec.prompt and read_prompt(spec.prompt)
+        self._prompt = read_prompt(spec.prompt) if spec.prompt else None
         self._prompts = {name: read_prompt(path) for name, path in spec.prompts.items()}
 
     @asynccontextmanager

@@ -117,9 +117,9 @@ async def _mcp_result(scene: Scene, method: str, params: _Params) -> dict[str, A
 
 
 def _tools(scene: Scene) -> list[dict[str, Any]]:
-    called = (call.tool for _, call in scene.recording.calls())
-    schemas = {name: ToolSchema(name, parameters={"type": "object"}) for name in called}
-    schemas |= {schema.name: schema for schema in scene.recording.setup.tools}
+    schemas = {schema.name: schema for schema in scene.recording.setup.tools}
+    for _, call in scene.recording.calls():
+        schemas.setdefault(call.tool, ToolSchema(call.tool))
     return [tool["function"] for tool in offered(list(schemas.values()))]
 
 

@@ -14,6 +14,8 @@ _APPLICATION_VERSION = "1"
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 log = logging.getLogger(__name__)
+# With a handler in place DBOS adds none of its own, and its records go through ours.
+logging.getLogger("dbos").addHandler(logging.NullHandler())
 
 
 class DurableQueue:
@@ -27,11 +29,8 @@ class DurableQueue:
         def replay(replay_id: int) -> None:
             try:
                 execute(replay_id)
-            except Exception as error:
-                # DBOS would store and log the message, which may quote a conversation.
-                log.error(
-                    "replay broke", extra={"replay": replay_id, "error": type(error).__name__}
-                )
+            except Exception:  # Kept from DBOS, which would store text that may quote a call.
+                log.exception("replay broke", extra={"replay": replay_id})
 
         self._workflow = DBOS.workflow(name="replay")(replay)
         try:

@@ -81,6 +81,11 @@ def _doubts(evidence: Evidence) -> dict[int, str]:
             if caller.unanswered
             else "the caller could not follow the agent"
         )
+    role_played = caller and any(utterance.origin == "model" for utterance in caller.utterances)
+    if role_played and evidence.completion == "turn_limit":
+        doubts.setdefault(
+            len(conversation.steps), f"{evidence.trouble}, perhaps by the caller's fault"
+        )
     return doubts
 
 

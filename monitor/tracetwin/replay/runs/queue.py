@@ -87,8 +87,8 @@ class ReplayQueue:
             session.add(row)
         try:
             self._dispatch()
-        except Exception as error:  # The row is safe, and `tend` will queue it.
-            log.warning("replay not queued yet", extra={"error": type(error).__name__})
+        except Exception:  # The row is safe, and `tend` will queue it.
+            log.exception("replay not queued yet", extra={"replay": row.id})
         assert row.id is not None
         return row.id
 
@@ -158,6 +158,7 @@ class ReplayQueue:
         )
         room = max(0, automatic.per_day - used)
         for case in session.exec(new_cases.order_by(col(CaseRow.id).desc()).limit(room)).all():
+            assert case.id is not None
             session.add(
                 ReplayRow(
                     source=case.source,

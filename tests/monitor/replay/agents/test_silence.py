@@ -1,6 +1,5 @@
 """An instrumented agent's replay must never come back as production traffic."""
 
-import os
 import subprocess
 import sys
 import threading
@@ -13,6 +12,9 @@ from opentelemetry.sdk.trace import TracerProvider
 from tests.support.model_server import model_server
 from tests.support.replaying import careful_model, python_agent, replay
 from tracetwin.replay.settings import AgentSpec
+from tracetwin_connectors import read_conversations
+
+IN_PRODUCTION = [sys.executable, "-c", "import agent; agent.build()('Hello')"]
 
 # As many agents do, it switches tracing on by itself and has its keys in the code.
 INSTRUMENTED = """
@@ -66,48 +68,30 @@ def test_an_agent_that_traces_in_production_sends_nothing_in_a_replay(tmp_path, 
     assert replay(python_agent(tmp_path, code)).status == "fixed"
     assert vendors.reached == set()
 
-    production = [sys.executable, "-c", "import agent; agent.build()('Hello')"]
-    subprocess.run(production, cwd=tmp_path, env=os.environ, check=True, capture_output=True)
+    subprocess.run(IN_PRODUCTION, cwd=tmp_path, check=True, capture_output=True)
     assert vendors.reached == {"phoenix", "fuse", "smith"}
 
 
 def test_spans_that_do_get_out_are_dropped_by_sources(tmp_path):
-    from google.protobuf.json_format import MessageToJson
-    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-
-    from tracetwin_connectors import read_conversations
-
     code = """
-    import os
+    import os, pathlib
     os.environ["OTEL_SDK_DISABLED"] = "false"
-    from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
     from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import SimpleSpanProcessor
     from tracetwin.demo.agent import BAD, Agent
+    from tracetwin.demo.exporting import FileExporter
 
-    tracer = TracerProvider().get_tracer("agent")
+    provider = TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(FileExporter(pathlib.Path("spans.jsonl"))))
 
     def build():
-        def respond(text):
-            spans = []
-            tracer.span_processor.on_end = spans.append
-            Agent(BAD, tracer=tracer).respond("Hello")
-            with open("spans.pb", "wb") as file:
-                file.write(encode_spans(spans).SerializeToString())
-            return handle(text)
-        return respond
+        return Agent(BAD, tracer=provider.get_tracer("agent")).respond
     """
-
-    def exported():
-        request = ExportTraceServiceRequest.FromString((tmp_path / "spans.pb").read_bytes())
-        (tmp_path / "spans.json").write_text(MessageToJson(request))
-        (tmp_path / "spans.pb").unlink()
-        return read_conversations(tmp_path / "spans.json")
-
-    assert replay(python_agent(tmp_path, code)).status == "fixed"
-    assert exported() == []
-    production = [sys.executable, "-c", "import agent; agent.build()('Hello')"]
-    subprocess.run(production, cwd=tmp_path, check=True)
-    assert len(exported()) == 1
+    replay(python_agent(tmp_path, code))
+    assert "I want to file a claim." in (tmp_path / "spans.jsonl").read_text()
+    subprocess.run(IN_PRODUCTION, cwd=tmp_path, check=True)
+    [conversation] = read_conversations(tmp_path / "spans.jsonl")
+    assert conversation.steps[0].content == "Hello"
 
 
 def test_an_instrumented_endpoint_records_no_span_for_a_replay():

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.tools import BaseTool, ToolException
+from langchain_core.utils.pydantic import get_fields
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
@@ -79,7 +80,7 @@ def _stand_in(tool: BaseTool, tool_input: Any) -> BaseTool:
     """A copy that validates input and handles errors as the tool does, with the twin for a body."""
     if isinstance(tool_input, dict):
         # What the graph injects, such as its state, is in the full schema but not in the model's.
-        injected = set(tool.get_input_schema().model_fields) - set(tool.args)  # type: ignore[attr-defined]
+        injected = get_fields(tool.get_input_schema()).keys() - tool.args.keys()
         args = {name: value for name, value in tool_input.items() if name not in injected}
     else:
         args = {next(iter(tool.args), "input"): tool_input}

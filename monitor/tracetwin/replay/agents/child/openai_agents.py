@@ -14,7 +14,8 @@ from tracetwin.replay.agents.contract import OPENING_CUE
 
 def intercept_tools(local_tools: list[str]) -> None:
     """Patches the classes, so that agents behind handoffs or made on the fly are caught too."""
-    create, list_tools = Agent.__post_init__, Agent.get_all_tools
+    create: Callable[[Agent[Any]], None] = Agent.__post_init__
+    list_tools = Agent.get_all_tools
 
     def route(agent: Agent[Any]) -> None:
         if agent.mcp_servers:

@@ -1,0 +1,198 @@
+import json
+import sys
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlmodel import delete, select
+
+from tests.support.replaying import CHECK, SUITE, TOOLS, recording
+from tests.support.servers import running, wait_for
+from tracetwin.config import load_config
+from tracetwin.replay.cases.stored import make_case
+from tracetwin.replay.runs.execution import MAX_STARTS
+from tracetwin.replay.runs.results import CaseResult
+from tracetwin.runtime import Runtime
+from tracetwin.store.packing import unpack
+from tracetwin.store.settling import store_settled
+from tracetwin.store.tables.conversations import ConversationRow
+from tracetwin.store.tables.replays import OPEN, ReplayRow
+from tracetwin.store.tables.sources import ReplicaRow
+from tracetwin_evaluators.errors import InputError
+
+AGENTS = """
+import os, time
+print("It is POL-1234.")
+
+def good():
+    return handle
+
+def bad():
+    return lambda text: handle(text, look_up=False)
+
+def held():
+    def respond(text):
+        while "POL" in text and not os.path.exists("go"):
+            time.sleep(0.02)
+        return handle(text)
+    return respond
+"""
+OTHER_REPLICA = """
+import time
+from tracetwin.config import load_config
+from tracetwin.runtime import Runtime
+from tracetwin.store.database import Database
+config = load_config("tracetwin.yaml")
+Runtime(config, Database(config.database), "other").replays.submit(1, "held")
+time.sleep(600)
+"""
+sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def start(tmp_path, database, database_url):
+    """Starts a replica whose store holds three failing cases."""
+    (tmp_path / "agent.py").write_text(TOOLS + AGENTS)
+    (tmp_path / "suite.yaml").write_text(json.dumps({"checks": [CHECK]}))
+    (tmp_path / "calls").mkdir()
+    calls = [recording(f"call-{n}", looks_up=n == 3) for n in range(4)]
+    with database.write() as session:
+        judged = [(call, SUITE.run(call)) for call in calls]
+        for settled in store_settled(session, database, "claims", judged, datetime.now(UTC))[0][:3]:
+            make_case(session, settled.id, datetime.now(UTC))
+
+    def start(**replay):
+        agents = {name: {"python": f"agent:{name}"} for name in ("good", "bad", "held", "gone")}
+        source = {"name": "claims", "type": "file", "path": "calls", "suite": "suite.yaml"}
+        config = {
+            "database": database_url,
+            "sources": [source | {"agents": agents}],
+            "replay": replay,
+        }
+        (tmp_path / "tracetwin.yaml").write_text(json.dumps(config))
+        runtime = Runtime(load_config(tmp_path / "tracetwin.yaml"), database)
+        runtime.replays.start()
+        stack.callback(runtime.replays.stop)
+        return runtime
+
+    with ExitStack() as stack:
+        yield start
+
+
+def rows(database):
+    with database.read() as session:
+        return session.exec(select(ReplayRow).order_by("id")).all()
+
+
+def is_held(database):
+    return [(row.status, row.turns) for row in rows(database)] == [("running", 2)]
+
+
+def test_replays_are_run_stored_and_counted(start, database, capfd):
+    runtime = start()
+    for agent in ("bad", "good", None, "gone"):
+        runtime.replays.submit(1, agent)
+    runtime.replays.drain()
+    bad, good, recheck, broken = rows(database)
+    assert (bad.status, good.status, recheck.status) == ("reproduced", "fixed", "rechecked")
+    assert list(unpack(good.result, CaseResult).telling.sources) == [3, 4]
+    assert "nothing was replayed" in unpack(recheck.result, CaseResult).reason
+    assert (broken.status, "has no attribute 'gone'" in broken.error) == ("error", True)
+    runtime.replays.stop()
+    assert b'{source="claims",status="fixed"} 1.0' in runtime.metrics.render()
+    assert "POL-1234" not in "".join(capfd.readouterr())
+
+
+@sqlite_only
+def test_dbos_waits_for_a_replay_and_keeps_no_history(start, tmp_path):
+    runtime, file = start(), tmp_path / "tracetwin.db.queue"
+    runtime.replays.tend(datetime.now(UTC))
+    assert not file.exists()
+    runtime.replays.submit(1, "good", from_turn=2, utterance="POL-1234, said Ines")
+    runtime.replays.drain()
+
+    from dbos import DBOS
+
+    wait_for(lambda: runtime.replays.tend(datetime.now(UTC)) or not DBOS.list_workflows())
+    files = list(tmp_path.glob("tracetwin.db.queue*"))
+    assert file in files
+    assert all(f.stat().st_mode & 0o077 == 0 and b"Ines" not in f.read_bytes() for f in files)
+
+
+@sqlite_only
+def test_progress_shows_and_a_stopped_replay_is_resumed(start, database, tmp_path):
+    runtime = start()
+    runtime.replays.submit(1, "held")
+    wait_for(lambda: is_held(database))
+    runtime.replays.stop()
+    assert rows(database)[0].status == "queued"
+    (tmp_path / "go").touch()
+    start().replays.drain()
+    assert [(row.status, row.starts) for row in rows(database)] == [("fixed", 1)]
+
+
+def test_a_dead_replicas_replay_is_taken_over_and_a_live_ones_is_not(start, database, tmp_path):
+    def other_is_alive_for(time):
+        with database.write() as session:
+            session.merge(ReplicaRow(name="other", alive_until=database.now(session) + time))
+
+    runtime = start()
+    other_is_alive_for(timedelta(hours=1))
+    with running([sys.executable, "-c", OTHER_REPLICA], cwd=tmp_path) as other:
+        wait_for(lambda: is_held(database))
+        runtime.replays.submit(2, "good")
+        wait_for(lambda: rows(database)[1].status == "fixed")
+        assert (rows(database)[0].status, rows(database)[0].starts) == ("running", 1)
+        other.kill()
+    (tmp_path / "go").touch()
+    other_is_alive_for(timedelta(seconds=-1))
+    runtime.replays.drain()
+    assert [(row.status, row.starts) for row in rows(database)] == [("fixed", 2), ("fixed", 1)]
+
+
+@sqlite_only
+def test_a_hung_agent_frees_its_place_in_the_queue(start, database):
+    runtime = start(turn_timeout=2, parallel=1)
+    runtime.replays.submit(1, "held")
+    runtime.replays.submit(1, None)
+    runtime.replays.drain()
+    assert [row.status for row in rows(database)] == ["failed", "rechecked"]
+
+
+@sqlite_only
+def test_a_replay_that_keeps_dying_is_given_up(start, database):
+    with database.write() as session:
+        row = ReplayRow(source="claims", case_id=1, created_at=datetime.now(UTC), starts=MAX_STARTS)
+        session.add(row)
+    start().replays.drain()
+    assert "cut short" in rows(database)[0].error
+
+
+def test_new_cases_are_replayed_once_each_within_the_budget(start, database):
+    runtime, now = start(automatic={"agent": "bad", "per_day": 2}), datetime.now(UTC)
+    for hours, expected in ((0, 2), (1, 2), (25, 3), (50, 3)):
+        runtime.replays.tend(now + timedelta(hours=hours))
+        assert len(rows(database)) == expected
+    runtime.replays.drain()
+    assert {(row.case_id, row.status) for row in rows(database)} == {
+        (n, "reproduced") for n in (1, 2, 3)
+    }
+    with database.write() as session:
+        session.exec(delete(ConversationRow))
+    assert rows(database) == []
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("request_", "cause"),
+    [
+        ((99, "good"), "no case 99"),
+        ((1, "god"), 'did you mean "good"'),
+        ((1, "good", 3), "from 1 to 2"),
+        ((1, "good", 1, "a\0"), "should be text"),
+    ],
+)
+def test_a_bad_request_is_refused_and_not_stored(start, database, request_, cause):
+    with pytest.raises(InputError, match=cause):
+        start().replays.submit(*request_)
+    assert not [row for row in rows(database) if row.status in OPEN]

@@ -1,0 +1,121 @@
+"""The whole story on the demo's agent: failure, case, reproduced, fixed, green."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pytest
+
+from tests.support.cli import json_lines, tracetwin
+from tests.support.replaying import CHECK, replay_all
+from tracetwin.demo.agent import BAD, GOOD
+from tracetwin.demo.backend import sample_world
+from tracetwin.demo.exporting import FileExporter, tracer_provider
+from tracetwin.demo.traffic import Traffic
+from tracetwin.replay import Library, case_from_conversation
+from tracetwin.replay.cases.case import dump_case
+from tracetwin.replay.cases.dataset import load_dataset
+from tracetwin.replay.runs.history import result_line
+from tracetwin_connectors import read_conversations
+from tracetwin_evaluators import load_suite
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    """Failing calls of the bad release and passing ones of the good, as they were traced."""
+    folder = tmp_path_factory.mktemp("claims")
+    provider = tracer_provider(FileExporter(folder / "traffic.jsonl"), "claims")
+    traffic = Traffic(provider.get_tracer("claims"), seed=1)
+    for minute, release in enumerate([GOOD] * 60 + [BAD] * 30):
+        traffic.call(release, datetime(2026, 3, 9, tzinfo=UTC) + timedelta(minutes=minute))
+    provider.shutdown()
+    settings = {
+        "suite": "suite.yaml",
+        "agents": {
+            name: {"python": f"tracetwin.demo.agent:build_{name}"} for name in ("bad", "fixed")
+        },
+        "library": ["traffic.jsonl"],
+        "twin": {"snapshot": "world.json"},
+    }
+    files = {
+        "dataset.yaml": settings,
+        "suite.yaml": {"checks": [CHECK]},
+        "world.json": sample_world(),
+    }
+    for name, content in files.items():
+        (folder / name).write_text(json.dumps(content))
+    suite = load_suite(folder / "suite.yaml")
+    calls = read_conversations(folder / "traffic.jsonl")
+    cases = [case_from_conversation(call, suite.run(call), suite) for call in calls]
+    world = sample_world()["policies"]
+    # On a lapsed policy the fix rightly files nothing, which takes a checkpoint to prove.
+    failing = [c for c in cases if c.failures and world[policy_of(c)]["status"] == "active"]
+    guards = [c for c in cases if c.conversation.release == GOOD and c.caller.checkpoints]
+    (folder / "cases").mkdir()
+    for case in failing[:10] + guards[:10]:
+        (folder / f"cases/{case.id}.yaml").write_text(dump_case(case))
+    return load_dataset(folder)
+
+
+def policy_of(case):
+    return case.conversation.calls()[0][1].args["policy_number"]
+
+
+def run(dataset, agent, **rig):
+    calls = [case.conversation for case in dataset.cases]
+    guards = [case.conversation for case in dataset.cases if not case.failures]
+    rig |= {"twin": dataset.twin, "library": Library(calls), "similar": guards}
+    return replay_all(dataset.cases, dataset.agents[agent], dataset.suite, **rig)
+
+
+def without_timing(value):
+    if isinstance(value, dict):
+        return {k: without_timing(v) for k, v in value.items() if k not in ("seconds", "ended_at")}
+    return [without_timing(item) for item in value] if isinstance(value, list) else value
+
+
+def test_the_gate_is_red_on_the_bad_release_and_green_on_the_fix(dataset, tmp_path):
+    def gate(agent):
+        result = tracetwin("gate", dataset.path, "--agent", agent, "--json", cwd=tmp_path)
+        lines = zip(dataset.cases, json_lines(result), strict=True)
+        return result.returncode, {(case.kind, line["status"]) for case, line in lines}
+
+    status, outcomes = gate("bad")
+    assert status == 1
+    assert {outcome for kind, outcome in outcomes if kind == "failing"} == {"reproduced"}
+    assert gate("fixed") == (0, {("failing", "fixed"), ("guard", "passed")})
+
+
+def test_a_fix_that_adds_a_question_and_a_lookup_is_proved(dataset):
+    case, result = next(
+        pair for pair in zip(dataset.cases, run(dataset, "fixed"), strict=True) if pair[0].failures
+    )
+    before, after = case.conversation, result.telling.conversation
+    assert result.status == "fixed"
+    assert not before.calls("lookup_policy")
+    assert result.telling.sources[after.calls("lookup_policy")[0][0]] == "state"
+    asked = [
+        any("anyone hurt" in m.content for _, m in c.messages("assistant")) for c in (before, after)
+    ]
+    assert asked == [False, True]
+    assert "similar" in [utterance.origin for utterance in result.telling.caller.utterances]
+
+
+def test_the_same_seed_gives_the_same_run(dataset):
+    def lines(seed):
+        results = run(dataset, "fixed", noise=0.5, seed=seed)
+        return without_timing(msgspec.to_builtins([result_line(result) for result in results]))
+
+    assert lines(7) == lines(7) != lines(8)
+
+
+def test_noise_exposes_a_weakness_that_clean_text_hides(dataset):
+    assert all(result.green for result in run(dataset, "fixed"))
+    failed = [r.telling for r in run(dataset, "fixed", noise=0.8) if r.status == "failed"]
+    # The sample agent has no ear for an id that is spoken.
+    assert any(
+        "POL-" in utterance.intended and "POL-" not in utterance.text
+        for attempt in failed
+        for utterance in attempt.caller.utterances
+        if utterance.intended
+    )
