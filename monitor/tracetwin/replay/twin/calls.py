@@ -14,8 +14,9 @@ from tracetwin_evaluators.matching import mismatch
 from tracetwin_evaluators.values import key
 
 _PASSING_TROUBLE = re.compile(
-    r"time.?out|timed out|temporar|try again|rate.?limit|too many requests|connection|gateway"
-    r"|internal server|(service|server|backend) (is )?unavailable|(http|status|error)\W*(50\d|429)\b",
+    r"time.?out|timed out|temporar|try again|rate.?limit|too many requests|gateway"
+    r"|connection (error|reset|refused)|internal server|(service|server|backend) (is )?unavailable"
+    r"|(http|status|error)\W*(50\d|429)\b",
     re.IGNORECASE,
 )
 _ABSENCE = re.compile(

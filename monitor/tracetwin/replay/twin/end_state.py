@@ -25,11 +25,13 @@ def check_end_state(expected: EndState, twin: Twin) -> Verdict:
         for table, records in expected.records.items()
         for name, fields in records.items()
     ]
-    start = twin.afresh()
+    start, doubt = twin.afresh(), ""
     if expected.calls is not None:
         for call in expected.calls:
             answer = start.resolve(call.tool, call.args)
-            if answer.error is not None and answer.source != "unresolved":
+            if answer.source == "unresolved":
+                doubt = f"the twin has no answer to the expected call of {call.tool}"
+            elif answer.error is not None:
                 return verdict("error", f"the expected call of {call.tool} fails: {answer.error}")
         uncertain |= start.uncertain
     if expected.calls is not None or expected.only:
@@ -40,7 +42,6 @@ def check_end_state(expected: EndState, twin: Twin) -> Verdict:
                 record = start.world.read(ref) if ref in should else twin.world.initial(ref)
                 wanted.append((ref, record, True))
 
-    doubt = ""
     for ref, fields, exact in wanted:
         if ref in uncertain:
             doubt = f"it is not known exactly what {uncertain[ref]} did to {ref.table} {ref.key}"

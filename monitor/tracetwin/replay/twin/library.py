@@ -62,7 +62,7 @@ class Library:
     def _shared(self, snapshot: World, writes: Mapping[str, bool]) -> Knowledge:
         declared = frozenset(writes.items())
         # Tables are told apart by identity, which the knowledge keeps valid by holding them.
-        key = (declared, *((name, *map(id, table.bases)) for name, table in snapshot.items()))
+        key = (declared, tuple((name, *map(id, table.bases)) for name, table in snapshot.items()))
         with self._lock:
             if declared not in self._traffic:
                 self._traffic[declared] = Traffic(self._episodes, writes)

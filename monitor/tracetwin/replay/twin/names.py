@@ -7,6 +7,7 @@ from tracetwin_evaluators import writes
 
 _IDENTIFIERS = {"id", "uuid", "number", "no", "num", "ref", "reference", "key", "sku", "code"}
 _FILLERS = {"by", "for", "detail", "info", "information", "record", "data", "profile", "up", "all"}
+_ROLES = {"from", "to", "source", "target", "destination", "new", "old", "parent"}
 _FETCHING = {"get", "lookup", "look", "fetch", "read", "retrieve", "load", "show", "view", "find"}
 
 
@@ -46,7 +47,7 @@ def is_issued(name: object) -> bool:
 
 def kind_named(tool: str, argument: str) -> str:
     """The table that an identifier implies: `policy_number`, or `id` of `get_policy`."""
-    kind = [word for word in words(argument) if word in nouns(argument)]
+    kind = [word for word in words(argument) if word in nouns(argument) - _ROLES]
     kind = kind or [word for word in words(tool)[1:] if word in nouns(tool)][:1] or ["record"]
     return "_".join([*kind[:-1], _plural(kind[-1])])
 

@@ -1,27 +1,32 @@
 """Serves a recorded answer only where the same writes led up to it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from tracetwin.replay.twin.answer import Answer
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.examples import Example
-from tracetwin.replay.twin.learning.kinds import Kinds
+from tracetwin.replay.twin.learning.kinds import Footprint, Kinds
 from tracetwin.replay.twin.learning.knowledge import Knowledge
 from tracetwin_evaluators.values import key
 
 
-def in_step(example: Example, writes: Sequence[Call], kinds: Kinds) -> bool:
-    """Whether the writes that bear on a recorded call are the same in the replay."""
-
-    def bearing(made: Sequence[Call]) -> list[Hashable]:
-        return [write.key for write in made if kinds.affects(write, example.call)]
-
-    # A tool's function can change records that its arguments don't name.
-    reaching = Counter(write.key for write in writes if example.subject in write.changed)
-    recorded = Counter(write.key for write in example.writes)
-    return reaching <= recorded and bearing(example.writes) == bearing(writes)
+def in_step(examples: Iterable[Example], writes: Sequence[Call], kinds: Kinds) -> Iterator[Example]:
+    """Those recordings of one call for which the writes that bear on it are the replay's."""
+    replayed: dict[Footprint, tuple[list[Hashable], set[Hashable]]] = {}
+    for example in examples:
+        if example.bearing is None:
+            example.bearing = [w.key for w in example.writes if kinds.affects(w, example.call)]
+        footprint = kinds.footprint(example.call)
+        if footprint not in replayed:
+            bearing = [write.key for write in writes if kinds.affects(write, example.call)]
+            # A tool's function can change records that its arguments don't name.
+            reaching = {write.key for write in writes if example.subject in write.changed}
+            replayed[footprint] = (bearing, reaching.difference(bearing))
+        bearing, reaching = replayed[footprint]
+        if bearing == example.bearing and not reaching.difference(w.key for w in example.writes):
+            yield example
 
 
 class Recording:
@@ -45,12 +50,11 @@ class Recording:
         An outage is repeated only as a last resort, so that an agent which retries can recover.
         """
         last = None
-        for example in self._by_call.get(call.key, ()):
-            if in_step(example, writes, self._kinds):
-                last = example.call
-                if example not in self._served:
-                    self._served.add(example)
-                    return last.answer("recorded")
+        for example in in_step(self._by_call.get(call.key, ()), writes, self._kinds):
+            last = example.call
+            if example not in self._served:
+                self._served.add(example)
+                return last.answer("recorded")
         return last.answer("recorded") if last and (last_resort or not last.unlucky) else None
 
 
@@ -60,9 +64,8 @@ def from_library(
     """What most other conversations got for the same call, on the same record if that is known."""
     calls = [
         example.call
-        for example in knowledge.same_calls(call)
-        if not example.call.unlucky and in_step(example, writes, knowledge.kinds)
-        if record is None or _agree(example, record)
+        for example in in_step(knowledge.same_calls(call), writes, knowledge.kinds)
+        if not example.call.unlucky and (record is None or _agree(example, record))
     ]
     outcomes = [key(each.outcome) for each in calls]
     for outcome, count in Counter(outcomes).most_common(1):

@@ -41,6 +41,8 @@ class Simulation:
         self._knowledge, self._kinds = knowledge, knowledge.kinds
         self._recording, self._now, self._seed = recording, now, seed
         self._issued: set[str] = set()
+        self._unanswered: dict[tuple[str, Ref | None], Ref] = {}
+        """What creations with no answer have made, by their tool and subject."""
         for example in recording[:1]:
             for name, table in example.scope["tables"].items():
                 if table.seeds:
@@ -55,14 +57,17 @@ class Simulation:
         ref, record = self._kinds.subject(call), self.record(call)
         if not isinstance(call.args, dict):
             return unresolved("the arguments are not an object")
-        if culprit := self._hidden_change(call, ref):
-            return unresolved(f"it is not known what {culprit} did to the record")
         rule = self._knowledge.rule(call.tool)
+        needs_record = rule.is_blank or rule.reads_record
+        if (needs_record or rule.search) and (culprit := self._hidden_change(call, ref)):
+            return unresolved(f"it is not known what {culprit} did to the record")
+        if ref in self.inexact and "after" in rule.result.roots():
+            return unresolved(f"it is not known exactly what {self.inexact[ref]} did to the record")
         scope = self._scope(call, rule)
         if ref and record is None and not rule.search:
             if self._is_absent(ref):
                 return unresolved(f"{ref.table} has no such record")
-            if "record" in rule.result.roots() | (rule.effect or rule.result).roots():
+            if needs_record and not rule.is_blank:
                 return unresolved(f"nothing shows this record of {ref.table}")
         if refusal := rule.refusal(scope):
             return refusal
@@ -79,15 +84,15 @@ class Simulation:
     def absence(self, call: Call) -> Answer | None:
         """The tool's own words for a record that does not exist."""
         ref, rule = self._kinds.subject(call), self._knowledge.rule(call.tool)
-        if ref and rule.absence and not rule.search and self._is_absent(ref):
-            if not self._hidden_change(call, ref):
-                return rule.absence.answer(self._scope(call, rule))
-        return None
+        if not ref or not rule.absence or rule.search or self._hidden_change(call, ref):
+            return None
+        return rule.absence.answer(self._scope(call, rule)) if self._is_absent(ref) else None
 
     def _is_absent(self, ref: Ref) -> bool:
         # Without a snapshot, a record that was never seen may well exist.
         is_whole = ref.table in self._kinds.snapshot or ref.key in self.world[ref.table].written
-        return is_whole and self.world.read(ref) is None
+        may_be_new = any(made.table == ref.table for made in self._unanswered.values())
+        return is_whole and not may_be_new and self.world.read(ref) is None
 
     def _hidden_change(self, call: Call, ref: Ref | None) -> str | None:
         if ref is None:
@@ -95,21 +100,23 @@ class Simulation:
             lost = (tool for at, tool in self.lost.items() if search and at.table == search.table)
             return next(lost, None)
         for write in self.writes:
-            noticed = self._knowledge.traffic.noticed.get(pairing(write, call))
-            if noticed and not write.telling_values & call.telling_values:
-                if ref.table not in {changed.table for changed in write.changed}:
-                    return write.tool
+            pair = pairing(write, call)
+            is_side_effect = self._knowledge.traffic.noticed.get(pair) and not pair.shared
+            if is_side_effect and all(ref.table != at.table for at in write.changed):
+                return write.tool
         return self.lost.get(ref)
 
     def _scope(self, call: Call, rule: Rule) -> Scope:
-        scope = scope_of(call, self.record(call), self.world)
+        scope = scope_of(call, self._kinds.subject(call), self.record(call), self.world)
         own = [e.scope.get("fresh", {}) for e in self._recording if e.call.tool == call.tool]
         scope["fresh"] = {}
         for field, seen in rule.issued.items():
-            table = self.world.get(self._kinds.table_of(call.tool, field, None) or "", {})
+            table = self.world.get(self._kinds.table_of(call.tool, field, None) or "", ())
             recorded = [fresh[field] for fresh in own if field in fresh]
-            taken = set(self._issued)
-            while (made := new_id(recorded, seen, taken, self._seed)) in table:
+            # The agent was never told of such a record, so that its next try takes that place.
+            free = self._unanswered.get((call.tool, scope.subject), Ref("", "")).key
+            taken = self._issued - {free}
+            while str(made := new_id(recorded, seen, taken, self._seed)) != free and made in table:
                 taken.add(str(made))
             scope["fresh"][field] = made
         if self._now:
@@ -119,19 +126,21 @@ class Simulation:
     def observe(self, call: Call) -> None:
         """Takes in what another layer answered to a read."""
         ref = self._kinds.subject(call)
-        if ref and call.error is None and not call.found_nothing:
-            if self._kinds.looks_up(call, ref) and (seen := record_in(call.result)):
-                table = self.world[ref.table]
-                was_written = ref.key in table.written or ref in self.lost
-                layer = table.written if was_written else table.seeds
-                layer[ref.key] = overlaid(table.get(ref.key), seen)
-                self._know(ref)
+        seen = None if call.error or call.found_nothing else record_in(call.result)
+        if ref and seen and self._kinds.looks_up(call, ref):
+            table = self.world[ref.table]
+            was_written = ref.key in table.written or ref in self.lost
+            layer = table.written if was_written else table.seeds
+            layer[ref.key] = overlaid(table.get(ref.key), seen)
+            self._know(ref)
 
     def attempt(self, call: Call) -> None:
         """Carries out as much as is known of a write that has no answer."""
         ref, rule = self._kinds.subject(call), self._knowledge.rule(call.tool)
-        if isinstance(call.args, dict) and not (ref and self._is_absent(ref)):
-            likely = rule.compute(self._scope(call, rule)).result
+        scope = self._scope(call, rule)
+        is_doomed = (ref and self._is_absent(ref)) or rule.forbids(scope)
+        if isinstance(call.args, dict) and not is_doomed:
+            likely = rule.compute(scope).result
             self.write(Call(call.tool, call.args, likely), is_answered=False)
 
     def write(self, call: Call, is_answered: bool = True) -> None:
@@ -147,8 +156,20 @@ class Simulation:
             self._know(ref)
         elif ref and not by_function:
             self._change(call, ref, before, made, is_answered)
+        if not made and not by_function:
+            self._lose_others(call)
         if made:
             self._create(call, made, is_answered)
+            self._unanswered.pop((call.tool, ref), None)
+            if not is_answered:
+                self._unanswered[call.tool, ref] = made
+
+    def _lose_others(self, call: Call) -> None:
+        """Only a write's subject is followed, but a transfer has another side."""
+        for ref, argument in list(self._kinds.refs(call).items())[1:]:
+            is_spared = self._knowledge.traffic.changes.get((call.tool, argument)) is False
+            if not is_spared and self.world.read(ref) is not None:
+                self.lost[ref] = call.tool
 
     def _change(
         self, call: Call, ref: Ref, before: Any, made: Ref | None, is_answered: bool
@@ -163,6 +184,8 @@ class Simulation:
             after, is_exact = _listing(before, made), True
         elif _REMOVING & set(words(call.tool)) and nouns(call.tool) - _REMOVING == nouns(ref.table):
             self._put(call, ref, None)
+            return
+        elif self._kinds.is_aside(call, before):
             return
         else:
             after = before
@@ -229,5 +252,5 @@ def _listing(parent: Any, made: Ref) -> Any:
         field: [*keys, made.key]
         for field, keys in parent.items()
         if isinstance(keys, list) and nouns(field) == nouns(made.table)
-        if all(isinstance(key, str) for key in keys)
+        if made.key not in keys and all(isinstance(key, str) for key in keys)
     }

@@ -1,11 +1,14 @@
 """The state of one replay: its own changes, laid over tables that it shares and never alters."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple
 
 import msgspec
 
 from tracetwin.replay.twin.snapshot import Tables
+
+_NUMBER = re.compile("0|[1-9][0-9]{0,18}")
 
 
 class Ref(NamedTuple):
@@ -22,7 +25,7 @@ class Table(Mapping[str, Any]):
 
     def __init__(self, *bases: Mapping[Any, Any]) -> None:
         self.bases = bases
-        self.seeds: dict[str, Any] = {}
+        self.seeds: dict[Any, Any] = {}
         """Records as the recording found them."""
         self.written: dict[str, Any] = {}
 
@@ -31,9 +34,8 @@ class Table(Mapping[str, Any]):
         for layer in (self.seeds, *self.bases):
             if text in layer:
                 return layer[text]
-            if text.isdecimal() and len(text) < 20 and str(int(text)) == text:
-                if (record := layer.get(int(text))) is not None:  # type: ignore[call-overload]
-                    return record
+            if _NUMBER.fullmatch(text) and int(text) in layer:
+                return layer[int(text)]
         return None
 
     def get(self, key: object, default: Any = None) -> Any:

@@ -1,6 +1,7 @@
 """Recorded calls, each with the record as it was before and after."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from tracetwin.replay.twin.learning.expressions import MISSING, Scope
 from tracetwin.replay.twin.learning.kinds import Kinds, alike, record_in
 from tracetwin.replay.twin.learning.places import is_scalar, scalars
 from tracetwin.replay.twin.learning.traffic import pairing
-from tracetwin.replay.twin.names import is_issued, nouns, words
+from tracetwin.replay.twin.names import is_issued, words
 from tracetwin.replay.twin.world import Ref, Table, World
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
@@ -19,10 +20,11 @@ _ID_IN_TEXT = re.compile(r"(?<![\w-])(?:[A-Za-z]+[-_]?\d{3}[\w-]*|\d{6,})\b")
 @dataclass(eq=False)
 class Example:
     call: Call
-    subject: Ref | None
     scope: Scope
     writes: list[Call]
     """The writes that succeeded before it, in the same conversation."""
+    bearing: list[Hashable] | None = None
+    """The keys of those among them that bear on it, once that has been worked out."""
     after: Any = MISSING
     """The subject afterwards, if that was seen; None if it was gone."""
     made: Ref | None = None
@@ -30,12 +32,16 @@ class Example:
     """The record that it created, as a later lookup showed it."""
 
     @property
+    def subject(self) -> Ref | None:
+        return self.scope.subject
+
+    @property
     def before(self) -> Any:
         return self.scope.get("record", MISSING)
 
 
-def scope_of(call: Call, record: Any, world: World) -> Scope:
-    scope = Scope({"args": call.fields, "tables": world})
+def scope_of(call: Call, subject: Ref | None, record: Any, world: World) -> Scope:
+    scope = Scope({"args": call.fields, "tables": world}, subject)
     if record is not None:
         scope["record"] = record
     return scope
@@ -54,7 +60,10 @@ def echo_of(kinds: Kinds, write: Call, subject: Ref, before: Any) -> dict[str, A
     shape = before if isinstance(before, dict) else kinds.shape(subject.table)
     if shape is None:
         return record if len(record) > 3 and subject.key in map(str, record.values()) else None
-    return record if alike(record, shape) or record.keys() >= shape.keys() else None
+    is_about_it = kinds.names(write.tool, subject.table) or len(record.keys() & shape.keys()) > 2
+    return (
+        record if record.keys() >= shape.keys() or (is_about_it and alike(record, shape)) else None
+    )
 
 
 def examples_of(episode: Episode, kinds: Kinds) -> list[Example]:
@@ -67,7 +76,7 @@ def examples_of(episode: Episode, kinds: Kinds) -> list[Example]:
     for call in episode:
         ref = kinds.subject(call)
         before = latest.get(ref, first_seen.read(ref)) if ref else None
-        example = Example(call, ref, scope_of(call, before, first_seen), writes)
+        example = Example(call, scope_of(call, ref, before, first_seen), writes)
         examples.append(example)
         if kinds.traffic.writes(call.tool):
             if call.error is None:
@@ -90,15 +99,12 @@ def examples_of(episode: Episode, kinds: Kinds) -> list[Example]:
 
 
 def _is_untouched(read: Example, record: dict[str, Any], kinds: Kinds) -> bool:
-    """Whether a record shows no write so far, as a policy need not show a claim made on it."""
-    for write in read.writes:
-        if kinds.affects(write, read.call):
-            made = kinds.made(write)
-            if not made or kinds.traffic.noticed.get(pairing(write, read.call)):
-                return False
-            if any(made.key == text or nouns(made.table) & nouns(text) for text in scalars(record)):
-                return False
-    return True
+    """Whether a record shows none of the writes so far."""
+    return all(
+        kinds.is_aside(write, record) and not kinds.traffic.noticed.get(pairing(write, read.call))
+        for write in read.writes
+        if kinds.affects(write, read.call)
+    )
 
 
 def _note_write(

@@ -8,17 +8,22 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tracetwin.replay.twin.world import Ref
+
 MISSING: Any = object()
 
 
 class Scope(dict[str, Any]):
-    def __init__(self, values: Mapping[str, Any], gaps: list[str] | None = None) -> None:
+    def __init__(self, values: Mapping[str, Any], subject: Ref | None = None) -> None:
         super().__init__(values)
-        self.gaps = [] if gaps is None else gaps
+        self.subject = subject
+        self.gaps: list[str] = []
         """The fields that were left out, or left as they were, for want of a value."""
 
     def plus(self, **values: Any) -> "Scope":
-        return Scope(self | values, self.gaps)
+        scope = Scope(self | values, self.subject)
+        scope.gaps = self.gaps
+        return scope
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -53,7 +53,14 @@ class Guard:
     condition: Expression
     """True or False, or MISSING where what it looks at isn't known."""
     breach: str
+    topic: frozenset[str] = frozenset()
+    """Words of which an error about it has one, if that can be said."""
     refusal: Refusal | None = None
+    is_firm: bool = False
+    """It is of the record's status, and held often enough that a breach must be taken to fail."""
+
+    def could_explain(self, error: str) -> bool:
+        return not self.topic or bool(self.topic & nouns(error))
 
 
 def learn_guards(successes: Sequence[Example], failures: Sequence[Example]) -> list[Guard]:
@@ -61,15 +68,16 @@ def learn_guards(successes: Sequence[Example], failures: Sequence[Example]) -> l
     for failure in failures:
         alike[re.sub(r"\S*\d\S*", "", failure.call.error or "")].append(failure)
     guards = []
-    for guard in dict.fromkeys(_candidates(successes[0])):
+    for guard in _candidates(successes[0]):
         if any(guard.condition(success.scope) is False for success in successes):
             continue
         for wording, group in alike.items():
             outcomes = [guard.condition(failure.scope) for failure in group]
-            if False in outcomes and True not in outcomes:
-                guard = Guard(guard.condition, guard.breach, Refusal.learn(alike.pop(wording)))
+            if False in outcomes and True not in outcomes and guard.could_explain(wording):
+                guard = replace(guard, refusal=Refusal.learn(alike.pop(wording)))
                 break
-        guards.append(guard)
+        is_of_status = isinstance(guard.condition, Apply) and guard.condition.function is _has
+        guards.append(replace(guard, is_firm=is_of_status and len(successes) > 2))
     return sorted(guards, key=lambda guard: guard.refusal is None)
 
 
@@ -91,7 +99,7 @@ def _candidates(example: Example) -> Iterator[Guard]:
     linked = [
         path
         for path, _ in Places(example.scope).all
-        if path.steps[0] == "tables" and len(path.steps) == 3 and path(example.scope) != record
+        if path.steps[0] == "tables" and len(path.steps) == 3
     ]
     for name, value in args.items():
         members = value if isinstance(value, list) else [value]
@@ -102,7 +110,9 @@ def _candidates(example: Example) -> Iterator[Guard]:
             if not is_own and (is_identifier(name) or example.after is MISSING):
                 mention = Apply(_mentions, (holder, ARGS / name))
                 if mention(example.scope) is True:
-                    yield Guard(mention, f"with a {name} that {_describe(holder)} lacks")
+                    yield Guard(
+                        mention, f"with a {name} that {_describe(holder)} lacks", nouns(name)
+                    )
 
 
 def _describe(holder: Path) -> str:

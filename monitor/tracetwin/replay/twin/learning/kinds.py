@@ -1,18 +1,21 @@
 """Which record a call is about, and so which writes can change its answer."""
 
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from tracetwin.replay.twin import names
 from tracetwin.replay.twin.calls import Call
-from tracetwin.replay.twin.learning.places import is_scalar
+from tracetwin.replay.twin.learning.places import is_scalar, scalars
 from tracetwin.replay.twin.learning.traffic import Traffic, pairing
 from tracetwin.replay.twin.names import is_distinctive, is_identifier, nouns
 from tracetwin.replay.twin.world import Ref, World
+from tracetwin_evaluators.values import is_number
 
 _SAMPLE = 20
+
+Footprint = tuple[Ref | None, frozenset[str | Ref]]
 
 
 def record_in(result: Any) -> dict[str, Any] | None:
@@ -34,18 +37,23 @@ class Kinds:
         self.traffic = traffic
         self.snapshot = snapshot
         self._tables: dict[tuple[str, str], str | None] = {}
+        self._footprints: WeakKeyDictionary[Call, Footprint] = WeakKeyDictionary()
 
-    def refs(self, call: Call) -> list[Ref]:
-        """The records that the arguments name. The one that the call is about comes first."""
-        refs = [
-            Ref(table, str(value))
+    def refs(self, call: Call) -> dict[Ref, str]:
+        """The records that a call names, each with its argument. Its subject comes first."""
+        refs = {
+            Ref(table, str(value)): name
             for name, value in call.fields.items()
             if is_scalar(value) and (table := self.table_of(call.tool, name, value))
-        ]
-        return sorted(
-            refs,
-            key=lambda ref: (not self.names(call.tool, ref.table), ref.table not in self.snapshot),
-        )
+        }
+        if len(refs) < 2:
+            return refs
+
+        def remoteness(ref: Ref) -> tuple[bool, ...]:
+            changes = self.traffic.changes.get((call.tool, refs[ref]))
+            return not self.names(call.tool, ref.table), not changes, ref.table not in self.snapshot
+
+        return {ref: refs[ref] for ref in sorted(refs, key=remoteness)}
 
     def subject(self, call: Call) -> Ref | None:
         return next(iter(self.refs(call)), None)
@@ -80,26 +88,20 @@ class Kinds:
     def lookups(self) -> dict[str, str]:
         """For each table, the tool that returns a whole record of it."""
         ranks: dict[str, dict[str, tuple[bool, int]]] = {}
-        for tool in self.traffic.places:
-            if self.traffic.writes(tool):
-                continue
-            found = [
-                (ref.table, record)
+        for tool in (tool for tool in self.traffic.places if not self.traffic.writes(tool)):
+            found = {
+                ref.table: record
                 for call in self.traffic.calls(tool)[:_SAMPLE]
                 if call.error is None and not call.found_nothing
                 if (ref := self.subject(call)) and (record := record_in(call.result))
-            ]
-            if not found:
-                continue
-            table = Counter(table for table, _ in found).most_common(1)[0][0]
-            record = found[0][1]
-            promised = names.fetches(tool, table)
-            if table in self.snapshot and (row := self.snapshot[table].any()):
-                fits = isinstance(row, dict) and alike(row, record)
-            else:
-                fits = nouns(tool) - {names.words(tool)[0]} <= nouns(table)
-            if promised or fits:
-                ranks.setdefault(table, {})[tool] = (promised, len(record))
+            }
+            for table, record in found.items():
+                if table in self.snapshot and (row := self.snapshot[table].any()):
+                    fits = isinstance(row, dict) and alike(row, record)
+                else:
+                    fits = nouns(tool) - set(names.words(tool)[:1]) <= nouns(table)
+                if (promised := names.fetches(tool, table)) or fits:
+                    ranks.setdefault(table, {})[tool] = (promised, len(record))
         return {table: max(tools, key=tools.__getitem__) for table, tools in ranks.items()}
 
     def looks_up(self, call: Call, ref: Ref) -> bool:
@@ -111,30 +113,36 @@ class Kinds:
 
     def affects(self, write: Call, call: Call) -> bool:
         """Whether a write that succeeded can have changed the answer to a later call."""
-        if not self._marks(write).isdisjoint(self._marks(call)):
+        write_subject, written = self.footprint(write)
+        subject, needed = self.footprint(call)
+        if not written.isdisjoint(needed):
             return True
         pair = pairing(write, call)
         noticed = self.traffic.noticed.get(pair)
-        if self.subject(call):
-            return bool(noticed)
+        if subject:
+            return bool(noticed or (pair.shared and not self.traffic.writes(call.tool)))
         if noticed is not None:
             return noticed
-        if pair[2] or not call.fields or write.tool == call.tool:
+        if pair.shared or not call.fields or write.tool == call.tool:
             return True
         if self.traffic.writes(call.tool):
             return False
-        return not self.subject(write) or bool(nouns(write.tool) & nouns(call.tool))
+        return not write_subject or bool(nouns(write.tool) & nouns(call.tool))
 
-    def _marks(self, call: Call) -> set[object]:
-        """The records that a call names, makes or shows."""
-        refs = self.refs(call)
+    def footprint(self, call: Call) -> Footprint:
+        """The subject of an answered call, and all the records that it names, makes or shows."""
+        if footprint := self._footprints.get(call):
+            return footprint
+        refs = list(self.refs(call))
+        subject = next(iter(refs), None)
         refs[1:] = [r for r in refs[1:] if r.table in self.snapshot or r.table in self.lookups]
         if not self.traffic.writes(call.tool):
             refs += self.listed(call)
         elif made := self.made(call):
             refs.append(made)
         # The same id may be the key of several tables.
-        return {ref.key if is_distinctive(ref.key) else ref for ref in refs}
+        marks = frozenset(ref.key if is_distinctive(ref.key) else ref for ref in refs)
+        return self._footprints.setdefault(call, (subject, marks))
 
     def listed(self, read: Call) -> Iterator[Ref]:
         """Records within a result that are not merely referred to."""
@@ -159,6 +167,20 @@ class Kinds:
                 if not self.names(write.tool, subject.table) and not self._echoes(write):
                     return Ref(table, str(value))
         return None
+
+    def is_aside(self, write: Call, record: Any) -> bool:
+        """Whether a write only refers to a record, as a claim or a tow refers to a policy."""
+        subject, made = self.subject(write), self.made(write)
+        if not made:
+            moves_an_amount = any(map(is_number, write.fields.values()))
+            if not subject or self.names(write.tool, subject.table) or moves_an_amount:
+                return False
+            if subject.key not in (record_in(write.result) or {}).values():
+                return False
+        topic = nouns(made.table if made else write.tool)
+        return not any(
+            topic & nouns(text) or (made and text == made.key) for text in scalars(record)
+        )
 
     def _echoes(self, write: Call) -> bool:
         """Whether a write's result is shaped like the record that it names."""

@@ -54,10 +54,9 @@ class Knowledge:
         rule = learn_rule(tool, examples, self.kinds)
         subject = examples[0].subject
         lookup = self.kinds.lookups.get(subject.table) if subject else None
-        if rule.absence is None and lookup not in (None, tool):
+        if rule.absence is None and lookup and self.traffic.writes(tool):
             # A backend has one way to say that a record is missing.
-            borrowed = self.rule(str(lookup)).absence
-            return replace(rule, absence=borrowed) if self.traffic.writes(tool) else rule
+            return replace(rule, absence=self.rule(lookup).absence)
         return rule
 
     def _sample(self, tool: str) -> list[Example]:

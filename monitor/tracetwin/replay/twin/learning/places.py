@@ -62,7 +62,8 @@ class Places:
             yield from self._within(path / -1, value[-1])
         elif isinstance(value, Mapping):
             for key, sources in self.keys.items():
-                if key in value:
+                # The subject is `record`, which is kept current; its table's copy is not.
+                if key in value and (*path.steps[1:], key) != self._scope.subject:
                     for source in sources:
                         yield from self._within(path / source, value[key])
             # Keys that are data, such as ids and dates, mean nothing in another call.

@@ -16,6 +16,7 @@ from tracetwin.replay.twin.learning.expressions import (
     ROWS,
     UNKNOWN,
     Constant,
+    Each,
     Expression,
     Path,
     Scope,
@@ -55,6 +56,12 @@ class Rule:
     def is_blank(self) -> bool:
         return self.doubt == Rule.doubt
 
+    @property
+    def reads_record(self) -> bool:
+        """Whether its answer hangs on the record that the call names."""
+        checks = (guard.condition for guard in self.guards if guard.refusal)
+        return any(each.roots() & {"record", "after"} for each in (self.result, *checks))
+
     def parts(self) -> Iterator[Expression]:
         filters = self.search.filters if self.search else ()
         conditions = (guard.condition for guard in self.guards)
@@ -69,9 +76,12 @@ class Rule:
                 return guard.refusal.answer(scope) or unresolved(_never(guard))
         return None
 
+    def forbids(self, scope: Scope) -> bool:
+        return any(guard.is_firm and guard.condition(scope) is False for guard in self.guards)
+
     def compute(self, scope: Scope) -> Answer:
         """The best effort at a result. Its note says why it may be wrong, if it may."""
-        scope = Scope(scope)
+        scope = Scope(scope, scope.subject)
         if self.search:
             scope = self.search.run(scope)
             if not scope["rows"] and self.absence and (answer := self.absence.answer(scope)):
@@ -87,12 +97,15 @@ class Rule:
         if scope.gaps:
             return f"could not compute {', '.join(dict.fromkeys(scope.gaps))}"
         for guard in self.guards:
-            holds = guard.condition(scope)
-            if holds is False:
+            if guard.condition(scope) is False:
                 return _never(guard)
-            if holds is MISSING and guard.refusal and "record" not in scope:
-                return "the tool fails on some records, and this one is not known"
         args = scope["args"]
+        if (
+            self.search
+            and Each in map(type, self.result.parts())
+            and self.search.is_new_ground(scope)
+        ):
+            return "the search finds a kind of record that no recorded one found or left out"
         if odd := args.keys() - self.arguments:
             return f"no recorded call has the argument {min(odd)}"
         if odd := self.required - args.keys():
@@ -110,7 +123,7 @@ def learn_rule(tool: str, examples: Sequence[Example], kinds: Kinds) -> Rule:
     examples = [each for each in examples if not each.call.unlucky]
     writes = kinds.traffic.writes(tool)
     absent = [e for e in examples if e.call.found_nothing and e.before is MISSING]
-    absent = [each for each in absent if each.call.error or not writes]
+    absent = [e for e in absent if (e.call.error or not writes) and not (writes and e.writes)]
     present = _distinct([each for each in examples if each not in absent])
     present = [each for each in present if each.before is not MISSING] or present
     successes = [each for each in present if each.call.error is None]
@@ -127,6 +140,8 @@ def learn_rule(tool: str, examples: Sequence[Example], kinds: Kinds) -> Rule:
     )
     if writes:
         return _tested(_write(rule, successes, examples), present, least=2)
+    # A read works on a record in any state, unless it was seen to fail.
+    rule = replace(rule, guards=[g for g in rule.guards if g.refusal or g.topic])
     if kinds.lookups.get(successes[0].subject.table if successes[0].subject else "") == tool:
         return _lookup(rule, successes)
 
@@ -192,7 +207,7 @@ def _write(rule: Rule, successes: Sequence[Example], every: Sequence[Example]) -
 
 
 def _tested(rule: Rule, examples: Sequence[Example], least: int | None = None) -> Rule:
-    """The rule with its doubt. `least` is how many examples it takes to believe a constant."""
+    """The rule with its doubt. `least` is how many successful calls it must rest on."""
     parts = {part for part in rule.parts() if isinstance(part, Path)}
     successes = [each.call.fields for each in examples if each.call.error is None]
     fixed = {
@@ -208,17 +223,19 @@ def _tested(rule: Rule, examples: Sequence[Example], least: int | None = None) -
         answer = rule.refusal(each.scope) or rule.compute(each.scope)
         right += not answer.note and (answer.result, answer.error) == each.call.outcome
 
-    from_state = bool(rule.result.roots() - {"args", "fresh", "now"})
-    if least is None:
-        least = 2 if from_state else 5
-    learned = [*rule.result.parts(), *(rule.effect or UNKNOWN).parts()]
-    if from_state and not any(isinstance(part, Constant) for part in learned):
-        least = 1
+    least = least or _examples_needed(rule.result)
     if right < MIN_ACCURACY * len(examples):
         return replace(rule, doubt=f"the best rule fits {right} of {len(examples)} recorded calls")
     if len(successes) < least:
         return replace(rule, doubt="too few recorded calls to test a rule on")
     return replace(rule, doubt="")
+
+
+def _examples_needed(read: Expression) -> int:
+    """A result that is all found in the state is no accident. A constant one easily is."""
+    if read.roots() <= {"args"}:
+        return 5
+    return 3 if any(isinstance(part, Constant) for part in read.parts()) else 1
 
 
 def _names_subject(example: Example, argument: str) -> bool:

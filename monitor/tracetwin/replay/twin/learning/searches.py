@@ -55,6 +55,12 @@ class Search:
     filters: tuple[Filter, ...]
     order: tuple[Path, bool] | None = None
     """The field by which results are sorted, and whether downwards."""
+    untested: tuple[Filter, ...] = ()
+    """True of every record shown, but no recorded search came across one that fails it."""
+
+    def is_new_ground(self, scope: Scope) -> bool:
+        rows = list(zip(scope["keys"], scope["rows"], strict=True))
+        return any(each.keep(rows, scope) != rows for each in self.untested)
 
     def matches(self, scope: Scope) -> Sequence[Row]:
         rows: Sequence[Row] = list(scope["tables"][self.table].rows())
@@ -86,7 +92,9 @@ def searches_for(examples: Sequence[Example], snapshot: World) -> Iterator[Searc
                 if all(each.keep([row], scope) for scope, row in found)
             ]
             search = Search(name, _needed(name, filters, shown))
-            yield Search(name, search.filters, _order(search, shown))
+            constant = (each for each in filters if isinstance(each.wanted, Constant))
+            untested = tuple(each for each in constant if each not in search.filters)
+            yield Search(name, search.filters, _order(search, shown), untested)
 
 
 def _shown(result: Any, table: Table) -> list[Row]:
@@ -106,9 +114,11 @@ def _row(value: Any, table: Table) -> Row | None:
     if not isinstance(value, dict):
         return None
     for field, key in value.items():
-        if is_identifier(field) and is_scalar(key) and isinstance(record := table.get(key), dict):
-            if record.get(field, key) == key and (len(value) == 1 or value.keys() & record.keys()):
-                return str(key), record
+        record = table.get(key) if is_identifier(field) and is_scalar(key) else None
+        if not isinstance(record, dict) or record.get(field, key) != key:
+            continue
+        if len(value) == 1 or value.keys() & record.keys():
+            return str(key), record
     if isinstance(sample := table.any(), dict) and len(value.keys() & sample.keys()) > 1:
         return next((row for row in table.rows() if row[1] == value), None)
     return None
@@ -124,14 +134,16 @@ def _filters(shown: Sequence[tuple[Scope, list[Row]]]) -> Iterator[Filter]:
             for name, given in scope["args"].items():
                 if _same(value, given):
                     yield Filter(field, _same, ARGS / name)
-                elif (isinstance(value, list) and given in value) or (isinstance(value, dict) and is_scalar(given) and str(given) in value):
+                elif is_scalar(given) and isinstance(value, list | dict) and given in value:
                     yield Filter(field, operator.contains, ARGS / name)
                 if nouns(name) & nouns(field.name) and is_scalar(given):
                     if nouns(name) & {"max", "maximum", "before", "until", "to", "end"}:
                         yield Filter(field, operator.le, ARGS / name)
                     elif nouns(name) & {"min", "minimum", "after", "since", "from", "start"}:
                         yield Filter(field, operator.ge, ARGS / name)
-            if field != ITEM and (isinstance(value, bool) or is_status(field.name)):
+            if field != ITEM and (
+                isinstance(value, bool) or (is_status(field.name) and is_scalar(value))
+            ):
                 yield Filter(field, operator.eq, Constant(value))
 
 

@@ -71,7 +71,7 @@ def learn(
     elif _most(present, lists := [s for s in present if isinstance(s.target, list)]):
         built = _lists(lists, base, name, reading)
     best = max(built, key=hits, default=simple)
-    return best if hits(best) >= score else simple
+    return best if simple is UNKNOWN or hits(best) > score else simple
 
 
 def _most(samples: Sequence[Sample], some: Sequence[Sample]) -> bool:
@@ -98,6 +98,8 @@ def _simple(samples: Sequence[Sample], base: Path | None, name: str) -> Iterator
     """Candidates that don't take the value apart, likeliest first, since the first tie wins."""
     probes = _probes(samples)
     found = [path for s in probes for path, value in s.places.all if _same(value, s.target)]
+    if len(samples) > 1 and len(probes) == 1:  # A time that never changes is not the time.
+        found = [path for path in found if path.steps[0] != "now"]
     paths = sorted(dict.fromkeys(found), key=lambda path: _remoteness(path, name))
     named = [path for path in paths if path.steps[0] == "fresh" or _akin(path, name)]
     yield from (path for path in named if path == ARGS / name)
@@ -174,8 +176,8 @@ def _computed(probe: Sample, base: Path | None) -> Iterator[Expression]:
 
 
 def _object(samples: Sequence[Sample], hint: Path | None, reading: bool) -> Expression:
-    olds = [hint(sample.scope) if hint else None for sample in samples]
-    olds = [old if isinstance(old, dict) else {} for old in olds]
+    hinted = (hint(sample.scope) if hint else None for sample in samples)
+    olds = [old if isinstance(old, dict) else {} for old in hinted]
     pairs = list(zip(samples, olds, strict=True))
     kept = [s for s, old in pairs if old and 2 * len(old.keys() & s.target.keys()) >= len(old)]
     base = hint if _most(samples, kept) else None
@@ -204,22 +206,27 @@ def _object(samples: Sequence[Sample], hint: Path | None, reading: bool) -> Expr
         values = [s.wanting(s.target.get(key_of(field, s.scope), MISSING)) for s in samples]
         was = hint / field if hint else None
         expression = learn(values, was, field if isinstance(field, str) else "", reading)
-        if base and expression == was:
-            if all(_explains(expression, value, None) for value in values):
-                continue
+        if base and expression == was and not isinstance(field, Path):
+            continue
         fields.append((field, expression))
-        if expression is not UNKNOWN and any(
+        if UNKNOWN not in expression.parts() and any(
             expression(value.scope) is MISSING and _explains(UNKNOWN, value, was if base else None)
             for value in values
         ):
             optional.add(field)
-        if reading and base and not any(field in old for old in olds):
+        if (
+            (reading or expression == Constant(None))
+            and base
+            and not any(field in old for old in olds)
+        ):
             defaults.add(field)
     gone = [
         field
         for field, count in dropped.items()
         if count > _MOST * sum(key_of(field, s.scope) in old for s, old in pairs)
     ]
+    if base == ITEM and all(old.keys() <= dict(fields).keys() for old in olds):
+        base = None  # Nothing of it is left.
     return Fields(base, tuple(fields), tuple(gone), frozenset(optional), frozenset(defaults))
 
 
@@ -233,7 +240,10 @@ def _lists(
             if isinstance(old := base(sample.scope), list) and sample.target[: len(old)] == old
         ]
         if _most(samples, additions):
-            yield Apply(ex.appended, (base, learn(additions, None, name, reading)))
+            added = learn(additions, None, name, reading)
+            # Half an entry would be worse than none.
+            yield UNKNOWN if UNKNOWN in added.parts() else Apply(ex.appended, (base, added))
+            return
 
     filled = [sample for sample in samples if sample.target]
     sources = dict.fromkeys(

@@ -3,16 +3,47 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from tracetwin.replay.twin.calls import Call, Episode
 from tracetwin_evaluators.writes import effect, is_write
 
-Pairing = tuple[str, str, bool]
-"""A tool that writes, a tool that reads, and whether their calls share an argument's value."""
+_NEARBY = 20
+
+
+class Pairing(NamedTuple):
+    write: str
+    read: str
+    shared: frozenset[str]
+    """The arguments of the write whose value the read has too."""
 
 
 def pairing(write: Call, read: Call) -> Pairing:
-    return write.tool, read.tool, bool(write.telling_values & read.telling_values)
+    shared = (name for name, value in write.fields.items() if str(value) in read.telling_values)
+    return Pairing(write.tool, read.tool, frozenset(shared))
+
+
+def _seems_to_write(suspect: Call, before: Sequence[Call], after: Sequence[Call]) -> int:
+    """1 if a record that was read before the call differs after it, -1 if not, 0 if unseen."""
+    values = list(suspect.fields.values())
+    for read in reversed(before):
+        if not any(value in values for value in read.fields.values()):
+            continue
+        if is_write(read.tool):
+            break
+        if read.tool == suspect.tool or not isinstance(read.result, dict):
+            continue
+        if isinstance(suspect.result, dict) and suspect.result.keys() >= read.result.keys():
+            is_same = suspect.result.items() >= read.result.items()
+            return -1 if is_same and not _sets_more(suspect, read) else 1
+        later = next((call for call in after if is_write(call.tool) or call.key == read.key), None)
+        if later and later.key == read.key:
+            return -1 if later.result == read.result else 1
+    return 0
+
+
+def _sets_more(suspect: Call, read: Call) -> bool:
+    return bool((suspect.result.keys() - read.result.keys()) & suspect.fields.keys())
 
 
 class Traffic:
@@ -51,22 +82,11 @@ class Traffic:
         """Tools with innocent names, after which a record was different more often than not."""
         votes: dict[str, int] = defaultdict(int)
         for episode in self.episodes:
-            calls = [call for call in episode if call.error is None and call.fields]
-            for index, read in enumerate(calls):
-                if is_write(read.tool) or not isinstance(read.result, dict):
-                    continue
-                values = list(read.fields.values())
-                related = (c for c in calls[index + 1 :] if values[0] in c.fields.values())
-                suspect, reread = next(related, None), next(related, None)
-                if suspect is None or suspect.tool == read.tool or is_write(suspect.tool):
-                    continue
-                if isinstance(suspect.result, dict) and suspect.result.keys() >= read.result.keys():
-                    after = {key: suspect.result[key] for key in read.result}
-                elif reread and reread.key == read.key:
-                    after = reread.result
-                else:
-                    continue
-                votes[suspect.tool] += 1 if after != read.result else -1
+            calls = [call for call in episode if call.error is None]
+            for index, call in enumerate(calls):
+                if effect(call.tool) is None:
+                    around = calls[max(0, index - _NEARBY) : index], calls[index + 1 :][:_NEARBY]
+                    votes[call.tool] += _seems_to_write(call, *around)
         return {tool for tool, vote in votes.items() if vote > 0}
 
     @cached_property
@@ -94,7 +114,16 @@ class Traffic:
                     for pair in pairings:
                         noticed.setdefault(pair, False)
                 elif call.key in earlier:  # Between conversations, anything may have happened.
-                    suspects = {pair for pair in pairings if pair[2]} or pairings
+                    suspects = {pair for pair in pairings if pair.shared} or pairings
                     noticed.update(dict.fromkeys(suspects, True))
                 earlier[call.key] = (call, len(writes))
         return noticed
+
+    @cached_property
+    def changes(self) -> dict[tuple[str, str], bool]:
+        """By tool and argument, whether the record so named was ever different afterwards."""
+        changes: dict[tuple[str, str], bool] = {}
+        for (tool, _, arguments), noticed in self.noticed.items():
+            for argument in arguments:
+                changes[tool, argument] = noticed or changes.get((tool, argument), False)
+        return changes

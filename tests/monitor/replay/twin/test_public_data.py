@@ -1,0 +1,23 @@
+import pytest
+
+from benchmarks import twin as benchmark
+
+pytestmark = pytest.mark.usefixtures("shared_data")
+
+
+@pytest.mark.parametrize("domain", ["airline", "retail"])
+def test_it_gets_a_third_of_what_plain_replay_misses_and_is_seldom_wrong(domain):
+    plain = benchmark.score(domain, benchmark.POLICIES["Same tool and arguments"])
+    twin = benchmark.score(domain, benchmark.POLICIES["Twin: library and state"])
+    assert twin["right"] >= plain["right"] + (1 - plain["right"]) / 3
+    assert twin["wrong"] <= 0.05
+    assert twin["wrong as recorded"] <= 0.005
+
+
+def test_declared_tools_get_nearly_all_right():
+    assert benchmark.score("airline", benchmark.declared)["right"] >= 0.95
+
+
+def test_the_end_state_check_agrees_with_the_labels():
+    agreed, decided = benchmark.end_state_agreement()
+    assert agreed == decided > 90
