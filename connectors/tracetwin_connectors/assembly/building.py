@@ -194,8 +194,10 @@ def _setup(
     main: list[Exchange], turns: list[Turn], instructions: list[str], contents: Contents
 ) -> Setup:
     voices = dict.fromkeys((exchange.voice, exchange.place.agent) for exchange in main)
-    if not any(voice for voice, _ in voices):
-        voices = {(tuple(turn.given), None): None for turn in turns}
+    # Some frameworks record prompts or tools on the agent's span alone.
+    shown = {contents.kinds[number] for voice, _ in voices for number in voice}
+    for turn in turns:
+        voices[tuple([n for n in turn.given if contents.kinds[n] not in shown]), None] = None
     prompts = {text: Prompt(text) for text in instructions}
     tools: dict[str, ToolSchema] = {}
     for voice, agent in voices:

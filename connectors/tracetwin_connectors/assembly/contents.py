@@ -6,6 +6,8 @@ from typing import Any
 import msgspec
 
 from tracetwin_connectors.dialects.item import Item
+from tracetwin_connectors.dialects.prose import observation
+from tracetwin_connectors.values import encode, unpacked
 from tracetwin_evaluators.values import key as canonical
 
 _decode = msgspec.json.Decoder().decode
@@ -14,7 +16,7 @@ _decode = msgspec.json.Decoder().decode
 class Contents:
     def __init__(self, items: list[Item], outputs: Iterable[int]) -> None:
         """`outputs` are the items that models produced, in order of time."""
-        self.items = items
+        self.items = items = _with_observations(items)
         self.kinds = [item.kind for item in items]
         self.values: list[Any] = [_decode(item.body) for item in items]
         identities: dict[Any, int] = {}
@@ -50,3 +52,15 @@ class Contents:
 
     def reply(self, returned: Sequence[int]) -> int | None:
         return returned[-1] if returned and self.kinds[returned[-1]] == "assistant" else None
+
+
+def _with_observations(items: list[Item]) -> list[Item]:
+    """Only calls written as text, which have no ids, are answered in the user's role."""
+    if not any(item.kind == "call" and item.call_id is None for item in items):
+        return items
+    return [
+        Item("result", encode(unpacked(seen)))
+        if item.kind == "user" and (seen := observation(str(_decode(item.body))))
+        else item
+        for item in items
+    ]

@@ -41,7 +41,14 @@ def settle_calls(
             call = _unasked_call(execution, request, contents)
             unasked.append(call[0])
         if call:
-            _run(call, execution, contents, is_error)
+            shown = results.get(id(call[1]))
+            _run(
+                call,
+                execution,
+                None if shown is None else contents.items[shown],
+                contents,
+                is_error,
+            )
     return unasked
 
 
@@ -119,7 +126,11 @@ def _unasked_call(execution: Execution, request: Item, contents: Contents) -> Ca
 
 
 def _run(
-    call: Call, execution: Execution, contents: Contents, is_error: Callable[[Any], bool]
+    call: Call,
+    execution: Execution,
+    shown: Item | None,
+    contents: Contents,
+    is_error: Callable[[Any], bool],
 ) -> None:
     (entry, step), record = call, execution.record
     entry.is_run = True
@@ -127,7 +138,8 @@ def _run(
     output = record.output[0] if record.output and record.kind == "tool" else None
     if output is not None and step.answered and why_missing(contents.values[output]):
         output = None
-    was_flagged = step.error is not None
+    # A result that was paired with its call by order alone is weaker evidence than the span.
+    was_flagged = bool(step.error and shown and (shown.flagged or shown.call_id))
     failure = record.error or was_flagged or (output is not None and contents.items[output].flagged)
     if output is not None and not (failure and step.answered):
         answer(step, contents.values[output], failure, is_error)

@@ -17,6 +17,7 @@ from tracetwin_connectors.assembly.steps import (
 from tracetwin_connectors.dialects.item import Item, arguments
 from tracetwin_connectors.dialects.messages import is_prose, read_message
 from tracetwin_connectors.dialects.payloads import END_REASONS
+from tracetwin_connectors.dialects.prose import observation
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules, metadata_value
 from tracetwin_connectors.values import (
@@ -153,6 +154,8 @@ class _Reading:
     def add(self, item: Item) -> bool:
         """False if the item has no place in a conversation."""
         kind, value = item.kind, None
+        if kind == "user" and self._unanswered and (seen := observation(item.body)):
+            kind, item = "result", Item("result", seen)
         if kind == "call":
             value = arguments(item.body)
             self._add_call(item, value)

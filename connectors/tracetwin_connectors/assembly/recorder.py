@@ -13,6 +13,7 @@ from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.rules import ReadingRules, attribute
 from tracetwin_connectors.span import REPLAY_TAG, Span
 from tracetwin_connectors.values import (
+    MASKED,
     TRUNCATED,
     as_dict,
     as_list,
@@ -112,22 +113,23 @@ class Recorder:
         if not why_missing(span.input):
             history, request = self._input(span, facts, self._history, is_model=True)
         response = decoded(span.output)
-        setup: Numbers = ()
-        if prompt := payloads.system_prompt(facts, request, response):
-            setup += self._system([prompt]) or ()
-        if tools := payloads.tool_definitions(span, facts, request, response):
-            setup += self._schemas([tools]) or ()
-        record.input = setup + history
+        record.input = self._setup(span, facts, request, response) + history
         if not why_missing(response):
             record.output = self._keep(payloads.model_output(span, facts, response)) or ()
 
     def _turn(self, record: Record, span: Span, facts: Facts) -> None:
         if not why_missing(span.input):
-            record.input, request = self._input(span, facts, self._turn_history, is_model=False)
-            if prompt := payloads.system_prompt({}, request):
-                record.input = (self._system([prompt]) or ()) + record.input
+            given, request = self._input(span, facts, self._turn_history, is_model=False)
+            record.input = self._setup(span, facts, request, None) + given
         if not why_missing(span.output):
             record.output = self._turn_output(payloads.turn_output(span, facts)) or ()
+
+    def _setup(self, span: Span, facts: Facts, request: Any, response: Any) -> Numbers:
+        prompt = payloads.system_prompt(facts, request, response)
+        tools = payloads.tool_definitions(span, facts, request, response)
+        return ((prompt and self._system([prompt])) or ()) + (
+            (tools and self._schemas([tools])) or ()
+        )
 
     def _input(
         self, span: Span, facts: Facts, read: _Repeats, is_model: bool
@@ -184,7 +186,10 @@ def _is_marked(span: Span, mark: str) -> bool:
 
 
 def _damage(payload: Any, read: Numbers) -> str | None:
-    """The gap, if a payload gave nothing because it was masked or cut short."""
-    if read or type(payload) is not str:
+    """The gap, if a payload is a mask, or gave nothing because it was cut short."""
+    if type(payload) is not str:
         return None
-    return why_missing(payload) or (TRUNCATED if payloads.looks_cut_off(payload) else None)
+    gap = why_missing(payload)
+    if read and gap != MASKED:
+        return None
+    return gap or (TRUNCATED if payloads.looks_cut_off(payload) else None)

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
-from tracetwin_connectors.assembly.tree import Exchange
+from tracetwin_connectors.assembly.tree import Exchange, Turn
 
 Thread = list[Exchange]
 
 _SHORTEST_QUOTE = 12
+_NEARBY = 10
 _TEXTS_COMPARED = 200
 _SIDE_PROMPT = re.compile(
     r"summari[sz]e (the|this) (\w+ )?(conversation|call|chat|dialog)"
@@ -29,12 +30,10 @@ def speaking(exchanges: list[Exchange], contents: Contents, tools_run: set[Any])
     if len(exchanges) < 2 or (len(voices) == 1 and exchanges[0].voice):
         return exchanges
     evidence = _Evidence(exchanges, contents, tools_run)
-    main: list[Exchange] = []
     for thread in sorted(evidence.threads(), key=evidence.rank, reverse=True):
-        if not main or not evidence.is_aside(thread, main):
-            main += evidence.without_onlookers(thread)
-    kept = set(main)
-    return [exchange for exchange in exchanges if exchange in kept]
+        if not evidence.main or not evidence.is_aside(thread):
+            evidence.accept(thread)
+    return [exchange for exchange in exchanges if exchange in evidence.main]
 
 
 class _Evidence:
@@ -60,6 +59,10 @@ class _Evidence:
         self._names_tell = not any(exchange.place.side_named for exchange in self._heard)
         self._in_dialogue: set[Exchange] = set()
         """Their history has the user answering an earlier output."""
+        self.main: set[Exchange] = set()
+        self._last_main_of_turn: dict[Turn, int] = {}
+        self._dialogue = range(0)
+        """The positions between the first and last call of a main thread that is a dialogue."""
 
     def _is_returned(self, exchange: Exchange) -> bool:
         contents = self._contents
@@ -106,7 +109,7 @@ class _Evidence:
     def rank(self, thread: Thread) -> tuple[Any, ...]:
         contents = self._contents
         position = self._position[thread[0]]
-        before = self._exchanges[max(position - 5, 0) : position]
+        before = self._exchanges[max(position - _NEARBY, 0) : position]
         return (
             not self._in_dialogue.isdisjoint(thread),
             not self._answering.isdisjoint(thread),
@@ -118,30 +121,33 @@ class _Evidence:
             self._position[thread[-1]],
         )
 
-    def is_aside(self, thread: Thread, main: list[Exchange]) -> bool:
+    def is_aside(self, thread: Thread) -> bool:
         """Whether a thread is a job done beside a better-ranked one, and not the talk going on."""
         if not self._in_dialogue.isdisjoint(thread) or any(map(self._hands_over, thread)):
             return False
-        turns = {exchange.turn for exchange in thread}
         start = self._position[thread[0]]
-        if any(
-            exchange.turn in turns
-            and (self._position[exchange] > start or exchange.turn in self._answered_turns)
-            for exchange in main
-        ):
-            return True
+        for turn in {exchange.turn for exchange in thread}:
+            last = self._last_main_of_turn.get(turn)
+            if last is not None and (last > start or turn in self._answered_turns):
+                return True
         if not self._answering.isdisjoint(thread):
             return False
-        if all(map(self._looks_like_a_side_job, thread)):
+        if start in self._dialogue or all(map(self._looks_like_a_side_job, thread)):
             return True
-        positions = [self._position[exchange] for exchange in main]
-        if not self._in_dialogue.isdisjoint(main) and min(positions) < start < max(positions):
-            return True
-        nearby = sorted(main, key=lambda exchange: abs(self._position[exchange] - start))[:5]
+        nearby = self.main.intersection(self._exchanges[max(start - _NEARBY, 0) : start + _NEARBY])
         texts = [n for e in nearby for n in (*e.history[-_TEXTS_COMPARED:], *e.output)]
         return self._repeats(thread[0], texts)
 
-    def without_onlookers(self, thread: Thread) -> Thread:
+    def accept(self, thread: Thread) -> None:
+        kept = self._without_onlookers(thread)
+        self.main.update(kept)
+        for exchange in kept:
+            known = self._last_main_of_turn.get(exchange.turn, 0)
+            self._last_main_of_turn[exchange.turn] = max(known, self._position[exchange])
+        if not self._dialogue and not self._in_dialogue.isdisjoint(kept):
+            self._dialogue = range(self._position[kept[0]], self._position[kept[-1]])
+
+    def _without_onlookers(self, thread: Thread) -> Thread:
         """Drop calls that are shown the conversation, as a router is, but are never heard in it."""
         heard = [exchange for exchange in thread if exchange in self._heard]
         if not heard:

@@ -70,7 +70,8 @@ class Transcript:
     def _supersede(self, retry: Exchange) -> None:
         """The same model was asked the same again, so its earlier output went unused."""
         for entry in reversed(self.entries):
-            if entry.is_echoed or not entry.exchange or entry.exchange.voice != retry.voice:
+            is_settled = entry.is_echoed or entry.is_dropped or id(entry.step) in self.results
+            if is_settled or not entry.exchange or entry.exchange.voice != retry.voice:
                 break
             entry.is_dropped = True
 
@@ -139,7 +140,8 @@ class Transcript:
         if match is None or match is entries[-1] or contents.kinds[history[-1]] != "user":
             return False
         reply = contents.last(history, "assistant")
-        known = next((entry for entry in reversed(entries) if entry.kind == "assistant"), None)
+        recent = reversed(entries[-_LOOK_BACK:])
+        known = next((entry for entry in recent if entry.kind == "assistant"), None)
         return reply is None or (known is not None and contents.keys[reply] == known.key)
 
     def _after(self, placed: Placed, wanted: int) -> list[Entry]:
@@ -215,7 +217,9 @@ class Transcript:
             if match is None:
                 missed.append(index)
                 continue
-            if position[match] == expected:
+            # A lone user message before the first known one is a summary, and no lost turn.
+            is_summary = index == len(missed) == 1 and match.kind == "user"
+            if position[match] == expected and not is_summary:
                 for gap in missed:
                     entry = matches[gap] = self.new_entry(tail[gap], turn, match.at)
                     before.setdefault(match, []).append(entry)

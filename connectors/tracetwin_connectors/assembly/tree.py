@@ -44,6 +44,8 @@ class Turn(Struct, eq=False):
     span_id: str | None = None
     given: Sequence[int] = ()
     returned: Sequence[int] = ()
+    did_work: bool = True
+    """Whether a model or a tool was called. Without that or a message, it may be any job."""
     exchanges: list["Exchange"] = []
 
 
@@ -140,8 +142,10 @@ class Tree:
                 self.records[0].started_at,
                 max([record.end for record in sources or self.records]),
                 sources[0].id if sources else None,
-                next((record.input for record in sources if record.input), ()),
+                next((r.input for r in sources if not self._setup.issuperset(r.input)), None)
+                or next((record.input for record in sources), ()),
                 next((record.output for record in sources if record.output), ()),
+                any(record.kind in ("llm", "tool") for record in self.records),
             )
         ]
 

@@ -33,7 +33,7 @@ def transcribe(turns: list[Turn], contents: Contents) -> tuple[Transcript, list[
         _restore_utterance(entries, turn, contents)
         if first == 0:
             instructions = _drop_instructions(entries, turn, contents)
-        if entries or first == 0:
+        if entries or first == 0 or turn.did_work:
             _add_returned(transcript, entries, turn, returns_replies)
     return transcript, instructions
 
@@ -45,11 +45,13 @@ def _last_step(transcript: Transcript) -> object:
 def _add_given(transcript: Transcript, turn: Turn) -> None:
     """Where no model span shows the user's words, the application's own messages stand in."""
     contents = transcript.contents
-    is_thread = not turn.exchanges and contents.utterance(turn.returned) is not None
-    numbers = turn.returned if is_thread else turn.given
-    history = [n for n in numbers if contents.kinds[n] not in ("system", "schema")]
-    if is_thread and contents.reply(history) is not None:
-        history.pop()
+    numbers = list(turn.given)
+    if not turn.exchanges:
+        is_whole_thread = contents.utterance(turn.returned) is not None
+        # The reply is added afterwards, with its own time.
+        returned = turn.returned[: -1 if contents.reply(turn.returned) is not None else None]
+        numbers = [*(() if is_whole_thread else numbers), *returned]
+    history = [number for number in numbers if contents.kinds[number] not in ("system", "schema")]
     if history:
         transcript.add_history(history, turn, turn.started_at)
 

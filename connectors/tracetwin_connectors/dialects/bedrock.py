@@ -3,7 +3,7 @@
 from typing import Any
 
 from tracetwin_connectors.dialects.item import Dialect, Item, call, dropped, result
-from tracetwin_connectors.values import as_list, pick
+from tracetwin_connectors.values import pick
 
 
 def _call(node: Any) -> Item:
@@ -11,17 +11,8 @@ def _call(node: Any) -> Item:
 
 
 def _result(node: Any) -> Item:
-    body = block_values(pick(node, "content"))
-    return result(body, pick(node, "toolUseId"), failed=pick(node, "status") == "error")
-
-
-def block_values(content: Any) -> Any:
-    """What a result's `[{"text": …}]` or `[{"json": …}]` holds. Anything else is left alone."""
-    blocks = as_list(content)
-    if blocks and all(type(b) is dict and set(b) in ({"text"}, {"json"}) for b in blocks):
-        values = [pick(block, "text", "json") for block in blocks]
-        return values[0] if len(values) == 1 else values
-    return content
+    failed = pick(node, "status") == "error"
+    return result(pick(node, "content"), pick(node, "toolUseId"), failed=failed)
 
 
 DIALECT = Dialect(

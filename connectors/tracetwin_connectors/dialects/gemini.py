@@ -7,7 +7,7 @@ from tracetwin_connectors.dialects.openai import tool_call
 from tracetwin_connectors.values import as_list, pick
 
 
-def _result(node: Any) -> Item:
+def function_response(node: Any) -> Item:
     response = pick(node, "response")
     # A response must be an object, so the SDKs wrap anything else under one key.
     if type(response) is dict and len(response) == 1:
@@ -36,7 +36,7 @@ DIALECT = Dialect(
     keys={
         "candidates": _first_candidate,
         **dict.fromkeys(("function_call", "functionCall"), tool_call),
-        **dict.fromkeys(("function_response", "functionResponse"), _result),
+        **dict.fromkeys(("function_response", "functionResponse"), function_response),
         **dict.fromkeys(("inline_data", "inlineData", "file_data", "fileData"), lambda _: "[file]"),
         "executable_code": lambda code: call("code_execution", code),
         "code_execution_result": lambda outcome: result(outcome, tool="code_execution"),

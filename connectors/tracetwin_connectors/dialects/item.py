@@ -32,7 +32,7 @@ class Dialect(Struct, kw_only=True):
     """
 
     types: dict[str, Callable[[Node], Any]] = {}
-    """For objects that say what they are, by their `type`."""
+    """For objects that say what they are, by their `type`. `tool-*` stands for `tool-` and more."""
     keys: dict[str, Callable[[Any], Any]] = {}
     """For the others, by a key that gives them away. The rewrite is handed that key's value."""
     join_stream: Callable[[list[Any]], Any] | None = None
@@ -51,10 +51,12 @@ def result(body: Any, call_id: Any = None, tool: Any = None, failed: Any = False
 
 
 def _without_blocks(body: Any) -> Any:
-    """The text of a result that is wrapped in content blocks, as MCP and Anthropic have it."""
+    """What a result holds that is wrapped in content blocks, as MCP, Anthropic and Bedrock do."""
     blocks = pick(body, "content") or body
     if type(blocks) is list and blocks and all(map(_is_text_block, blocks)):
         return "\n".join(block["text"] for block in blocks)
+    if type(body) is list and len(body) == 1 and type(block := body[0]) is dict and len(block) == 1:
+        return block.get("text", block.get("json", body))
     return body
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tracetwin_connectors.dialects.item import Dialect, Node
-from tracetwin_connectors.dialects.openai import tool_call
+from tracetwin_connectors.dialects.openai import joined_deltas, tool_call
 from tracetwin_connectors.values import as_dict, as_list, pick
 
 
@@ -19,7 +19,14 @@ def _first_generation(generations: Any) -> Any:
     return pick(generations, "message", "text")
 
 
+def _join_stream(chunks: list[Any]) -> Any:
+    messages = [_constructed(chunk) if pick(chunk, "lc") else chunk for chunk in chunks]
+    is_stream = all(pick(message, "type") == "AIMessageChunk" for message in messages)
+    return joined_deltas(messages) if is_stream else None
+
+
 DIALECT = Dialect(
     types={"constructor": _constructed, "invalid_tool_call": tool_call},
     keys={"generations": _first_generation},
+    join_stream=_join_stream,
 )

@@ -1,5 +1,7 @@
 """One reader for the messages of every dialect, which real traces mix freely."""
 
+import re
+from collections.abc import Callable
 from typing import Any
 
 from tracetwin_connectors.dialects import DIALECTS
@@ -19,13 +21,13 @@ _ROLES = {name: kind for kind, names in _SPEAKERS.items() for name in names.spli
 _CONTENT = ("content", "parts", "blocks", "items", "contents", "text", "message", "value")
 _TYPES = {name: rewrite for dialect in DIALECTS for name, rewrite in dialect.types.items()}
 _KEYS = {name: rewrite for dialect in DIALECTS for name, rewrite in dialect.keys.items()}
-_KEYS |= dict.fromkeys(("messages", "message", "output", "content", "parts", "text"), itself)
+_KEYS |= dict.fromkeys(("messages", "message", "output", "parts", "content", "text"), itself)
 _MAX_WRAPPING = 12
 _CALL_LIST_STARTS = ('[{"', "[{'")
-# Google's ADK shows an agent what the others did as user messages that open with this part.
-_RELAYED = "For context:"
+# Google's ADK shows an agent what the others did as user messages.
+_RELAYED = re.compile(r"For context:(\s*$|\s*\[\w+\] | below is a transcript of what another)")
 _CALLING = "Calling tools:\n"  # How smolagents opens a list of calls.
-_NOT_PROSE = ("[", _RELAYED, _CALLING)
+_NOT_PROSE = ("[", "Observation:", "For context:", _CALLING)
 
 
 class _Reading:
@@ -48,15 +50,16 @@ class _Reading:
 
     def _object(self, node: Node, speaker: Kind, depth: int) -> None:
         kind = pick(node, "type", "part_kind", "block_type")
-        if type(kind) is str and kind in _TYPES and "role" not in node:
+        rewrite = type(kind) is str and _rewrite_for(kind)
+        if rewrite and "role" not in node:
             self.understood = True
-            self.walk(_TYPES[kind](node), speaker, depth)
+            self.walk(rewrite(node), speaker, depth)
         elif _is_call(node):
             self.understood = True
             self.items.append(tool_call(node))
         elif role := _role(node):
             self.understood = True
-            self._message(node["data"] if type(node.get("data")) is dict else node, role, depth)
+            self._message(node["data"] if _is_wrapped(node) else node, role, depth)
         elif "tool_calls" in node or "toolCalls" in node:
             self.understood = True
             self._message(node, "assistant", depth)
@@ -74,7 +77,7 @@ class _Reading:
         if not parts.items:
             spoken = node.get("refusal") or pick(node.get("audio"), "transcript")
             parts.walk(spoken or node.get("parts"), role, depth)
-        if role == "user" and parts.items and parts.items[0].body == _RELAYED:
+        if role == "user" and parts.items and _RELAYED.match(str(parts.items[0].body)):
             return
         items = _joined(parts.items, is_true(node.get("interrupted")))
         if role == "assistant":
@@ -123,6 +126,11 @@ def is_prose(text: str) -> bool:
     return not (text.startswith(_NOT_PROSE) or not text or text.isspace() or may_be_react(text))
 
 
+def _rewrite_for(kind: str) -> Callable[[Node], Any] | None:
+    family, dash, _ = kind.partition("-")
+    return _TYPES.get(kind) or _TYPES.get(f"{family}{dash}*")
+
+
 def _role(node: Node) -> Kind | None:
     name = pick(node, "role", "event.name", "speaker", "from", "sender", "type", "kind")
     if type(name) is not str:
@@ -135,6 +143,11 @@ def _role(node: Node) -> Kind | None:
         return role
     # LangChain's JavaScript callback gives a result the name of its tool as a role.
     return "result" if "role" in node and "content" in node else None
+
+
+def _is_wrapped(node: Node) -> bool:
+    """LangChain's `{type, data}`."""
+    return len(node) == 2 and "type" in node and type(node.get("data")) is dict
 
 
 def _is_call(node: Any) -> bool:
@@ -183,12 +196,13 @@ def _tool_message(node: Node, content: Any, depth: int) -> list[Item]:
     )
     if call_id is None and is_schema(content):
         return read_schemas(content)  # Langfuse's LangChain callback lists the tools like this.
-    if call_id is None:
+    is_in_parts = not node.keys().isdisjoint(("parts", "blocks", "contents"))
+    if call_id is None or is_in_parts:
         parts = _Reading()
         parts.walk(_written_calls(content) or content, "assistant", depth)
         if inner := [item for item in parts.items if item.kind in ("call", "result")]:
             return inner
-        if "parts" in node or "blocks" in node:
+        if is_in_parts and parts.items:
             content = "\n".join(item.body for item in parts.items if type(item.body) is str)
     if type(content) is list and content and all(pick(part, "call_id") for part in content):
         return [
@@ -196,6 +210,8 @@ def _tool_message(node: Node, content: Any, depth: int) -> list[Item]:
             for part in content
         ]
     role = node.get("role")
+    if role == "tool-response" and type(text := result(content).body) is str:
+        content = text.removeprefix("Observation:\n")
     tool = pick(node, "name", "tool_name") or (None if str(role).lower() in _ROLES else role)
     failed = node.get("status") == "error" or is_true(pick(node, "is_error", "error"))
     return [result(content, call_id or node.get("id"), tool, failed)]

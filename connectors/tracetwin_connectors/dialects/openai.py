@@ -27,7 +27,7 @@ def _output(node: Any) -> Item:
 
 def _hosted_call(node: Node) -> list[Item]:
     """A tool that the provider ran itself, so that one item is both call and result."""
-    tool = pick(node, "name") or node["type"].removesuffix("_call")
+    tool = pick(node, "name") or str(node.get("type")).removesuffix("_call")
     args = pick(node, "arguments", "action") or {
         key: node[key] for key in ("queries", "code") if key in node
     }
@@ -54,17 +54,21 @@ def _join_stream(chunks: list[Any]) -> Any:
         for choice in as_list(pick(chunk, "choices"))
         if (delta := pick(choice, "delta")) and not choice.get("index")
     ]
-    if not deltas:
-        return None
+    return joined_deltas(deltas) if deltas else None
+
+
+def joined_deltas(deltas: list[Any]) -> Node:
     calls: dict[str, Node] = {}
-    for piece in (piece for delta in deltas for piece in as_list(pick(delta, "tool_calls"))):
-        function = pick(piece, "function")
-        whole = calls.setdefault(
-            str(pick(piece, "index", "id")),
-            {"id": pick(piece, "id"), "name": pick(function, "name"), "arguments": ""},
-        )
-        whole["arguments"] += str(pick(function, "arguments") or "")
-    text = "".join(str(pick(delta, "content") or "") for delta in deltas)
+    for delta in deltas:
+        for piece in as_list(pick(delta, "tool_call_chunks") or pick(delta, "tool_calls")):
+            function = pick(piece, "function") or piece
+            whole = calls.setdefault(
+                str(pick(piece, "index", "id")),
+                {"id": pick(piece, "id"), "name": pick(function, "name"), "arguments": ""},
+            )
+            args = pick(function, "arguments", "args") or ""
+            whole["arguments"] = f"{whole['arguments']}{args}" if type(args) is str else args
+    text = "".join(text for delta in deltas if type(text := pick(delta, "content")) is str)
     return {"role": "assistant", "content": text, "tool_calls": list(calls.values())}
 
 

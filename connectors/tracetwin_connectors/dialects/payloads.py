@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracetwin_connectors.dialects import DIALECTS
-from tracetwin_connectors.dialects.bedrock import block_values
 from tracetwin_connectors.dialects.flat import numbered
+from tracetwin_connectors.dialects.gemini import function_response
 from tracetwin_connectors.dialects.item import Item, call, result
 from tracetwin_connectors.dialects.messages import read_message
 from tracetwin_connectors.dialects.prose import transcript
@@ -119,8 +119,10 @@ def _prompt_text(value: Any) -> str | None:
 def _utterance(value: Any) -> str | None:
     for _ in range(3):
         if type(value) is dict:
-            texts = [key for key, part in value.items() if type(part) is str and not _is_id(key)]
-            value = pick(value, *_UTTERANCE, "args", "inputs", *(texts if len(texts) == 1 else ()))
+            # Under a name of the application's own, speech is the one text with several words.
+            texts = [key for key, part in value.items() if type(part) is str and " " in part]
+            own = value if len(value) == 1 and not _is_id(*value) else texts * (len(texts) == 1)
+            value = pick(value, *_UTTERANCE, "args", "inputs", *own)
         elif type(value) is list:
             # Of positional arguments, words with spaces are likelier speech than an id.
             texts = [part for part in value if type(part) is str]
@@ -254,13 +256,19 @@ def tool_request(span: Span, facts: Facts) -> Item:
 def tool_outcome(span: Span, facts: Facts) -> Item | None:
     raw = facts.get("result", span.output)
     if raw is None and (choices := as_list(decoded(facts.get("response")))):
-        raw = block_values(decoded(pick(choices[0], "content")))
+        raw = pick(
+            next(iter(as_list(pick(choices[0], "parts"))), choices[0]), "response", "content"
+        )
     value = decoded(raw)
     if raw is None or looks_cut_off(value):
         return None
     if type(value) is dict:
         if "goto" in value and "update" in value:  # LangGraph's steering, which no model sees.
             return None
+        if "response" in value and value.get("name") == facts.get("tool", span.name):
+            return function_response(value)
+        if "gcp.vertex.agent.tool_response" in span.attributes:
+            return function_response({"response": value})
         if "tool_call_id" in value or "tool_call_id" in as_dict(pick(value, "kwargs", "data")):
             return next(
                 (i for i in read_message(value, "result") or () if i.kind == "result"), None

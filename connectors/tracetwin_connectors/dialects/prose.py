@@ -46,3 +46,8 @@ def react(text: str) -> list[Item]:
         elif field == "Final Answer":
             return [*items, Item("assistant", text.partition("Final Answer:")[2].strip())]
     return items
+
+
+def observation(text: str) -> str | None:
+    """The result in a user message, which is how some ReAct agents answer their own calls."""
+    return text.removeprefix("Observation:").strip() if text.startswith("Observation:") else None

@@ -1,6 +1,6 @@
 """The Vercel AI SDK, versions 4 and later, which Mastra builds on."""
 
-from tracetwin_connectors.dialects.item import Dialect, Item, Node, dropped, result
+from tracetwin_connectors.dialects.item import Dialect, Item, Node, call, dropped, result
 from tracetwin_connectors.dialects.openai import tool_call
 from tracetwin_connectors.values import as_dict, pick
 
@@ -20,12 +20,23 @@ def _invocation(node: Node) -> list[Item]:
     return [tool_call(invocation), *([_result(invocation)] if "result" in invocation else [])]
 
 
+def _interface_part(node: Node) -> list[Item]:
+    """A call with its outcome, whose type is `tool-` and the tool's name."""
+    name = node.get("toolName") or str(node.get("type")).removeprefix("tool-")
+    items = [call(name, node.get("input"), node.get("toolCallId"))]
+    if (outcome := pick(node, "output", "errorText")) is not None:
+        items.append(result(outcome, node.get("toolCallId"), failed="errorText" in node))
+    return items
+
+
 DIALECT = Dialect(
     types={
         "tool-call": tool_call,
         "tool-result": _result,
         "tool-error": _result,
         "tool-invocation": _invocation,
+        "tool-*": _interface_part,
+        "dynamic-tool": _interface_part,
         "step-start": dropped,
     }
 )

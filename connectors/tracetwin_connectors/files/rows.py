@@ -9,7 +9,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO, Any, Literal, cast
 
@@ -182,7 +182,8 @@ def _streamed(stream: IO[bytes], path: Path) -> Iterator[Row]:
     try:
         rewind()
         lists = ("", "observations", *WRAPPERS)
-        events = ijson.parse(_Metered(stream, path))
+        events = ijson.parse(_Metered(stream, path), multiple_values=True)
+        events = takewhile(lambda event: event[:2] != ("", "end_map"), events)
         key = next((at for at, event, _ in events if event == "start_array" and at in lists), None)
         rewind()
         source = _Metered(stream, path)

@@ -151,7 +151,7 @@ class _Poll:
         if counted := self._occurrences.pop((mark.done, mark.checksum), None):
             return counted
         interpreter = Interpreter(path, self._settings)
-        for row in takewhile(lambda row: row.end <= mark.done, lines(stream)):
+        for row in takewhile(lambda row: row.end - row.size < mark.done, lines(stream)):
             list(interpreter.read(row))
         return interpreter.occurrences
 

@@ -52,7 +52,8 @@ FACTS = Aliases(
     kind="""openinference.span.kind langfuse.observation.type langsmith.span.kind
         traceloop.span.kind mlflow.spanType mastra.span.type""",
     runs_tool="gen_ai.tool.name ai.toolCall.name lk.function_tool.name tool.description",
-    calls_model="lk.chat_ctx lk.pii.chat_ctx gen_ai.input.messages gen_ai.prompt.0.role",
+    calls_model="lk.chat_ctx lk.pii.chat_ctx gen_ai.prompt.0.role",
+    history="gen_ai.input.messages",
     adk_request="gcp.vertex.agent.llm_request",
     level="langfuse.observation.level",
     status_message="langfuse.observation.status_message",
@@ -162,9 +163,12 @@ def _kind(vendor_kind: Any, facts: dict[str, Any]) -> SpanKind:
                 break
     if kind != "llm" and "runs_tool" in facts:
         return "tool"
-    if kind is None and ("calls_model" in facts or facts.get("adk_request", "{}") != "{}"):
-        return "llm"
-    return kind or "other"
+    calls_model = (
+        "calls_model" in facts
+        or ("model" in facts and "history" in facts)
+        or facts.get("adk_request", "{}") != "{}"
+    )
+    return kind or ("llm" if calls_model else "other")
 
 
 def _lift_metadata(span: Span) -> None:

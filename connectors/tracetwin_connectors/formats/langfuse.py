@@ -72,26 +72,27 @@ def trace_spans(document: Row) -> list[Span]:
     if len(outer) == 1 and len(rows) > 1:
         rows = [row | {"isRootObservation": True} if row is outer[0] else row for row in rows]
     spans = [to_span(row, trace) for row in rows]
-    if not any(span.parent_id is None and span.kind not in ("llm", "tool") for span in spans):
-        spans += trace_root(trace, spans)
+    outermost = [span for span in spans if span.parent_id is None]
+    given = decoded(trace.get("input"))
+    has_root = any(
+        span.kind not in ("llm", "tool") or decoded(span.input) == given for span in outermost
+    )
+    if not has_root and "timestamp" in trace:
+        own = trace_span(trace)
+        own.ended_at = max([own.started_at, *(span.ended_at or span.started_at for span in spans)])
+        spans.append(own)
     return spans
 
 
-def trace_root(trace: Row, spans: list[Span]) -> list[Span]:
-    """A root for a trace that has an input or output of its own, and no observation to hold it."""
-    if not (trace.get("input") or trace.get("output")) or "timestamp" not in trace:
-        return []
-    if any(span.parent_id is None and _same(span.input, trace.get("input")) for span in spans):
-        return []
-    start = trace["timestamp"]
-    root = new_span(trace.get("id"), trace.get("id"), None, trace.get("name"), start, start)
-    root.ended_at = max([root.started_at, *(span.ended_at or span.started_at for span in spans)])
-    _describe(root, trace)
-    return [complete(root)]
-
-
-def _same(first: Any, second: Any) -> bool:
-    return bool(decoded(first) == decoded(second))
+def trace_span(trace: Row) -> Span:
+    """A trace's own row, which before version 4 has the session, and may have the talk."""
+    start = trace.get("timestamp")
+    span = new_span(trace.get("id"), trace.get("id"), None, trace.get("name"), start, start)
+    _describe(span, trace)
+    if not (span.input or span.output):
+        # As its own parent it names the session, and doesn't pass for a root that is lost.
+        span.id = span.parent_id = "trace"
+    return complete(span)
 
 
 def _parent(row: Row) -> Any:

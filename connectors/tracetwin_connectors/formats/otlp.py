@@ -1,11 +1,12 @@
 """OTLP as JSON, in the standard's camel case or in the snake case that Phoenix saves."""
 
+from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any
 
 from tracetwin_connectors.formats.conventions import complete, new_span, status_error
 from tracetwin_connectors.span import Span
-from tracetwin_connectors.values import MAX_DEPTH, as_list, pick
+from tracetwin_connectors.values import MAX_DEPTH, as_list, decoded, pick
 
 _SCALARS = ("stringValue", "string_value", "boolValue", "bool_value", "doubleValue", "double_value")
 
@@ -24,9 +25,9 @@ def rows_of(resource_spans: dict[str, Any]) -> Iterator[Any]:
 
 def to_span(row: dict[str, Any]) -> Span:
     span = new_span(
-        pick(row, "spanId", "span_id"),
-        pick(row, "traceId", "trace_id"),
-        pick(row, "parentSpanId", "parent_span_id"),
+        _hex(pick(row, "spanId", "span_id")),
+        _hex(pick(row, "traceId", "trace_id")),
+        _hex(pick(row, "parentSpanId", "parent_span_id")),
         row.get("name"),
         pick(row, "startTimeUnixNano", "start_time_unix_nano"),
         pick(row, "endTimeUnixNano", "end_time_unix_nano"),
@@ -35,14 +36,21 @@ def to_span(row: dict[str, Any]) -> Span:
     if type(flags) is int and flags & 0x300 == 0x300:  # The parent is in another service.
         span.parent_id = None
     resource = _attributes(pick(row.get("resource"), "attributes"))
-    span.attributes = resource | _attributes(row.get("attributes"))
+    span.attributes = resource | _attributes(decoded(row.get("attributes")))
     events = [
         {"name": pick(event, "name"), "attributes": _attributes(pick(event, "attributes"))}
-        for event in as_list(row.get("events"))
+        for event in as_list(decoded(row.get("events")))
     ]
-    status = row.get("status")
+    status = decoded(row.get("status"))
     span.error = status_error(pick(status, "code"), pick(status, "message"), events)
     return complete(span, events=events)
+
+
+def _hex(value: Any) -> Any:
+    """Protobuf's own JSON has ids in base64, where OTLP and every vendor show hexadecimal."""
+    if type(value) is str and len(value) in (12, 24) and value.endswith("="):
+        return b64decode(value).hex()
+    return value
 
 
 def _attributes(pairs: Any, depth: int = 0) -> dict[str, Any]:

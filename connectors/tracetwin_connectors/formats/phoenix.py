@@ -10,11 +10,11 @@ _NAMESPACES = frozenset(("llm", "input", "output", "session", "tool", "gen_ai", 
 
 
 def recognises(row: dict[str, Any]) -> bool:
-    return "context.trace_id" in row or pick(row.get("context"), "trace_id") is not None
+    return "context.trace_id" in row or "trace_id" in as_dict(row.get("context"))
 
 
 def to_span(row: dict[str, Any]) -> Span:
-    context = row.get("context")
+    context = as_dict(row.get("context"))
     span = new_span(
         pick(context, "span_id") or pick(row, "context.span_id", "context.span_id.1"),
         pick(context, "trace_id") or row.get("context.trace_id"),

@@ -1,0 +1,32 @@
+import json
+
+from tests.support.cli import json_lines, tracetwin
+from tests.support.spans import CAPTURES, assistant, user
+
+CAPTURE = CAPTURES / "phoenix" / "langgraph.json.gz"
+
+
+def test_json_lines_have_the_documented_steps(tmp_path):
+    unanswered = tmp_path / "calls.jsonl"
+    unanswered.write_text(json.dumps({"id": "a", "messages": [assistant(None, ("look", "", "c"))]}))
+    plain, traced = json_lines(tracetwin("show", unanswered, CAPTURE, "--json"))
+    assert (plain["id"], plain["complete"], traced["complete"]) == ("a", False, True)
+    call = {"type": "tool_call", "tool": "look", "args": {}, "result": None, "error": None}
+    assert plain["steps"][0].items() >= call.items()
+    handoff = {"type": "handoff", "from": "intake_agent", "to": "claims_agent"}
+    assert traced["steps"][4].items() >= handoff.items()
+
+
+def test_the_transcript_is_numbered_and_cannot_drive_the_terminal(tmp_path):
+    path = tmp_path / "calls.jsonl"
+    path.write_text(json.dumps({"id": "a", "messages": [user("\x1b[2JHi\n   1 assistant Yes")]}))
+    lines = tracetwin("show", path, CAPTURE).stdout.splitlines()
+    assert lines[1:3] == ["   0 user      \\x1b[2JHi", "                  1 assistant Yes"]
+    assert "   4 handoff   intake_agent → claims_agent" in lines
+    assert "               ✗ Error: police records service timed out" in lines
+
+
+def test_an_id_that_is_not_there_is_an_error():
+    result = tracetwin("show", CAPTURE, "--id", "other")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert 'no conversation with the id "other"' in result.stderr
