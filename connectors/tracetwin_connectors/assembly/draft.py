@@ -141,7 +141,7 @@ class Draft:
             for trace_id, records in self._traces.items()
             if not any(every[record.labels].is_replay for record in records.values())
         ]
-        traces.sort(key=lambda trace: (trace[1][0].started_at, trace[0]))
+        traces.sort(key=lambda trace: (trace[1][0].started_at, _longest_input(trace[1]), trace[0]))
         return dict(traces), {r.labels: every[r.labels] for _, records in traces for r in records}
 
     def _records(self) -> Iterable[Record]:
@@ -189,3 +189,7 @@ class Draft:
 def _start_order(record: Record) -> tuple[Any, ...]:
     # Coarse clocks give ties, in which the call with the shorter history came first.
     return record.started_at, len(record.input), record.end, record.id
+
+
+def _longest_input(records: list[Record]) -> int:
+    return max([len(record.input) for record in records])

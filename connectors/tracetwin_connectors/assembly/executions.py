@@ -1,7 +1,8 @@
 """Pairs tool spans with the calls that models asked for, though most carry no call id."""
 
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
@@ -14,7 +15,7 @@ from tracetwin_evaluators.conversation import ToolCall
 
 Call = tuple[Entry, ToolCall]
 
-_NEARBY = 100
+_NEARBY = 50
 
 
 def settle_calls(
@@ -66,26 +67,26 @@ class _Waiting:
     def take(
         self, execution: Execution, tool: str, call_id: str | None, key: int | None
     ) -> Call | None:
-        start = execution.record.started_at
+        record = execution.record
         calls = self._by_tool.get(self.named(execution.trace_id, tool) or tool, [])
-        middle = bisect_right(calls, start, key=lambda call: _asked_at(call[0]))
-        best, best_fit = None, ()
+        # A tool that starts in the same instant as a model call belongs to an earlier response.
+        middle = bisect_left(calls, record.started_at, key=lambda call: _asked_at(call[0]))
+        fits = []
         for index in range(max(middle - _NEARBY, 0), min(middle + _NEARBY, len(calls))):
             entry, step = calls[index]
             same_id = call_id is not None and call_id == step.call_id
             same_trace = entry.turn.trace_id == execution.trace_id
             same_args = entry.key == key
-            was_asked = index < middle
-            # A call that a model span shows can't have run before that span began.
-            could_be = was_asked or entry.exchange is None or same_args
-            if same_id or (
-                could_be and (same_trace or same_args or (was_asked and not step.answered))
-            ):
-                distance = abs(start - _asked_at(entry))
-                fit = (same_id, same_trace, same_args, was_asked, -distance)
-                if fit > best_fit:
-                    best, best_fit = index, fit  # type: ignore[assignment]
-        return None if best is None else calls.pop(best)
+            wait = record.started_at - _asked_at(entry)
+            if same_id or same_args:
+                may_be = True
+            elif same_trace:  # A call that is known only from a history has no true time.
+                may_be = wait >= timedelta(0) or entry.exchange is None
+            else:
+                may_be = index < middle and not step.answered
+            if may_be:
+                fits.append((same_id, same_trace, same_args, index < middle, -abs(wait), -index))
+        return calls.pop(-max(fits)[-1]) if fits else None
 
     def named(self, trace_id: str, span_name: str) -> str | None:
         """The tool that a span's name, such as `tool.find.start` or `mcp__crm__find`, is for."""
@@ -96,7 +97,7 @@ class _Waiting:
         return next((tool for tool in asked if f".{tool.lower()}." in name), None)
 
 
-def _asked_at(entry: Entry) -> Any:
+def _asked_at(entry: Entry) -> datetime:
     return entry.exchange.record.started_at if entry.exchange else entry.at
 
 

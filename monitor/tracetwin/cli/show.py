@@ -73,24 +73,24 @@ def _lines(conversation: "Conversation", full: bool) -> list[str]:
     lines = [f"{heading}  {_styled(' · '.join(str(f) for f in facts if f), dim=True)}"]
     lines += [_styled(f"incomplete: {gap}", fg="red") for gap in conversation.gaps]
     if full:
-        lines += [_row("", "system", prompt.text) for prompt in conversation.setup.prompts]
+        lines += [row("", "system", prompt.text) for prompt in conversation.setup.prompts]
     for index, step in enumerate(conversation.steps):
-        lines += _step_lines(str(index), step, full)
+        lines += step_lines(str(index), step, full)
     return lines
 
 
-def _step_lines(index: str, step: "Step", full: bool) -> list[str]:
+def step_lines(index: str, step: "Step", full: bool) -> list[str]:
     from tracetwin_evaluators.conversation import Handoff, Message
 
     if isinstance(step, Message):
-        return [_row(index, step.role, step.content + " [interrupted]" * step.interrupted)]
+        return [row(index, step.role, step.content + " [interrupted]" * step.interrupted)]
     if isinstance(step, Handoff):
-        return [_row(index, "handoff", f"{step.from_agent or '?'} → {step.to_agent or '?'}")]
-    request = _row(index, "tool", f"{step.tool} {_brief(step.args, full)}")
+        return [row(index, "handoff", f"{step.from_agent or '?'} → {step.to_agent or '?'}")]
+    request = row(index, "tool", f"{step.tool} {_brief(step.args, full)}")
     if step.error is not None:
-        return [request, _row("", "", f"✗ {_brief(step.error, full)}", fg="red")]
+        return [request, row("", "", f"✗ {_brief(step.error, full)}", fg="red")]
     outcome = _brief(step.result, full) if step.answered else "(no result was recorded)"
-    return [request, _row("", "", f"→ {outcome}", dim=True)]
+    return [request, row("", "", f"→ {outcome}", dim=True)]
 
 
 def _brief(value: object, full: bool) -> str:
@@ -102,7 +102,7 @@ def _brief(value: object, full: bool) -> str:
     return " ".join(text[:_SHOWN_CHARACTERS].split()) + "…" * (len(text) > _SHOWN_CHARACTERS)
 
 
-def _row(index: str, speaker: str, text: str, **style: Any) -> str:
+def row(index: str, speaker: str, text: str, **style: Any) -> str:
     # Indenting keeps a line of the text from passing for a step of its own.
     body = text.strip().replace("\n", "\n" + " " * (_SPEAKER_WIDTH + 5))
     name = typer.style(speaker.ljust(_SPEAKER_WIDTH), fg=_COLOURS.get(speaker))

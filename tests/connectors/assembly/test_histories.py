@@ -209,3 +209,15 @@ def test_one_trace_with_an_agent_span_for_each_turn():
     for said, reply in [("Yes", "Sure?"), ("Yes", "Done")]:
         session.span("tool", "look", "{}", "1", parent=session.span("agent", "turn", said, reply))
     assert [step[0] for step in session.outline()] == ["user", "look", "assistant"] * 2
+
+
+def test_a_tool_that_starts_in_the_same_instant_as_the_next_model_call():
+    session = Session()
+    session.turn()
+    first, second = (assistant(None, ("look", "{}", id)) for id in "ab")
+    session.model([user("Hi")], first)
+    failure = session.span("tool", "look", "{}", error="busy")
+    retry = session.model([user("Hi"), first, tool_result("a", "busy")], second)
+    failure.started_at = failure.ended_at = retry.started_at
+    session.span("tool", "look", "{}", "ok")
+    assert session.outline()[1:] == [("look", {}, "busy", "failed"), ("look", {}, "ok")]
