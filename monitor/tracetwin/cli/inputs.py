@@ -29,7 +29,7 @@ class Inputs:
             raise InputError("give either files to read, or --source with a source of the config")
         if since and files:
             raise InputError("--since applies to a --source; files are read whole")
-        self._files, self._rejected = files or [], 0
+        self._files, self._config_path, self._rejected = files or [], config, 0
         self.config: Config | None = None
         self.source: SourceConfig | None = None
         if source:
@@ -53,13 +53,15 @@ class Inputs:
         return self.source.suite
 
     def model(self) -> "TextModel | None":
-        """The config's model, for checks that ask one."""
-        if self.config is None or self.config.model is None:
-            return None
+        """The config's model, if there is a config, for checks that ask one."""
+        from tracetwin.config import load_config
         from tracetwin.models.model import Model
         from tracetwin.store.database import Database
 
-        return Model(self.config.model, Database(self.config.database), self.config.privacy)
+        if not self._config_path.exists():
+            return None
+        config = self.config or load_config(self._config_path)
+        return config.model and Model(config.model, Database(config.database), config.privacy)
 
     def finish(self) -> None:
         """A result that leaves some input out must not pass for a whole one."""

@@ -33,8 +33,8 @@ class Ingest:
     source: SourceConfig
     redactor: Redactor
     now: datetime
-    not_before: datetime = AT_ONCE
-    """No draft that changes now may settle before this watermark."""
+    has_news: bool = False
+    """Readers deliver spans again for hours, which must not pass for traffic."""
 
     def __post_init__(self) -> None:
         self._drafts = Drafts(self.session, self.source.name)
@@ -64,6 +64,7 @@ class Ingest:
                 "body": msgspec.json.encode(self.redactor.conversation(conversation)),
             }
         self._drafts.open(list(rows.values()))
+        self.has_news |= bool(rows)
 
     def add_spans(self, spans: Sequence[Span]) -> list[Reject]:
         traces: dict[str, list[Span]] = defaultdict(list)
@@ -104,6 +105,7 @@ class Ingest:
         self._remove(adopted | self._take_out_erased_users(changed))
         self._drafts.open([self._row(name, draft, stored) for name, draft in changed.items()])
         self._drafts.link({id: names[id] for id in traces if id in adopted or id not in linked})
+        self.has_news |= bool(changed)
         return rejects
 
     def _reopen(self, name: str, stored: dict[str, tuple[DraftRow, bytes]]) -> Draft:
@@ -141,10 +143,10 @@ class Ingest:
         else:
             before = stored[name][0]
             opened_at = ended_at if before.due_at is None else before.opened_at
-        idle_at = ended_at if draft.has_end_marker else max(ended_at + settle.idle, self.not_before)
+        idle_at = ended_at if draft.has_end_marker else ended_at + settle.idle
         return {
             "name": name,
-            "due_at": min(idle_at, max(opened_at + settle.max_age, self.not_before)),
+            "due_at": min(idle_at, opened_at + settle.max_age),
             "opened_at": opened_at,
             "ended_at": ended_at,
             "ingested_at": self.now,

@@ -50,6 +50,7 @@ class Poller:
         self._redactor = Redactor(config.privacy, runtime.database.secret("redaction"))
         self._settler = Settler(runtime, config, source, self._redactor)
         self._reader: Reader | None = None
+        self._backfilling = False
 
     def poll(self) -> str | None:
         """Returns what went wrong, if anything did. Raises only if that can't be recorded."""
@@ -79,6 +80,7 @@ class Poller:
             row.owner = self._runtime.replica
             if row.origin != (origin := self._source.connector.origin):
                 row.origin, row.cursor, row.watermark = origin, None, None
+            self._backfilling = self._once or row.cursor is None or row.progress is not None
             return json.loads(row.cursor) if row.cursor else None
 
     def _read_or_explain(self, cursor: Any) -> str | None:
@@ -103,6 +105,7 @@ class Poller:
             for batch in batches:
                 self._store(batch, self._with_earlier_turns(self._reader, batch))
                 self._on_progress(self._source.name, batch.progress)
+                self._backfilling |= batch.progress is not None
                 if batch.watermark:
                     watermark = batch.watermark
                     self._settle(watermark)
@@ -122,17 +125,14 @@ class Poller:
         now = self._clock.now()
         with owning(self._runtime, self._source.name) as (session, row):
             ingest = Ingest(session, self._runtime.database, self._source, self._redactor, now)
-            if row.watermark and not self._once:
-                grace = min(_LATE_GRACE, self._source.settle.idle)
-                ingest.not_before = min(row.watermark, now) + grace
             rejects = [*batch.rejects, *(ingest.add_spans(spans) if spans else ())]
             if batch.conversations:
                 ingest.add_conversations(batch.conversations)
             record_rejects(session, row, rejects, now)
             row.cursor = json.dumps(batch.cursor)
             row.watermark = batch.watermark or row.watermark
-            if spans or batch.conversations:
-                row.spans_read += len(spans)
+            row.spans_read += len(spans)
+            if ingest.has_news:
                 row.last_data_at = now
                 # Until `_conclude`, the detector is told that more is coming.
                 row.progress = batch.progress or row.progress or 0.0
@@ -142,8 +142,10 @@ class Poller:
             log.warning("input set aside", extra={"source": self._source.name, **details})
 
     def _settle(self, watermark: datetime) -> None:
-        while not self._interrupted() and self._settler.settle_page(watermark, self._clock.now()):
-            pass
+        grace = timedelta(0) if self._backfilling else min(_LATE_GRACE, self._source.settle.idle)
+        more = True
+        while more and not self._interrupted():
+            more = self._settler.settle_page(watermark, self._clock.now(), grace)
 
     def _conclude(self, error: str | None) -> None:
         now = self._clock.now()

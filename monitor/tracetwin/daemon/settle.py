@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import msgspec
 
@@ -34,10 +34,10 @@ class Settler:
     source: SourceConfig
     redactor: Redactor
 
-    def settle_page(self, watermark: datetime, now: datetime) -> bool:
+    def settle_page(self, watermark: datetime, now: datetime, grace: timedelta) -> bool:
         """Settle the drafts that are due first. False once there are no more."""
         with self.runtime.database.read() as session:
-            due = Drafts(session, self.source.name).due(watermark, _PAGE)
+            due = Drafts(session, self.source.name).due(watermark, now, grace, _PAGE)
         if due:
             self._settle(due, now)
         return len(due) == _PAGE

@@ -93,7 +93,7 @@ class Story:
             status, reason = self._wait("the replay", lambda id=replay_id: self._outcome(id))
             colour = "green" if status == "fixed" else "red"
             self._say(Text.assemble(f"{agent} ({release}): ", (status, f"bold {colour}")))
-            self._say(f"  {reason}")
+            self._say(f"  {reason or 'every check passes'}")
             self._say(f"  {self.runtime.config.public_url}/replays/{replay_id}")
 
     def _outcome(self, replay_id: int) -> tuple[str, str] | None:

@@ -6,12 +6,12 @@ conversation's stored bytes as the dictionary, which leaves little more than the
 
 import hashlib
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import zstandard
 from sqlalchemy import bindparam
-from sqlmodel import Session, col, delete, select, update
+from sqlmodel import Session, and_, col, delete, or_, select, update
 
 from tracetwin.store.database import insert
 from tracetwin.store.tables.conversations import ConversationRow, DraftRow, SetupRow, TraceRow
@@ -41,13 +41,20 @@ class Drafts:
         dictionaries = self._dictionaries([row.name for row in rows if row.due_at is None])
         return {row.name: (row, _decompress(row.body, dictionaries.get(row.name))) for row in rows}
 
-    def due(self, watermark: datetime, limit: int) -> list[tuple[DraftRow, bytes]]:
-        """The open drafts whose time has come, in order of their end."""
+    def due(
+        self, watermark: datetime, now: datetime, grace: timedelta, limit: int
+    ) -> list[tuple[DraftRow, bytes]]:
+        """The open drafts whose time has come, in order of their end.
+
+        One that is due only by being idle must also have had no new span for `grace`.
+        """
+        due_at, ended_at = col(DraftRow.due_at), col(DraftRow.ended_at)
+        just_changed = and_(col(DraftRow.ingested_at) > now - grace, DraftRow.ingested_at <= now)
         query = (
             select(DraftRow)
-            .where(self._of_source, col(DraftRow.due_at).is_not(None))
-            .where(col(DraftRow.due_at) <= watermark)
-            .order_by(col(DraftRow.ended_at), col(DraftRow.id))
+            .where(self._of_source, due_at.is_not(None), due_at <= watermark)
+            .where(or_(due_at <= ended_at, ~just_changed))
+            .order_by(ended_at, col(DraftRow.id))
             .limit(limit)
         )
         return [(row, _decompress(row.body, None)) for row in self._session.exec(query)]
