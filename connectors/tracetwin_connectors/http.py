@@ -81,6 +81,7 @@ class Api:
     ) -> None:
         self.vendor, self.url, self.per_minute = vendor, url, per_minute
         self.budget, self.account = budget or LocalBudget(), account
+        self.was_rate_limited = False
         self.server_time: datetime | None = None
         """What the server's clock said in its last answer."""
         self.client = httpx.Client(base_url=url, headers=headers, timeout=_TIMEOUT, verify=_tls())
@@ -102,6 +103,7 @@ class Api:
                 return self._send_once(method, path, options)
             except HttpError as error:
                 if error.status == 429 and paced and self.per_minute:
+                    self.was_rate_limited = True
                     fallback = next(rate_limit_pauses, None)
                     pause = error.retry_after or fallback or _RATE_LIMIT_PAUSES[-1]
                     self.budget.pause(self.account, pause)

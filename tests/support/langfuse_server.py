@@ -161,11 +161,11 @@ class LangfuseServer(VendorServer):
             for side in ("from", "to")
         )
         if kind == "traces":
-            rows = [_old_trace(versions, now) for versions in self.traces[project].values()]
-            rows = [
-                r for r in rows if r and (start or now.min.replace(tzinfo=UTC)) <= r["timestamp"]
-            ]
-            rows = [row for row in rows if not end or row["timestamp"] < end]
+            ids = {
+                s.row["traceId"] for s in self.observations[project].newest_first(now, start, end)
+            }
+            rows = [_old_trace(self.traces[project][id], now) for id in ids]
+            rows = [row for row in rows if not start or start <= row["timestamp"]]
             rows.sort(key=lambda row: (row["timestamp"], row["id"]), reverse=True)
         else:
             found = self.observations[project].newest_first(now, start, end)
@@ -211,8 +211,7 @@ def _holds(condition, row):
 
 def _old_trace(versions, now):
     """A trace appears with its first span, and gets its start, input and output from its root."""
-    if not (rows := [row for arrival, row in versions if arrival <= now]):
-        return None
+    rows = [row for arrival, row in versions if arrival <= now]
     root = next((row for row in rows if row["isRootObservation"]), {})
     return {
         **{key: rows[0].get(key) or None for key in ("sessionId", "userId", "release")},

@@ -4,6 +4,7 @@ import gzip
 import json
 import threading
 from bisect import bisect_left, insort
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import format_datetime
@@ -21,8 +22,6 @@ class Request:
     headers: object
     body: bytes
     status: int = 0
-    answer: bytes = b""
-    """Kept only if the server's `keep_answers` is set."""
     size: int = 0
     """Of the answer, before compression."""
     payloads: int = 0
@@ -92,7 +91,6 @@ class VendorServer:
         """Called first with each request. It may raise `RefusalError`, or add rows."""
         self.page_cap = lambda size: size
         """How many rows a page of that size really gets, which may be none."""
-        self.keep_answers = False
         self.requests = []
         self.lock = threading.RLock()
 
@@ -124,6 +122,10 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def handle(self):
+        with suppress(ConnectionError):  # A client hangs up on an answer that it won't read.
+            super().handle()
+
     def handle_any(self):
         vendor, url = self.server.vendor, urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -145,7 +147,6 @@ class _Handler(BaseHTTPRequestHandler):
             if status == 404:
                 answer = b'{"message": "not found"}'
         request.status, request.size = status, len(answer)
-        request.answer = answer if vendor.keep_answers else b""
         vendor.requests.append(request)
         self.send_response_only(status)
         date = format_datetime(vendor.clock(), usegmt=True)

@@ -48,7 +48,7 @@ class ObservationsFeed(Feed):
     MARK = Observation
 
     def __init__(self, api: Api, rules: ReadingRules) -> None:
-        self.api, self.rules = api, rules
+        self.api, self._session_attribute = api, rules.session_attribute
         if rules.session_attribute:
             self.sessions_a_request = 1  # A filter on metadata takes one value.
 
@@ -60,10 +60,10 @@ class ObservationsFeed(Feed):
             )
         if query.ids:
             conditions.append(_condition("stringOptions", "id", "any of", query.ids))
-        for session in query.sessions if self.rules.session_attribute else ():
-            key = {"key": self.rules.session_attribute.removeprefix("metadata.")}
-            conditions.append(_condition("stringObject", "metadata", "=", session) | key)
-        if query.sessions and not self.rules.session_attribute:
+        if query.sessions and self._session_attribute:
+            key = {"key": self._session_attribute.removeprefix("metadata.")}
+            conditions.append(_condition("stringObject", "metadata", "=", *query.sessions) | key)
+        elif query.sessions:
             conditions.append(_condition("stringOptions", "sessionId", "any of", query.sessions))
         body = self.api.get(
             "/api/public/v2/observations",

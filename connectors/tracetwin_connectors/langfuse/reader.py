@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
@@ -9,10 +9,13 @@ from tracetwin_connectors.langfuse.version3 import CountingScan, Version3Feed
 from tracetwin_connectors.polling.feed import Feed
 from tracetwin_connectors.polling.listing_scan import ListingScan
 from tracetwin_connectors.polling.pages import decode, release_number
-from tracetwin_connectors.polling.scan import Scan
+from tracetwin_connectors.polling.scan import Scan, ScanCursor
 from tracetwin_connectors.polling.window_reader import WindowReader
 
 _SELF_HOSTED_PACE = 600  # Version 3 runs on no cloud, and has no limit but small pages.
+_PAID_PACE = 60  # The smallest paid plan allows 100.
+_BEYOND_THE_FREE_PLAN = 250
+"""Spans a minute that use up the free plan's month in an afternoon."""
 
 
 class _Health(Struct):
@@ -34,12 +37,24 @@ def project_name(api: Api) -> str:
 
 
 class LangfuseReader(WindowReader[LangfuseSettings]):
+    _first_poll: datetime | None = None
+
+    def _pace(self, scan: Scan[Feed], cursor: ScanCursor, now: datetime) -> float | None:
+        """No answer names the plan until it refuses, but live traffic can rule the free one out."""
+        self._first_poll = self._first_poll or now
+        if "requests_per_minute" not in self.settings.model_fields_set:
+            if isinstance(scan, CountingScan):
+                return _SELF_HOSTED_PACE
+            arrivals = cursor.lag.arrivals_since(self._first_poll)
+            is_busy = sum(count >= _BEYOND_THE_FREE_PLAN for count in arrivals) >= 2
+            if is_busy and not self.api.was_rate_limited:
+                return _PAID_PACE
+        return self.settings.requests_per_minute
+
     def _connect(self, trail: timedelta) -> tuple[Scan[Feed], str]:
         answer = self.api.send("GET", "/api/public/health", paced=False)
         version = decode(answer, _Health, self.api.vendor).version[:20]
         server = f"Langfuse {version} at {self.api.url}"
         if () < release_number(version) < (4,):
-            if "requests_per_minute" not in self.settings.model_fields_set:
-                self.api.per_minute = _SELF_HOSTED_PACE
             return CountingScan(self.api, Version3Feed(self.api), trail), server
         return ListingScan(self.api, ObservationsFeed(self.api, self.settings), trail), server

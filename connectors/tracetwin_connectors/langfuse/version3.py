@@ -39,6 +39,7 @@ class Version3Feed(Feed):
     NAME = "v3"
     PAGE_SIZE = 100
     MARK = Observation
+    PAGES_BY_KEY = False
     sessions_a_request = 1
 
     def __init__(self, api: Api) -> None:

@@ -32,7 +32,7 @@ class LangSmithWriter(Writer):
         client = Client(
             f"{self.api.url}/api/v1",
             api_key=self.settings.api_key.get_secret_value(),
-            workspace_id=workspace and workspace.get_secret_value(),
+            workspace_id=workspace.get_secret_value() if workspace else None,
             auto_batch_tracing=False,
             retry_config=Retry(0),
             timeout_ms=20_000,

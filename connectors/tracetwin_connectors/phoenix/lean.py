@@ -126,4 +126,4 @@ def _lists_in(text: Any) -> set[str] | None:
         return None
     if isinstance(document, list):
         return {""}
-    return {key for key, value in document.items() if memoryview(value)[:1] == b"["} - {"tools"}
+    return {key for key, value in document.items() if memoryview(value)[0] == ord("[")} - {"tools"}

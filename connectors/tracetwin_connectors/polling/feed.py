@@ -55,6 +55,8 @@ class Feed(ABC):
     NAME: ClassVar[str]
     PAGE_SIZE: ClassVar[int]
     MARK: ClassVar[type[Mark]]
+    PAGES_BY_KEY: ClassVar[bool] = True
+    """If so, a token is good for a page of any size."""
     sessions_a_request = 50
 
     @abstractmethod

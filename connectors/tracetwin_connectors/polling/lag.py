@@ -37,6 +37,11 @@ class Lag(Struct):
         """History was there before reading began, so one late burst is not yet a habit."""
         self.minutes.setdefault(0, {0: 1})
 
+    def arrivals_since(self, moment: datetime) -> list[int]:
+        """How many spans arrived in each of the last minutes that had any."""
+        first = moment.timestamp() / 60
+        return [sum(counts.values()) for minute, counts in self.minutes.items() if minute >= first]
+
     @property
     def usual(self) -> timedelta:
         steps = [_high_quantile(counts) for counts in self.minutes.values()]

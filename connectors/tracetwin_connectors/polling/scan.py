@@ -13,7 +13,7 @@ from typing import ClassVar, Generic, TypeVar
 from msgspec import Struct, field
 
 from tracetwin_connectors.http import Api, HttpError, TooHeavyError
-from tracetwin_connectors.polling.feed import Feed, Mark, Query
+from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
 from tracetwin_connectors.polling.ledger import Ledger, slice_of, slice_start
 from tracetwin_connectors.polling.pages import Row, to_spans
 from tracetwin_connectors.polling.reader import Cursor
@@ -26,7 +26,7 @@ LONGEST_SPAN_UNFILTERED = timedelta(hours=2)
 _FIRST_WINDOW = timedelta(hours=1)
 _SHORT_WINDOW = timedelta(minutes=10)
 _LONGEST_WINDOW = timedelta(days=365)
-_PAGES_A_WINDOW = 8
+_PAGES_A_WINDOW = 16
 _SMALLEST_PAGE = 4
 _PATIENCE_SECONDS = 150
 _CLOCK_SLACK = timedelta(seconds=2)
@@ -68,7 +68,7 @@ class Scan(ABC, Generic[AnyFeed]):
     def __init__(self, api: Api, feed: AnyFeed, trail: timedelta) -> None:
         """The head stays `trail` behind the clock, where most rows have arrived."""
         self.api, self.feed, self.trail = api, feed, trail
-        self.page_size = float(feed.PAGE_SIZE)
+        self.page_size = feed.PAGE_SIZE
         self._window = _FIRST_WINDOW
         self._refused_since: float | None = None
 
@@ -93,7 +93,7 @@ class Scan(ABC, Generic[AnyFeed]):
         if goal - cursor.head > _SHORT_WINDOW:
             cursor.backfill_from = cursor.backfill_from or cursor.head
         while cursor.head < goal:
-            cursor.window = Window(min(goal, cursor.head + self._window), int(self.page_size))
+            cursor.window = Window(min(goal, cursor.head + self._window), self.page_size)
             for batch in self._read_window(cursor, cursor.window, now):
                 batch.watermark = min(cursor.head, goal - cursor.lag.usual)
                 yield batch
@@ -145,11 +145,10 @@ class Scan(ABC, Generic[AnyFeed]):
         try:
             rows = yield from self._read_pages(cursor, window, query, now)
         except TooHeavyError as error:
-            self.bear(error)
             self.forget_window(cursor)
             cursor.window = None
-            if window.page_size > _SMALLEST_PAGE:
-                self.page_size, self._window = window.page_size / 2, length / 2 + _CLOCK_SLACK
+            if self._shrink(window, error):
+                self._window = length / 2 + _CLOCK_SLACK
                 return
             yield from self.salvage(cursor, query, error)
             cursor.head, self.page_size = query.end, self.feed.PAGE_SIZE
@@ -171,8 +170,7 @@ class Scan(ABC, Generic[AnyFeed]):
     ) -> Generator[Batch, None, int | None]:
         count, noted = 0, set[str]()
         while cursor.window:
-            page = self.feed.page(query, window.page_size, window.token)
-            self.answered()
+            page = self._next_page(window, query)
             marks = self.feed.marks(page.rows)
             if page.next and not window.token and _is_crowded(query, marks.values()):
                 cursor.window, self._window = None, (query.end - query.start) / 8
@@ -186,8 +184,6 @@ class Scan(ABC, Generic[AnyFeed]):
             noted.update(
                 key for key, mark in marks.items() if mark.started_at >= cursor.ledger.closed
             )
-            # Slowly, so that the next refusal is far off, but not from a size that is no use.
-            self.page_size = min(self.page_size * 1.02 + 3, self.feed.PAGE_SIZE)
             window.token = page.next
             if not page.next:
                 cursor.head, cursor.window = window.end, None
@@ -197,6 +193,28 @@ class Scan(ABC, Generic[AnyFeed]):
             yield batch
         return count
 
+    def _next_page(self, window: Window, query: Query) -> Page:
+        while True:
+            try:
+                page = self.feed.page(query, window.page_size, window.token)
+            except TooHeavyError as error:
+                if not (window.token and self.feed.PAGES_BY_KEY and self._shrink(window, error)):
+                    raise
+            else:
+                self.answered()
+                # Slowly, so that the next refusal is far off.
+                self.page_size = min(self.page_size + 2, self.feed.PAGE_SIZE)
+                return page
+
+    def _shrink(self, window: Window, error: TooHeavyError) -> bool:
+        """Gently at first, as a page is often just over a limit. False at the smallest size."""
+        factor = 0.4 if self._refused_since else 0.8
+        self.bear(error)
+        if window.page_size <= _SMALLEST_PAGE:
+            return False
+        self.page_size = window.page_size = int(window.page_size * factor)
+        return True
+
 
 def _is_crowded(query: Query, marks: Iterable[Mark]) -> bool:
     """Whether a first page shows that the watermark would stand still for too many more."""
@@ -204,4 +222,4 @@ def _is_crowded(query: Query, marks: Iterable[Mark]) -> bool:
     length = query.end - query.start
     if len(starts) < 100 or length <= _FIRST_WINDOW:
         return False
-    return (max(starts) - min(starts)) * _PAGES_A_WINDOW * 8 < length
+    return (max(starts) - min(starts)) * _PAGES_A_WINDOW * 4 < length

@@ -40,6 +40,7 @@ class WindowReader(VendorReader[Settings]):
             if begin := self._new_start(position.since, now):
                 position.rewind(begin)
         position.since = self._since or position.since
+        self.api.per_minute = self._pace(scan, position, now)
         try:
             yield from scan.poll(position, now, first=cursor is None)
         except HttpError as error:
@@ -57,6 +58,9 @@ class WindowReader(VendorReader[Settings]):
                     age = "day" if days == 1 else f"{days} days, but none in the last day"
                     return f"{server} has spans from the last {age}"
         return f"{server} has no span from the last 30 days"
+
+    def _pace(self, scan: Scan[Feed], cursor: ScanCursor, now: datetime) -> float | None:
+        return self.settings.requests_per_minute
 
     def _near_the_beginning(self) -> timedelta:
         is_batched = self._connected()[0].feed.sessions_a_request > 1
