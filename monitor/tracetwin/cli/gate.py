@@ -16,6 +16,7 @@ from tracetwin.cli.replay_options import (
     Seed,
     adjusted,
     load_cases,
+    prints_aside,
 )
 
 
@@ -47,7 +48,8 @@ def gate(
     from tracetwin.replay.runs.summary import headline, junit_cases, markdown, reliability
     from tracetwin_evaluators.errors import InputError
 
-    cases, rig = load_cases(dataset, agent, source, config, history)
+    with prints_aside(as_json):
+        cases, rig = load_cases(dataset, agent, source, config, history)
     if rig.agent is None:
         raise InputError(
             'there is no agent to test; add one under "agents", or pass --agent', dataset
@@ -57,7 +59,8 @@ def gate(
     rig = adjusted(rig, seed, noise, persona, repeats=repeats, parallel=parallel)
     runs = History(history)
     runs.prepared()  # Better to fail now than after the run.
-    results = asyncio.run(run_cases(cases, rig, on_result=None if as_json else print_status))
+    with prints_aside(as_json):
+        results = asyncio.run(run_cases(cases, rig, on_result=None if as_json else print_status))
     kept = runs.record(results)
     if as_json:
         for result in results:

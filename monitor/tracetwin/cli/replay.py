@@ -17,6 +17,7 @@ from tracetwin.cli.replay_options import (
     Seed,
     adjusted,
     load_cases,
+    prints_aside,
 )
 
 if TYPE_CHECKING:
@@ -50,13 +51,14 @@ def replay(
     from tracetwin.replay.runs.history import result_line
     from tracetwin.replay.runs.runner import run_cases
 
-    if case.isdecimal() and not Path(case).exists():
-        cases, rig = _load_stored(int(case), agent, config)
-    else:
-        cases, rig = load_cases(Path(case), agent, source, config, history)
-    branch = Branch(from_turn or 1, say) if from_turn or say else None
-    rig = replace(adjusted(rig, seed, noise, persona, repeats=repeats), branch=branch)
-    results = asyncio.run(run_cases(cases, rig))
+    with prints_aside(as_json):
+        if case.isdecimal() and not Path(case).exists():
+            cases, rig = _load_stored(int(case), agent, config)
+        else:
+            cases, rig = load_cases(Path(case), agent, source, config, history)
+        branch = Branch(from_turn or 1, say) if from_turn or say else None
+        rig = replace(adjusted(rig, seed, noise, persona, repeats=repeats), branch=branch)
+        results = asyncio.run(run_cases(cases, rig))
     for result in results:
         if as_json:
             print_json(result_line(result))

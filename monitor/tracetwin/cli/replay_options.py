@@ -1,5 +1,7 @@
 """What `replay`, `gate` and `compare` share: their options, and the rig that those describe."""
 
+import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -33,6 +35,11 @@ Noise = Annotated[
 ]
 PersonaName = Annotated[Persona | None, typer.Option(help="How every caller behaves.")]
 HistoryPath = Annotated[Path, typer.Option(help="The folder in which runs are kept.")]
+
+
+def prints_aside(as_json: bool) -> AbstractContextManager[object]:
+    """The user's mocks and checks run in this process, and may print."""
+    return redirect_stdout(sys.stderr if as_json else sys.stdout)
 
 
 def load_cases(

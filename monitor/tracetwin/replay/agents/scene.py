@@ -33,7 +33,6 @@ class Scene:
     zone: str
     seed: int
     model: "Model | None" = None
-    twin_may_block: bool = False
     session: str = field(default_factory=lambda: secrets.token_hex(16))
     """Never the recording's id, or an agent with a memory would resume the real conversation."""
     steps: list[Step] = field(default_factory=list)
@@ -68,14 +67,17 @@ class Scene:
     async def call(self, tool: str, args: Any, batch: int | None = None) -> Answer:
         step = ToolCall(tool=tool, args=args, agent=self.active, batch=batch, answered=False)
         index = self._add(step)
-        if self.twin_may_block:
-            answer = await asyncio.to_thread(self.twin.resolve, tool, args, self.active)
-        else:
-            answer = self.twin.resolve(tool, args, self.active)
+        # A model or a mock function may take its time, which must hold up no other conversation.
+        answer = await asyncio.to_thread(self.twin.resolve, tool, args, self.active)
         self.answers[index] = answer
         if answer.source != "unresolved":
             step.result, step.error, step.answered = answer.result, answer.error, True
         return answer
+
+    def awaited_tool(self) -> str | None:
+        """The tool whose answer the twin still owes."""
+        calls = ((n, step) for n, step in enumerate(self.steps) if isinstance(step, ToolCall))
+        return next((call.tool for index, call in calls if index not in self.answers), None)
 
     def sub_agent_behind(self, tool: str) -> str | None:
         """The recording's sub-agent that a tool hands over to, if it is a handoff."""

@@ -13,6 +13,7 @@ from tracetwin.models import ModelError
 from tracetwin.replay.agents.contract import Agent, AgentCrashedError, AgentUnreachableError
 from tracetwin.replay.agents.scene import RunawayError, Scene
 from tracetwin.replay.callers.build import make_caller
+from tracetwin.replay.callers.caller import CallerReport
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.divergence import first_divergence
 from tracetwin.replay.runs.judging import Evidence, judge_attempt
@@ -28,8 +29,8 @@ class Rehearsal:
     def __init__(self, case: Case, rig: Rig, seed: int) -> None:
         self._case, self._rig = case, rig
         recording = case.conversation or Conversation(case.id, [])
-        self._model = rig.model and rig.model.about(recording, rig.conversation_id, seed)
-        roles = dict.fromkeys(rig.limits.model_plays, self._model)
+        model = rig.model and rig.model.about(recording, rig.conversation_id, seed)
+        roles = dict.fromkeys(rig.limits.model_plays, model)
         now = case.now or datetime.now(ZoneInfo(case.timezone))
         twin = Twin(
             case.conversation,
@@ -49,7 +50,6 @@ class Rehearsal:
             case.timezone,
             seed,
             model=rig.agent_model and rig.agent_model.about(recording, rig.conversation_id, seed),
-            twin_may_block=bool(roles.get("twin")),
         )
         self._agent_opens = case.agent_speaks_first or bool(rig.agent and rig.agent.greets)
         if not self._agent_opens:
@@ -69,9 +69,7 @@ class Rehearsal:
         started = time.perf_counter()
         completion, trouble = await self._converse_within_limits(agent, on_turn)
         seconds = round(time.perf_counter() - started, 3)
-        if self._model:  # Checks and the caller's report may wait on it.
-            return await asyncio.to_thread(self._judge, completion, trouble, seconds)
-        return self._judge(completion, trouble, seconds)
+        return await asyncio.to_thread(self._judge, completion, trouble, seconds)
 
     async def _converse_within_limits(
         self, agent: Agent, on_turn: Callable[[], None]
@@ -81,6 +79,8 @@ class Rehearsal:
             async with _limit(limits.timeout) as whole:
                 completion = await self._converse(agent, on_turn)
         except TimeoutError:
+            if tool := self._scene.awaited_tool():
+                return "unavailable", f"the twin took too long to answer {tool}"
             if whole.expired():
                 return "timeout", f"the call took more than {limits.timeout.total_seconds():g} s"
             return (
@@ -91,7 +91,7 @@ class Rehearsal:
             return "crashed", f"the agent crashed: {error}"
         except RunawayError as error:
             return "step_limit", str(error)
-        except (AgentUnreachableError, ModelError) as error:
+        except (AgentUnreachableError, ModelError, OSError) as error:
             return "unavailable", str(error)
         if completion == "turn_limit":
             return completion, f"the call was not over after {limits.max_turns} turns"
@@ -135,7 +135,7 @@ class Rehearsal:
             caller = self._caller.report(replay) if self._caller else None
         except ModelError as error:
             caller, completion, trouble = None, "unavailable", str(error)
-        replay.ending = _ending(completion, gave_up=bool(caller and caller.ending == "gave_up"))
+        replay.ending = _ending(scene.recording, replay, caller)
         report = run_checks(case, self._rig, replay)
         if case.end_state:
             report.verdicts.append(check_end_state(case.end_state, scene.twin))
@@ -188,10 +188,15 @@ def run_checks(case: Case, rig: Rig, conversation: Conversation) -> Report:
     )
 
 
-def _ending(completion: Completion, gave_up: bool) -> Ending | None:
-    if completion not in ("caller_ended", "agent_ended"):
-        return None
-    return "hung_up" if gave_up else "completed"
+def _ending(
+    recording: Conversation, replay: Conversation, caller: CallerReport | None
+) -> Ending | None:
+    """Checks excuse much by an ending, so a replay claims none that production wouldn't report."""
+    if caller and caller.ending == "gave_up":
+        return "hung_up"
+    if first_divergence(recording.steps[-1:], replay.steps[-1:]) is None:
+        return recording.ending
+    return "completed" if recording.ending and caller and caller.ending == "finished" else None
 
 
 def _limit(duration: timedelta) -> asyncio.Timeout:

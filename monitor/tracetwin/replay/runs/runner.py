@@ -3,7 +3,6 @@
 import asyncio
 import zlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from tracetwin.replay.agents.contract import Agent
 from tracetwin.replay.agents.opening import open_agent
@@ -12,6 +11,7 @@ from tracetwin.replay.runs.attempt import Rehearsal, run_checks
 from tracetwin.replay.runs.judging import judge_case
 from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.replay.runs.rig import Rig
+from tracetwin.replay.runs.threads import AbandonableThreads
 from tracetwin_evaluators.errors import InputError
 
 # Within the 256 open files that macOS allows a process by default.
@@ -28,10 +28,9 @@ async def run_cases(
     """A result for each case, in order. Raises `InputError` if the agent must not be run."""
     if rig.agent is None:
         return [_recheck(case, rig) for case in cases]
+    asyncio.get_running_loop().set_default_executor(AbandonableThreads())
     async with open_agent(rig.agent, rig.limits, rig.show_output) as agent:
-        parallel = _parallel(agent, rig)
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(parallel + 1))
-        slots = asyncio.Semaphore(parallel)
+        slots = asyncio.Semaphore(_parallel(agent, rig))
 
         async def attempt(case: Case, repeat: int) -> Attempt:
             # From the case's id and not its place, so that it runs the same in any company.

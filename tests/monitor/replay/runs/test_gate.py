@@ -82,6 +82,20 @@ def test_a_release_is_decided_reported_and_compared(project, tmp_path):
     assert project("compare", 2, 1).returncode == 0
 
 
+def test_a_mock_that_prints_and_hangs_spoils_only_its_own_case(project, tmp_path):
+    (tmp_path / "evals/cases/slow.py").write_text(
+        "import time\nprint('loaded')\ndef lookup(state, **args): print('called'); time.sleep(600)"
+    )
+    with (tmp_path / "evals/cases/failing.yaml").open("a") as case:
+        case.write("mocks: [{tool: lookup_policy, python: 'slow:lookup'}]\n")
+    dataset = tmp_path / "evals/dataset.yaml"
+    dataset.write_text(
+        json.dumps(json.loads(dataset.read_text()) | {"replay": {"turn_timeout": 3}})
+    )
+    result = project("gate", "../evals", "--agent", "good", "--json")
+    assert [line["status"] for line in json_lines(result)] == ["inconclusive", "passed"]
+
+
 def test_replay_shows_the_failing_step_and_the_twins_layer(project):
     result = project("replay", "../evals/cases/failing.yaml", "--agent", "bad")
     assert result.returncode == 1

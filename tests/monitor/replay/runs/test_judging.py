@@ -68,6 +68,14 @@ def test_doing_nothing_is_not_a_fix(tmp_path, code, check):
     assert not replay(python_agent(tmp_path, code), case, suite=suite).green
 
 
+def test_hanging_up_as_the_recording_did_is_not_taken_for_a_completed_call(tmp_path):
+    suite, call = suite_of({"type": "NotAbandoned"}), recording()
+    del call.steps[1:]
+    call.steps[0].content = "Can you file my claim?"
+    agent = python_agent(tmp_path, "def build(): return lambda text: None")
+    assert replay(agent, case_of(call, suite), suite=suite).status == "reproduced"
+
+
 def test_leaving_out_a_forbidden_call_is_a_fix(tmp_path):
     suite = suite_of({"type": "ForbiddenCall", "tool_name": "file_fnol_claim"})
     case = case_of(recording(looks_up=True), suite)

@@ -6,9 +6,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlmodel import delete, select
 
+from tests.support.cli import json_lines, tracetwin
 from tests.support.replaying import CHECK, SUITE, TOOLS, recording
 from tests.support.servers import running, wait_for
+from tests.support.slack_server import links, slack_server, text_of
+from tracetwin.alerts import channels
+from tracetwin.alerts.outbox import deliver
 from tracetwin.config import load_config
+from tracetwin.regression.monitor import review
 from tracetwin.replay.cases.stored import make_case
 from tracetwin.replay.runs.execution import MAX_STARTS
 from tracetwin.replay.runs.results import CaseResult
@@ -16,6 +21,7 @@ from tracetwin.runtime import Runtime
 from tracetwin.store.packing import unpack
 from tracetwin.store.settling import store_settled
 from tracetwin.store.tables.conversations import ConversationRow
+from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 from tracetwin.store.tables.sources import ReplicaRow
 from tracetwin_evaluators.errors import InputError
@@ -39,6 +45,12 @@ def held():
 """
 OTHER_REPLICA = """
 import time
+from tests.support.cli import json_lines, tracetwin
+from tests.support.slack_server import links, slack_server, text_of
+from tracetwin.alerts import channels
+from tracetwin.alerts.outbox import deliver
+from tracetwin.regression.monitor import review
+from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.config import load_config
 from tracetwin.runtime import Runtime
 from tracetwin.store.database import Database
@@ -61,13 +73,14 @@ def start(tmp_path, database, database_url):
         for settled in store_settled(session, database, "claims", judged, datetime.now(UTC))[0][:3]:
             make_case(session, settled.id, datetime.now(UTC))
 
-    def start(**replay):
+    def start(slack=None, **replay):
         agents = {name: {"python": f"agent:{name}"} for name in ("good", "bad", "held", "gone")}
         source = {"name": "claims", "type": "file", "path": "calls", "suite": "suite.yaml"}
         config = {
             "database": database_url,
             "sources": [source | {"agents": agents}],
             "replay": replay,
+            "slack": slack,
         }
         (tmp_path / "tracetwin.yaml").write_text(json.dumps(config))
         runtime = Runtime(load_config(tmp_path / "tracetwin.yaml"), database)
@@ -101,6 +114,35 @@ def test_replays_are_run_stored_and_counted(start, database, capfd):
     runtime.replays.stop()
     assert b'{source="claims",status="fixed"} 1.0' in runtime.metrics.render()
     assert "POL-1234" not in "".join(capfd.readouterr())
+
+
+@sqlite_only
+def test_a_result_is_posted_once_to_the_thread_of_its_incident(start, database):
+    with slack_server() as slack:
+        runtime, now = start(slack=slack.bot), datetime.now(UTC)
+        config = runtime.config
+        with database.write() as session:
+            about = {"source": "claims", "kind": "failure_rate", "subject": CHECK["name"]}
+            times = dict.fromkeys(("began_at", "opened_at", "updated_at"), now)
+            counts = {"began_sequence": 1, "opened_sequence": 3, "after_hits": 3, "after_total": 4}
+            session.add(IncidentRow(**about, **times, **counts))
+        with database.write() as session:
+            review(session, config, config.sources[0], now)
+        runtime.replays.submit(1, "good")
+        runtime.replays.drain()
+        while deliver(database, channels(config), now := now + timedelta(minutes=1)):
+            pass
+    _, reply = slack.messages
+    assert reply["thread_ts"]
+    assert "against good: fixed" in text_of(reply)
+    assert links(reply)["Replay"].endswith("/replays/1")
+
+
+@sqlite_only
+def test_a_stored_case_replays_from_the_command_line(start, tmp_path):
+    start()
+    result = tracetwin("replay", 1, "--agent", "bad", "--json", cwd=tmp_path)
+    assert (result.returncode, json_lines(result)[0]["status"]) == (1, "reproduced")
 
 
 @sqlite_only
