@@ -1,0 +1,26 @@
+# Copy to .github/workflows/. It replays the cases that `tracetwin cases export cases/` wrote
+# against the agent in the pull request.
+name: Agent gate
+
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      # Your agent's requirements, with tracetwin among them.
+      - run: pip install -r requirements.txt
+      - run: tracetwin gate cases/ --repeats 3 --junit gate.xml --summary "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: gate
+          path: gate.xml
