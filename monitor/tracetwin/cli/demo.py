@@ -19,7 +19,10 @@ def demo(
         Path | None, typer.Option(help="Keep the config, traces and database in this new folder.")
     ] = None,
     listen: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Where to serve the pages.")
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT", help="Where to serve. Beyond loopback, set TRACETWIN_TOKEN."
+        ),
     ] = None,
     stay: Annotated[
         float | None,

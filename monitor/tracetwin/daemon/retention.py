@@ -23,6 +23,7 @@ from tracetwin.store.vacuum import drop_unused_setups, give_space_back
 from tracetwin.web import audit
 
 _PAGE = 500
+_READ_AGAIN_WITHIN = timedelta(days=1)  # Readers look back for late spans for hours.
 
 
 def apply_retention(runtime: Runtime, now: datetime) -> None:
@@ -57,7 +58,7 @@ def _expire_conversations(
     if expired:
         tombstones = Tombstones(session, database, source)
         marks = [(tombstones.of_name(name), ended_at) for _, name, ended_at in expired]
-        tombstones.add_all(marks, expires_at=now + rule.max_age)
+        tombstones.add_all(marks, expires_at=now + max(rule.max_age, _READ_AGAIN_WITHIN))
         Drafts(session, source).delete_settled([name for _, name, _ in expired])
         session.exec(delete(ConversationRow).where(id.in_([row[0] for row in expired])))
     return len(expired) == _PAGE

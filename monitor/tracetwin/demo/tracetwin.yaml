@@ -1,4 +1,3 @@
-# An ordinary config. The demo fills in the three placeholders.
 listen: $listen
 sources:
   - name: claims

@@ -1,6 +1,7 @@
 """The folder that a team would keep for the sample agent: config, suite and records."""
 
 import json
+import os
 import socket
 from pathlib import Path
 from string import Template
@@ -24,6 +25,8 @@ def write_workspace(folder: Path, listen: str, connector: dict[str, str], webhoo
         connector="\n    ".join(f"{key}: {json.dumps(value)}" for key, value in connector.items()),
         webhook_url=webhook_url,
     )
+    if "TRACETWIN_TOKEN" in os.environ:
+        config += 'auth: {token: "${TRACETWIN_TOKEN}"}\n'
     path = folder / "tracetwin.yaml"
     path.write_text(config)
     return path

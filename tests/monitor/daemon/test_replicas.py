@@ -1,0 +1,97 @@
+from datetime import timedelta
+from threading import Event
+
+import pytest
+
+from tests.support.workspace import Workspace
+from tracetwin.daemon.budget import SharedBudget
+from tracetwin.daemon.clock import Clock
+from tracetwin.daemon.once import run_once
+from tracetwin.daemon.poll import Poller
+from tracetwin.daemon.replicas import TakenOverError, beat, is_assigned, leave, owning
+from tracetwin.runtime import Runtime
+from tracetwin.store.database import Database
+from tracetwin_connectors.http import BURST_SECONDS
+from tracetwin_connectors.source import SourceError
+from tracetwin_evaluators.errors import InputError
+
+SOURCES = ("a", "b", "c", "d")
+
+
+@pytest.fixture
+def replicas(tmp_path, postgres):
+    workspace = Workspace(tmp_path, database=postgres.new_database())
+    [source] = workspace.settings["sources"]
+    workspace.configure(sources=[source | {"name": name} for name in SOURCES])
+    config = workspace.config
+    runtimes = [Runtime(config, Database(config.database), replica=name) for name in "12"]
+    for runtime in runtimes:
+        beat(runtime)
+    yield runtimes
+    for runtime in runtimes:
+        runtime.database.close()
+
+
+def assigned(runtime):
+    return [name for name in SOURCES if is_assigned(runtime, name)]
+
+
+def test_sources_are_shared_and_those_of_a_replica_that_left_are_taken_over(replicas):
+    first, second = replicas
+    assert (assigned(first), assigned(second)) == (["a", "c"], ["b", "d"])
+    leave(first)
+    assert (assigned(first), assigned(second)) == ([], list(SOURCES))
+
+
+def test_a_former_owner_cannot_commit(replicas):
+    first, second = replicas
+    for runtime in replicas:
+        Poller(runtime, runtime.config, runtime.config.source("a"), Clock()).poll()
+        with owning(runtime, "a") as (_, row):
+            assert row.last_success_at
+        leave(first)
+    with pytest.raises(TakenOverError), owning(first, "a"):
+        pass
+
+
+def test_a_single_run_is_refused_beside_live_daemons(replicas):
+    with pytest.raises(InputError, match="stop the running daemons first: 1, 2"):
+        run_once(replicas[0].config)
+
+
+class Waits(Event):
+    """Notes how long a request would wait, instead of waiting."""
+
+    def __init__(self):
+        super().__init__()
+        self.seconds = []
+
+    def wait(self, timeout):
+        self.seconds.append(timeout)
+
+
+@pytest.fixture
+def budgets(tmp_path, database, monkeypatch):
+    with database.read() as session:
+        clock = [database.now(session)]
+    monkeypatch.setattr(Database, "now", lambda *_: clock[0])
+    config, waits = Workspace(tmp_path).config, Waits()
+    return [SharedBudget(Runtime(config, database, stopping=waits)) for _ in "12"], waits, clock
+
+
+def test_replicas_share_one_pace_for_an_account(budgets):
+    both, waits, _ = budgets
+    for budget in both * 3:
+        budget.take("langfuse", per_minute=6)
+    assert waits.seconds == [10 * turn - BURST_SECONDS for turn in range(6)]
+
+
+def test_a_pause_holds_for_all_replicas_and_a_clock_set_back_does_not_lengthen_it(budgets):
+    (first, second), waits, clock = budgets
+    first.pause("langfuse", 40)
+    clock[0] -= timedelta(days=1)
+    second.take("langfuse", per_minute=60)
+    assert waits.seconds == [40]
+    first.pause("langfuse", 900)
+    with pytest.raises(SourceError, match="rate limited"):
+        second.take("langfuse", per_minute=60)
