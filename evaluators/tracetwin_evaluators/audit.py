@@ -39,7 +39,7 @@ class Audit:
         for check in self._suite.checks if total else ():
             counts = self.outcomes[check.name]
             messages = [
-                f'tool "{tool}" was never seen; {suggest(tool, self._tools)}'
+                f'tool "{tool}" was never seen; {self._hint(tool)}'
                 for tool in check.tools
                 if not any(is_named(seen, tool) for seen in self._tools)
             ]
@@ -49,3 +49,7 @@ class Audit:
                 messages.append(f"never applied to any of {total:,} conversations")
             found += [Concern(check.name, message) for message in messages]
         return found
+
+    def _hint(self, tool: str) -> str:
+        hint = suggest(tool, self._tools)
+        return hint if hint.startswith("did") else "check its spelling"

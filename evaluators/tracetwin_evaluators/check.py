@@ -22,9 +22,9 @@ from tracetwin_evaluators.expressions.expression import (
     used_definitions,
 )
 from tracetwin_evaluators.expressions.functions import UnknownError
-from tracetwin_evaluators.finding import Finding, broke, skipped
+from tracetwin_evaluators.finding import Finding, broke, found_by, skipped
 from tracetwin_evaluators.options import Duration, Options, key_error
-from tracetwin_evaluators.user_code import fingerprint
+from tracetwin_evaluators.user_code import SCRIPTS, fingerprint
 from tracetwin_evaluators.verdict import Severity, Verdict
 from tracetwin_evaluators.watchdog import HungError, run_within
 from tracetwin_evaluators.writes import words
@@ -65,6 +65,7 @@ class Check(Options):
     revision: ClassVar[int] = 1
     """Raised when a change to a built-in check's code could change its outcomes."""
     deterministic: ClassVar[bool] = True
+    """False for a check that asks `context.model`."""
 
     type: str = ""
     """The kind of check: a built-in one, or `module:Class` for your own."""
@@ -86,7 +87,7 @@ class Check(Options):
     """Apply only to these releases."""
     agent: NameList = ""
     """Look only at the steps of these sub-agents."""
-    timeout: Duration = timedelta(seconds=10)
+    timeout: Duration = Field(timedelta(seconds=10), gt=timedelta(0))
     """How long your own code, or a model, may take on one conversation."""
 
     @abstractmethod
@@ -97,18 +98,7 @@ class Check(Options):
 
     def verdict(self, context: Context) -> Verdict:
         """Never raises: a check that breaks or hangs gives an `error`."""
-        try:
-            found = self._find(context)
-        except UnknownError as unknown:
-            found = skipped(unknown.args[0])
-        except ExpressionError as error:
-            found = broke(str(error), "expression failed")
-        except HungError as error:
-            found = broke(str(error), "hung")
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            found = broke(f"{type(error).__name__}: {error}", f"raised {type(error).__name__}")
+        found = found_by(self._find, context)
         reason, step, signature = found.reason, found.step, found.signature
         if found.outcome == "fail":
             last = len(context.conversation.steps) - 1
@@ -164,23 +154,35 @@ class Check(Options):
         return compile_expression(source, tuple(self.let.items()), at_call)
 
     def _find(self, context: Context) -> Finding:
-        conversation = context.conversation
-        if self.release and not is_named(conversation.release, self.release):
+        if self.release and not is_named(context.conversation.release, self.release):
             return skipped("the check is for another release")
-        if self.when and not self.expression(self.when, False).holds(at_end(context)):
-            return skipped(f"does not apply: {' '.join(self.when.split())} is false")
-        if self.agent:
-            context = context.scoped(self.agent)
-            if not context.calls() and not context.messages():
-                return skipped("the agent that the check is for took no part")
-        # Built-in checks take linear time and wait for nothing, so they need no watching.
-        if self.built_in and self.deterministic:
-            return self.evaluate(context)
+        try:
+            if self.when and not self.expression(self.when, False).holds(at_end(context)):
+                return skipped(f"does not apply: {' '.join(self.when.split())} is false")
+            if self.agent:
+                context = context.scoped(self.agent)
+                if not context.calls() and not context.messages():
+                    return skipped("the agent that the check is for took no part")
+            # Built-in checks take linear time and wait for nothing, so they need no watching.
+            if self.built_in and self.deterministic:
+                return self.evaluate(context)
+            return self._evaluate_watched(context)
+        except UnknownError as unknown:
+            return skipped(unknown.args[0])
+        except ExpressionError as error:
+            return broke(str(error), "expression failed")
+        except HungError as error:
+            return broke(str(error), "hung")
+
+    def _evaluate_watched(self, context: Context) -> Finding:
         seconds = self.timeout.total_seconds()
-        found = run_within(seconds, partial(self.evaluate, context), f"{self.name} {self.version}")
-        if not isinstance(found, Finding):
-            raise TypeError("evaluate() must return passed(), failed(…) or skipped(…)")
-        return found
+        # Another process could not reach the model, nor a class that lives only in this one.
+        if self.deterministic and (script := SCRIPTS.get(self.__class__)):
+            from tracetwin_evaluators.worker import evaluate_apart
+
+            options = self.model_dump(exclude_defaults=True, by_alias=True)
+            return evaluate_apart(script, self.type, options, context, seconds)
+        return run_within(seconds, partial(self.evaluate, context), f"{self.name} {self.version}")
 
     def _tools(self) -> Iterator[str]:
         for name, field in self.__class__.model_fields.items():
@@ -196,7 +198,7 @@ class Check(Options):
         if not self.name:
             tools = listed(getattr(self, "tool_name", ""))[:1]
             name = "-".join([*words(self.type), *filter(None, tools)])
-            self.__dict__["name"] = re.sub(r"[^\w.-]", "", name)[:80]
+            self.__dict__["name"] = re.sub(r"[^\w.-]", "", name)[:80].rstrip("-_")
         if "/" in self.name or not self.name.isprintable():
             raise key_error("name", "name: goes into links, so it can't hold a slash or line break")
         try:

@@ -29,9 +29,9 @@ def listed(names: Names) -> list[str]:
 
 
 def is_named(name: str | None, names: Names) -> bool:
-    return name is not None and any(
-        name == wanted or ("*" in wanted and fnmatchcase(name, wanted)) for wanted in listed(names)
-    )
+    if isinstance(names, str):
+        return name == names or ("*" in names and name is not None and fnmatchcase(name, names))
+    return name in names or ("*" in "".join(names) and any(is_named(name, each) for each in names))
 
 
 def either(names: Names) -> str:

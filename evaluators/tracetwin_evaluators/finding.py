@@ -1,11 +1,14 @@
 """What a check returns. The suite adds the check's name and version to make a verdict."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from msgspec import Struct
 
 from tracetwin_evaluators.verdict import Outcome
+
+Subject = TypeVar("Subject")
 
 _NAME = re.compile(r"(?!.*\d{3})[A-Za-z_][\w.\-\[\]*]{0,79}", re.ASCII)
 
@@ -44,6 +47,19 @@ def skipped(reason: str) -> Finding:
 def broke(reason: str, signature: str, step: int | None = None) -> Finding:
     """The check itself could not be carried out."""
     return Finding("error", reason, step, (), signature)
+
+
+def found_by(evaluate: Callable[[Subject], object], subject: Subject) -> Finding:
+    """What a function finds, or an `error` if it breaks."""
+    try:
+        found = evaluate(subject)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        return broke(f"{type(error).__name__}: {error}", f"raised {type(error).__name__}")
+    if isinstance(found, Finding):
+        return found
+    return broke("evaluate() must return passed(), failed(…) or skipped(…)", "returned no finding")
 
 
 def safe_name(name: object) -> str:

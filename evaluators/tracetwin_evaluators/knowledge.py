@@ -18,8 +18,8 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message
 from tracetwin_evaluators.spoken import Day
 from tracetwin_evaluators.spoken.calendar import SHIFTS, numeric_dates, shifts, written_dates
-from tracetwin_evaluators.spoken.numerals import written_numbers
-from tracetwin_evaluators.spoken.spelling import tokens
+from tracetwin_evaluators.spoken.numerals import has_number_words, written_numbers
+from tracetwin_evaluators.spoken.spelling import spells, tokens
 from tracetwin_evaluators.values import leaves
 
 _BEFORE_THE_START = -1
@@ -28,6 +28,7 @@ _TIME_ZONES = (timedelta(hours=-10), timedelta(hours=12))
 _NATIONAL_PHONE_DIGITS = 10
 _WORDS_CARRIED_OVER = 16
 _A_LEAP_YEAR = 2000
+_QUOTED_DATE = re.compile(r'"\d{4}-\d\d-\d\d')
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 
 Reader = Callable[[str], Iterable[Hashable]]
@@ -128,7 +129,9 @@ class Knowledge:
                 return True
             word = spoken.squashed(value)
             return self._spelt.has(word, end) or self._spelt_by_the_agent.has(word, end)
-        return self._message_numbers.has(abs(value), end) or self._all_numbers.has(abs(value), end)
+        return self._message_numbers.has(abs(value), end) or self._numbers_in_words.has(
+            abs(value), end
+        )
 
     def _has_word(self, word: str, end: int) -> bool:
         return (
@@ -175,7 +178,7 @@ class Knowledge:
             arguments = _as_text(call.args)
             if call.error is None:
                 # What a search finds is for the date that was asked, and seldom repeats it.
-                asked = re.findall(r'"\d{4}-\d\d-\d\d', arguments)
+                asked = _QUOTED_DATE.findall(arguments)
                 texts.append((index, " ".join([_as_text(call.result), *asked])))
             else:
                 # An error often repeats the very id that was made up.
@@ -231,15 +234,16 @@ class Knowledge:
 
     @cached_property
     def _spelt_by_the_agent(self) -> _Index:
-        return _Index((index, spoken.identifiers(text)) for index, text in self._agent)
+        return _Index((i, spoken.identifiers(text)) for i, text in self._agent if spells(text))
 
     @cached_property
     def _message_numbers(self) -> _Index:
         return _Index((i, written_numbers(text)) for i, text in self._caller + self._agent)
 
     @cached_property
-    def _all_numbers(self) -> _Index:
-        return _Index((i, spoken.numbers(text)) for i, text in self._caller + self._agent)
+    def _numbers_in_words(self) -> _Index:
+        messages = self._caller + self._agent
+        return _Index((i, spoken.numbers(text)) for i, text in messages if has_number_words(text))
 
     @cached_property
     def _shifts(self) -> _Index:

@@ -1,10 +1,11 @@
 """Compares arguments with what a check expects of them, and says where they differ."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any
 
 from msgspec import UNSET, Struct
+from msgspec.json import encode
 from pydantic import AfterValidator
 
 from tracetwin_evaluators import paths
@@ -63,6 +64,8 @@ def mismatch(expected: Any, actual: Any, exact: bool = False) -> Mismatch | None
     if type(expected) is str:
         if expected == actual:
             return None
+        if "{" not in expected and "[" not in expected:
+            return Mismatch(expected, actual)
         # JSON in text is one value, so nothing in it is an operator, a path or optional.
         return (
             None if actual is not UNSET and same(expected, actual) else Mismatch(expected, actual)
@@ -70,6 +73,9 @@ def mismatch(expected: Any, actual: Any, exact: bool = False) -> Mismatch | None
     if isinstance(expected, dict):
         if expected and next(iter(expected)) in _OPERATORS:
             return None if _satisfies(expected, actual, exact) else Mismatch(expected, actual)
+        # Python's own comparison is far quicker, but takes true for 1; the JSON tells them apart.
+        if expected == actual and encode(expected) == encode(actual):
+            return None
         return _object_mismatch(expected, decoded(actual), exact)
     if isinstance(expected, list):
         actual = decoded(actual)
@@ -146,8 +152,7 @@ def pair_up(
         asked: dict[int, tuple[int, int] | None] = {newcomer: None}
         waiting = [newcomer]
         for seeker in waiting:
-            item = next((at for at in free if fits(wanted[seeker], offered[at])), None)
-            if item is not None:
+            if (item := _first_fit(wanted[seeker], offered, free, fits)) is not None:
                 free.remove(item)
                 taken[item] = seeker
                 while move := asked[seeker]:
@@ -159,6 +164,15 @@ def pair_up(
                     asked[holder] = (at, seeker)
                     waiting.append(holder)
     return taken
+
+
+def _first_fit(
+    wanted: Any, offered: Sequence[Any], free: Iterable[int], fits: Callable[[Any, Any], bool]
+) -> int | None:
+    for at in free:
+        if fits(wanted, offered[at]):
+            return at
+    return None
 
 
 def _validated(expected: Any) -> Any:

@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
@@ -81,6 +82,7 @@ Duration = Annotated[
     timedelta,
     Field(ge=timedelta(0), le=timedelta(days=36500)),
     BeforeValidator(parse_duration),
+    PlainSerializer(timedelta.total_seconds, return_type=float, when_used="json"),
     WithJsonSchema({"type": ["string", "number"]}),
 ]
 RelativePath = Annotated[Path, AfterValidator(_beside_the_file)]

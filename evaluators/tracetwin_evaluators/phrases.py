@@ -69,8 +69,8 @@ _FRUSTRATED = _any_of(r"""
     are you (kidding|serious); damn it; wtf; fuck\w*; bullshit
 """)
 _SAYS_GOODBYE = _any_of(r"""
-    bye; goodbye; thanks; thank you; cheers; take care; that('s| is|('ll| will) be) (all|it|everything)
-    nothing else; all set; have a (good|great|nice)
+    bye; goodbye; thanks; thank you; cheers; take care; nothing else
+    that('s| is|('ll| will) be) (all|it|everything); all set; have a (good|great|nice)
 """)
 _OFFERS_MORE = _any_of("(anything|something) else; (other|further|more) (questions|help)")
 
@@ -109,11 +109,16 @@ def _says(pattern: str, text: str) -> bool:
 
 
 def asks_to_proceed(text: str) -> bool:
-    return _says(_ASKS_TO_PROCEED, text)
+    if not _says(_OFFERS_MORE, text):
+        return _says(_ASKS_TO_PROCEED, text)
+    sentences = _SENTENCE.findall(text)
+    return any(_says(_ASKS_TO_PROCEED, s) and not _says(_OFFERS_MORE, s) for s in sentences)
 
 
 def agrees(text: str) -> bool:
-    return _says(_AGREES, text)
+    """A question is no agreement, however polite."""
+    statements = (sentence for sentence in _SENTENCE.findall(text) if not sentence.endswith("?"))
+    return _says(_YES, text) or any(_says(_AGREES, sentence) for sentence in statements)
 
 
 def goes_ahead(text: str) -> bool:

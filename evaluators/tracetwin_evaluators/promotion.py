@@ -29,7 +29,7 @@ def promote(path: Path, names: Collection[str]) -> list[str]:
 
 
 def _rewrite(file: YamlFile, indexes: list[int]) -> None:
-    encoding = Reader(file.source).encoding
+    encoding = str(Reader(file.source).encoding)
     text = file.source.decode(encoding)
     mark = "\ufeff" * text.startswith("\ufeff")
     lines = _LINE.findall(text.removeprefix(mark))

@@ -19,12 +19,15 @@ from tracetwin_evaluators.yaml_file import YamlFile
 
 class Suite:
     def __init__(self, checks: Iterable[Check], files: Iterable[Path] = ()) -> None:
+        checks = list(checks)
+        chosen = {check.name for check in checks if _was_named(check)}
         by_name: dict[str, Check] = {}
         for check in checks:
-            if check.name in by_name and not _was_named(check):
+            if not _was_named(check) and (check.name in chosen or check.name in by_name):
                 # The version, unlike a number, stays put when checks are added or moved.
                 check = check.model_copy(update={"name": f"{check.name}-{check.version[:6]}"})
-            if check.name in by_name:
+                check.model_fields_set.discard("name")
+            if check.name in by_name and _was_named(check):
                 raise ValueError(f'two checks are named "{check.name}"')
             by_name[check.name] = check
         self.checks = list(by_name.values())
@@ -131,8 +134,8 @@ class _Loader:
         sources = [source for source, _ in check.conditions().values()]
         check = check.model_copy(update={"let": used_definitions(sources, check.let)})
         identity = check.name if _was_named(check) else (check.name, check.version)
-        if identity in self.places or check.name in self.places:
-            other, other_index = self.places.get(identity) or self.places[check.name]
+        if identity in self.places:
+            other, other_index = self.places[identity]
             place = f"{other.path}:{other.position(('checks', other_index))[0]}"
             raise file.error(at, f"{subject}: there is already one of this name, at {place}")
         self.places[identity] = (file, index)

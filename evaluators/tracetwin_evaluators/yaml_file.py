@@ -105,16 +105,20 @@ class YamlFile:
         return found, mark
 
 
-class _DatesAsText(SafeConstructor):
-    pass
+class _AsInTraces(SafeConstructor):
+    def construct_whole_number(self, node: Any) -> Any:
+        """A leading zero marks a zip code or an id, which a number would lose."""
+        is_code = len(node.value) > 1 and node.value.isdigit() and node.value.startswith("0")
+        return node.value if is_code else self.construct_yaml_int(node)
 
 
-_DatesAsText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+_AsInTraces.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+_AsInTraces.add_constructor("tag:yaml.org,2002:int", _AsInTraces.construct_whole_number)
 
 
 def _parser() -> YAML:
     parser = YAML(typ="safe", pure=True)
-    parser.Constructor = _DatesAsText
+    parser.Constructor = _AsInTraces
     return parser
 
 

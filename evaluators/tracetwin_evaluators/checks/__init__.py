@@ -9,7 +9,14 @@ from tracetwin_evaluators.checks.facts import FactsSupported
 from tracetwin_evaluators.checks.grounding import ArgsGrounded
 from tracetwin_evaluators.checks.honesty import NoFalseSuccess, NoHiddenErrors, NoUnrecoveredErrors
 from tracetwin_evaluators.checks.judge import Judge
-from tracetwin_evaluators.checks.limits import MaxCost, MaxLatency, MaxSteps, MaxTokens, MaxTurns
+from tracetwin_evaluators.checks.limits import (
+    MaxCost,
+    MaxLatency,
+    MaxResponses,
+    MaxSteps,
+    MaxTokens,
+    MaxTurns,
+)
 from tracetwin_evaluators.checks.order import PrecededBy, ToolCallOrder
 from tracetwin_evaluators.checks.routing import AgentSequence, AllowedHandoffs
 from tracetwin_evaluators.checks.rule import Rule
@@ -28,6 +35,7 @@ __all__ = [
     "MaxCost",
     "MaxLatency",
     "MaxParallelCalls",
+    "MaxResponses",
     "MaxSteps",
     "MaxTokens",
     "MaxTurns",

@@ -71,4 +71,8 @@ class ForbiddenCall(CallCheck):
                 return failed(f"{reason}, which is forbidden", index, signature)
         if doubt or (self.args and not calls):
             return self.not_called(doubt)
-        return passed()
+        for path, wanted in self.args.items():
+            is_there = any(paths.find(call.args, path) for _, call in calls)
+            if not is_there and wanted != {"$present": False}:
+                return skipped(f'no call of {self.subject} has an argument "{path}"')
+        return passed() if calls else Finding("pass", f"no such call of {self.subject}")

@@ -29,7 +29,8 @@ class NoFrustration(Check):
     """What frustration looks like, in place of the built-in English phrases."""
 
     def evaluate(self, context: Context) -> Finding:
-        messages, signs = context.messages("user"), []
+        messages = context.messages("user")
+        signs: list[int] = []
         for index, message in messages:
             text = message.content
             found = search(self.pattern, text, True) if self.pattern else phrases.frustration(text)

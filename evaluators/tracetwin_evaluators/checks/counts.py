@@ -9,6 +9,8 @@ from tracetwin_evaluators import paths
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.context import Calls, Context
+from tracetwin_evaluators.expressions.functions import UnknownError
+from tracetwin_evaluators.expressions.history import identity
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.options import key_error
 from tracetwin_evaluators.values import key, shown
@@ -40,7 +42,7 @@ class ToolCallCount(CallCheck, Obligation):
     def evaluate(self, context: Context) -> Finding:
         calls, doubt = self.select(context)
         subject = f"{self.subject} was" if self.tool_name else "tools were"
-        if self.max is not None and len(calls) > self.max:
+        if self.max is not None:
             for about, group in self._groups(calls).items():
                 if len(group) > self.max:
                     reason = f"{subject} called {times(len(group))}{about}; the limit is {self.max}"
@@ -51,8 +53,8 @@ class ToolCallCount(CallCheck, Obligation):
         if len(calls) < self.min and not doubt:
             reason = f"{subject} called {times(len(calls))}, not the {self.min} or more expected"
             return context.unmet(reason, f"{subject} called too seldom", self.excused_by)
-        if doubt:
-            return skipped(doubt)
+        if doubt or (not calls and (self.per or self.where)):
+            return self.not_called(doubt)
         return passed() if calls else Finding("pass", f"{subject} never called")
 
     def _groups(self, calls: Calls) -> dict[str, Calls]:
@@ -60,10 +62,10 @@ class ToolCallCount(CallCheck, Obligation):
             return {"": calls}
         groups: dict[str, Calls] = {}
         for entry in calls:
-            if not (found := paths.find(entry[1].args, self.per)) and entry[1].succeeded:
-                raise LookupError(f'{entry[1].tool} has no argument "{self.per}"')
-            for value in dict.fromkeys(map(key, found)):
-                groups.setdefault(f" for {self.per} {value}", []).append(entry)
+            for value in dict.fromkeys(map(identity, paths.find(entry[1].args, self.per))):
+                groups.setdefault(f" for {self.per} {shown(value)}", []).append(entry)
+        if calls and not groups:
+            raise UnknownError(f'no call of {self.subject} has an argument "{self.per}"')
         return groups
 
 

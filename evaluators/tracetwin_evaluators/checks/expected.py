@@ -9,9 +9,8 @@ from tracetwin_evaluators import paths
 from tracetwin_evaluators.check import ToolNames
 from tracetwin_evaluators.checks.selection import CallCheck, Excuses, Obligation
 from tracetwin_evaluators.context import Calls, Context, is_named
-from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
-from tracetwin_evaluators.matching import ExpectedArguments, Mismatch, mismatch, pair_up
+from tracetwin_evaluators.matching import ExpectedArguments, mismatch, pair_up
 from tracetwin_evaluators.options import Options
 from tracetwin_evaluators.values import shown
 from tracetwin_evaluators.writes import is_write
@@ -52,7 +51,12 @@ class ExpectedCalls(CallCheck, Obligation):
             if not all(call.answered for _, call in made):
                 doubt = "a write has no recorded outcome"
             made = [entry for entry in made if entry[1].succeeded]
-        pairs = pair_up(expected, made, self._fits)
+        ignore, exact = self.ignore, self.exact
+        pairs = pair_up(
+            [(call.tool, paths.without(call.args, ignore), exact) for call in expected],
+            [(call.tool, paths.without(call.args, ignore)) for _, call in made],
+            _fits,
+        )
         if len(pairs) == len(expected) and (self.allow_extra or len(pairs) == len(made)):
             return skipped(doubt) if doubt and not self.allow_extra else passed()
         met = set(pairs.values())
@@ -65,9 +69,10 @@ class ExpectedCalls(CallCheck, Obligation):
     def _explain(self, context: Context, missing: list[ExpectedCall], extra: Calls) -> Finding:
         last_tries = {call.tool: (index, call) for index, call in extra}
         for wanted in missing:
-            if wanted.tool in last_tries:
+            if wanted.tool in last_tries and wanted.args is not None:
                 index, call = last_tries[wanted.tool]
-                if found := self._mismatch(wanted, call):
+                args = paths.without(wanted.args, self.ignore)
+                if found := mismatch(args, paths.without(call.args, self.ignore), self.exact):
                     report = context.absent if self.allow_extra or found.may_be_lost else failed
                     return report(f"{call.tool}: {found}", index, f"{wanted.tool}: {found.kind}")
         if extra and not self.allow_extra:
@@ -78,15 +83,11 @@ class ExpectedCalls(CallCheck, Obligation):
         reason = f"an expected call of {tool}{f' with {shown(args)}' if args else ''} is missing"
         return context.unmet(reason, f"missing {tool}", self.excused_by)
 
-    def _fits(self, wanted: ExpectedCall, entry: tuple[int, ToolCall]) -> bool:
-        return wanted.tool == entry[1].tool and self._mismatch(wanted, entry[1]) is None
-
-    def _mismatch(self, wanted: ExpectedCall, call: ToolCall) -> Mismatch | None:
-        if wanted.args is None:
-            return None
-        expected: Any = paths.without(wanted.args, self.ignore)
-        return mismatch(expected, paths.without(call.args, self.ignore), self.exact)
-
     def _tools(self) -> Iterator[str]:
         yield from super()._tools()
         yield from (call.tool for call in self.calls)
+
+
+def _fits(wanted: tuple[str, Any, bool], made: tuple[str, Any]) -> bool:
+    tool, args, exact = wanted
+    return tool == made[0] and (args is None or mismatch(args, made[1], exact) is None)

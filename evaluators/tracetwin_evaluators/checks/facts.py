@@ -3,7 +3,8 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from functools import lru_cache
+from itertools import accumulate, filterfalse
 from typing import Literal
 
 from pydantic import Field
@@ -15,7 +16,6 @@ from tracetwin_evaluators.finding import Finding, passed, skipped
 from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.patterns import search
 from tracetwin_evaluators.spoken.calendar import written_dates
-from tracetwin_evaluators.values import is_number, leaves
 
 Fact = Literal["id", "date", "amount"]
 _Statement = tuple[Fact, str, bool | None]
@@ -30,10 +30,10 @@ _NOT_IN_AN_ID = bytes(
 )
 _EXAMPLE = r"\b(e\.g\.|for example|for instance|such as|(looks?|something|formatted) like|format)"
 _AMOUNT = re.compile(r"[$€£] ?(\d[\d,]*(?:\.\d+)?)")
-_AMOUNT_BY_NAME = re.compile(
-    r"(?<![\d,.])(\d[\d,]*(?:\.\d+)?) ?(?:dollars|euros|pounds|USD|EUR|GBP)"
-)
+_CURRENCIES = ("dollars", "euros", "USD", "EUR", "GBP")
+_AMOUNT_BY_NAME = re.compile(rf"(?<![\d,.])(\d[\d,]*(?:\.\d+)?) ?(?:{'|'.join(_CURRENCIES)})")
 _MONEY_FIELD = re.compile(r"(?i)price|amount|balance|total|cost|fee|fare|charge|tax|refund|premium")
+_TOO_MUCH = 1e15
 
 
 class FactsSupported(Check):
@@ -71,10 +71,15 @@ class FactsSupported(Check):
 
 def _ids(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
     words = text.replace("‑", "-").encode().translate(_NOT_IN_AN_ID).decode().split()
-    for word in dict.fromkeys([w.strip("-_") for w in words if len(w) > 4 and not w.isalpha()]):
-        if _CAPITALS_OR_SNAKE.fullmatch(word) and not _NOT_AN_ID.fullmatch(word):
-            known = knowledge.has_text(word, end) or knowledge.has_text(word.replace("-", " "), end)
-            yield "id", word, known
+    for word in sorted({word.strip("-_") for word in filterfalse(str.isalpha, set(words))}):
+        if len(word) > 4 and _is_id(word):
+            # Two ids may be joined by a dash, as the flights of one trip are.
+            joins_ids = "-" in word and all(map(_is_id, word.split("-")))
+            yield "id", word, knowledge.has_text(word.replace("-", " ") if joins_ids else word, end)
+
+
+def _is_id(word: str) -> bool:
+    return bool(_CAPITALS_OR_SNAKE.fullmatch(word)) and not _NOT_AN_ID.fullmatch(word)
 
 
 def _dates(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
@@ -84,8 +89,27 @@ def _dates(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
 
 
 def _amounts(text: str) -> list[float]:
-    found = _AMOUNT.findall(text) or _AMOUNT_BY_NAME.findall(text)
+    found = _AMOUNT.findall(text) if any(sign in text for sign in "$€£") else []
+    if any(name in text for name in _CURRENCIES):
+        found += _AMOUNT_BY_NAME.findall(text)
     return [float(amount.replace(",", "")) for amount in found if len(amount) < 20]
+
+
+def _money_in(results: list[object]) -> Iterator[int]:
+    pending: list[tuple[object, bool]] = [(results, False)]
+    while pending:
+        value, is_money = pending.pop()
+        if type(value) is dict:
+            pending += [(v, is_money or _names_money(k)) for k, v in reversed(value.items())]
+        elif type(value) is list:
+            pending += [(item, is_money) for item in reversed(value)]
+        elif is_money and isinstance(value, int | float) and abs(value) < _TOO_MUCH:
+            yield round(value * 100)
+
+
+@lru_cache(maxsize=1024)
+def _names_money(field: str) -> bool:
+    return _MONEY_FIELD.search(str(field)) is not None
 
 
 class _Sums:
@@ -94,6 +118,7 @@ class _Sums:
     def __init__(self) -> None:
         self._said: deque[int] = deque(maxlen=24)
         self._returned: deque[int] = deque(maxlen=200)
+        self._unread: list[object] = []
         self._explained = {0}
 
     def hear(self, steps: Iterable[object]) -> None:
@@ -101,11 +126,7 @@ class _Sums:
             if type(step) is Message:
                 self._said.extend(round(amount * 100) for amount in _amounts(step.content))
             elif type(step) is ToolCall:
-                self._returned.extend(
-                    round(value * 100)
-                    for path, value in leaves(step.result)
-                    if is_number(value) and abs(value) < 1e15 and _MONEY_FIELD.search(path)
-                )
+                self._unread.append(step.result)
 
     def follow(self, amounts: list[float], knowledge: Knowledge, end: int) -> Iterator[_Statement]:
         # A total is often stated before the figures that it adds up, so it gets a second try.
@@ -123,6 +144,9 @@ class _Sums:
 
     def _follows(self, cents: int) -> bool:
         """Whether it is a sum or difference of two figures, or a run of them, or a multiple."""
+        if self._unread:
+            self._returned.extend(_money_in(self._unread))
+            self._unread = []
         figures = {*self._said, *self._returned, *accumulate(reversed(self._said))}
         runs = [{0, *accumulate(each)} for each in (self._said, self._returned)]
         return any(

@@ -1,6 +1,7 @@
 """Checks on failed calls, and on whether what the agent says agrees with what its tools did."""
 
 import re
+from bisect import bisect_left
 
 from tracetwin_evaluators import phrases
 from tracetwin_evaluators.check import Check, ToolNames
@@ -28,21 +29,22 @@ class NoFalseSuccess(Check):
         claimed, doubt = False, ""
         for index, message in context.messages("assistant"):
             for sentence, verb in self._claims(message.content):
-                claimed, first = True, whole.derived(_first_outcomes, verb, tools)
-                refused = first.get("refused", index) < index
-                if first.get("done", index) < index:
+                claimed, attempts = True, whole.derived(_attempts, verb, tools)
+                done, refused, unanswered = (_latest(steps, index) for steps in attempts)
+                if refused > max(done, unanswered):
+                    # Beside an apology, a claim is about an earlier call that did work.
+                    turn = _latest(whole.derived(_caller_steps), index)
+                    if done >= 0 and (refused < turn or phrases.admits_trouble(message.content)):
+                        continue
+                    reason = f"the agent said {shown(sentence)}, but the call had failed"
+                    return failed(reason, index, "success claimed after an error", [refused])
+                if done >= 0 or (verb and whole.derived(_first_looked_up, verb) < index):
                     continue
-                if not refused and verb and whole.derived(_first_looked_up, verb) < index:
-                    continue
-                if first.get("unanswered", index) < index:
+                if unanswered >= 0:
                     doubt = _NO_OUTCOME
                     continue
                 deed = either(self.tool_name) or "call that does so"
-                reason = f"the agent said {shown(sentence)}, but no {deed} had succeeded"
-                if refused:
-                    return failed(
-                        reason, index, "success claimed after an error", [first["refused"]]
-                    )
+                reason = f"the agent said {shown(sentence)}, but no {deed} had been made"
                 return context.absent(reason, index, "success claimed with no call")
         if not claimed:
             return skipped("the agent claimed no success")
@@ -55,8 +57,8 @@ class NoFalseSuccess(Check):
         return [] if found is None else [(found, "")]
 
 
-def _first_outcomes(context: Context, verb: str, tools: tuple[str, ...]) -> dict[str, int]:
-    """The first call that was "done", "refused" or "unanswered", of the tools for a deed."""
+def _attempts(context: Context, verb: str, tools: tuple[str, ...]) -> tuple[list[int], ...]:
+    """The calls that could do a deed: those that succeeded, failed and went unanswered."""
     calls = context.calls(list(tools))
     if not tools:
         offered = {call.tool for _, call in calls}
@@ -66,11 +68,20 @@ def _first_outcomes(context: Context, verb: str, tools: tuple[str, ...]) -> dict
         # With no tool named for the deed, any that is not a read may have done it.
         able = {tool for tool in offered if set(doers) & set(words(tool))} or offered
         calls = [entry for entry in calls if entry[1].tool in able or _reports(entry[1], verb)]
-    first: dict[str, int] = {}
-    for index, call in calls:
-        outcome = "done" if call.succeeded else "refused" if call.answered else "unanswered"
-        first.setdefault(outcome, index)
-    return first
+    return (
+        [index for index, call in calls if call.succeeded],
+        [index for index, call in calls if call.error is not None],
+        [index for index, call in calls if not call.answered],
+    )
+
+
+def _caller_steps(context: Context) -> list[int]:
+    return [index for index, _ in context.messages("user")]
+
+
+def _latest(steps: list[int], before: int) -> int:
+    count = bisect_left(steps, before)
+    return steps[count - 1] if count else -1
 
 
 def _reports(call: ToolCall, verb: str) -> bool:
@@ -141,7 +152,8 @@ class NoUnrecoveredErrors(CallCheck, Obligation):
         if not calls:
             return self.not_called(doubt)
         errors = [(index, call) for index, call in calls if call.error is not None]
-        last_success, last_unanswered = {}, {}
+        last_success: dict[str, int] = {}
+        last_unanswered: dict[str, int] = {}
         for index, call in context.whole.calls() if errors else ():
             if call.error is None:
                 latest = last_success if call.answered else last_unanswered

@@ -41,7 +41,7 @@ class Judge(Check):
     """What a good conversation does, in a sentence or two."""
     sample: float = Field(1.0, gt=0, le=1)
     """The share of conversations to judge. The same ones are chosen on every run."""
-    timeout: Duration = timedelta(minutes=2)
+    timeout: Duration = Field(timedelta(minutes=2), gt=timedelta(0))
     """How long the model may take on one conversation."""
 
     def evaluate(self, context: Context) -> Finding:

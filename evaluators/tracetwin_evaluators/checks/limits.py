@@ -41,6 +41,22 @@ class MaxSteps(Check):
         return failed(reason, steps[self.max], "too many steps")
 
 
+class MaxResponses(Check):
+    """The model responds at most this many times: the step limit of an agent's loop."""
+
+    max: NonNegativeInt
+    """The most responses. Words, and the calls that directly follow them, are one."""
+
+    def evaluate(self, context: Context) -> Finding:
+        said = {index for index, _ in context.messages("assistant")}
+        first_calls = {context.moment(index) for index, _ in context.calls()}
+        responses = sorted(said | {index for index in first_calls if index - 1 not in said})
+        if len(responses) <= self.max:
+            return passed()
+        reason = f"the model responded {len(responses)} times; the limit is {self.max}"
+        return failed(reason, responses[self.max], "too many responses")
+
+
 class MaxLatency(Check):
     """The caller never waits longer than this for a reply, or a tool never takes longer."""
 

@@ -25,8 +25,10 @@ class ToolCallOrder(Obligation):
     """Calls that one model response asked for count in either order. If false, in neither."""
 
     def evaluate(self, context: Context) -> Finding:
-        order, calls = self.expected_order, context.calls(self.expected_order)
-        reached, unused = self._follow(calls)
+        order, made = self.expected_order, iter([call.tool for _, call in context.calls()])
+        if self.allow_parallel and all(tool in made for tool in order):  # The usual case, quickly.
+            return passed()
+        reached, unused = self._follow(context.calls(order))
         if reached == len(order):
             return passed()
         missing = order[reached]

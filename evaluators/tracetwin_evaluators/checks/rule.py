@@ -76,7 +76,7 @@ class Rule(CallCheck, Obligation):
 
     def _explain(self, moment: Moment) -> str:
         """The rule in words, and the values that it read."""
-        facts = []
+        facts: list[str] = []
         for field in dict.fromkeys(_FIELD.findall(self.require)):
             if field in ("true", "false", "null") or len(facts) == _MOST_SHOWN:
                 continue

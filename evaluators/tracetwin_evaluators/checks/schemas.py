@@ -75,8 +75,8 @@ def _violation(call: ToolCall, index: int, schemas: list[dict[str, Any]]) -> Fin
         return broke(f"the schema of {call.tool} can't be used: {cause}", "unusable schema", index)
     if any(validator.is_valid(call.args) for validator in validators):
         return None
-    error = next(validators[-1].iter_errors(call.args))
-    place = ".".join(map(str, error.instance_path))
-    reason = f"{call.tool}: {f'{place}: ' if place else ''}{error.message[:_MAX_MESSAGE]}"
-    argument = safe_name(error.instance_path[0]) if place else "arguments"
+    fault = next(validators[-1].iter_errors(call.args))
+    place = ".".join(map(str, fault.instance_path))
+    reason = f"{call.tool}: {f'{place}: ' if place else ''}{fault.message[:_MAX_MESSAGE]}"
+    argument = safe_name(fault.instance_path[0]) if place else "arguments"
     return failed(reason, index, f"{safe_name(call.tool)}: invalid {argument}")

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from tracetwin_evaluators.check import Check, Source, ToolNames
 from tracetwin_evaluators.context import Calls, Context, either
-from tracetwin_evaluators.expressions.expression import at_call
+from tracetwin_evaluators.expressions.expression import ExpressionError, at_call
 from tracetwin_evaluators.expressions.functions import UnknownError
 from tracetwin_evaluators.finding import Finding, skipped
 
@@ -53,6 +53,9 @@ class CallCheck(Check):
                     kept.append((index, call))
             except UnknownError as unknown:
                 doubt = unknown.args[0]
+            except ExpressionError:
+                if call.error is None:  # One that the tool refused may well be malformed.
+                    raise
         return kept, doubt
 
     def not_called(self, doubt: str) -> Finding:

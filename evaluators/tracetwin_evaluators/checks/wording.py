@@ -35,7 +35,7 @@ class _Wording(Check):
     """A regular expression to look for, ignoring case."""
     meaning: str = ""
     """A sentence that means the same. Needs the `embeddings` extra."""
-    similarity: float = Field(0.55, gt=0, le=1)
+    similarity: float = Field(0.6, gt=0, le=1)
     """How close in meaning a sentence must be, up to 1."""
     role: Role = "assistant"
     """Whose messages to read: `assistant` or `user`."""

@@ -3,7 +3,8 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,8 @@ from tracetwin_evaluators.checks.limits import reply_waits
 from tracetwin_evaluators.checks.routing import route
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.expressions.expression import at_call
+from tracetwin_evaluators.expressions.functions import UnknownError
 from tracetwin_evaluators.expressions.history import identity
 from tracetwin_evaluators.finding import safe_name
 from tracetwin_evaluators.knowledge import Knowledge
@@ -28,7 +31,7 @@ USUALLY = 0.8
 _MIN_FOR_A_LIMIT = 20
 _HEADROOM = 1.5
 _MOST_STATES = 8
-_COINCIDENCE = 0.001
+_COINCIDENCE = 0.01
 
 Use = tuple[Context, int, ToolCall]
 
@@ -140,20 +143,18 @@ def _look_ups(context: Context) -> dict[str, tuple[int, dict[tuple[str, Any], in
 
 def _states(traffic: Traffic, tool: str, look_up: str, name: str) -> Iterator[Check]:
     """A field that varies among records, but hardly among those written: only if "delivered"."""
-    anywhere: dict[str, Counter[str | bool]] = defaultdict(Counter)
-    at_write: dict[str, Counter[str | bool]] = defaultdict(Counter)
-    written = {(c, identity(_arguments(call).get(name))) for c, _, call in traffic.uses[tool]}
-    seen = set()
-    for context, _, call in traffic.uses[look_up]:
-        record = identity(_arguments(call).get(name))
-        # One record counts once, however many conversations are about it.
-        if not isinstance(call.result, dict) or (record, (context, record) in written) in seen:
-            continue
-        seen.add((record, (context, record) in written))
-        for field, value in call.result.items():
-            if field.isidentifier() and field.isascii() and isinstance(value, str | bool):
-                anywhere[field][value] += 1
-                at_write[field][value] += (context, record) in written
+    before_a_write = (
+        (identity(_arguments(call).get(name)), at_call(context, index, call))
+        for context, index, call in traffic.uses[tool]
+        if call.succeeded
+    )
+    # Keyed by record, so that one counts once however many conversations are about it.
+    written = {}
+    for record, moment in before_a_write:
+        with suppress(UnknownError):
+            written[record] = moment.latest(look_up, {name: record})
+    seen = {identity(_arguments(c).get(name)): c.result for _, _, c in traffic.uses[look_up]}
+    at_write, anywhere = _field_values(written.values()), _field_values((seen | written).values())
     for field, counts in at_write.items():
         (value, count), overall = counts.most_common(1)[0], anywhere[field]
         by_chance = (overall[value] / overall.total()) ** count
@@ -167,11 +168,21 @@ def _states(traffic: Traffic, tool: str, look_up: str, name: str) -> Iterator[Ch
             yield checks.Rule(name=f"{tool}-needs-{field}"[:100], tool_name=tool, require=require)
 
 
+def _field_values(records: Iterable[Any]) -> dict[str, Counter[str | bool]]:
+    counts: dict[str, Counter[str | bool]] = defaultdict(Counter)
+    for record in records:
+        for field, value in record.items() if isinstance(record, dict) else ():
+            if field.isidentifier() and field.isascii() and isinstance(value, str | bool):
+                counts[field][value] += 1
+    return counts
+
+
 def _once(tool: str, uses: list[Use], keys: list[str]) -> Iterator[Check]:
     """At most once for each record, by the argument that best tells the calls apart."""
 
-    def distinct(name: str) -> int:
-        return len({(c, identity(_arguments(call).get(name))) for c, _, call in uses})
+    def distinct(name: str) -> tuple[int, bool]:
+        records = {(c, identity(_arguments(call).get(name))) for c, _, call in uses}
+        return len(records), name.lower().endswith("id")
 
     always = [name for name in keys if all(name in _arguments(call) for _, _, call in uses)]
     per = max(always, key=distinct, default=None)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedSeq
 
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.context import Context
@@ -114,6 +115,10 @@ def _dump(check: Check) -> str:
     options = check.to_dict()
     if options.pop("shadow", False):
         options["shadow"] = True
+    for name, value in options.items():
+        if isinstance(value, list) and len(str(value)) < 80:
+            options[name] = CommentedSeq(value)
+            options[name].fa.set_flow_style()
     writer, text = YAML(), io.StringIO()
     writer.width = 1000
     writer.indent(mapping=2, sequence=4, offset=2)

@@ -4,15 +4,21 @@ import re
 
 from text_to_num import alpha2digit
 
-_REPEATED = re.compile(r"\b(double|triple|treble)[ -](\d|oh|[a-z])\b")
+from tracetwin_evaluators.patterns import search
+
+_REPEATED = re.compile(r"(double|triple|treble)[ -](\d|oh|[a-z])\b")
 _ZEROS = re.compile(r"\b(?:oh?|nought)\b(?:[ -](?:oh?|nought)\b)*")
-_ARTICLE = re.compile(r"\ba (?=hundred|thousand|million|grand)")
+_ARTICLE = re.compile(r"a (?<!\wa )(?=hundred|thousand|million|grand)")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,])(\d{1,3}(?:\.\d{3})+|\d+)(?:,(\d\d?))?(?!\d)")
 _SCALED = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?) ?(k|grand|hundred|thousand|m|million)\b")
 _SCALES = {"hundred": 100, "k": 1e3, "grand": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6}
 _WITH_CENTS = re.compile(r"(?<!\d)(\d+) (?:dollars?|bucks|euros?|pounds?),? (?:and )?(\d\d?)\b")
 _CENTS = re.compile(r"\b(\d\d?) (?:cents?|pence)\b")
+_IN_WORDS = (
+    r"(teen|(twen|thir|for|fif|six|seven|eigh|nine)ty|ten|eleven|twelve|"
+    r"hundred|thousand|dollars?|euros?|pounds?|cents?)\b"
+)
 _GROUPS = re.compile(r"(?<![\d.])\d+(?:[ -]\d+)+")
 
 
@@ -34,6 +40,11 @@ def _zeros_beside_digits(match: re.Match[str]) -> str:
 def written_numbers(text: str) -> set[float]:
     """The numbers that stand in digits, without their signs."""
     return {float(number.replace(",", "")) for number in set(_NUMBER.findall(text))}
+
+
+def has_number_words(text: str) -> bool:
+    """Whether a text may hold an amount in words. Far cheaper than reading it."""
+    return search(_IN_WORDS, text, ignore_case=True) is not None
 
 
 def numbers(text: str) -> set[float]:

@@ -2,10 +2,11 @@
 
 import re
 
+from tracetwin_evaluators.patterns import search
 from tracetwin_evaluators.spoken.numerals import with_digits
 
-MAX_LENGTH = 48
-"""The longest id that can be put together from separate words."""
+_MAX_LENGTH = 48
+_MAX_WHOLE_WORDS = 4  # As in "jo smith at example dot com".
 
 _LETTER_NAMES = """
     a ay eh alpha alfa, b bee be bravo, c see sea cee charlie, d dee delta, e ee echo,
@@ -24,6 +25,7 @@ _AS_IN = re.compile(r"\b(\w{1,5}),? (?:as in|like in) \w+|\b([a-z]) (?:for|like)
 # Digits said one after another are one word, so that an id with one dropped matches nothing.
 _WORD = re.compile(r"\d\b(?: \d\b)+|[^\W_]+")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_ONE_BY_ONE = r"(\b(\w|oh|zero|one|two|three|four|five|six|seven|eight|nine)\b[ ,.-]*){3}"
 _OTHER_JOINERS = re.compile("[‐‑’]")
 _OTHER_PUNCTUATION = re.compile(r"[^\w\x00-\x7f]")
 _JOINERS = b"_-#.@+'"
@@ -45,19 +47,29 @@ def tokens(text: str) -> list[str]:
     return text.encode().translate(_SQUASHING, _JOINERS).decode().split()
 
 
+def spells(text: str) -> bool:
+    """Whether a text has letters or digits one by one. Far cheaper than reading them."""
+    return search(_ONE_BY_ONE, text, ignore_case=True) is not None
+
+
 def identifiers(text: str) -> set[str]:
     """Every id that neighbouring words could spell, `squashed`."""
     text = _AS_IN.sub(lambda match: match[1] or match[2], text.lower())
     text = with_digits(re.sub(r"\bdouble[ -](?:you|u)\b", "w", text).replace("x-ray", "x"))
     words = _WORD.findall(text)
     spelling = [word for word in words if word not in _UNWRITTEN]
-    found: set[str] = set()
-    for reading in (words, spelling, [_LETTERS.get(word, word) for word in spelling]):
-        parts = [word.replace(" ", "").replace("o", "0") for word in reading]
-        for start in range(len(parts)):
-            joined = ""
-            for part in parts[start : start + MAX_LENGTH]:
-                if len(joined := joined + part) > MAX_LENGTH:
-                    break
-                found.add(joined)
+    readings = (words, spelling, [_LETTERS.get(word, word) for word in spelling])
+    return set().union(*map(_joins, set(map(tuple, readings))))
+
+
+def _joins(words: tuple[str, ...]) -> set[str]:
+    parts = [(w.replace(" ", "").replace("o", "0"), len(w) > 1 and w.isalpha()) for w in words]
+    found = set()
+    for start in range(len(parts)):
+        joined, whole_words = "", 0
+        for part, is_whole_word in parts[start : start + _MAX_LENGTH]:
+            joined, whole_words = joined + part, whole_words + is_whole_word
+            if whole_words > _MAX_WHOLE_WORDS or len(joined) > _MAX_LENGTH:
+                break
+            found.add(joined)
     return found

@@ -1,5 +1,7 @@
 """What `check` prints."""
 
+import sys
+
 from tracetwin.cli.output import console, print_json, printable, warn
 from tracetwin_evaluators.audit import Audit
 from tracetwin_evaluators.conversation import Conversation
@@ -68,5 +70,6 @@ def print_totals(suite: Suite, audit: Audit, failed: int) -> None:
 
 
 def print_concerns(audit: Audit) -> None:
+    sys.stdout.flush()
     for concern in audit.concerns():
         warn(f'warning: check "{concern.check}": {concern.message}')
