@@ -184,7 +184,7 @@ def costs():
         ),
         "Learn all its tools, once": first - later,
         "Build a twin": milliseconds(lambda: Twin(trials[0], library, state), 200),
-        "Answer a call that was not recorded": later / calls,
+        "Answer a call of another conversation": later / calls,
     }
 
 

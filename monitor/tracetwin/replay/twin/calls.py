@@ -52,15 +52,30 @@ class Call:
         return self.result, self.error
 
     @property
+    def complaint(self) -> str:
+        return self.error or key(self.result)
+
+    @property
+    def succeeded(self) -> bool:
+        """A tool can also refuse in its result, as `{"ok": false}`."""
+        flags = self.result if isinstance(self.result, dict) else {}
+        is_refusal = flags.get("ok") is False or flags.get("success") is False or flags.get("error")
+        return self.error is None and not is_refusal
+
+    @property
+    def found_something(self) -> bool:
+        return self.succeeded and not self.found_nothing
+
+    @property
     def unlucky(self) -> bool:
         """It failed for a reason that says nothing about the call or the state."""
-        return self.error is not None and bool(_PASSING_TROUBLE.search(self.error))
+        return not self.succeeded and bool(_PASSING_TROUBLE.search(self.complaint))
 
     @property
     def found_nothing(self) -> bool:
         """It says that there is no such record, as an error or as a result."""
-        if self.error is not None:
-            return bool(_ABSENCE.search(self.error))
+        if not self.succeeded:
+            return bool(_ABSENCE.search(self.complaint))
         if isinstance(self.result, dict) and 0 < len(self.result) <= 3:
             said = " ".join(value for value in self.result.values() if isinstance(value, str))
             return self.result.get("found") is False or bool(_ABSENCE.match(said))

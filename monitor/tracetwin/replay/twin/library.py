@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from tracetwin.replay.twin.calls import Episode, episode_of
+from tracetwin.replay.twin.learning.examples import first_seen_in
 from tracetwin.replay.twin.learning.knowledge import Access, Knowledge
 from tracetwin.replay.twin.learning.traffic import Traffic
 from tracetwin.replay.twin.snapshot import as_tables
@@ -41,10 +42,8 @@ class Library:
         knowledge = self._shared(World(), {})
         tables: dict[str, dict[str, Any]] = {}
         for episode in range(len(self)):
-            for example in knowledge.examples(episode)[:1]:
-                for name, table in example.scope["tables"].items():
-                    if table.seeds:
-                        tables.setdefault(name, {}).update(copied(table.seeds))
+            for name, records in first_seen_in(knowledge.examples(episode)).items():
+                tables.setdefault(name, {}).update(copied(records))
         return tables
 
     def knowledge(

@@ -75,7 +75,7 @@ def from_library(
 
 
 def _agree(example: Example, record: Any) -> bool:
-    if example.call.error and example.call.found_nothing and "record" not in example.scope:
+    if not example.call.succeeded and example.call.found_nothing and "record" not in example.scope:
         return False
     before = example.before
     if not isinstance(before, dict) or not isinstance(record, dict):

@@ -1,256 +1,66 @@
-"""The state layer: answers calls from the world by learned rules, and carries out writes."""
-
-from collections.abc import Sequence
-from datetime import datetime
-from typing import Any
-
-from msgspec.structs import replace
+"""The state layer: answers a call from the world by its tool's learned rule. Changes nothing."""
 
 from tracetwin.replay.twin.answer import Answer, unresolved
 from tracetwin.replay.twin.calls import Call
-from tracetwin.replay.twin.issuing import new_id
-from tracetwin.replay.twin.learning.examples import Example, echo_of, issued_by, overlaid, scope_of
-from tracetwin.replay.twin.learning.expressions import MISSING, Scope
-from tracetwin.replay.twin.learning.kinds import record_in
+from tracetwin.replay.twin.effects import Effects
 from tracetwin.replay.twin.learning.knowledge import Knowledge
-from tracetwin.replay.twin.learning.rules import Rule
 from tracetwin.replay.twin.learning.traffic import pairing
-from tracetwin.replay.twin.names import is_identifier, is_status, nouns, words
-from tracetwin.replay.twin.world import Ref, World, copied
-
-_ACKNOWLEDGEMENTS = {"ok", "success", "succeeded", "done", "updated"}
-_REMOVING = {"delete", "remove"}
+from tracetwin.replay.twin.world import copied
 
 
-class Simulation:
-    def __init__(
-        self,
-        world: World,
-        knowledge: Knowledge,
-        recording: Sequence[Example],
-        now: datetime | None,
-        seed: int,
-    ) -> None:
-        self.world = world
-        self.writes: list[Call] = []
-        """The writes that have succeeded, or may have."""
-        self.inexact: dict[Ref, str] = {}
-        """Records that show a write only in part, with the tool that made it."""
-        self.lost: dict[Ref, str] = {}
-        """Records that a write may have changed in any way, with the tool that made it."""
-        self._knowledge, self._kinds = knowledge, knowledge.kinds
-        self._recording, self._now, self._seed = recording, now, seed
-        self._issued: set[str] = set()
-        self._unanswered: dict[tuple[str, Ref | None], Ref] = {}
-        """What creations with no answer have made, by their tool and subject."""
-        for example in recording[:1]:
-            for name, table in example.scope["tables"].items():
-                if table.seeds:
-                    world[name].seeds.update(table.seeds)
-
-    def record(self, call: Call) -> Any:
-        ref = self._kinds.subject(call)
-        return self.world.read(ref) if ref else None
-
-    def answer(self, call: Call) -> Answer:
-        """What the state says of a call. Nothing is changed."""
-        ref, record = self._kinds.subject(call), self.record(call)
-        if not isinstance(call.args, dict):
-            return unresolved("the arguments are not an object")
-        rule = self._knowledge.rule(call.tool)
-        needs_record = rule.is_blank or rule.reads_record
-        if (needs_record or rule.search) and (culprit := self._hidden_change(call, ref)):
-            return unresolved(f"it is not known what {culprit} did to the record")
-        if ref in self.inexact and "after" in rule.result.roots():
-            return unresolved(f"it is not known exactly what {self.inexact[ref]} did to the record")
-        scope = self._scope(call, rule)
-        if ref and record is None and not rule.search:
-            if self._is_absent(ref):
-                return unresolved(f"{ref.table} has no such record")
-            if needs_record and not rule.is_blank:
-                return unresolved(f"nothing shows this record of {ref.table}")
-        if refusal := rule.refusal(scope):
-            return refusal
-
-        if rule.is_blank and ref and record is not None and self._kinds.looks_up(call, ref):
-            answer = Answer(record, "state")
-        elif rule.doubt:
-            return unresolved(rule.doubt)
-        elif (answer := rule.compute(scope)).note:
-            return unresolved(answer.note)
-        note = f"shows only a part of what {self.inexact[ref]} did" if ref in self.inexact else ""
-        return replace(answer, result=copied(answer.result), note=note)
-
-    def absence(self, call: Call) -> Answer | None:
-        """The tool's own words for a record that does not exist."""
-        ref, rule = self._kinds.subject(call), self._knowledge.rule(call.tool)
-        if not ref or not rule.absence or rule.search or self._hidden_change(call, ref):
-            return None
-        return rule.absence.answer(self._scope(call, rule)) if self._is_absent(ref) else None
-
-    def _is_absent(self, ref: Ref) -> bool:
-        # Without a snapshot, a record that was never seen may well exist.
-        is_whole = ref.table in self._kinds.snapshot or ref.key in self.world[ref.table].written
-        may_be_new = any(made.table == ref.table for made in self._unanswered.values())
-        return is_whole and not may_be_new and self.world.read(ref) is None
-
-    def _hidden_change(self, call: Call, ref: Ref | None) -> str | None:
-        if ref is None:
-            search = self._knowledge.rule(call.tool).search
-            lost = (tool for at, tool in self.lost.items() if search and at.table == search.table)
-            return next(lost, None)
-        for write in self.writes:
-            pair = pairing(write, call)
-            is_side_effect = self._knowledge.traffic.noticed.get(pair) and not pair.shared
-            if is_side_effect and all(ref.table != at.table for at in write.changed):
-                return write.tool
-        return self.lost.get(ref)
-
-    def _scope(self, call: Call, rule: Rule) -> Scope:
-        scope = scope_of(call, self._kinds.subject(call), self.record(call), self.world)
-        own = [e.scope.get("fresh", {}) for e in self._recording if e.call.tool == call.tool]
-        scope["fresh"] = {}
-        for field, seen in rule.issued.items():
-            table = self.world.get(self._kinds.table_of(call.tool, field, None) or "", ())
-            recorded = [fresh[field] for fresh in own if field in fresh]
-            # The agent was never told of such a record, so that its next try takes that place.
-            free = self._unanswered.get((call.tool, scope.subject), Ref("", "")).key
-            taken = self._issued - {free}
-            while str(made := new_id(recorded, seen, taken, self._seed)) != free and made in table:
-                taken.add(str(made))
-            scope["fresh"][field] = made
-        if self._now:
-            scope["now"] = self._now.isoformat(timespec="seconds")
-        return scope
-
-    def observe(self, call: Call) -> None:
-        """Takes in what another layer answered to a read."""
-        ref = self._kinds.subject(call)
-        seen = None if call.error or call.found_nothing else record_in(call.result)
-        if ref and seen and self._kinds.looks_up(call, ref):
-            table = self.world[ref.table]
-            was_written = ref.key in table.written or ref in self.lost
-            layer = table.written if was_written else table.seeds
-            layer[ref.key] = overlaid(table.get(ref.key), seen)
-            self._know(ref)
-
-    def attempt(self, call: Call) -> None:
-        """Carries out as much as is known of a write that has no answer."""
-        ref, rule = self._kinds.subject(call), self._knowledge.rule(call.tool)
-        scope = self._scope(call, rule)
-        is_doomed = (ref and self._is_absent(ref)) or rule.forbids(scope)
-        if isinstance(call.args, dict) and not is_doomed:
-            likely = rule.compute(scope).result
-            self.write(Call(call.tool, call.args, likely), is_answered=False)
-
-    def write(self, call: Call, is_answered: bool = True) -> None:
-        """Carries out a write that succeeded. Its `changed` is what a function did already."""
-        self.writes.append(call)
-        ref, made, by_function = self._kinds.subject(call), self._kinds.made(call), call.changed
-        for issued in issued_by(call).get("fresh", {}).values():
-            self._issued.add(str(issued))
-        before = self.world.read(ref) if ref else None
-        echo = echo_of(self._kinds, call, ref, before) if ref and is_answered else None
-        if ref and echo:
-            self._put(call, ref, overlaid(before, echo))
-            self._know(ref)
-        elif ref and not by_function:
-            self._change(call, ref, before, made, is_answered)
-        if not made and not by_function:
-            self._lose_others(call)
-        if made:
-            self._create(call, made, is_answered)
-            self._unanswered.pop((call.tool, ref), None)
-            if not is_answered:
-                self._unanswered[call.tool, ref] = made
-
-    def _lose_others(self, call: Call) -> None:
-        """Only a write's subject is followed, but a transfer has another side."""
-        for ref, argument in list(self._kinds.refs(call).items())[1:]:
-            is_spared = self._knowledge.traffic.changes.get((call.tool, argument)) is False
-            if not is_spared and self.world.read(ref) is not None:
-                self.lost[ref] = call.tool
-
-    def _change(
-        self, call: Call, ref: Ref, before: Any, made: Ref | None, is_answered: bool
-    ) -> None:
-        rule = self._knowledge.rule(call.tool)
-        scope = self._scope(call, rule)
-        scope |= issued_by(call, before)
-        is_exact = False
-        if rule.effect and before is not None and (after := rule.effect(scope)) is not MISSING:
-            is_exact = rule.effect_is_exact and not scope.gaps and (is_answered or bool(made))
-        elif made:
-            after, is_exact = _listing(before, made), True
-        elif _REMOVING & set(words(call.tool)) and nouns(call.tool) - _REMOVING == nouns(ref.table):
-            self._put(call, ref, None)
-            return
-        elif self._kinds.is_aside(call, before):
-            return
-        else:
-            after = before
-        if not is_exact and not made and isinstance(after, dict):
-            after = after | self._stated(call, ref, after, is_answered, rule.effect is None)
-
-        if after != before:
-            self._put(call, ref, after)
-        if not is_exact:
-            doubts = self.inexact if after != before or rule.effect else self.lost
-            doubts[ref] = call.tool
-
-    def _stated(
-        self, call: Call, ref: Ref, record: dict[str, Any], is_answered: bool, by_name: bool
-    ) -> dict[str, Any]:
-        """The fields of a record that a write's arguments or result give by name."""
-        stated = dict(call.fields) if by_name else {}
-        if is_answered:
-            stated |= record_in(call.result) or {}
-        is_about_it = self._kinds.names(call.tool, ref.table)
-        fields = {
-            field: value
-            for name, value in stated.items()
-            if (field := name.removeprefix("new_")) in record and not is_identifier(field)
-            if is_about_it or nouns(field) & nouns(call.tool)
-            if not (is_status(field) and str(value).lower() in _ACKNOWLEDGEMENTS)
-        }
-        for field, inner in record.items():  # `update_address(city=...)` sets `address.city`.
-            if by_name and isinstance(inner, dict) and nouns(field) & nouns(call.tool):
-                fields.setdefault(field, inner | {k: stated[k] for k in inner if k in stated})
-        return fields
-
-    def _create(self, call: Call, made: Ref, is_answered: bool) -> None:
-        shown = record_in(call.result) or {}
-        table = self.world[made.table]
-        own = [r for r in call.changed if r.table == made.table and not table.initial(r.key)]
-        rule = self._knowledge.rule(call.tool)
-        scope = self._scope(call, rule).plus(result=call.result, **issued_by(call))
-        if own:  # A function made it, perhaps under another key than the one that was answered.
-            record = overlaid(self.world.read(own[0]), shown)
-            self.world.write(own[0], None)
-        elif not rule.creation or (record := rule.creation(scope)) is MISSING:
-            is_whole = 2 * len(call.fields.keys() & shown.keys()) > len(call.fields)
-            record = shown if is_whole else call.fields | shown
-        self._put(call, made, record)
-        self._know(made)
-        if scope.gaps or not is_answered:
-            self.inexact[made] = call.tool
-
-    def _put(self, call: Call, ref: Ref, record: Any) -> None:
-        self.world.write(ref, copied(record))
-        call.changed = [*call.changed, ref]
-
-    def _know(self, ref: Ref) -> None:
-        self.inexact.pop(ref, None)
-        self.lost.pop(ref, None)
+def from_state(call: Call, effects: Effects, knowledge: Knowledge) -> Answer:
+    if obstacle := _obstacle(call, effects, knowledge):
+        return unresolved(obstacle)
+    rule, scope = knowledge.rule(call.tool), effects.scope(call)
+    if refusal := rule.refusal(scope):
+        return refusal
+    ref, record = scope.subject, effects.record(call)
+    if rule.is_blank and ref and record is not None and knowledge.kinds.looks_up(call, ref):
+        answer = Answer(record, "state")
+    elif rule.doubt:
+        return unresolved(rule.doubt)
+    elif (answer := rule.compute(scope)).note:
+        return unresolved(answer.note)
+    note = f"shows only a part of what {effects.inexact[ref]} did" if ref in effects.inexact else ""
+    return Answer(copied(answer.result), "state", answer.error, note)
 
 
-def _listing(parent: Any, made: Ref) -> Any:
-    """A record with a new one added to its list of them, as in a user's `orders`."""
-    if not isinstance(parent, dict):
-        return parent
-    return parent | {
-        field: [*keys, made.key]
-        for field, keys in parent.items()
-        if isinstance(keys, list) and nouns(field) == nouns(made.table)
-        if made.key not in keys and all(isinstance(key, str) for key in keys)
-    }
+def not_found(call: Call, effects: Effects, knowledge: Knowledge) -> Answer | None:
+    """The tool's own words for a record that does not exist."""
+    ref, rule = knowledge.kinds.subject(call), knowledge.rule(call.tool)
+    if not ref or not rule.absence or rule.search or _hidden_change(call, effects, knowledge):
+        return None
+    return rule.absence.answer(effects.scope(call)) if effects.is_absent(ref) else None
+
+
+def _obstacle(call: Call, effects: Effects, knowledge: Knowledge) -> str | None:
+    """Why the world is not known well enough for this call."""
+    if not isinstance(call.args, dict):
+        return "the arguments are not an object"
+    ref, rule = knowledge.kinds.subject(call), knowledge.rule(call.tool)
+    needs_state = rule.is_blank or rule.reads_record or rule.search
+    if needs_state and (culprit := _hidden_change(call, effects, knowledge)):
+        return f"it is not known what {culprit} did to the record"
+    if ref is None or rule.search:
+        return None
+    if ref in effects.inexact and "after" in rule.result.roots():
+        return f"it is not known exactly what {effects.inexact[ref]} did to the record"
+    if absent := next(filter(effects.is_absent, knowledge.kinds.refs(call)), None):
+        return f"{absent.table} has no such record"
+    if rule.reads_record and effects.record(call) is None:
+        return f"nothing shows this record of {ref.table}"
+    return None
+
+
+def _hidden_change(call: Call, effects: Effects, knowledge: Knowledge) -> str | None:
+    """A tool that may have changed the answer in a way that the world does not show."""
+    if search := knowledge.rule(call.tool).search:
+        return next((tool for at, tool in effects.lost.items() if at.table == search.table), None)
+    if (ref := knowledge.kinds.subject(call)) is None:
+        return None
+    for write in effects.writes:
+        pair = pairing(write, call)
+        is_side_effect = knowledge.traffic.noticed.get(pair) and not pair.shared
+        if is_side_effect and all(ref.table != at.table for at in write.changed):
+            return write.tool
+    return effects.lost.get(ref)

@@ -12,17 +12,18 @@ from msgspec.structs import replace
 from tracetwin.replay.twin import synthetic
 from tracetwin.replay.twin.answer import Answer, Resolution, unresolved
 from tracetwin.replay.twin.calls import Call, episode_of
+from tracetwin.replay.twin.effects import Effects
 from tracetwin.replay.twin.faults import Faults
 from tracetwin.replay.twin.learning.examples import examples_of
 from tracetwin.replay.twin.library import Library
 from tracetwin.replay.twin.mocks import Mocks
 from tracetwin.replay.twin.recordings import Recording, from_library
 from tracetwin.replay.twin.settings import Fault, Mock, ToolSettings, TwinSettings
-from tracetwin.replay.twin.simulation import Simulation
+from tracetwin.replay.twin.simulation import from_state, not_found
 from tracetwin.replay.twin.snapshot import as_tables, read_snapshot
 from tracetwin.replay.twin.world import Ref, State, World, copied
 from tracetwin_evaluators.context import TextModel
-from tracetwin_evaluators.conversation import Conversation, ToolSchema
+from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.values import decoded
 
 
@@ -39,7 +40,6 @@ class Twin:
         *,
         settings: TwinSettings | None = None,
         model: TextModel | None = None,
-        tools: Sequence[ToolSchema] = (),
         now: datetime | None = None,
         seed: int = 0,
     ) -> None:
@@ -69,7 +69,7 @@ class Twin:
         recorded = examples_of(episode_of(conversation), kinds) if conversation else []
         self._recording = Recording(recorded, kinds)
         now = now or (conversation.started_at if conversation else None)
-        self._simulation = Simulation(self.world, self._knowledge, recorded, now, seed)
+        self._effects = Effects(self.world, self._knowledge, recorded, now, seed)
 
         declared = [
             Mock(tool=name, python=t.python) for name, t in settings.tools.items() if t.python
@@ -79,7 +79,7 @@ class Twin:
         self._faults = Faults([*map(Fault.model_validate, faults or ()), *settings.faults], seed)
 
         self._model, self._tools = model, settings.tools
-        schemas = (*(conversation.setup.tools if conversation else ()), *tools)
+        schemas = conversation.setup.tools if conversation else []
         self._schemas = {schema.name: schema for schema in schemas}
         self._recorded_turns = (
             [(m.role, m.content) for _, m in conversation.messages()]
@@ -98,7 +98,7 @@ class Twin:
     @property
     def uncertain(self) -> dict[Ref, str]:
         """The records on which a write could not be followed exactly, with its tool."""
-        return self._simulation.inexact | self._simulation.lost
+        return self._effects.inexact | self._effects.lost
 
     def hear(self, role: str, text: str) -> None:
         """Tells the twin a turn of the replay, which a model's answers must then agree with."""
@@ -133,10 +133,11 @@ class Twin:
             answer, is_final = self._known(call)
             if is_final or self._model is None:
                 return self._take_effect(call, answer)
-            moment = (call.key, len(self._simulation.writes))
+            moment = (call.key, len(self._effects.writes))
             description = self._describe(call)
         # The lock is let go, so that parallel calls don't queue behind a slow model.
-        answer = self._invented.get(moment) or synthetic.ask(self._model, description)
+        seen = self._knowledge.traffic.calls(call.tool)
+        answer = self._invented.get(moment) or synthetic.ask(self._model, description, seen)
         with self._lock:
             if answer.source == "synthetic":
                 answer = self._invented.setdefault(moment, answer)
@@ -144,19 +145,19 @@ class Twin:
 
     def _known(self, call: Call) -> tuple[Answer, bool]:
         """The answer of the layers that need no model, and whether it stands."""
-        simulation, writes = self._simulation, self._simulation.writes
+        effects, writes = self._effects, self._effects.writes
         if answer := self._recording.answer(call, writes):
             if answer.error is None and self._writes(call) and self._mocks.is_function(call):
                 self._mocks.answer(call)  # For what the write does that its result doesn't show.
             return answer, True
         if answer := self._mocks.answer(call):
             return answer, True
-        computed = simulation.answer(call)
+        computed = from_state(call, effects, self._knowledge)
         if computed.source != "unresolved":
             return computed, True
         answer = (
-            from_library(call, writes, simulation.record(call), self._knowledge)
-            or simulation.absence(call)
+            from_library(call, writes, effects.record(call), self._knowledge)
+            or not_found(call, effects, self._knowledge)
             or self._recording.answer(call, writes, last_resort=True)
         )
         if answer:
@@ -170,14 +171,14 @@ class Twin:
         by_function = answer.source == "mock" and self._mocks.is_function(call)
         if by_function:
             if answer.error is None and (call.changed or self._writes(call)):
-                self._simulation.writes.append(call)
+                self._effects.writes.append(call)
         elif not self._writes(call):
             if answer.source != "state":
-                self._simulation.observe(call)
+                self._effects.observe(call)
         elif answer.source == "unresolved":
-            self._simulation.attempt(call)
-        elif answer.error is None:
-            self._simulation.write(call)
+            self._effects.attempt(call)
+        elif call.succeeded:
+            self._effects.write(call)
         return answer
 
     def _writes(self, call: Call) -> bool:

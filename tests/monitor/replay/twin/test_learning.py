@@ -251,3 +251,8 @@ def test_the_other_side_of_a_transfer_is_not_served_as_it_was():
     twin = Twin(talk(read))
     twin.resolve("send_money", {"from_account_id": "A-100", "to_account_id": "A-200", "amount": 1})
     assert twin.resolve(*read[:2]).source == "unresolved"
+
+
+def test_a_write_that_refers_to_a_missing_record_is_not_said_to_succeed(twin):
+    assert twin.resolve("place_order", CUSTOMER | {"product_id": "P-1"}).source == "unresolved"
+    assert twin.state.changes() == {}

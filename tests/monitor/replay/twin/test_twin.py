@@ -222,3 +222,19 @@ def test_a_write_that_a_model_answered_shows_in_a_read():
 @pytest.mark.parametrize("reply", ["Sure!", "[]", '{"towing": true}', RuntimeError("over budget")])
 def test_a_model_that_fails_or_rambles_gives_no_answer(reply):
     assert Twin(model=Model(reply)).resolve("get_cover", POL_1).source == "unresolved"
+
+
+@pytest.mark.parametrize(
+    ("result", "source"),
+    [("CLM-8", "unresolved"), ({"id": 8}, "unresolved"), ({"claim_id": "CLM-8"}, "synthetic")],
+)
+def test_a_models_result_must_be_shaped_like_the_tools_own(result, source):
+    twin = twin_of(CLAIM, model=Model(json.dumps({"result": result})))
+    assert twin.resolve("file_claim", POL_2 | {"loss": "fire"}).source == source
+
+
+def test_a_write_that_is_refused_in_its_result_changes_nothing():
+    refused = ToolCall("update_policy", POL_1 | {"deductible": 0}, {"ok": False, "why": "too low"})
+    twin = twin_of(LOOKUP, refused)
+    assert said(twin, refused.tool, refused.args) == (refused.result, "recorded")
+    assert said(twin, "lookup_policy", POL_1) == (POLICY, "recorded")

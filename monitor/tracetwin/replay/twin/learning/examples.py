@@ -1,7 +1,7 @@
 """Recorded calls, each with the record as it was before and after."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,10 +79,10 @@ def examples_of(episode: Episode, kinds: Kinds) -> list[Example]:
         example = Example(call, scope_of(call, ref, before, first_seen), writes)
         examples.append(example)
         if kinds.traffic.writes(call.tool):
-            if call.error is None:
+            if call.succeeded:
                 writes = [*writes, call]
                 _note_write(example, kinds, latest, awaited)
-        elif ref and kinds.looks_up(call, ref) and (call.error is None or call.found_nothing):
+        elif ref and kinds.looks_up(call, ref) and (call.succeeded or call.found_nothing):
             seen = None if call.found_nothing else record_in(call.result)
             record = overlaid(before or first_seen.read(ref), seen) if seen else None
             if write := awaited.pop(ref, None):
@@ -96,6 +96,12 @@ def examples_of(episode: Episode, kinds: Kinds) -> list[Example]:
                 example.scope["record"] = record
             latest[ref] = record
     return examples
+
+
+def first_seen_in(examples: Sequence[Example]) -> dict[str, dict[str, Any]]:
+    """The records that one conversation looked up, as they were before it changed them."""
+    tables: World = examples[0].scope["tables"] if examples else World()
+    return {name: table.seeds for name, table in tables.items() if table.seeds}
 
 
 def _is_untouched(read: Example, record: dict[str, Any], kinds: Kinds) -> bool:

@@ -66,7 +66,7 @@ class Guard:
 def learn_guards(successes: Sequence[Example], failures: Sequence[Example]) -> list[Guard]:
     alike: dict[str, list[Example]] = defaultdict(list)
     for failure in failures:
-        alike[re.sub(r"\S*\d\S*", "", failure.call.error or "")].append(failure)
+        alike[re.sub(r"\S*\d\S*", "", failure.call.complaint)].append(failure)
     guards = []
     for guard in _candidates(successes[0]):
         if any(guard.condition(success.scope) is False for success in successes):

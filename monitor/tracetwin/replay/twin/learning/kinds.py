@@ -92,7 +92,7 @@ class Kinds:
             found = {
                 ref.table: record
                 for call in self.traffic.calls(tool)[:_SAMPLE]
-                if call.error is None and not call.found_nothing
+                if call.found_something
                 if (ref := self.subject(call)) and (record := record_in(call.result))
             }
             for table, record in found.items():
@@ -109,7 +109,7 @@ class Kinds:
             return True
         if len(call.fields) != 1 or not names.fetches(call.tool, ref.table):
             return False
-        return all(each.error or each.found_nothing for each in self.traffic.calls(call.tool))
+        return not any(each.found_something for each in self.traffic.calls(call.tool))
 
     def affects(self, write: Call, call: Call) -> bool:
         """Whether a write that succeeded can have changed the answer to a later call."""
@@ -192,7 +192,7 @@ class Kinds:
     def shape(self, table: str) -> dict[str, Any] | None:
         """Any one record of a table."""
         if tool := self.lookups.get(table):
-            calls = (c for c in self.traffic.calls(tool) if c.error is None and not c.found_nothing)
+            calls = (c for c in self.traffic.calls(tool) if c.found_something)
             return next(filter(None, (record_in(call.result) for call in calls)), None)
         row = self.snapshot[table].any() if table in self.snapshot else None
         return row if isinstance(row, dict) else None

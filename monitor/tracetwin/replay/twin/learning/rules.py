@@ -123,10 +123,10 @@ def learn_rule(tool: str, examples: Sequence[Example], kinds: Kinds) -> Rule:
     examples = [each for each in examples if not each.call.unlucky]
     writes = kinds.traffic.writes(tool)
     absent = [e for e in examples if e.call.found_nothing and e.before is MISSING]
-    absent = [e for e in absent if (e.call.error or not writes) and not (writes and e.writes)]
+    absent = [e for e in absent if not (writes and (e.call.succeeded or e.writes))]
     present = _distinct([each for each in examples if each not in absent])
     present = [each for each in present if each.before is not MISSING] or present
-    successes = [each for each in present if each.call.error is None]
+    successes = [each for each in present if each.call.succeeded]
     rule = Rule(absence=Refusal.learn(absent) if absent else None)
     if not successes:
         return rule
@@ -134,7 +134,7 @@ def learn_rule(tool: str, examples: Sequence[Example], kinds: Kinds) -> Rule:
     calls = [each.call.fields for each in successes]
     rule = replace(
         rule,
-        guards=learn_guards(successes, [each for each in present if each.call.error]),
+        guards=learn_guards(successes, [each for each in present if not each.call.succeeded]),
         arguments=frozenset().union(*calls),
         required=frozenset(calls[0]).intersection(*calls),
     )
@@ -209,7 +209,7 @@ def _write(rule: Rule, successes: Sequence[Example], every: Sequence[Example]) -
 def _tested(rule: Rule, examples: Sequence[Example], least: int | None = None) -> Rule:
     """The rule with its doubt. `least` is how many successful calls it must rest on."""
     parts = {part for part in rule.parts() if isinstance(part, Path)}
-    successes = [each.call.fields for each in examples if each.call.error is None]
+    successes = [each.call.fields for each in examples if each.call.succeeded]
     fixed = {
         name: values[0]
         for name in rule.arguments

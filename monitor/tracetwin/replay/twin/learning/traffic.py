@@ -82,7 +82,7 @@ class Traffic:
         """Tools with innocent names, after which a record was different more often than not."""
         votes: dict[str, int] = defaultdict(int)
         for episode in self.episodes:
-            calls = [call for call in episode if call.error is None]
+            calls = [call for call in episode if call.succeeded]
             for index, call in enumerate(calls):
                 if effect(call.tool) is None:
                     around = calls[max(0, index - _NEARBY) : index], calls[index + 1 :][:_NEARBY]
@@ -95,7 +95,7 @@ class Traffic:
         untouched: dict[Hashable, Call] = {}
         for episode in self.episodes:
             for call in episode:
-                if call.error is None:
+                if call.succeeded:
                     if self.writes(call.tool):
                         break
                     untouched[call.key] = call
@@ -104,7 +104,7 @@ class Traffic:
         for episode in self.episodes:
             writes: list[Call] = []
             earlier: dict[Hashable, tuple[Call, int]] = {}
-            for call in (call for call in episode if call.error is None):
+            for call in (call for call in episode if call.succeeded):
                 if self.writes(call.tool):
                     writes.append(call)
                     continue

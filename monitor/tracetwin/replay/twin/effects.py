@@ -1,0 +1,209 @@
+"""Carries out a replay's writes on its world, and keeps track of what it could not follow."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.issuing import new_id
+from tracetwin.replay.twin.learning.examples import (
+    Example,
+    echo_of,
+    first_seen_in,
+    issued_by,
+    overlaid,
+    scope_of,
+)
+from tracetwin.replay.twin.learning.expressions import MISSING, Scope
+from tracetwin.replay.twin.learning.kinds import record_in
+from tracetwin.replay.twin.learning.knowledge import Knowledge
+from tracetwin.replay.twin.names import is_identifier, is_status, nouns, words
+from tracetwin.replay.twin.world import Ref, World, copied
+
+_ACKNOWLEDGEMENTS = {"ok", "success", "succeeded", "done", "updated"}
+_REMOVING = {"delete", "remove"}
+
+
+class Effects:
+    def __init__(
+        self,
+        world: World,
+        knowledge: Knowledge,
+        recording: Sequence[Example],
+        now: datetime | None,
+        seed: int,
+    ) -> None:
+        self.world = world
+        self.writes: list[Call] = []
+        """The writes that have succeeded, or may have."""
+        self.inexact: dict[Ref, str] = {}
+        """Records that show a write only in part, with the tool that made it."""
+        self.lost: dict[Ref, str] = {}
+        """Records that a write may have changed in any way, with the tool that made it."""
+        self._knowledge, self._kinds = knowledge, knowledge.kinds
+        self._recording, self._now, self._seed = recording, now, seed
+        self._issued: set[str] = set()
+        self._unanswered: dict[tuple[str, Ref | None], Ref] = {}
+        """What creations with no answer have made, by their tool and subject."""
+        for name, records in first_seen_in(recording).items():
+            world[name].seeds.update(records)
+
+    def record(self, call: Call) -> Any:
+        ref = self._kinds.subject(call)
+        return self.world.read(ref) if ref else None
+
+    def is_absent(self, ref: Ref) -> bool:
+        # Without a snapshot, a record that was never seen may well exist.
+        is_whole = ref.table in self._kinds.snapshot or ref.key in self.world[ref.table].written
+        may_be_new = any(made.table == ref.table for made in self._unanswered.values())
+        return is_whole and not may_be_new and self.world.read(ref) is None
+
+    def scope(self, call: Call) -> Scope:
+        """What the tool's rule is computed from, with the ids that it would hand out."""
+        rule = self._knowledge.rule(call.tool)
+        scope = scope_of(call, self._kinds.subject(call), self.record(call), self.world)
+        own = [e.scope.get("fresh", {}) for e in self._recording if e.call.tool == call.tool]
+        scope["fresh"] = {}
+        for field, seen in rule.issued.items():
+            table = self.world.get(self._kinds.table_of(call.tool, field, None) or "", ())
+            recorded = [fresh[field] for fresh in own if field in fresh]
+            # The agent was never told of such a record, so that its next try takes that place.
+            free = self._unanswered.get((call.tool, scope.subject), Ref("", "")).key
+            taken = self._issued - {free}
+            while str(made := new_id(recorded, seen, taken, self._seed)) != free and made in table:
+                taken.add(str(made))
+            scope["fresh"][field] = made
+        if self._now:
+            scope["now"] = self._now.isoformat(timespec="seconds")
+        return scope
+
+    def observe(self, call: Call) -> None:
+        """Takes in what another layer answered to a read."""
+        ref = self._kinds.subject(call)
+        seen = None if not call.found_something else record_in(call.result)
+        if ref and seen and self._kinds.looks_up(call, ref):
+            table = self.world[ref.table]
+            was_written = ref.key in table.written or ref in self.lost
+            layer = table.written if was_written else table.seeds
+            layer[ref.key] = overlaid(table.get(ref.key), seen)
+            self._know(ref)
+
+    def attempt(self, call: Call) -> None:
+        """Carries out as much as is known of a write that has no answer."""
+        rule, scope = self._knowledge.rule(call.tool), self.scope(call)
+        is_doomed = any(map(self.is_absent, self._kinds.refs(call))) or rule.forbids(scope)
+        if isinstance(call.args, dict) and not is_doomed:
+            likely = rule.compute(scope).result
+            self.write(Call(call.tool, call.args, likely), is_answered=False)
+
+    def write(self, call: Call, is_answered: bool = True) -> None:
+        """Carries out a write that succeeded. Its `changed` is what a function did already."""
+        self.writes.append(call)
+        ref, made, by_function = self._kinds.subject(call), self._kinds.made(call), call.changed
+        for issued in issued_by(call).get("fresh", {}).values():
+            self._issued.add(str(issued))
+        before = self.world.read(ref) if ref else None
+        echo = echo_of(self._kinds, call, ref, before) if ref and is_answered else None
+        if ref and echo:
+            self._put(call, ref, overlaid(before, echo))
+            self._know(ref)
+        elif ref and not by_function:
+            self._change(call, ref, before, made, is_answered)
+        if not made and not by_function:
+            self._lose_others(call)
+        if made:
+            self._create(call, made, is_answered)
+            self._unanswered.pop((call.tool, ref), None)
+            if not is_answered:
+                self._unanswered[call.tool, ref] = made
+
+    def _lose_others(self, call: Call) -> None:
+        """Only a write's subject is followed, but a transfer has another side."""
+        for ref, argument in list(self._kinds.refs(call).items())[1:]:
+            is_spared = self._knowledge.traffic.changes.get((call.tool, argument)) is False
+            if not is_spared and self.world.read(ref) is not None:
+                self.lost[ref] = call.tool
+
+    def _change(
+        self, call: Call, ref: Ref, before: Any, made: Ref | None, is_answered: bool
+    ) -> None:
+        rule = self._knowledge.rule(call.tool)
+        scope = self.scope(call)
+        scope |= issued_by(call, before)
+        is_exact = False
+        if rule.effect and before is not None and (after := rule.effect(scope)) is not MISSING:
+            is_exact = rule.effect_is_exact and not scope.gaps and (is_answered or bool(made))
+        elif made:
+            after, is_exact = _listing(before, made), True
+        elif _REMOVING & set(words(call.tool)) and nouns(call.tool) - _REMOVING == nouns(ref.table):
+            self._put(call, ref, None)
+            return
+        elif self._kinds.is_aside(call, before):
+            return
+        else:
+            after = before
+        if not is_exact and not made and isinstance(after, dict):
+            after = after | self._stated(call, ref, after, is_answered, rule.effect is None)
+
+        if after != before:
+            self._put(call, ref, after)
+        if not is_exact:
+            doubts = self.inexact if after != before or rule.effect else self.lost
+            doubts[ref] = call.tool
+
+    def _stated(
+        self, call: Call, ref: Ref, record: dict[str, Any], is_answered: bool, by_name: bool
+    ) -> dict[str, Any]:
+        """The fields of a record that a write's arguments or result give by name."""
+        stated = dict(call.fields) if by_name else {}
+        if is_answered:
+            stated |= record_in(call.result) or {}
+        is_about_it = self._kinds.names(call.tool, ref.table)
+        fields = {
+            field: value
+            for name, value in stated.items()
+            if (field := name.removeprefix("new_")) in record and not is_identifier(field)
+            if is_about_it or nouns(field) & nouns(call.tool)
+            if not (is_status(field) and str(value).lower() in _ACKNOWLEDGEMENTS)
+        }
+        for field, inner in record.items():  # `update_address(city=...)` sets `address.city`.
+            if by_name and isinstance(inner, dict) and nouns(field) & nouns(call.tool):
+                fields.setdefault(field, inner | {k: stated[k] for k in inner if k in stated})
+        return fields
+
+    def _create(self, call: Call, made: Ref, is_answered: bool) -> None:
+        shown = record_in(call.result) or {}
+        table = self.world[made.table]
+        own = [r for r in call.changed if r.table == made.table and not table.initial(r.key)]
+        rule = self._knowledge.rule(call.tool)
+        scope = self.scope(call).plus(result=call.result, **issued_by(call))
+        if own:  # A function made it, perhaps under another key than the one that was answered.
+            record = overlaid(self.world.read(own[0]), shown)
+            self.world.write(own[0], None)
+        elif not rule.creation or (record := rule.creation(scope)) is MISSING:
+            is_whole = 2 * len(call.fields.keys() & shown.keys()) > len(call.fields)
+            record = shown if is_whole else call.fields | shown
+        self._put(call, made, record)
+        self._know(made)
+        if scope.gaps or not is_answered:
+            self.inexact[made] = call.tool
+
+    def _put(self, call: Call, ref: Ref, record: Any) -> None:
+        self.world.write(ref, copied(record))
+        call.changed = [*call.changed, ref]
+
+    def _know(self, ref: Ref) -> None:
+        self.inexact.pop(ref, None)
+        self.lost.pop(ref, None)
+
+
+def _listing(parent: Any, made: Ref) -> Any:
+    """A record with a new one added to its list of them, as in a user's `orders`."""
+    if not isinstance(parent, dict):
+        return parent
+    return parent | {
+        field: [*keys, made.key]
+        for field, keys in parent.items()
+        if isinstance(keys, list) and nouns(field) == nouns(made.table)
+        if made.key not in keys and all(isinstance(key, str) for key in keys)
+    }
