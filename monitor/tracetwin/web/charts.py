@@ -1,44 +1,46 @@
 """The geometry of the charts. Across is in percent, so that a chart fits any width."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tracetwin.web.formats import shortened, utc
 from tracetwin.web.queries.trends import Counts, Timeline, Trend
 
 # A rate from fewer verdicts than this is mostly chance, and is drawn faint.
 FEW_VERDICTS = 5
-_CEILINGS = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
-_GAP = 0.18
-_LABEL_ROOM = 22
+_CEILINGS = (0.02, 0.1, 0.2, 0.5, 1.0)
+_GAP = 0.2
+_LONGEST_RELEASE = 20
+_LEAST_HEIGHT = 6
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(NamedTuple):
     bucket: int
     x: float
     height: float
     """From 0 to 1."""
     counts: Counts
-    faint: bool
+    style: str
 
 
-@dataclass(frozen=True)
-class Label:
-    x: float
-    text: str
-    title: str = ""
-
-    @property
-    def leftward(self) -> bool:
-        """Near the right edge, a name is written to the left of its line."""
-        return self.x > 100 - _LABEL_ROOM
-
-
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     ceiling: float
     bar_width: float
     bars: list[Bar]
+
+    def outlines(self) -> dict[str, str]:
+        """By style, an SVG path in a box of 100 by 100. A page may hold many small charts."""
+        paths: dict[str, str] = {}
+        for bar in self.bars:
+            top = 100 - max(round(bar.height * 100), _LEAST_HEIGHT)
+            outline = f"M{bar.x} 100V{top}h{self.bar_width}V100z"
+            paths[bar.style] = paths.get(bar.style, "") + outline
+        return paths
+
+
+class Label(NamedTuple):
+    x: float
+    text: str
+    leftward: bool = False
 
 
 def bars(trend: Trend) -> Chart:
@@ -49,32 +51,43 @@ def bars(trend: Trend) -> Chart:
     drawn = []
     for bucket, rate in rates.items():
         counts = trend.buckets[bucket]
-        x = round((bucket + _GAP / 2) * slot, 2)
-        drawn.append(Bar(bucket, x, rate / ceiling, counts, counts.judged < FEW_VERDICTS))
+        style = "clean" if not rate else "faint" if counts.judged < FEW_VERDICTS else "failures"
+        drawn.append(
+            Bar(bucket, round((bucket + _GAP / 2) * slot, 2), rate / ceiling, counts, style)
+        )
     return Chart(ceiling, round(slot * (1 - _GAP), 2), drawn)
 
 
-def release_labels(timeline: Timeline) -> list[Label]:
-    """Every mark keeps its line. Where names would collide, the later release has the room."""
-    labels, taken = [], 200.0
+def release_lines(timeline: Timeline) -> list[Label]:
+    return [Label(_x(timeline, m.bucket), ", ".join(m.releases)) for m in timeline.releases]
+
+
+def release_names(timeline: Timeline, characters_across: int) -> list[Label]:
+    """Those that fit. Where two would collide, the later release has the room."""
+    labels, free_until = [], 100.0
     for mark in reversed(timeline.releases):
-        x = round(mark.bucket * 100 / timeline.buckets, 2)
-        name, others = shortened(mark.releases[-1], 16), len(mark.releases) - 1
-        text = (f"{name} +{others}" if others else name) if taken - x >= _LABEL_ROOM else ""
-        labels.append(label := Label(x, text, ", ".join(mark.releases)))
-        if text:
-            taken = x - _LABEL_ROOM if label.leftward else x
+        x, others = _x(timeline, mark.bucket), len(mark.releases) - 1
+        text = shortened(mark.releases[-1], _LONGEST_RELEASE) + (f" +{others}" if others else "")
+        width = (len(text) + 2) * 100 / characters_across
+        leftward = not labels and x + width > 100 and x > width
+        if leftward or x + width <= free_until:
+            labels.append(Label(x, text, leftward))
+            free_until = x - width if leftward else x
     return labels
 
 
 def time_labels(timeline: Timeline) -> list[Label]:
     """At round hours, with the date at midnight."""
     hours = timeline.bucket_hours * timeline.buckets
-    every = next(every for every in (4, 6, 12, 24, 48, 120) if hours / every <= 8)
+    every = next(every for every in (2, 4, 6, 12, 24, 48, 120) if hours / every <= 8)
     labels = []
     for bucket in range(timeline.buckets):
         time = timeline.time(bucket)
         if time.timestamp() // 3600 % every == 0:
             text = utc(time, "%H:%M") if time.hour else f"{time.day} {utc(time, '%b')}"
-            labels.append(Label(round(bucket * 100 / timeline.buckets, 2), text))
+            labels.append(Label(_x(timeline, bucket), text))
     return labels
+
+
+def _x(timeline: Timeline, bucket: int) -> float:
+    return round(bucket * 100 / timeline.buckets, 2)

@@ -7,7 +7,7 @@ from tracetwin.config import Config
 
 
 def path_prefix(config: Config) -> str:
-    return unquote(urlsplit(config.public_url).path)
+    return unquote(urlsplit(config.configured_url or "").path)
 
 
 def link(config: Config, /, *segments: object, **query: object) -> str:

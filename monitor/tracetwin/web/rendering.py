@@ -31,7 +31,6 @@ def environment(runtime: Runtime) -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
         auto_reload=False,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     versions = {

@@ -10,6 +10,7 @@ from sqlmodel import Session
 from tracetwin.config import Config, SourceConfig
 from tracetwin.runtime import Runtime
 from tracetwin.web import audit
+from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.errors import InputError
 
 
@@ -35,13 +36,12 @@ class Visit:
         except InputError as error:
             raise HTTPException(404, error.cause) from None
 
-    def source_of_record(self, name: str) -> SourceConfig | None:
-        """Stored things outlive their source's entry in the config."""
-        return next((source for source in self.config.sources if source.name == name), None)
-
+    # Stored things outlive their source's entry in the config, so these two may find nothing.
     def agents_of(self, source: str) -> list[str]:
-        configured = self.source_of_record(source)
-        return list(configured.agents) if configured else []
+        return [agent for s in self.config.sources if s.name == source for agent in s.agents]
+
+    def checks_of(self, source: str) -> list[Check]:
+        return [check for s in self.config.sources if s.name == source for check in s.suite.checks]
 
     def record(self, session: Session, action: str, target: str) -> None:
         audit.record(session, self.user, action, target, self.now)

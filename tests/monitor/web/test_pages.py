@@ -21,7 +21,9 @@ def test_the_replay_link_holds_the_transcript_the_failure_and_a_plain_form(site)
     assert page.status_code == 200
     assert "I want to file a claim." in page.text
     failing = re.search(
-        r'class="step tool_call failing" id="step-3"[^>]*autofocus(.*?)id="step-4"', page.text, re.S
+        r'class="step tool_call failing bad" id="step-3"[^>]*autofocus(.*?)id="step-4"',
+        page.text,
+        re.S,
     )
     id = re.search(r'<form[^>]* method="post" action="/conversations/(\d+)/replays"', page.text)[1]
     assert site.api(f"conversations/{id}")["verdicts"][0]["reason"] in failing[1].replace(

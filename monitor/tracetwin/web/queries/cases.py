@@ -9,6 +9,7 @@ from sqlmodel import Session, col, select
 from tracetwin.replay.cases.export import export_case
 from tracetwin.replay.cases.stored import load_stored_case, stale_reasons
 from tracetwin.store.tables.cases import CaseRow
+from tracetwin.store.tables.conversations import VerdictRow
 from tracetwin.web.dependencies import Text
 from tracetwin.web.queries.conversations import ConversationView, view_conversation
 from tracetwin.web.queries.paging import Page, Paging, newest_first
@@ -56,8 +57,13 @@ def list_cases(visit: Visit, filters: CaseFilters) -> Page[CaseSummary]:
 
 
 def find_cases(session: Session, filters: CaseFilters) -> Page[CaseSummary]:
-    equal = filters.model_dump(include={"source", "check"}, exclude_none=True)
-    query = select(CaseRow).filter_by(**equal)
+    query = select(CaseRow).filter_by(**filters.model_dump(include={"source"}, exclude_none=True))
+    if filters.check:
+        # A case is filed under one check, and may fail others too.
+        outcome = select(VerdictRow.outcome).where(
+            VerdictRow.conversation_id == CaseRow.conversation_id, VerdictRow.check == filters.check
+        )
+        query = query.where(outcome.scalar_subquery() == "fail")
     if filters.show == "retired":
         query = query.where(col(CaseRow.retired_at).is_not(None))
     else:

@@ -23,6 +23,12 @@ class CheckSummary(Struct):
     trend: Trend
     precision: Precision
 
+    @property
+    def rank(self) -> tuple[bool, bool, int]:
+        """Sorts those first that most need a look."""
+        findings = self.trend.total.failed + self.trend.total.errors
+        return not findings, self.shadow, -findings
+
 
 class CheckView(Struct):
     source: str

@@ -45,6 +45,8 @@ class ConversationView(Struct):
     conversation: Conversation
     passed: bool
     verdicts: list[Verdict]
+    rules: dict[str, str]
+    """By check, the policy or description that the suite gives it."""
     reviews: dict[str, Review]
     """By check."""
     vendor_url: str | None
@@ -76,10 +78,9 @@ def list_conversations(visit: Visit, filters: Filters) -> ConversationPage:
 
 
 def filter_choices(visit: Visit, source: str) -> FilterChoices:
-    configured = visit.source_of_record(source)
     with visit.read() as session:
         return FilterChoices(
-            checks=[check.name for check in configured.suite.checks] if configured else [],
+            checks=[check.name for check in visit.checks_of(source)],
             releases=distinct_values(session, ConversationRow, "release", source),
             tools=distinct_values(session, ToolUseRow, "tool", source),
         )
@@ -114,6 +115,7 @@ def view_conversation(visit: Visit, id: int) -> ConversationView:
         case = case_of(session, id)
         replays = replays_of(session, case.id, _LATEST_REPLAYS).items if case else []
     visit.record_alone("view", f"conversation {id}")
+    checks = visit.checks_of(judged.source)
     return ConversationView(
         id=id,
         source=judged.source,
@@ -121,6 +123,7 @@ def view_conversation(visit: Visit, id: int) -> ConversationView:
         conversation=judged.conversation,
         passed=judged.report.passed,
         verdicts=judged.report.verdicts,
+        rules={check.name: check.policy or check.description for check in checks},
         reviews=reviews,
         vendor_url=web_address(judged.conversation.url),
         agents=visit.agents_of(judged.source),

@@ -71,7 +71,8 @@ class Change(Struct):
 
 class FailureGroup(Struct):
     signature: str
-    count: int
+    share: float
+    """Of the incident's first few hundred failures."""
     examples: list[ConversationSummary]
 
 
@@ -114,16 +115,17 @@ def find_incidents(
 def view_incident(visit: Visit, id: int) -> IncidentView:
     with visit.read() as session:
         row = incident_row(session, id)
-        digests = evidence.prompt_change(session, row)
+        groups = evidence.failure_groups(session, row)
+        digests = evidence.prompt_change(session, row, groups[0].examples[0] if groups else None)
         view = IncidentView(
             incident=summary(row, visit.now),
-            measure=wording._COUNTED.get(row.kind, "Failing"),
+            measure=wording.measure(row.kind),
             detail=row.detail,
             acceptable=row.kind in ACCEPTABLE_KINDS,
             related=[summary(r, visit.now) for r in incidents.related(session, row) if r.id != id],
             changes=_changes(session, row),
             prompt_diff=prompt_diff(*(load_setup(session, d) for d in digests)) if digests else [],
-            groups=_groups(session, row),
+            groups=_with_examples(session, groups, row.check),
             agents=visit.agents_of(row.source),
         )
         if row.kind in FAILURE_KINDS:
@@ -181,12 +183,13 @@ def _share(rate: Rate) -> Share:
     return Share(rate.hits, rate.total, rate.value if rate.total else None, rate.interval())
 
 
-def _groups(session: Session, incident: IncidentRow) -> list[FailureGroup]:
-    groups = evidence.failure_groups(session, incident)
+def _with_examples(
+    session: Session, groups: list[evidence.FailureGroup], check: str | None
+) -> list[FailureGroup]:
     ids = [id for group in groups for id in group.examples]
-    found = {example.id: example for example in summaries(session, ids, incident.check)}
+    found = {example.id: example for example in summaries(session, ids, check)}
     return [
-        FailureGroup(group.signature, group.count, [found[i] for i in group.examples if i in found])
+        FailureGroup(group.signature, group.share, [found[i] for i in group.examples if i in found])
         for group in groups
     ]
 

@@ -21,7 +21,7 @@ class Page(Struct, Generic[T]):
 
 
 class Limit(Fields):
-    limit: int = Field(default=50, ge=1, le=200)
+    limit: int = Field(default=25, ge=1, le=200)
 
 
 class Paging(Limit):

@@ -19,7 +19,7 @@ from tracetwin.web.dependencies import Text, Time
 from tracetwin.web.queries.paging import Limit
 from tracetwin_evaluators.verdict import Outcome
 
-STRETCH = 2000
+STRETCH = 1000
 _MOST_CHOICES = 200
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -17,7 +17,7 @@ ALL_CHECKS = ""
 _HOUR = timedelta(hours=1)
 _PERIOD_HOURS = {"24h": 24, "7d": 168, "30d": 720}
 _BUCKET_HOURS = (1, 2, 4, 6, 12, 24)
-_FEWEST_BUCKETS, _MOST_BUCKETS = 24, 42
+_FEWEST_BUCKETS, _MOST_BUCKETS = 12, 42
 # A release that is seen again after this many conversations without it has been rolled back to.
 _ABSENCE = 50
 
