@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracetwin.privacy.digits import NUMBER_WORD, Edit, Run, digit_runs, digits_of
+from tracetwin.privacy.digits import NUMBER_WORD, Edit, Run, digit_runs, digits_in, digits_of
 from tracetwin.privacy.vocabulary import MONTHS
 
 BIRTH_CUE = re.compile(r"birth|\bborn\b|\bd\.?o\.?b\b", re.I)
@@ -28,6 +28,7 @@ _NAMED = re.compile(
     rf"(?:(?:[,. -]+(?:of |in )?)(?P<year>{_YEAR})\b)?",
     re.I,
 )
+_IN_FIGURES = re.compile(r"\d{8}|\d+([-/.])\d+\1\d+|\d\d? \d\d?,? \d{4}|\d{4} \d\d \d\d")
 _NAMES_A_MONTH = re.compile(rf"\b{_MONTH}\b", re.I)
 
 
@@ -56,16 +57,22 @@ def named_dates(text: str) -> Iterator[Mention]:
 def numeric_dates(text: str) -> Iterator[Mention]:
     """Where day and month could be either way round, the month is taken to come first."""
     for run in digit_runs(text):
-        triples = [[p.digits for p in run[at : at + 3]] for at in range(len(run) - 2)]
-        if len(digits := digits_of(run)) == 8:
-            triples += [digits[:4], digits[4:6], digits[6:]], [digits[:2], digits[2:4], digits[4:]]
-        elif 4 < len(digits) < 8 and len(run) == 4:  # "four five nineteen ninety"
-            triples.insert(0, [run[0].digits, run[1].digits, digits_of(run[2:])])
-        is_spoken = _is_spoken(run)
-        for at, parts in enumerate(triples):
-            if date := _date_of(parts):
-                yield Mention(run[0 if is_spoken or at > len(run) - 3 else at].start, date)
-                break
+        triples = (run[at : at + 3] for at in range(len(run) - 2))
+        windows = [(run, parts) for parts in _splits(run)]
+        windows += [(triple, [piece.digits for piece in triple]) for triple in triples]
+        for window, parts in windows:
+            date = _date_of(parts)
+            if date and could_be_a_date(text, window):
+                yield Mention(window[0].start, date)
+                if window is run:
+                    break
+
+
+def could_be_a_date(text: str, window: Run) -> bool:
+    """The end of one id and the numbers of a list that follows it are no date."""
+    if any(piece.spoken for piece in window):
+        return len(window) > 2
+    return bool(_IN_FIGURES.fullmatch(text, window[0].start, window[-1].end))
 
 
 def spellings(date: Day) -> Iterator[str]:
@@ -94,8 +101,13 @@ def cased_like(model: str, word: str) -> str:
     return word.lower() if model.islower() else word.upper() if model.isupper() else word
 
 
-def _is_spoken(run: Run) -> bool:
-    return any(piece.spoken for piece in run)
+def _splits(run: Run) -> list[list[str]]:
+    """The ways to cut a run in three where its own pieces aren't the parts."""
+    if len(digits := digits_of(run)) == 8:
+        return [[digits[:4], digits[4:6], digits[6:]], [digits[:2], digits[2:4], digits[4:]]]
+    if len(run) in (4, 5):  # "four five nineteen ninety"
+        return [[run[0].digits, run[1].digits, digits_of(run[2:])]]
+    return []
 
 
 def _date_of(parts: list[str]) -> Day | None:
@@ -111,17 +123,13 @@ def _date_of(parts: list[str]) -> Day | None:
 
 def _day_number(words: str) -> int:
     words = words.lower().replace("-", " ")
-    return _ORDINALS.index(words) + 1 if words in _ORDINALS else int(_digits(words) or 0)
+    return _ORDINALS.index(words) + 1 if words in _ORDINALS else int(digits_in(words) or 0)
 
 
 def _year_number(words: str | None) -> int | None:
     if words is None:
         return None
     if words.lower().startswith("two thousand"):
-        return 2000 + int(_digits(words[12:]) or 0)
-    year = int(_digits(words) or 0)
+        return 2000 + int(digits_in(words[12:]) or 0)
+    year = int(digits_in(words) or 0)
     return year if year > 99 else year + (1900 if year > 30 else 2000)
-
-
-def _digits(words: str) -> str:
-    return "".join(map(digits_of, digit_runs(words)))

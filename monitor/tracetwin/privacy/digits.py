@@ -19,7 +19,7 @@ _PIECE = re.compile(
     rf"[0-9]+|\b(?ai:(?:double|triple)[ -](?:{'|'.join(_SINGLE)})"
     rf"|(?:{'|'.join(_ROUND)})[ -](?:{'|'.join(DIGIT_WORDS[1:])})|{'|'.join(_VALUES)})\b"
 )
-_GAP = re.compile(r"(?:[\s,./…()\-–—]|\b(?:u[hm]+|er|dash|space|and then|then)\b){1,7}", re.I)
+_GAP = re.compile(r"(?:[\s,./…()\-–—]|\b(?:u[hm]+|er|dash|space|and|then)\b){1,7}", re.I)
 
 
 class Piece(NamedTuple):
@@ -51,6 +51,16 @@ def digit_runs(text: str) -> Iterator[Run]:
 
 def digits_of(run: Run) -> str:
     return "".join(piece.digits for piece in run)
+
+
+def digits_in(text: str) -> str:
+    return "".join(map(digits_of, digit_runs(text)))
+
+
+def only_digits(text: str) -> str | None:
+    """The digits of a text that holds nothing else but separators."""
+    run = next(digit_runs(text), ())
+    return digits_of(run) if run and run[-1].end - run[0].start == len(text) else None
 
 
 def renumber(run: Run, digits: str) -> Iterator[Edit]:

@@ -1,7 +1,7 @@
 """Field names, and the text inside JSON values."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -26,8 +26,12 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
     return value
 
 
+def listed(names: Iterable[str]) -> set[str]:
+    return {field_name(name).replace("_", "") for name in names}
+
+
 def is_listed(key: str, names: set[str]) -> bool:
-    """Whether a field's name ends with one of `names`, which are written without separators."""
+    """Whether a field's name ends with one of the `listed` names."""
     words = field_name(key).split("_") if names else []
     return any("".join(words[start:]) in names for start in range(len(words)))
 

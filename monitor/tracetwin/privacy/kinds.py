@@ -6,7 +6,9 @@ from typing import Literal
 
 from tracetwin.privacy.fields import field_name
 
-Kind = Literal["name", "birth", "email", "phone", "street", "postcode", "card", "last_four", "id"]
+Kind = Literal[
+    "name", "birth", "email", "phone", "street", "postcode", "card", "last_four", "id", "handle"
+]
 
 PERSON = (
     "customer|caller|user|client|member|patient|passenger|guest|person|contact|owner|driver"
@@ -15,7 +17,7 @@ PERSON = (
     "|party|attendee|payee|guardian"
 )
 _PATTERNS: dict[Kind, str] = {
-    "name": r"(?:first|last|middle|given|family|full|sur|fore|maiden|nick|legal|preferred|display"
+    "name": r"(?!user_?name)(?:first|last|middle|given|family|full|sur|fore|maiden|nick|legal|preferred|display"
     rf"|billing|shipping|{PERSON})_?names?|[fl]name|name_on_\w+|(?:{PERSON})(?:e?s)?",
     "birth": r"dob|birth_?(?:date|day)?|born|born_on",
     "email": r"e_?mails?(?:_address)?",
@@ -24,6 +26,7 @@ _PATTERNS: dict[Kind, str] = {
     "street": r"(?<!ip_)(?:address|addr|street)(?:_line)?(?:_\d)?|line_\d|street_name",
     "postcode": r"zip(?:_?code)?|post(?:al)?_?code",
     "card": r"(?:card|cc)_?(?:num\w*|no)|pan",
+    "handle": rf"(?:{PERSON})_?id|user_?name|login",
     "last_four": r"last_(?:4|four)(?:_digits)?",
     "id": r"(?:passport|licen[cs]e|iban|national_id|tax_id|mrn|ip_address|license_plate|vin)"
     r"(?:_num\w*|_no)?|bank_account(?:_number)?",

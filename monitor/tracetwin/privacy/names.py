@@ -12,6 +12,7 @@ from tracetwin.privacy.vocabulary import (
     NEVER_NAMES,
     OF_PLACES_AND_FIRMS,
     folded,
+    is_unusual,
 )
 
 LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*)+")
@@ -26,13 +27,14 @@ _KIN = (
     "|cousin|aunt|uncle|niece|nephew|grand[a-z]+|colleague|coworker|boss|neighbou?r|fianc[eé]e?"
     "|girlfriend|boyfriend|companion|roommate|doctor"
 )
-_NOT_A_PERSONS = "product|item|company|business|file|tool|plan|hotel|street|city|brand|airport"
+_THINGS = "product|item|company|business|file|tool|plan|hotel|street|city|brand|airport"
 # What follows these is a name even in a transcript that has no capitals.
 _CERTAIN = re.compile(
-    rf"(?<![a-z])(?P<thing>(?:{_NOT_A_PERSONS}) )?(?:sur)?names?"
+    rf"(?<![a-z])(?P<thing>(?:{_THINGS}) )?(?:sur)?names?"
     r"(?: on (?:the|my) \w+)?(?:['’]s| is| are| was| would be| should be| will be)[:,]? "
-    rf"|\b(?:my|full|first|last|{PERSON}) name\W{{1,4}}|\b(?:mr|mrs|ms|mx|dr|prof)\b\.? |\bi go by "
-    r"|\bunder the name (?:of )?",
+    rf"|\b(?:full|first|last|{PERSON}) name[:*]{{1,3}} ?"
+    r"|(?:^|[.,] )(?:my |first |last |sur)name (?!is |was )"
+    r"|\b(?:mr|mrs|ms|mx|dr|prof)\b\.? |\bi go by |\bunder the name (?:of )?",
     re.I,
 )
 _LIKELY = re.compile(
@@ -41,19 +43,33 @@ _LIKELY = re.compile(
     r"|(?:regards|sincerely|cheers),?|name(?: \w+)? (?:to|from))[\s*]+",
     re.I,
 )
-_INTRODUCTION = re.compile(r"\b(?:i['’]?m|i am|this is|it['’]?s|it is|call me|that['’]s) ", re.I)
+_INTRODUCTION = re.compile(
+    r"\b(?:(?P<self>i['’]?m|i am|this is)|it['’]?s|it is|call me|that['’]s) ", re.I
+)
+_DESCRIBES = re.compile(r"\w+(?:ing|ed|ly|ous|ful|ble|ive|less|ent|ish)", re.I)
 _ANSWER = re.compile(
     r"(?:^|[.!,] )(?:\W*\b(?:yes|yeah|sure|ok|okay|oh|u[hm]+|hi|hello|of course|it['’]?s|it is"
     r"|this is|i['’]?m|i am|that['’]s)\b)*\W*",
     re.I,
 )
 _NEXT_WORD = re.compile(rf"[\s*\"“]{{0,3}}((?:{LETTERS.pattern})(?:['’-]{LETTERS.pattern})*)(\.?)")
-_CAPITALISED = re.compile(r"(?<![\w'’-])(?=[^\W\d_a-z])")
+_CAPITALISED = re.compile(r"(?<![\w-])(?<!\w['’])(?=[^\W\d_a-z])")
 _NAMES_A_THING = re.compile(
-    r"(?:\b(?:a|an|the|my|our|your|in|at|from|via|near|into|through|visit(?:ing)?"
-    r"|(?:fl[yi]\w*|trip|go\w*|travel\w*|mov\w+|ship\w*|back|way|[A-Z]\w+) to)|\d)[ *]+$"
+    r"(?:\b(?:a|an|the|my|our|your|in|at|via|near|into|through|St\.?|Saint|Santa?|San"
+    r"|(?:fl[yi]\w*|trip|go\w*|travel\w*|mov\w+|ship\w*|back|way|[A-Z]\w+) (?:to|from))|\d)[\s*]+$"
 )
 _IN_AN_ID = re.compile(r"(?<![\w.])([a-z]{2,20})[_.]([a-z]{2,20})(?:[_.]?\d|\b(?![_.]\w))", re.I)
+_AFTER_A_NAME = re.compile(r"$|[.,!;\n]| (?:and|born|date|spel|that|my|here|speaking)")
+_USER_ID = re.compile(
+    r"(?:user|customer|member|account) ?(?:id|name)\b.{0,12}$|login.{0,12}$", re.I
+)
+_NO_NAME_IN_AN_ID = re.compile(rf"{PERSON}|usr|cust?|acc?t?|test|demo|prod|anon|id|no|card", re.I)
+_INSIDE_AN_ID = re.compile(r"[\d_@]|\.\w")
+_BEFORE_A_DAY = re.compile(r"\s\d")
+_MENTIONS_A_NAME = re.compile(r"name\b", re.I)
+_IN_A_SENTENCE = re.compile(r"[a-z,] $")
+_BEFORE_A_PERSON = re.compile(r"\b(?:for|under|by|ask|tell) $")
+_PARTICLES = ("van", "von", "de", "der", "da", "la", "bin", "al", "del", "di")
 _NUMBER = re.compile(NUMBER_WORD)
 _MOST_WORDS = 4
 
@@ -63,45 +79,83 @@ def names_in(text: str, by_agent: bool, asked_for: bool, things: Container[str])
     for cue in _CERTAIN.finditer(text):
         if not cue["thing"] and not (by_agent and cue[0].lower().startswith("name")):
             yield from _words_at(text, cue.end(), any_case=not by_agent)
-    for cue in _LIKELY.finditer(text):
-        words = _words_at(text, cue.end(), any_case=not by_agent)
-        if _is_capitalised(words) or _starts_with_given_name(words):
-            yield from (words if _could_be_a_person(words, things) else ())
-    for first, last in _IN_AN_ID.findall(text):
-        if folded(first) in GIVEN_NAMES and folded(last) not in NEVER_NAMES:
-            yield from (first, last)
+    for match in _IN_AN_ID.finditer(text):
+        if folded(match[1]) in GIVEN_NAMES or _USER_ID.search(
+            text, max(match.start() - 30, 0), match.start()
+        ):
+            yield from names_in_handle(match[0])
+    candidates = [*_addressed(text, any_case=not by_agent), *_capitalised(text, by_agent, things)]
     if not by_agent:
-        yield from _said_by_the_caller(text, asked_for, things)
+        candidates += *_introduced(text), *_uncapitalised(text, things)
+        candidates += _answers(text) if asked_for else ()
+        if asked_for or _MENTIONS_A_NAME.search(text):
+            yield from (word for run in SPELT.findall(text) if len(word := spelt_word(run)) > 2)
+    for words in candidates:
+        if _could_be_a_person(words, things):
+            yield from words
 
 
-def _said_by_the_caller(text: str, asked_for: bool, things: Container[str]) -> Iterator[str]:
+def names_in_handle(handle: str) -> tuple[str, ...]:
+    """The two names in a user id such as `mia_li_3668`."""
+    match = _IN_AN_ID.match(handle)
+    words = match.groups() if match else ()
+    return () if any(_NO_NAME_IN_AN_ID.fullmatch(word) for word in words) else words
+
+
+def _addressed(text: str, any_case: bool) -> Iterator[list[str]]:
+    for cue in _LIKELY.finditer(text):
+        words = _words_at(text, cue.end(), any_case)
+        if _is_capitalised(words) or _starts_with_given_name(words):
+            yield words
+
+
+def _introduced(text: str) -> Iterator[list[str]]:
     for cue in _INTRODUCTION.finditer(text):
         words = _words_at(text, cue.end(), any_case=True)
-        named = _is_capitalised(words) or _starts_with_given_name(words)
-        if named and _could_be_a_person(words, things):
-            yield from words
-    for start in _ANSWER.finditer(text) if asked_for else ():
+        is_odd_pair = cue["self"] and len(words) == 2 and not any(map(_DESCRIBES.fullmatch, words))
+        if _is_capitalised(words) or _starts_with_given_name(words) or is_odd_pair:
+            yield words
+
+
+def _answers(text: str) -> Iterator[list[str]]:
+    for start in _ANSWER.finditer(text):
         words = _words_at(text, start.end(), any_case=True)
-        rest = text[start.end() + len(" ".join(words)) :]
-        if re.match(r"$|[.,!;\n]| (?:and|born|date|spel|that|my|here|speaking)", rest):
-            yield from (words if _could_be_a_person(words, things) else ())
-    if asked_for or re.search(r"\bname\b", text, re.I):
-        yield from (word for run in SPELT.findall(text) if len(word := spelt_word(run)) > 2)
-    for start in _CAPITALISED.finditer(text):
-        words = _words_at(text, start.end(), any_case=False)
-        before = text[max(start.end() - 24, 0) : start.end()]
-        if not words or _NAMES_A_THING.search(before) or words[0].isupper():
+        rest = text[start.end() + len(" ".join(words)) :][:12]
+        # Where the text has capitals, a name has one; and "Otherwise, …" is no answer.
+        is_whole = not rest.strip(" .!") or len(words) > 1 or _starts_with_given_name(words)
+        is_cased_so = _is_capitalised(words) or text[1:200].islower()
+        if is_whole and is_cased_so and _AFTER_A_NAME.match(rest):
+            yield words
+
+
+def _capitalised(text: str, by_agent: bool, things: Container[str]) -> Iterator[list[str]]:
+    """Capitalised words that nothing introduces, and that name nothing else."""
+    for start in (match.end() for match in _CAPITALISED.finditer(text)):
+        words = _words_at(text, start, any_case=False)
+        before = text[max(start - 24, 0) : start]
+        if not words or any(map(str.isupper, words)) or _NAMES_A_THING.search(before):
             continue
-        begins_sentence = not re.search(r"[a-z,] $", before)
-        is_pair = len(words) > 1 and not begins_sentence and not any(map(str.isupper, words))
-        unknown = is_pair and all(folded(word) not in things for word in words)
-        after_a_place = before.lower().split()[-1:] in (["san"], ["st."], ["saint"], ["santa"])
-        if (_starts_with_given_name(words) or unknown) and not after_a_place:
-            yield from (words if _could_be_a_person(words, things) else ())
-    if text.islower():
-        for word in LETTERS.finditer(text):
-            if word[0] in GIVEN_NAMES and word[0] not in things:
-                yield from _words_at(text, word.start(), any_case=True)[:2]
+        unknown = [word for word in words[:2] if folded(word) not in things]
+        odd = [word for word in unknown if is_unusual(word)]
+        if by_agent:  # Agents capitalise headings and products, so it takes more.
+            if len(unknown) == 2 and (len(odd) == 2 or _starts_with_given_name(words)):
+                yield words
+        elif _starts_with_given_name(words) or (odd and _BEFORE_A_PERSON.search(before)) or (len(unknown) == 2 and odd and (words[0] in odd or _IN_A_SENTENCE.search(before))):
+            yield words
+
+
+def _uncapitalised(text: str, things: Container[str]) -> Iterator[list[str]]:
+    """Where capitals don't help: a given name, or two unusual words in a row."""
+    found = list(LETTERS.finditer(text))
+    odd = [is_unusual(word[0]) and folded(word[0]) not in things for word in found]
+    is_lower = text.islower()
+    is_english = 2 * sum(odd) <= len(odd) + 2
+    for at, word in enumerate(found):
+        is_pair = is_english and odd[at] and odd[at + 1 : at + 2] == [True]
+        if is_lower and (is_pair or (word[0] in GIVEN_NAMES and word[0] not in things)):
+            yield _words_at(text, word.start(), any_case=True)[:2]
+        elif is_pair and at == 0 and text[: found[1].end()] == f"{word[0]}, {found[1][0].title()}":
+            yield [word[0], found[1][0]]  # The family name first.
 
 
 def spelt_word(run: str) -> str:
@@ -113,27 +167,25 @@ def _words_at(text: str, at: int, any_case: bool) -> list[str]:
     words: list[str] = []
     while len(words) < _MOST_WORDS and (match := _NEXT_WORD.match(text, at)):
         word, at = re.sub("['’]s$", "", match[1]), match.end()
-        plain = folded(word)
-        if "\n" in match[0] and words or re.match(r"[\d_@]|\.\w", text[match.end(1) :]):
+        is_date = word.lower() in MONTHS and _BEFORE_A_DAY.match(text, at)
+        if ("\n" in match[0] and words) or is_date or _INSIDE_AN_ID.match(text, match.end(1)):
             break
-        if len(word) == 1 and word.isupper() and word != "I" and words:
+        if words and len(word) == 1 and word.isupper() and word != "I":
             continue  # A middle initial.
-        is_cased = word[0].isupper()
-        head = re.split("['’]", plain)[0]
-        is_word = head in NEVER_NAMES or _NUMBER.fullmatch(plain)
-        if is_word and not (is_cased and plain in ALSO_WORDS | {"don"} and len(word) > 1):
-            break
-        is_particle = plain in ("van", "von", "de", "der", "da", "la", "bin", "al", "del", "di")
-        if (
-            not is_cased
-            and not (words and is_particle)
-            and (not any_case or _is_capitalised(words))
-        ):
+        needs_a_capital = (not any_case or _is_capitalised(words)) and word not in _PARTICLES
+        if not _could_be_a_name(word) or (needs_a_capital and not word[0].isupper()):
             break
         words.append(word)
         if match[2] or word != match[1]:
             break
     return words if _is_capitalised(words) else words[:3]
+
+
+def _could_be_a_name(word: str) -> bool:
+    plain = folded(word)
+    if re.split("['’]", plain)[0] in NEVER_NAMES or _NUMBER.fullmatch(plain):
+        return word.istitle() and plain in ALSO_WORDS - {"an", "to", "can", "he", "so", "good"}
+    return True
 
 
 def _is_capitalised(words: list[str]) -> bool:
@@ -146,8 +198,10 @@ def _starts_with_given_name(words: list[str]) -> bool:
 
 def _could_be_a_person(words: list[str], things: Container[str]) -> bool:
     plain = [folded(word) for word in words]
-    if not plain or plain[0] in GIVEN_NAMES:
-        return bool(plain)
+    if not plain or OF_PLACES_AND_FIRMS.intersection(plain[2:]):
+        return False
+    if plain[0] in GIVEN_NAMES:
+        return True
     if OF_PLACES_AND_FIRMS.intersection(plain) or (len(plain) == 1 and plain[0] in MONTHS):
         return False
     is_code = len(words) == 1 and words[0].isupper()

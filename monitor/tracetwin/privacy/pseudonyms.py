@@ -14,49 +14,45 @@ from stdnum import luhn
 from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import Day, cased_like, spellings
 from tracetwin.privacy.digits import luhn_completed
-from tracetwin.privacy.findings import Findings
-from tracetwin.privacy.kinds import kind_of
 from tracetwin.privacy.names import LETTERS
-from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX, Redactor
+from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX
+from tracetwin.privacy.search import Search
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.privacy.substitutions import PHONE_DIGITS, Substitutions
-from tracetwin.privacy.vocabulary import ALSO_WORDS, folded
+from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, folded
 from tracetwin_evaluators.conversation import Conversation
 
 T = TypeVar("T")
 
-_STRUCTURE = frozenset({"role", "type", "tool", "kind", "channel", "direction", "persona"})
+_STRUCTURE = frozenset({"role", "type", "tool", "kind", "channel", "direction", "persona", "model"})
+_LARGEST_QUANTITY = 99_999
 _ATTEMPTS = 200
 
 
 class Pseudonymiser:
-    """What it has learnt from one value it also replaces in the next. Equal keys give equal results.
-
-    Credentials become tokens as they do before storage, and only those are not restored.
-    """
+    """What it learns from one value it also replaces in the next. One key gives one result."""
 
     def __init__(self, key: bytes, settings: PrivacySettings | None = None) -> None:
         self._key = key
-        self._redactor = Redactor(settings or PrivacySettings(), key, cards=False)
-        self._findings = Findings(settings or PrivacySettings())
+        self._search = Search(settings or PrivacySettings())
+        self._findings = self._search.findings
         self._table = Substitutions()
         self._made_up: dict[str, dict[Any, Any]] = {}
         self._taken: set[tuple[str, Any]] = set()
         self._is_current = True
-        self._rewritten: dict[tuple[str, str | None], str] = {}
+        self._texts: dict[tuple[str, str | None], str] = {}
 
     def learn(self, value: Any) -> None:
-        self._findings.learn(value)
+        self._search.through(value)
         self._is_current = False
 
     def replace(self, value: Any, learn: bool = True) -> Any:
         """A JSON value or a text, pseudonymised. Without `learn`, only what is known goes."""
-        value = self._redactor.scrub(value)
         if learn:
             self.learn(value)
         if not self._is_current:
             self._make_up_the_rest()
-        return _rewritten(value, None, self._rewrite)
+        return self._rewritten(value, "", self._rewrite)
 
     def restore(self, value: Any) -> Any:
         """Puts the real data back into what was written about the made-up data."""
@@ -76,16 +72,31 @@ class Pseudonymiser:
             last_fours=_inverted(table.last_fours),
             houses=_inverted(table.houses),
         )
-        return _rewritten(value, None, inverse.rewrite)
+        return self._rewritten(value, "", inverse.rewrite)
 
     def conversation(self, conversation: Conversation) -> Conversation:
-        plain = msgspec.to_builtins(self._redactor.conversation(conversation))
+        plain = msgspec.to_builtins(conversation)
         return msgspec.convert(self.replace(plain), Conversation)
 
+    def _rewritten(self, value: Any, key: str, rewrite: Callable[[str, str | None], str]) -> Any:
+        if isinstance(value, dict):
+            names = (rewrite(name, None) if isinstance(name, str) else name for name in value)
+            items = (self._rewritten(item, str(name), rewrite) for name, item in value.items())
+            return dict(zip(names, items, strict=True))
+        if isinstance(value, list | tuple):
+            return [self._rewritten(item, key, rewrite) for item in value]
+        kind = self._search.kind_of(key, value)
+        if isinstance(value, str):
+            return value if key in _STRUCTURE and " " not in value else rewrite(value, kind)
+        if type(value) is int and (kind or value > _LARGEST_QUANTITY):
+            new = rewrite(str(value), kind)
+            return int(new) if new.isdigit() else value
+        return value
+
     def _rewrite(self, text: str, kind: str | None) -> str:
-        if (text, kind) not in self._rewritten:
-            self._rewritten[text, kind] = self._table.rewrite(text, kind)
-        return self._rewritten[text, kind]
+        if (text, kind) not in self._texts:
+            self._texts[text, kind] = self._table.rewrite(text, kind)
+        return self._texts[text, kind]
 
     def _originals(self, kind: str, table: dict[str, str]) -> dict[str, str]:
         return {table[old.lower()].lower(): old for old in self._findings.values[kind]}
@@ -93,11 +104,11 @@ class Pseudonymiser:
     def _make_up_the_rest(self) -> None:
         found, table = self._findings.values, self._table
         table.words = {folded(name): self._word(name) for name in found["name"]}
-        table.everyday = table.words.keys() & (ALSO_WORDS | self._findings.field_words)
+        table.everyday = table.words.keys() & (ALSO_WORDS | self._search.field_words - GIVEN_NAMES)
         table.streets = {folded(word): self._word(word) for word in found["street"]}
         table.emails = {email.lower(): self._email(email) for email in found["email"]}
         table.literals = {text.lower(): self._scrambled(text) for text in found["literal"]}
-        table.numbers = {n: self._scrambled(n) for n in (*found["postcode"], *found["id"])}
+        table.numbers = {n: self._scrambled(n) for n in found["id"]}
         table.houses = {number: self._scrambled(number) for number in found["house"]}
         ends = [phone[-PHONE_DIGITS:] for phone in found["phone"]]
         table.phones = {end: self._scrambled(end) for end in ends}
@@ -112,7 +123,7 @@ class Pseudonymiser:
             if date.year:
                 table.birthdays[Day(None, *date[1:])] = Day(None, *new_date[1:])
                 table.dates |= zip(spellings(date), spellings(new_date), strict=True)
-        self._rewritten.clear()
+        self._texts.clear()
         self._is_current = True
 
     def _stand_in(self, kind: str, old: T, make: Callable[[Random], T | None]) -> T:
@@ -137,7 +148,7 @@ class Pseudonymiser:
         def make(random: Random) -> str | None:
             letters = ("bdfgklmnprstvz", "aeiou")
             new = "".join(random.choice(letters[at % 2]) for at in range(min(max(len(word), 6), 9)))
-            return None if new in self._findings.words else new
+            return None if new in self._search.words else new
 
         return self._stand_in("word", folded(word), make).title()
 
@@ -148,8 +159,7 @@ class Pseudonymiser:
         local, _, domain = email.partition("@")
         local = re.sub(r"\d{5,}", lambda match: self._scrambled(match[0]), local)
         if not contacts.MAIL_PROVIDER.fullmatch(domain):
-            owner, _, top = domain.rpartition(".")
-            domain = f"{LETTERS.sub(word, owner)}.{top}"
+            domain = re.sub(rf"(?!(?:co|com|org|ac)\.)\b{LETTERS.pattern}(?=.*\.)", word, domain)
         return f"{LETTERS.sub(word, local)}@{domain}"
 
     def _scrambled(self, text: str) -> str:
@@ -181,33 +191,14 @@ class Pseudonymiser:
         for group in ([*range(1, 10)], [10, 11, 12]):  # Each keeps its number of digits.
             random.shuffle(group)
             moved |= zip(group, group[1:] + group[:1], strict=True)
+        later_days = [day for day in range(13, 29) if day != date.day]
         return self._stand_in(
             "birthday",
             date,
             lambda random: Day(
-                date.year, moved[date.month], moved.get(date.day) or random.randint(13, 28)
+                date.year, moved[date.month], moved.get(date.day) or random.choice(later_days)
             ),
         )
-
-
-def _rewritten(value: Any, key: str | None, rewrite: Callable[[str, str | None], str]) -> Any:
-    if isinstance(value, dict):
-        return {
-            _rewritten_key(name, rewrite): _rewritten(item, str(name), rewrite)
-            for name, item in value.items()
-        }
-    if isinstance(value, list | tuple):
-        return [_rewritten(item, key, rewrite) for item in value]
-    kind = kind_of(key) if key else None
-    if isinstance(value, str):
-        return value if key in _STRUCTURE and value.isidentifier() else rewrite(value, kind)
-    if type(value) is int and (kind or value > 99999):
-        return int(rewrite(str(value), kind))
-    return value
-
-
-def _rewritten_key(name: Any, rewrite: Callable[[str, str | None], str]) -> Any:
-    return rewrite(name, None) if isinstance(name, str) else name
 
 
 def _inverted(table: dict[T, T]) -> dict[T, T]:

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tracetwin.privacy import contacts
-from tracetwin.privacy.birthdays import BIRTH_CUE, Day, cased_like, named_dates, redate
+from tracetwin.privacy.birthdays import (
+    BIRTH_CUE,
+    Day,
+    cased_like,
+    could_be_a_date,
+    named_dates,
+    redate,
+)
 from tracetwin.privacy.digits import Edit, Run, digit_runs, digits_of, edited, renumber
 from tracetwin.privacy.fields import unescaped
 from tracetwin.privacy.names import LETTERS, SPELT, spelt_word
@@ -18,12 +25,15 @@ _WORD = re.compile(rf"\\[nrt]|{LETTERS.pattern}")
 _CAMEL_PART = re.compile(r"[A-Z][a-z]+|[a-z]+|[A-Z]+(?![a-z])")
 _USED_AS_A_VERB = re.compile(r" (?:you|i|we|it|that|the|this|there|my|be)\b", re.I)
 _DATE_AROUND = re.compile(
-    r"(?:\d\w{0,2}|\bof|\bin|\bthis|\bnext) \0|\0 (?:the )?(?:\d|\w+(?:th|st)\b)"
+    r"(?:\d\w{0,2}|\bof|\bin|\bthis|\bnext)\s\0|\0\s(?:the )?(?:\d|\w+(?:th|st)\b)"
 )
 _BEFORE_A_SUFFIX = re.compile(rf"(?: [\w'’.-]+){{0,2}}? (?:{contacts.SUFFIXES})\b", re.I)
+_BEFORE_ANY_STREET = re.compile(
+    rf",? (?:\d+\w\w (?:{contacts.SUFFIXES})|{contacts.PREFIXES})\b", re.I
+)
 _AFTER_A_UNIT = re.compile(rf"(?:\b(?:{contacts.UNITS})\.? ?#?|[a-z],? #)$", re.I)
 _ABOUT_A_CARD = re.compile(r"card|\bend(?:s|ing)|last.?(?:four|4)|visa|amex|[*x•]{4}", re.I)
-_PART_OF_MORE = re.compile(r"(?:[\w$€£]|\d[.,:])\0|\0(?:\w|[.,:]\d)")
+_PART_OF_MORE = re.compile(r"(?:[^\W_]|[$€£]|\d[.,:])\0|\0(?:\w|[.,:]\d)")
 _LONGEST_NUMBER = 34
 
 
@@ -79,7 +89,10 @@ class Substitutions:
         for at, (start, end) in enumerate(found):
             word, key = text[start:end], folded(text[start:end])
             neighbours = found[max(at - 1, 0) : at] + found[at + 1 : at + 2]
-            in_company = any(max(s - end, start - e) <= 1 for s, e in neighbours)
+            in_company = any(
+                max(s - end, start - e) <= 1 and text[s].islower() == word[0].islower()
+                for s, e in neighbours
+            )
             if key in self.streets and (kind == "street" or self._is_street(text, start, end)):
                 new = self.streets[key]
             elif key in self.words and (
@@ -129,7 +142,7 @@ class Substitutions:
         )
 
     def _is_street(self, text: str, start: int, end: int) -> bool:
-        nearby = re.findall(r"\d+", text[max(start - 16, 0) : end + 7])
+        nearby = re.findall(r"\d+", text[max(start - 20, 0) : end + 7])
         return bool(_BEFORE_A_SUFFIX.match(text, end)) or (
             text[start].isupper() and any(number in self.houses for number in nearby)
         )
@@ -168,7 +181,7 @@ class Substitutions:
 
     def _other_digits(self, text: str, window: Run, kind: str | None) -> str | None:
         digits = digits_of(window)
-        if digits in self.dates and (len(window) > 2 or len(digits) == 8):
+        if digits in self.dates and could_be_a_date(text, window):
             return self.dates[digits]
         if digits in self.numbers and len(digits) > 5:
             return self.numbers[digits]
@@ -182,23 +195,23 @@ class Substitutions:
             return self.houses[digits]
         if _PART_OF_MORE.search(f"{before[-2:]}\0{after[:2]}"):
             return None
-        if digits in self.last_fours and not after.startswith(("-", "/")):
-            if (
-                kind == "last_four"
-                or _ABOUT_A_CARD.search(before + after[:12])
-                or len(text) == end - start
-            ):
-                return self.last_fours[digits]
+        is_whole = kind == "last_four" or len(text) == end - start
+        if digits in self.last_fours and (is_whole or _ends_a_card(before, after)):
+            return self.last_fours[digits]
         return self.numbers.get(digits)
 
     def _is_house(self, before: str, after: str, kind: str | None) -> bool:
-        if re.match(r"st|nd|rd|th", after):
+        if after.startswith(("st", "nd", "rd", "th")):
             return False
+        if kind == "street" or _AFTER_A_UNIT.search(before) or _BEFORE_ANY_STREET.match(after):
+            return True
         beside = re.match(r"[A-Za-z]?,? (\w+)", after) or re.search(r"(\w+) $", before)
-        is_by_street = (
-            beside
-            and folded(beside[1]) in self.streets
-            and (beside[1][0].isupper() or _BEFORE_A_SUFFIX.match(after))
-        )
-        numbered = re.match(rf",? \d+\w\w (?:{contacts.SUFFIXES})\b", after, re.I)
-        return bool(kind == "street" or is_by_street or numbered or _AFTER_A_UNIT.search(before))
+        if beside is None or folded(beside[1]) not in self.streets:
+            return False
+        return beside[1][0].isupper() or bool(_BEFORE_A_SUFFIX.match(after))
+
+
+def _ends_a_card(before: str, after: str) -> bool:
+    if before.endswith("_") or after.startswith(("-", "/")):
+        return before.endswith("card_")
+    return bool(_ABOUT_A_CARD.search(before + after[:12]))

@@ -1,7 +1,12 @@
 """Word lists that tell a name from the words around it."""
 
+import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
+from zoneinfo import available_timezones
+
+_EVERYDAY = 1200
+"""A count in the spelling dictionary that few names reach."""
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -21,6 +26,8 @@ _NEVER_NAMES = """
     system t team than thank thanks that the their them then there these they this those though to
     today tomorrow too trying two uh um under unknown up us user ve very want wanted was we well
     were what when where which while who why with would wrong yeah yes yesterday yet you your zip
+    anyway never nothing since using afraid angry aware bad by done free happy home late mad nice okay pretty ready sad safe sick stuck
+    such super totally unhappy unsure upset urgent
     monday tuesday wednesday thursday friday saturday sunday
 """
 _ALSO_WORDS = """
@@ -77,7 +84,7 @@ _OF_PLACES_AND_FIRMS = """
     group health hospital hotel inc international island kingdom lake las llc los ltd mall max
     medical motors mount national north pacific pay plan plus police premium pro saint san santa
     school south st standard state states station store time union united university valley vegas
-    visa west york
+    visa west york avenue boulevard court drive lane parkway road square street
 """
 
 NEVER_NAMES = frozenset(_NEVER_NAMES.split())
@@ -92,3 +99,19 @@ def folded(word: str) -> str:
     """Without case or accents, which email addresses and transcripts drop."""
     parts = unicodedata.normalize("NFKD", word.casefold())
     return "".join(part for part in parts if not unicodedata.combining(part))
+
+
+def is_unusual(word: str) -> bool:
+    """Neither everyday English nor part of a well-known place, as most names are not."""
+    return len(word) > 2 and folded(word) not in _usual_words()
+
+
+@cache
+def _usual_words() -> frozenset[str]:
+    from spellchecker import SpellChecker
+
+    counts = SpellChecker(distance=1).word_frequency.dictionary
+    everyday = {word for word, count in counts.items() if count >= _EVERYDAY}
+    inflected = {word + ending for word in everyday for ending in ("s", "d", "ed", "ing", "able")}
+    cities = {part for zone in available_timezones() for part in re.split("[/_]", zone.lower())}
+    return frozenset(everyday | inflected & counts.keys() | cities | OF_PLACES_AND_FIRMS)

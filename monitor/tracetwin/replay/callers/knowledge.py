@@ -13,16 +13,18 @@ from tracetwin_evaluators.conversation import Conversation
 
 _ID = terms("id")
 _NAME_PARTS = terms("given family")
+_SOMEONE_ELSE = terms("other")
 _VAGUE = _ID | terms("type method happen total new current accident")
-_IDENTITY = _ID | terms("name birth email phone address zip password pin card")
+_IDENTITY = _ID | terms("name birth email phone address zip password pin card other")
 _IS_A_QUESTION = re.compile(r"\?|^(?:is|was|were|are|do|did|does|any\w*|wh\w+|how|can|has|have) ")
 _IS_A_SENTENCE = re.compile(r"[.!?]$|^(?:yes|no|none|nobody|not|i|it|we|my)\b", re.I)
 # How an answer to each open question shows, though it shares no word with it.
 _SOUNDS_LIKE = {
     terms(question): re.compile(answer)
     for question, answer in {
-        "when": r"(?i)\b(?:today|yesterday|tomorrow|tonight|this morning|(?:last|next) (?:night|week)"
-        r"|ago|(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d+[:/]\d\d|\d{4}-\d\d-\d\d|\d ?[ap]m"
+        "when": r"(?i)\b(?:today|yesterday|tomorrow|tonight|this morning|ago"
+        r"|(?:last|next) (?:night|week)|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+        r"|\d+[:/]\d\d|\d{4}-\d\d-\d\d|\d ?[ap]m"
         r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d\w*)\b",
         "where": r"\b(?:at|in|near|outside) (?:the )?(?:[A-Z]\w+|\d+\w* [A-Za-z]|home|work)"
         r"|(?i:\b(?:street|avenue|road|highway|parking lot|driveway|intersection)\b)",
@@ -59,7 +61,7 @@ class Knowledge:
         for origin, facts in sources.items():
             if name := _best_name(want, facts, request):
                 return _telling(name, facts[name], origin)
-        if not want & _IDENTITY and (borrowed := _answer_in(self._similar_turns, want)):
+        if not identifies(want) and (borrowed := _answer_in(self._similar_turns, want)):
             return Utterance(borrowed, "similar")
         return None
 
@@ -71,11 +73,11 @@ class Knowledge:
             return found
         return self._profile.objective if terms("describe") <= want else None
 
-    def correction(self, message: str) -> Utterance | None:
-        """The right value, if the agent reads back a near miss of one that the caller gave."""
+    def correction(self, message: str, just_said: str) -> Utterance | None:
+        """The right value, if the agent reads back a near miss of one that the caller just gave."""
         heard = IDENTIFIER.findall(message)
         for name, value in self._profile.facts.items():
-            if IDENTIFIER.fullmatch(value) and not mentions(message, value):
+            if value in IDENTIFIER.findall(just_said) and not mentions(message, value):
                 for other in heard:
                     known = any(mentions(f"{t.asked} {t.say}", other) for t in self._turns)
                     if _nearly(value, other) and not known:
@@ -95,6 +97,11 @@ class Knowledge:
         ]
 
 
+def identifies(want: Terms) -> bool:
+    """Whether it is a detail of a particular person or record, which no other caller can lend."""
+    return bool(want & _IDENTITY)
+
+
 def covers(want: Terms, other: Terms) -> bool:
     """Whether two wordings ask for the same thing."""
     one, two = want - _VAGUE, other - _VAGUE
@@ -109,6 +116,8 @@ def covers(want: Terms, other: Terms) -> bool:
 def _best_name(want: Terms, facts: Mapping[str, str], request: Request) -> str | None:
     def fit(name: str) -> float:
         named = terms(name)
+        if (named ^ want) & _SOMEONE_ELSE:
+            return 0
         telling = named - _VAGUE or named
         if _IS_A_QUESTION.search(name.lower()):
             return len(named & want) * covers(want, named)
@@ -119,7 +128,8 @@ def _best_name(want: Terms, facts: Mapping[str, str], request: Request) -> str |
             return 0.5 * (" or " in request.text and _is_option(facts[name], want))
         if named & _ID and not want & _ID and len(want - named) > 1:
             return 0.75 * ("which" in request.text.lower())
-        return len(named & want) + 1 / (1 + len(named - want))
+        is_plural = name.endswith("s") and name.split()[-1] in request.text.lower()
+        return len(named & want) + 1 / (1 + len(named - want)) + 0.1 * is_plural
 
     best = max(facts, key=fit, default=None)
     return best if best and fit(best) else None

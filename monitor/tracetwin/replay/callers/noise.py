@@ -7,43 +7,14 @@ from random import Random
 from tracetwin.privacy.digits import say_digits
 from tracetwin.replay.callers.wording import IDENTIFIER
 
-_SOUND_ALIKES = {
-    word: other
-    for pair in [
-        "fifteen/fifty",
-        "thirteen/thirty",
-        "fourteen/forty",
-        "sixteen/sixty",
-        "can/can't",
-        "want/won't",
-        "to/two",
-        "for/four",
-        "three/tree",
-        "think/sink",
-        "right/light",
-        "very/berry",
-        "leave/live",
-        "ship/sheep",
-        "claim/clean",
-        "flight/fright",
-        "card/cart",
-        "hurt/heard",
-        "order/older",
-        "policy/police",
-        "cancel/council",
-        "no/know",
-        "return/retain",
-        "change/chain",
-        "one/won",
-        "eight/ate",
-        "nine/mine",
-        "there/dare",
-        "yes/yet",
-        "week/wick",
-    ]
-    for words in [pair.split("/")]
-    for word, other in (words, words[::-1])
-}
+_CONFUSIONS = """
+    fifteen/fifty thirteen/thirty fourteen/forty sixteen/sixty can/can't want/won't to/two for/four
+    three/tree think/sink right/light very/berry leave/live ship/sheep claim/clean flight/fright
+    card/cart hurt/heard order/older policy/police cancel/council no/know return/retain change/chain
+    one/won eight/ate nine/mine there/dare yes/yet week/wick
+"""
+_PAIRS = [pair.split("/") for pair in _CONFUSIONS.split()]
+_SOUND_ALIKES = dict(_PAIRS) | {other: word for word, other in _PAIRS}
 _RHYMING_CHARACTERS = ("BDPTV", "MN", "FS", "AJK", "59", "CZ")
 _CROSS_TALK = (
     "hang on, put that down please",

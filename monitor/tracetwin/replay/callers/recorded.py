@@ -5,20 +5,29 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from tracetwin.replay.callers.caller import Ending, Origin, Utterance
-from tracetwin.replay.callers.knowledge import Knowledge, covers
+from tracetwin.replay.callers.knowledge import Knowledge, covers, identifies
 from tracetwin.replay.callers.requests import Request, read_request
 from tracetwin.replay.callers.script import last_words
-from tracetwin.replay.callers.wording import Weights, mentions, plain, squeezed, terms
+from tracetwin.replay.callers.wording import (
+    Terms,
+    Weights,
+    mentions,
+    plain,
+    sentences,
+    squeezed,
+    terms,
+)
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Turn
 from tracetwin_evaluators.conversation import Conversation
 
 _ALIKE = 0.35
 _NEARLY_THE_SAME = 0.6
+_ON_TOPIC = 0.2
 _MOST_UNANSWERED = 2
 _AGREES = re.compile(
     r"\W*(?:\w+\W+){0,2}?(?:yes|yeah|yep|sure|correct|ok|okay|alright)\b(?!, but)"
-    r"|.*\b(?:go ahead|please proceed|let's proceed|i confirm|sounds good|please do)\b",
+    r"|.*\b(?:go ahead|please proceed|let's proceed|i confirm|sounds (?:good|great)|please do)\b",
     re.I | re.S,
 )
 _RAISES_SOMETHING = re.compile(
@@ -26,7 +35,9 @@ _RAISES_SOMETHING = re.compile(
     r"|i (?:\w+ )?(?:want|need|insist)|(?:can|could) you)\b",
     re.I,
 )
+_ADDS_SOMETHING = re.compile(r"\b(?:also|another|one more)\b", re.I)
 _FAREWELL = re.compile(r"\b(?:good)?bye\b|have a (?:\w+ )(?:day|one|evening|trip)|transferr", re.I)
+_OFFERS_TO_ACT = re.compile(r"\b(?:like|want) (?:me |us )?to\b")
 _ASKS_TO_WAIT = re.compile(r"\b(?:moment|hold on|please hold|bear with|let me (?!know))", re.I)
 _NOT_UNDERSTOOD = re.compile(
     r"didn't (?:quite )?(?:catch|get|hear|understand)|(?:say|repeat) that|come again|pardon", re.I
@@ -51,6 +62,8 @@ class RecordedVoice:
         self._knowledge = Knowledge(profile, self._turns, defaults, similar)
         self._last_words = squeezed(last_words(case.conversation)) if case.conversation else None
         self._weights = Weights(terms(turn.asked) for turn in self._turns)
+        done = [point.tool for point in profile.checkpoints if point.tool]
+        self._wanted = terms(" ".join([profile.objective, *done]))
         self._outbound = case.direction == "outbound"
 
     def follow(self, heard: str | None, said: Utterance) -> None:
@@ -76,16 +89,12 @@ class RecordedVoice:
         if squeezed(heard) == self._last_words and not self._unused:
             return "finished"  # The real caller hung up on the same words.
         request = read_request(heard)
-        if request.kind in ("information", "consent") and (
-            correction := self._knowledge.correction(heard)
-        ):
+        just_said = self._said.text if self._said else ""
+        if request.text and (correction := self._knowledge.correction(heard, just_said)):
             return correction
         if request.kind in ("open", "nothing"):
             return self._move_on(heard, request)
-        if request.kind == "information":
-            reply = self._inform(request)
-        else:
-            reply = self._decide(request)
+        reply = self._inform(request) if request.kind == "information" else self._decide(request)
         if reply is None and self._said and _NOT_UNDERSTOOD.search(plain(heard)):
             reply = self._said
         if reply is None and self._said is None and self._unused:
@@ -93,55 +102,77 @@ class RecordedVoice:
         return reply or self._admit_ignorance(request)
 
     def _inform(self, request: Request) -> Utterance | None:
-        parts: list[Utterance] = []
-        index, score = self._closest(request)
-        answered = read_request(self._turns[index].asked).wants if index is not None else ()
-        shared = [want for want in request.wants if any(covers(want, had) for had in answered)]
-        if index is not None and (score >= _NEARLY_THE_SAME or (shared and score >= _ALIKE)):
-            parts.append(self._use(index))
-        else:
-            shared = []
+        """The turn that answered the like, then whatever else is asked for and known."""
+        parts, covered = self._matching_turn(request)
         for want in request.wants:
-            so_far = " ".join(part.text for part in parts)
+            so_far = plain(" ".join(part.text for part in parts))
             if stated := self._knowledge.stated(want, request):
                 if not mentions(so_far, stated[0]):
                     parts.append(stated[1])
-            elif want not in shared and (found := self._knowledge.answer(want, request)):
-                is_own = found.origin == "recorded"
-                # A stand-in is no use where the caller has met an "either ... or" already.
-                if found.text not in plain(so_far) and (
-                    is_own or not parts or " or " not in request.text
-                ):
+            elif want not in covered and (found := self._knowledge.answer(want, request)):
+                # A stand-in is of no use once the caller has met an "either … or".
+                spare = parts and " or " in request.text and found.origin != "recorded"
+                if plain(found.text) not in so_far and not spare:
                     parts.append(found)
                     self._unused = [i for i in self._unused if self._turns[i].say != found.text]
-        if request.seeks_consent and not any(_AGREES.match(part.text) for part in parts):
-            if all(part.origin != "recorded" for part in parts):
-                parts.insert(0, Utterance("Yes.", "stock"))
-        if not parts and index is not None and score >= _ALIKE and not request.wants:
-            parts.append(self._use(index))
         if not parts:
-            return None
+            needs_a_fact = request.seeks_a_fact or any(map(identifies, request.wants))
+            is_decision = request.seeks_consent or request.seeks_a_wish
+            return self._decide(request) if is_decision and not needs_a_fact else None
+        if (
+            request.seeks_consent
+            and not request.seeks_a_fact
+            and all(part.origin != "recorded" for part in parts)
+        ):
+            parts.insert(0, Utterance("Yes.", "stock"))
         origin = max((part.origin for part in parts), key=get_args(Origin).index)
         return Utterance(" ".join(part.text for part in parts), origin)
+
+    def _matching_turn(self, request: Request) -> tuple[list[Utterance], list[Terms]]:
+        index, score = self._closest(request)
+        if index is None or score < _ALIKE:
+            return [], []
+        answered = read_request(self._turns[index].asked).wants
+        covered = [want for want in request.wants if any(covers(want, had) for had in answered)]
+        # "And your email?" can be worded just like "And your name?", and is another question.
+        if covered or not request.wants or (score >= _NEARLY_THE_SAME and request.seeks_a_wish):
+            return [self._use(index)], covered
+        return [], []
 
     def _decide(self, request: Request) -> Utterance | None:
         """Says yes to what the caller came for, unless they turned the like down."""
         index, score = self._closest(request)
         if index is not None and score >= _ALIKE:
             agrees = _AGREES.match(self._turns[index].say)
-            if agrees or score >= _NEARLY_THE_SAME or request.kind == "offer":
+            if agrees or score >= _NEARLY_THE_SAME or not request.seeks_consent:
                 return self._use(index)
-        if request.kind == "consent":
+        offered = request.terms if _OFFERS_TO_ACT.search(request.text) else frozenset()
+        if request.seeks_consent or (offered and offered <= self._wanted):
             return Utterance("Yes, please go ahead.", "stock")
-        if stated := self._knowledge.stated(request.terms, request):
-            return stated[1]
         if found := self._knowledge.answer(request.terms, request):
             return found
-        index = self._next_initiative()
-        return None if index is None else self._use(index)
+        return self._wish_about(request)
+
+    def _wish_about(self, request: Request) -> Utterance | None:
+        """The turn, said already or not, that says most about what the agent has laid out."""
+
+        # Saying it again answers "what would you like?", but not an offer of something new.
+        weight_of_a_repeat = 0.5 if request.kind == "information" else 0
+
+        def bearing(index: int) -> float:
+            said, similarity = terms(self._turns[index].say), self._weights.similarity
+            overlap = similarity(said, request.terms) + similarity(said, request.context)
+            return overlap * (1 if index in self._unused else weight_of_a_repeat)
+
+        index = max(range(len(self._turns)), key=bearing, default=None)
+        if index is None or bearing(index) < _ON_TOPIC:
+            return None
+        if index in self._unused:
+            return self._use(index)
+        return Utterance(self._turns[index].say, "recorded")
 
     def _move_on(self, heard: str, request: Request) -> Utterance | Ending:
-        if request.kind == "nothing" and _ASKS_TO_WAIT.search(heard[-80:]):
+        if request.kind == "nothing" and _ASKS_TO_WAIT.search("".join(sentences(heard)[-1:])):
             return Utterance("Okay.", "stock")
         index = self._next_initiative()
         if index is None or (request.kind == "nothing" and _FAREWELL.search(heard)):
@@ -174,8 +205,9 @@ class RecordedVoice:
         for index in self._unused:
             turn = self._turns[index]
             unprompted = read_request(turn.asked).kind in ("open", "nothing")
-            raises = _RAISES_SOMETHING.search(plain(turn.say))
-            if raises or (unprompted and index > self._latest):
+            # "Yes, I'd like that" raises nothing; "Yes, and I also need …" does.
+            sign = _ADDS_SOMETHING if _AGREES.match(turn.say) else _RAISES_SOMETHING
+            if sign.search(plain(turn.say)) or (unprompted and index > self._latest):
                 return index
         return None
 

@@ -8,6 +8,7 @@ import msgspec
 
 from tracetwin.replay.callers.caller import Ending, Utterance
 from tracetwin.replay.callers.requests import read_request
+from tracetwin.replay.callers.wording import squeezed
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona
 from tracetwin_evaluators import TextModel
@@ -24,14 +25,16 @@ _CHANNELS = {
     "chat": "in a text chat",
     "sms": "by SMS, so keep each message very short",
 }
+# No example of an answer is given, because small models copy it word for word.
 _RULES = """\
 Never make up a name, number, date or other fact. Never play the agent.
-Answer with one JSON object and nothing else:
-{"say": "your next message", "status": "talking", "frustration": 0, "reached": []}
-status is "talking"; "unsure" if you were asked for a fact that you were not given; "finished" if \
-nothing is left to do; or "gave_up" if you hang up annoyed.
-frustration runs from 0, calm, to 10.
-reached lists the numbers of the checkpoints that have happened so far."""
+Answer with one JSON object that has these keys:
+- say: the customer's words.
+- status: talking; or unsure, if asked for a fact that you were not given; or finished, if nothing \
+is left to do; or gave_up, if you hang up annoyed.
+- frustration: a number from 0, calm, to 10.
+- reached: a list of the numbers of the checkpoints that have happened so far."""
+_CUE = "\n\nWrite the customer's answer to the agent's last message."
 _MOST_UNSURE = 2
 
 
@@ -64,9 +67,9 @@ class ModelVoice:
             self.follow(heard, opening)
             return opening
         self._hear(heard)
-        transcript = "\n".join(self._lines) or "(Nothing has been said yet. You begin.)"
+        transcript = "\n".join(self._lines) + _CUE if self._lines else "Begin the conversation."
         reply = _parse(await asyncio.to_thread(self._model.ask, self._instructions, transcript))
-        if reply is None:
+        if reply is None or _is_parroted(reply.say, heard) or reply == _Reply():
             return "could_not_follow"
         self.frustration = min(max(reply.frustration / 10, 0), 1)
         checkpoints = enumerate(self._profile.checkpoints, 1)
@@ -87,6 +90,11 @@ class ModelVoice:
     def _hear(self, heard: str | None) -> None:
         if heard:
             self._lines.append(f"Agent: {heard}")
+
+
+def _is_parroted(say: str, heard: str | None) -> bool:
+    words = squeezed(say)
+    return len(words) > 12 and (words in squeezed(_RULES + _CUE) or words == squeezed(heard or ""))
 
 
 def _awaits_answer(heard: str) -> bool:

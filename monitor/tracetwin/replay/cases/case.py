@@ -21,11 +21,14 @@ from tracetwin.replay.callers.script import recorded_turns
 from tracetwin.replay.cases import deriving
 from tracetwin.replay.cases.deriving import Channel, Direction
 from tracetwin.replay.cases.profile import CallerProfile, Turn
+from tracetwin.replay.cases.quick_yaml import read_yaml
 from tracetwin.replay.cases.settings import Text
 from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
+from tracetwin.replay.twin.snapshot import as_tables
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import Options, key_error
 from tracetwin_evaluators.registry import AnyCheck
 from tracetwin_evaluators.verdict import Report
@@ -38,6 +41,14 @@ def _known_zone(name: str) -> str:
     if not deriving.is_time_zone(name):
         raise ValueError(f'"{name}" is not a time zone such as Europe/Paris')
     return name
+
+
+def _tables(state: dict[str, Any]) -> dict[str, Any]:
+    try:
+        as_tables(state)
+    except InputError as error:
+        raise ValueError(error.cause) from None
+    return state
 
 
 def _as_conversation(value: object) -> Conversation:
@@ -84,7 +95,7 @@ class Case(Options):
     caller: CallerProfile | None = None
     checks: list[AnyCheck] = Field(default_factory=list)
     """Run besides the suite's."""
-    state: dict[str, Any] = Field(default_factory=dict)
+    state: Annotated[dict[str, Any], AfterValidator(_tables)] = Field(default_factory=dict)
     """Records of the backend, by table and key."""
     mocks: list[Mock] = Field(default_factory=list)
     faults: list[Fault] = Field(default_factory=list)
@@ -159,7 +170,7 @@ def case_from_conversation(
 
 
 def load_case(path: Path | str) -> Case:
-    return read_case(YamlFile.read(Path(path)))
+    return read_case(read_yaml(Path(path)))
 
 
 def read_case(file: YamlFile) -> Case:

@@ -8,9 +8,11 @@ from pydantic import Field
 from tracetwin.models.settings import ModelSettings
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.replay.cases.case import Case, read_case
+from tracetwin.replay.cases.quick_yaml import read_yaml
 from tracetwin.replay.cases.settings import Facts
 from tracetwin.replay.settings import AgentSpec, ReplaySettings
 from tracetwin.replay.twin.settings import TwinSettings
+from tracetwin.variables import read_with_variables
 from tracetwin_evaluators import Suite, load_suite
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import Options, RelativePath
@@ -54,25 +56,31 @@ class Dataset:
 
 
 def load_dataset(path: Path | str) -> Dataset:
-    """Reads a dataset.yaml or its folder; or cases, with the dataset.yaml just above if any."""
+    """Reads a dataset.yaml or its folder; or cases, with the dataset that they belong to."""
     path = Path(path)
     if (path / DATASET_FILE).is_file():
         path /= DATASET_FILE
-    file = None if path.is_dir() else YamlFile.read(path)
+    file = None if path.is_dir() else read_yaml(path)
     if file and _is_dataset(file):
-        settings = file.validate(DatasetSettings)
+        settings = _settings(path)
         places = settings.cases
     else:
         places = [path]
-        above = (folder / DATASET_FILE for folder in path.absolute().parents[:2])
+        above = (folder / DATASET_FILE for folder in path.absolute().parents)
         owner = next((found for found in above if found.is_file()), None)
-        settings = YamlFile.read(owner).validate(DatasetSettings) if owner else DatasetSettings()
+        settings = _settings(owner) if owner else DatasetSettings()
         if not any(path.resolve().is_relative_to(place.resolve()) for place in settings.cases):
             settings, owner = DatasetSettings(), None
         path = owner or path
     suite = load_suite(settings.suite) if settings.suite else Suite([])
     shared = {name: value for name, value in settings if name not in ("cases", "suite")}
     return Dataset(path=path, cases=_load_cases(places, path, settings), suite=suite, **shared)
+
+
+def _settings(path: Path) -> DatasetSettings:
+    file = read_with_variables(path)
+    file.data = {} if file.data is None else file.data
+    return file.validate(DatasetSettings)
 
 
 def _is_dataset(file: YamlFile) -> bool:
@@ -89,7 +97,7 @@ def _load_cases(places: list[Path], dataset: Path, settings: DatasetSettings) ->
     for path in dict.fromkeys(found for place in places for found in _case_files(place)):
         if path.name == DATASET_FILE or path == settings.suite:
             continue
-        file = YamlFile.read(path)
+        file = read_yaml(path)
         case = read_case(file)
         if case.id in cases:
             raise file.error(["id"], f'the id "{case.id}" is also that of {cases[case.id][1]}')

@@ -19,11 +19,12 @@ from tracetwin_evaluators.writes import is_write
 Channel = Literal["voice", "chat", "sms"]
 Direction = Literal["inbound", "outbound"]
 
-_LONGEST_FACT = 60
+_TELLING = re.compile(r"(?!(?:yes|no)$).{2,60}", re.I)
 _STATED = re.compile(
     r"\b(?i:my|the|our) ((?:[a-z]+ )?[a-z]+ (?i:id|number|code|reference)|email|zip)(?i: address)?"
     r"(?: is|'s|:)\s+[\"']?"
-    rf"((?:\w+[ -])??(?:\w[ ,-]+){{0,4}}(?:(?:{NUMBER_WORD}|\d+)\b[ ,-]*){{3,}}|{IDENTIFIER.pattern})"
+    rf"((?:\w+[ -])??(?:\w[ ,-]+){{0,4}}(?:(?:{NUMBER_WORD}|\d+)\b[ ,-]*){{3,}}"
+    rf"|{IDENTIFIER.pattern})"
 )
 _NAMED = re.compile(r"\b(?i:my name is|my name's|this is|i'm|i am) ((?:[A-Z][\w'-]+ ?){2,3})")
 _CALLS_OUT = re.compile(
@@ -104,11 +105,15 @@ def is_time_zone(name: str) -> bool:
 
 def _facts(conversation: Conversation) -> dict[str, str]:
     """What the caller said that they named themselves, or that went into a named argument."""
-    facts: dict[str, str] = {}
+    given: dict[str, list[str]] = {}
     for _, call in sorted(conversation.calls(), key=lambda found: not found[1].succeeded):
         for name, value in _named_values(call.args):
-            if name not in facts and _came_from_the_caller(conversation, value):
-                facts[name] = value
+            if value not in given.get(name, ()) and _came_from_the_caller(conversation, value):
+                given.setdefault(name, []).append(value)
+    facts = {name: values[0] for name, values in given.items()}
+    for name, values in given.items():
+        if len(values) > 1 and name.endswith(" id"):
+            facts[f"{name}s"] = " and ".join(values)
     for _, message in conversation.messages("user"):
         for sentence in sentences(message.content):
             stated = [(m[1].lower(), m[2].strip(" ,-")) for m in _STATED.finditer(sentence)]
@@ -127,9 +132,8 @@ def _named_values(value: Any, name: str = "", into_lists: bool = True) -> Iterat
     elif isinstance(value, list) and into_lists:
         for item in value:
             yield from _named_values(item, name.removesuffix("s"))
-    elif name and type(value) in (str, int, float) and 2 <= len(str(value)) <= _LONGEST_FACT:
-        if str(value).lower() not in ("yes", "no"):
-            yield name, str(value)
+    elif name and type(value) in (str, int, float) and _TELLING.fullmatch(str(value)):
+        yield name, str(value)
 
 
 def _came_from_the_caller(conversation: Conversation, value: str) -> bool:
@@ -149,10 +153,10 @@ def _on_file(conversation: Conversation, facts: dict[str, str]) -> dict[str, str
             keys.append(call.result)
         found: dict[str, list[str]] = {}
         for key, value in _named_values(call.result, into_lists=False):
-            if name := _ON_FILE.get(kind_of(key) or ""):
+            if name := _ON_FILE.get(kind_of(key) or key):
                 found.setdefault(name, []).append(value)
         said = {kind_of(name) for name in facts} | {"name"} & facts.keys()
-        if found:
+        if found.keys() - {"name"}:  # A name alone may be a product's.
             return {
                 name: " ".join(values[:2]) if name in ("name", "address") else values[0]
                 for name, values in found.items()

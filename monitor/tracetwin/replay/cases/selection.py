@@ -58,6 +58,9 @@ class Selection(Generic[K]):
         for case in held:
             self.add(case)
 
+    def held(self) -> list[K]:
+        return [case for cases in self._held.values() for case in cases]
+
     def add(self, case: K) -> None:
         self._held[case.check].append(case)
         self._releases.add((case.check, case.signature, case.release))

@@ -1,12 +1,30 @@
 """A case is stale when a tool that it called no longer takes what it took."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from tracetwin.replay.cases.case import Case
+from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_evaluators.conversation import ToolSchema
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.yaml_file import YamlFile
 
 _PROSE = ("description", "title", "examples")
+
+
+def read_tools(path: Path) -> list[ToolSchema]:
+    """A list of tools as OpenAI, Anthropic or MCP write them."""
+    file = YamlFile.read(path)
+    listed = file.data.get("tools") if isinstance(file.data, dict) else file.data
+    if not isinstance(listed, list) or not listed:
+        raise file.error((), "expected a list of tool schemas")
+    tools = []
+    for number, entry in enumerate(listed, 1):
+        if not (found := read_schemas(entry)):
+            raise InputError(f"tool {number} has no name", path)
+        tools += [ToolSchema(**schema.body) for schema in found]
+    return tools
 
 
 def stale_against(case: Case, current: Iterable[ToolSchema]) -> list[str]:

@@ -1,5 +1,6 @@
 """The cases in the store."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from sqlmodel import Session, col, func, select
@@ -8,13 +9,15 @@ from tracetwin.replay.cases.case import Case, case_from_conversation
 from tracetwin.replay.cases.keeping import describe, new_row
 from tracetwin.replay.cases.selection import GUARDS, groups_of
 from tracetwin.replay.cases.staleness import stale_against
-from tracetwin.store.conversations import load, load_setup
-from tracetwin.store.database import insert
+from tracetwin.store.conversations import history, load, load_setup
+from tracetwin.store.database import Database, insert
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import ConversationRow
+from tracetwin.store.tables.reviews import ReviewRow
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation, ToolSchema
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.verdict import Report
 
 _ACTIVE = col(CaseRow.retired_at).is_(None)
 _RECENT = 50
@@ -106,6 +109,17 @@ def similar_passing(session: Session, source: str) -> list[Conversation]:
     """Calls that went well, from which a caller can borrow an answer."""
     ids = [row.conversation_id for row in list_cases(session, source, kind="guard")]
     return [judged.conversation for judged in load(session, ids)]
+
+
+def reviewed_history(database: Database, source: str) -> Iterator[tuple[Conversation, Report]]:
+    """A source's conversations, without the verdicts that reviewers marked as wrong."""
+    query = select(ReviewRow.conversation_id, ReviewRow.check, ReviewRow.version)
+    with database.read() as session:
+        wrong = set(session.exec(query.filter_by(source=source, correct=False)))
+    for judged in history(database, source):
+        verdicts = judged.report.verdicts
+        standing = [v for v in verdicts if (judged.id, v.check, v.version) not in wrong]
+        yield judged.conversation, Report(standing)
 
 
 def current_tools(session: Session, source: str) -> list[ToolSchema]:

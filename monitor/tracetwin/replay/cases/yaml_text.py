@@ -1,5 +1,6 @@
 """Writes YAML for people to read and review."""
 
+import re
 from io import StringIO
 from typing import Any
 
@@ -10,12 +11,16 @@ from ruamel.yaml.representer import SafeRepresenter
 _ON_ONE_LINE = ("args", "result", "parameters")
 
 
+# Left bare, these mean something else to the many readers of YAML 1.1.
+_MISREAD = re.compile(r"^(?:y|n|yes|no|on|off|[\d_:.+-]+)$|^[?:]|^\S*[?:]\S*$", re.I)
+
+
 class _Readable(SafeRepresenter):
     def represent_text(self, text: str) -> Any:
         # A block keeps line breaks as they are, but has no escapes.
         if "\n" in text and text.replace("\n", "").isprintable() and not text[0].isspace():
             return self.represent_scalar("tag:yaml.org,2002:str", text, style="|")
-        style = None if text.isprintable() else '"'
+        style = '"' if not text.isprintable() else "'" if _MISREAD.search(text) else None
         return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
     def represent_record(self, record: dict[Any, Any]) -> Any:

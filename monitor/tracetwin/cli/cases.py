@@ -1,0 +1,265 @@
+"""tracetwin cases: make, inspect, export and retire replay cases."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tracetwin.cli.arguments import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigPath,
+    Files,
+    Since,
+    SourceName,
+    SuitePath,
+)
+from tracetwin.cli.output import console, print_json, printable, warn
+from tracetwin_evaluators.errors import InputError
+
+if TYPE_CHECKING:
+    from tracetwin.config import Config
+    from tracetwin.replay.cases.writing import Written
+    from tracetwin.store.database import Database
+
+cases = typer.Typer(help="Make, inspect, export and retire replay cases.", no_args_is_help=True)
+
+_Folder = Annotated[Path, typer.Option("--out", "-o", help="The folder of the dataset.")]
+_OnlySource = Annotated[str | None, typer.Option("--source", help="Only those of this source.")]
+_OnlyCheck = Annotated[str | None, typer.Option("--check", help="Only those kept for this check.")]
+_Refine = Annotated[
+    bool, typer.Option("--refine/--no-refine", help="Use the config's model on the profiles.")
+]
+
+
+@cases.command("list")
+def list_(
+    dataset: Annotated[
+        Path | None, typer.Argument(help="A dataset or case file. Left out, the daemon's cases.")
+    ] = None,
+    source: _OnlySource = None,
+    check: _OnlyCheck = None,
+    retired: Annotated[bool, typer.Option("--retired", help="List retired cases too.")] = False,
+    tools: Annotated[
+        Path | None, typer.Option(help="Today's tool schemas as JSON, to find stale cases by.")
+    ] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """List cases, and mark those that a change to a tool has made stale."""
+    from tracetwin.replay.cases import listing
+    from tracetwin.replay.cases.staleness import read_tools
+
+    schemas = read_tools(tools) if tools else None
+    if dataset:
+        entries = listing.of_dataset(dataset, source, check, schemas or [])
+    else:
+        with _store(config, source)[1].read() as session:
+            entries = listing.of_store(session, source, check, retired, schemas)
+    if as_json:
+        for entry in entries:
+            print_json(entry)
+    elif entries:
+        console().print(_table(entries))
+    else:
+        print("No cases.")
+
+
+@cases.command()
+def show(
+    case: Annotated[str, typer.Argument(help="The number of a stored case, or a case file.")],
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Print a case as its file would be. A stored one is pseudonymised first."""
+    from tracetwin.replay.cases.case import case_data, load_case
+    from tracetwin.replay.cases.export import exported_data
+    from tracetwin.replay.cases.yaml_text import to_yaml
+
+    if case.isdecimal():
+        settings, database = _store(config)
+        data = exported_data(database, settings, int(case))
+    else:
+        data = case_data(load_case(case))
+    if as_json:
+        print_json(data)
+    else:
+        print(to_yaml(data), end="")
+
+
+@cases.command()
+def make(
+    files: Files = None,
+    suite: SuitePath = None,
+    out: _Folder = Path("dataset"),
+    per_group: Annotated[
+        int | None, typer.Option(min=0, help="The most cases of one kind of failure: 5 if unset.")
+    ] = None,
+    guards: Annotated[
+        int | None, typer.Option(min=0, help="The most passing conversations: 10 if unset.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Lift every cap.")] = False,
+    source: SourceName = None,
+    since: Since = None,
+    refine: _Refine = True,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Make a pseudonymised dataset from files or a source, with no daemon."""
+    from tracetwin.cli.inputs import Inputs
+    from tracetwin.replay.cases.making import make_dataset
+    from tracetwin.replay.cases.settings import CaseSettings
+
+    inputs = Inputs(files, source, config, since)
+    limits = inputs.source.cases if inputs.source else CaseSettings()
+    caps = {"per_group": per_group, "guards": guards}
+    if per_group:
+        caps["per_check"] = max(per_group, limits.per_check)
+    limits = limits.model_copy(update={k: cap for k, cap in caps.items() if cap is not None})
+    origin = (inputs.config, inputs.source) if inputs.config and inputs.source else None
+    checks = inputs.suite(suite)
+    conversations = inputs.conversations()
+    written = make_dataset(
+        out, conversations, checks, None if everything else limits, origin, refine
+    )
+    _report(written, as_json)
+    inputs.finish()
+
+
+@cases.command()
+def export(
+    numbers: Annotated[
+        list[int] | None, typer.Argument(metavar="[CASE]...", help="Left out, all in use.")
+    ] = None,
+    out: _Folder = Path("dataset"),
+    source: _OnlySource = None,
+    check: _OnlyCheck = None,
+    refine: _Refine = True,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Write the daemon's cases as a pseudonymised dataset, or one for each source."""
+    from tracetwin.replay.cases.making import export_dataset
+    from tracetwin.replay.cases.stored import case_row, list_cases
+
+    settings, database = _store(config, source)
+    with database.read() as session:
+        rows = [case_row(session, number) for number in dict.fromkeys(numbers or ())]
+        rows = rows or list_cases(session, source, check)
+    if not rows:
+        raise InputError("there are no cases to export; `tracetwin cases list` shows them")
+    names = dict.fromkeys(row.source for row in rows)
+    for name in names:
+        own = [row for row in rows if row.source == name]
+        folder = out / name if len(names) > 1 else out
+        origin = (settings, settings.source(name))
+        _report(export_dataset(folder, database, own, origin, refine), as_json)
+
+
+@cases.command()
+def finetune(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE...", help="Left out, the daemon's conversations."),
+    ] = None,
+    suite: SuitePath = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="A new file. Left out, standard output.")
+    ] = None,
+    failures: Annotated[
+        bool, typer.Option("--failures", help="Add failing ones, weighted 0 from the failure on.")
+    ] = False,
+    source: _OnlySource = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+) -> None:
+    """Write judged conversations as pseudonymised JSON Lines for fine-tuning."""
+    import sys
+
+    from tracetwin.cli.inputs import Inputs
+    from tracetwin.replay.cases import finetuning
+
+    inputs = Inputs(files, source, config, None) if files else None
+    if inputs:
+        checks = inputs.suite(suite)
+        judged = ((found, checks.run(found)) for found in inputs.conversations())
+        examples = finetuning.Examples(judged, failures)
+    else:
+        settings, database = _store(config, source)
+        examples = finetuning.stored_examples(settings, database, source, failures)
+    try:
+        with out.open("xb") if out else open(sys.stdout.fileno(), "wb", closefd=False) as file:
+            file.writelines(examples)
+    except OSError as error:
+        raise InputError(error.strerror or str(error), out) from None
+    warn(examples.summary())
+    if inputs:
+        inputs.finish()
+
+
+@cases.command()
+def retire(
+    numbers: Annotated[list[int], typer.Argument(metavar="CASE...")],
+    reason: Annotated[str, typer.Option(help="Why, for whoever looks later.")] = "no longer wanted",
+    undo: Annotated[bool, typer.Option("--undo", help="Put them back in use.")] = False,
+    config: ConfigPath = DEFAULT_CONFIG,
+) -> None:
+    """Take stored cases out of lists, exports and automatic replays."""
+    from tracetwin.replay.cases.stored import restore_case, retire_case
+
+    database = _store(config)[1]
+    with database.write() as session:
+        for number in numbers:
+            if undo:
+                restore_case(session, number)
+            else:
+                retire_case(session, number, reason, database.now(session))
+    print(f"{'Restored' if undo else 'Retired'} {', '.join(map(str, numbers))}.")
+
+
+def _store(path: Path, source: str | None = None) -> tuple["Config", "Database"]:
+    from tracetwin.config import load_config
+    from tracetwin.store.database import Database
+
+    config = load_config(path)
+    if source:
+        config.source(source)
+    return config, Database(config.database)
+
+
+def _table(entries: list[Any]) -> Any:
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False)
+    for title in ("Case", "Kind", "Source", "Fails", "Note"):
+        table.add_column(title, overflow="fold")
+    for entry in entries:
+        notes = [f"stale: {reason}" for reason in entry.stale]
+        notes += [f"retired: {entry.retired}"] if entry.retired else []
+        cells = (
+            entry.id,
+            entry.kind,
+            entry.source or "",
+            ", ".join(entry.checks),
+            "; ".join(notes),
+        )
+        table.add_row(*map(printable, cells))
+    return table
+
+
+def _report(written: "Written", as_json: bool) -> None:
+    for warning in written.warnings:
+        warn(f"warning: {warning}")
+    if as_json:
+        for case, path, is_new in written.files:
+            checks = [failure.check for failure in case.failures]
+            line = {"id": path.stem, "kind": case.kind, "checks": checks, "path": str(path)}
+            print_json(line | {"new": is_new})
+        return
+    kinds = [case.kind for case, _, _ in written.files]
+    kept = sum(not is_new for _, _, is_new in written.files)
+    print(
+        f"{written.folder}: {kinds.count('failing')} failing, {kinds.count('guard')} guards"
+        + (f" ({kept} were there already, and are unchanged)" if kept else "")
+    )
+    if kinds:
+        print(f"Run them with: tracetwin gate {written.folder}")
