@@ -47,7 +47,11 @@ def announce(
     silenced = _silenced(session, source, now)
     audible = []
     for incident in incidents:
-        is_muted = incident.shadow or (incident.kind, incident.subject) in silenced
+        is_muted = (
+            incident.shadow
+            or (incident.kind, incident.subject) in silenced
+            or not _has_listeners(config, incident)
+        )
         if incident.owed == "resolved" or not is_muted:
             audible.append(incident)
         elif incident.resolved_at:
@@ -96,6 +100,12 @@ def post_replay_result(
             line = f"Replay of a failure of {check} against {agent or 'its recording'}: {status}."
             link = {"Replay": f"{config.public_url}/replays/{replay_id}"}
             _follow(session, incident, "reply", note(line, [line], link), now)
+
+
+def _has_listeners(config: Config, incident: IncidentRow) -> bool:
+    about = incident.source, incident.severity
+    in_slack = config.slack and config.slack.route(*about)
+    return bool(in_slack) or any(webhook.matches(*about) for webhook in config.webhooks)
 
 
 def _silenced(session: Session, source: str, now: datetime) -> set[tuple[str, str]]:
@@ -234,4 +244,4 @@ def _message(session: Session, config: Config, incidents: Sequence[IncidentRow])
 def _entry(session: Session, incident: IncidentRow) -> Entry:
     groups = failure_groups(session, incident)
     examples = load(session, groups[0].examples[:1]) if groups else []
-    return Entry(incident, groups, examples[0].conversation.url if examples else None)
+    return Entry(incident, groups, examples[0].conversation if examples else None)

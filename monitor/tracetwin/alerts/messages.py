@@ -13,10 +13,12 @@ from msgspec import Struct
 from tracetwin.alerts.outbox import Payload
 from tracetwin.regression.evidence import FailureGroup
 from tracetwin.regression.findings import FAILURE_KINDS
+from tracetwin.regression.rates import percent
 from tracetwin.regression.wording import facts, headline
 from tracetwin.store.tables.incidents import IncidentRow
+from tracetwin_evaluators.conversation import Conversation
 
-DETAILED = 4
+DETAILED = 3
 """Incidents that a message shows in full. With the lengths below it keeps within Slack's limits."""
 _LONGEST_HEADER = 150
 _LONGEST_FACT = 300
@@ -28,7 +30,7 @@ _GROUPS_SHOWN = 3
 class Entry(Struct):
     incident: IncidentRow
     groups: list[FailureGroup] = []
-    vendor_url: str | None = None
+    example: Conversation | None = None
 
 
 def incident_message(entries: Sequence[Entry], public_url: str) -> Payload:
@@ -94,9 +96,12 @@ def incident_url(incident: IncidentRow, public_url: str) -> str:
 def _details(entry: Entry, public_url: str) -> list[Payload]:
     incident = entry.incident
     listed = facts(incident)
+    release = entry.example and entry.example.release
+    if release and ("release", release) not in {suspect.trait for suspect in incident.suspects}:
+        listed.append(("Seen in release", release))
     if entry.groups:
         shown = entry.groups[:_GROUPS_SHOWN]
-        lines = [f"{group.count:,} × {group.signature or 'alike'}" for group in shown]
+        lines = [f"{percent(group.share)} {group.signature}" for group in shown]
         listed.append(("Failures", "\n".join(lines)))
     fields = [_plain(f"{label}\n{text}", _LONGEST_FACT) for label, text in listed]
     status = f"Incident #{incident.id} · {incident.severity} · {incident.status}"
@@ -113,7 +118,7 @@ def _links(entry: Entry, public_url: str) -> dict[str, str]:
     page = incident_url(entry.incident, public_url)
     links = {"Replay": f"{page}/replay"} if entry.incident.kind in FAILURE_KINDS else {}
     links["Incident"] = page
-    url = entry.vendor_url or ""
+    url = (entry.example and entry.example.url) or ""
     if url.startswith(("https://", "http://")) and len(_quoted(url)) <= _LONGEST_URL:
         links["Trace"] = url
     return links

@@ -59,9 +59,12 @@ def enqueue(
 
 
 def rewrite(session: Session, message_id: int, payload: Payload) -> bool:
-    """Replace a message, unless it may have gone out already."""
-    untried = update(OutboxRow).where(col(OutboxRow.id) == message_id, col(OutboxRow.attempts) == 0)
-    return bool(session.exec(untried.values(payload=pack(payload))).rowcount)
+    """Replace a message that is waiting. False if the old one may have gone out all the same."""
+    waiting = update(OutboxRow).where(col(OutboxRow.id) == message_id, _WAITING)
+    attempts = session.exec(
+        waiting.values(payload=pack(payload)).returning(col(OutboxRow.attempts))
+    )
+    return attempts.scalar() == 0
 
 
 def backlog(session: Session) -> dict[str, tuple[int, datetime]]:

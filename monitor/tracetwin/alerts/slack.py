@@ -62,7 +62,7 @@ class SlackBot:
                         **parent, text=message["text"], blocks=message["blocks"]
                     )
                 return None
-            place = {"channel": self._channel}
+            place: Payload = {"channel": self._channel}
             if parent:
                 place = {"channel": parent["channel"], "thread_ts": parent["ts"]}
                 message = message | {"reply_broadcast": action == "broadcast"}

@@ -29,7 +29,7 @@ def backtest(
     inputs = Inputs(files, source, config, since)
     checks = inputs.suite(suite)
     settings = inputs.source.detection if inputs.source else DetectionSettings()
-    result = backtest(inputs.conversations(), checks, settings)
+    result = backtest(inputs.conversations(), checks, settings, inputs.model())
     (print_lines if as_json else print_report)(result)
     inputs.finish()
     if not all(map(result.is_shadow, result.findings)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter as Tally
 from collections.abc import Sequence
+from importlib.metadata import version
 from itertools import product
 from threading import Lock
 from typing import TYPE_CHECKING, get_args
@@ -13,6 +14,7 @@ from prometheus_client import (
     Counter,
     Gauge,
     Histogram,
+    Info,
     ProcessCollector,
     disable_created_metrics,
     generate_latest,
@@ -75,6 +77,9 @@ class Metrics:
             registry=registry,
         )
         self._reloaded.set(1)
+        self._build = Info(
+            "tracetwin_build", "The version, and where links lead.", registry=registry
+        )
         for job in _JOBS:
             self._failures.labels(job)
             self._overruns.labels(job)
@@ -111,6 +116,7 @@ class Metrics:
                 self._releases.setdefault(source.name, {})
                 for tool in (tool for check in source.suite.checks for tool in check.tools):
                     self._tool_label(source.name, tool)
+        self._build.info({"version": version("tracetwin"), "public_url": config.public_url})
         self._shared.configure(config)
 
     def count(self, judged: Sequence[Judged]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from datetime import datetime
 from threading import Lock, Thread
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 _PATIENCE_SECONDS = 3  # Well within a scrape's usual timeout.
 
-_Samples = Mapping[tuple[str, ...], float]
+_Samples = Mapping[Any, float]
+"""By the tuple of label values."""
 
 
 class SharedState(Collector):
@@ -43,11 +44,13 @@ class SharedState(Collector):
         self._config = config
 
     def collect(self) -> Iterator[Metric]:
+        if self._config is None:
+            return
         # A database that hangs ties up one thread, however often we are scraped.
         with self._lock:
             if self._reading is None or self._reading.done():
                 self._reading = Future()
-                Thread(target=self._read, args=(self._reading,), daemon=True).start()
+                Thread(target=self._read, args=(self._config, self._reading), daemon=True).start()
             reading = self._reading
         try:
             metrics, is_up = reading.result(_PATIENCE_SECONDS), True
@@ -56,13 +59,11 @@ class SharedState(Collector):
         yield _gauge("database_up", "Whether the database answered this scrape.", (), {(): is_up})
         yield from metrics
 
-    def _read(self, reading: Future[list[Metric]]) -> None:
-        config, metrics = self._config, list[Metric]()
+    def _read(self, config: Config, reading: Future[list[Metric]]) -> None:
         try:
             with self._database.read() as session:
-                for part in (_sources, _incidents, _baselines, _queues) if config else ():
-                    assert config
-                    metrics += part(session, config)
+                parts = (_sources, _incidents, _baselines, _queues)
+                metrics = [metric for part in parts for metric in part(session, config)]
                 metrics += _model_use(session, self._database.now(session))
         except Exception as error:
             reading.set_exception(error)

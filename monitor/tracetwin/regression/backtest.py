@@ -10,6 +10,7 @@ from tracetwin.regression.detector import Detector
 from tracetwin.regression.findings import CHECK_KINDS, Finding
 from tracetwin.regression.observation import Observation
 from tracetwin.regression.settings import DetectionSettings
+from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.suite import Suite
 
@@ -34,13 +35,16 @@ class Backtest(Struct):
 
 
 def backtest(
-    conversations: Iterable[Conversation], suite: Suite, settings: DetectionSettings
+    conversations: Iterable[Conversation],
+    suite: Suite,
+    settings: DetectionSettings,
+    model: TextModel | None = None,
 ) -> Backtest:
     """Conversations are taken in order of their end, as the daemon takes them."""
     shared: dict[object, Any] = {}
     observed, latest = [], float("-inf")
     for conversation in conversations:
-        observation = Observation.of(conversation, suite.run(conversation), settings)
+        observation = Observation.of(conversation, suite.run(conversation, model), settings)
         # Most are alike, and all must be held until they are sorted.
         observation.outcomes = shared.setdefault(observation.outcomes, observation.outcomes)
         observation.traits = shared.setdefault(observation.traits, observation.traits)

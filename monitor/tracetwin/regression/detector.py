@@ -19,7 +19,7 @@ from tracetwin.regression.observation import VERSIONS, Observation
 from tracetwin.regression.rate_watch import RateWatch
 from tracetwin.regression.rates import Rate
 from tracetwin.regression.settings import DetectionSettings
-from tracetwin.regression.timeline import Timeline
+from tracetwin.regression.timeline import Timeline, Trait
 from tracetwin.regression.traffic import Caller, Callers, Volume
 from tracetwin.regression.watch import Moment, Watch
 from tracetwin_evaluators.check import Check
@@ -63,6 +63,8 @@ class CheckWatches(Struct):
 
     def add(self, name: str, failed: bool, caller: Caller | None, moment: Moment) -> None:
         moment.timeline.applied[name] |= moment.bit
+        if failed:
+            moment.timeline.hit[name] |= moment.bit
         if self.is_critical:
             self.critical.add(failed, moment)
             return
@@ -73,14 +75,15 @@ class CheckWatches(Struct):
             and caller.is_retrying(name, failed, self.failures.baseline)
         ):
             return
-        # One incident for a check is enough, so each of these waits while the other is open.
-        if not self.ceiling.finding:
-            self.failures.add(failed, moment)
+        self.failures.add(failed, moment)
         ceiling = moment.settings.ceilings.get(name, moment.settings.ceiling)
-        if ceiling is not None and not self.failures.finding:
+        if ceiling is None:
+            if self.ceiling.finding:
+                self.ceiling.resolve(moment, "edited")
+        elif self.ceiling.finding or not self.failures.finding:
             self.ceiling.add(failed, ceiling, moment)
-        elif self.ceiling.finding:
-            self.ceiling.resolve(moment, "edited")
+        else:
+            self.ceiling.hits.clear()  # These failures have their incident already.
 
 
 class Detector(Struct):
@@ -140,6 +143,8 @@ class Detector(Struct):
                 watches.add(name, outcome == "fail", caller, moment)
             watches.errors.add(outcome == "error", _ERROR_CEILING, moment)
         lost = not observation.complete
+        if lost:
+            self.timeline.hit[""] |= moment.bit
         if not (caller and caller.is_retrying("", lost, self.incomplete.baseline)):
             self.incomplete.add(lost, moment)
         if sequence % _LAPSES_EVERY == 0:
@@ -154,7 +159,7 @@ class Detector(Struct):
         bit, versions = timeline.bit(sequence), {}
         for trait in observation.traits:
             timeline.add_trait(trait, bit)
-            if trait[0] in VERSIONS:
+            if trait[0] in VERSIONS and (trait[0] != "prompt" or self._is_common(trait)):
                 versions[":".join(trait)] = trait
         if observation.complete:
             timeline.complete |= bit
@@ -163,6 +168,11 @@ class Detector(Struct):
         rates = max(len(self.checks) + 1, _FEWEST_CHECKS)
         rarity = log(rates * self.volume.per_month / settings.false_incidents_per_month)
         return Moment(sequence, bit, versions, rarity, timeline, settings)
+
+    def _is_common(self, prompt: Trait) -> bool:
+        """A prompt that is written anew for each caller is no version."""
+        lately = self.timeline.since(self.sequence - 100)
+        return (self.timeline.having(prompt) & lately).bit_count() >= 5
 
     def _look_for_lapses(self, moment: Moment) -> None:
         timeline = self.timeline

@@ -12,8 +12,9 @@ from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import ConversationRow, VerdictRow
 from tracetwin.store.tables.incidents import IncidentRow
 
-GROUPED_FAILURES = 5000
-"""Groups are made of an incident's first failures, up to this many."""
+# Groups are made of an incident's first failures, so that a long one costs no more to show.
+_MOST_FAILURES = 300
+_MOST_AFTER_OPENING = 3000
 _MOST_GROUPS = 10
 _EXAMPLES = 3
 _SETUPS_COMPARED = 50
@@ -22,6 +23,7 @@ _SETUPS_COMPARED = 50
 class FailureGroup(Struct):
     signature: str
     count: int
+    share: float
     examples: list[int]
     """Conversation ids, the best to start with first."""
 
@@ -30,6 +32,8 @@ def failure_groups(session: Session, incident: IncidentRow) -> list[FailureGroup
     """The incident's failures by signature, the most common first."""
     if incident.kind not in FAILURE_KINDS:
         return []
+    last = incident.opened_sequence + _MOST_AFTER_OPENING
+    last = min(last, incident.resolved_sequence or last)
     query = (
         select(
             VerdictRow.signature, ConversationRow.id, ConversationRow.release, ConversationRow.model
@@ -41,23 +45,24 @@ def failure_groups(session: Session, incident: IncidentRow) -> list[FailureGroup
             (col(CaseRow.conversation_id) == ConversationRow.id)
             & col(CaseRow.retired_at).is_(None),
         )
-        .where(VerdictRow.check == incident.subject, VerdictRow.outcome == "fail")
-        .where(ConversationRow.source == incident.source)
-        .where(ConversationRow.sequence >= incident.began_sequence)
+        .where(col(VerdictRow.check) == incident.subject, col(VerdictRow.outcome) == "fail")
+        .where(col(ConversationRow.source) == incident.source)
+        .where(col(ConversationRow.sequence).between(incident.began_sequence, last))
         .order_by(col(ConversationRow.sequence))
-        .limit(GROUPED_FAILURES)
+        .limit(_MOST_FAILURES)
     )
-    if incident.resolved_sequence is not None:
-        query = query.where(ConversationRow.sequence <= incident.resolved_sequence)
     blamed = {suspect.trait for suspect in incident.suspects[:1]}
     ranked = defaultdict(list)
     for signature, id, release, model, turns, case_id in session.connection().execute(query):
         # The best example is of the suspect, is a case already, and is short.
         is_suspect = bool(blamed & {("release", release), ("model", model)})
         ranked[signature].append((not is_suspect, case_id is None, turns, id))
+    total = sum(map(len, ranked.values()))
     groups = [
-        FailureGroup(signature, len(members), [best[-1] for best in sorted(members)[:_EXAMPLES]])
-        for signature, members in ranked.items()
+        FailureGroup(
+            name, len(alike), len(alike) / total, [r[-1] for r in sorted(alike)[:_EXAMPLES]]
+        )
+        for name, alike in ranked.items()
     ]
     return sorted(groups, key=lambda group: -group.count)[:_MOST_GROUPS]
 
@@ -71,12 +76,13 @@ def best_example(session: Session, incident: IncidentRow) -> tuple[int, int | No
     return example, session.exec(case.where(col(CaseRow.retired_at).is_(None))).first()
 
 
-def prompt_change(session: Session, incident: IncidentRow) -> tuple[str, str] | None:
-    """The digests of a setup from before the incident and of a failing one with a new prompt."""
-    example = best_example(session, incident)
+def prompt_change(
+    session: Session, incident: IncidentRow, example: int | None
+) -> tuple[str, str] | None:
+    """The digests of the setup before the incident and of an example's, if its prompt is new."""
     setups = select(ConversationRow.setup_digest).where(ConversationRow.source == incident.source)
     if example:
-        after = session.exec(setups.where(ConversationRow.id == example[0])).first()
+        after = session.exec(setups.where(ConversationRow.id == example)).first()
     else:
         opening = ConversationRow.sequence == incident.opened_sequence
         after = session.exec(setups.where(opening)).first()

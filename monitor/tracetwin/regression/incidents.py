@@ -1,7 +1,7 @@
 """Stored incidents, as the pages, the commands and retention read them."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlmodel import Session, col, delete, func, select
 
@@ -11,6 +11,7 @@ from tracetwin.store.tables.incidents import IncidentRow, OutboxRow
 
 IS_OPEN = col(IncidentRow.resolved_at).is_(None)
 _INCIDENTS_WITH_EXAMPLES = 200
+_GRACE_FOR_UNSENT = timedelta(days=7)  # A short retention must not turn an outage into a loss.
 
 
 def get_incident(session: Session, incident_id: int) -> IncidentRow | None:
@@ -68,8 +69,9 @@ def needed_conversations(session: Session) -> set[int]:
 
 
 def prune(session: Session, before: datetime) -> None:
-    """Delete what was resolved or queued before a time, but for the messages of incidents kept."""
+    """Delete incidents resolved before a time, and the sent or stale messages that none needs."""
     session.exec(delete(IncidentRow).where(~IS_OPEN, col(IncidentRow.updated_at) < before))
     threads = select(IncidentRow.message_id).where(col(IncidentRow.message_id).is_not(None))
-    old = col(OutboxRow.queued_at) < before
-    session.exec(delete(OutboxRow).where(old, col(OutboxRow.id).not_in(threads)))
+    is_sent = col(OutboxRow.finished_at).is_not(None) & col(OutboxRow.error).is_(None)
+    is_spent = is_sent | (col(OutboxRow.queued_at) < before - _GRACE_FOR_UNSENT)
+    session.exec(delete(OutboxRow).where(is_spent, col(OutboxRow.id).not_in(threads)))

@@ -3,8 +3,8 @@
 from math import log
 
 from tracetwin.regression.findings import Finding, Suspect
-from tracetwin.regression.rates import Rate
-from tracetwin.regression.timeline import Timeline
+from tracetwin.regression.rates import Rate, evidence_of_rise
+from tracetwin.regression.timeline import Timeline, Trait
 from tracetwin.regression.watch import Moment, Watch
 
 # An absence must be this unlikely even if the mix of traffic had made the thing rarer by these
@@ -21,7 +21,7 @@ class LapseWatch(Watch):
     """The sequence before which sightings don't count, since a person accepted their end."""
     looked_at: int = 0
 
-    def look(self, sightings: int, newcomers: dict[tuple[str, str], int], moment: Moment) -> None:
+    def look(self, sightings: int, newcomers: dict[Trait, int], moment: Moment) -> None:
         """`newcomers` are the conversations of each new release and model that is in use."""
         timeline = moment.timeline
         among = timeline.complete & timeline.since(self.forgotten_before)
@@ -38,7 +38,7 @@ class LapseWatch(Watch):
         return finding
 
     def _test(
-        self, sightings: int, among: int, newcomers: dict[tuple[str, str], int], moment: Moment
+        self, sightings: int, among: int, newcomers: dict[Trait, int], moment: Moment
     ) -> None:
         timeline = moment.timeline
         since_last = among & (-1 << sightings.bit_length())
@@ -47,16 +47,18 @@ class LapseWatch(Watch):
             if spell & sightings or (length := spell.bit_count()) < _EVIDENCE * 2:
                 continue
             began = timeline.earliest(spell)
-            earlier = ~timeline.since(began)
-            before = Rate((sightings & earlier).bit_count(), (among & earlier).bit_count())
-            if (
-                before.hits < _FEWEST_SIGHTINGS
-                or -length * log(1 - before.interval(1)[0] / rarer) < _EVIDENCE
-                or (trait is None and length < 2 * _longest_pause(sightings))
-            ):
+            earlier = among & ~timeline.since(began)
+            before = _share(sightings, earlier)
+            if not _is_missed(before, length, rarer):
+                continue
+            if trait is None and length < 2 * _longest_pause(sightings):
+                continue
+            # A fix that ends a forbidden call must not be reported for ending it.
+            wanted = _share(sightings, earlier & ~_failures_tied_to(sightings, earlier, timeline))
+            if not _is_missed(wanted, length, rarer):
                 continue
             after = Rate(0, length)
-            share = length / (among & ~earlier).bit_count()
+            share = length / (among & timeline.since(began)).bit_count()
             suspects = [Suspect(*trait, after, share)] if trait else []
             at = moment.sequence
             self.open(Finding(self.kind, self.subject, began, at, before, after, suspects), moment)
@@ -68,13 +70,31 @@ class LapseWatch(Watch):
         if finding.suspects:
             suspect = finding.suspects[0]
             members = timeline.having(suspect.trait)
-            last_seen = timeline.first + members.bit_length()
-            if moment.sequence - last_seen < max(50, 12 / suspect.share):
+            if not timeline.is_gone(members, suspect.share, moment.sequence):
                 affected &= members
         new = affected & timeline.since(self.looked_at + 1)
-        finding.after += Rate((sightings & new).bit_count(), new.bit_count())
+        finding.after += _share(sightings, new)
         if finding.after.hits >= _SIGHTINGS_TO_RECOVER:
             self.resolve(moment)
+
+
+def _share(members: int, among: int) -> Rate:
+    return Rate((members & among).bit_count(), among.bit_count())
+
+
+def _is_missed(before: Rate, absent_for: int, rarer: int) -> bool:
+    evidence = -absent_for * log(1 - before.interval(1)[0] / rarer)
+    return before.hits >= _FEWEST_SIGHTINGS and evidence >= _EVIDENCE
+
+
+def _failures_tied_to(sightings: int, among: int, timeline: Timeline) -> int:
+    """The failures of the check that goes most clearly with these sightings, if one does."""
+    ties = [
+        (evidence_of_rise(_share(hits, among & ~sightings), _share(hits, among & sightings)), hits)
+        for hits in timeline.hit.values()
+    ]
+    evidence, failures = max(ties, default=(0, 0))
+    return failures if evidence >= _EVIDENCE else 0
 
 
 def _longest_pause(sightings: int) -> int:

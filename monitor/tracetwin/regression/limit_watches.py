@@ -1,5 +1,7 @@
 """Watches that need no baseline, and so work from the first conversation."""
 
+from msgspec import field
+
 from tracetwin.regression.findings import Finding
 from tracetwin.regression.rates import Rate
 from tracetwin.regression.watch import Moment, Watch
@@ -13,7 +15,7 @@ _PASSES_TO_RECOVER = 100
 class CeilingWatch(Watch):
     """Opens when the latest observations are surely above a fixed rate."""
 
-    hits: list[tuple[int, int]] = []
+    hits: list[tuple[int, int]] = field(default_factory=list)
     """Within the window: the number of the observation, and its sequence."""
     total: int = 0
 

@@ -13,32 +13,32 @@ from tracetwin.regression.timeline import Timeline
 from tracetwin.regression.watch import Moment, Watch
 
 _COHORT_SURCHARGE = 1.5
-_MOST_COHORTS = 24
+_MOST_COHORTS = 32
 _BASELINE_FOR_A_COHORT = 50
+_OWN_HISTORY = 10
 _FALLS_EVERY = 50
 _RECOVERY_EVIDENCE = 8
 _FEWEST_TO_RECOVER = 20
 
 
 def threshold(rarity: float, baseline: float) -> float:
-    """The evidence at which a steady rate opens a finding once in 2.5 × e^rarity observations.
+    """The evidence at which a steady rate opens a finding once in about 3 e^rarity observations.
 
     Chance crosses a threshold h once in about e^h observations, times a factor that grows as
     hits get rare. The factor is fitted to simulation; benchmarks/detection.py checks it.
     """
-    return rarity + 0.5 * log(min(max(baseline, 0.002), 0.25)) + 0.6
+    return rarity + 0.65 * log(min(max(baseline, 0.005), 0.5)) + 0.85
 
 
 class RateWatch(Watch):
     rise: Rise = field(default_factory=Rise)
     falls: Rise = field(default_factory=Rise)
     """The same test on the misses, so that an improvement becomes the baseline."""
-    cohorts: dict[str, Rise] = {}
+    cohorts: dict[str, Rise] = field(default_factory=dict)
     """The same test within each release, model and prompt, where a canary isn't diluted."""
     recovery: float = 0
     """A CUSUM for the return to the baseline."""
     recovering_for: int = 0
-    canary_unseen_for: int = 0
     explain_at: int = 0
 
     @property
@@ -48,10 +48,7 @@ class RateWatch(Watch):
         return self.rise.hits / self.rise.total if self.rise.total else 0
 
     def add(self, hit: bool, moment: Moment) -> None:
-        timeline = moment.timeline
-        timeline.counted[self.subject] |= moment.bit
-        if hit:
-            timeline.hit[self.subject] |= moment.bit
+        moment.timeline.counted[self.subject] |= moment.bit
         if self.finding:
             self._follow(self.finding, hit, moment)
             return
@@ -78,21 +75,18 @@ class RateWatch(Watch):
         return finding
 
     def _new_cohort(self, key: str, moment: Moment) -> Rise:
-        """One that arrives after a baseline is known is held to it; one of the first, to itself."""
+        """A newcomer is held to everyone's baseline, and an old hand to its own."""
+        timeline, hits, total = moment.timeline, self.rise.hits, self.rise.total
         if len(self.cohorts) >= _MOST_COHORTS:
-            seen = {
-                k: moment.timeline.having(_trait(k))
-                for k in self.cohorts
-                if k not in moment.versions
-            }
-            # Prompts that differ in every conversation go first, then what is longest unseen.
-            del self.cohorts[min(seen, key=lambda k: (seen[k].bit_count() > 1, seen[k]))]
-        hits, total = self.rise.hits, self.rise.total
-        arrived = moment.timeline.having(moment.versions[key]).bit_count() <= _BASELINE_FOR_A_COHORT
-        if total >= _BASELINE_FOR_A_COHORT:
-            cohort = Rise(hits, total, (total, hits, moment.sequence) if arrived else None)
+            # As a number, the smallest set is the one whose last member is the oldest.
+            del self.cohorts[min(self.cohorts, key=lambda k: timeline.having(_trait(k)))]
+        members = timeline.having(moment.versions[key])
+        own = timeline.rate(self.subject, members & ~moment.bit)
+        is_newcomer = own.total < _OWN_HISTORY and timeline.is_new(members)
+        if is_newcomer and total >= _BASELINE_FOR_A_COHORT:
+            cohort = Rise(hits, total, start=(total, hits, moment.sequence))
         else:
-            cohort = Rise()
+            cohort = Rise(own.hits, own.total)
         self.cohorts[key] = cohort
         return cohort
 
@@ -123,7 +117,7 @@ class RateWatch(Watch):
         finding = Finding(
             self.kind, self.subject, split.began, moment.sequence, split.before, after, suspects
         )
-        self.recovery = self.recovering_for = self.canary_unseen_for = self.explain_at = 0
+        self.recovery = self.recovering_for = self.explain_at = 0
         self.open(finding, moment)
         return True
 
@@ -146,12 +140,10 @@ class RateWatch(Watch):
             found = find_suspects(moment.timeline, self.subject, finding.began)
             finding.suspects = found or finding.suspects
         canary = _canary(finding.suspects)
-        if canary and not moment.timeline.having(canary.trait) & moment.bit:
-            self.canary_unseen_for += 1
-            if self.canary_unseen_for > max(50, 12 / canary.share):
+        if canary and not (members := moment.timeline.having(canary.trait)) & moment.bit:
+            if moment.timeline.is_gone(members, canary.share, moment.sequence):
                 self._recover(finding, moment, "withdrawn")
             return
-        self.canary_unseen_for = 0
         good = (finding.before.hits + 0.5) / (finding.before.total + 1)
         # A severe incident that has only become a mild one is not over.
         mild = max(times_odds(good, 4), good + 0.15)

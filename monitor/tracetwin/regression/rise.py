@@ -15,7 +15,7 @@ from tracetwin.regression.rates import Rate, evidence_of_rise, times_odds
 from tracetwin.regression.settings import DetectionSettings
 
 SHORTEST_BASELINE = 20
-_FEWEST_HITS = 3
+_FEW_HITS = 18
 _MEMORY = 20_000  # The baseline is the last one to two times this many observations.
 _KNOWN_START_DISCOUNT = 1.5  # One given split has fewer chances to be a fluke than all of them.
 
@@ -35,13 +35,18 @@ def smallest_rise(baseline: float, settings: DetectionSettings) -> float:
     return max(baseline + settings.min_rise, times_odds(baseline, settings.min_odds_ratio))
 
 
+def _surcharge(hits: int) -> float:
+    """Most flukes are short runs. A severe regression pays for this with one more conversation."""
+    return 2 * log(_FEW_HITS / hits) if 0 < hits < _FEW_HITS else 0
+
+
 class Rise(Struct, array_like=True):
     hits: int = 0
     total: int = 0
     start: _Corner | None = None
     """A split that is suspect beforehand: the first conversation of a release."""
     corners: list[_Corner] = []
-    bound: float = 0
+    bound: float = _KNOWN_START_DISCOUNT
     """No split has more evidence than this, which spares most hits the search."""
     oldest: Rate | None = None
     """What is forgotten next."""
@@ -87,7 +92,7 @@ class Rise(Struct, array_like=True):
             self.bound = max(self.bound, evidence)
             if (
                 evidence >= (best.evidence if best else threshold)
-                and after.hits >= _FEWEST_HITS
+                and evidence - _surcharge(after.hits) >= threshold
                 and after.value >= smallest_rise(before.value, settings)
             ):
                 best = Split(sequence, before, after, evidence)

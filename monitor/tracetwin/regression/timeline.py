@@ -25,6 +25,7 @@ class Timeline:
         self.counted: defaultdict[str, int] = defaultdict(int)
         """By watch: it entered the rate."""
         self.hit: defaultdict[str, int] = defaultdict(int)
+        """By watch: it failed the check, or was incomplete."""
         self.complete = 0
 
     def advance(self, sequence: int) -> None:
@@ -66,6 +67,10 @@ class Timeline:
         share = members.bit_count() / (members.bit_length() - absent)
         return absent >= SHORTEST_BASELINE and absent * share >= 5
 
+    def is_gone(self, members: int, share: float, sequence: int) -> bool:
+        """Whether a trait has been absent for far longer than its share explains."""
+        return sequence - self.first - members.bit_length() > max(50, 12 / share)
+
     def rate(self, watch: str, among: int) -> Rate:
         counted = self.counted.get(watch, 0) & among
         return Rate((self.hit.get(watch, 0) & counted).bit_count(), counted.bit_count())
@@ -83,7 +88,7 @@ class Timeline:
         timeline = cls()
         timeline.first, complete, tables, traits = dumped
         timeline.complete = int(complete, 16)
-        targets = [timeline.applied, timeline.counted, timeline.hit]
+        targets: list[dict[str, int]] = [timeline.applied, timeline.counted, timeline.hit]
         targets += [timeline.traits[dimension] for dimension in traits]
         for sets, spelt in zip(targets, [*tables, *traits.values()], strict=True):
             sets.update({key: int(members, 16) for key, members in spelt.items()})

@@ -5,6 +5,8 @@ from statistics import median_low
 
 from msgspec import Struct
 
+from tracetwin.regression.rates import times_odds
+
 ASSUMED_PER_MONTH = 20_000
 """The least volume that thresholds are set for, and the volume of traces with no times."""
 
@@ -13,6 +15,7 @@ _DAY = 48
 _WEEK = 7 * _DAY
 _REMEMBERED = 4 * _WEEK + _DAY
 _LEEWAY = 3  # Slots by which a day may start or end off time, as when the clocks change.
+_MOST_STRAYS = 20
 _RECENT_CALLERS = 200
 
 
@@ -20,31 +23,31 @@ class Volume(Struct):
     """Conversations in each half hour of the last four weeks of trace time."""
 
     slots: dict[int, int] = {}
+    """In order."""
     total: int = 0
-    first: int = 0
-    last: int = 0
+    strays: int = 0
+    """Times in a row that were far from all these. A few are a wrong clock, and many a new era."""
 
     def add(self, at: datetime) -> None:
         slot = _slot(at)
-        if slot not in self.slots:
-            self._open(slot)
-        self.slots[slot] += 1
+        last = next(reversed(self.slots), slot)
+        self.strays = self.strays + 1 if abs(slot - last) >= _REMEMBERED else 0
+        if self.strays > _MOST_STRAYS:
+            self.slots, self.total, self.strays, last = {}, 0, 0, slot
+        elif self.strays:
+            return
+        if slot < last and slot not in self.slots:
+            self.slots = dict(sorted([*self.slots.items(), (slot, 0)]))
+        self.slots[slot] = self.slots.get(slot, 0) + 1
         self.total += 1
-
-    def _open(self, slot: int) -> None:
-        # Measured from the newcomer, so that one wild timestamp can't take the rest with it.
-        if len(self.slots) >= _REMEMBERED:
-            del self.slots[max(self.slots, key=lambda other: abs(other - slot))]
-        self.slots[slot] = 0
-        near = [s for s in self.slots if abs(s - slot) < _REMEMBERED]
-        self.first, self.last = min(near), max(near)
-        self.total = sum(self.slots[s] for s in near)
+        while (first := next(iter(self.slots))) <= slot - _REMEMBERED:
+            self.total -= self.slots.pop(first)
 
     @property
     def per_month(self) -> float:
         """A burst is not taken to last: less than a day of traffic counts as a day's."""
-        days = max(1, (self.last - self.first) / _DAY)
-        return max(ASSUMED_PER_MONTH, 30 * self.total / days)
+        days = (next(reversed(self.slots), 0) - next(iter(self.slots), 0)) / _DAY
+        return max(ASSUMED_PER_MONTH, 30 * self.total / max(1, days))
 
     def expected(self, start: datetime, end: datetime) -> float:
         """A low estimate of the conversations that this time would normally have had."""
@@ -60,7 +63,7 @@ class Volume(Struct):
         return median_low(counts) if counts else 0
 
     def _knows(self, slot: int) -> bool:
-        return bool(self.slots) and slot >= self.first
+        return slot >= next(iter(self.slots), slot + 1)
 
     def _counted(self, start: datetime, end: datetime, slots_ago: int) -> float:
         begin = start.timestamp() / _SLOT_SECONDS - slots_ago
@@ -100,7 +103,7 @@ class Caller(Struct, array_like=True):
         earlier = self.hits.get(watch, 0)
         if hit:
             self.hits[watch] = earlier + 1
-        return earlier > self.calls * (baseline + 0.25)
+        return earlier > self.calls * (times_odds(baseline, 2) + 0.1)
 
 
 class Callers(Struct):

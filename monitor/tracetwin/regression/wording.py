@@ -38,6 +38,11 @@ def headline(incident: "IncidentRow | Finding") -> str:
     return _HEADLINES[incident.kind].format(subject=incident.subject)
 
 
+def measure(kind: str) -> str:
+    """What the rates of this kind of incident count."""
+    return _COUNTED.get(kind, "Failing")
+
+
 def facts(incident: "IncidentRow") -> list[tuple[str, str]]:
     """Since when, how badly and with what, as labels and texts."""
     listed = [("Since", moment(incident.began_at))]
@@ -48,7 +53,7 @@ def facts(incident: "IncidentRow") -> list[tuple[str, str]]:
 
 
 def figures(kind: str, before: Rate, after: Rate, suspects: list[Suspect]) -> list[tuple[str, str]]:
-    counted = _COUNTED.get(kind, "Failing")
+    counted = measure(kind)
     rates = ((f"{counted} before", before), (f"{counted} since", after))
     listed = [(label, str(rate)) for label, rate in rates if rate.total]
     if suspects:
