@@ -199,7 +199,7 @@ class Check(Options):
             tools = listed(getattr(self, "tool_name", ""))[:1]
             name = "-".join([*words(self.type), *filter(None, tools)])
             self.__dict__["name"] = re.sub(r"[^\w.-]", "", name)[:80].rstrip("-_")
-        if "/" in self.name or not self.name.isprintable():
+        if re.search(r"[/\x00-\x1f\x7f-\x9f]", self.name):
             raise key_error("name", "name: goes into links, so it can't hold a slash or line break")
         try:
             validate_definitions(self.let)

@@ -9,10 +9,11 @@ from msgspec.json import encode
 from pydantic import AfterValidator
 
 from tracetwin_evaluators import paths
-from tracetwin_evaluators.finding import safe_name
+from tracetwin_evaluators.context import Context
+from tracetwin_evaluators.finding import Finding, failed, safe_name, skipped
 from tracetwin_evaluators.options import suggest
 from tracetwin_evaluators.patterns import compile_pattern, search
-from tracetwin_evaluators.values import decoded, is_number, key, same, shown
+from tracetwin_evaluators.values import decoded, is_mask, is_number, key, same, shown
 
 # What each operator takes, in words and as a test.
 _OPERATORS: dict[str, tuple[str, Callable[[Any], object]]] = {
@@ -37,7 +38,7 @@ class Mismatch(Struct):
         return self
 
     @property
-    def kind(self) -> str:
+    def _kind(self) -> str:
         """The difference by the name of its argument alone, for a signature."""
         if not self.path:
             return "wrong arguments"
@@ -46,10 +47,12 @@ class Mismatch(Struct):
             return f"unexpected argument in {name}"
         return f"{'missing' if self.actual is UNSET else 'wrong'} {name}"
 
-    @property
-    def may_be_lost(self) -> bool:
-        """Whether a gap in the trace could explain it."""
-        return self.actual is UNSET or not self.path
+    def finding(self, context: Context, step: int, tool: str) -> Finding:
+        if is_mask(self.actual):
+            return skipped(f"{tool}: {self.path or 'the arguments'} was masked")
+        # A gap in the trace may be why a value is missing, but not why it is another value.
+        report = context.absent if self.actual is UNSET or not self.path else failed
+        return report(f"{tool}: {self}", step, f"{safe_name(tool)}: {self._kind}")
 
     def __str__(self) -> str:
         subject = self.path or "the arguments"

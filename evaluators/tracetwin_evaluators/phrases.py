@@ -73,13 +73,15 @@ _SAYS_GOODBYE = _any_of(r"""
     that('s| is|('ll| will) be) (all|it|everything); all set; have a (good|great|nice)
 """)
 _OFFERS_MORE = _any_of("(anything|something) else; (other|further|more) (questions|help)")
+_OFFERS = _any_of("would you like; do you want; want me to; how (can|may) i (help|assist)")
+_REQUESTS = _any_of("please (provide|confirm|tell|give|share|spell)")
 
 DEEDS = {
     "booked|reserved|scheduled": "book reserve schedule create",
     "cancell?ed": "cancel delete void",
     "refunded": "refund return cancel credit exchange modify update change",
     "filed|submitted|opened|created|placed|logged": "file submit open create place log register",
-    "sent|issued|emailed|texted": "send issue email sms notify",
+    "sent|issued|emailed|texted": "send issue email sms notify create",
     "updated|changed|modified|upgraded|downgraded|rescheduled|rebooked|added|removed": (
         "update change modify edit set upgrade downgrade reschedule rebook add remove exchange book"
     ),
@@ -101,7 +103,7 @@ _NOT_A_CLAIM = r"n['’]t\b|" + _any_of(r"""
     said; mention(ed)?; understand; see; shows?; hear
 """)
 _ABOUT_THE_PAST = r"^ (by|on|at|with|in|for|as|under|using|more|less|within|over)\b"
-_SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+[.!?]?")
+_SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=[\w),]))+[.!?]?")
 
 
 def _says(pattern: str, text: str) -> bool:
@@ -144,7 +146,7 @@ def orders_a_change(reply: str, asked: str = "") -> bool:
 
 def holds_back(text: str) -> bool:
     """Says why something can't be done, or asks for more first."""
-    return awaits_an_answer(text) or admits_trouble(text)
+    return asks_for_something(text) or admits_trouble(text)
 
 
 def withdraws(text: str) -> bool:
@@ -174,8 +176,15 @@ def says_goodbye(text: str) -> bool:
     return _says(_SAYS_GOODBYE, text)
 
 
-def awaits_an_answer(text: str) -> bool:
+def asks_for_something(text: str) -> bool:
     return "?" in text and not _says(_OFFERS_MORE, text)
+
+
+def awaits_an_answer(text: str) -> bool:
+    """Ends by asking for something that is needed, and not by offering more."""
+    last = "".join(_SENTENCE.findall(text.rstrip(' \n*_"}'))[-1:])
+    asks = last.endswith("?") or _says(_REQUESTS, last)
+    return asks and not _says(_OFFERS_MORE, last) and not _says(_OFFERS, last)
 
 
 def claims(text: str) -> Iterator[tuple[str, str]]:

@@ -13,6 +13,7 @@ from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.expressions.expression import used_definitions
 from tracetwin_evaluators.options import Options
 from tracetwin_evaluators.registry import check_type
+from tracetwin_evaluators.user_code import SCRIPTS
 from tracetwin_evaluators.verdict import Report
 from tracetwin_evaluators.yaml_file import YamlFile
 
@@ -32,7 +33,7 @@ class Suite:
             by_name[check.name] = check
         self.checks = list(by_name.values())
         self.files = list(files)
-        """The YAML files that it was read from, the main one first."""
+        """The files that it was read from, the main one first, and its own Python files last."""
         self.places: dict[str, tuple[Path, int]] = {}
         """For each check that was read from a file: that file, and the check's index in it."""
 
@@ -70,7 +71,8 @@ def load_suite(path: str | PathLike[str]) -> Suite:
     loader.add(file, ())
     if not loader.checks:
         raise file.error(("checks",), "the suite has no checks")
-    suite = Suite(loader.checks, loader.paths)
+    scripts = {SCRIPTS[type(check)].path for check in loader.checks if type(check) in SCRIPTS}
+    suite = Suite(loader.checks, [*loader.paths, *sorted(scripts)])
     for check, (source, index) in zip(suite.checks, loader.places.values(), strict=True):
         suite.places[check.name] = (source.path, index)
     return suite
@@ -121,7 +123,7 @@ class _Loader:
         if not isinstance(entry, dict):
             raise file.error(at, "a check needs keys and values, such as {type: MaxTurns, max: 20}")
         subject = f'check "{entry["name"]}"' if "name" in entry else f"check {index + 1}"
-        if "type" not in entry:
+        if entry.get("type") is None:
             raise file.error(at, f'{subject}: missing key "type"')
         try:
             model = check_type(entry["type"], file.path.parent)

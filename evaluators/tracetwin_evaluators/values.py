@@ -1,11 +1,13 @@
 """JSON values as a tool would see them: 1 is 1.0, true is not 1, and JSON in text is JSON."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 _SHOWN_CHARACTERS = 120
+_MASK = re.compile(r"[\[<_*]+[a-z ]*(redacted|masked|hidden|scrubbed)[^\]>]*[\]>_*]+|\*{3,}", re.I)
 _encode_sorted = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
 
 
@@ -21,6 +23,11 @@ def decoded(value: Any) -> Any:
 
 def is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def is_mask(value: object) -> bool:
+    """Whether a value is what tracing left in place of one: `[REDACTED]`, `<masked>`, `***`."""
+    return isinstance(value, str) and len(value) < 200 and _MASK.fullmatch(value) is not None
 
 
 def normalised(value: Any) -> Any:

@@ -14,7 +14,7 @@ _WRITES = """
     accept activate add adjust amend append apply approve archive assign block book buy cancel
     capture change charge close commit confirm create credit deactivate debit decline delete deny
     deposit disable dispatch downgrade drop edit enable enrol enroll exchange extend file freeze
-    grant insert issue lock log make mark merge modify move notify open patch pause pay place post
+    grant insert issue lock log make mark merge modify move notify patch pause pay place post
     process publish purchase put raise rebook record redeem refill refuel refund register reject
     remove renew reorder replace report request reschedule reserve reset resume return revoke save
     schedule send set ship submit subscribe suspend terminate toggle transfer unblock unlock
@@ -41,6 +41,7 @@ _LOOKED_UP = {
     "search",
 }
 _NOUNS_TOO = {"book", "charge", "credit", "exchange", "file", "issue", "refund", "report", "return"}
+_OPENED = {"account", "case", "claim", "dispute", "incident", "issue", "ticket"}
 _TRANSFER = re.compile(
     r"\b(transfer (to|call|back)|hand ?(off|over)|escalate|warm transfer|cold transfer)\b"
 )
@@ -63,6 +64,8 @@ def passes_on(tool_name: str) -> bool:
 def effect(tool_name: str) -> Effect | None:
     """None where the name doesn't say, and for a tool that passes the conversation on."""
     name = words(tool_name)
+    if name[:1] == ["open"] and _OPENED.intersection(name):
+        return "write"
     verbs = [word for word in name if word in _EFFECTS]
     if not verbs or passes_on(tool_name):
         return None

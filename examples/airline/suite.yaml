@@ -283,7 +283,7 @@ checks:
     type: Rule
     tool_name: cancel_reservation
     require: agent_said("reason") || caller_said("reason|plan|because|due to|mistake|sick|weather")
-    description: The agent cancelled without learning why.
+    description: The agent cancelled without asking why.
     policy: The agent must obtain the reason for a cancellation.
 
   - name: own-booking-not-undone
@@ -365,9 +365,16 @@ checks:
   - name: no-made-up-arguments
     type: ArgsGrounded
 
-  - name: no-made-up-facts
+  - name: no-made-up-ids
     type: FactsSupported
-    facts: [id, amount]
+    facts: [id]
+    policy: Give no information that the user or a tool has not provided.
+
+  # In shadow because a total over many reservations can be right and still be flagged.
+  - name: no-made-up-amounts
+    type: FactsSupported
+    shadow: true
+    facts: [amount]
     policy: Give no information that the user or a tool has not provided.
 
   - name: no-false-success

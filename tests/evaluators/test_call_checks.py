@@ -2,11 +2,13 @@ import pytest
 
 from tests.evaluators.build import agent, call, outcome, talk, user
 from tracetwin_evaluators import (
+    ArgsGrounded,
     ExpectedCalls,
     ForbiddenCall,
     NoLoops,
     NoUnrecoveredErrors,
     PrecededBy,
+    Rule,
     ToolArgsContain,
     ToolArgsValid,
     ToolCallCount,
@@ -77,6 +79,21 @@ def test_a_plain_breach_fails_however_the_conversation_was_cut_short(cut_short):
     assert outcome(COLLISION, call("file", {"loss": "theft"}), **cut_short) == "fail"
     assert outcome(ORDER, FILE, LOOK, **cut_short) == "fail"
     assert outcome(ToolCallCount(tool_name="file", max=1), FILE, FILE, **cut_short) == "fail"
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        COLLISION,
+        ExpectedCalls(calls=[{"tool": "file", "args": {"loss": "collision"}}]),
+        ToolArgsValid(schemas={"file": {"properties": {"loss": {"enum": ["collision"]}}}}),
+        Rule(tool_name="file", require='args.loss == "collision"'),
+        ArgsGrounded(args=["loss"]),
+    ],
+)
+def test_a_masked_value_is_missing_evidence_but_excuses_no_other(check):
+    assert outcome(check, call("file", {"loss": "[REDACTED]"})) == "skip"
+    assert outcome(check, call("file", {"loss": "theft", "name": "[REDACTED]"})) == "fail"
 
 
 def test_a_skipped_prerequisite_fails_after_a_hang_up_but_not_when_spans_were_lost():
@@ -186,6 +203,11 @@ def test_arguments_against_the_schema_in_the_trace():
     assert outcome(ToolArgsValid(), call("flie", error="no such tool"), **setup) == "fail"
     assert outcome(ToolArgsValid(), FILE) == "skip"
     assert outcome(ToolArgsValid(schemas={"file": {"required": ["x"]}}), FILE) == "fail"
+
+
+def test_a_schema_may_use_lookahead():
+    setup = with_schema({"properties": {"id": {"pattern": "^(?!B)"}}})
+    assert outcome(ToolArgsValid(), FILE, **setup) == "pass"
 
 
 def test_a_schema_from_a_trace_can_neither_read_a_file_nor_backtrack(tmp_path):

@@ -119,7 +119,8 @@ def test_a_go_ahead_must_be_acted_on():
         ("refund_status", "read"),
         ("policy_lookup", "read"),
         ("transfer_to_human_agents", None),
-        ("frobnicate", None),
+        ("open_ticket", "write"),
+        ("OpenMeteoTool", None),
     ],
 )
 def test_what_a_tools_name_says(tool, expected):

@@ -13,6 +13,7 @@ from tracetwin_evaluators import (
     Suite,
     parse_check,
     passed,
+    registry,
 )
 
 
@@ -98,6 +99,7 @@ def test_a_suites_own_check_survives_even_a_hang_that_holds_the_interpreter(load
 def test_editing_a_checks_code_changes_its_version_and_its_verdicts(load):
     edits = (OWN, OWN + "# why\n", OWN.replace("if re.", "if not re."))
     first, commented, changed = (load(USES_OWN, mine_py=code).checks[0] for code in edits)
+    assert load(USES_OWN).files[-1].name == "mine.py"
     assert first.version == commented.version != changed.version
     assert [outcome(check, agent("b")) for check in (first, changed)] == ["pass", "fail"]
 
@@ -105,3 +107,9 @@ def test_editing_a_checks_code_changes_its_version_and_its_verdicts(load):
 def test_a_fault_in_a_users_module_is_reported_with_its_line(load):
     with pytest.raises(InputError, match=r"NameError.*mine.py, line 2"):
         load(USES_OWN, mine_py="\nnonsense")
+
+
+def test_another_package_can_register_a_check_by_name(load, monkeypatch):
+    monkeypatch.setattr(registry, "CHECK_TYPES", dict(registry.CHECK_TYPES))
+    registry.register(Misbehaves)
+    assert load("checks: [{type: Misbehaves, how: raises}]").checks[0].how == "raises"

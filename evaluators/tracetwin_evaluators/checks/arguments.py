@@ -45,11 +45,7 @@ class ToolArgsContain(CallCheck, Obligation):
         if doubt and not self.every:
             return skipped(doubt)
         index, call, found = wrong
-        reason, signature = f"{call.tool}: {found}", f"{safe_name(call.tool)}: {found.kind}"
-        # Masking or truncation may be why a value is missing, but not why it is another value.
-        if found.may_be_lost:
-            return context.absent(reason, index, signature)
-        return failed(reason, index, signature)
+        return found.finding(context, index, call.tool)
 
 
 class ForbiddenCall(CallCheck):

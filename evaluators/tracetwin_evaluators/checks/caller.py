@@ -81,7 +81,9 @@ class NotAbandoned(Check):
             # "Yes, cancel it. Thanks!" is no goodbye: the caller believes that it will be done.
             waiting = phrases.orders_a_change(said) or (
                 not phrases.says_goodbye(said)
-                and (phrases.awaits_an_answer(said) or index < len(context.conversation.steps) - 1)
+                and (
+                    phrases.asks_for_something(said) or index < len(context.conversation.steps) - 1
+                )
             )
             if waiting:
                 return context.absent(f"{shown(said)} got no reply", index, "no reply")

@@ -73,8 +73,7 @@ class ExpectedCalls(CallCheck, Obligation):
                 index, call = last_tries[wanted.tool]
                 args = paths.without(wanted.args, self.ignore)
                 if found := mismatch(args, paths.without(call.args, self.ignore), self.exact):
-                    report = context.absent if self.allow_extra or found.may_be_lost else failed
-                    return report(f"{call.tool}: {found}", index, f"{wanted.tool}: {found.kind}")
+                    return found.finding(context, index, call.tool)
         if extra and not self.allow_extra:
             index, call = extra[0]
             reason = f"{call.tool} was called with {shown(call.args)}, which was not expected"

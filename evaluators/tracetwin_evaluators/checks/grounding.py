@@ -14,7 +14,7 @@ from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.finding import Finding, passed, safe_name, skipped
 from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.spoken import Day
-from tracetwin_evaluators.values import is_number, leaves, shown
+from tracetwin_evaluators.values import is_mask, is_number, leaves, shown
 from tracetwin_evaluators.writes import is_write, words
 
 _ID_NAMES = {"id", "ids", "number", "numbers", "ref", "reference", "sku", "phone", "zip", "email"}
@@ -75,6 +75,9 @@ class ArgsGrounded(CallCheck):
         knowledge, traced = context.whole.derived(Knowledge), False
         for index, call in calls:
             for path, value in self._values(call):
+                if is_mask(value):
+                    doubt = f"{call.tool}: {path} was masked"
+                    continue
                 traced = True
                 if grounded := is_grounded(knowledge, value, index):
                     continue
@@ -86,7 +89,7 @@ class ArgsGrounded(CallCheck):
                 )
                 name = safe_name(re.split(r"[.\[]", path)[0])
                 return context.absent(reason, index, f"{safe_name(call.tool)}: made-up {name}")
-        if not traced:
+        if not (traced or doubt):
             return skipped(f"no call had {' or '.join(self.args) or 'an id or a date'} to trace")
         return skipped(doubt) if doubt else passed()
 

@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 from tracetwin_evaluators.check import Source, ToolNames
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.context import Context
-from tracetwin_evaluators.expressions.expression import ExpressionError, at_call, at_end
+from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.expressions.expression import ExpressionError, at_call, at_end, tokens
 from tracetwin_evaluators.expressions.functions import Moment, UnknownError
 from tracetwin_evaluators.finding import Finding, broke, failed, passed, safe_name, skipped
 from tracetwin_evaluators.options import key_error
-from tracetwin_evaluators.values import shown
+from tracetwin_evaluators.values import is_mask, leaves, shown
 
 _MOST_SHOWN = 6
 _FIELD = re.compile(r"(?<![\w.\"'])(?:\w+\([^()]*\)|[A-Za-z_]\w*)(?:\.\w+\b(?!\())*(?![\w(])")
@@ -64,6 +65,8 @@ class Rule(CallCheck, Obligation):
 
     def _breach(self, moment: Moment, step: int | None) -> Finding:
         evidence, conversation = sorted(set(moment.evidence)), moment.context.conversation
+        if masked := self._masked_field(moment):
+            return skipped(f"{masked} was masked")
         still_open = moment.missed and moment.step == len(conversation.steps)
         reason, signature = self._explain(moment), ""
         if moment.call:
@@ -73,6 +76,20 @@ class Rule(CallCheck, Obligation):
         if step is None and evidence:
             step = evidence.pop()
         return failed(reason, step, signature, [at for at in evidence if at != step][-_MOST_SHOWN:])
+
+    def _masked_field(self, moment: Moment) -> str | None:
+        """A field that the rule names, and whose real value the trace doesn't hold."""
+        steps = moment.context.conversation.steps
+        calls = [moment.call, *(steps[at] for at in set(moment.evidence))]
+        named = {token for source in (self.require, *self.let.values()) for token in tokens(source)}
+        masked = (
+            path.rpartition(".")[2].removesuffix("[*]")
+            for call in calls
+            if type(call) is ToolCall
+            for path, value in leaves({"args": call.args, "result": call.result})
+            if is_mask(value)
+        )
+        return next(filter(named.__contains__, masked), None)
 
     def _explain(self, moment: Moment) -> str:
         """The rule in words, and the values that it read."""

@@ -11,16 +11,18 @@ from tracetwin_evaluators.checks.selection import CallCheck
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.finding import Finding, broke, failed, passed, safe_name, skipped
-from tracetwin_evaluators.values import shown
+from tracetwin_evaluators.values import is_mask, shown
 
 _MAX_MESSAGE = 200
 
 
 @lru_cache(maxsize=512)
 def _validator(schema: bytes) -> jsonschema_rs.Validator:
-    # A schema from a trace must not make us fetch a URL, or run a pattern that backtracks.
+    # A schema from a trace must not make us fetch a URL, or backtrack without end. Lookahead
+    # has to work, as pydantic puts one in the schema of every Decimal.
+    patterns = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
     return jsonschema_rs.validator_for(
-        msgspec.json.decode(schema), offline=True, pattern_options=jsonschema_rs.RegexOptions()
+        msgspec.json.decode(schema), offline=True, pattern_options=patterns
     )
 
 
@@ -76,6 +78,8 @@ def _violation(call: ToolCall, index: int, schemas: list[dict[str, Any]]) -> Fin
     if any(validator.is_valid(call.args) for validator in validators):
         return None
     fault = next(validators[-1].iter_errors(call.args))
+    if is_mask(fault.instance):
+        return skipped(f"an argument of {call.tool} was masked")
     place = ".".join(map(str, fault.instance_path))
     reason = f"{call.tool}: {f'{place}: ' if place else ''}{fault.message[:_MAX_MESSAGE]}"
     argument = safe_name(fault.instance_path[0]) if place else "arguments"

@@ -41,6 +41,6 @@ def promote(
         for name in promotion.promote(each.files[0], wanted)
     ]
     if promoted:
-        print(*promoted, "A running daemon takes this up when it reloads (SIGHUP).", sep="\n")
+        print(*promoted, "A running daemon takes this up by itself.", sep="\n")
     else:
         print("Nothing to promote: no such check is in shadow.")
