@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+import typer
+
 from tracetwin.cli.output import printable
+from tracetwin.cli.show import row, step_lines
 from tracetwin.replay.runs.results import Attempt, CaseResult
-from tracetwin_evaluators.conversation import Message, Step, ToolCall
 from tracetwin_evaluators.errors import InputError
-from tracetwin_evaluators.values import shown
 
 _MADE_UP = {"default": "a default", "similar": "from a similar call", "unknown": "had no answer"}
 
@@ -20,9 +21,9 @@ def print_replay(result: CaseResult) -> None:
     attempt = result.telling
     notes = _notes(attempt)
     for index, step in enumerate(attempt.conversation.steps):
-        print(printable(f"{index:>3} {_spell(step)}").replace("\n", "\n" + " " * 12))
-        for note in notes.get(index, ()):
-            print(printable(f"{'':12}^ {note}"))
+        lines = step_lines(str(index), step, full=False)
+        lines += [row("", "", f"^ {note}", bold=True) for note in notes.get(index, ())]
+        typer.echo("\n".join(lines))
     for note in notes.get(None, ()):
         print(printable(note))
     if caller := attempt.caller:
@@ -52,15 +53,6 @@ def _notes(attempt: Attempt) -> dict[int | None, list[str]]:
     for place, note in notes:
         by_step.setdefault(place, []).append(note)
     return by_step
-
-
-def _spell(step: Step) -> str:
-    if isinstance(step, Message):
-        return f"{'caller' if step.role == 'user' else 'agent':<7} {step.content}"
-    if isinstance(step, ToolCall):
-        outcome = step.error or shown(step.result) if step.answered else "no answer"
-        return f"{'tool':<7} {step.tool} {shown(step.args)} -> {outcome}"
-    return f"handoff to {step.to_agent}"
 
 
 def write_text(path: Path, text: str) -> None:

@@ -19,7 +19,7 @@ logging.getLogger("dbos").addHandler(logging.NullHandler())
 
 
 class DurableQueue:
-    """DBOS is a singleton, so a process has one of these at a time."""
+    """DBOS is a singleton, so a process has only one of these."""
 
     def __init__(
         self, database: Database, replica: str, parallel: int, execute: Callable[[int], None]
@@ -33,13 +33,9 @@ class DurableQueue:
                 log.exception("replay broke", extra={"replay": replay_id})
 
         self._workflow = DBOS.workflow(name="replay")(replay)
-        try:
-            DBOS(config=_config(database, replica))
-            DBOS.launch()
-            self._queue = DBOS.register_queue(_QUEUE, worker_concurrency=parallel)
-        except BaseException:
-            self.close()
-            raise
+        DBOS(config=_config(database, replica))
+        DBOS.launch()
+        self._queue = DBOS.register_queue(_QUEUE, worker_concurrency=parallel)
 
     def tend(self, waiting: Mapping[str, int], alive: Collection[str], parallel: int) -> None:
         """Adopts the work of the dead, and sees that each waiting replay has a live workflow."""
@@ -57,15 +53,9 @@ class DurableQueue:
         live = {w.workflow_id for w in workflows if w.status not in _FINISHED}
         for key, replay_id in waiting.items():
             if key not in live:
-                self.enqueue(key, replay_id)
-
-    def enqueue(self, key: str, replay_id: int) -> None:
-        with SetWorkflowID(key):
-            self._queue.enqueue(self._workflow, replay_id)
+                with SetWorkflowID(key):
+                    self._queue.enqueue(self._workflow, replay_id)
         DBOS.wake_queue(_QUEUE)
-
-    def close(self) -> None:
-        DBOS.destroy(destroy_registry=True)
 
 
 def _config(database: Database, replica: str) -> DBOSConfig:

@@ -10,51 +10,44 @@ from sqlmodel import Session, col, exists, func, select
 
 from tracetwin.models.ledger import prune_responses
 from tracetwin.replay.cases.stored import case_row
+from tracetwin.replay.runs.worker_process import WorkerProcess
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
-from tracetwin.store.tables.sources import ReplicaRow
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import suggest
 
 if TYPE_CHECKING:
-    from tracetwin.replay.runs.durable import DurableQueue
     from tracetwin.runtime import Runtime
 
-DEFAULT_PARALLEL = 4
+IDLE_SECONDS = 60
 MAX_WAITING = 1000
 MAX_UTTERANCE = 10_000
 _AUTOMATIC_LOCK = 0x7265_706C_6179
-_STOP_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
 
 class ReplayQueue:
-    """DBOS and the runner are loaded by the first replay, so a daemon with none pays nothing."""
+    """A worker process is kept only while there are replays to run, and for a minute after."""
 
     def __init__(self, runtime: "Runtime") -> None:
         self._runtime = runtime
-        self._durable: DurableQueue | None = None
+        self._worker: WorkerProcess | None = None
         self._lock = threading.Lock()
-        self._stopped = threading.Event()
-        self._running: set[int] = set()
+        self._stopped = False
+        self._last_busy = 0.0
 
     def start(self) -> None:
         """Resumes the replays that an earlier run left open."""
-        self._stopped.clear()
+        self._stopped = False
         self._dispatch()
 
     def stop(self) -> None:
         """Kills the running agents. Their replays go back in the queue."""
-        self._stopped.set()
         with self._lock:
-            deadline = time.monotonic() + _STOP_SECONDS
-            while self._running and time.monotonic() < deadline:
-                time.sleep(0.05)
-            if self._durable:
-                self._durable.close()
-            self._durable = None
+            self._stopped = True
+            self._dismiss_worker()
 
     def submit(
         self,
@@ -73,7 +66,7 @@ class ReplayQueue:
                 raise InputError(f'no agent is named "{agent}"; {suggest(agent, agents)}')
             if from_turn is not None or utterance is not None:
                 _check_branch(session, case, from_turn, utterance)
-            if len(_waiting(session)) >= MAX_WAITING:
+            if len(open_replays(session)) >= MAX_WAITING:
                 raise InputError(f"{MAX_WAITING} replays are waiting already; try again later")
             row = ReplayRow(
                 source=case.source,
@@ -103,38 +96,29 @@ class ReplayQueue:
         while self._dispatch() and not self._runtime.stopping.wait(0.2):
             pass
 
-    def _dispatch(self) -> int:
-        """Hands the open replays to DBOS, and says how many there are."""
-        database = self._runtime.database
+    def _dispatch(self) -> bool:
+        """Sees that a worker attends to the open replays, and says if there are any."""
         with self._lock:
-            if self._stopped.is_set():
-                return 0
-            with database.read() as session:
-                waiting = _waiting(session)
-                lives = select(ReplicaRow.name).where(
-                    ReplicaRow.alive_until > database.now(session)
-                )
-                alive = session.exec(lives).all()
-            parallel = self._runtime.config.replay.parallel or DEFAULT_PARALLEL
-            if waiting and not self._durable:
-                from tracetwin.replay.runs.durable import DurableQueue
+            if self._stopped:
+                return False
+            if self._worker and (status := self._worker.exit_status) is not None:
+                self._dismiss_worker()
+                raise ChildProcessError(f"the replay worker exited with status {status}")
+            with self._runtime.database.read() as session:
+                busy = bool(open_replays(session))
+            if busy:
+                self._worker = self._worker or WorkerProcess(self._runtime)
+                self._last_busy = time.monotonic()
+            elif time.monotonic() - self._last_busy > IDLE_SECONDS:
+                self._dismiss_worker()
+            if self._worker:
+                self._worker.nudge()
+        return busy
 
-                self._durable = DurableQueue(
-                    database, self._runtime.replica, parallel, self._execute
-                )
-            if self._durable:
-                self._durable.tend(waiting, alive, parallel)
-        return len(waiting)
-
-    def _execute(self, replay_id: int) -> None:
-        self._running.add(replay_id)
-        try:
-            from tracetwin.replay.runs.execution import execute
-
-            if not self._stopped.is_set():
-                execute(self._runtime, replay_id, self._stopped)
-        finally:
-            self._running.discard(replay_id)
+    def _dismiss_worker(self) -> None:
+        if self._worker:
+            self._worker.stop()
+        self._worker = None
 
     def _add_automatic(self, session: Session, now: datetime) -> None:
         config = self._runtime.config
@@ -171,7 +155,7 @@ class ReplayQueue:
             )
 
 
-def _waiting(session: Session) -> dict[str, int]:
+def open_replays(session: Session) -> dict[str, int]:
     """Open replays by workflow id. The time tells apart the ids that a restored backup reuses."""
     query = select(ReplayRow.id, ReplayRow.created_at).where(col(ReplayRow.status).in_(OPEN))
     rows = session.exec(query.order_by(col(ReplayRow.id)))

@@ -99,7 +99,7 @@ def test_a_mock_that_prints_and_hangs_spoils_only_its_own_case(project, tmp_path
 def test_replay_shows_the_failing_step_and_the_twins_layer(project):
     result = project("replay", "../evals/cases/failing.yaml", "--agent", "bad")
     assert result.returncode == 1
-    assert "^ twin: recorded\n            ^ FAIL lookup-before-claim" in result.stdout
+    assert "^ twin: recorded ^ FAIL lookup-before-claim" in " ".join(result.stdout.split())
     assert result.stdout.splitlines()[-1].startswith("reproduced")
 
 

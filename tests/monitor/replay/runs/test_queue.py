@@ -1,6 +1,9 @@
 import json
+import os
+import signal
+import sqlite3
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -15,6 +18,7 @@ from tracetwin.alerts.outbox import deliver
 from tracetwin.config import load_config
 from tracetwin.regression.monitor import review
 from tracetwin.replay.cases.stored import make_case
+from tracetwin.replay.runs import queue
 from tracetwin.replay.runs.execution import MAX_STARTS
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.runtime import Runtime
@@ -29,6 +33,7 @@ from tracetwin_evaluators.errors import InputError
 AGENTS = """
 import os, time
 print("It is POL-1234.")
+open("worker", "w").write(str(os.getppid()))
 
 def good():
     return handle
@@ -45,12 +50,6 @@ def held():
 """
 OTHER_REPLICA = """
 import time
-from tests.support.cli import json_lines, tracetwin
-from tests.support.slack_server import links, slack_server, text_of
-from tracetwin.alerts import channels
-from tracetwin.alerts.outbox import deliver
-from tracetwin.regression.monitor import review
-from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.config import load_config
 from tracetwin.runtime import Runtime
 from tracetwin.store.database import Database
@@ -95,6 +94,10 @@ def start(tmp_path, database, database_url):
 def rows(database):
     with database.read() as session:
         return session.exec(select(ReplayRow).order_by("id")).all()
+
+
+def worker_pid(folder):
+    return int((folder / "worker").read_text())
 
 
 def is_held(database):
@@ -146,19 +149,57 @@ def test_a_stored_case_replays_from_the_command_line(start, tmp_path):
 
 
 @sqlite_only
-def test_dbos_waits_for_a_replay_and_keeps_no_history(start, tmp_path):
+def test_dbos_waits_for_a_replay_keeps_no_history_and_leaves_when_idle(
+    start, tmp_path, monkeypatch
+):
     runtime, file = start(), tmp_path / "tracetwin.db.queue"
     runtime.replays.tend(datetime.now(UTC))
     assert not file.exists()
     runtime.replays.submit(1, "good", from_turn=2, utterance="POL-1234, said Ines")
     runtime.replays.drain()
 
-    from dbos import DBOS
+    def history():
+        runtime.replays.tend(datetime.now(UTC))
+        with closing(sqlite3.connect(file)) as dbos:
+            return dbos.execute("SELECT 1 FROM workflow_status").fetchall()
 
-    wait_for(lambda: runtime.replays.tend(datetime.now(UTC)) or not DBOS.list_workflows())
+    wait_for(lambda: not history())
     files = list(tmp_path.glob("tracetwin.db.queue*"))
-    assert file in files
     assert all(f.stat().st_mode & 0o077 == 0 and b"Ines" not in f.read_bytes() for f in files)
+    monkeypatch.setattr(queue, "IDLE_SECONDS", 0)
+    runtime.replays.tend(datetime.now(UTC))
+    with pytest.raises(ProcessLookupError):
+        os.kill(worker_pid(tmp_path), 0)
+
+
+@sqlite_only
+def test_a_worker_that_dies_is_reported_and_replaced(start, database, tmp_path):
+    runtime = start()
+    runtime.replays.submit(1, "held")
+    wait_for(lambda: is_held(database))
+    os.kill(worker_pid(tmp_path), signal.SIGKILL)
+    with pytest.raises(ChildProcessError):
+        runtime.replays.drain()
+    (tmp_path / "go").touch()
+    runtime.replays.drain()
+    assert [(row.status, row.starts) for row in rows(database)] == [("fixed", 2)]
+
+
+@sqlite_only
+def test_replays_follow_the_config(start, database, tmp_path):
+    def outcome():
+        runtime.replays.submit(1, "good")
+        runtime.replays.drain()
+        return rows(database)[-1]
+
+    runtime, suite = start(), tmp_path / "suite.yaml"
+    suite.write_text("checks: [")
+    assert "suite.yaml:1" in outcome().error
+    suite.write_text(json.dumps({"checks": [CHECK]}))
+    assert outcome().status == "fixed"
+    suite.write_text(json.dumps({"checks": [CHECK, {"type": "MaxTurns", "max": 1}]}))
+    runtime.config = load_config(runtime.config.path)
+    assert outcome().status == "failed"
 
 
 @sqlite_only
@@ -182,14 +223,16 @@ def test_a_dead_replicas_replay_is_taken_over_and_a_live_ones_is_not(start, data
     other_is_alive_for(timedelta(hours=1))
     with running([sys.executable, "-c", OTHER_REPLICA], cwd=tmp_path) as other:
         wait_for(lambda: is_held(database))
-        runtime.replays.submit(2, "good")
-        wait_for(lambda: rows(database)[1].status == "fixed")
+        held_by = worker_pid(tmp_path)
+        runtime.replays.submit(2, None)
+        wait_for(lambda: rows(database)[1].status == "rechecked")
         assert (rows(database)[0].status, rows(database)[0].starts) == ("running", 1)
+        os.kill(held_by, signal.SIGKILL)
         other.kill()
     (tmp_path / "go").touch()
     other_is_alive_for(timedelta(seconds=-1))
     runtime.replays.drain()
-    assert [(row.status, row.starts) for row in rows(database)] == [("fixed", 2), ("fixed", 1)]
+    assert [(row.status, row.starts) for row in rows(database)] == [("fixed", 2), ("rechecked", 1)]
 
 
 @sqlite_only
