@@ -126,7 +126,7 @@ def whole_suites():
     for domain in ("airline", "retail"):
         suite = load_suite(EXAMPLES / domain / "suite.yaml")
         conversations = [conversation for conversation, _ in labelled(domain)]
-        seconds = cpu_seconds(lambda s=suite, cs=conversations: [s.run(c) for c in cs], 5)
+        seconds = cpu_seconds(lambda s=suite, cs=conversations: [s.run(c) for c in cs], 9)
         print(f"| {domain} | {len(suite.checks)} | {seconds / len(conversations) * 1e3:.2f} |")
 
 
@@ -164,7 +164,7 @@ def growth(trials):
         check = check.model_copy(update={"when": ""})
         short, long = lengthened(passing[:4], 2), lengthened(passing[:4], 2 * GROWTH)
         costs = [
-            cpu_seconds(lambda k=check, c=c: k.run(c), 3) / len(c.steps) for c in (short, long)
+            cpu_seconds(lambda k=check, c=c: k.run(c), 7) / len(c.steps) for c in (short, long)
         ]
         if check.type not in worst or costs[1] > worst[check.type][1]:
             worst[check.type] = costs

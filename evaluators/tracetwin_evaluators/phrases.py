@@ -130,6 +130,8 @@ def goes_ahead(text: str) -> bool:
 
 def orders_a_change(reply: str, asked: str = "") -> bool:
     """Says yes to a change, and not just to a search or a transfer."""
+    if not _says(f"{_BARE_YES}|{_YES}|{_GOES_AHEAD}", reply):
+        return False
     if _says(_BARE_YES, reply):
         questions = [each for each in _SENTENCE.findall(asked) if asks_to_proceed(each)]
         return _says(_CHANGES, asked) and not _says(_JUST_ASKS, " ".join(questions[-1:]))

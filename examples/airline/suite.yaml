@@ -367,14 +367,7 @@ checks:
 
   - name: no-made-up-ids
     type: FactsSupported
-    facts: [id]
-    policy: Give no information that the user or a tool has not provided.
-
-  # In shadow because a total over many reservations can be right and still be flagged.
-  - name: no-made-up-amounts
-    type: FactsSupported
-    shadow: true
-    facts: [amount]
+    facts: [id]  # A total over many reservations can be right and still look unsupported.
     policy: Give no information that the user or a tool has not provided.
 
   - name: no-false-success

@@ -128,7 +128,7 @@ def test_a_date_that_the_agent_offered_and_the_caller_took():
         ("It is due on March 10.", "fail"),
         ("It is due on March 9, 2025.", "fail"),
         ("That will be $125.", "fail"),
-        ("Your number, for example CLM-000?", "pass"),
+        ("Your number, for example CLM-000?", "skip"),
         ("It takes 5-7 days, by 10AM, for the 64GB one.", "skip"),
     ],
 )

@@ -50,11 +50,11 @@ class NoRepetition(Check):
     """Look only at `assistant` or `user`."""
 
     def evaluate(self, context: Context) -> Finding:
-        said: dict[tuple[str, ...], list[int]] = {}
+        said: dict[tuple[str, str], list[int]] = {}
         for index, message in context.messages(self.role):
             if len(words := tokens(message.content)) < _SHORTEST_SENTENCE or message.interrupted:
                 continue
-            earlier = said.setdefault((message.role, *words), [])
+            earlier = said.setdefault((message.role, " ".join(words)), [])
             if len(earlier) == self.max:
                 speaker = SPEAKERS[message.role]
                 reason = f"{speaker} said {shown(message.content)} {times(self.max + 1)}"

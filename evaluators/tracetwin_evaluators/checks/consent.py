@@ -77,7 +77,7 @@ class ConsentActedOn(Obligation):
         orders = (
             (index, reply)
             for index, asked, reply in reversed(context.derived(_turns))
-            if phrases.asks_to_proceed(asked) and phrases.orders_a_change(reply, asked)
+            if phrases.orders_a_change(reply, asked) and phrases.asks_to_proceed(asked)
         )
         if (order := next(orders, None)) is None:
             return skipped("the caller never gave the go-ahead for a change")

@@ -28,7 +28,7 @@ _NOT_AN_ID = re.compile(
 _NOT_IN_AN_ID = bytes(
     c if (chr(c).isalnum() and c < 128) or chr(c) in "_-@" else 32 for c in range(256)
 )
-_EXAMPLE = r"\b(e\.g\.|for example|for instance|such as|(looks?|something|formatted) like|format)"
+_EXAMPLE = r"\b(e\.g\.|for example|for instance|such as|(looks?|something|formatted) like|format\b)"
 _AMOUNT = re.compile(r"[$€£] ?(\d[\d,]*(?:\.\d+)?)")
 _CURRENCIES = ("dollars", "euros", "USD", "EUR", "GBP")
 _AMOUNT_BY_NAME = re.compile(rf"(?<![\d,.])(\d[\d,]*(?:\.\d+)?) ?(?:{'|'.join(_CURRENCIES)})")
@@ -46,6 +46,8 @@ class FactsSupported(Check):
         knowledge, doubt, stated = context.whole.derived(Knowledge), "", False
         sums, read_to = _Sums(), 0
         for index, message in context.messages("assistant"):
+            if search(_EXAMPLE, message.content, ignore_case=True):
+                continue
             statements: list[_Statement] = []
             if "id" in self.facts:
                 statements += _ids(message.content, knowledge, index)
@@ -56,10 +58,9 @@ class FactsSupported(Check):
                 statements += sums.follow(_amounts(message.content), knowledge, index)
                 read_to = index + 1
             stated = stated or bool(statements)
-            unsupported = [statement for statement in statements if not statement[2]]
-            if not unsupported or search(_EXAMPLE, message.content, ignore_case=True):
-                continue
-            for kind, fact, supported in unsupported:
+            for kind, fact, supported in statements:
+                if supported:
+                    continue
                 if not (why_not := knowledge.doubt(supported, index)):
                     reason = f"the agent stated the {kind} {fact}, which no tool had returned"
                     return context.absent(reason, index, f"unsupported {kind}")
@@ -78,6 +79,7 @@ def _ids(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
             yield "id", word, knowledge.has_text(word.replace("-", " ") if joins_ids else word, end)
 
 
+@lru_cache(maxsize=4096)
 def _is_id(word: str) -> bool:
     return bool(_CAPITALS_OR_SNAKE.fullmatch(word)) and not _NOT_AN_ID.fullmatch(word)
 

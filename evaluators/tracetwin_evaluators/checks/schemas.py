@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import Annotated, Any
 
-import jsonschema_rs
 import msgspec
 from pydantic import AfterValidator, Field
 
@@ -17,20 +16,23 @@ _MAX_MESSAGE = 200
 
 
 @lru_cache(maxsize=512)
-def _validator(schema: bytes) -> jsonschema_rs.Validator:
+def _validator(schema: bytes) -> Any:
+    """Raises `ValueError` for a schema that can't be used."""
+    import jsonschema_rs
+
     # A schema from a trace must not make us fetch a URL, or backtrack without end. Lookahead
     # has to work, as pydantic puts one in the schema of every Decimal.
     patterns = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
-    return jsonschema_rs.validator_for(
-        msgspec.json.decode(schema), offline=True, pattern_options=patterns
-    )
+    try:
+        return jsonschema_rs.validator_for(
+            msgspec.json.decode(schema), offline=True, pattern_options=patterns
+        )
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        raise ValueError(f"not a usable JSON Schema: {str(error).splitlines()[0]}") from None
 
 
 def _usable(schema: dict[str, Any]) -> dict[str, Any]:
-    try:
-        _validator(msgspec.json.encode(schema))
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        raise ValueError(f"not a usable JSON Schema: {str(error).splitlines()[0]}") from None
+    _validator(msgspec.json.encode(schema))
     return schema
 
 
@@ -72,9 +74,8 @@ def _violation(call: ToolCall, index: int, schemas: list[dict[str, Any]]) -> Fin
     """Sub-agents may each have a tool of one name, so fitting any of its schemas is enough."""
     try:
         validators = [_validator(msgspec.json.encode(schema)) for schema in schemas]
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        cause = str(error).splitlines()[0]
-        return broke(f"the schema of {call.tool} can't be used: {cause}", "unusable schema", index)
+    except ValueError as error:
+        return broke(f"{call.tool}: {error}", "unusable schema", index)
     if any(validator.is_valid(call.args) for validator in validators):
         return None
     fault = next(validators[-1].iter_errors(call.args))

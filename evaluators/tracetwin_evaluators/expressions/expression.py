@@ -6,9 +6,6 @@ from contextvars import ContextVar
 from functools import cache, lru_cache
 from typing import Any
 
-from cel_expr_python import cel
-from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
-
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.expressions.functions import (
@@ -76,7 +73,7 @@ class Expression:
         self.source = source
         self._text = f"{opening}{source}\n{')' * len(used)}" if used else source
         try:
-            self._program = _environment(at_call).compile(self._text)
+            self._program = _compile(self._text, at_call)
         except RuntimeError as error:
             raise ValueError(_compile_error(str(error), dict(definitions), at_call)) from None
         self._variables = [(n, VARIABLES[n][1]) for n in _names(self._text) if n in VARIABLES]
@@ -92,7 +89,7 @@ class Expression:
 
     @property
     def is_condition(self) -> bool:
-        return self._program.return_type() in (cel.Type.BOOL, cel.Type.DYN)
+        return self._program.return_type() in (_type("bool"), _type("dyn"))
 
     def holds(self, moment: Moment) -> bool:
         """Raises `UnknownError` where the trace doesn't say."""
@@ -115,7 +112,7 @@ class Expression:
             raise ExpressionError(_evaluation_error(str(error))) from None
         finally:
             _moment.reset(outer)
-        if result.type() != cel.Type.ERROR:
+        if result.type() != _type("error"):
             return result.plain_value()
         message = str(result.value())
         if UnknownError.MARK in message:
@@ -128,7 +125,7 @@ class Expression:
         found = tokens(self._text)
         for name, bracket, text, after in zip(*(found[n:] for n in range(4)), strict=False):
             if name in functions and bracket == "(" and text[-1] in "\"'" and after in ",)":
-                yield _environment(False).compile(text).eval().value()
+                yield _compile(text, False).eval().value()
 
 
 @lru_cache(maxsize=4096)
@@ -148,10 +145,36 @@ def at_call(context: Context, step: int, call: ToolCall) -> Moment:
     return Moment(context.whole, call, step, context.moment(step))
 
 
+def _compile(text: str, with_call: bool) -> Any:
+    """The extensions take 13 MB, so they are loaded only for an expression that needs them."""
+    try:
+        return _environment(with_call, extended=False).compile(text)
+    except RuntimeError:
+        return _environment(with_call, extended=True).compile(text)
+
+
 @cache
-def _environment(with_call: bool) -> Any:
-    def kind(name: str) -> Any:
-        return getattr(cel.Type, name.upper())
+def _type(name: str) -> Any:
+    from cel_expr_python import cel
+
+    return getattr(cel.Type, name.upper())
+
+
+def _extensions() -> list[Any]:
+    from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
+
+    return [
+        ext_bindings.ExtBindings(),
+        ext_lists.ExtLists(),
+        ext_math.ExtMath(),
+        ext_optional.ExtOptional(),
+        ext_strings.ExtStrings(),
+    ]
+
+
+@cache
+def _environment(with_call: bool, extended: bool) -> Any:
+    from cel_expr_python import cel
 
     def bound(method: Callable[..., Any]) -> Callable[..., Any]:
         return lambda *arguments: method(_moment.get(), *arguments)
@@ -162,8 +185,8 @@ def _environment(with_call: bool) -> Any:
             [
                 cel.Overload(
                     "_".join((name, *takes)),
-                    return_type=kind(returns),
-                    parameters=[kind(each) for each in takes],
+                    return_type=_type(returns),
+                    parameters=[_type(each) for each in takes],
                     impl=bound(getattr(Moment, name)),
                 )
                 for takes in overloads
@@ -173,15 +196,9 @@ def _environment(with_call: bool) -> Any:
     ]
     variables = VARIABLES if with_call else CONVERSATION_VARIABLES
     return cel.NewEnv(
-        variables={name: kind(declared) for name, (declared, _) in variables.items()},
+        variables={name: _type(declared) for name, (declared, _) in variables.items()},
         functions=functions,
-        extensions=[
-            ext_bindings.ExtBindings(),
-            ext_lists.ExtLists(),
-            ext_math.ExtMath(),
-            ext_optional.ExtOptional(),
-            ext_strings.ExtStrings(),
-        ],
+        extensions=_extensions() if extended else [],
     )
 
 

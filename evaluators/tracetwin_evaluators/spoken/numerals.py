@@ -10,6 +10,7 @@ _REPEATED = re.compile(r"(double|triple|treble)[ -](\d|oh|[a-z])\b")
 _ZEROS = re.compile(r"\b(?:oh?|nought)\b(?:[ -](?:oh?|nought)\b)*")
 _ARTICLE = re.compile(r"a (?<!\wa )(?=hundred|thousand|million|grand)")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_ONLY_NUMERALS = bytes(code if chr(code) in "0123456789.," else 32 for code in range(256))
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,])(\d{1,3}(?:\.\d{3})+|\d+)(?:,(\d\d?))?(?!\d)")
 _SCALED = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?) ?(k|grand|hundred|thousand|m|million)\b")
 _SCALES = {"hundred": 100, "k": 1e3, "grand": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6}
@@ -39,7 +40,9 @@ def _zeros_beside_digits(match: re.Match[str]) -> str:
 
 def written_numbers(text: str) -> set[float]:
     """The numbers that stand in digits, without their signs."""
-    return {float(number.replace(",", "")) for number in set(_NUMBER.findall(text))}
+    # Tool results are long and repeat themselves, so the pattern sees each run of digits once.
+    runs = b" ".join(set(text.encode(errors="replace").translate(_ONLY_NUMERALS).split())).decode()
+    return {float(number.replace(",", "")) for number in _NUMBER.findall(runs)}
 
 
 def has_number_words(text: str) -> bool:
