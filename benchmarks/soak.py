@@ -89,9 +89,10 @@ def soak(folder):
                     alerted_at = alerted_at or (slack.messages and now)
                     lags += [progress(workspace)[1]] if now > start + MINUTE else []
                 disk = sum(file.stat().st_size for file in workspace.folder.glob("*.db*")) / 1e6
+                pace = (len(langfuse.requests) - asked) / 4
                 print(
                     f"| {minute} | {progress(workspace)[0]:,} | {resident_megabytes(daemon):.0f} "
-                    f"| {disk:.1f} | {max(lags):.0f} | {(len(langfuse.requests) - asked) / 4:.0f} |",
+                    f"| {disk:.1f} | {max(lags):.0f} | {pace:.0f} |",
                     flush=True,
                 )
     refused = sum(request.status == 429 for request in langfuse.requests)
@@ -106,9 +107,10 @@ def catch_up(folder):
     with LangfuseServer(per_minute=CORE_PLAN) as langfuse:
         add_calls(langfuse, datetime.now(UTC) - outage - 3 * MINUTE, outage + 20 * MINUTE)
         workspace = workspace_for(folder, langfuse)
+        then = datetime.now(UTC) - outage
         with (
-            mock.patch.object(Clock, "now", lambda _: datetime.now(UTC) - outage),
-            mock.patch.object(langfuse, "clock", lambda: datetime.now(UTC) - outage),
+            mock.patch.object(Clock, "now", return_value=then),
+            mock.patch.object(langfuse, "clock", return_value=then),
         ):
             before = workspace.run_once().conversations
         began = time.monotonic()

@@ -38,7 +38,9 @@ def calls():
 
 
 def load(path, text):
-    if path.name == "dataset.yaml":
+    if path.suffix == ".py":
+        compile(text, path, "exec")
+    elif path.name == "dataset.yaml":
         load_dataset(path)
     elif re.search(r"^sources:", text, re.M):
         load_config(path)
@@ -63,7 +65,7 @@ def test_the_examples_work(page, calls, tmp_path, monkeypatch):
             path = tmp_path / named[1]
             path.parent.mkdir(exist_ok=True)
             path.write_text(block)
-            (load if language == "yaml" else lambda *_: compile(block, path, "exec"))(path, block)
+            load(path, block)
         elif language == "python":
             script += block
         elif language == "console":

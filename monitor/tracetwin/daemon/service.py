@@ -12,6 +12,7 @@ from tracetwin.daemon import replicas
 from tracetwin.daemon.channels import all_channels
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.jobs import Jobs
+from tracetwin.daemon.memory import release_free_memory
 from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.daemon.reloading import Reloader
 from tracetwin.daemon.retention import apply_retention
@@ -65,6 +66,7 @@ class Daemon:
             "heartbeat": (config.heartbeat, lambda: replicas.beat(runtime)),
             "outbox": (_SECOND, lambda: deliver(runtime.database, channels, clock.now())),
             "replays": (5 * _SECOND, lambda: runtime.replays.tend(clock.now())),
+            "memory": (5 * _SECOND, release_free_memory),
             "retention": (tidy_every, lambda: apply_retention(runtime, clock.cautious_now())),
         }
         for source in config.sources:

@@ -10,11 +10,16 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import zstandard
-from sqlalchemy import bindparam
 from sqlmodel import Session, and_, col, delete, or_, select, update
 
 from tracetwin.store.database import insert
-from tracetwin.store.tables.conversations import ConversationRow, DraftRow, SetupRow, TraceRow
+from tracetwin.store.tables.conversations import (
+    ConversationRow,
+    DraftRow,
+    SettledDraftRow,
+    SetupRow,
+    TraceRow,
+)
 
 
 class Drafts:
@@ -36,10 +41,13 @@ class Drafts:
 
     def load(self, names: Collection[str]) -> dict[str, tuple[DraftRow, bytes]]:
         """Each draft's row and its JSON."""
-        query = select(DraftRow).where(self._of_source, col(DraftRow.name).in_(names))
-        rows = self._session.exec(query).all()
-        dictionaries = self._dictionaries([row.name for row in rows if row.due_at is None])
-        return {row.name: (row, _decompress(row.body, dictionaries.get(row.name))) for row in rows}
+        query = select(DraftRow, SettledDraftRow.body).outerjoin(SettledDraftRow)
+        rows = self._session.exec(query.where(self._of_source, col(DraftRow.name).in_(names))).all()
+        dictionaries = self._dictionaries([row.name for row, _ in rows if not row.body])
+        return {
+            row.name: (row, _decompress(row.body or settled, dictionaries.get(row.name)))
+            for row, settled in rows
+        }
 
     def due(
         self, watermark: datetime, now: datetime, grace: timedelta, limit: int
@@ -89,14 +97,15 @@ class Drafts:
         if not drafts:
             return
         dictionaries = self._dictionaries([row.name for row, _ in drafts])
-        statement = update(DraftRow).where(col(DraftRow.id) == bindparam("draft_id"))
-        self._session.connection().execute(
-            statement.values(due_at=None, ingested_at=now),
-            [
-                {"draft_id": row.id, "body": _compress(body, dictionaries.get(row.name))}
-                for row, body in drafts
-            ],
-        )
+        bodies = [
+            {"draft_id": row.id, "body": _compress(body, dictionaries.get(row.name))}
+            for row, body in drafts
+        ]
+        ids = [row.id for row, _ in drafts]
+        self._session.exec(delete(SettledDraftRow).where(col(SettledDraftRow.draft_id).in_(ids)))
+        self._session.connection().execute(insert(self._session, SettledDraftRow), bodies)
+        closed = update(DraftRow).values(due_at=None, ingested_at=now, body=b"")
+        self._session.exec(closed.where(col(DraftRow.id).in_(ids)))
 
     def delete(self, names: Collection[str]) -> None:
         if names:

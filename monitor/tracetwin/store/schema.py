@@ -2,10 +2,6 @@
 
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, inspect
 
 from tracetwin_evaluators.errors import InputError
@@ -18,18 +14,30 @@ def upgrade(connection: Connection, name: str) -> None:
     if connection.dialect.name == "postgresql":
         # Replicas start together, and only one may migrate.
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-    scripts = ScriptDirectory(str(_MIGRATIONS))
-    current = MigrationContext.configure(connection).get_current_revision()
-    if current == scripts.get_current_head():
+    tables = inspect(connection).get_table_names()
+    current = None
+    if "alembic_version" in tables:
+        current = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    # A migration's file is named for its revision, so that the usual case of nothing to do
+    # needs no Alembic, which takes 10 MB and a fifth of a second to load.
+    revisions = sorted(file.name[1:5] for file in _MIGRATIONS.glob("versions/v*.py"))
+    if current == revisions[-1]:
         return
-    if current and current not in {script.revision for script in scripts.walk_revisions()}:
+    if tables and (current is None or "conversation" not in tables):
+        raise InputError("this database holds another program's tables; use an empty one", name)
+    if current and current not in revisions:
         raise InputError(
             f"this database was written by a newer tracetwin (schema {current}); "
             "upgrade tracetwin, or restore a backup",
             name,
         )
-    if not current and inspect(connection).get_table_names():
-        raise InputError("this database holds another program's tables; use an empty one", name)
+    _migrate(connection)
+
+
+def _migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")

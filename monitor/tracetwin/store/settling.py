@@ -150,6 +150,7 @@ def _index(session: Session, current: list[Judged], replaced: list[Judged]) -> N
         verdicts += [
             {**shared, "check": v.check, "outcome": v.outcome, "signature": v.signature}
             for v in judged.report.verdicts
+            if v.outcome in ("fail", "error")
         ]
         tools = {call.tool for _, call in judged.conversation.calls()}
         tool_uses += [{**shared, "tool": tool} for tool in tools]

@@ -44,7 +44,7 @@ def test_sources_are_shared_and_those_of_a_replica_that_left_are_taken_over(repl
 
 
 def test_a_former_owner_cannot_commit(replicas):
-    first, second = replicas
+    first, _ = replicas
     for runtime in replicas:
         Poller(runtime, runtime.config, runtime.config.source("a"), Clock()).poll()
         with owning(runtime, "a") as (_, row):

@@ -18,7 +18,16 @@ from tracetwin.store.copying import back_up, copy_database, restore_from
 from tracetwin_evaluators.errors import InputError
 
 YESTERDAY = datetime.now(UTC) - timedelta(days=1)
-HOLDING_TEXT = ("conversation", "draft", "trace", "setup", "verdict", "tool_use", "replay_case")
+HOLDING_TEXT = (
+    "conversation",
+    "draft",
+    "settled_draft",
+    "trace",
+    "setup",
+    "verdict",
+    "tool_use",
+    "replay_case",
+)
 
 
 @pytest.fixture

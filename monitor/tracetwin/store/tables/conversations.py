@@ -33,6 +33,18 @@ class DraftRow(SQLModel, table=True):
     whole: bool = False
     """It came from a file as a finished conversation, and only waits for its turn."""
     body: bytes
+    """Empty once it has settled."""
+
+
+class SettledDraftRow(SQLModel, table=True):
+    """A draft's body once it has settled. Shrunk in place, it would leave its pages half empty."""
+
+    __tablename__ = "settled_draft"
+
+    draft_id: int = Field(
+        primary_key=True, foreign_key="draft.id", ondelete="CASCADE", sa_type=BIG_INT
+    )
+    body: bytes
 
 
 class TraceRow(SQLModel, table=True):
@@ -89,7 +101,10 @@ class ConversationRow(SQLModel, table=True):
 
 
 class VerdictRow(SQLModel, table=True):
-    """Finds conversations by their current verdicts, which are whole in their own row."""
+    """Finds the conversations on which a check failed or broke.
+
+    Passes and skips are only in `ConversationRow.report`: indexed, they would outweigh it all.
+    """
 
     __tablename__ = "verdict"
     __table_args__ = (

@@ -144,6 +144,13 @@ def upgrade() -> None:
     op.create_index("ix_conversation_time", "conversation", ["source", "ended_at", "id"])
     op.create_index("ix_conversation_user_hash", "conversation", ["user_hash"])
     op.create_table(
+        "settled_draft",
+        sa.Column("draft_id", BIG_INT, nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["draft_id"], ["draft.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("draft_id"),
+    )
+    op.create_table(
         "trace",
         sa.Column("key", BIG_INT, autoincrement=False, nullable=False),
         sa.Column("draft_id", BIG_INT, nullable=False),
