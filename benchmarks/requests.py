@@ -69,9 +69,8 @@ def steady(kind, records):
         for span in spans:
             server.add_span(span, span.end + 5 * SECOND)
         seen, _ = follow(server, [reading], HOUR)
-    rereading = sum(request.payloads for request in server.requests) / max(
-        1, len(seen & {span.id for span in spans})
-    )
+    rows = seen - {span.trace_id for span in spans}  # Langfuse 3 lists traces too.
+    rereading = sum(request.payloads for request in server.requests) / max(1, len(rows))
     return len(server.requests), sum(request.size for request in server.requests), rereading
 
 

@@ -32,20 +32,26 @@ def queue(
     if vendor.write_back.scores:
         for at in range(0, len(ids), vendor.SCORED_AT_ONCE):
             payload = {"conversations": ids[at : at + vendor.SCORED_AT_ONCE]}
-            enqueue(session, f"scores/{source.name}", payload, now)
+            enqueue(session, f"scores:{source.name}", payload, now)
     if vendor.write_back.dataset:
         kept = col(CaseRow.conversation_id).in_(ids), col(CaseRow.retired_at).is_(None)
         for case_id in session.exec(select(CaseRow.id).where(*kept).order_by(col(CaseRow.id))):
-            enqueue(session, f"dataset/{source.name}", {"case": case_id}, now)
+            enqueue(session, f"dataset:{source.name}", {"case": case_id}, now)
 
 
 def channels(config: Config, database: Database, budget: RequestBudget) -> dict[str, Channel]:
-    found: dict[str, Channel] = {}
+    # The outbox turns to these two for a source that is no longer in the config.
+    found: dict[str, Channel] = {"scores": _Nowhere(), "dataset": _Nowhere()}
     for source in config.sources:
         if isinstance(vendor := source.connector, VendorSettings):
             channel = _VendorChannel(config, database, budget, vendor)
-            found |= {f"scores/{source.name}": channel, f"dataset/{source.name}": channel}
+            found |= {f"scores:{source.name}": channel, f"dataset:{source.name}": channel}
     return found
+
+
+class _Nowhere:
+    def send(self, payload: Payload) -> None:
+        raise DeliveryError("the source is no longer configured", permanent=True)
 
 
 @dataclass

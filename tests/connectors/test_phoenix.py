@@ -222,6 +222,15 @@ def test_it_describes_a_project_and_suggests_one_for_a_typo(reading, load, proje
         reading.poll()
 
 
+def test_a_release_that_ignores_the_order_is_refused(reading):
+    def forget_the_order(request):
+        request.url = request.url.copy_remove_param("order")
+
+    reading.reader.api.client.event_hooks["request"] = [forget_the_order]
+    with pytest.raises(SourceError, match="too old"):
+        reading.poll()
+
+
 def test_scores_and_examples_are_written_once(reading, load, phoenix_url, project):
     (name,) = load("a")
     reading.poll()

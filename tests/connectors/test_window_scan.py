@@ -218,6 +218,33 @@ def test_a_row_that_is_no_span_or_no_json_costs_only_itself():
         assert {reject.place for reject in reading.rejects} == {"span timeless"}
 
 
+def test_messages_in_langfuses_metadata_are_read_uncut():
+    with LangfuseServer() as server:
+        words = "My car was hit. " * 30 + "Help."
+        history = [{"role": "user", "parts": [{"type": "text", "content": words}]}]
+        row = langfuse_row(trace_all([call("long", 1)])[-2]) | {"input": None}
+        row["metadata"] = {"attributes.gen_ai.input.messages": json.dumps(history)}
+        server.add_row(row, row["endTime"])
+        reading = reading_of(server)
+        reading.poll()
+        assert reading.conversations()["long"].steps[0].content == words
+
+
+@pytest.mark.parametrize("kind", ["langfuse", "langsmith"])
+def test_earlier_turns_are_found_by_an_attribute_of_the_users(kind):
+    with SERVERS[kind]() as server:
+        server.clock = Clock()
+        for span in trace(call("across", 6), server.clock() - HOUR - 20 * SECOND):
+            metadata = {"metadata": {"call_sid": "across"}}
+            if kind == "langfuse":
+                server.add_row(langfuse_row(span) | metadata | {"sessionId": ""}, span.end)
+            else:
+                server.add_row(langsmith_row(span) | {"extra": metadata}, span.end)
+        reading = reading_of(server, since="1h", session_attribute="call_sid")
+        reading.poll()
+        assert_holds(reading, [call("across", 6)])
+
+
 def test_an_upgrade_of_the_server_is_followed():
     with LangfuseServer("3.150.0") as server:
         server.clock = Clock()

@@ -147,6 +147,12 @@ class LangfuseServer(VendorServer):
         groups = {"core", *query.get("fields", "basic").split(",")}
         names = " ".join(_GROUPS.get(group, "") for group in groups).split()
         rows = [{name: stored.row.get(name) for name in names} for stored in page]
+        whole = query.get("expandMetadata", "").split(",")
+        for row in rows if "metadata" in groups else ():
+            row["metadata"] = {
+                key: value[:200] if isinstance(value, str) and key not in whole else value
+                for key, value in (row["metadata"] or {}).items()
+            }
         if "io" in groups:
             size = sum(len(row["input"] or "") + len(row["output"] or "") for row in rows)
             if self.max_bytes and size > self.max_bytes:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from msgspec import Struct, field
 
+from tracetwin_connectors.dialects.payloads import FACTS
 from tracetwin_connectors.formats.langfuse import to_span
 from tracetwin_connectors.http import Api
 from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
@@ -15,6 +16,8 @@ from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.span import Span
 
 _FIELDS = "core,basic,time,io,metadata,model,usage,prompt,trace_context"
+_LONG_METADATA = ",".join(["attributes", "tools", *(f"attributes.{k}" for k in sorted(FACTS.keys))])
+"""Other values are cut at 200 characters. These may hold messages, prompts or tool calls."""
 
 
 class Observation(Mark, kw_only=True):
@@ -70,6 +73,7 @@ class ObservationsFeed(Feed):
             fromStartTime=query.start.isoformat(),
             toStartTime=query.end.isoformat(),
             fields="core,time" if query.light else _FIELDS,
+            expandMetadata=None if query.light else _LONG_METADATA,
             filter=json.dumps(conditions, separators=(",", ":")) if conditions else None,
             limit=size,
             cursor=token,

@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from msgspec import Struct
 
@@ -37,15 +37,12 @@ def project_name(api: Api) -> str:
 
 
 class LangfuseReader(WindowReader[LangfuseSettings]):
-    _first_poll: datetime | None = None
-
-    def _pace(self, scan: Scan[Feed], cursor: ScanCursor, now: datetime) -> float | None:
+    def _pace(self, scan: Scan[Feed], cursor: ScanCursor) -> float | None:
         """No answer names the plan until it refuses, but live traffic can rule the free one out."""
-        self._first_poll = self._first_poll or now
         if "requests_per_minute" not in self.settings.model_fields_set:
             if isinstance(scan, CountingScan):
                 return _SELF_HOSTED_PACE
-            arrivals = cursor.lag.arrivals_since(self._first_poll)
+            arrivals = cursor.lag.arrivals_since(cursor.created_at)
             is_busy = sum(count >= _BEYOND_THE_FREE_PLAN for count in arrivals) >= 2
             if is_busy and not self.api.was_rate_limited:
                 return _PAID_PACE

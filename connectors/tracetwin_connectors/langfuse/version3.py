@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from msgspec import Struct, field
 
-from tracetwin_connectors.formats.langfuse import to_span
+from tracetwin_connectors.formats.langfuse import to_span, trace_span
 from tracetwin_connectors.http import Api, HttpError
 from tracetwin_connectors.langfuse.feed import Observation, with_link
 from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
@@ -86,11 +86,7 @@ class Version3Feed(Feed):
     def to_span(self, row: Row) -> Span:
         if not _is_trace(row):
             return to_span(row)
-        root = _timed(row) | {"traceId": row.get("id"), "name": row.get("name"), "type": "SPAN"}
-        if not (row.get("input") or row.get("output")):
-            # It only names the session and the like, and must not pass for a root that is lost.
-            root["id"] = root["parentObservationId"] = "trace"
-        return with_link(to_span(root, row), self.api.url, row)
+        return with_link(trace_span(row), self.api.url, row)
 
     def _get(self, kind: str, query: Query, **params: Any) -> _Answer:
         bound = "StartTime"

@@ -46,7 +46,7 @@ class LangSmithWriter(Writer):
                 item = {
                     "id": (item_id := stable_id(str(dataset_id), example.name)),
                     "inputs": example.input,
-                    "outputs": example.output,
+                    "reference_outputs": example.output,
                     "metadata": example.metadata,
                 }
                 if not any(client.list_examples(dataset_id, example_ids=[item_id])):

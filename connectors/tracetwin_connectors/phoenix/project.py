@@ -66,20 +66,27 @@ class Project:
         self.api, self.name = api, name
         self.page_size = 100
         """Follows the size of the spans, so that a page has about `PAGE_BYTES`."""
-        self._id: str | None = None
+        self._path: str | None = None
 
-    def find(self) -> None:
-        """By id from here on: a name may hold characters that a path can't."""
+    def find(self) -> str:
+        """The project's path. It has the id, as a name may hold characters that a path can't."""
         projects = list_projects(self.api)
         if self.name not in projects:
             hint = suggest(self.name, projects)
             raise SourceError(f'Phoenix at {self.api.url} has no project "{self.name}"; {hint}')
-        self._id = projects[self.name]
+        path = f"/v1/projects/{quote(projects[self.name], safe='')}"
+        try:
+            # An old release ignores the parameter, and would give the wrong rows without a word.
+            self.api.get(f"{path}/spans", order="unknown", limit=1)
+        except TooHeavyError as error:
+            if error.status != 422:
+                raise
+            self._path = path
+            return path
+        raise SourceError(f"Phoenix at {self.api.url} is too old to sort its spans; upgrade it")
 
     def path(self, tail: str) -> str:
-        if not self._id:
-            self.find()
-        return f"/v1/projects/{quote(self._id or '', safe='')}/{tail}"
+        return f"{self._path or self.find()}/{tail}"
 
     def spans(self, **params: Any) -> tuple[Listing[Row], int]:
         """A page, and its size in bytes."""
@@ -87,7 +94,7 @@ class Project:
             body = self.api.get(self.path("spans"), **params)
         except HttpError as error:
             if error.status == 404:
-                self._id = None  # Deleted, and perhaps made again.
+                self._path = None  # Deleted, and perhaps made again.
             raise
         return decode(body, Listing[Row], self.api.vendor), len(body)
 

@@ -17,7 +17,7 @@ from tracetwin_connectors.span import Reject
 _OVERLAP = timedelta(seconds=30)
 _REST_PER_ROW = timedelta(minutes=1) / 1000
 _LONGEST_REST = timedelta(minutes=10)
-_IDS_A_REQUEST = 100
+_IDS_A_REQUEST = 80  # Keeps a URL under 8 kB, for the sake of proxies.
 _TICK = timedelta(milliseconds=1)
 
 

@@ -41,6 +41,7 @@ class Window(Struct):
 
 
 class ScanCursor(Cursor, kw_only=True):
+    created_at: datetime
     feed: str = ""
     head: datetime
     """Every row that started before this has been read, if it had arrived."""
@@ -76,7 +77,12 @@ class Scan(ABC, Generic[AnyFeed]):
         closed = slice_start(slice_of(max(begin, now - self.OPEN_FOR)))
         ledger = Ledger(closed=closed, fresh_from=begin)
         return ScanCursor(
-            begin=begin, head=begin, ledger=ledger, listed_at=now, fully_listed_at=now
+            begin=begin,
+            head=begin,
+            ledger=ledger,
+            listed_at=now,
+            fully_listed_at=now,
+            created_at=now,
         )
 
     def poll(self, cursor: ScanCursor, now: datetime, *, first: bool) -> Iterator[Batch]:

@@ -40,7 +40,7 @@ class WindowReader(VendorReader[Settings]):
             if begin := self._new_start(position.since, now):
                 position.rewind(begin)
         position.since = self._since or position.since
-        self.api.per_minute = self._pace(scan, position, now)
+        self.api.per_minute = self._pace(scan, position)
         try:
             yield from scan.poll(position, now, first=cursor is None)
         except HttpError as error:
@@ -59,7 +59,7 @@ class WindowReader(VendorReader[Settings]):
                     return f"{server} has spans from the last {age}"
         return f"{server} has no span from the last 30 days"
 
-    def _pace(self, scan: Scan[Feed], cursor: ScanCursor, now: datetime) -> float | None:
+    def _pace(self, scan: Scan[Feed], cursor: ScanCursor) -> float | None:
         return self.settings.requests_per_minute
 
     def _near_the_beginning(self) -> timedelta:
