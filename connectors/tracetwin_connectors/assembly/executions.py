@@ -1,5 +1,6 @@
 """Pairs tool spans with the calls that models asked for, though most carry no call id."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -12,10 +13,12 @@ from tracetwin_connectors.assembly.tree import Execution, Turn
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import why_missing
 from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.values import key as canonical
 
 Call = tuple[Entry, ToolCall]
 
 _NEARBY = 50
+_SEPARATORS = re.compile(r"[.: /]|__")
 
 
 def settle_calls(
@@ -30,17 +33,21 @@ def settle_calls(
     for _, step in calls:
         if (number := results.get(id(step))) is not None:
             answer(step, contents.values[number], contents.items[number].flagged, is_error)
-    waiting = _Waiting(calls)
+    waiting = _Waiting(
+        calls, {contents.items[n].tool for e in executions for n in e.record.input[:1]}
+    )
     unasked = []
     for execution in executions:
         record = execution.record
-        request = contents.items[record.input[0]] if record.kind == "tool" else None
-        tool = (request and request.tool) or record.name
-        key = contents.keys[record.input[0]] if request else None
-        call = waiting.take(execution, tool, request.call_id if request else None, key)
-        if call is None and request and _is_a_call_of_its_own(execution, tool, waiting):
-            call = _unasked_call(execution, request, contents)
-            unasked.append(call[0])
+        if record.kind == "tool":
+            request, args = contents.items[record.input[0]], contents.values[record.input[0]]
+            tool = waiting.tool_meant(execution.trace_id, request, args)
+            call = waiting.take(execution, tool, request.call_id, canonical(args))
+            if call is None and tool == request.tool and _is_a_call_of_its_own(execution, tool):
+                call = _unasked_call(execution, request, contents)
+                unasked.append(call[0])
+        else:
+            call = waiting.take(execution, record.name, None, None)
         if call:
             shown = results.get(id(call[1]))
             _run(
@@ -56,19 +63,36 @@ def settle_calls(
 class _Waiting:
     """Calls that no tool span has claimed yet, by tool and in order of time."""
 
-    def __init__(self, calls: list[Call]) -> None:
+    def __init__(self, calls: list[Call], traced: set[str | None]) -> None:
+        self._traced = traced
         self._by_tool: dict[str, list[Call]] = {}
-        self.asked: dict[str, set[str]] = {}
-        """The tools that models asked for, by trace."""
-        for call in sorted(calls, key=lambda call: _asked_at(call[0])):
-            self._by_tool.setdefault(call[1].tool, []).append(call)
-            self.asked.setdefault(call[0].turn.trace_id, set()).add(call[1].tool)
+        self._args = {entry: canonical(step.args) for entry, step in calls}
+        self._clues: dict[tuple[str, str | None], str] = {}
+        """By trace, the tool that was asked for with a call id, some arguments or a name."""
+        for entry, step in sorted(calls, key=lambda call: _asked_at(call[0])):
+            self._by_tool.setdefault(step.tool, []).append((entry, step))
+            for clue in (step.call_id, step.args and self._args[entry], step.tool.lower()):
+                if clue:
+                    self._clues[entry.turn.trace_id, clue] = step.tool
+
+    def tool_meant(self, trace_id: str, request: Item, args: Any) -> str:
+        """A span may bear its function's name, or one such as `tool.find.start`."""
+        name = request.tool or ""
+        if name in self._by_tool:
+            return name
+        words = _SEPARATORS.split(name.lower())
+        for clue in (request.call_id, *words):
+            if tool := self._clues.get((trace_id, clue)):
+                return tool
+        # Equal arguments prove little, unless that call still waits and no span has its name.
+        tool = self._clues.get((trace_id, canonical(args)))
+        return tool if tool and self._by_tool[tool] and tool not in self._traced else name
 
     def take(
-        self, execution: Execution, tool: str, call_id: str | None, key: int | None
+        self, execution: Execution, tool: str, call_id: str | None, args: str | None
     ) -> Call | None:
         record = execution.record
-        calls = self._by_tool.get(self.named(execution.trace_id, tool) or tool, [])
+        calls = self._by_tool.get(tool, [])
         # A tool that starts in the same instant as a model call belongs to an earlier response.
         middle = bisect_left(calls, record.started_at, key=lambda call: _asked_at(call[0]))
         fits = []
@@ -76,7 +100,7 @@ class _Waiting:
             entry, step = calls[index]
             same_id = call_id is not None and call_id == step.call_id
             same_trace = entry.turn.trace_id == execution.trace_id
-            same_args = entry.key == key
+            same_args = self._args[entry] == args
             wait = record.started_at - _asked_at(entry)
             if same_id or same_args:
                 may_be = True
@@ -88,28 +112,18 @@ class _Waiting:
                 fits.append((same_id, same_trace, same_args, index < middle, -abs(wait), -index))
         return calls.pop(-max(fits)[-1]) if fits else None
 
-    def named(self, trace_id: str, span_name: str) -> str | None:
-        """The tool that a span's name, such as `tool.find.start` or `mcp__crm__find`, is for."""
-        if span_name in self._by_tool:
-            return span_name
-        name = f".{span_name.lower().replace('__', '.').replace(':', '.').replace(' ', '.')}."
-        asked = sorted(self.asked.get(trace_id, ()))
-        return next((tool for tool in asked if f".{tool.lower()}." in name), None)
-
 
 def _asked_at(entry: Entry) -> datetime:
     return entry.exchange.record.started_at if entry.exchange else entry.at
 
 
-def _is_a_call_of_its_own(execution: Execution, tool: str, waiting: _Waiting) -> bool:
+def _is_a_call_of_its_own(execution: Execution, tool: str) -> bool:
     place = execution.place
     # Frameworks also type as tools the spans that mark a handoff or gather parallel calls.
     if tool == "handoff" or tool.startswith(("handoff to ", "(merged")) or place.in_guardrail:
         return False
     # What a tool calls inside itself is its own business, unless it is a sub-agent.
-    if place.tool is not None and not place.in_sub_agent:
-        return False
-    return waiting.named(execution.trace_id, tool) in (None, tool)
+    return place.tool is None or place.in_sub_agent
 
 
 def _unasked_call(execution: Execution, request: Item, contents: Contents) -> Call:

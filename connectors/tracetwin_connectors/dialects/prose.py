@@ -43,7 +43,7 @@ def react(text: str) -> list[Item]:
             items.append(call(tool, value))
         elif items and value and field in ("Observation", "Function Output"):
             items.append(result(value, tool=tool))
-        elif field == "Final Answer":
+        elif field == "Final Answer" and position > 0:  # Alone, it may be a tutor's own words.
             return [*items, Item("assistant", text.partition("Final Answer:")[2].strip())]
     return items
 

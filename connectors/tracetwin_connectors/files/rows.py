@@ -74,22 +74,21 @@ def layout_of(stream: IO[bytes], path: Path) -> Layout | None:
         return "parquet"
     if b"\0" in head[:4] or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError("the file is not UTF-8 text; save it as UTF-8", path)
-    lines = list(
-        islice(filter(None, map(_bare, iter(lambda: stream.readline(_WHOLE_DOCUMENT), b""))), 3)
-    )
+    every_line = iter(lambda: stream.readline(_WHOLE_DOCUMENT), b"")
+    opening = list(islice(filter(None, map(_bare, every_line)), 3))
     stream.seek(0)
-    if not lines:
+    if not opening:
         return None
-    first = lines[0]
+    first = opening[0]
     is_named_lines = not {".jsonl", ".ndjson"}.isdisjoint(path.suffixes)
     if first in (b"{", b"[") or (len(first) >= _WHOLE_DOCUMENT - 3 and not is_named_lines):
         return "document"
-    if is_named_lines or (first.startswith(b"{") and _parses(first)):
+    if is_named_lines or (first.startswith(b"{") and (len(opening) == 1 or _parses(first))):
         return "lines"
     if first.startswith(b"["):
-        return "lines" if len(lines) > 1 and _parses(first) else "document"
+        return "lines" if len(opening) > 1 and _parses(first) else "document"
     # A bad first line doesn't make the rest unreadable.
-    if any(line.startswith(b"{") and _parses(line) for line in lines[1:]):
+    if any(line.startswith(b"{") and _parses(line) for line in opening[1:]):
         return "lines"
     return "document" if first.startswith(b"{") or ".json" in path.suffixes else "csv"
 

@@ -20,6 +20,7 @@ UNKNOWN_SHAPE = (
     "Phoenix or OTLP"
 )
 _FORMATS = (phoenix, langsmith, otlp, langfuse)
+_TRACE_COLUMN = "context.trace_id"
 _MAX_WRAPPING = 64
 
 
@@ -61,8 +62,8 @@ class Interpreter:
             raise ValueError(UNKNOWN_SHAPE)
         if "messages" in value:
             return [self._conversation(value)], []
-        if type(columns := value.get("context.trace_id")) is dict:  # A dataframe, by column.
-            return [], [{name: pick(value[name], row) for name in value} for row in columns]
+        if rows := _dataframe_rows(value):
+            return [], rows
         for format_ in _FORMATS:
             if format_.recognises(value):
                 return [format_.to_span(value)], as_list(value.get("child_runs"))
@@ -79,3 +80,14 @@ class Interpreter:
 
     def _conversation(self, record: Any) -> Conversation:
         return conversation_from_messages(record, self.rules, self.occurrences)
+
+
+def _dataframe_rows(value: dict[str, Any]) -> list[Any]:
+    """The rows of Phoenix's dataframe, where pandas saved it by column, by index or split."""
+    if type(index := value.get(_TRACE_COLUMN)) is dict:
+        return [{column: pick(value[column], row) for column in value} for row in index]
+    if type(columns := value.get("columns")) is list and _TRACE_COLUMN in columns:
+        names = list(map(str, columns))
+        return [dict(zip(names, as_list(row), strict=False)) for row in as_list(value.get("data"))]
+    is_by_index = pick(next(iter(value.values()), None), _TRACE_COLUMN) is not None
+    return list(value.values()) if is_by_index else []

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from tracetwin_connectors.files.rows import MAX_ROW, Row
+from tracetwin_connectors.values import decoded
 from tracetwin_evaluators.errors import InputError
 
 _COLUMNS = """id trace_id parent_observation_id is_root_observation type name start_time end_time
@@ -31,7 +32,7 @@ def csv_rows(stream: IO[bytes], path: Path) -> Iterator[Row]:
     csv.field_size_limit(MAX_ROW)
     text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
     skipped, delimiter, columns = _heading(text, path)
-    reader = csv.reader(text, delimiter=delimiter, strict=True)
+    reader = csv.reader(iter(lambda: text.readline(MAX_ROW), ""), delimiter=delimiter, strict=True)
     line = skipped + 1
     try:
         for cells in reader:
@@ -47,11 +48,14 @@ def csv_rows(stream: IO[bytes], path: Path) -> Iterator[Row]:
     text.detach()
 
 
-def _cell(column: str, cell: str) -> str | None:
+def _cell(column: str, cell: str) -> Any:
     bare = cell.strip()
     if bare in ("", "null"):
         return None
-    return cell if column.endswith(("put", "puts", ".value")) else bare
+    if column.endswith(("put", "puts", ".value")):
+        return cell
+    # Langfuse writes every cell as JSON, so that even an id is in quotes.
+    return decoded(bare) if bare.startswith('"') else bare
 
 
 def _heading(text: IO[str], path: Path) -> tuple[int, str, list[str]]:

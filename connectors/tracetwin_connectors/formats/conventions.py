@@ -1,6 +1,8 @@
 """What OpenTelemetry conventions and frameworks say about a span, whichever vendor stored it."""
 
+from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 from tracetwin_connectors.span import Aliases, Span, SpanKind
 from tracetwin_connectors.values import (
@@ -157,10 +159,8 @@ def _tokens(facts: dict[str, Any]) -> int | None:
 def _kind(vendor_kind: Any, facts: dict[str, Any]) -> SpanKind:
     kind = None
     for name in (facts.get("operation"), vendor_kind, facts.get("kind")):
-        if type(name) is str:
-            name = name.strip('" ').lower()
-            if kind := _KINDS.get(name) or _KINDS.get(name.rpartition(".")[2]):
-                break
+        if type(name) is str and (kind := _kind_named(name[:100])):
+            break
     if kind != "llm" and "runs_tool" in facts:
         return "tool"
     calls_model = (
@@ -169,6 +169,12 @@ def _kind(vendor_kind: Any, facts: dict[str, Any]) -> SpanKind:
         or facts.get("adk_request", "{}") != "{}"
     )
     return kind or ("llm" if calls_model else "other")
+
+
+@lru_cache(maxsize=1024)
+def _kind_named(name: str) -> SpanKind | None:
+    name = normalize("NFKC", name).strip('". ').lower()
+    return _KINDS.get(name) or _KINDS.get(name.rpartition(".")[2])
 
 
 def _lift_metadata(span: Span) -> None:

@@ -221,3 +221,12 @@ def test_a_tool_that_starts_in_the_same_instant_as_the_next_model_call():
     failure.started_at = failure.ended_at = retry.started_at
     session.span("tool", "look", "{}", "ok")
     assert session.outline()[1:] == [("look", {}, "busy", "failed"), ("look", {}, "ok")]
+
+
+def test_a_tool_span_named_after_its_function_is_the_call_with_its_arguments():
+    session = Session()
+    session.turn()
+    session.model([user("Hi")], assistant(None, ("look", '{"n": 1}', "a")))
+    session.span("tool", "_query_database", {"n": 1}, "ok")
+    session.span("tool", "audit", {"n": 1}, "noted")
+    assert session.outline()[1:] == [("look", {"n": 1}, "ok"), ("audit", {"n": 1}, "noted")]

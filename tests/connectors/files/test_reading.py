@@ -113,6 +113,12 @@ SAVED = {
     "jq": lambda rows: "\n".join(json.dumps(row, indent=2) for row in rows).encode(),
     "CSV": as_csv,
     "CSV from a spreadsheet": lambda rows: b"\xef\xbb\xbfExport\r\n" + as_csv(rows, delimiter=";"),
+    "CSV with JSON in every cell": lambda rows: as_csv(
+        [
+            {k: v if k.endswith(("put", "value")) else json.dumps(v) for k, v in r.items()}
+            for r in rows
+        ]
+    ),
     "Parquet": as_parquet,
 }
 
@@ -135,10 +141,16 @@ def test_a_large_document_is_streamed(tmp_path, monkeypatch, shape, saved):
     assert read(tmp_path, SAVED[saved](SHAPES[shape])) == TRUE
 
 
-def test_a_dataframe_saved_by_column(tmp_path):
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
+def test_a_dataframe_saved_as_pandas_does(tmp_path, orient):
     rows = SHAPES["Phoenix's dataframe"]
-    columns = {key: {n: row.get(key) for n, row in enumerate(rows)} for key in as_cells(rows)[0]}
-    assert read(tmp_path, json.dumps(columns).encode()) == TRUE
+    columns, cells = as_cells(rows)
+    saved = {
+        "columns": {key: {n: row.get(key) for n, row in enumerate(rows)} for key in columns},
+        "index": dict(enumerate(rows)),
+        "split": {"columns": columns, "data": cells},
+    }
+    assert read(tmp_path, json.dumps(saved[orient]).encode()) == TRUE
 
 
 def test_langsmith_runs_with_their_children_inside(tmp_path):
