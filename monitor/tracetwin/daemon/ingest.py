@@ -53,7 +53,7 @@ class Ingest:
             if any(covers(deleted.get(digest), conversation.started_at) for digest in digests):
                 continue
             ended_at = conversation.ended_at or conversation.started_at or self.now
-            rows[conversation.id] = {
+            row = {
                 "name": conversation.id,
                 "due_at": AT_ONCE,
                 "opened_at": ended_at,
@@ -61,8 +61,9 @@ class Ingest:
                 "ingested_at": self.now,
                 "user_hash": user_hash,
                 "whole": True,
-                "body": msgspec.json.encode(self.redactor.conversation(conversation)),
             }
+            body = msgspec.json.encode(self.redactor.conversation(conversation))
+            rows[conversation.id] = row, body
         self._drafts.open(list(rows.values()))
         self.has_news |= bool(rows)
 
@@ -103,7 +104,9 @@ class Ingest:
                 changed[name] = draft
 
         self._remove(adopted | self._take_out_erased_users(changed))
-        self._drafts.open([self._row(name, draft, stored) for name, draft in changed.items()])
+        self._drafts.open(
+            [(self._row(name, draft, stored), draft.dump()) for name, draft in changed.items()]
+        )
         self._drafts.link({id: names[id] for id in traces if id in adopted or id not in linked})
         self.has_news |= bool(changed)
         return rejects
@@ -152,5 +155,4 @@ class Ingest:
             "ingested_at": self.now,
             "user_hash": self.database.user_hash(draft.user_id),
             "whole": False,
-            "body": draft.dump(),
         }

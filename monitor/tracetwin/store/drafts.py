@@ -15,8 +15,8 @@ from sqlmodel import Session, and_, col, delete, or_, select, update
 from tracetwin.store.database import insert
 from tracetwin.store.tables.conversations import (
     ConversationRow,
+    DraftBodyRow,
     DraftRow,
-    SettledDraftRow,
     SetupRow,
     TraceRow,
 )
@@ -41,12 +41,11 @@ class Drafts:
 
     def load(self, names: Collection[str]) -> dict[str, tuple[DraftRow, bytes]]:
         """Each draft's row and its JSON."""
-        query = select(DraftRow, SettledDraftRow.body).outerjoin(SettledDraftRow)
+        query = select(DraftRow, DraftBodyRow.body).join(DraftBodyRow)
         rows = self._session.exec(query.where(self._of_source, col(DraftRow.name).in_(names))).all()
-        dictionaries = self._dictionaries([row.name for row, _ in rows if not row.body])
+        dictionaries = self._dictionaries([row.name for row, _ in rows if row.due_at is None])
         return {
-            row.name: (row, _decompress(row.body or settled, dictionaries.get(row.name)))
-            for row, settled in rows
+            row.name: (row, _decompress(body, dictionaries.get(row.name))) for row, body in rows
         }
 
     def due(
@@ -59,30 +58,30 @@ class Drafts:
         due_at, ended_at = col(DraftRow.due_at), col(DraftRow.ended_at)
         just_changed = and_(col(DraftRow.ingested_at) > now - grace, DraftRow.ingested_at <= now)
         query = (
-            select(DraftRow)
+            select(DraftRow, DraftBodyRow.body)
+            .join(DraftBodyRow)
             .where(self._of_source, due_at.is_not(None), due_at <= watermark)
             .where(or_(due_at <= ended_at, ~just_changed))
             .order_by(ended_at, col(DraftRow.id))
             .limit(limit)
         )
-        return [(row, _decompress(row.body, None)) for row in self._session.exec(query)]
+        return [(row, _decompress(body, None)) for row, body in self._session.exec(query)]
 
-    def open(self, rows: Sequence[dict[str, Any]]) -> None:
-        """Add or replace drafts, given as the columns of `DraftRow` with JSON for a body."""
-        if not rows:
+    def open(self, drafts: Sequence[tuple[dict[str, Any], bytes]]) -> None:
+        """Add or replace drafts, each given as the columns of its row and its JSON."""
+        if not drafts:
             return
         statement = insert(self._session, DraftRow)
-        replace = {column: statement.excluded[column] for column in rows[0]}
+        replace = {column: statement.excluded[column] for column in drafts[0][0]}
         self._session.connection().execute(
             statement.on_conflict_do_update(index_elements=["source", "name"], set_=replace),
-            [row | {"source": self._source, "body": _compress(row["body"], None)} for row in rows],
+            [row | {"source": self._source} for row, _ in drafts],
         )
+        ids = self._ids([row["name"] for row, _ in drafts])
+        self._write_bodies({ids[row["name"]]: _compress(body, None) for row, body in drafts})
 
     def link(self, names_by_trace: dict[str, str]) -> None:
-        query = select(DraftRow.name, DraftRow.id).where(
-            self._of_source, col(DraftRow.name).in_(set(names_by_trace.values()))
-        )
-        ids = dict(self._session.exec(query).all())
+        ids = self._ids(set(names_by_trace.values()))
         rows = [
             {"key": self._trace_key(trace_id), "draft_id": ids[name]}
             for trace_id, name in names_by_trace.items()
@@ -97,15 +96,10 @@ class Drafts:
         if not drafts:
             return
         dictionaries = self._dictionaries([row.name for row, _ in drafts])
-        bodies = [
-            {"draft_id": row.id, "body": _compress(body, dictionaries.get(row.name))}
-            for row, body in drafts
-        ]
-        ids = [row.id for row, _ in drafts]
-        self._session.exec(delete(SettledDraftRow).where(col(SettledDraftRow.draft_id).in_(ids)))
-        self._session.connection().execute(insert(self._session, SettledDraftRow), bodies)
-        closed = update(DraftRow).values(due_at=None, ingested_at=now, body=b"")
-        self._session.exec(closed.where(col(DraftRow.id).in_(ids)))
+        bodies = {row.id: _compress(body, dictionaries.get(row.name)) for row, body in drafts}
+        self._write_bodies(bodies)
+        closed = update(DraftRow).values(due_at=None, ingested_at=now)
+        self._session.exec(closed.where(col(DraftRow.id).in_(bodies)))
 
     def delete(self, names: Collection[str]) -> None:
         if names:
@@ -116,6 +110,15 @@ class Drafts:
         """One that has reopened stays, to be judged again."""
         settled = col(DraftRow.name).in_(names), col(DraftRow.due_at).is_(None)
         self._session.exec(delete(DraftRow).where(self._of_source, *settled))
+
+    def _ids(self, names: Collection[str]) -> dict[str, int | None]:
+        query = select(DraftRow.name, DraftRow.id).where(col(DraftRow.name).in_(names))
+        return dict(self._session.exec(query.where(self._of_source)).all())
+
+    def _write_bodies(self, bodies: dict[int | None, bytes]) -> None:
+        self._session.exec(delete(DraftBodyRow).where(col(DraftBodyRow.draft_id).in_(bodies)))
+        rows = [{"draft_id": id, "body": body} for id, body in bodies.items()]
+        self._session.connection().execute(insert(self._session, DraftBodyRow), rows)
 
     def _trace_key(self, trace_id: str) -> int:
         digest = hashlib.blake2b(f"{self._source}\0{trace_id}".encode(), digest_size=8).digest()

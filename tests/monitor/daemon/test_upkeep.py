@@ -21,7 +21,7 @@ YESTERDAY = datetime.now(UTC) - timedelta(days=1)
 HOLDING_TEXT = (
     "conversation",
     "draft",
-    "settled_draft",
+    "draft_body",
     "trace",
     "setup",
     "verdict",

@@ -32,14 +32,12 @@ class DraftRow(SQLModel, table=True):
     user_hash: str | None = Field(default=None, index=True)
     whole: bool = False
     """It came from a file as a finished conversation, and only waits for its turn."""
-    body: bytes
-    """Empty once it has settled."""
 
 
-class SettledDraftRow(SQLModel, table=True):
-    """A draft's body once it has settled. Shrunk in place, it would leave its pages half empty."""
+class DraftBodyRow(SQLModel, table=True):
+    """Deleted and written anew on each change: shrunk in place, it leaves pages half empty."""
 
-    __tablename__ = "settled_draft"
+    __tablename__ = "draft_body"
 
     draft_id: int = Field(
         primary_key=True, foreign_key="draft.id", ondelete="CASCADE", sa_type=BIG_INT

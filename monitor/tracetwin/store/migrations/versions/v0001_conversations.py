@@ -21,7 +21,6 @@ def upgrade() -> None:
         sa.Column("ingested_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("user_hash", sa.String(), nullable=True),
         sa.Column("whole", sa.Boolean(), nullable=False),
-        sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("source", "name"),
     )
@@ -144,7 +143,7 @@ def upgrade() -> None:
     op.create_index("ix_conversation_time", "conversation", ["source", "ended_at", "id"])
     op.create_index("ix_conversation_user_hash", "conversation", ["user_hash"])
     op.create_table(
-        "settled_draft",
+        "draft_body",
         sa.Column("draft_id", BIG_INT, nullable=False),
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["draft_id"], ["draft.id"], ondelete="CASCADE"),
