@@ -79,7 +79,8 @@ def say_digits(digits: str) -> str:
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
     """Of edits that overlap, the one that starts first is made, or else the longer."""
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for start, end, new in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
         if start >= at:
             parts += text[at:start], new

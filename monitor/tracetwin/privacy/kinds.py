@@ -17,7 +17,8 @@ PERSON = (
     "|party|attendee|payee|guardian"
 )
 _PATTERNS: dict[Kind, str] = {
-    "name": r"(?!user_?name)(?:first|last|middle|given|family|full|sur|fore|maiden|nick|legal|preferred|display"
+    "name": r"(?!user_?name)(?:first|last|middle|given|family|full|sur|fore|maiden|nick"
+    r"|legal|preferred|display"
     rf"|billing|shipping|{PERSON})_?names?|[fl]name|name_on_\w+|(?:{PERSON})(?:e?s)?",
     "birth": r"dob|birth_?(?:date|day)?|born|born_on",
     "email": r"e_?mails?(?:_address)?",

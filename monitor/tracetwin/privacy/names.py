@@ -137,10 +137,16 @@ def _capitalised(text: str, by_agent: bool, things: Container[str]) -> Iterator[
             continue
         unknown = [word for word in words[:2] if folded(word) not in things]
         odd = [word for word in unknown if is_unusual(word)]
+        is_given, is_pair = _starts_with_given_name(words), len(unknown) == 2
         if by_agent:  # Agents capitalise headings and products, so it takes more.
-            if len(unknown) == 2 and (len(odd) == 2 or _starts_with_given_name(words)):
-                yield words
-        elif _starts_with_given_name(words) or (odd and _BEFORE_A_PERSON.search(before)) or (len(unknown) == 2 and odd and (words[0] in odd or _IN_A_SENTENCE.search(before))):
+            is_name = is_pair and (is_given or len(odd) == 2)
+        elif is_given or not odd:
+            is_name = is_given
+        else:
+            # Any word has a capital at the start of a sentence.
+            stands_out = words[0] in odd or bool(_IN_A_SENTENCE.search(before))
+            is_name = (is_pair and stands_out) or bool(_BEFORE_A_PERSON.search(before))
+        if is_name:
             yield words
 
 

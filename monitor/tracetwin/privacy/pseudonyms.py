@@ -14,6 +14,7 @@ from stdnum import luhn
 from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import Day, cased_like, spellings
 from tracetwin.privacy.digits import luhn_completed
+from tracetwin.privacy.findings import Finding
 from tracetwin.privacy.names import LETTERS
 from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX
 from tracetwin.privacy.search import Search
@@ -98,7 +99,7 @@ class Pseudonymiser:
             self._texts[text, kind] = self._table.rewrite(text, kind)
         return self._texts[text, kind]
 
-    def _originals(self, kind: str, table: dict[str, str]) -> dict[str, str]:
+    def _originals(self, kind: Finding, table: dict[str, str]) -> dict[str, str]:
         return {table[old.lower()].lower(): old for old in self._findings.values[kind]}
 
     def _make_up_the_rest(self) -> None:

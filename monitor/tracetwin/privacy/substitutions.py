@@ -101,11 +101,8 @@ class Substitutions:
                 new = self.words[key]
             else:
                 continue
-            new = (
-                self.words.get(word)
-                if word != key and word in self.words
-                else cased_like(word, new)
-            )
+            is_spelt_out = word != key and word in self.words
+            new = self.words[word] if is_spelt_out else cased_like(word, new)
             self.made.setdefault(new, word)
             yield start, end, new
 

@@ -13,22 +13,22 @@ MONTHS = (
     *("august", "september", "october", "november", "december"),
 )
 _NEVER_NAMES = """
-    a about actually after again agent all already also alright am an and another any anyone are as
-    assistant at available back be because been before being birth booking born both but by bye call
-    called caller calling can cannot card certainly claim code company confirm correct could
-    customer date details did dob does doctor don dot double dr each email everyone fine first for
-    from full glad going good goodbye got great guest had has have having he hello help her here hey
-    hi him his how i id if in insurance interested is it its just know last let like listed ll
-    looking m madam maam many me member middle mine miss misspelled mr mrs ms much my myself name
-    named names need new no none not now null number of oh ok okay on one only or order other our
-    passenger patient perfect phone please policy quite re really regarding reservation right s said
-    same service she should sir so some sorry speaking spelled spelt still support sure surname
-    system t team than thank thanks that the their them then there these they this those though to
-    today tomorrow too trying two uh um under unknown up us user ve very want wanted was we well
-    were what when where which while who why with would wrong yeah yes yesterday yet you your zip
-    anyway never nothing since using afraid angry aware bad by done free happy home late mad nice okay pretty ready sad safe sick stuck
-    such super totally unhappy unsure upset urgent
-    monday tuesday wednesday thursday friday saturday sunday
+    a about actually afraid after again agent all already alright also am an and angry another any
+    anyone anyway are as assistant at available aware back bad be because been before being birth
+    booking born both but by bye call called caller calling can cannot card certainly claim code
+    company confirm correct could customer date details did dob doctor does don done dot double dr
+    each email everyone fine first for free friday from full glad going good goodbye got great guest
+    had happy has have having he hello help her here hey hi him his home how i id if in insurance
+    interested is it its just know last late let like listed ll looking m maam mad madam many me
+    member middle mine miss misspelled monday mr mrs ms much my myself name named names need never
+    new nice no none not nothing now null number of oh ok okay on one only or order other our
+    passenger patient perfect phone please policy pretty quite re ready really regarding reservation
+    right s sad safe said same saturday service she should sick since sir so some sorry speaking
+    spelled spelt still stuck such sunday super support sure surname system t team than thank thanks
+    that the their them then there these they this those though thursday to today tomorrow too
+    totally trying tuesday two uh um under unhappy unknown unsure up upset urgent us user using ve
+    very want wanted was we wednesday well were what when where which while who why with would wrong
+    yeah yes yesterday yet you your zip
 """
 _ALSO_WORDS = """
     amber an angel april art ash august autumn baker ball banks barber bay bell berry best bill bird

@@ -172,12 +172,13 @@ class RecordedVoice:
         return Utterance(self._turns[index].say, "recorded")
 
     def _move_on(self, heard: str, request: Request) -> Utterance | Ending:
-        if request.kind == "nothing" and _ASKS_TO_WAIT.search("".join(sentences(heard)[-1:])):
+        last_sentence = "".join(sentences(heard)[-1:]) if request.kind == "nothing" else ""
+        if _FAREWELL.search(last_sentence):
+            return "finished"
+        if _ASKS_TO_WAIT.search(last_sentence):
             return Utterance("Okay.", "stock")
         index = self._next_initiative()
-        if index is None or (request.kind == "nothing" and _FAREWELL.search(heard)):
-            return "finished"
-        return self._use(index)
+        return "finished" if index is None else self._use(index)
 
     def _admit_ignorance(self, request: Request) -> Utterance | Ending:
         self.unanswered.append(request.text)

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from tracetwin.replay.callers.wording import Terms, sentences, terms
 
 Kind = Literal["information", "consent", "wish", "open", "nothing"]
-"""A `wish` is what the caller would like; `open` is "anything else?". Earlier ones outrank later."""
+"""A `wish` is what the caller would like; `open` is "anything else?". The first outranks."""
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -21,9 +21,10 @@ _ASKS = _any_of(
     r"\b(?:please|kindly) (?!note|remember|be |keep|hold|wait|allow|feel|do(?:n't| not)|stay)",
     r"\b(?:i|we)(?:'ll| will|'d| would)?(?: \w+)? (?:need|require) "
     r"(?:(?!to )|to (?:know|ask)|to \w+ (?:your|the following))",
-    r"^(?:\w+, |now |just )?(?:tell me|give me|provide|share|confirm|reply|choose|select|describe)\b",
+    r"^(?:\w+, |now |just )?(?:tell me|give me|provide|share|confirm|reply|choose|describe)\b",
     # A transcript may have no question marks.
-    r"^(?:\w+, )?(?:can|could|would|may|shall|do|did|is|was|were|are) (?:you|i|any\w+|that|there)\b",
+    r"^(?:\w+, )?(?:can|could|would|may|shall|do|did|is|was|were|are) "
+    r"(?:you|i|any\w+|that|there)\b",
     r"^(?:\w+,? )?(?:what(?:'s| is| was| are| happened)|(?:when|where) (?:did|was|is))\b",
 )
 _OPEN = _any_of(
@@ -59,12 +60,13 @@ _WISH = re.compile(r"\byou(?:'d| would)? (?:\w+ )?(?:like|want|wish|prefer)\b|\b
 _NO_FACT = _any_of(_WISH.pattern, _CONSENT.pattern)
 _PURPOSE = _any_of(
     r"^(?:to|in order to|before|once|so that|for|if|since|as)\b[^,]*,",
-    r"\b(?:so (?:that )?(?:i|we)|in order to|to (?:proceed|help|verify|assist|locate|look))\b[^?.]*",
+    r"\b(?:so (?:that )?(?:i|we)|in order to|to (?:proceed|help|verify|assist|locate))\b[^?.]*",
     r",? and (?:i|we)(?:'ll| will| can)\b.*|\((?:e\.g|for example|such as|if)[^)]*\)",
 )
 _JOINT = re.compile(r"[,;:]|\b(?:and|as well as|along with)\b")
 _QUALIFIER = re.compile(
-    r"(?<=\w) (?:for (?!the other|another)|from your|associated |linked |you(?:'d| would| wish)\b).*"
+    r"(?<=\w) (?:for (?!the other|another)|from your|associated |linked "
+    r"|you(?:'d| would| wish)\b).*"
 )
 _WHEN_AND_WHERE = re.compile(r"\b(when|where) and (when|where)\b([^,?]*)")
 

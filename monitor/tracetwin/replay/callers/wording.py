@@ -63,7 +63,7 @@ _ALIKE = {
         "vehicle car",
         "accident crash incident collision",
         "happen occur occurred",
-        "drive drivable driveable driving driven",
+        "drivable driveable",
         "prefer preference preferred",
         "count quantity",
         "zip postal",

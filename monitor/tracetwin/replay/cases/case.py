@@ -8,8 +8,10 @@ from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 import msgspec
+from dateutil.parser import parse as parse_time
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     PlainSerializer,
     PlainValidator,
@@ -22,7 +24,7 @@ from tracetwin.replay.cases import deriving
 from tracetwin.replay.cases.deriving import Channel, Direction
 from tracetwin.replay.cases.profile import CallerProfile, Turn
 from tracetwin.replay.cases.quick_yaml import read_yaml
-from tracetwin.replay.cases.settings import Text
+from tracetwin.replay.cases.settings import AnyCase, Text
 from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
 from tracetwin.replay.twin.snapshot import as_tables
@@ -41,6 +43,22 @@ def _known_zone(name: str) -> str:
     if not deriving.is_time_zone(name):
         raise ValueError(f'"{name}" is not a time zone such as Europe/Paris')
     return name
+
+
+def _moment(written: object) -> object:
+    if isinstance(written, datetime):
+        return written
+    text = str(written)
+    # Two readings differ where day and month could be swapped, or where a part is left out.
+    day_first = not re.match(r"\d{4}", text)
+    try:
+        one = parse_time(text, default=datetime(2000, 1, 1))  # noqa: DTZ001
+        other = parse_time(text, default=datetime(2004, 3, 3), dayfirst=day_first)  # noqa: DTZ001
+    except (ValueError, OverflowError):
+        one = other = None
+    if one is None or one != other:
+        raise ValueError(f'"{text}" is not one certain time; write it as 2026-12-30 09:00')
+    return one
 
 
 def _tables(state: dict[str, Any]) -> dict[str, Any]:
@@ -80,13 +98,13 @@ class Case(Options):
     id: Text = Field(min_length=1)
     """In a file, the file's name unless it is given."""
     description: str = ""
-    kind: Literal["failing", "guard", "freeform"] = "freeform"
+    kind: Annotated[Literal["failing", "guard", "freeform"], AnyCase] = "freeform"
     source: str | None = None
     """The monitored agent that had the conversation."""
     tags: list[Text] = Field(default_factory=list)
-    channel: Channel = "chat"
-    direction: Direction = "inbound"
-    clock: datetime | None = None
+    channel: Annotated[Channel, AnyCase] = "chat"
+    direction: Annotated[Direction, AnyCase] = "inbound"
+    clock: Annotated[datetime, BeforeValidator(_moment)] | None = None
     """The time in every replay. With no offset it is read in `timezone`."""
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     failures: list[Failure] = Field(default_factory=list)
@@ -175,7 +193,8 @@ def load_case(path: Path | str) -> Case:
 
 def read_case(file: YamlFile) -> Case:
     if isinstance(file.data, dict):
-        file.data.setdefault("id", file.path.stem)
+        filled = {key: value for key, value in file.data.items() if value is not None}
+        file.data = {"id": file.path.stem} | filled
     case = file.validate(Case)
     if case.conversation and "caller" not in file.data:
         caller = deriving.derive_profile(case.conversation, is_guard=case.kind == "guard")

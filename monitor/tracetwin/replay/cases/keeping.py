@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlmodel import Session, col, or_, select
 
@@ -55,16 +55,23 @@ def keep_cases(
 
 
 def new_row(judged: Judged, group: Group, now: datetime) -> CaseRow:
-    row = CaseRow(source=judged.source, conversation_id=judged.id, created_at=now)
-    describe(row, judged, group)
-    return row
+    traits = _traits(judged, group)
+    return CaseRow(source=judged.source, conversation_id=judged.id, created_at=now, **traits)
 
 
 def describe(row: CaseRow, judged: Judged, group: Group) -> None:
-    row.kind = "guard" if group == GUARDS else "failing"
-    row.check, row.signature = group
-    row.release, row.ended_at = judged.conversation.release, judged.ended_at
-    row.route = route_of(judged.conversation)
+    row.sqlmodel_update(_traits(judged, group))
+
+
+def _traits(judged: Judged, group: Group) -> dict[str, Any]:
+    return {
+        "kind": "guard" if group == GUARDS else "failing",
+        "check": group[0],
+        "signature": group[1],
+        "release": judged.conversation.release,
+        "route": route_of(judged.conversation),
+        "ended_at": judged.ended_at,
+    }
 
 
 def _is_counted(row: CaseRow) -> bool:

@@ -77,7 +77,7 @@ def _write(
     origin: Origin,
     use_model: bool,
 ) -> Written:
-    """Each case comes with the stored conversation, if any, that a model's answer is erased with."""
+    """Each case comes with the id of its stored conversation, which erases a model's answer."""
     config, finished, warnings = origin[0], [case for case, _ in cases], []
     if use_model and config.model:
         from tracetwin.models import ModelError
@@ -105,6 +105,6 @@ def _choose(
         if place := selection.place(conversation, report, ended_at):
             if place.replaces:
                 selection.remove(place.replaces)
-            traits = (conversation.release, route_of(conversation), ended_at)
-            selection.add(_Candidate(*place.group, *traits, conversation, report))
+            release, route = conversation.release, route_of(conversation)
+            selection.add(_Candidate(*place.group, release, route, ended_at, conversation, report))
     return [(kept.conversation, kept.report) for kept in selection.held()]

@@ -1,10 +1,10 @@
 """Who calls, what they want and what they know."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tracetwin.replay.cases.settings import Facts, Text
+from tracetwin.replay.cases.settings import AnyCase, Facts, Text
 from tracetwin_evaluators.options import Options, key_error
 
 Persona = Literal["cooperative", "impatient", "confused", "withholding", "oversharing"]
@@ -48,7 +48,7 @@ class Checkpoint(Options):
 class CallerProfile(Options):
     objective: str = ""
     """What the caller wants, in their own words. It opens the call if nothing else does."""
-    persona: Persona = "cooperative"
+    persona: Annotated[Persona, AnyCase] = "cooperative"
     facts: Facts = Field(default_factory=dict)
     """What the caller says when asked."""
     on_file: Facts = Field(default_factory=dict)

@@ -61,7 +61,7 @@ def make_case(session: Session, conversation_id: int, now: datetime) -> CaseRow:
 
 
 def case_row(session: Session, case_id: int) -> CaseRow:
-    if row := 0 < case_id < 2**63 and session.get(CaseRow, case_id):
+    if 0 < case_id < 2**63 and (row := session.get(CaseRow, case_id)):
         return row
     raise InputError(f"there is no case {case_id}")
 

@@ -42,7 +42,7 @@ def to_yaml(data: Any) -> str:
     writer = YAML(typ="safe", pure=True)
     writer.Representer = _Readable
     writer.default_flow_style = False
-    writer.sort_base_mapping_type_on_output = False
+    writer.representer.sort_base_mapping_type_on_output = False
     writer.width = 1 << 30
     text = StringIO()
     writer.dump(data, text)

@@ -17,8 +17,9 @@ from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.yaml_file import YamlFile
 
 FREEFORM = """\
-channel: voice
-clock: 2026-12-30 08:15:00
+channel: Voice
+description:
+clock: 30 Dec 2026 8:15
 timezone: Europe/Paris
 caller:
   objective: I need to cancel.
@@ -83,6 +84,7 @@ def test_a_freeform_case_needs_no_recording(tmp_path):
         ("description: x\n", "needs a caller, or a trigger"),
         ("caller: {persona: confused}\n", ":1:1: the caller needs an objective"),
         ("trigger: go\nversion: 2\nnovelty: 1\n", ":2:1: this release reads cases of version 1"),
+        ("trigger: go\nclock: 01/02/2026\n", ':2:1: clock: "01/02/2026" is not one certain time'),
         ("trigger: go\ntimezone: Mars/Olympus\n", ":2:1: timezone:"),
         ("caller:\n  objectve: x\n", ':2:3: unknown key "objectve"; did you mean "objective"'),
         ("trigger: go\ntrigger: stop\n", ":2:1: invalid YAML"),
