@@ -14,7 +14,7 @@ tools:
   calculate:
     guidance: Give the value of the expression as a number with at most two decimals.
   list_all_airports:
-    guidance: Give an object that maps each airport's three-letter code to its city.
+    guidance: Give a list of airports, each with its `iata` code and its `city`.
 mocks:
   - {tool: think, result: ""}
   - {tool: transfer_to_human_agents, result: Transfer successful}

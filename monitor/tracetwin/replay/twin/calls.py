@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from tracetwin.replay.twin.answer import Answer, Source
-from tracetwin.replay.twin.names import is_distinctive
+from tracetwin.replay.twin.names import is_distinctive, is_identifier
 from tracetwin.replay.twin.world import Ref, copied
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.matching import mismatch
@@ -80,6 +80,21 @@ class Call:
             said = " ".join(value for value in self.result.values() if isinstance(value, str))
             return self.result.get("found") is False or bool(_ABSENCE.match(said))
         return self.result in (None, {})
+
+    @property
+    def record(self) -> dict[str, Any] | None:
+        """The record that the result holds, bare or wrapped as in `{"ok": true, "order": {}}`."""
+        if not isinstance(self.result, dict):
+            return None
+        inner = [value for value in self.result.values() if isinstance(value, dict | list)]
+        if len(inner) != 1 or len(self.result) > 3 or any(map(is_identifier, self.result)):
+            return self.result
+        match inner[0]:
+            case dict(record) if any(map(is_identifier, record)):
+                return record
+            case [dict(record)] if any(value in record.values() for value in self.fields.values()):
+                return record
+        return self.result
 
     def has(self, args: dict[str, Any]) -> bool:
         return mismatch(args, self.fields) is None

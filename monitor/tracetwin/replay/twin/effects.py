@@ -15,7 +15,6 @@ from tracetwin.replay.twin.learning.examples import (
     scope_of,
 )
 from tracetwin.replay.twin.learning.expressions import MISSING, Scope
-from tracetwin.replay.twin.learning.kinds import record_in
 from tracetwin.replay.twin.learning.knowledge import Knowledge
 from tracetwin.replay.twin.names import is_identifier, is_status, nouns, words
 from tracetwin.replay.twin.world import Ref, World, copied
@@ -80,7 +79,7 @@ class Effects:
     def observe(self, call: Call) -> None:
         """Takes in what another layer answered to a read."""
         ref = self._kinds.subject(call)
-        seen = None if not call.found_something else record_in(call.result)
+        seen = None if not call.found_something else call.record
         if ref and seen and self._kinds.looks_up(call, ref):
             table = self.world[ref.table]
             was_written = ref.key in table.written or ref in self.lost
@@ -157,7 +156,7 @@ class Effects:
         """The fields of a record that a write's arguments or result give by name."""
         stated = dict(call.fields) if by_name else {}
         if is_answered:
-            stated |= record_in(call.result) or {}
+            stated |= call.record or {}
         is_about_it = self._kinds.names(call.tool, ref.table)
         fields = {
             field: value
@@ -172,7 +171,7 @@ class Effects:
         return fields
 
     def _create(self, call: Call, made: Ref, is_answered: bool) -> None:
-        shown = record_in(call.result) or {}
+        shown = call.record or {}
         table = self.world[made.table]
         own = [r for r in call.changed if r.table == made.table and not table.initial(r.key)]
         rule = self._knowledge.rule(call.tool)

@@ -21,7 +21,9 @@ def from_state(call: Call, effects: Effects, knowledge: Knowledge) -> Answer:
         return unresolved(rule.doubt)
     elif (answer := rule.compute(scope)).note:
         return unresolved(answer.note)
-    note = f"shows only a part of what {effects.inexact[ref]} did" if ref in effects.inexact else ""
+    note = "the new id is the twin's choice" if "fresh" in rule.result.roots() else ""
+    if ref in effects.inexact:
+        note = f"shows only a part of what {effects.inexact[ref]} did"
     return Answer(copied(answer.result), "state", answer.error, note)
 
 

@@ -256,3 +256,19 @@ def test_the_other_side_of_a_transfer_is_not_served_as_it_was():
 def test_a_write_that_refers_to_a_missing_record_is_not_said_to_succeed(twin):
     assert twin.resolve("place_order", CUSTOMER | {"product_id": "P-1"}).source == "unresolved"
     assert twin.state.changes() == {}
+
+
+def test_a_record_may_come_as_a_list_of_one_and_an_id_may_be_derived():
+    def found(key):
+        return {"found": True, "orders": [TABLES["orders"][key]]}
+
+    calls = []
+    for amount, key in enumerate(["O-500", "O-501", "O-502"], start=5):
+        receipt = {"receipt_id": f"refund-{key}", "amount": str(amount)}
+        calls.append(("lookup_order", {"order_id": key}, found(key)))
+        calls.append(("issue_refund", {"order_id": key, "amount": amount}, receipt))
+    twin = Twin(talk(*calls), state=TABLES)
+    assert twin.resolve("lookup_order", ORDER).result == found("O-520")
+    refund = twin.resolve("issue_refund", ORDER | {"amount": 30})
+    assert refund.result == {"receipt_id": "refund-O-520", "amount": "30"}
+    assert twin.state["orders"]["O-500"] == TABLES["orders"]["O-500"]

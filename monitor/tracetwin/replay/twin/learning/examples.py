@@ -7,7 +7,7 @@ from typing import Any
 
 from tracetwin.replay.twin.calls import Call, Episode
 from tracetwin.replay.twin.learning.expressions import MISSING, Scope
-from tracetwin.replay.twin.learning.kinds import Kinds, alike, record_in
+from tracetwin.replay.twin.learning.kinds import Kinds, alike
 from tracetwin.replay.twin.learning.places import is_scalar, scalars
 from tracetwin.replay.twin.learning.traffic import pairing
 from tracetwin.replay.twin.names import is_issued, words
@@ -54,7 +54,7 @@ def overlaid(before: Any, seen: dict[str, Any]) -> dict[str, Any]:
 
 def echo_of(kinds: Kinds, write: Call, subject: Ref, before: Any) -> dict[str, Any] | None:
     """The subject as a write's result shows it, if it does."""
-    record = record_in(write.result)
+    record = write.record
     if not record or kinds.made(write):
         return None
     shape = before if isinstance(before, dict) else kinds.shape(subject.table)
@@ -83,7 +83,7 @@ def examples_of(episode: Episode, kinds: Kinds) -> list[Example]:
                 writes = [*writes, call]
                 _note_write(example, kinds, latest, awaited)
         elif ref and kinds.looks_up(call, ref) and (call.succeeded or call.found_nothing):
-            seen = None if call.found_nothing else record_in(call.result)
+            seen = None if call.found_nothing else call.record
             record = overlaid(before or first_seen.read(ref), seen) if seen else None
             if write := awaited.pop(ref, None):
                 if write.made == ref:
@@ -141,8 +141,9 @@ def issued_by(write: Call, before: Any = None) -> dict[str, Any]:
         ids = [found for found in _ID_IN_TEXT.findall(result) if found not in known]
         return {"fresh": {"id": ids[0]}} if ids else {}
     issued: dict[str, Any] = {"fresh": {}}
-    for field, value in (record_in(result) or {}).items():
-        if is_scalar(value) and str(value) not in known:
+    for field, value in (write.record or {}).items():
+        is_derived = any(given in str(value) for given in write.telling_values)
+        if is_scalar(value) and str(value) not in known and not is_derived:
             if is_issued(field):
                 issued["fresh"][field] = value
             elif _TIMESTAMP.match(str(value)) and _is_stamp(field):

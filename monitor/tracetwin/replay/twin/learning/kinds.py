@@ -18,15 +18,6 @@ _SAMPLE = 20
 Footprint = tuple[Ref | None, frozenset[str | Ref]]
 
 
-def record_in(result: Any) -> dict[str, Any] | None:
-    """The record that a result holds, bare or wrapped as in `{"ok": true, "order": {...}}`."""
-    if not isinstance(result, dict):
-        return None
-    inner = [value for value in result.values() if isinstance(value, dict)]
-    wrapped = len(inner) == 1 and len(result) <= 3 and not any(map(is_identifier, result))
-    return inner[0] if wrapped and any(map(is_identifier, inner[0])) else result
-
-
 def alike(one: dict[str, Any], other: dict[str, Any]) -> bool:
     """Whether two objects have enough fields in common to be the same kind of thing."""
     return 2 * len(one.keys() & other.keys()) > max(len(one), len(other))
@@ -93,7 +84,7 @@ class Kinds:
                 ref.table: record
                 for call in self.traffic.calls(tool)[:_SAMPLE]
                 if call.found_something
-                if (ref := self.subject(call)) and (record := record_in(call.result))
+                if (ref := self.subject(call)) and (record := call.record)
             }
             for table, record in found.items():
                 if table in self.snapshot and (row := self.snapshot[table].any()):
@@ -149,7 +140,7 @@ class Kinds:
         values = read.result.values() if isinstance(read.result, dict) else [read.result]
         rows = [row for value in values if isinstance(value, list) for row in value]
         if not self.subject(read):
-            rows.append(record_in(read.result))
+            rows.append(read.record)
         for row in rows:
             if isinstance(row, dict) and (field := next(filter(is_identifier, row), None)):
                 yield Ref(names.kind_named(read.tool, field), str(row[field]))
@@ -158,7 +149,7 @@ class Kinds:
         """The record that a write says it has created."""
         subject = self.subject(write)
         given = {str(value) for value in write.fields.values()}
-        for field, value in (record_in(write.result) or {}).items():
+        for field, value in (write.record or {}).items():
             if names.is_issued(field) and is_scalar(value) and str(value) not in given:
                 table = self.table_of(write.tool, field, value) or ""
                 if subject is None or self.names(write.tool, table):
@@ -175,7 +166,7 @@ class Kinds:
             moves_an_amount = any(map(is_number, write.fields.values()))
             if not subject or self.names(write.tool, subject.table) or moves_an_amount:
                 return False
-            if subject.key not in (record_in(write.result) or {}).values():
+            if subject.key not in (write.record or {}).values():
                 return False
         topic = nouns(made.table if made else write.tool)
         return not any(
@@ -184,7 +175,7 @@ class Kinds:
 
     def _echoes(self, write: Call) -> bool:
         """Whether a write's result is shaped like the record that it names."""
-        subject, record = self.subject(write), record_in(write.result)
+        subject, record = self.subject(write), write.record
         assert subject is not None
         assert record is not None
         return alike(record, self.shape(subject.table) or {}) and len(record) > 3
@@ -193,6 +184,6 @@ class Kinds:
         """Any one record of a table."""
         if tool := self.lookups.get(table):
             calls = (c for c in self.traffic.calls(tool) if c.found_something)
-            return next(filter(None, (record_in(call.result) for call in calls)), None)
+            return next(filter(None, (call.record for call in calls)), None)
         row = self.snapshot[table].any() if table in self.snapshot else None
         return row if isinstance(row, dict) else None

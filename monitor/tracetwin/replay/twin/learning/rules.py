@@ -22,7 +22,7 @@ from tracetwin.replay.twin.learning.expressions import (
     Scope,
 )
 from tracetwin.replay.twin.learning.guards import Guard, Refusal, learn_guards
-from tracetwin.replay.twin.learning.kinds import Kinds, record_in
+from tracetwin.replay.twin.learning.kinds import Kinds
 from tracetwin.replay.twin.learning.searches import Search, searches_for
 from tracetwin.replay.twin.learning.synthesis import Sample, learn
 from tracetwin_evaluators.values import key
@@ -177,7 +177,7 @@ def _lookup(rule: Rule, examples: Sequence[Example]) -> Rule:
     current = [
         replace(each, scope=each.scope.plus(record=overlaid(each.before, record)))
         for each in examples
-        if (record := record_in(each.call.result))
+        if (record := each.call.record)
     ]
     return _tested(replace(rule, result=_result(current, RECORD)), current, least=1)
 

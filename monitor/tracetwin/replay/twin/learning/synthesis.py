@@ -145,7 +145,7 @@ def _texts(probe: Sample) -> Iterator[Expression]:
     quoted = {
         value: paths[0]
         for value, paths in probe.places.keys.items()
-        if value and value != probe.target and value in probe.target
+        if value and value in probe.target
     }
     for values in (list(quoted), list(filter(is_distinctive, quoted))):
         choices = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
