@@ -64,7 +64,8 @@ def release_lines(timeline: Timeline) -> list[Label]:
 
 def release_names(timeline: Timeline, characters_across: int) -> list[Label]:
     """Those that fit. Where two would collide, the later release has the room."""
-    labels, free_until = [], 100.0
+    labels: list[Label] = []
+    free_until = 100.0
     for mark in reversed(timeline.releases):
         x, others = _x(timeline, mark.bucket), len(mark.releases) - 1
         text = shortened(mark.releases[-1], _LONGEST_RELEASE) + (f" +{others}" if others else "")

@@ -48,7 +48,7 @@ class Guards:
 
     def _refusal(self, request: Request, config: Config) -> Response | None:
         path: str = request.scope["path"]
-        if path in probes.PATHS:
+        if path in probes.PATHS or path.startswith("/static/"):
             return None
         if not _is_our_host(request.headers.get("host", ""), config):
             advice = (
@@ -62,8 +62,6 @@ class Guards:
         if request.method != "GET" and _is_cross_site(request, config):
             advice = "The form was sent from another site. Open the page here and send it again."
             return error_response(request, 403, "Refused", advice)
-        if path.startswith("/static/"):
-            return None
         request.state.user = sign_in.identify(request, self.runtime)
         if request.state.user is None and path != sign_in.PATH:
             return sign_in.challenge(request, config)

@@ -11,14 +11,14 @@ PATHS = frozenset({"/-/healthy", "/-/ready", "/metrics"})
 router = APIRouter(include_in_schema=False)
 
 
-# Asynchronous, so that it answers while every worker thread waits for a lost database.
+# The probes are asynchronous, so that they answer while every worker thread waits for a lost database.
 @router.get("/-/healthy")
 async def healthy(runtime: CurrentRuntime) -> Response:
     return _answer(runtime.healthy(), "healthy")
 
 
 @router.get("/-/ready")
-def ready(runtime: CurrentRuntime) -> Response:
+async def ready(runtime: CurrentRuntime) -> Response:
     return _answer(runtime.ready(), "ready")
 
 

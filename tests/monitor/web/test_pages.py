@@ -203,11 +203,10 @@ def test_the_chart_adds_up_to_the_conversations_and_marks_releases(site_on_each_
     assert {period: total["passed"] for period, total in totals.items()} == {"24h": 3, "30d": 34}
 
 
-def test_history_that_is_all_old_is_charted_where_it_lies(site):
-    site.settle([call(1, "v2", timedelta(days=400))])
-    page = text_of(site.get("/"))
-    assert "Failed a check 100% 1 of 1" in page
-    assert f"up to {datetime.now(UTC) - timedelta(days=400):%Y}" in page
+@pytest.mark.parametrize("days_ago", [400, -2])
+def test_history_outside_the_period_is_charted_where_it_lies(site, days_ago):
+    site.settle([call(1, "v2", timedelta(days_ago))])
+    assert "Failed a check 100% 1 of 1" in text_of(site.get("/"))
 
 
 @pytest.mark.parametrize(

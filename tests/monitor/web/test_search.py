@@ -2,6 +2,8 @@ import itertools
 import random
 from datetime import UTC, datetime, timedelta
 
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.support.site import LOOKUP, call, text_of
@@ -24,6 +26,7 @@ def varied_calls(count):
 
 def test_every_mix_of_filters_pages_to_exactly_its_matches(site_on_each_database, monkeypatch):
     monkeypatch.setattr(search, "STRETCH", 9)
+    monkeypatch.setattr(search, "STRETCH_OF_REPORTS", 12)
     site, calls = site_on_each_database, list(varied_calls(60))
     stored = dict(zip(site.settle(calls), calls, strict=True))
     suite = site.runtime.config.sources[0].suite
@@ -81,3 +84,17 @@ def test_a_conversation_is_found_by_the_id_that_the_vendor_shows(site):
     assert [item["name"] for item in site.api("conversations", name=" call-1")["items"]] == [
         "call-1"
     ]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.dictionaries(
+        st.sampled_from(sorted(search.Filters.model_fields)),
+        st.text(max_size=8)
+        | st.datetimes().map(datetime.isoformat)
+        | st.from_regex(r"-?[0-9]{1,20}(_[0-9]{1,20})?", fullmatch=True),
+        max_size=2,
+    )
+)
+def test_any_query_is_answered_or_refused(site_on_each_database, query):
+    assert site_on_each_database.get("/conversations", params=query).status_code in (200, 422)

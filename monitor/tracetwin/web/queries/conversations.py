@@ -91,14 +91,15 @@ def summaries(session: Session, ids: list[int], check: str | None) -> list[Conve
     columns = [getattr(ConversationRow, name) for name in names]
     query = select(*columns).where(col(ConversationRow.id).in_(ids))
     by_id = {}
-    for row in session.connection().execute(query):
+    for *stored, report in session.connection().execute(query):
         verdicts = [
             verdict
-            for verdict in unpack(row.report, Report).verdicts
+            for verdict in unpack(report, Report).verdicts
             if verdict.check == check or verdict.outcome in ("fail", "error")
         ]
         verdicts.sort(key=lambda verdict: (verdict.check != check, verdict.shadow))
-        by_id[row.id] = ConversationSummary(*[*row[:-1], verdicts])
+        stored.append(verdicts)
+        by_id[stored[0]] = ConversationSummary(*stored)
     return [by_id[id] for id in ids if id in by_id]
 
 

@@ -1,25 +1,28 @@
 """Finds conversations by any mix of filters, in a time that doesn't grow with the store.
 
-Each filter has an index in order of time. The sparsest one is walked and the others are looked
+Most filters have an index in order of time. The sparsest one is walked and the others are looked
 up. Two common filters may seldom meet, so one request walks a bounded stretch and then says how
 far it got.
 """
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 from sqlalchemy import ColumnElement, Select, func, literal, select, tuple_
 from sqlalchemy.orm import aliased
-from sqlmodel import Session
+from sqlmodel import Session, col
 
+from tracetwin.store.packing import unpack
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow, VerdictRow
 from tracetwin.web.dependencies import Text, Time
 from tracetwin.web.queries.paging import Limit
-from tracetwin_evaluators.verdict import Outcome
+from tracetwin_evaluators.verdict import Outcome, Report
 
 STRETCH = 1000
+STRETCH_OF_REPORTS = 250
 _MOST_CHOICES = 200
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -48,8 +51,8 @@ class Filters(Limit):
 
     @model_validator(mode="after")
     def _a_group_belongs_to_a_check(self) -> Self:
-        if self.signature and not self.check:
-            raise ValueError("signature needs a check")
+        if self.signature and (not self.check or self.outcome not in (None, "fail")):
+            raise ValueError("signature needs a check, and finds only its failures")
         return self
 
 
@@ -89,26 +92,29 @@ class _Index:
 
 def search(session: Session, source: str, filters: Filters) -> Found:
     indexes = _indexes(source, filters)
-    unindexed = []
-    if filters.outcome in ("skip", "error") and not filters.check:
-        unindexed.append(_Index.of(VerdictRow, outcome=filters.outcome))
+    reads_reports = filters.outcome is not None and not _outcome_is_indexed(filters)
     oldest = (filters.since, 0) if filters.since else None
     ends = [(filters.until, 0)] if filters.until else []
     before = min([*ends, _decode(filters.before)] if filters.before else ends, default=None)
 
     walked, horizon = indexes[0], None
-    if len(indexes) > 1 or unindexed:
+    if len(indexes) > 1 or reads_reports:
         # Skips the time in which one filter alone has nothing, as after a release was replaced.
         for index in indexes:
             if (newest := _nth(session, index.between(oldest, before), 1)) is None:
                 return Found([])
             before = (newest[0], newest[1] + 1)
-        reaches = [(_nth(session, i.between(oldest, before), STRETCH), i) for i in indexes]
+        stretch = STRETCH_OF_REPORTS if reads_reports else STRETCH
+        reaches = [(_nth(session, i.between(oldest, before), stretch), i) for i in indexes]
         horizon, walked = min(reaches, key=lambda reach: reach[0] or (_DAWN, 0))
 
-    others = [index.holds(walked.id) for index in indexes + unindexed if index is not walked]
-    query = walked.between(horizon or oldest, before).where(*others).limit(filters.limit + 1)
-    found = session.connection().execute(query).all()
+    others = [index.holds(walked.id) for index in indexes if index is not walked]
+    query = walked.between(horizon or oldest, before).where(*others)
+    if reads_reports:
+        found = _with_outcome(session, query, walked.id, filters)
+    else:
+        rows = session.connection().execute(query.limit(filters.limit + 1))
+        found = [(ended_at, id) for ended_at, id in rows]
     ids = [id for _, id in found[: filters.limit]]
     if len(found) > len(ids):
         return Found(ids, _encode(*found[len(ids) - 1]))
@@ -126,14 +132,35 @@ def distinct_values(session: Session, table: Any, name: str, source: str) -> lis
     return list(session.scalars(query))
 
 
+def _outcome_is_indexed(filters: Filters) -> bool:
+    """A check's passes and skips are too many to index: they are only in the reports."""
+    return filters.outcome in ((None, "fail", "error") if filters.check else ("fail", "pass"))
+
+
+def _with_outcome(
+    session: Session, candidates: Select[Any, Any], id_column: Any, filters: Filters
+) -> list[Position]:
+    report = select(col(ConversationRow.report)).where(ConversationRow.id == id_column)
+    with session.connection().execute(candidates.add_columns(report.scalar_subquery())) as rows:
+        matching = (
+            (ended_at, id)
+            for ended_at, id, packed in rows
+            if any(
+                verdict.outcome == filters.outcome and filters.check in (None, verdict.check)
+                for verdict in unpack(packed, Report).verdicts
+            )
+        )
+        return list(islice(matching, filters.limit + 1))
+
+
 def _indexes(source: str, filters: Filters) -> list[_Index]:
     wanted: list[tuple[Any, dict[str, object]]] = []
-    if filters.check:
+    if _outcome_is_indexed(filters) and filters.check:
         verdict: dict[str, object] = {"check": filters.check, "outcome": filters.outcome or "fail"}
         if filters.signature:
             verdict["signature"] = filters.signature
         wanted.append((VerdictRow, verdict))
-    elif filters.outcome in ("pass", "fail"):
+    elif _outcome_is_indexed(filters):
         wanted.append((ConversationRow, {"failed": filters.outcome == "fail"}))
     if filters.release:
         wanted.append((ConversationRow, {"release": filters.release}))

@@ -136,9 +136,10 @@ class Tallies:
 def tallies(session: Session, source: str, period: Period, until: datetime) -> Tallies:
     """The period before `until` or, if nothing happened in it, the last in which anything did."""
     hours = select(col(TallyRow.hour)).where(col(TallyRow.source) == source).limit(1)
-    latest = hours.where(col(TallyRow.hour) <= until).order_by(col(TallyRow.hour).desc())
+    latest = hours.order_by(col(TallyRow.hour).desc())
     length = _PERIOD_HOURS[period] * _HOUR
-    if (last := session.scalar(latest)) and last <= until - length:
+    last = session.scalar(latest.where(col(TallyRow.hour) <= until)) or session.scalar(latest)
+    if last and not until - length < last <= until:
         until = last
     earliest = hours.where(col(TallyRow.hour) > until - length).order_by(col(TallyRow.hour))
     timeline = _timeline(min(session.scalar(earliest) or until, until), until)
