@@ -70,6 +70,7 @@ def addresses(site, count, period):
             *({"outcome": outcome} for outcome in ("", "pass", "fail", "skip", "error")),
             *({"check": check} for check in (LOOKUP, "short-call", "no-refund")),
             {"check": LOOKUP, "outcome": "pass"},
+            {"check": "short-call", "outcome": "skip"},
             {"check": LOOKUP, "signature": view["groups"][0]["signature"]},
         ],
         [{}, {"release": "v1.1"}, {"release": "v2"}],
@@ -96,14 +97,14 @@ def addresses(site, count, period):
     }
 
 
-def milliseconds(sites, paths):
+def milliseconds(sites, paths, clock):
     """For each site, the best of a few requests, taken in turns so that noise falls on all."""
     best = [float("inf")] * len(sites)
     for _ in range(5):
         for index, (site, path) in enumerate(zip(sites, paths, strict=True)):
-            started = time.perf_counter()
+            started = clock()
             site.get(path).raise_for_status()
-            best[index] = min(best[index], (time.perf_counter() - started) * 1000)
+            best[index] = min(best[index], (clock() - started) * 1000)
     return best
 
 
@@ -120,10 +121,12 @@ def main(postgres=False):
             fill(site, count, period)
             sites.append(site)
             pages.append(addresses(site, count, period))
+        # CPU time is steadier, but leaves out a database in another process.
+        clock = time.perf_counter if postgres else time.process_time
         print(f"| Page | {SMALL:,} (ms) | {LARGE:,} (ms) | Ratio |\n|---|--:|--:|--:|")
         for name in pages[0]:
             variants = zip(*(each[name] for each in pages), strict=True)
-            timed = [milliseconds(sites, paths) for paths in variants]
+            timed = [milliseconds(sites, paths, clock) for paths in variants]
             pairs = [(min(thin, recent), large) for thin, recent, large in timed]
             small, large = max(pairs, key=lambda pair: pair[1] / pair[0])
             print(f"| {name} | {small:.1f} | {large:.1f} | {large / small:.1f} |")

@@ -11,7 +11,7 @@ PATHS = frozenset({"/-/healthy", "/-/ready", "/metrics"})
 router = APIRouter(include_in_schema=False)
 
 
-# The probes are asynchronous, so that they answer while every worker thread waits for a lost database.
+# The probes are asynchronous, so they answer while every thread waits for a lost database.
 @router.get("/-/healthy")
 async def healthy(runtime: CurrentRuntime) -> Response:
     return _answer(runtime.healthy(), "healthy")

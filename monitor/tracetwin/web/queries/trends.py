@@ -1,4 +1,4 @@
-"""Failure rates over time, from the hourly tallies alone."""
+"""Failure rates over time, from the tallies alone."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -9,14 +9,14 @@ from msgspec import Struct
 from sqlalchemy import BigInteger, cast, extract, func, select
 from sqlmodel import Session, col
 
-from tracetwin.store.tables.conversations import TallyRow
+from tracetwin.store.tables.conversations import TALLY_HOURS, TallyRow
 
 Period = Literal["24h", "7d", "30d"]
 
 ALL_CHECKS = ""
 _HOUR = timedelta(hours=1)
 _PERIOD_HOURS = {"24h": 24, "7d": 168, "30d": 720}
-_BUCKET_HOURS = (1, 2, 4, 6, 12, 24)
+_BUCKET_HOURS = (1, 2, 6, 12, 24)
 _FEWEST_BUCKETS, _MOST_BUCKETS = 12, 42
 # A release that is seen again after this many conversations without it has been rolled back to.
 _ABSENCE = 50
@@ -123,8 +123,10 @@ class Tallies:
         return ((seconds - start) // width).label("bucket")
 
     def _sums(self, check: str | None, *keys: Any, also: Any = None) -> list[Any]:
+        coarsest = max(hours for hours in TALLY_HOURS if self.timeline.bucket_hours % hours == 0)
         query = select(*keys, *_SUMS, *([] if also is None else [also])).where(
             col(TallyRow.source) == self.source,
+            col(TallyRow.hours) == coarsest,
             col(TallyRow.hour) >= self.timeline.start,
             col(TallyRow.hour) < self.timeline.end,
         )
@@ -135,7 +137,7 @@ class Tallies:
 
 def tallies(session: Session, source: str, period: Period, until: datetime) -> Tallies:
     """The period before `until` or, if nothing happened in it, the last in which anything did."""
-    hours = select(col(TallyRow.hour)).where(col(TallyRow.source) == source).limit(1)
+    hours = select(col(TallyRow.hour)).filter_by(source=source, hours=1).limit(1)
     latest = hours.order_by(col(TallyRow.hour).desc())
     length = _PERIOD_HOURS[period] * _HOUR
     last = session.scalar(latest.where(col(TallyRow.hour) <= until)) or session.scalar(latest)
