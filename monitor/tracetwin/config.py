@@ -1,5 +1,6 @@
 """tracetwin.yaml: what to watch, where to keep it, and whom to tell."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -40,6 +41,12 @@ def _load_suite(path: object, info: ValidationInfo) -> object:
     if not file.is_file():
         raise ValueError(f"no such file: {file}")
     return load_suite(file)
+
+
+def _require_known(key: str, noun: str, names: Iterable[str], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise key_error(key, f'no {noun} is named "{name}"; {suggest(name, known)}')
 
 
 class Settle(Options):
@@ -96,6 +103,12 @@ class SourceConfig(Options):
         connector = vendor.model_validate(vendor_keys, context=info.context)
         return {key: data[key] for key in own & data.keys()} | {"connector": connector}
 
+    @model_validator(mode="after")
+    def _ceilings_name_checks(self) -> Self:
+        checks = [check.name for check in self.suite.checks]
+        _require_known("detection", "check", self.detection.ceilings, checks)
+        return self
+
 
 class Config(Options):
     sources: list[SourceConfig] = Field(min_length=1)
@@ -125,11 +138,15 @@ class Config(Options):
         return sources
 
     @model_validator(mode="after")
-    def _replays_can_run(self) -> Self:
-        agents = {name: agent for source in self.sources for name, agent in source.agents.items()}
-        if (automatic := self.replay.automatic) and automatic.agent not in agents:
-            hint = suggest(automatic.agent, agents)
-            raise key_error("replay", f'no source has an agent named "{automatic.agent}"; {hint}')
+    def _what_is_named_exists(self) -> Self:
+        sources = [source.name for source in self.sources]
+        for route in self.slack.routes if self.slack else ():
+            _require_known("slack", "source", route.sources, sources)
+        for webhook in self.webhooks:
+            _require_known("webhooks", "source", webhook.sources, sources)
+        if self.replay.automatic:
+            agents = [name for source in self.sources for name in source.agents]
+            _require_known("replay", "agent", [self.replay.automatic.agent], agents)
         if self.model and not find_spec("litellm"):
             raise key_error("model", 'a model needs an extra: pip install "tracetwin[models]"')
         return self

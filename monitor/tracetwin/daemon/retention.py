@@ -12,6 +12,7 @@ from tracetwin.store.drafts import Drafts
 from tracetwin.store.sources import lock_source
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import (
+    TALLY_HOURS,
     ConversationRow,
     DraftRow,
     TallyRow,
@@ -76,7 +77,7 @@ def _expire_the_rest(session: Session, rule: Retention, now: datetime) -> None:
     for source in session.exec(select(SourceRow.name)).all():
         # A backfilled hour may be old while its conversations are still kept.
         ends = select(func.min(ConversationRow.ended_at)).where(ConversationRow.source == source)
-        before = min(oldest, (session.exec(ends).one() or now) - timedelta(hours=1))
+        before = min(oldest, (session.exec(ends).one() or now) - timedelta(hours=max(TALLY_HOURS)))
         of_source = col(TallyRow.source) == source
         session.exec(delete(TallyRow).where(of_source, col(TallyRow.hour) < before))
     incidents.prune(session, oldest)

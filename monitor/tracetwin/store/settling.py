@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -13,6 +13,7 @@ from tracetwin.store.database import Database, insert
 from tracetwin.store.packing import pack
 from tracetwin.store.sources import lock_source
 from tracetwin.store.tables.conversations import (
+    TALLY_HOURS,
     ConversationRow,
     SetupRow,
     TallyRow,
@@ -22,6 +23,7 @@ from tracetwin.store.tables.conversations import (
 from tracetwin_evaluators.conversation import Conversation, Setup
 from tracetwin_evaluators.verdict import Report
 
+_TALLY_KEY = ("source", "hours", "hour", "check", "release")
 _TALLY_COLUMNS = {"pass": "passed", "fail": "failed", "skip": "skipped", "error": "errors"}
 
 
@@ -159,29 +161,32 @@ def _index(session: Session, current: list[Judged], replaced: list[Judged]) -> N
 
 
 def _tally(session: Session, current: list[Judged], replaced: list[Judged]) -> None:
-    changes: dict[tuple[str, datetime, str, str], Counter[str]] = defaultdict(Counter)
-    for sign, group in ((1, current), (-1, replaced)):
+    hourly: dict[tuple[str, datetime, str], Counter[tuple[str, str]]] = defaultdict(Counter)
+    for group, count in ((current, Counter.update), (replaced, Counter.subtract)):
         for judged in group:
-            hour = judged.ended_at.replace(minute=0, second=0, microsecond=0)
-            release = judged.conversation.release or ""
-            for verdict in judged.report.verdicts:
-                changes[judged.source, hour, verdict.check, release][verdict.outcome] += sign
-            changes[judged.source, hour, "", release][_overall_outcome(judged)] += sign
+            hour = judged.ended_at.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
+            outcomes = [(verdict.check, verdict.outcome) for verdict in judged.report.verdicts]
+            counts = hourly[judged.source, hour, judged.conversation.release or ""]
+            count(counts, [*outcomes, ("", _overall_outcome(judged))])
+    changes: dict[tuple[object, ...], Counter[str]] = defaultdict(Counter)
+    for (source, hour, release), counts in hourly.items():
+        for hours in TALLY_HOURS:
+            start = hour.replace(hour=hour.hour // hours * hours)
+            for (check, outcome), change in counts.items():
+                changes[source, hours, start, check, release][outcome] += change
     if not changes:
         return
     rows = [
-        dict(zip(("source", "hour", "check", "release"), key, strict=True))
-        | {column: counts[outcome] for outcome, column in _TALLY_COLUMNS.items()}
-        for key, counts in changes.items()
+        dict(zip(_TALLY_KEY, key, strict=True))
+        | {column: outcomes[outcome] for outcome, column in _TALLY_COLUMNS.items()}
+        for key, outcomes in changes.items()
     ]
     statement = insert(session, TallyRow)
     sums = {
         column: getattr(TallyRow, column) + statement.excluded[column]
         for column in _TALLY_COLUMNS.values()
     }
-    upsert = statement.on_conflict_do_update(
-        index_elements=["source", "hour", "check", "release"], set_=sums
-    )
+    upsert = statement.on_conflict_do_update(index_elements=_TALLY_KEY, set_=sums)
     session.connection().execute(upsert, rows)
 
 

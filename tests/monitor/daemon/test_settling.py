@@ -60,7 +60,9 @@ class Feed(Reader):
     def tallied(self):
         counts = select(func.sum(TallyRow.passed), func.sum(TallyRow.failed))
         with self.runtime.database.read() as session:
-            return tuple(session.exec(counts.where(TallyRow.check == "short")).one())
+            return tuple(
+                session.exec(counts.where(TallyRow.check == "short", TallyRow.hours == 6)).one()
+            )
 
 
 @pytest.fixture

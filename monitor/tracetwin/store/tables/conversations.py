@@ -5,6 +5,8 @@ from sqlmodel import Field, SQLModel
 
 from tracetwin.store.columns import BIG_INT
 
+TALLY_HOURS = (1, 6)
+
 _FAILED = text("outcome = 'fail'")
 _OPEN = text("due_at IS NOT NULL")
 
@@ -150,8 +152,11 @@ class TallyRow(SQLModel, table=True):
     """
 
     __tablename__ = "tally"
+    __table_args__ = ({"sqlite_with_rowid": False},)
 
     source: str = Field(primary_key=True)
+    hours: int = Field(primary_key=True)
+    """How long a stretch it counts, from `hour` on. Each verdict is in one row of each length."""
     hour: datetime = Field(primary_key=True)
     check: str = Field(primary_key=True)
     release: str = Field(primary_key=True)

@@ -88,6 +88,7 @@ def upgrade() -> None:
     op.create_table(
         "tally",
         sa.Column("source", sa.String(), nullable=False),
+        sa.Column("hours", sa.Integer(), nullable=False),
         sa.Column("hour", sa.DateTime(timezone=True), nullable=False),
         sa.Column("check", sa.String(), nullable=False),
         sa.Column("release", sa.String(), nullable=False),
@@ -95,7 +96,8 @@ def upgrade() -> None:
         sa.Column("failed", sa.Integer(), nullable=False),
         sa.Column("skipped", sa.Integer(), nullable=False),
         sa.Column("errors", sa.Integer(), nullable=False),
-        sa.PrimaryKeyConstraint("source", "hour", "check", "release"),
+        sa.PrimaryKeyConstraint("source", "hours", "hour", "check", "release"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "tombstone",
