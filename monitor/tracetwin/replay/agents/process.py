@@ -167,7 +167,8 @@ def _start_host(
         "local_tools": spec.local_tools,
         "seconds": seconds,
     }
-    environment = without_vendors(dict(os.environ))
+    # Or merely importing numpy would start threads, and rule out forking.
+    environment = {"OPENBLAS_NUM_THREADS": "1"} | without_vendors(dict(os.environ))
     environment |= {name: value.get_secret_value() for name, value in spec.env.items()}
     environment |= {
         REPLAY_VARIABLE: "1",

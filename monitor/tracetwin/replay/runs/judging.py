@@ -14,7 +14,7 @@ from tracetwin.replay.runs.results import (
     most_telling,
 )
 from tracetwin.replay.twin.answer import Answer
-from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.conversation import Conversation, Message
 from tracetwin_evaluators.verdict import Report, Verdict
 from tracetwin_evaluators.writes import is_write
 
@@ -51,10 +51,15 @@ def judge_attempt(evidence: Evidence) -> tuple[Outcome, str]:
         return "inconclusive", doubts[first_doubt]
     if reason := _unproven(evidence):
         return "inconclusive", reason
+    if evidence.caller and evidence.caller.missed:
+        return "failed", f'the checkpoint "{evidence.caller.missed[0]}" was missed'
+    if _says_what_should_happen(evidence.case) or evidence.reworded:
+        return "passed", ""
     if reason := _left_undone(evidence):
         return "failed", reason
     if reason := _avoided(evidence):
-        return "inconclusive", reason
+        remedy = "if that is right, say what should happen in a checkpoint or an end_state"
+        return "inconclusive", f"{reason}; {remedy}"
     return "passed", ""
 
 
@@ -97,49 +102,51 @@ def _unproven(evidence: Evidence) -> str | None:
             return f"the end state is not known: {verdict.reason}"
     if evidence.caller and evidence.caller.undecided and not evidence.caller.missed:
         return f'only a model can judge the checkpoint "{evidence.caller.undecided[0]}"'
+    case = evidence.case
+    if not (evidence.report.verdicts or case.conversation or _says_what_should_happen(case)):
+        return "there is no check, checkpoint or end_state to judge the case by"
     return None
 
 
 def _left_undone(evidence: Evidence) -> str | None:
-    case, replay, caller = evidence.case, evidence.conversation, evidence.caller
-    if caller and caller.missed:
-        return f'the checkpoint "{caller.missed[0]}" was missed'
-    if _says_what_should_happen(case) or evidence.reworded:
-        return None
-    if caller and caller.ending == "gave_up":
+    case, replay = evidence.case, evidence.conversation
+    if evidence.caller and evidence.caller.ending == "gave_up":
         return "the caller gave up"
-    if not replay.messages("assistant") and not replay.calls():
+    # A greeting doesn't count.
+    start = next((index for index, _ in replay.messages("user")), 0)
+    if all(isinstance(step, Message) and step.role == "user" for step in replay.steps[start:]):
         return "the agent did nothing"
-    if not (recording := case.conversation):
-        return None
-    # What the failure itself consisted of may well be gone.
-    blamed = {failure.step for failure in case.failures}
-    owed = [call.tool for step, call in recording.calls() if call.succeeded and step not in blamed]
-    done = Counter(call.tool for _, call in replay.calls() if call.succeeded)
-    if missing := [tool for tool in owed if is_write(tool) and not done[tool]]:
-        return f"the agent never completed {missing[0]}, as it did in the recording"
-    if not replay.calls() and (owed or len(recording.calls()) > len(blamed)):
-        return "the agent used no tool, as it did in the recording"
-    if (
-        evidence.completion == "agent_ended"
-        and not done
-        and replay.user_turns * 2 < recording.user_turns
-    ):
-        return "the agent hung up on the caller"
+    owed = _owed_tools(case)
+    if writes := sorted(filter(is_write, owed - _tools_used(replay))):
+        return f"the agent never completed {writes[0]}, which it did in the recording"
+    if owed and not replay.calls():
+        return "the agent used no tool, and in the recording it did"
     return None
 
 
 def _avoided(evidence: Evidence) -> str | None:
-    if _says_what_should_happen(evidence.case) or evidence.reworded:
-        return None
+    case, replay = evidence.case, evidence.conversation
     outcomes = {verdict.check: verdict.outcome for verdict in evidence.report.verdicts}
-    for failure in evidence.case.failures:
+    for failure in case.failures:
         if outcomes.get(failure.check) != "pass":
-            return (
-                f"{failure.check} no longer applies, which doesn't show that it is met; if that "
-                "is the fix, say what should happen instead in a checkpoint or an end_state"
-            )
+            return f"{failure.check} no longer applies, which doesn't show that it is met"
+    owed, used = _owed_tools(case), _tools_used(replay)
+    got_things_done = (owed and owed <= used) or any(map(is_write, used))
+    recorded_turns = case.conversation.user_turns if case.conversation else 0
+    if not got_things_done and 0 < replay.user_turns * 2 <= recorded_turns:
+        return f"the call ended after {replay.user_turns} of the recording's {recorded_turns} turns"
     return None
+
+
+def _owed_tools(case: Case) -> set[str]:
+    """What the recording got done. What the failure itself consisted of may well be gone."""
+    blamed = {failure.step for failure in case.failures}
+    calls = case.conversation.calls() if case.conversation else []
+    return {call.tool for step, call in calls if call.succeeded and step not in blamed}
+
+
+def _tools_used(replay: Conversation) -> set[str]:
+    return {call.tool for _, call in replay.calls() if call.succeeded}
 
 
 def _says_what_should_happen(case: Case) -> bool:

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.replaying import CHECK, case_of, python_agent, recording, replay
 from tracetwin.replay.callers.caller import Branch
+from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import Checkpoint
 from tracetwin.replay.runs.divergence import align, first_divergence
 from tracetwin.replay.runs.results import Divergence
@@ -74,6 +75,19 @@ def test_hanging_up_as_the_recording_did_is_not_taken_for_a_completed_call(tmp_p
     call.steps[0].content = "Can you file my claim?"
     agent = python_agent(tmp_path, "def build(): return lambda text: None")
     assert replay(agent, case_of(call, suite), suite=suite).status == "reproduced"
+
+
+def test_saying_goodbye_before_the_failing_turn_is_not_a_fix(tmp_path):
+    suite, call = suite_of({"type": "MustNotSay", "text": "filed"}), recording()
+    del call.steps[3]
+    result = replay(python_agent(tmp_path, IDLE), case_of(call, suite), suite=suite)
+    assert result.status == "inconclusive"
+    assert "after 1 of the recording's 2 turns" in result.reason
+
+
+def test_a_case_with_nothing_to_judge_it_by_is_not_green(tmp_path):
+    case = Case(id="empty", caller={"objective": "Hello."})
+    assert replay(python_agent(tmp_path, IDLE), case, suite=suite_of()).status == "inconclusive"
 
 
 def test_leaving_out_a_forbidden_call_is_a_fix(tmp_path):

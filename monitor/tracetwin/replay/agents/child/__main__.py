@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 import threading
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -44,15 +45,16 @@ def main(role: str, descriptor: str, options: dict[str, Any]) -> None:
         hold_conversation(channel, agent)
         return
     # A copy would lack the import's threads, and would share its connections with the others.
-    # OpenTelemetry restarts its own threads.
-    forks = (
-        sys.platform == "linux"
-        and all(thread.name.startswith(("Main", "Otel")) for thread in threading.enumerate())
-        and _open_sockets() == sockets_before
-    )
+    forks = sys.platform == "linux" and not _has_threads() and _open_sockets() == sockets_before
     gc.freeze()  # Or each copy's collector would touch, and so duplicate, every page.
     channel.sendall(encode(type="ready", forks=forks))
     _supervise(channel, agent if forks else None, options)
+
+
+def _has_threads() -> bool:
+    """Native ones too, but not OpenTelemetry's, which it restarts after a fork."""
+    restarted = sum(thread.name.startswith("Otel") for thread in threading.enumerate())
+    return len(list(Path("/proc/self/task").iterdir())) > 1 + restarted
 
 
 def _open_sockets() -> int:
@@ -78,8 +80,9 @@ def _supervise(control: socket.socket, agent: LoadedAgent | None, options: dict[
 
 
 def _fork(control: socket.socket, channel: socket.socket, agent: LoadedAgent) -> int:
-    if pid := os.fork():
-        return pid
+    with warnings.catch_warnings(action="ignore"):  # About threads, which were looked for.
+        if pid := os.fork():
+            return pid
     try:
         os.setsid()
         control.close()
