@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.cli import json_lines, tracetwin
+from tests.support.model_server import model_server, says
 
 SUITE = """\
 checks:
@@ -108,3 +109,20 @@ def test_a_learned_check_fails_nothing_until_it_is_promoted(tmp_path):
 def test_the_schema_describes_each_option():
     schema = json.loads(tracetwin("schema").stdout)
     assert "caller" in schema["$defs"]["MaxTurns"]["properties"]["max"]["description"]
+
+
+def test_a_judge_asks_the_configured_model_once_however_often_it_is_run(check, tmp_path):
+    suite = "checks: [{type: Judge, rubric: Be kind.}]"
+    assert json_lines(check(GOOD, "--json", suite=suite))[0]["results"][0]["outcome"] == "skip"
+    with model_server(lambda _: says('{"outcome": "fail", "reason": "Curt", "step": 3}')) as server:
+        config = {
+            "sources": [
+                {"name": "a", "type": "file", "path": "calls.jsonl", "suite": "suite.yaml"}
+            ],
+            "model": {"name": "openai/judge", "api_base": server.url, "api_key": "unused"},
+        }
+        (tmp_path / "tracetwin.yaml").write_text(json.dumps(config))
+        first, second = (check(GOOD, suite=suite).stdout for _ in range(2))
+    assert "judge, step 3: the model says: Curt" in first
+    assert "(not deterministic)" in first
+    assert (second, len(server.requests)) == (first, 1)
