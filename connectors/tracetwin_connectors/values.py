@@ -9,6 +9,8 @@ from typing import Any
 
 import msgspec
 
+from tracetwin_evaluators.values import is_mask
+
 MAX_TEXT = 1_000_000
 """Characters of one message, or bytes of one call's arguments or result. The rest is cut."""
 MAX_DEPTH = 64
@@ -20,7 +22,6 @@ MARK_ENDS = frozenset("]>_*@")
 MASKED = "content was masked before it was traced"
 TRUNCATED = "content was truncated before it was traced"
 
-_MASK = re.compile(r"[\[<_*]+[a-z ]*(redacted|masked|hidden|scrubbed)[^\]>]*[\]>_*]+|\*{3,}", re.I)
 _TRUNCATION = re.compile(r"[\[<][. ]*truncated[^\]>]*[\]>]$|\|source=[a-z_0-9]+@@@$", re.I)
 _MAX_PYTHON_LITERAL = 200_000
 _MAX_ENCODINGS = 4
@@ -151,7 +152,7 @@ def why_missing(value: Any) -> str | None:
         return None
     if value.endswith(_CUT):
         return "a value was over the limit of size or depth, and was cut"
-    if len(value) < 200 and _MASK.fullmatch(value):
+    if is_mask(value):
         return MASKED
     return TRUNCATED if _TRUNCATION.search(value[-60:]) else None
 

@@ -11,9 +11,8 @@ from tracetwin_connectors.assembly.steps import answer
 from tracetwin_connectors.assembly.transcript import Entry
 from tracetwin_connectors.assembly.tree import Execution, Turn
 from tracetwin_connectors.dialects.item import Item
-from tracetwin_connectors.values import why_missing
+from tracetwin_connectors.values import encode, why_missing
 from tracetwin_evaluators.conversation import ToolCall
-from tracetwin_evaluators.values import key as canonical
 
 Call = tuple[Entry, ToolCall]
 
@@ -42,7 +41,7 @@ def settle_calls(
         if record.kind == "tool":
             request, args = contents.items[record.input[0]], contents.values[record.input[0]]
             tool = waiting.tool_meant(execution.trace_id, request, args)
-            call = waiting.take(execution, tool, request.call_id, canonical(args))
+            call = waiting.take(execution, tool, request.call_id, contents.keys[record.input[0]])
             if call is None and tool == request.tool and _is_a_call_of_its_own(execution, tool):
                 call = _unasked_call(execution, request, contents)
                 unasked.append(call[0])
@@ -66,12 +65,11 @@ class _Waiting:
     def __init__(self, calls: list[Call], traced: set[str | None]) -> None:
         self._traced = traced
         self._by_tool: dict[str, list[Call]] = {}
-        self._args = {entry: canonical(step.args) for entry, step in calls}
-        self._clues: dict[tuple[str, str | None], str] = {}
+        self._clues: dict[tuple[str, object], str] = {}
         """By trace, the tool that was asked for with a call id, some arguments or a name."""
         for entry, step in sorted(calls, key=lambda call: _asked_at(call[0])):
             self._by_tool.setdefault(step.tool, []).append((entry, step))
-            for clue in (step.call_id, step.args and self._args[entry], step.tool.lower()):
+            for clue in (step.call_id, step.args and encode(step.args), step.tool.lower()):
                 if clue:
                     self._clues[entry.turn.trace_id, clue] = step.tool
 
@@ -85,11 +83,11 @@ class _Waiting:
             if tool := self._clues.get((trace_id, clue)):
                 return tool
         # Equal arguments prove little, unless that call still waits and no span has its name.
-        tool = self._clues.get((trace_id, canonical(args)))
+        tool = self._clues.get((trace_id, encode(args)))
         return tool if tool and self._by_tool[tool] and tool not in self._traced else name
 
     def take(
-        self, execution: Execution, tool: str, call_id: str | None, args: str | None
+        self, execution: Execution, tool: str, call_id: str | None, key: int | None
     ) -> Call | None:
         record = execution.record
         calls = self._by_tool.get(tool, [])
@@ -100,7 +98,7 @@ class _Waiting:
             entry, step = calls[index]
             same_id = call_id is not None and call_id == step.call_id
             same_trace = entry.turn.trace_id == execution.trace_id
-            same_args = self._args[entry] == args
+            same_args = entry.key == key
             wait = record.started_at - _asked_at(entry)
             if same_id or same_args:
                 may_be = True

@@ -26,7 +26,8 @@ def find_gaps(trees: list[Tree], steps: list[Step], contents: Contents) -> list[
             is_made_up_for = record.kind != "llm" and record.gap in (BLANK_TOOL, TRUNCATED)
             if not (is_made_up_for and tree.exchanges):
                 gaps.add(record.gap)
-            if record.ended_at is None and (record.kind in ("llm", "tool") or not record.parent_id):
+            matters = record.kind in ("llm", "tool") or record.parent_id is None
+            if matters and record.ended_at is None and not record.output:
                 gaps.add("a span never finished")
         if not tree.has_root and (any_root or not _has_a_remote_parent(tree)):
             gaps.add("a trace's root span is missing")

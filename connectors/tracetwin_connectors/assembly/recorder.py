@@ -6,10 +6,11 @@ from typing import Any
 
 from tracetwin_connectors.assembly.records import BLANK_TOOL, ItemTable, Labels, Record, Scrub
 from tracetwin_connectors.dialects import payloads
+from tracetwin_connectors.dialects.facts import FACTS, Facts
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
-from tracetwin_connectors.dialects.payloads import Facts
 from tracetwin_connectors.dialects.schemas import read_schemas
+from tracetwin_connectors.dialects.tool_spans import tool_outcome, tool_request
 from tracetwin_connectors.rules import ReadingRules, attribute
 from tracetwin_connectors.span import REPLAY_TAG, Span
 from tracetwin_connectors.values import (
@@ -69,7 +70,7 @@ class Recorder:
         self._schemas = _Repeats(self._read_schemas)
 
     def record(self, span: Span) -> Record:
-        facts = payloads.FACTS.find(span)
+        facts = FACTS.find(span)
         about = self._labels(span, facts)
         record = Record(
             span.id,
@@ -93,8 +94,8 @@ class Recorder:
             self._model_call(record, span, facts)
         elif span.kind == "tool":
             record.kind = "tool"
-            record.input = self._keep([payloads.tool_request(span, facts)]) or ()
-            if outcome := payloads.tool_outcome(span, facts):
+            record.input = self._keep([tool_request(span, facts)]) or ()
+            if outcome := tool_outcome(span, facts):
                 record.output = self._keep([outcome]) or ()
             elif span.input is None and "args" not in facts and span.error is None:
                 record.gap = BLANK_TOOL

@@ -131,7 +131,12 @@ class Tree:
             if record.parent_id and _holds_a_turn(record)
             if not (place.holder or place.tool or place.in_guardrail)
         ]
-        if len(holders) > 1 and not has_calls:  # One trace for a whole call.
+        # One trace may hold a whole call. Spans with different names are rather stages of a turn.
+        if (
+            len(holders) > 1
+            and not has_calls
+            and not (roots and holders[0].name != holders[1].name)
+        ):
             return [
                 Turn(self._trace_id, r.started_at, r.end, r.id, r.input, r.output) for r in holders
             ]

@@ -30,7 +30,7 @@ def transcribe(turns: list[Turn], contents: Contents) -> tuple[Transcript, list[
             if exchange.place.interrupted and type(step := _last_step(transcript)) is Message:
                 step.interrupted |= step.role == "assistant"
         entries = transcript.entries[first:]
-        _restore_utterance(entries, turn, contents)
+        _restore_utterance(entries, turn, contents, is_alone=len(turns) == 1)
         if first == 0:
             instructions = _drop_instructions(entries, turn, contents)
         if entries or first == 0 or turn.did_work:
@@ -56,12 +56,16 @@ def _add_given(transcript: Transcript, turn: Turn) -> None:
         transcript.add_history(history, turn, turn.started_at)
 
 
-def _restore_utterance(entries: list[Entry], turn: Turn, contents: Contents) -> None:
+def _restore_utterance(
+    entries: list[Entry], turn: Turn, contents: Contents, is_alone: bool
+) -> None:
     """A template that was put around the user's words is not the user speaking."""
     live = [entry.step for entry in entries if entry.is_live]
     words = contents.text(contents.utterance(turn.given))
     if len(live) == 1 and type(step := live[0]) is Message:
         step.span_id = turn.span_id
+        if is_alone and words.count(" ") < 2:  # A job's parameter, as likely as speech.
+            return
         if (
             words
             and words in step.content

@@ -4,54 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracetwin_connectors.dialects import DIALECTS
+from tracetwin_connectors.dialects.facts import Facts
 from tracetwin_connectors.dialects.flat import numbered
-from tracetwin_connectors.dialects.gemini import function_response
-from tracetwin_connectors.dialects.item import Item, call, result
+from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
 from tracetwin_connectors.dialects.prose import transcript
-from tracetwin_connectors.span import Aliases, Span
+from tracetwin_connectors.span import Span
 from tracetwin_connectors.values import (
     as_dict,
     as_list,
     decoded,
     encode,
-    is_true,
-    label,
     pick,
     storable,
 )
 
-Facts = dict[str, Any]
-
-END_REASONS = ("ended_reason", "endedReason", "end_reason", "disconnection_reason", "close_reason")
-FACTS = Aliases(
-    request="""gen_ai.input.messages ai.prompt.messages ai.prompt gcp.vertex.agent.llm_request
-        lk.chat_ctx lk.pii.chat_ctx pydantic_ai.all_messages all_messages_events input""",
-    response="gen_ai.output.messages gcp.vertex.agent.llm_response output",
-    events="events",
-    reply="ai.response.text ai.response.object lk.response.text lk.pii.response.text final_result",
-    requested="ai.response.toolCalls lk.response.function_calls lk.pii.response.function_calls",
-    prompts="llm.prompts",
-    utterance="lk.user_input lk.pii.user_input",
-    system="gen_ai.system_instructions system_instructions system_instruction system",
-    tools="gen_ai.tool.definitions ai.prompt.tools tools",
-    parameters="model_request_parameters",
-    tool="gen_ai.tool.name tool.name ai.toolCall.name lk.function_tool.name traceloop.entity.name",
-    call_id="""gen_ai.tool.call.id tool.id tool_call.id ai.toolCall.id lk.function_tool.id
-        lc_tool_call_id tool_call_id""",
-    args="""gen_ai.tool.call.arguments gen_ai.tool.arguments ai.toolCall.args ai.toolCall.input
-        gcp.vertex.agent.tool_call_args lk.function_tool.arguments lk.pii.function_tool.arguments
-        tool_arguments""",
-    result="""gen_ai.tool.call.result ai.toolCall.result ai.toolCall.output
-        gcp.vertex.agent.tool_response lk.function_tool.output lk.pii.function_tool.output
-        tool_response""",
-    failed="lk.function_tool.is_error",
-    agent="gen_ai.agent.name lc_agent_name agent.name agent_name lk.agent_label graph.node.id",
-    role="ls_agent_type",
-    graph_node="langgraph_node",
-    interrupted="lk.interrupted turn.was_interrupted interrupted",
-    end_reason=" ".join(END_REASONS),
-)
 _HISTORY = ("messages", "contents", "input", "items", "prompt", "prompts", "tool_outputs")
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction", "system_prompt")
 _UTTERANCE = (
@@ -59,12 +26,11 @@ _UTTERANCE = (
     *("new_message", "user_prompt", "user_query", "user_text", "prompt", "text", "task", "content"),
 )
 _REPLIES = ("reply", "answer", "response", "output", "message", "content", "text", "raw")
-_TOOL_SPAN_PREFIXES = ("execute_tool ", "running tool: ", "tool.", "tool: ", "Tool: ", "tool_call ")
 
 
 def requests(span: Span, facts: Facts, is_model: bool) -> Iterator[tuple[list[Any], Any]]:
     """Each list that may be the span's input messages, best first, with the request it is in."""
-    values = [_arguments(_unless_scalar(span.input)), decoded(facts.get("request"))]
+    values = [called_with(_unless_scalar(span.input)), decoded(facts.get("request"))]
     for value in values:
         if (messages := _history(value)) is not None:
             yield messages, value
@@ -84,7 +50,7 @@ def _unless_scalar(raw: Any) -> Any:
     return raw if type(value) in (int, float, bool) else value
 
 
-def _arguments(value: Any) -> Any:
+def called_with(value: Any) -> Any:
     """A decorated function's `{args, kwargs}`, as the values that it was called with."""
     if type(value) is not dict or not ("kwargs" in value or "args" in value) or "lc" in value:
         return value
@@ -149,7 +115,7 @@ def system_prompt(facts: Facts, *holders: Any) -> Any:
     for holder in holders:
         if prompt := pick(holder, *_SYSTEM) or pick(pick(holder, "config"), *_SYSTEM):
             return prompt
-    return facts.get("system")
+    return None if looks_cut_off(facts.get("system")) else facts.get("system")
 
 
 def tool_definitions(span: Span, facts: Facts, request: Any, response: Any) -> Any:
@@ -239,38 +205,3 @@ def turn_output(span: Span, facts: Facts) -> list[Any]:
     if type(value) is str:
         return [] if looks_cut_off(value) else [{"role": "assistant", "content": value}]
     return as_list(_joined_stream(value))
-
-
-def tool_request(span: Span, facts: Facts) -> Item:
-    name = label(facts.get("tool")) or span.name
-    if "tool" not in facts and name.startswith(_TOOL_SPAN_PREFIXES):
-        name = name.removeprefix(next(p for p in _TOOL_SPAN_PREFIXES if name.startswith(p)))
-    args = _arguments(decoded(facts.get("args", span.input)))
-    if args is None:
-        args = pick(next(iter(as_list(decoded(facts.get("request")))), None), "content")
-    if type(args) is dict and len(args) == 1:
-        args = as_dict(pick(args, "input", "inputs")) or args
-    return call(name, _arguments(args), facts.get("call_id"))
-
-
-def tool_outcome(span: Span, facts: Facts) -> Item | None:
-    raw = facts.get("result", span.output)
-    if raw is None and (choices := as_list(decoded(facts.get("response")))):
-        raw = pick(
-            next(iter(as_list(pick(choices[0], "parts"))), choices[0]), "response", "content"
-        )
-    value = decoded(raw)
-    if raw is None or looks_cut_off(value):
-        return None
-    if type(value) is dict:
-        if "goto" in value and "update" in value:  # LangGraph's steering, which no model sees.
-            return None
-        if "response" in value and value.get("name") == facts.get("tool", span.name):
-            return function_response(value)
-        if "gcp.vertex.agent.tool_response" in span.attributes:
-            return function_response({"response": value})
-        if "tool_call_id" in value or "tool_call_id" in as_dict(pick(value, "kwargs", "data")):
-            return next(
-                (i for i in read_message(value, "result") or () if i.kind == "result"), None
-            )
-    return result(value, failed=is_true(facts.get("failed")))

@@ -39,9 +39,6 @@ class FileSettings(SourceSettings):
 
 
 class FileReader(Reader):
-    final = False
-    """Set for a read that no other follows, so that nothing half-written is waited for."""
-
     def __init__(self, settings: FileSettings) -> None:
         self._settings = settings
         self._occurrences: dict[tuple[int, int], Counter[str]] = {}

@@ -139,7 +139,8 @@ def status_error(code: Any, message: Any, events: Any) -> str | None:
 
 
 def total_tokens(usage: Any) -> int | None:
-    usage = as_dict(usage)
+    if not (usage := as_dict(usage)):
+        return None
     return _tokens(
         {
             "tokens": pick(usage, "total", "total_tokens"),

@@ -1,0 +1,56 @@
+"""The call and the result in a tool's span, out of their frameworks' wrappings."""
+
+from typing import Any
+
+from tracetwin_connectors.dialects.facts import Facts
+from tracetwin_connectors.dialects.gemini import function_response
+from tracetwin_connectors.dialects.item import Item, call, result
+from tracetwin_connectors.dialects.messages import read_message
+from tracetwin_connectors.dialects.payloads import called_with, looks_cut_off
+from tracetwin_connectors.span import Span
+from tracetwin_connectors.values import as_dict, as_list, decoded, is_true, label, pick
+
+_TOOL_SPAN_PREFIXES = ("execute_tool ", "running tool: ", "tool.", "tool: ", "Tool: ", "tool_call ")
+
+
+def tool_request(span: Span, facts: Facts) -> Item:
+    name = label(facts.get("tool")) or span.name
+    if "tool" not in facts and name.startswith(_TOOL_SPAN_PREFIXES):
+        name = name.removeprefix(next(p for p in _TOOL_SPAN_PREFIXES if name.startswith(p)))
+    # A vendor's own fields come first, because it may cut attributes short.
+    args = decoded(facts.get("args", facts.get("request")) if span.input is None else span.input)
+    if type(args) is list and len(args) == 1 and pick(args[0], "role", "event.name"):
+        args = decoded(pick(args[0], "content") or pick(_first(args[0].get("parts")), "arguments"))
+    args = called_with(args)
+    if type(args) is dict and len(args) == 1:
+        args = as_dict(pick(args, "input", "inputs")) or args
+    return call(name, called_with(args), facts.get("call_id"))
+
+
+def tool_outcome(span: Span, facts: Facts) -> Item | None:
+    raw = facts.get("result", facts.get("response")) if span.output is None else span.output
+    value = decoded(raw)
+    if type(value) is list and len(value) == 1 and pick(value[0], "role") in ("tool", "assistant"):
+        value = decoded(
+            pick(value[0], "content") or pick(_first(value[0].get("parts")), "response")
+        )
+    elif type(value) is dict and value.keys() == {"message", "id"} and "call_id" in facts:
+        value = decoded(value["message"])  # The attributes of a `gen_ai.choice` event.
+    if raw is None or looks_cut_off(value):
+        return None
+    if type(value) is dict:
+        if "goto" in value and "update" in value:  # LangGraph's steering, which no model sees.
+            return None
+        if "response" in value and value.get("name") == facts.get("tool", span.name):
+            return function_response(value)
+        if "gcp.vertex.agent.tool_response" in span.attributes:
+            return function_response({"response": value})
+        if "tool_call_id" in value or "tool_call_id" in as_dict(pick(value, "kwargs", "data")):
+            return next(
+                (i for i in read_message(value, "result") or () if i.kind == "result"), None
+            )
+    return result(value, failed=is_true(facts.get("failed")))
+
+
+def _first(values: Any) -> Any:
+    return next(iter(as_list(values)), None)
