@@ -39,7 +39,7 @@ class Runtime:
         from tracetwin.models.model import Model
 
         config = self.config
-        return config.model and Model(config.model, self.database, config.privacy)
+        return Model(config.model, self.database, config.privacy) if config.model else None
 
     def healthy(self) -> bool:
         """False only where a restart would help, which it doesn't in another system's outage."""

@@ -61,7 +61,9 @@ class Inputs:
         if not self._config_path.exists():
             return None
         config = self.config or load_config(self._config_path)
-        return config.model and Model(config.model, Database(config.database), config.privacy)
+        if config.model is None:
+            return None
+        return Model(config.model, Database(config.database), config.privacy)
 
     def finish(self) -> None:
         """A result that leaves some input out must not pass for a whole one."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 from opentelemetry.sdk.trace import TracerProvider
@@ -90,7 +91,7 @@ class Story:
         self._chapter(3, f"Case {case_id} is replayed against a twin of the tools")
         for agent, release in (("production", BAD), ("candidate", FIXED)):
             replay_id = self.runtime.replays.submit(case_id, agent)
-            status, reason = self._wait("the replay", lambda id=replay_id: self._outcome(id))
+            status, reason = self._wait("the replay", partial(self._outcome, replay_id))
             colour = "green" if status == "fixed" else "red"
             self._say(Text.assemble(f"{agent} ({release}): ", (status, f"bold {colour}")))
             self._say(f"  {reason or 'every check passes'}")
