@@ -14,9 +14,9 @@ from tracetwin_connectors.assembly.steps import (
     handoff_steps,
     transfer_target,
 )
-from tracetwin_connectors.dialects.facts import END_REASONS
 from tracetwin_connectors.dialects.item import Item, arguments
 from tracetwin_connectors.dialects.messages import is_prose, read_message
+from tracetwin_connectors.dialects.payloads import END_REASONS
 from tracetwin_connectors.dialects.prose import observation
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules, metadata_value

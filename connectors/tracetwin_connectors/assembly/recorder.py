@@ -6,9 +6,9 @@ from typing import Any
 
 from tracetwin_connectors.assembly.records import BLANK_TOOL, ItemTable, Labels, Record, Scrub
 from tracetwin_connectors.dialects import payloads
-from tracetwin_connectors.dialects.facts import FACTS, Facts
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
+from tracetwin_connectors.dialects.payloads import FACTS, Facts
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.dialects.tool_spans import tool_outcome, tool_request
 from tracetwin_connectors.rules import ReadingRules, attribute

@@ -141,18 +141,17 @@ class Tree:
                 Turn(self._trace_id, r.started_at, r.end, r.id, r.input, r.output) for r in holders
             ]
         sources = roots + (holders if len(holders) == 1 else [])
-        return [
-            Turn(
-                self._trace_id,
-                self.records[0].started_at,
-                max([record.end for record in sources or self.records]),
-                sources[0].id if sources else None,
-                next((r.input for r in sources if not self._setup.issuperset(r.input)), None)
-                or next((record.input for record in sources), ()),
-                next((record.output for record in sources if record.output), ()),
-                any(record.kind in ("llm", "tool") for record in self.records),
-            )
-        ]
+        with_talk = [record for record in sources if not self._setup.issuperset(record.input)]
+        turn = Turn(
+            self._trace_id,
+            self.records[0].started_at,
+            max([record.end for record in sources or self.records]),
+            sources[0].id if sources else None,
+            next((record.input for record in with_talk or sources), ()),
+            next((record.output for record in sources if record.output), ()),
+            any(record.kind in ("llm", "tool") for record in self.records),
+        )
+        return [turn]
 
     def _exchange(self, record: Record, place: Place) -> Exchange:
         setup = self._setup

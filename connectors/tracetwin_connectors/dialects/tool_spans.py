@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from tracetwin_connectors.dialects.facts import Facts
 from tracetwin_connectors.dialects.gemini import function_response
 from tracetwin_connectors.dialects.item import Item, call, result
 from tracetwin_connectors.dialects.messages import read_message
-from tracetwin_connectors.dialects.payloads import called_with, looks_cut_off
+from tracetwin_connectors.dialects.payloads import Facts, called_with, looks_cut_off
 from tracetwin_connectors.span import Span
 from tracetwin_connectors.values import as_dict, as_list, decoded, is_true, label, pick
 

@@ -1,7 +1,7 @@
 """Follows one file, or a folder that keeps growing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from pathlib import Path
@@ -50,7 +50,7 @@ class FileReader(Reader):
         count = f"{len(files):,} file{'s' * (len(files) != 1)}"
         return f"{count} ({megabytes:,.1f} MB) at {self._settings.path}"
 
-    def read(self, cursor: Any, now: datetime) -> Iterator[Batch]:
+    def read(self, cursor: Any, now: datetime) -> Generator[Batch, None, None]:
         return _Poll(self._settings, cursor, now, self.final, self._occurrences).batches()
 
 
@@ -86,7 +86,7 @@ class _Poll:
         self._batch = Batch(cursor=None)
         self._size = self._rows = self._read_bytes = self._unread_bytes = 0
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Generator[Batch, None, None]:
         root, marks = self._settings.path, self._position.files
         stamps = _stamps(root)
         names = {path: str(path.relative_to(root)) for path in stamps}

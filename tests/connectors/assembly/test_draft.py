@@ -141,7 +141,7 @@ def damaged(position, **fields):
         (damaged(2, input="<redacted>", output="<redacted>"), "masked"),
         (damaged(3, input='{"messages": [{"role": "us'), "truncated"),
         (damaged(3, output="Book…[truncated]"), "truncated"),
-        (damaged(2, ended_at=None), "never finished"),
+        (damaged(2, ended_at=None, output=None), "never finished"),
         (booking().spans[:2], "no recorded result"),
         ([replace(s, input=None, output=None) for s in booking().spans], "not recorded"),
         ([replace(booking().spans[2], parent_id=None)], "only tool calls"),
