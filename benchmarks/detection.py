@@ -119,6 +119,16 @@ def bursty_false_incidents(months):
     return len(stream.findings) / months, each, len(stream.detector.dump())
 
 
+def fragmented_false_incidents(months):
+    """The worst case for the tests within versions: all three dimensions split the traffic."""
+    stream = Stream(CHECKS, seed=2)
+    pick = stream.random.randrange
+    for n in range(MONTH * months):
+        prompt = f"{n // 3000}.{pick(5)}"
+        stream.add(BASELINE, release=str(n // 667), model=str(pick(2)), prompt=prompt)
+    return len(stream.findings) / months
+
+
 def canary_delay(rise, seeds=40):
     found, named = [], 0
     for seed in range(seeds):
@@ -178,6 +188,8 @@ def main():
     print(
         f"| Cost of that for 20 checks | {each * 1e6:.0f} µs each, {size / 1000:.0f} kB of state |"
     )
+    false = fragmented_false_incidents(months)
+    print(f"| A release a day, two models, five prompts, {months} months | {false:.2f} a month |")
     short = delays(BASELINE, (0.3, 0.9), history=300, baselines=200, trials=1)
     print(f"| Only 300 of history at 5% | to 30% in {short[0]:.0f}, to 90% in {short[1]:.1f} |")
     print(f"| A canary on a tenth of the traffic, 5% to 20% | {canary_delay(0.2)} |")

@@ -35,7 +35,7 @@ class Stream:
         )
         observation = Observation(outcomes, (*traits, *versions.items()), at, caller, complete)
         changed = self.detector.observe(self.detector.sequence + 1, observation, self.settings)
-        self.findings += [finding for finding in changed if finding.resolved is None]
+        self.findings += [f for f in changed if f.opened == self.detector.sequence]
 
     def feed(self, count, *rates, **details):
         for _ in range(count):

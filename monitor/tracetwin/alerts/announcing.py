@@ -58,6 +58,7 @@ def announce(
             incident.owed = None
     audible = [incident for incident in audible if only_kind in (None, incident.kind)]
     _announce_openings(session, config, [i for i in audible if i.owed == "opened"], now)
+    _announce_worsening(session, config, [i for i in audible if i.owed == "worsened"], now)
     announce_resolutions(session, config, [i for i in audible if i.owed == "resolved"], now)
     _remind(session, config, audible, now)
 
@@ -162,6 +163,18 @@ def _began_together(later: IncidentRow, earlier: IncidentRow) -> bool:
     # Onsets are estimates, about as uncertain as detection is slow.
     leeway = later.opened_sequence - later.began_sequence
     return bool(causes[0] & causes[1]) or later.began_sequence - leeway <= earlier.opened_sequence
+
+
+def _announce_worsening(
+    session: Session, config: Config, incidents: Sequence[IncidentRow], now: datetime
+) -> None:
+    for incident in incidents:
+        # Whoever acknowledged it took on something milder.
+        incident.owed, incident.acknowledged_by, incident.reminded_at = None, None, now
+        _call_webhooks(session, config, "worsened", incident, now)
+    for members in _by_message(incidents):
+        lines = [line for incident in members for line in _lines("Much worse", incident)]
+        _update(session, config, members[0], "broadcast", lines, now)
 
 
 def _remind(

@@ -26,6 +26,13 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _named(channel: object) -> object:
+    if not channel:
+        raise ValueError('is empty; in YAML a name with # needs quotes, as in "#alerts"')
+    return channel
+
+
+ChannelName = Annotated[str | None, BeforeValidator(_named)]
 SecretUrl = Annotated[SecretStr, AfterValidator(_web_address)]
 SlackUrl = Annotated[SecretUrl, AfterValidator(_slack_address)]
 
@@ -45,7 +52,7 @@ class Matcher(Options):
 class SlackRoute(Matcher):
     """Sends some incidents elsewhere. With neither destination, they are kept out of Slack."""
 
-    channel: str | None = None
+    channel: ChannelName = None
     webhook_url: SlackUrl | None = None
 
     @property
@@ -60,7 +67,7 @@ class SlackSettings(Options):
     webhook_url: SlackUrl | None = None
     token: SecretStr | None = None
     """A bot token with the `chat:write` scope."""
-    channel: str | None = None
+    channel: ChannelName = None
     routes: tuple[SlackRoute, ...] = ()
     """The first that matches is used, and otherwise the destination above."""
     api_url: SlackUrl = SecretStr("https://slack.com/api/")

@@ -42,6 +42,10 @@ class SlackWebhook:
             code = response.body if (response.body or "").isidentifier() else ""
             cause = f"Slack answered {response.status_code} {code}".strip()
             raise refusal(cause, response.status_code, response.headers)
+        if (response.body or "").lstrip().startswith("<"):
+            # The SDK follows redirects, so a mistyped address can end at some page with a 200.
+            cause = "Slack's address answered with a web page, so it is not a webhook"
+            raise DeliveryError(cause, retry_after=MISCONFIGURED_RETRY_SECONDS)
 
 
 class SlackBot:

@@ -58,7 +58,7 @@ def backtest(
         detector.watch_check(check)
     for sequence, (_, _, observation) in enumerate(observed, 1):
         changed = detector.observe(sequence, observation, settings)
-        findings += [finding for finding in changed if finding.resolved is None]
+        findings += [finding for finding in changed if finding.opened == sequence]
     order = [(name, observation.at) for _, name, observation in observed]
     shadows = {check.name for check in suite.checks if check.shadow}
     return Backtest(order, findings, detector.volume.per_month, shadows)

@@ -134,7 +134,7 @@ class Detector(Struct):
     def observe(
         self, sequence: int, observation: Observation, settings: DetectionSettings
     ) -> list[Finding]:
-        """Return the findings that this conversation opened or resolved."""
+        """Return the findings that this conversation opened, worsened or resolved."""
         moment = self._enter(sequence, observation, settings)
         caller = self.callers.visit(observation.caller) if observation.caller else None
         for name, outcome in observation.outcomes:

@@ -56,5 +56,7 @@ class Finding(Struct):
     after: Rate
     suspects: list[Suspect] = []
     """The likeliest first."""
+    worse: Rate | None = None
+    """Where the rate has risen sharply once more: what it was when that was noticed."""
     resolved: int | None = None
     resolution: Resolution | None = None

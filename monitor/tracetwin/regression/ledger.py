@@ -42,6 +42,8 @@ class Ledger:
         incident.before_hits, incident.before_total = finding.before.hits, finding.before.total
         incident.after_hits, incident.after_total = finding.after.hits, finding.after.total
         incident.suspects_json = msgspec.json.encode(finding.suspects).decode()
+        if finding.worse and incident.detail != (detail := f"Worsened to {finding.worse}"):
+            incident.detail, incident.owed = detail, incident.owed or "worsened"
         if finding.resolved is not None and finding.resolution:
             by_traffic = finding.resolution in ("recovered", "withdrawn")
             at = self._time_of(finding.resolved) if by_traffic else self.now

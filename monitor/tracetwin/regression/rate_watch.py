@@ -12,13 +12,14 @@ from tracetwin.regression.rise import Rise, Split, smallest_rise
 from tracetwin.regression.timeline import Timeline
 from tracetwin.regression.watch import Moment, Watch
 
-_COHORT_SURCHARGE = 1.5
+_COHORT_SURCHARGE = 2
 _MOST_COHORTS = 32
 _BASELINE_FOR_A_COHORT = 50
 _OWN_HISTORY = 10
 _FALLS_EVERY = 50
 _RECOVERY_EVIDENCE = 8
 _FEWEST_TO_RECOVER = 20
+_MUCH_WORSE = 3  # An odds ratio.
 
 
 def threshold(rarity: float, baseline: float) -> float:
@@ -32,13 +33,14 @@ def threshold(rarity: float, baseline: float) -> float:
 
 class RateWatch(Watch):
     rise: Rise = field(default_factory=Rise)
+    """While a finding is open it looks for a further rise, which a mild one must not mask."""
     falls: Rise = field(default_factory=Rise)
     """The same test on the misses, so that an improvement becomes the baseline."""
     cohorts: dict[str, Rise] = field(default_factory=dict)
     """The same test within each release, model and prompt, where a canary isn't diluted."""
     recovery: float = 0
     """A CUSUM for the return to the baseline."""
-    recovering_for: int = 0
+    recovering_since: int = 0
     explain_at: int = 0
 
     @property
@@ -117,7 +119,7 @@ class RateWatch(Watch):
         finding = Finding(
             self.kind, self.subject, split.began, moment.sequence, split.before, after, suspects
         )
-        self.recovery = self.recovering_for = self.explain_at = 0
+        self.rise, self.recovery, self.explain_at = Rise(), 0, 0
         self.open(finding, moment)
         return True
 
@@ -134,30 +136,53 @@ class RateWatch(Watch):
 
     def _follow(self, finding: Finding, hit: bool, moment: Moment) -> None:
         finding.after += Rate(hit, 1)
-        if finding.after.total >= self.explain_at and finding.began > moment.timeline.first:
-            # More conversations tell suspects apart that tied at first.
+        if hit:
+            self._look_for_worse(finding, moment)
+            self._reconsider_suspects(finding, moment.timeline)
+        else:
+            self.rise.total += 1
+        self._look_for_recovery(finding, hit, moment)
+
+    def _look_for_worse(self, finding: Finding, moment: Moment) -> None:
+        needed = threshold(moment.rarity, finding.after.value)
+        split = self.rise.add_hit(moment.sequence, needed, moment.settings)
+        if split and split.after.value >= times_odds(split.before.value, _MUCH_WORSE):
+            self.rise, finding.worse = Rise(split.after.hits, split.after.total), split.after
+            moment.changed.append(finding)
+
+    def _reconsider_suspects(self, finding: Finding, timeline: Timeline) -> None:
+        """More conversations tell suspects apart that tied at first, until it begins to mend."""
+        is_due = finding.after.total >= self.explain_at and finding.began > timeline.first
+        if is_due and self.recovery < _RECOVERY_EVIDENCE / 2:
             self.explain_at = finding.after.total * 5 // 4
-            found = find_suspects(moment.timeline, self.subject, finding.began)
+            found = find_suspects(timeline, self.subject, finding.began)
             finding.suspects = found or finding.suspects
-        canary = _canary(finding.suspects)
-        if canary and not (members := moment.timeline.having(canary.trait)) & moment.bit:
-            if moment.timeline.is_gone(members, canary.share, moment.sequence):
-                self._recover(finding, moment, "withdrawn")
+
+    def _look_for_recovery(self, finding: Finding, hit: bool, moment: Moment) -> None:
+        timeline, canary = moment.timeline, _canary(finding.suspects)
+        if canary and not (members := timeline.having(canary.trait)) & moment.bit:
+            if timeline.is_gone(members, canary.share, moment.sequence):
+                self._recover(finding, timeline.first + members.bit_length(), moment, "withdrawn")
             return
         good = (finding.before.hits + 0.5) / (finding.before.total + 1)
         # A severe incident that has only become a mild one is not over.
         mild = max(times_odds(good, 4), good + 0.15)
         bad = min((canary.rate if canary else finding.after).value, mild)
         bad = min(max(bad, smallest_rise(good, moment.settings)), 0.9999)
+        if not self.recovery:
+            self.recovering_since = moment.sequence
         self.recovery = max(0, self.recovery + log(good / bad if hit else (1 - good) / (1 - bad)))
-        self.recovering_for = self.recovering_for + 1 if self.recovery else 0
-        if self.recovery >= _RECOVERY_EVIDENCE and self.recovering_for >= _FEWEST_TO_RECOVER:
-            self._recover(finding, moment, "recovered")
+        if self.recovery >= _RECOVERY_EVIDENCE:
+            mended = timeline.rate(self.subject, timeline.since(self.recovering_since))
+            if mended.total >= _FEWEST_TO_RECOVER:
+                self._recover(finding, self.recovering_since, moment, "recovered")
 
-    def _recover(self, finding: Finding, moment: Moment, resolution: Resolution) -> None:
-        moment.timeline.counted[self.subject] &= ~moment.timeline.since(finding.began)
+    def _recover(self, finding: Finding, since: int, moment: Moment, how: Resolution) -> None:
+        timeline = moment.timeline
+        finding.after -= timeline.rate(self.subject, timeline.since(since))
+        timeline.counted[self.subject] &= ~timeline.since(finding.began)
         self.rebase(finding.before)
-        self.resolve(moment, resolution)
+        self.resolve(moment, how)
 
 
 def _trait(key: str) -> tuple[str, str]:

@@ -17,7 +17,7 @@ from tracetwin.regression.settings import DetectionSettings
 SHORTEST_BASELINE = 20
 _FEW_HITS = 18
 _MEMORY = 20_000  # The baseline is the last one to two times this many observations.
-_KNOWN_START_DISCOUNT = 1.5  # One given split has fewer chances to be a fluke than all of them.
+_KNOWN_START_DISCOUNT = 3.0  # One given split has fewer chances to be a fluke than all of them.
 
 _Corner = tuple[int, int, int]
 """Observations and hits so far, and the sequence of the next observation."""

@@ -8,7 +8,7 @@ from tracetwin.regression.timeline import Timeline, Trait
 
 
 class Moment(Struct):
-    """The conversation that is being observed, and the findings that it opened or resolved."""
+    """The conversation that is being observed, and the findings that it changed."""
 
     sequence: int
     bit: int

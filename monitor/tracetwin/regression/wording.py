@@ -30,7 +30,7 @@ RESOLUTIONS = {
     "recovered": "back to normal",
     "withdrawn": "the version that caused it gets no more traffic",
     "accepted": "accepted as the new baseline",
-    "edited": "the check or its source was changed or removed",
+    "edited": "the check was changed or removed",
 }
 
 
@@ -48,7 +48,8 @@ def facts(incident: "IncidentRow") -> list[tuple[str, str]]:
     listed = [("Since", moment(incident.began_at))]
     listed += figures(incident.kind, incident.before, incident.after, incident.suspects)
     if incident.detail:
-        listed.append(("Cause", incident.detail))
+        label = "Cause" if incident.kind == "source_broken" else "Update"
+        listed.append((label, incident.detail))
     return listed
 
 

@@ -65,6 +65,14 @@ def test_an_incidents_whole_life_is_in_one_thread(claims, slack):
     assert slack.messages[-1]["reply_broadcast"]
 
 
+def test_a_mild_incident_does_not_mask_a_severe_one(claims, slack):
+    claims.calls(300, refund=0.3, lookup=1).act(actions.acknowledge)
+    claims.calls(100, refund=1, lookup=1).deliver()
+    assert [incident.status for incident in claims.incidents] == ["open"]
+    assert [reply.startswith("Much worse") for reply in replies(slack)] == [False, True]
+    assert slack.messages[-1]["reply_broadcast"]
+
+
 def test_reminders_come_until_it_is_acknowledged(claims, slack):
     claims.calls(30, refund=1, lookup=1).review(3 * HOUR).review(2 * HOUR).review(HOUR)
     claims.act(actions.acknowledge).review(9 * HOUR).deliver()

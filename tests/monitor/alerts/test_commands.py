@@ -73,6 +73,7 @@ def test_incidents_are_listed_and_accepted_from_the_command_line(claims):
     ("settings", "cause"),
     [
         ({}, "needs a webhook_url"),
+        ({"token": "t", "routes": [{"severities": "critical", "channel": None}]}, "needs quotes"),
         ({"channel": "#a"}, "needs a token"),
         ({"webhook_url": "hooks.slack.com/secret"}, "must be a URL"),
         ({"webhook_url": "http://hooks.slack.com/secret"}, "in the clear"),

@@ -66,6 +66,13 @@ def test_a_wrong_address_keeps_the_message_for_when_it_is_put_right(claims, slac
     assert claims.deliver(15 * MINUTE) == len(slack.messages) == 1
 
 
+def test_a_web_page_is_not_taken_for_a_delivery(claims, slack):
+    claims.configure(slack={"webhook_url": slack.webhook_url})
+    slack.refusals.append((200, "<!DOCTYPE html>", {}))
+    assert claims.calls(30, refund=1, lookup=1).deliver() == 0
+    assert claims.deliver(15 * MINUTE) == len(slack.messages) == 1
+
+
 def test_a_message_that_can_never_be_sent_does_not_hold_up_the_next(claims, slack):
     slack.refusals.append((200, {"ok": False, "error": "invalid_blocks"}, {}))
     claims.calls(30, refund=1, lookup=1).calls(200, lookup=1).deliver()

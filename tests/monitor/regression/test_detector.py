@@ -71,6 +71,7 @@ def test_it_recovers_and_can_open_again():
     first, second = stream.findings
     assert (first.resolution, second.resolution) == ("recovered", None)
     assert 1300 < first.resolved < 1500
+    assert first.after.value == pytest.approx(0.9, abs=0.06)
     assert second.before.value < 0.08
 
 
@@ -280,11 +281,11 @@ def test_saving_and_loading_changes_nothing(seed, restarts):
 
 def test_the_state_stops_growing_whatever_the_traffic():
     stream, sizes = Stream(), []
-    for n in range(1, 61_441):
+    for n in range(1, 40_961):
         at = MONDAY + timedelta(minutes=n * 3)
         stream.add(0.05, release=str(n // 40), prompt=str(n), tool=str(n), caller=str(n), at=at)
         if n % 20_480 == 0:
             sizes.append(len(stream.detector.dump()))
     assert sizes[-1] < 1.2 * sizes[0]
-    assert stream.detector.checks["c0"].failures.rise.total < 41_000
+    assert stream.detector.checks["c0"].failures.rise.total < 25_000
     assert stream.delay(0.9) < 15

@@ -46,7 +46,7 @@ class IncidentRow(SQLModel, table=True):
     shadow: bool = False
     """Its check is in shadow, so it is shown and never announced."""
     detail: str = ""
-    """Why the source can't be read."""
+    """Why the source can't be read, or the rate to which it has worsened."""
 
     began_at: datetime
     opened_at: datetime
@@ -67,7 +67,7 @@ class IncidentRow(SQLModel, table=True):
     acknowledged_by: str | None = None
     silenced_until: datetime | None = None
     owed: str | None = Field(default="opened", index=True)
-    """The news that has yet to be queued: `opened` or `resolved`."""
+    """The news that has yet to be queued: `opened`, `worsened` or `resolved`."""
     announced_at: datetime | None = None
     reminded_at: datetime | None = None
     message_id: int | None = Field(default=None, index=True, sa_type=BIG_INT)
