@@ -137,6 +137,20 @@ def test_a_sender_that_is_always_late_is_never_judged_half_read(server):
     assert reading.watermark > spans[-1].end + 2 * MINUTE
 
 
+@pytest.mark.parametrize("kind", ["langfuse", "langsmith"])
+def test_a_vendors_backlog_of_hours_loses_nothing(kind):
+    with SERVERS[kind]() as server:
+        server.clock = Clock()
+        records = [call(f"c{n}") for n in range(12)]
+        for span in trace_all(records, server.clock() - 30 * MINUTE, 20 * MINUTE):
+            server.add_span(span, span.end + 3 * HOUR * (span.end > server.clock()))
+        reading = reading_of(server)
+        reading.poll()
+        poll_for(reading, 7 * 60, every=15)
+        assert_holds(reading, records)
+        assert len(json.dumps(reading.cursor)) < 1000
+
+
 def test_a_pending_row_holds_nothing_up_and_is_read_again_when_it_finishes(server):
     reading = reading_of(server)
     reading.poll()

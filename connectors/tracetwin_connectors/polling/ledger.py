@@ -8,9 +8,10 @@ from zlib import crc32
 from msgspec import Struct
 
 from tracetwin_connectors.polling.feed import Mark
+from tracetwin_connectors.polling.lag import LATEST
 
 SLICE_SECONDS = 30
-LONGEST_SPAN = timedelta(days=1)
+LONGEST_SPAN = LONGEST_WAIT = timedelta(days=1)
 _FRESH, _PENDING, _SLOTS = 1, 2, 4
 
 
@@ -33,9 +34,12 @@ class Ledger(Struct, kw_only=True):
     """No row that ended before this is expected any more."""
     fresh_from: datetime
     """Rows that started from here on were read after the others, so they are summed apart."""
+    newest: datetime
+    """The latest start of a row that has been read."""
     sums: dict[int, int] = {}
 
     def add(self, mark: Mark) -> None:
+        self.newest = max(self.newest, mark.started_at)
         if _filed_at(mark) >= self.closed:
             slot = self._slot(mark)
             self.sums[slot] = self.sums.get(slot, 0) + _hash(mark)
@@ -69,7 +73,9 @@ class Ledger(Struct, kw_only=True):
             self.sums[slot & ~_FRESH] = self.sums.get(slot & ~_FRESH, 0) + total
         return unread
 
-    def close(self, moment: datetime) -> None:
+    def close(self, listed_at: datetime) -> None:
+        """Silence may be a vendor's backlog, so for a day it is newer rows that close the past."""
+        moment = max(min(self.newest, listed_at) - LATEST, listed_at - LONGEST_WAIT)
         self.closed = max(self.closed, slice_start(slice_of(moment)))
         first_slot = slice_of(self.closed) * _SLOTS
         self.sums = {slot: total for slot, total in self.sums.items() if slot >= first_slot}

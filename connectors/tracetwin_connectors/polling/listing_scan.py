@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from tracetwin_connectors.http import HttpError, TooHeavyError
 from tracetwin_connectors.polling.feed import Feed, Mark, Query
-from tracetwin_connectors.polling.lag import LATEST
-from tracetwin_connectors.polling.ledger import LONGEST_SPAN, slice_of, slice_start
+from tracetwin_connectors.polling.ledger import LONGEST_SPAN, LONGEST_WAIT, slice_of, slice_start
 from tracetwin_connectors.polling.reader import chunks
 from tracetwin_connectors.polling.scan import LONGEST_SPAN_UNFILTERED, Scan, ScanCursor
 from tracetwin_connectors.source import Batch
@@ -24,11 +23,11 @@ _TICK = timedelta(milliseconds=1)
 class ListingScan(Scan[Feed]):
     """Each poll lists what ended since the last watermark.
 
-    The last `LATEST` is listed in full on each poll too while that is one page, and more rarely
-    the more pages it takes. Only a full listing closes a stretch of time.
+    All that the ledger has open is listed on each poll too while that is one page, and more
+    rarely the more pages it takes. Only a full listing closes a stretch of time.
     """
 
-    OPEN_FOR = LATEST
+    OPEN_FOR = LONGEST_WAIT
     _filters_by_end = True
 
     def audit(self, cursor: ScanCursor, now: datetime) -> Iterator[Batch]:
@@ -53,11 +52,13 @@ class ListingScan(Scan[Feed]):
         cursor.listed_at = now
         if is_full:
             cursor.fully_listed_at, cursor.full_listing_rows = now, len(listing)
-            ledger.close(now - LATEST)
+            ledger.close(now)
 
     def note(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
         for mark in marks:
             cursor.ledger.add(mark)
+        if cursor.fully_listed_at == cursor.listed_at:
+            cursor.ledger.close(cursor.listed_at)
 
     def forget_window(self, cursor: ScanCursor) -> None:
         """A sum that counts a row twice fits no prefix, which the next audit puts right."""

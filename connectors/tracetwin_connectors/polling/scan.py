@@ -57,7 +57,7 @@ class ScanCursor(Cursor, kw_only=True):
 
     def rewind(self, start: datetime) -> None:
         self.begin = min(self.begin, start)
-        self.head = self.ledger.fresh_from = min(self.head, start)
+        self.head = self.ledger.fresh_from = self.ledger.newest = min(self.head, start)
         self.window = self.backfill_from = None
         self.ledger.sums = {}
 
@@ -75,7 +75,7 @@ class Scan(ABC, Generic[AnyFeed]):
 
     def start(self, begin: datetime, now: datetime) -> ScanCursor:
         closed = slice_start(slice_of(max(begin, now - self.OPEN_FOR)))
-        ledger = Ledger(closed=closed, fresh_from=begin)
+        ledger = Ledger(closed=closed, fresh_from=begin, newest=begin)
         return ScanCursor(
             begin=begin,
             head=begin,
