@@ -32,7 +32,7 @@ def find_gaps(trees: list[Tree], steps: list[Step], contents: Contents) -> list[
         if not tree.has_root and (any_root or not _has_a_remote_parent(tree)):
             gaps.add("a trace's root span is missing")
     if _has_unread_calls(trees, contents):
-        gaps.add("a model call's messages were not recorded")
+        gaps.add("a model call's messages were not recorded, or are in an unknown shape")
     return sorted(gap for gap in gaps if gap)
 
 
@@ -43,11 +43,20 @@ def _has_a_remote_parent(tree: Tree) -> bool:
 
 
 def _has_unread_calls(trees: list[Tree], contents: Contents) -> bool:
-    """Whether a model call has no output, and nothing that follows makes up for it."""
+    """Whether a model call has no input or no output, and nothing else makes up for it."""
     exchanges = [exchange for tree in trees for exchange in tree.exchanges if exchange.is_main]
     recalled_at = max(
         (e.record.started_at for e in exchanges if len(e.history) > 1 and e.output), default=None
     )
+    with_talk = {
+        e.turn for e in exchanges if e.history or contents.utterance(e.turn.given) is not None
+    }
+    for exchange in exchanges:
+        turn, record = exchange.turn, exchange.record
+        is_greeting = exchange is exchanges[0] and exchange.voice
+        is_recalled = recalled_at is not None and recalled_at > record.started_at
+        if not (exchange.history or is_greeting or is_recalled or turn in with_talk):
+            return True
     for tree in trees:
         is_answered = tree.exchanges and contents.reply(tree.turns[-1].returned) is not None
         for record in () if is_answered else tree.blank_calls:

@@ -17,9 +17,9 @@ def tool_request(span: Span, facts: Facts) -> Item:
     if "tool" not in facts and name.startswith(_TOOL_SPAN_PREFIXES):
         name = name.removeprefix(next(p for p in _TOOL_SPAN_PREFIXES if name.startswith(p)))
     # A vendor's own fields come first, because it may cut attributes short.
-    args = decoded(facts.get("args", facts.get("request")) if span.input is None else span.input)
-    if type(args) is list and len(args) == 1 and pick(args[0], "role", "event.name"):
-        args = decoded(pick(args[0], "content") or pick(_first(args[0].get("parts")), "arguments"))
+    args = decoded(facts.get("args") if span.input is None else span.input)
+    if args is None or _is_tool_message(args):
+        args = _inside_message(args or decoded(facts.get("request")), "arguments")
     args = called_with(args)
     if type(args) is dict and len(args) == 1:
         args = as_dict(pick(args, "input", "inputs")) or args
@@ -27,12 +27,10 @@ def tool_request(span: Span, facts: Facts) -> Item:
 
 
 def tool_outcome(span: Span, facts: Facts) -> Item | None:
-    raw = facts.get("result", facts.get("response")) if span.output is None else span.output
+    raw = facts.get("result") if span.output is None else span.output
     value = decoded(raw)
-    if type(value) is list and len(value) == 1 and pick(value[0], "role") in ("tool", "assistant"):
-        value = decoded(
-            pick(value[0], "content") or pick(_first(value[0].get("parts")), "response")
-        )
+    if raw is None or _is_tool_message(value):
+        raw = value = _inside_message(value or decoded(facts.get("response")), "response")
     elif type(value) is dict and value.keys() == {"message", "id"} and "call_id" in facts:
         value = decoded(value["message"])  # The attributes of a `gen_ai.choice` event.
     if raw is None or looks_cut_off(value):
@@ -45,11 +43,18 @@ def tool_outcome(span: Span, facts: Facts) -> Item | None:
         if "gcp.vertex.agent.tool_response" in span.attributes:
             return function_response({"response": value})
         if "tool_call_id" in value or "tool_call_id" in as_dict(pick(value, "kwargs", "data")):
-            return next(
-                (i for i in read_message(value, "result") or () if i.kind == "result"), None
-            )
+            for item in read_message(value, "result") or ():
+                if item.kind == "result":
+                    return item
     return result(value, failed=is_true(facts.get("failed")))
 
 
-def _first(values: Any) -> Any:
-    return next(iter(as_list(values)), None)
+def _is_tool_message(value: Any) -> bool:
+    return type(value) is list and len(value) == 1 and pick(value[0], "role") == "tool"
+
+
+def _inside_message(messages: Any, key: str) -> Any:
+    """Strands records a tool's arguments and result as messages."""
+    message = next(iter(as_list(messages)), None)
+    part = next(iter(as_list(pick(message, "parts"))), None)
+    return decoded(pick(message, "content") or pick(part, key))

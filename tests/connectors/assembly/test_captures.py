@@ -79,7 +79,7 @@ def test_each_framework_capture(name):
 @pytest.mark.parametrize(("name", "calls"), [("adk_2_no_content", 5), ("semantic_kernel", 4)])
 def test_frameworks_that_keep_messages_out_of_spans_are_incomplete(name, calls):
     [conversation] = read_conversations(CAPTURES / "otlp" / f"{name}.json.gz")
-    assert "a model call's messages were not recorded" in conversation.gaps
+    assert any("messages were not recorded" in gap for gap in conversation.gaps)
     assert len(conversation.calls()) == calls
 
 

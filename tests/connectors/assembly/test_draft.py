@@ -144,6 +144,7 @@ def damaged(position, **fields):
         (damaged(2, ended_at=None, output=None), "never finished"),
         (booking().spans[:2], "no recorded result"),
         ([replace(s, input=None, output=None) for s in booking().spans], "not recorded"),
+        ([replace(booking().spans[3], parent_id=None, input={"ask": [1]})], "unknown shape"),
         ([replace(booking().spans[2], parent_id=None)], "only tool calls"),
     ],
 )
