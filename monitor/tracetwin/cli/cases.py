@@ -1,7 +1,7 @@
 """tracetwin cases: make, inspect, export and retire replay cases."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,7 +18,11 @@ from tracetwin.cli.output import console, print_json, printable, warn
 from tracetwin_evaluators.errors import InputError
 
 if TYPE_CHECKING:
+    from rich.table import Table
+
     from tracetwin.config import Config
+    from tracetwin.privacy.settings import PrivacySettings
+    from tracetwin.replay.cases.listing import Entry
     from tracetwin.replay.cases.writing import Written
     from tracetwin.store.database import Database
 
@@ -119,9 +123,8 @@ def make(
     origin = (inputs.config, inputs.source) if inputs.config and inputs.source else None
     checks = inputs.suite(suite)
     conversations = inputs.conversations()
-    written = make_dataset(
-        out, conversations, checks, None if everything else limits, origin, refine
-    )
+    chosen = None if everything else limits
+    written = make_dataset(out, conversations, checks, chosen, origin, refine, _privacy(config))
     _report(written, as_json)
     inputs.finish()
 
@@ -174,6 +177,7 @@ def finetune(
 ) -> None:
     """Write judged conversations as pseudonymised JSON Lines for fine-tuning."""
     import sys
+    from contextlib import nullcontext
 
     from tracetwin.cli.inputs import Inputs
     from tracetwin.replay.cases import finetuning
@@ -182,12 +186,12 @@ def finetune(
     if inputs:
         checks = inputs.suite(suite)
         judged = ((found, checks.run(found)) for found in inputs.conversations())
-        examples = finetuning.Examples(judged, failures)
+        examples = finetuning.Examples(judged, failures, _privacy(config))
     else:
         settings, database = _store(config, source)
         examples = finetuning.stored_examples(settings, database, source, failures)
     try:
-        with out.open("xb") if out else open(sys.stdout.fileno(), "wb", closefd=False) as file:
+        with out.open("xb") if out else nullcontext(sys.stdout.buffer) as file:
             file.writelines(examples)
     except OSError as error:
         raise InputError(error.strerror or str(error), out) from None
@@ -226,7 +230,18 @@ def _store(path: Path, source: str | None = None) -> tuple["Config", "Database"]
     return config, Database(config.database)
 
 
-def _table(entries: list[Any]) -> Any:
+def _privacy(path: Path) -> "PrivacySettings | None":
+    """A config's personal fields hold for files too, though the rest of it isn't needed."""
+    from tracetwin.privacy.settings import PrivacySettings
+    from tracetwin_evaluators.yaml_file import YamlFile
+
+    file = YamlFile.read(path) if path != DEFAULT_CONFIG or path.exists() else None
+    if file and isinstance(file.data, dict) and file.data.get("privacy"):
+        return file.validate(PrivacySettings, ["privacy"])
+    return None
+
+
+def _table(entries: list["Entry"]) -> "Table":
     from rich.table import Table
 
     table = Table(box=None, pad_edge=False)

@@ -1,7 +1,7 @@
 """What a caller can answer with besides whole turns, from the surest source to the least."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from tracetwin.replay.callers.caller import Origin, Utterance
@@ -147,12 +147,13 @@ def _telling(name: str, value: str, origin: Origin) -> Utterance:
     return Utterance(text, origin)
 
 
-def _answer_in(turns: Iterable[Turn], want: Terms) -> str | None:
-    """The part of a turn that answered the same question."""
-    for turn in turns:
-        wants = read_request(turn.asked).wants
-        if turn.say and any(covers(want, asked) for asked in wants):
-            found = turn.say if len(wants) == 1 else _sentence_on(want, sentences(turn.say))
+def _answer_in(turns: Sequence[Turn], want: Terms) -> str | None:
+    """The part of a turn that answered the same question, so that it was not put again."""
+    requests = [read_request(turn.asked).wants for turn in turns]
+    asked = [any(covers(want, other) for other in wants) for wants in requests] + [False]
+    for at, turn in enumerate(turns):
+        if turn.say and asked[at] and not asked[at + 1]:
+            found = turn.say if len(requests[at]) == 1 else _sentence_on(want, sentences(turn.say))
             if found:
                 return found
     return None

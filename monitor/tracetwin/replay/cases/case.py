@@ -55,10 +55,11 @@ def _moment(written: object) -> object:
         one = parse_time(text, default=datetime(2000, 1, 1))  # noqa: DTZ001
         other = parse_time(text, default=datetime(2004, 3, 3), dayfirst=day_first)  # noqa: DTZ001
     except (ValueError, OverflowError):
-        one = other = None
-    if one is None or one != other:
-        raise ValueError(f'"{text}" is not one certain time; write it as 2026-12-30 09:00')
-    return one
+        pass
+    else:
+        if one == other:
+            return one
+    raise ValueError(f'"{text}" is not one certain time; write it as 2026-12-30 09:00')
 
 
 def _tables(state: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tracetwin.privacy.pseudonyms import Pseudonymiser
+from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.replay.cases.case import Case, case_from_conversation
 from tracetwin.replay.cases.export import KEY_NAME, key_from
 from tracetwin.replay.cases.refining import refine
@@ -42,14 +43,15 @@ def make_dataset(
     limits: CaseSettings | None,
     origin: Origin | None = None,
     use_model: bool = True,
+    privacy: PrivacySettings | None = None,
 ) -> Written:
     """Of the conversations that the daemon would keep, or with no `limits` of them all."""
     judged = ((conversation, suite.run(conversation)) for conversation in conversations)
     chosen = _choose(judged, limits) if limits else list(judged)
     name = origin[1].name if origin else None
-    cases = [case_from_conversation(*pair, suite, name) for pair in chosen]
+    cases = [case_from_conversation(*pair, source=name) for pair in chosen]
     if origin is None:
-        return write_dataset(folder, cases, suite, Pseudonymiser(key_from(chosen)))
+        return write_dataset(folder, cases, suite, Pseudonymiser(key_from(chosen), privacy))
 
     from tracetwin.store.database import Database
 
@@ -64,7 +66,7 @@ def export_dataset(
 
     suite = origin[1].suite
     with database.read() as session:
-        found = [(load_stored_case(session, r.id or 0, suite), r.conversation_id) for r in rows]
+        found = [(load_stored_case(session, r.id or 0), r.conversation_id) for r in rows]
     cases = [(case, conversation_id) for case, conversation_id in found if case]
     return _write(folder, database, cases, suite, origin, use_model)
 

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from tracetwin.privacy.pseudonyms import Pseudonymiser
-from tracetwin.replay.cases.case import Case
+from tracetwin.replay.cases.case import Case, load_case
 from tracetwin.replay.cases.dataset import CASES_FOLDER, DATASET_FILE
 from tracetwin.replay.cases.export import pseudonymised
 from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.replay.twin.snapshot import read_snapshot
 from tracetwin_evaluators import Suite, load_suite
-from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.values import leaves
 from tracetwin_evaluators.yaml_file import YamlFile
@@ -58,14 +57,7 @@ def write_dataset(
     tables = dict(read_snapshot(snapshot)) if snapshot else {}
     pseudonymiser.learn(tables)
     suite_file = folder / _SUITE_FILE
-    known = {c.name for c in (load_suite(suite_file) if suite_file.exists() else suite).checks}
-    # A case carries a check only where the dataset's suite is too old to have it.
-    lean = [
-        case.model_copy(update={"checks": [c for c in case.checks if c.name not in known]})
-        for case in cases
-    ]
-    files = pseudonymised(lean, pseudonymiser)
-
+    files = pseudonymised([case.model_copy(update={"checks": []}) for case in cases], pseudonymiser)
     checks = pseudonymiser.replace([check.to_dict() for check in suite.checks], learn=False)
     _create(suite_file, to_yaml({"checks": checks}))
     _copy_modules([c.get("type") for c in checks], [file.parent for file in suite.files], folder)
@@ -78,12 +70,25 @@ def write_dataset(
     _create(folder / DATASET_FILE, to_yaml(settings) + ("" if "agents" in settings else _NO_AGENTS))
 
     written, exported = Written(folder), load_suite(suite_file)
-    for case, data in zip(lean, files, strict=True):
+    carried = _out_of_step(exported, suite, checks)
+    for case, data in zip(cases, files, strict=True):
         path = case_path(folder, data["id"])
-        written.files.append((case, path, _create(path, to_yaml(data))))
-        if changed := _changed_verdicts(case, data, exported.with_checks(case.checks)):
+        is_new = _create(path, to_yaml(data | ({"checks": carried} if carried else {})))
+        written.files.append((case, path, is_new))
+        if is_new and (changed := _changed_verdicts(load_case(path), exported)):
             written.warnings.append(f"{path}: the verdict of {', '.join(changed)} has changed")
     return written
+
+
+def _out_of_step(exported: Suite, suite: Suite, checks: list[Any]) -> list[Any]:
+    """The checks that new cases must carry, because the suite of an earlier export lacks them or
+    names a person by another pseudonym."""
+    earlier = {check.name: check.to_dict() for check in exported.checks}
+    return [
+        new
+        for check, new in zip(suite.checks, checks, strict=True)
+        if new["name"] not in earlier or new not in (check.to_dict(), earlier[new["name"]])
+    ]
 
 
 def case_path(folder: Path, case_id: str) -> Path:
@@ -104,8 +109,10 @@ def _create(path: Path, text: str) -> bool:
     return True
 
 
-def _changed_verdicts(case: Case, data: dict[str, Any], suite: Suite) -> list[str]:
-    report = suite.run(msgspec.convert(data["conversation"], Conversation))
+def _changed_verdicts(case: Case, suite: Suite) -> list[str]:
+    assert case.conversation is not None
+    suite = suite.with_checks(case.checks)
+    report = suite.run(case.conversation)
     judged = {check.name for check in suite.checks if check.deterministic}
     before = {failure.check for failure in case.failures} & judged
     return sorted(before ^ {verdict.check for verdict in report.failures})

@@ -93,6 +93,8 @@ def test_a_similar_call_lends_its_answers_but_not_its_identity():
     other = dialogue(
         caller("I had a crash."),
         agent("Was anybody injured?"),
+        caller("Hold on."),
+        agent("Was anybody injured?"),
         caller("No, we're all fine. My number is 555-0100."),
         agent("What is your email?"),
         caller("It's kim@example.com"),

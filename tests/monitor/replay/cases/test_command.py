@@ -121,6 +121,7 @@ def test_files_become_a_dataset_that_fails_the_same_way_and_names_nobody(run, tm
     edited.write_text(edited.read_text() + "description: mine\n")
     again = run("cases make calls.jsonl --suite suite.yaml --all --json")
     assert [line["new"] for line in json_lines(again)] == [False, False, False, True]
+    assert not again.stderr
     assert edited.read_text().endswith("description: mine\n")
 
     (tmp_path / "tools.json").write_text('[{"type": "function", "function": {"name": "file"}}]')
@@ -160,12 +161,14 @@ def test_a_secret_that_the_config_spells_out_stays_out_of_the_dataset(run, tmp_p
 
 
 def test_fine_tuning_examples_teach_nothing_from_the_failure_on(run, tmp_path):
+    (tmp_path / "tracetwin.yaml").write_text("privacy: {personal_fields: [user_id]}")
     passing = run("cases finetune calls.jsonl --suite suite.yaml")
     assert [line["metadata"]["passed"] for line in json_lines(passing)] == [True]
     assert "3 failing" in passing.stderr
     run("cases finetune calls.jsonl --suite suite.yaml --failures --out all.jsonl")
     text = (tmp_path / "all.jsonl").read_text()
     assert not PLANTED.search(text)
+    assert "_12" not in text
     failing = json.loads(text.splitlines()[1])
     assert [m["weight"] for m in failing["messages"] if m["role"] == "assistant"] == [1, 0, 0]
     assert failing["metadata"]["failures"][0]["check"] == "one-claim"
