@@ -1,0 +1,83 @@
+"""Finds the passage that governs a check, by BM25 on what the check is made of."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from tracetwin.flows.diagnosis.passages import Passage
+from tracetwin.flows.diagnosis.vocabulary import BINDING, TYPE_WORDS, implied_by, terms
+from tracetwin_evaluators.check import Check
+from tracetwin_evaluators.expressions.expression import used_definitions
+from tracetwin_evaluators.values import leaves
+
+Query = Mapping[str, float]
+
+_SATURATION, _LENGTH_EFFECT = 0.6, 0.4
+_PAIR, _CONTEXT = 0.5, 0.5
+_NAME, _KIND, _OPTION, _BACKGROUND = 2.0, 1.5, 1.0, 0.5
+_OWN_SECTION, _DESCRIPTIVE = 1.4, 0.75
+_ENOUGH = 1.5
+"""In units of a word that only one passage has."""
+_NOT_THE_RULE = {
+    *("name", "type", "description", "policy", "severity", "shadow", "timeout", "release"),
+    *("let", "when", "excused_by", "tool_name"),
+}
+
+
+def query_for(check: Check, tool: str = "") -> Query:
+    """From the check's name, type and options, and the tool at which it failed."""
+    options = check.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_THE_RULE)
+    texts = [value for _, value in leaves(options) if isinstance(value, str)]
+    definitions = used_definitions([source for source, _ in check.conditions().values()], check.let)
+    fields = [
+        (_NAME, [check.name]),
+        (_KIND, [TYPE_WORDS.get(check.type, ""), implied_by(check.name)]),
+        (_OPTION, texts),
+        (_BACKGROUND, [*definitions.values(), *([] if "!" in check.when else [check.when])]),
+        (_BACKGROUND, [tool] if tool else check.tools),
+    ]
+    query: dict[str, float] = defaultdict(float)
+    for weight, field in fields:
+        for term in {term for text in field for term in terms(text)}:
+            query[term] += weight * (_PAIR if " " in term else 1)
+    # Every passage about the tool has its verb, which therefore tells none of them apart.
+    return query | dict.fromkeys(terms(tool)[:1], _OPTION)
+
+
+class Locator:
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        self.passages = passages
+        self._postings: dict[str, dict[int, float]] = defaultdict(dict)
+        own = [Counter(terms(passage.text)) for passage in passages]
+        usual = sum(counts.total() for counts in own) / max(len(own), 1) or 1
+        self._spread = Counter(term for counts in own for term in counts)
+        for index, (passage, counts) in enumerate(zip(passages, own, strict=True)):
+            damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * counts.total() / usual)
+            strength = {t: n * (1 + _SATURATION) / (n + damping) for t, n in counts.items()}
+            for term in {*terms(passage.heading), *terms(passage.lead)}:
+                strength[term] = strength.get(term, 0) + _CONTEXT
+            for term, value in strength.items():
+                self._postings[term][index] = value
+
+    def governing(self, check: Check, tool: str = "") -> Passage | None:
+        """None where no passage has enough in common with the check."""
+        return next((passage for _, passage in self.ranked(query_for(check, tool), tool)), None)
+
+    def ranked(self, query: Query, tool: str = "") -> Iterator[tuple[float, Passage]]:
+        """The passages that have enough in common with a query, the closest first."""
+        scores: dict[int, float] = defaultdict(float)
+        for term, weight in sorted(query.items()):
+            rarity = self._rarity(self._spread[term]) / self._rarity(1)
+            for index, strength in self._postings.get(term, {}).items():
+                scores[index] += weight * rarity * strength
+        verb = set(terms(tool)[:1])
+        for index in scores:
+            passage = self.passages[index]
+            scores[index] *= _OWN_SECTION if verb.intersection(terms(passage.heading)) else 1
+            scores[index] *= 1 if BINDING.search(f"{passage.lead} {passage.text}") else _DESCRIPTIVE
+        for index in sorted(scores, key=lambda index: (-scores[index], index)):
+            if scores[index] >= _ENOUGH:
+                yield scores[index], self.passages[index]
+
+    def _rarity(self, holders: int) -> float:
+        return math.log(1 + (len(self.passages) + 1) / max(holders, 1))

@@ -1,0 +1,89 @@
+"""The words by which a check and a passage of English are compared."""
+
+import re
+from functools import lru_cache
+
+from tracetwin_evaluators.writes import words
+
+_STEM_LENGTH = 5
+_ENDING = re.compile(r"(?<=\w{3})(ies|ied|ing|ed|es|ly|(?<!s)s|e|y)$")
+_NEGATED = re.compile(r"^un(?=\w{3,}(ed|wn)$)")
+_DOUBLED = re.compile(r"(\w)\1$")
+_ESCAPE = re.compile(r"\\\w")
+
+_EMPTY = """
+    a an and any are as at be been by can d do does each for from get has have i if in is it its
+    must needs no not of on or s should that the their them then these they this to was which will
+    with you your
+    all args bind called cel double duration error exists false filter greatest known latest least
+    lists map math null orvalue range result seen size starts succeeded sum tool_name true value
+    agent agents caller said mentioned prompt says
+"""
+_ALIKE = """
+    change modify update edit amend alter
+    user customer client
+    bag baggage luggage
+    hurt injury injured
+    pay payment paid
+    count number
+    obtain collect gather
+    confirm confirmation consent agree agrees approval
+    identify identified identity authenticate authenticated verify verified
+    request requested ask
+    human person representative
+    recommend recommendation suggest advise advice opinion subjective
+    invent fabricate guess
+"""
+# What a prompt says where a check's name says the word on the left.
+_IMPLIED = {
+    "stated told quoted disclosed listed summarised summarized": "list details tell read confirm",
+    "looked lookup checked": "look check sure",
+    "fixed": "cannot change",
+    "kept unchanged same": "without change",
+    "offered": "ask",
+    "chosen": "provide ask",
+}
+TYPE_WORDS = {
+    "ArgsGrounded": "invent collect",
+    "ConsentActedOn": "proceed",
+    "FactsSupported": "invent information knowledge provided",
+    "MaxParallelCalls": "one tool call at a time",
+    "MaxTurns": "short brief",
+    "NoFalseSuccess": "claim honest",
+    "NoHiddenErrors": "fails failure",
+    "NoLoops": "retry again",
+    "NoRepetition": "repeat",
+    "NoUnrecoveredErrors": "retry again fails",
+    "PrecededBy": "before",
+    "ToolCallCount": "once",
+    "ToolCallOrder": "before",
+    "WritesConfirmed": "before action explicit confirmation yes",
+}
+"""How prompts put the rule that a kind of check enforces."""
+BINDING = re.compile(
+    r"\b(must|should|shall|can|cannot|may|needs?|only|never|always|not|don't|required?)\b", re.I
+)
+"""What tells a rule from a description."""
+
+
+def _stem(word: str) -> str:
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", _NEGATED.sub("", word)))[:_STEM_LENGTH]
+
+
+_IGNORED = set(_EMPTY.split())
+_USUAL = {
+    _stem(word): _stem(line.split()[0]) for line in _ALIKE.splitlines() for word in line.split()
+}
+
+
+@lru_cache(maxsize=8192)
+def terms(text: str) -> tuple[str, ...]:
+    """The stems of a text's words, and each pair of neighbours. Code and patterns will do."""
+    stems = [_stem(word) for word in words(_ESCAPE.sub(" ", text)) if word not in _IGNORED]
+    stems = [_USUAL.get(stem, stem) for stem in stems if len(stem) > 1]
+    return (*stems, *map(" ".join, zip(stems, stems[1:], strict=False)))
+
+
+def implied_by(name: str) -> str:
+    own = set(words(name))
+    return " ".join(meaning for cues, meaning in _IMPLIED.items() if own & set(cues.split()))
