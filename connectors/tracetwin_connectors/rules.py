@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from tracetwin_connectors.assembly.draft import Draft
 
 
-_ERROR_TEXT = re.compile(r"\s*(error|exception)(?![\w-])|\s*Traceback \(most recent", re.I)
+_ERROR_TEXT = re.compile(
+    r"\s*((error|exception)(?![\w-])|an (\w+ )?error occurred|Traceback \(most recent)", re.I
+)
 
 
 class ReadingRules(Options):

@@ -157,35 +157,35 @@ def _number_batches(entries: list[Entry]) -> None:
 
 def _with_handoffs(entries: list[Entry]) -> list[Step]:
     """A handoff is a transfer call that another agent follows, or a change of agent and prompt."""
-    spoken = [e.exchange for e in entries if e.exchange and e.exchange.is_main]
-    successors = dict(pairwise(dict.fromkeys(spoken)))
+    speakers = list(dict.fromkeys(e.exchange for e in entries if e.exchange and e.exchange.is_main))
+    successors = dict(pairwise([None, *speakers]))
     steps: list[Step] = []
-    agent, previous = None, None
+    agent, speaker = None, None
     for entry in entries:
         step, exchange = entry.step, entry.exchange
-        if exchange and exchange is not previous and exchange.is_main:
+        if exchange and exchange is not speaker and exchange.is_main:
             named = exchange.place.agent
-            if named and agent and named != agent and previous and previous.voice != exchange.voice:
+            if named and agent and named != agent and speaker and speaker.voice != exchange.voice:
                 steps.append(Handoff(from_agent=agent, to_agent=named, started_at=step.started_at))
-            agent, previous = named or agent, exchange
-        if type(step) is ToolCall and (target := _handed_to(step, exchange, successors)):
-            steps += handoff_steps(step, agent, target)
+            agent, speaker = named or agent, exchange
+        if type(step) is ToolCall and (
+            target := _handed_to(step, speaker, successors.get(speaker))
+        ):
+            steps += handoff_steps(step, step.agent or agent, target)
             agent = target
         else:
             steps.append(step)
     return steps
 
 
-def _handed_to(
-    call: ToolCall, exchange: Exchange | None, successors: dict[Exchange, Exchange]
-) -> str | None:
+def _handed_to(call: ToolCall, speaker: Exchange | None, successor: Exchange | None) -> str | None:
     if (target := transfer_target(call)) is None:
         return None
-    if exchange and (successor := successors.get(exchange)):
+    if speaker and successor:
         named = successor.place.agent
-        if named and named != exchange.place.agent:
+        if named and named != speaker.place.agent:
             return named
-        if not named and not call.args and successor.voice != exchange.voice:
+        if not named and not call.args and successor.voice != speaker.voice:
             return target
     return target if declares_handoff(call) else None
 

@@ -31,6 +31,8 @@ def find_gaps(trees: list[Tree], steps: list[Step], contents: Contents) -> list[
                 gaps.add("a span never finished")
         if not tree.has_root and (any_root or not _has_a_remote_parent(tree)):
             gaps.add("a trace's root span is missing")
+        elif tree.has_root and tree.orphans:
+            gaps.add("a span's parent is missing")
     if _has_unread_calls(trees, contents):
         gaps.add("a model call's messages were not recorded, or are in an unknown shape")
     return sorted(gap for gap in gaps if gap)

@@ -89,12 +89,13 @@ class _Evidence:
             history = exchange.history
             if not any(kinds[number] == "user" for number in history) and not exchange.voice:
                 links.append(max(position - 1, 0))
-            user_spoke = False
+            user_spoke = was_answered = False
             for number in reversed(history):
                 user_spoke |= kinds[number] == "user"
+                was_answered |= user_spoke and kinds[number] == "assistant"
                 if keys[number] in said_by:
                     links.append(said_by[keys[number]])
-                    if user_spoke and kinds[number] == "assistant":
+                    if was_answered:
                         self._in_dialogue.add(exchange)
                     break
             for link in links:
@@ -126,10 +127,12 @@ class _Evidence:
         if not self._in_dialogue.isdisjoint(thread) or any(map(self._hands_over, thread)):
             return False
         start = self._position[thread[0]]
-        for turn in {exchange.turn for exchange in thread}:
+        for turn in dict.fromkeys(exchange.turn for exchange in thread):
             last = self._last_main_of_turn.get(turn)
             if last is not None and (last > start or turn in self._answered_turns):
                 return True
+            if last is not None and self._contents.reply(self._exchanges[last].output) is None:
+                return False  # The user is still owed a reply, so this agent has taken over.
         if not self._answering.isdisjoint(thread):
             return False
         if start in self._dialogue or all(map(self._looks_like_a_side_job, thread)):

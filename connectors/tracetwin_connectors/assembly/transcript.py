@@ -100,6 +100,9 @@ class Transcript:
         kinds = self.contents.kinds
         is_new_turn, self._turn = turn is not self._turn, turn
         shared = _shared_length(history, self._history)
+        if shared < len(self._history):  # A result may have been edited; read it with its call.
+            while shared and kinds[history[shared - 1]] in ("call", "result"):
+                shared -= 1
         if (
             is_new_turn
             and shared == len(history)
@@ -180,15 +183,16 @@ class Transcript:
         """Each item left is a known one rewritten, a new one, or a summary of dropped ones."""
         taken = set(matches)
         spare = [entry for entry in window if entry not in taken]
-        for index, number in enumerate(tail if spare else ()):
-            is_last = index == len(tail) - 1
+        kinds = self.contents.kinds
+        for index, number in enumerate(tail):
             if matches[index] is None and spare:
-                opens = index == 0 and not has_context
+                opens, is_last = index == 0 and not has_context, index == len(tail) - 1
                 if entry := self._rewritten(number, spare, turn, opens, is_last):
                     matches[index] = entry
                     spare.remove(entry)
+                elif kinds[number] == "user" and not opens and not any(matches[index:]):
+                    break  # What follows a new message is new too.
 
-        kinds = self.contents.kinds
         found = [index for index, entry in enumerate(matches) if entry]
         first_new = found[-1] + 1 if found else 0
         if window and not found and not has_context:

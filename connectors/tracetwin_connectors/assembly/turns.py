@@ -61,6 +61,7 @@ def _restore_utterance(
 ) -> None:
     """A template that was put around the user's words is not the user speaking."""
     live = [entry.step for entry in entries if entry.is_live]
+    live = live or [entry.step for entry in entries if entry.kind == "user"][-1:]
     words = contents.text(contents.utterance(turn.given))
     if len(live) == 1 and type(step := live[0]) is Message:
         step.span_id = turn.span_id

@@ -137,6 +137,7 @@ def damaged(position, **fields):
     ("spans", "reason"),
     [
         (damaged(0), "root span is missing"),
+        (damaged(2, parent_id="lost"), "parent is missing"),
         (damaged(3, input="__REDACTED__"), "masked"),
         (damaged(2, input="<redacted>", output="<redacted>"), "masked"),
         (damaged(3, input='{"messages": [{"role": "us'), "truncated"),

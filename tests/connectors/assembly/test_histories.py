@@ -230,3 +230,14 @@ def test_a_tool_span_named_after_its_function_is_the_call_with_its_arguments():
     session.span("tool", "_query_database", {"n": 1}, "ok")
     session.span("tool", "audit", {"n": 1}, "noted")
     assert session.outline()[1:] == [("look", {"n": 1}, "ok"), ("audit", {"n": 1}, "noted")]
+
+
+def test_a_result_that_is_later_cleared_from_the_history_stays_with_its_call():
+    session = Session()
+    session.turn()
+    first, second = (assistant(None, ("look", "{}", id)) for id in "ab")
+    session.model([user("Hi")], first)
+    session.model([user("Hi"), first, tool_result("a", "one")], second)
+    cleared = [user("Hi"), first, tool_result("a", "cleared"), second, tool_result("b", "two")]
+    session.model(cleared, "Done")
+    assert session.outline()[1:3] == [("look", {}, "one"), ("look", {}, "two")]

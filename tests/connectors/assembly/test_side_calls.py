@@ -139,3 +139,12 @@ def test_two_layers_that_trace_one_request_count_it_once():
     session.model([user("Hi")], "Hello", parent=outer, tokens=10)
     assert session.outline() == [("user", "Hi"), ("assistant", "Hello")]
     assert session.conversation().tokens == 10
+
+
+def test_an_agent_that_takes_over_within_the_only_turn():
+    session = Session()
+    session.turn()
+    session.model([user(TALK[0][1])], assistant(None, ("to_theft_desk", "{}", "c1")))
+    session.span("tool", "to_theft_desk", "{}", "ok")
+    session.model([user(TALK[0][1])], TALK[1][1], OTHER)
+    assert session.outline() == [TALK[0], ("to_theft_desk", {}, "ok"), TALK[1]]
