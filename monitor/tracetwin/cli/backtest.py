@@ -22,6 +22,7 @@ def backtest(
 ) -> None:
     """Show the incidents that a history would have opened. Exits with 1 if any would have paged."""
     from tracetwin.cli.backtest_report import print_lines, print_report
+    from tracetwin.cli.check_report import print_concerns
     from tracetwin.cli.inputs import Inputs
     from tracetwin.regression.backtest import backtest
     from tracetwin.regression.settings import DetectionSettings
@@ -31,6 +32,7 @@ def backtest(
     settings = inputs.source.detection if inputs.source else DetectionSettings()
     result = backtest(inputs.conversations(), checks, settings, inputs.model())
     (print_lines if as_json else print_report)(result)
+    print_concerns(result.audit)
     inputs.finish()
     if not all(map(result.is_shadow, result.findings)):
         raise typer.Exit(EXIT_FAILED)

@@ -10,6 +10,7 @@ from tracetwin.regression.detector import Detector
 from tracetwin.regression.findings import CHECK_KINDS, Finding
 from tracetwin.regression.observation import Observation
 from tracetwin.regression.settings import DetectionSettings
+from tracetwin_evaluators.audit import Audit
 from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.suite import Suite
@@ -22,6 +23,8 @@ class Backtest(Struct):
     per_month: float
     """The volume that the false-alarm budget was set for."""
     shadows: set[str]
+    audit: Audit
+    """A check that never applied opened no incident, and that must not reassure anybody."""
 
     def is_shadow(self, finding: Finding) -> bool:
         return finding.kind in CHECK_KINDS and finding.subject in self.shadows
@@ -42,9 +45,11 @@ def backtest(
 ) -> Backtest:
     """Conversations are taken in order of their end, as the daemon takes them."""
     shared: dict[object, Any] = {}
-    observed, latest = [], float("-inf")
+    audit, observed, latest = Audit(suite), [], float("-inf")
     for conversation in conversations:
-        observation = Observation.of(conversation, suite.run(conversation, model), settings)
+        report = suite.run(conversation, model)
+        audit.add(conversation, report)
+        observation = Observation.of(conversation, report, settings)
         # Most are alike, and all must be held until they are sorted.
         observation.outcomes = shared.setdefault(observation.outcomes, observation.outcomes)
         observation.traits = shared.setdefault(observation.traits, observation.traits)
@@ -61,4 +66,4 @@ def backtest(
         findings += [finding for finding in changed if finding.opened == sequence]
     order = [(name, observation.at) for _, name, observation in observed]
     shadows = {check.name for check in suite.checks if check.shadow}
-    return Backtest(order, findings, detector.volume.per_month, shadows)
+    return Backtest(order, findings, detector.volume.per_month, shadows, audit)

@@ -143,8 +143,7 @@ def test_an_open_incident_is_announced_when_a_destination_is_added(claims, slack
 
 def test_routes_go_by_source_and_severity(claims, slack):
     routes = [
-        {"sources": "billing", "channel": "#nowhere"},
-        {"severities": "critical", "channel": "#pager"},
+        {"sources": "claims", "severities": "critical", "channel": "#pager"},
         {"severities": "info"},
     ]
     checks = [
@@ -159,6 +158,7 @@ def test_routes_go_by_source_and_severity(claims, slack):
         "C001": "claims: no-refund is failing more often",
         "C002": "claims: no-delete failed, and is critical",
     }
+    assert claims.config.slack.route("billing", "critical").channel == "#alerts"
 
 
 def test_names_from_traces_stay_text_and_within_slacks_limits(claims, slack):

@@ -10,13 +10,12 @@ from pathlib import Path
 import httpx
 import pytest
 
-from dashboards import build
 from tests.support.cli import TRACETWIN
 from tests.support.servers import answers, free_port, running, wait_for
 
 ROOT = Path(__file__).parents[3]
 RULES = ROOT / "deploy" / "prometheus"
-DASHBOARDS = {file.name: file.read_text() for file in build.FOLDER.glob("*.json")}
+DASHBOARDS = {file.name: file.read_text() for file in (ROOT / "dashboards" / "json").glob("*.json")}
 
 
 def promtool(*arguments, **options):
@@ -28,6 +27,8 @@ def promtool(*arguments, **options):
 
 @pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # Classic imports everywhere.
 def test_the_json_is_what_the_script_builds():
+    from dashboards import build
+
     assert build.files() == DASHBOARDS
 
 

@@ -55,8 +55,9 @@ def test_it_prints_one_line_for_a_check_in_order_of_time(backtest):
 
 
 def test_a_steady_history_prints_nothing(backtest):
-    result = backtest(history((1000, 0.2)), "--json")
+    result = backtest(history((1000, 0.2)), "--json", tool_name=["refund", "refnud"])
     assert (result.returncode, result.stdout) == (0, "")
+    assert '"refnud" was never seen' in result.stderr
 
 
 def test_a_shadow_check_is_shown_but_fails_nothing(backtest):
