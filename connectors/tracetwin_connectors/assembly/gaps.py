@@ -20,6 +20,7 @@ def find_gaps(trees: list[Tree], steps: list[Step], contents: Contents) -> list[
         gaps.add("only tool calls were traced, and no messages")
 
     any_root = any(tree.has_root for tree in trees)
+    any_talk = any(tree.exchanges for tree in trees)
     for tree in trees:
         for record in tree.records:
             # The models' own messages make up for what other spans leave out.
@@ -33,9 +34,18 @@ def find_gaps(trees: list[Tree], steps: list[Step], contents: Contents) -> list[
             gaps.add("a trace's root span is missing")
         elif tree.has_root and tree.orphans:
             gaps.add("a span's parent is missing")
+        if any_talk and _is_hollow(tree):
+            gaps.add("an agent ran, but nothing of its turn was recorded")
     if _has_unread_calls(trees, contents):
         gaps.add("a model call's messages were not recorded, or are in an unknown shape")
     return sorted(gap for gap in gaps if gap)
+
+
+def _is_hollow(tree: Tree) -> bool:
+    """Whether a trace has an agent's span, and no call or message to go with it."""
+    turn = tree.turns[0]
+    has_agent = any(record.kind == "agent" and record.error is None for record in tree.records)
+    return has_agent and not (turn.did_work or turn.returned or turn.given)
 
 
 def _has_a_remote_parent(tree: Tree) -> bool:

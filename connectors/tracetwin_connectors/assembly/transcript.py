@@ -184,13 +184,14 @@ class Transcript:
         taken = set(matches)
         spare = [entry for entry in window if entry not in taken]
         kinds = self.contents.kinds
+        last_match = max((index for index, entry in enumerate(matches) if entry), default=-1)
         for index, number in enumerate(tail):
             if matches[index] is None and spare:
                 opens, is_last = index == 0 and not has_context, index == len(tail) - 1
                 if entry := self._rewritten(number, spare, turn, opens, is_last):
                     matches[index] = entry
                     spare.remove(entry)
-                elif kinds[number] == "user" and not opens and not any(matches[index:]):
+                elif kinds[number] == "user" and not opens and index > last_match:
                     break  # What follows a new message is new too.
 
         found = [index for index, entry in enumerate(matches) if entry]

@@ -216,3 +216,10 @@ def test_end_markers(marker, found):
     draft.add(booking(attributes={"last": True, "bye": False}).spans)
     assert draft.has_end_marker is found
     assert draft.assemble().ending == ("completed" if found else None)
+
+
+def test_an_agent_span_with_nothing_in_it_is_a_lost_turn():
+    session = booking()
+    session.turn()
+    session.span("agent", "claims")
+    assert session.conversation().gaps == ["an agent ran, but nothing of its turn was recorded"]
