@@ -95,6 +95,14 @@ def test_sign_in_never_leads_to_another_site(site_with):
         assert response.headers["location"] == "/"
 
 
+def test_with_a_proxy_and_a_token_either_lets_in(site_with):
+    site = site_with(auth={"token": TOKEN, "proxy": PROXY}, public_url="https://t.example")
+    proxied = site.new_client(client=("10.1.2.3", 1), headers={"X-Forwarded-User": "on-call"})
+    assert proxied.get("/").status_code == site.get("/", headers=BEARER).status_code == 200
+    assert site.get("/api/v1/cases", headers={"Authorization": "Bearer x"}).status_code == 401
+    assert "Secure" in site.post("/sign-in", data={"token": TOKEN}).headers["set-cookie"]
+
+
 def test_changing_the_token_ends_every_session(site_with):
     site = site_with(auth={"token": TOKEN})
     site.post("/sign-in", data={"token": TOKEN})
