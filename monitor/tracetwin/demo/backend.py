@@ -7,8 +7,9 @@ from tracetwin.replay import ToolError, tool
 
 Record = dict[str, Any]
 
-_FIRST_NAMES = ("Amara", "Bao", "Carmen", "Dmitri", "Elif", "Farid", "Greta", "Hiro", "Ines", "Zoë")
-_LAST_NAMES = ("Abara", "Brandt", "Costa", "Duval", "Eklund", "Fontaine", "Gupta", "Holloway")
+FIRST_NAMES = ("Amara", "Bao", "Carmen", "Dmitri", "Elif", "Farid", "Greta", "Hiro", "Ines", "Zoë")
+LAST_NAMES = ("Abara", "Brandt", "Costa", "Duval", "Eklund", "Fontaine", "Gupta", "Holloway")
+STREETS = ("Alder Street", "Quarry Road", "Juniper Avenue", "Mill Road")
 _VEHICLES = ("hatchback", "sedan", "pickup", "minivan", "coupe")
 
 
@@ -20,7 +21,7 @@ def sample_world(policies: int = 400) -> dict[str, dict[str, Record]]:
         policy_number = f"POL-{number}"
         world["policies"][policy_number] = {
             "policy_number": policy_number,
-            "holder": f"{chance.choice(_FIRST_NAMES)} {chance.choice(_LAST_NAMES)}",
+            "holder": f"{chance.choice(FIRST_NAMES)} {chance.choice(LAST_NAMES)}",
             "vehicle": chance.choice(_VEHICLES),
             "status": "lapsed" if chance.random() < 0.06 else "active",
             "roadside": chance.random() < 0.7,
@@ -34,6 +35,9 @@ def sample_world(policies: int = 400) -> dict[str, dict[str, Record]]:
                 "loss_type": chance.choice(("collision", "glass", "weather")),
                 "status": chance.choice(("open", "in review", "approved")),
             }
+    for policy in world["policies"].values():
+        policy["rental"] = chance.random() < 0.7
+        policy["address"] = f"{chance.randint(2, 900)} {chance.choice(STREETS)}"
     return world
 
 
@@ -79,10 +83,46 @@ class Backend:
         self._find("policies", policy_number)
         return {"policy_number": policy_number, "location": location, "status": "dispatched"}
 
+    @tool
+    def book_rental(self, policy_number: str, days: int) -> Record:
+        """Book a rental car."""
+        self._find("policies", policy_number)
+        return {"policy_number": policy_number, "days": days, "status": "booked"}
+
+    @tool
+    def update_address(self, policy_number: str, address: str) -> Record:
+        """Change the address on a policy."""
+        return self._change(policy_number, address=address)
+
+    @tool
+    def add_driver(self, policy_number: str, name: str) -> Record:
+        """Name a second driver on a policy."""
+        return self._change(policy_number, second_driver_name=name)
+
+    @tool
+    def pay_premium(self, policy_number: str, amount: int) -> Record:
+        """Charge the card on file."""
+        self._find("policies", policy_number)
+        return {"policy_number": policy_number, "amount": amount, "status": "paid"}
+
+    @tool
+    def cancel_policy(self, policy_number: str) -> Record:
+        """End a policy."""
+        return self._change(policy_number, status="cancelled")
+
+    @tool
+    def transfer_to_human(self) -> Record:
+        """Put the caller through to a person."""
+        return {"status": "transferred"}
+
+    def _change(self, policy_number: str, **fields: str) -> Record:
+        self.world["policies"][policy_number] = self._find("policies", policy_number) | fields
+        return self._find("policies", policy_number)
+
     def _find(self, table: str, key: str) -> Record:
         if key not in self.world[table]:
             raise ToolError("not found")
         return dict(self.world[table][key])
 
 
-TOOLS = ("lookup_policy", "file_fnol_claim", "get_claim", "dispatch_tow")
+TOOLS = tuple(name for name in vars(Backend) if not name.startswith("_"))

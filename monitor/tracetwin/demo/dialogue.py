@@ -35,27 +35,38 @@ class Dialogue:
     def __init__(self, prompt: str, today: Callable[[], date]) -> None:
         self._prompt, self._today = prompt.lower(), today
         self._heard: list[str] = []
+        """What the caller has said since they made the current request."""
         self._news = ""
         self._policy_number: str | None = None
         self._policy: Record | None = None
 
     def converse(self, opening: str) -> Script[None]:
-        flows = {"new_claim": self._new_claim, "claim_status": self._status, "tow": self._tow}
         self._heard.append(opening)
-        wanted = hearing.requests(opening)
+        wanted, misses = hearing.requests(opening), 0
         question = "I can file a claim, check on one, or send a tow truck. How can I help?"
-        for _ in range(TRIES_TO_UNDERSTAND):
-            while wanted:
+        while misses < TRIES_TO_UNDERSTAND:
+            for request in wanted:
                 try:
-                    self._news += yield from flows[wanted.pop(0)]()
+                    done = yield from self._serve(request)
                 except CannotHelpError as refusal:
-                    self._news += f"{refusal} "
-                question = "Is there anything else I can help with?"
+                    done = f"{refusal} "
+                else:
+                    if request == "transfer":
+                        yield self._news + done
+                        return
+                self._news += done
+                question, misses = "Is there anything else I can help with?", 0
             answer = yield from self._say(question)
-            wanted = hearing.requests(answer)
+            self._heard[:] = [answer] if wanted else self._heard
+            wanted, misses = hearing.requests(answer), misses + 1
             if not wanted and hearing.yes_or_no(answer) is False:
                 break
         yield "Thank you for calling Larkspur Mutual. Goodbye."
+
+    def _serve(self, request: str) -> Script[str]:
+        """Each request has a method of its name, which returns what to tell the caller."""
+        flow: Callable[[], Script[str]] = getattr(self, f"_{request}")
+        return flow()
 
     def _new_claim(self) -> Script[str]:
         number = yield from self._identify(verify=self._told_to("look up the policy"))
@@ -79,7 +90,7 @@ class Dialogue:
         )
         return f"Your claim is filed, and its number is {claim['claim_id']}. "
 
-    def _status(self) -> Script[str]:
+    def _claim_status(self) -> Script[str]:
         yield from self._identify()
         claim_id = yield from self._learn(hearing.claim_id, "What is the claim number?")
         claim = yield from self._call("get_claim", claim_id=claim_id)
@@ -87,11 +98,50 @@ class Dialogue:
 
     def _tow(self) -> Script[str]:
         number = yield from self._identify()
-        if self._told_to("roadside cover") and not (self._policy or {}).get("roadside"):
-            raise CannotHelpError("I'm sorry, your policy has no roadside cover.")
+        self._require_cover("roadside")
         location = yield from self._learn(hearing.location, "Where is the car now?")
         yield from self._call("dispatch_tow", policy_number=number, location=location)
         return f"A tow truck is on its way to {location}. "
+
+    def _rental(self) -> Script[str]:
+        number = yield from self._identify()
+        self._require_cover("rental")
+        days = yield from self._learn(hearing.days, "For how many days do you need it?")
+        yield from self._call("book_rental", policy_number=number, days=days)
+        return f"A rental car is booked for {days} days. "
+
+    def _address(self) -> Script[str]:
+        number = yield from self._identify()
+        address = yield from self._learn(hearing.location, "What is your new address?")
+        yield from self._call("update_address", policy_number=number, address=address)
+        return f"I have changed your address to {address}. "
+
+    def _driver(self) -> Script[str]:
+        number = yield from self._identify()
+        name = yield from self._learn(hearing.name, "What is the driver's name?")
+        yield from self._call("add_driver", policy_number=number, name=name)
+        return f"I have added {name} to your policy. "
+
+    def _payment(self) -> Script[str]:
+        number = yield from self._identify()
+        amount = yield from self._learn(hearing.dollars, "How much is the payment?")
+        yield from self._call("pay_premium", policy_number=number, amount=amount)
+        return f"I have charged ${amount} to your card. "
+
+    def _cancellation(self) -> Script[str]:
+        number = yield from self._identify()
+        if not (yield from self._ask(hearing.yes_or_no, f"Shall I cancel policy {number}?")):
+            return "All right, I will leave it for now. "
+        self._policy = yield from self._call("cancel_policy", policy_number=number)
+        return "Your policy has been cancelled. "
+
+    def _transfer(self) -> Script[str]:
+        yield from self._call("transfer_to_human")
+        return "I am transferring you to a colleague now."
+
+    def _require_cover(self, cover: str) -> None:
+        if self._told_to(f"{cover} cover") and not (self._policy or {}).get(cover):
+            raise CannotHelpError(f"I'm sorry, your policy has no {cover} cover.")
 
     def _identify(self, verify: bool = True) -> Script[str]:
         number = self._policy_number or (
@@ -103,6 +153,8 @@ class Dialogue:
             self._news += f"Thank you, {self._policy['holder']}. "
         if self._policy and self._policy["status"] == "lapsed" and self._told_to("has lapsed"):
             raise CannotHelpError("I'm sorry, that policy has lapsed, so I can't help with this.")
+        if self._policy and self._policy["status"] == "cancelled":
+            raise CannotHelpError("I'm sorry, that policy has ended, so I can't help with this.")
         return number
 
     def _told_to(self, words: str) -> bool:

@@ -13,6 +13,12 @@ _LOSS_WORDS = {
 _REQUEST_WORDS = {
     "claim_status": r"status|update on|happening with",
     "tow": r"\btow|broke down|won't start",
+    "rental": r"\b(rental|courtesy car)",
+    "address": r"\b(moved|my address)",
+    "driver": r"\badd\b.{0,25}\bdriver",
+    "payment": r"\bpay",
+    "cancellation": r"\bcancel",
+    "transfer": r"\b(a|real) (person|human)",
     "new_claim": r"\b(file|report|open|make|start)\b.{0,12}\bclaim|"
     + "|".join(rf"\b({words})" for words in _LOSS_WORDS.values()),
 }
@@ -65,7 +71,24 @@ def injuries(text: str) -> bool | None:
 
 
 def location(text: str) -> str | None:
-    match = re.search(r"\b(?:at|on|outside) (\d+ \w+ (?:Street|Road|Avenue))", text, re.IGNORECASE)
+    match = re.search(
+        r"\b(?:at|on|outside|to) (\d+ \w+ (?:Street|Road|Avenue))", text, re.IGNORECASE
+    )
+    return match[1] if match else None
+
+
+def days(text: str) -> int | None:
+    match = re.search(r"\b(\d+) days\b", text)
+    return int(match[1]) if match else None
+
+
+def dollars(text: str) -> int | None:
+    match = re.search(r"\$(\d+)", text)
+    return int(match[1]) if match else None
+
+
+def name(text: str) -> str | None:
+    match = re.search(r"\bname is (\w+ \w+)", text)
     return match[1] if match else None
 
 

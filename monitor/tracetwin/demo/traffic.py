@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from opentelemetry import trace
 
 from tracetwin.demo.agent import Agent
-from tracetwin.demo.backend import Backend
+from tracetwin.demo.backend import FIRST_NAMES, LAST_NAMES, STREETS, Backend
 
 _LOSSES = (
     "I was rear-ended at a red light",
@@ -18,11 +18,38 @@ _LOSSES = (
     "my car was stolen",
 )
 _DAYS = ("this morning", "yesterday", "last night", "last Tuesday", "last Friday")
-_STREETS = ("Alder Street", "Quarry Road", "Juniper Avenue", "Mill Road")
 _INJURIES = ("No, nobody was hurt.", "No, we're all fine.", "No.", "Yes, I hurt my neck.")
 _AGREEMENTS = ("Yes, please.", "Yes, go ahead.", "Yes, that's correct.", "Sure.")
 _DISTRACTIONS = ("Hold on, let me look.", "Sorry, could you say that again?")
 _MAX_TURNS = 20
+_REQUESTS = {
+    "claim": ("I need to file a claim.", "I'd like to report a claim."),
+    "tow": ("I need a tow.", "My car broke down and I need a tow."),
+    "rental": ("I need a rental car.", "I'd like a courtesy car."),
+    "address": ("I have moved house.", "I need to change my address."),
+    "driver": ("I'd like to add a driver.", "I want to add my partner as a driver."),
+    "payment": ("I'd like to pay my premium.", "I want to make a payment."),
+    "cancel": ("I want to cancel my policy.", "I need to cancel my insurance."),
+    "person": ("I want to speak to a person.", "I'd like to talk to a human."),
+}
+# The share of calls that open with each request. The rest are about a loss.
+_SERVICE = {
+    "rental": 0.03,
+    "address": 0.04,
+    "driver": 0.02,
+    "payment": 0.04,
+    "cancel": 0.015,
+    "person": 0.01,
+}
+# The chance that a caller goes on from one request to another.
+_FOLLOW_UPS = {
+    "claim": {"rental": 0.03},
+    "status": {"rental": 0.1, "person": 0.1, "claim": 0.05},
+    "tow": {"rental": 0.2},
+    "address": {"payment": 0.25, "driver": 0.1},
+    "driver": {"payment": 0.25},
+    "payment": {"cancel": 0.05, "person": 0.05},
+}
 
 
 @dataclass
@@ -52,7 +79,7 @@ class Traffic:
         }
         clock = SimulatedClock(started_at, chance)
         agent = Agent(release, self._backend, self._tracer, clock, labels)
-        text, answers = self._errand(policy_number)
+        request, text, answers = self._errand(policy_number)
         patience = chance.randint(1, 3) if chance.random() < 0.04 else _MAX_TURNS
         for _ in range(patience):
             question = (agent.respond(text) or "").rpartition(". ")[2].lower()
@@ -60,22 +87,29 @@ class Traffic:
                 return
             clock.time += timedelta(seconds=chance.uniform(2, 5))
             fitting = (answer for cue, answer in answers.items() if cue in question)
-            text = next(fitting, "No, that's all. Thanks.")
+            if not (text := next(fitting, "")):
+                request = self._maybe(_FOLLOW_UPS.get(request, {}))
+                text = chance.choice(_REQUESTS[request]) if request else "No, that's all. Thanks."
             if chance.random() < 0.06:
                 text = chance.choice(_DISTRACTIONS)
 
-    def _errand(self, policy_number: str) -> tuple[str, dict[str, str]]:
-        """How the caller opens, and what they answer to a question that holds each cue."""
+    def _maybe(self, chances: dict[str, float]) -> str:
+        """One of the requests, or none."""
+        weights = [*chances.values(), 1 - sum(chances.values())]
+        return self._chance.choices([*chances, ""], weights)[0]
+
+    def _errand(self, policy_number: str) -> tuple[str, str, dict[str, str]]:
+        """What the caller wants, how they open, and their answer to a question with each cue."""
         chance = self._chance
         loss, day = chance.choice(_LOSSES), chance.choice(_DAYS)
         my_policy = chance.choice(("My policy number is {}.", "The policy is {}."))
         my_policy = my_policy.format(policy_number)
         openings = [
-            f"Hi, {loss} {day}.",
-            f"Hello, I need to file a claim: {loss}.",
-            "Hi, I'd like to report a claim.",
-            f"Hi, {loss} {day}, and I need a tow.",
-            "Hello, my car broke down and I need a tow.",
+            ("claim", f"Hi, {loss} {day}."),
+            ("claim", f"Hello, I need to file a claim: {loss}."),
+            ("claim", "Hi, I'd like to report a claim."),
+            ("tow", f"Hi, {loss} {day}, and I need a tow."),
+            ("tow", "Hello, my car broke down and I need a tow."),
         ]
         weights = [5, 4, 3, 1, 1]
         answers = {
@@ -84,13 +118,20 @@ class Traffic:
             "which day": f"It happened {day}.",
             "hurt": chance.choice(_INJURIES),
             "shall i": chance.choice(_AGREEMENTS),
-            "where": f"It's at {chance.randint(2, 900)} {chance.choice(_STREETS)}.",
+            "where": f"It's at {chance.randint(2, 900)} {chance.choice(STREETS)}.",
+            "how many days": f"For {chance.randint(2, 14)} days.",
+            "new address": f"I live at {chance.randint(2, 900)} {chance.choice(STREETS)} now.",
+            "name": f"The name is {chance.choice(FIRST_NAMES)} {chance.choice(LAST_NAMES)}.",
+            "how much": f"It is ${chance.randint(40, 400)}.",
         }
         for claim_id, claim in self._backend.world["claims"].items():
             if claim["policy_number"] == policy_number:
                 answers["claim number"] = f"The claim number is {claim_id}."
-                openings.append("Hi, could I get an update on my claim?")
+                openings.append(("status", "Hi, could I get an update on my claim?"))
                 weights.append(5)
                 break
-        [opening] = chance.choices(openings, weights)
-        return f"{opening} {my_policy}" if chance.random() < 0.4 else opening, answers
+        if request := self._maybe(_SERVICE):
+            opening = f"Hello. {chance.choice(_REQUESTS[request])}"
+        else:
+            [(request, opening)] = chance.choices(openings, weights)
+        return request, f"{opening} {my_policy}" if chance.random() < 0.4 else opening, answers
