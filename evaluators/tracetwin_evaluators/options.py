@@ -87,3 +87,12 @@ Duration = Annotated[
 ]
 RelativePath = Annotated[Path, AfterValidator(_beside_the_file)]
 """A path that is relative to the YAML file which names it."""
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise ValueError(f"{path} does not exist")
+    return path
+
+
+ExistingPath = Annotated[RelativePath, AfterValidator(_existing)]

@@ -3,6 +3,7 @@ sources:
   - name: claims
     $connector
     suite: suite.yaml
+    prompt_files: [prompts/]
     poll: 1s
     settle: {idle: 2s}  # Two minutes by default; these calls are over in a moment.
     agents:

@@ -1,7 +1,8 @@
-"""The folder that a team would keep for the sample agent: config, suite and records."""
+"""The folder that a team would keep for the sample agent: config, suite, prompts and records."""
 
 import json
 import os
+import shutil
 import socket
 from pathlib import Path
 from string import Template
@@ -19,6 +20,7 @@ def write_workspace(folder: Path, listen: str, connector: dict[str, str], webhoo
         raise InputError("the demo needs a new or empty folder", folder)
     (folder / "traces").mkdir(parents=True)
     (folder / "suite.yaml").write_bytes((_HERE / "suite.yaml").read_bytes())
+    shutil.copytree(_HERE / "prompts", folder / "prompts")
     (folder / "records.json").write_text(json.dumps(sample_world(), indent=1))
     config = Template((_HERE / "tracetwin.yaml").read_text()).substitute(
         listen=json.dumps(listen),

@@ -15,7 +15,7 @@ from tracetwin.replay.twin.settings import TwinSettings
 from tracetwin.variables import read_with_variables
 from tracetwin_evaluators import Suite, load_suite
 from tracetwin_evaluators.errors import InputError
-from tracetwin_evaluators.options import Options, RelativePath
+from tracetwin_evaluators.options import ExistingPath, Options, RelativePath
 from tracetwin_evaluators.yaml_file import YamlFile
 
 DATASET_FILE = "dataset.yaml"
@@ -35,6 +35,8 @@ class DatasetSettings(Options):
     twin: TwinSettings = Field(default_factory=TwinSettings)
     library: list[RelativePath] = Field(default_factory=list)
     """Files of other conversations, from which the twin learns."""
+    prompt_files: list[ExistingPath] = Field(default_factory=list)
+    """Files and folders that hold the prompts and tool definitions, for a diagnosis to name."""
     replay: ReplaySettings = Field(default_factory=ReplaySettings)
     model: ModelSettings | None = None
     privacy: PrivacySettings = Field(default_factory=PrivacySettings)
@@ -50,6 +52,7 @@ class Dataset:
     facts: Facts
     twin: TwinSettings
     library: list[Path]
+    prompt_files: list[Path]
     replay: ReplaySettings
     model: ModelSettings | None
     privacy: PrivacySettings
