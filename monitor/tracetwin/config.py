@@ -28,7 +28,7 @@ from tracetwin.variables import read_with_variables
 from tracetwin.web.settings import AuthSettings
 from tracetwin_connectors.settings import SourceSettings, parse_since, source_type
 from tracetwin_evaluators.errors import InputError
-from tracetwin_evaluators.options import Duration, ExistingPath, Options, key_error, suggest
+from tracetwin_evaluators.options import Duration, ExistingPath, Options, RelativePath, key_error, suggest
 from tracetwin_evaluators.suite import Suite, load_suite
 
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
@@ -82,6 +82,8 @@ class SourceConfig(Options):
     detection: DetectionSettings = Field(default_factory=DetectionSettings)
     cases: CaseSettings = Field(default_factory=CaseSettings)
     twin: TwinSettings = Field(default_factory=TwinSettings)
+    flows: RelativePath | None = None
+    """The flows file that the team has reviewed. Without one, flows are found afresh."""
     prompt_files: list[ExistingPath] = Field(default_factory=list)
     """Files and folders that hold the prompts and tool definitions, for a diagnosis to name."""
 

@@ -21,6 +21,19 @@ if TYPE_CHECKING:
 _REJECTS_SHOWN = 20
 
 
+def configured_model(path: Path, loaded: "Config | None" = None) -> "TextModel | None":
+    from tracetwin.config import load_config
+    from tracetwin.models.model import Model
+    from tracetwin.store.database import Database
+
+    if not path.exists():
+        return None
+    config = loaded or load_config(path)
+    if config.model is None:
+        return None
+    return Model(config.model, Database(config.database), config.privacy)
+
+
 class Inputs:
     def __init__(
         self, files: list[Path] | None, source: str | None, config: Path, since: str | None = None
@@ -54,16 +67,7 @@ class Inputs:
 
     def model(self) -> "TextModel | None":
         """The config's model, if there is a config, for checks that ask one."""
-        from tracetwin.config import load_config
-        from tracetwin.models.model import Model
-        from tracetwin.store.database import Database
-
-        if not self._config_path.exists():
-            return None
-        config = self.config or load_config(self._config_path)
-        if config.model is None:
-            return None
-        return Model(config.model, Database(config.database), config.privacy)
+        return configured_model(self._config_path, self.config)
 
     def finish(self) -> None:
         """A result that leaves some input out must not pass for a whole one."""

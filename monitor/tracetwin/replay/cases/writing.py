@@ -57,7 +57,7 @@ def write_dataset(
     tables = dict(read_snapshot(snapshot)) if snapshot else {}
     pseudonymiser.learn(tables)
     suite_file = folder / _SUITE_FILE
-    files = pseudonymised([case.model_copy(update={"checks": []}) for case in cases], pseudonymiser)
+    files = pseudonymised([_without_copies(case) for case in cases], pseudonymiser)
     checks = pseudonymiser.replace([check.to_dict() for check in suite.checks], learn=False)
     _create(suite_file, to_yaml({"checks": checks}))
     _copy_modules([c.get("type") for c in checks], [file.parent for file in suite.files], folder)
@@ -73,11 +73,18 @@ def write_dataset(
     carried = _out_of_step(exported, suite, checks)
     for case, data in zip(cases, files, strict=True):
         path = case_path(folder, data["id"])
-        is_new = _create(path, to_yaml(data | ({"checks": carried} if carried else {})))
+        own = {check["name"]: check for check in [*carried, *data.get("checks", [])]}
+        is_new = _create(path, to_yaml(data | ({"checks": [*own.values()]} if own else {})))
         written.files.append((case, path, is_new))
-        if is_new and (changed := _changed_verdicts(load_case(path), exported)):
+        is_recording = is_new and case.kind != "freeform"
+        if is_recording and (changed := _changed_verdicts(load_case(path), exported)):
             written.warnings.append(f"{path}: the verdict of {', '.join(changed)} has changed")
     return written
+
+
+def _without_copies(case: Case) -> Case:
+    """A recorded case's checks are copies of the suite's, which the dataset has anyway."""
+    return case if case.kind == "freeform" else case.model_copy(update={"checks": []})
 
 
 def _out_of_step(exported: Suite, suite: Suite, checks: list[Any]) -> list[Any]:

@@ -1,0 +1,87 @@
+"""What `flows` and `scenarios` share: their options, and the traffic that those describe."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from tracetwin.flows.survey import Survey
+    from tracetwin_evaluators import Conversation
+
+MapPath = Annotated[
+    Path | None, typer.Option("--map", "-m", help="The flows file. A source may name its own.")
+]
+Outcomes = Annotated[
+    Path | None, typer.Option(help="Judge by this file of {id, passed} lines, not by the suite.")
+]
+Stored = Annotated[
+    bool, typer.Option("--stored", help="Read what the daemon has stored of the --source.")
+]
+
+
+class Traffic:
+    """Files, a source, a source's stored conversations, or none of these."""
+
+    def __init__(
+        self,
+        files: list[Path] | None,
+        source: str | None,
+        config: Path,
+        since: str | None,
+        stored: bool,
+        suite: Path | None,
+        map_path: Path | None,
+        must_exist: bool = False,
+    ) -> None:
+        from tracetwin.cli.inputs import Inputs
+        from tracetwin.flows.map_file import load_map
+        from tracetwin_evaluators import Suite, load_suite
+        from tracetwin_evaluators.errors import InputError
+
+        if stored and (since or not source):
+            raise InputError("--stored reads all that is stored of a --source, with no --since")
+        self._stored, self._own_suite = stored, suite is not None
+        self.inputs = Inputs(files, source, config, since) if files or source else None
+        self.config = self.inputs.config if self.inputs else None
+        self.source = self.inputs.source if self.inputs else None
+        self.suite = self.source.suite if self.source else Suite([])
+        if suite:
+            self.suite = load_suite(suite)
+        self.map_path = map_path or (self.source.flows if self.source else None)
+        self.reviewed = None
+        if self.map_path and (self.map_path.exists() or (map_path and must_exist)):
+            self.reviewed = load_map(self.map_path)
+
+    def survey(self, outcomes: Path | None) -> "Survey":
+        from tracetwin.flows.survey import Survey
+        from tracetwin.replay.runs.history import read_tallies
+        from tracetwin_evaluators.errors import InputError
+
+        if outcomes is None:
+            return Survey(self._judged(by_suite=bool(self.suite.checks)))
+        failed = {id: not tally.passed for id, tally in read_tallies(outcomes).items()}
+        survey = Survey((each, failed.get(each.id)) for each, _ in self._judged(by_suite=False))
+        if all(outline.failed is None for outline in survey.outlines):
+            raise InputError("none of its ids is that of a conversation", outcomes)
+        return survey
+
+    def finish(self) -> None:
+        if self.inputs:
+            self.inputs.finish()
+
+    def _judged(self, by_suite: bool) -> Iterator[tuple["Conversation", bool | None]]:
+        from tracetwin.flows.survey import failed_by
+
+        if self.config and self.source and self._stored:
+            from tracetwin.store.conversations import history
+            from tracetwin.store.database import Database
+
+            for judged in history(Database(self.config.database), self.source.name):
+                each = judged.conversation
+                report = self.suite.run(each) if self._own_suite else judged.report
+                yield each, failed_by(each, report)
+        elif self.inputs:
+            for each in self.inputs.conversations():
+                yield each, failed_by(each, self.suite.run(each)) if by_suite else None

@@ -1,0 +1,82 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tracetwin.cli.arguments import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigPath,
+    Files,
+    Since,
+    SourceName,
+    SuitePath,
+)
+from tracetwin.cli.flow_inputs import MapPath, Outcomes, Stored, Traffic
+from tracetwin.cli.output import print_json, printable, warn
+
+
+def scenarios(
+    files: Files = None,
+    budget: Annotated[int, typer.Option(min=1, max=10_000, help="How many to draw.")] = 30,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same scenarios.")] = 0,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The dataset to write, or to add to.")
+    ] = Path("scenarios"),
+    map_path: MapPath = None,
+    suite: SuitePath = None,
+    outcomes: Outcomes = None,
+    source: SourceName = None,
+    stored: Stored = False,
+    config: ConfigPath = DEFAULT_CONFIG,
+    since: Since = None,
+    as_json: AsJson = False,
+) -> None:
+    """Draw new cases from the flow graph, most where flows meet and failure costs most."""
+    from itertools import islice
+
+    from tracetwin.flows.building import build_map
+    from tracetwin.flows.discovery import Discovery
+    from tracetwin.flows.scenarios.composing import Composer
+    from tracetwin.flows.scenarios.sampling import WeightedWalk, draw_scenarios, imagine_scenarios
+    from tracetwin.flows.survey import case_route
+    from tracetwin.privacy.pseudonyms import Pseudonymiser
+    from tracetwin.replay.cases.export import key_from
+    from tracetwin.replay.cases.writing import write_dataset
+    from tracetwin_evaluators.errors import InputError
+
+    traffic = Traffic(files, source, config, since, stored, suite, map_path, must_exist=True)
+    if not (traffic.inputs or traffic.reviewed):
+        raise InputError("give files to read, a --source, or a --map that `tracetwin flows` wrote")
+    survey = traffic.survey(outcomes)
+    discovery = Discovery(survey, traffic.suite.checks)
+    flow_map = build_map(discovery, traffic.reviewed)
+    if survey.outlines:
+        composer = Composer(flow_map, discovery, traffic.suite)
+        if unseen := [flow.name for flow in flow_map.flows if flow.name not in composer.available]:
+            warn(f"Left out, as no conversation shows it done well: {', '.join(unseen)}")
+        walk = WeightedWalk(flow_map, composer.available)
+        drawn = draw_scenarios(composer, walk, seed, flow_map.failed)
+    else:
+        drawn = imagine_scenarios(flow_map, seed)
+    if not (cases := list(islice(drawn, budget))):
+        raise InputError("there is no flow with a passing conversation, or a trigger, to draw from")
+
+    loaded, monitored = traffic.config, traffic.source
+    pseudonymiser = Pseudonymiser(
+        key_from([each.conversation for each in survey.examples(1)]), loaded and loaded.privacy
+    )
+    origin = (loaded, monitored) if loaded and monitored else None
+    written = write_dataset(output, cases, traffic.suite, pseudonymiser, origin)
+    for case, path, _ in written.files:
+        if as_json:
+            line = {"id": path.stem, "file": str(path), "flows": case_route(case)}
+            print_json(line | {"description": case.description})
+        else:
+            print(printable(case.description))
+    routes = [set(case_route(case)) for case in cases]
+    if missed := [path for path in flow_map.failed if not any(set(path) <= r for r in routes)]:
+        warn("These paths have failed, but the budget or the passing traffic does not reach them:")
+        warn("\n".join(f"  {', '.join(path)}" for path in missed))
+    warn(f"Wrote {len(cases)} scenarios. Run them with: tracetwin gate {output}")
+    traffic.finish()

@@ -1,0 +1,57 @@
+"""Picks the sentence with which callers typically ask for a flow."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from tracetwin.flows.diagnosis.vocabulary import terms
+from tracetwin.replay.callers.wording import sentences
+from tracetwin_evaluators.conversation import Conversation
+
+# The map is committed, so a trigger holds no number, address or capitalised name, and no word
+# that hardly any other caller used.
+_PARTICULAR = re.compile(r"[\d@]|\w[,;:]? (?!I\b)[A-Z]|(?i:\bname\b)")
+_WORD = re.compile(r"[^\W\d_]+")
+_ASKS = re.compile(r"(?i)\b(like|need|want|could|can)\b")
+_LENGTHS = range(12, 140)
+_OTHERS = 60
+
+
+def find_trigger(
+    tools: Sequence[str], own: Sequence[Conversation], everyone: Sequence[Conversation]
+) -> str:
+    """The request whose words best tell this flow's callers from others. Empty if none is safe."""
+    said = [list(_requests(conversation, tools)) for conversation in own]
+    others = everyone[:: len(everyone) // _OTHERS + 1]
+    ours, theirs = _callers_by_word(said), _callers_by_word([_requests(c, ()) for c in others])
+    named = set(terms(" ".join(tools)))
+
+    def fit(sentence: str) -> float:
+        words = _words(sentence)
+        telling = sum(ours[w] / len(own) - theirs[w] / len(others) for w in sorted(words))
+        asks = bool(_ASKS.search(sentence))
+        return (telling + asks + len(named.intersection(terms(sentence)))) / (len(words) + 8)
+
+    usual = (s for each in said for s in each if all(ours[w] + theirs[w] > 2 for w in _words(s)))
+    return max(dict.fromkeys(usual), key=fit, default="")
+
+
+def _requests(conversation: Conversation, tools: Sequence[str]) -> Iterator[str]:
+    end = next((i for i, call in conversation.calls() if call.tool in tools), None)
+    for index, message in conversation.messages("user"):
+        if end is None or index < end:
+            yield from _impersonal(message.content)
+
+
+@lru_cache(maxsize=4096)
+def _impersonal(text: str) -> list[str]:
+    return [s for s in sentences(text) if len(s) in _LENGTHS and not _PARTICULAR.search(s)]
+
+
+def _words(sentence: str) -> set[str]:
+    return set(_WORD.findall(sentence.lower()))
+
+
+def _callers_by_word(said: Iterable[Iterable[str]]) -> Counter[str]:
+    return Counter(word for caller in said for word in _words(" ".join(caller)))
