@@ -62,6 +62,7 @@ def measure(folder):
             load_into_phoenix(url, "airline", airline_records(CONVERSATIONS), spacing=5 * SECOND)
             loaded.touch()
         source = {"type": "phoenix", "url": url, "project": "airline"}
+        backfill(source)  # Warms the disk cache for every route.
         member = backfill(source)
         with patch.object(Project, "select", side_effect=HttpError("a viewer's key", status=403)):
             viewer = backfill(source)

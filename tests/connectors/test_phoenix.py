@@ -1,5 +1,6 @@
 """Against a real Phoenix."""
 
+import gzip
 import json
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -8,6 +9,7 @@ import httpx
 import pytest
 
 from tests.support.reading import Reading, said
+from tests.support.spans import CAPTURES
 from tests.support.traffic import (
     SECOND,
     call,
@@ -89,12 +91,14 @@ def test_a_backfill_resumes_and_the_tail_reads_only_what_is_new(reading, load, r
     assert datetime.now(UTC) - reading.watermark < 60 * SECOND
 
 
-def test_every_capture_gives_its_conversation_however_it_is_read(phoenix_url, shared_data):
-    files = sorted((shared_data / "captures" / "phoenix").glob("*.json"))
+def test_every_capture_gives_its_conversation_however_it_is_read(phoenix_url):
+    files = sorted((CAPTURES / "phoenix").glob("*.json.gz"))
     assert len(files) == 5
     for file in files:
-        project = f"capture-{file.stem}"
-        post_to_phoenix(phoenix_url, project, json.loads(file.read_bytes())["data"])
+        project = f"capture-{file.name.partition('.')[0]}"
+        post_to_phoenix(
+            phoenix_url, project, json.loads(gzip.decompress(file.read_bytes()))["data"]
+        )
         source = {"type": "phoenix", "url": phoenix_url, "project": project}
         lean, whole = Reading(source), Reading(source)
         watch(whole, is_post)

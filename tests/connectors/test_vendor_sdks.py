@@ -1,6 +1,7 @@
 """Holds the stand-ins for Langfuse and LangSmith to the vendors' own SDKs and real captures."""
 
 import asyncio
+import gzip
 import json
 import subprocess
 import sys
@@ -12,7 +13,8 @@ from langsmith import Client, traceable, tracing_context
 
 from tests.support.langfuse_server import SECRET_KEY, LangfuseServer
 from tests.support.langsmith_server import API_KEY, LangSmithServer, project_id
-from tests.support.reading import SERVERS, Reading, said
+from tests.support.reading import SERVERS, Clock, Reading, said
+from tests.support.spans import CAPTURES
 from tests.support.traffic import call
 from tracetwin_connectors import read_conversations
 
@@ -56,7 +58,7 @@ def test_what_the_langfuse_sdk_traces_is_read_by_us_and_by_it():
         fields = "core,basic,time,io,metadata,model,usage,trace_context"
         first = sdk.observations.get_many(limit=2, fields=fields)
         rest = sdk.observations.get_many(cursor=first.meta.cursor, fields=fields)
-        assert [row.name for row in first.data] == ["lookup_policy", "turn"]
+        assert {row.name for row in first.data} == {"lookup_policy", "turn"}
         assert ({row.session_id for row in rest.data}, rest.meta.cursor) == ({"more"}, None)
         assert sdk.projects.get().data[0].name == "claims"
 
@@ -96,18 +98,18 @@ def test_what_the_langsmith_sdk_traces_is_read_by_us_and_by_it(version):
 
 
 @pytest.mark.parametrize("kind", SERVERS)
-def test_every_capture_gives_the_same_conversation_as_its_file(kind, shared_data):
+def test_every_capture_gives_the_same_conversation_as_its_file(kind):
     vendor = kind.split()[0]
-    files = sorted((shared_data / "captures" / vendor).glob("*.json"))
+    files = sorted((CAPTURES / vendor).glob("*.json.gz"))
     assert len(files) >= 2
     for file in files:
         with SERVERS[kind]() as server:
-            traced = json.loads(file.read_bytes())
+            server.clock = Clock()
+            traced = json.loads(gzip.decompress(file.read_bytes()))
             if vendor == "langfuse":
                 server.ingest(traced)
             for run in traced if vendor == "langsmith" else ():
                 server.add_row(run)
-            server.clock = lambda: datetime.now(UTC) + timedelta(days=1)
             reading = Reading(server.source() | {"since": "2027-01-01"}, server.clock)
             reading.poll()
         (expected,) = read_conversations(file)

@@ -57,7 +57,7 @@ class Reading:
         self.reader = self.settings.open(self.budget)
 
     def poll(self, stop_after=None):
-        """The batches, of which the last is lost if there are more than `stop_after`."""
+        """The batches that were stored. `stop_after` so many, as a kill would."""
         stored = []
         with closing(self.reader.read(self.cursor, self.clock())) as batches:
             for batch in islice(batches, stop_after):

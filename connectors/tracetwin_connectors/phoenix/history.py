@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from tracetwin_connectors.http import HttpError, TooHeavyError
 from tracetwin_connectors.phoenix import lean
 from tracetwin_connectors.phoenix.lean import OUTLINE_COLUMNS, Outline
-from tracetwin_connectors.phoenix.project import Listing, Project
+from tracetwin_connectors.phoenix.project import TICK, Listing, Project
 from tracetwin_connectors.polling.pages import Row
 from tracetwin_connectors.rules import ReadingRules
 
@@ -59,7 +59,8 @@ def _outlines(
     project: Project, start: datetime, end: datetime
 ) -> Iterator[tuple[list[Outline], datetime]]:
     """The spans' ids in order of their start, a bounded stretch at a time."""
-    stop = end
+    # The first is short, as nothing else can be done meanwhile.
+    stop = start + (end - start) / 32 + TICK
     while start < end:
         bounds = {"start_time": start, "end_time": stop, "limit": _OUTLINE_ROWS}
         outline = project.select(OUTLINE_COLUMNS, Listing[Outline], "", **bounds)[0].data

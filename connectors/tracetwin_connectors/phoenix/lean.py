@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct, field
 
 from tracetwin_connectors.assembly import assemble
-from tracetwin_connectors.phoenix.project import Listing, Project
+from tracetwin_connectors.phoenix.project import TICK, Listing, Project
 from tracetwin_connectors.polling.pages import Row
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.values import pick
@@ -47,31 +47,36 @@ OUTLINE_COLUMNS = {name: name for name in ("start_time", "span_kind", "name")}
 
 
 def fetch(project: Project, piece: Sequence[Outline], rules: ReadingRules) -> list[Row]:
+    """A stretch of time costs Phoenix less than a list of ids, so ids are for what it leaves."""
+    bounds = {
+        "start_time": piece[0].started_at.isoformat(),
+        "end_time": (piece[-1].started_at + TICK).isoformat(),
+        "limit": len(piece),
+    }
     # The last span of a name is the likeliest to have a history.
     trials = {span.name: span.span_id for span in piece if span.kind == "LLM"}
-    rest = [span for span in piece if span.kind == "LLM" and trials[span.name] != span.span_id]
-    whole = [span.span_id for span in piece if span.kind != "LLM"]
-    rows, length = project.by_span_id([*whole, *trials.values()])
-
-    tried_ids = set(trials.values())
-    models = {
-        row["name"]: row
-        for row in rows
-        if row["context"]["span_id"] in tried_ids and _needs_no_history(project, row)
-    }
-    missing = {span.span_id for span in rest}
-    if ids := [span.span_id for span in rest if span.name in models]:
+    rows, length = project.by_span_id(list(trials.values()))
+    models = {row["name"]: row for row in rows if _needs_no_history(project, row)}
+    if models:
         shapes = {name: _shape(row["attributes"]) for name, row in models.items()}
-        lean, size = _select(project, ids, _roots(models.values(), rules))
+        lean, size = _select(project, _roots(models.values(), rules), bounds)
+        # A failure's reason is in its events, which can't be selected.
+        rows += [
+            row
+            for row in lean
+            if row["status_code"] != "ERROR"
+            and _shape(row["attributes"]) == shapes.get(row["name"])
+        ]
         length += size
-        for row in lean:
-            # A failure's reason is in its events, which can't be selected.
-            if row["status_code"] != "ERROR" and _shape(row["attributes"]) == shapes[row["name"]]:
-                rows.append(row)
-                missing.discard(row["context"]["span_id"])
-    again, size = project.by_span_id(sorted(missing))
+    if kinds := sorted({span.kind for span in piece if span.kind not in (None, "LLM")}, key=str):
+        page, size = project.spans(span_kind=kinds, sort="start_time", **bounds)
+        rows += page.data
+        length += size
+
+    found = {row["context"]["span_id"]: row for row in reversed(rows)}
+    rest, size = project.by_span_id([span.span_id for span in piece if span.span_id not in found])
     project.weigh(len(piece), length + size + 1)
-    return rows + again
+    return [found[span.span_id] for span in piece if span.span_id in found] + rest
 
 
 def _needs_no_history(project: Project, row: Row) -> bool:
@@ -94,12 +99,12 @@ def _roots(models: Iterable[Row], rules: ReadingRules) -> list[str]:
     return sorted({*roots, *_OPTIONAL} - {_HISTORY, "llm"})
 
 
-def _select(project: Project, ids: list[str], roots: list[str]) -> tuple[list[Row], int]:
+def _select(project: Project, roots: list[str], bounds: dict[str, Any]) -> tuple[list[Row], int]:
     columns = {name: name for name in _FIELDS}
     for number, root in enumerate(roots):
         path = "".join(f"[{json.dumps(part)}]" for part in root.split("."))
         columns[f"a{number}"] = f"attributes{path}"
-    table, length = project.select(columns, Listing[Row], f"span_id in {ids!r}", limit=len(ids))
+    table, length = project.select(columns, Listing[Row], "span_kind == 'LLM'", **bounds)
     rows = []
     for record in table.data:
         span_id, trace_id, *values = record.values()

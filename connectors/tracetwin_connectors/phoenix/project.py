@@ -4,6 +4,7 @@ import json
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 
@@ -21,6 +22,7 @@ Shape = TypeVar("Shape")
 
 PAGE_BYTES = 6 << 20
 MAX_PAGE = 1000
+TICK = timedelta(microseconds=1)
 _SPAN_IDS_A_REQUEST = 250  # As Phoenix's own pages send, for the sake of proxies.
 _FIRST_ID = re.compile(rb'"id": ?"([^"]+)"')
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 from tracetwin_connectors.http import Api
 from tracetwin_connectors.phoenix.history import read_history
 from tracetwin_connectors.phoenix.project import (
+    TICK,
     Listing,
     Project,
     list_all,
@@ -30,7 +31,6 @@ COMMIT_DELAY = timedelta(seconds=30)
 _MAX_GAPS = 32
 _ROWS_IN_DOUBT_AT_START = 500
 _IDS_A_REQUEST = 125
-_TICK = timedelta(microseconds=1)
 
 
 class Gap(Struct, array_like=True):
@@ -103,7 +103,7 @@ class PhoenixReader(VendorReader[PhoenixSettings]):
 
     def _history(self, start: datetime) -> History | None:
         oldest, newest = self._edge("asc", start), self._edge("desc", start)
-        return History(oldest, oldest, newest + _TICK) if oldest and newest else None
+        return History(oldest, oldest, newest + TICK) if oldest and newest else None
 
     def _edge(self, order: str, start: datetime = EPOCH) -> datetime | None:
         row = self.project.first(sort="start_time", order=order, start_time=start.isoformat())
