@@ -3,12 +3,16 @@
 import gzip
 import json
 import uuid
+from base64 import b64encode
 from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
+from google.protobuf.json_format import ParseDict
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.support.reading import Reading, said
+from tests.support.servers import wait_for
 from tests.support.spans import CAPTURES
 from tests.support.traffic import (
     SECOND,
@@ -110,6 +114,30 @@ def test_every_capture_gives_its_conversation_however_it_is_read(phoenix_url):
         assert conversation.complete
         models = [span for span in lean.spans if span.kind == "llm"]
         assert any("llm.input_messages.0.message.role" not in s.attributes for s in models)
+
+
+@pytest.mark.parametrize("file", sorted((CAPTURES / "otlp").iterdir()), ids=lambda file: file.name)
+def test_asking_for_less_suits_other_frameworks(reading, phoenix_url, project, file):
+    export, ids = json.loads(gzip.decompress(file.read_bytes())), set()
+    for resource in export["resourceSpans"]:
+        name = {"key": "openinference.project.name", "value": {"stringValue": project}}
+        resource["resource"] = {"attributes": [name]}
+        for span in (span for scope in resource["scopeSpans"] for span in scope["spans"]):
+            ids.add(span["spanId"])
+            for key in {"traceId", "spanId", "parentSpanId"} & span.keys():
+                if len(span[key]) in (16, 32):  # Hexadecimal, where protobuf wants base 64.
+                    span[key] = b64encode(bytes.fromhex(span[key])).decode()
+    body = ParseDict(export, ExportTraceServiceRequest(), ignore_unknown_fields=True)
+    headers = {"Content-Type": "application/x-protobuf"}
+    httpx.post(f"{phoenix_url}/v1/traces", content=body.SerializeToString(), headers=headers)
+    wait_for(lambda: reading.poll() and len(reading.spans) >= len(ids))
+
+    lean = Reading(reading.source)
+    lean.poll()
+    assert lean.conversations() == reading.conversations() != {}
+    assert sorted(found(lean).values(), key=str) == sorted(
+        map(said, read_conversations(file)), key=str
+    )
 
 
 def cut_short(row):
