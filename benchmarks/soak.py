@@ -86,7 +86,7 @@ def soak(folder):
                 lags, asked = [], len(langfuse.requests)
                 while (now := datetime.now(UTC)) < start + MINUTE * minute:
                     time.sleep(2)
-                    alerted_at = alerted_at or (slack.messages and now)
+                    alerted_at = alerted_at or (now if slack.messages else None)
                     lags += [progress(workspace)[1]] if now > start + MINUTE else []
                 disk = sum(file.stat().st_size for file in workspace.folder.glob("*.db*")) / 1e6
                 pace = (len(langfuse.requests) - asked) / 4
