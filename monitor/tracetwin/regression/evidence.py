@@ -76,6 +76,18 @@ def best_example(session: Session, incident: IncidentRow) -> tuple[int, int | No
     return example, session.exec(case.where(col(CaseRow.retired_at).is_(None))).first()
 
 
+def setup_before(session: Session, incident: IncidentRow) -> str | None:
+    """The usual digest, since the onset is an estimate and a new prompt may precede it a little."""
+    digests = session.exec(
+        select(ConversationRow.setup_digest)
+        .where(ConversationRow.source == incident.source)
+        .where(ConversationRow.sequence < incident.began_sequence)
+        .order_by(col(ConversationRow.sequence).desc())
+        .limit(_SETUPS_COMPARED)
+    ).all()
+    return max(digests, key=digests.count, default=None)
+
+
 def prompt_change(
     session: Session, incident: IncidentRow, example: int | None
 ) -> tuple[str, str] | None:
@@ -86,13 +98,9 @@ def prompt_change(
     else:
         opening = ConversationRow.sequence == incident.opened_sequence
         after = session.exec(setups.where(opening)).first()
-    earlier = setups.where(ConversationRow.sequence < incident.began_sequence)
-    earlier = earlier.order_by(col(ConversationRow.sequence).desc()).limit(_SETUPS_COMPARED)
-    digests = session.exec(earlier).all()
-    if after is None or not digests:
+    before = setup_before(session, incident)
+    if after is None or before is None:
         return None
-    # The usual one, since the onset is an estimate and the new prompt may precede it a little.
-    before = max(digests, key=digests.count)
     old, new = (
         {prompt_digest(prompt.text) for prompt in load_setup(session, digest).prompts}
         for digest in (before, after)

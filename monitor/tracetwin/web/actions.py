@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import HTTPException
 from pydantic import ConfigDict, Field
 
+from tracetwin.flows.diagnosis.incidents import start_fix
 from tracetwin.regression import actions as incident_actions
 from tracetwin.regression.findings import FAILURE_KINDS
 from tracetwin.replay.cases.stored import case_of, make_case, review_case
@@ -43,6 +44,11 @@ class ReviewOrder(_Order):
     note: Text = ""
 
 
+class FixOrder(_Order):
+    signature: Text
+    """That of one of the incident's failure groups."""
+
+
 class SilenceOrder(_Order):
     duration: Annotated[Duration, Field(le=timedelta(days=90))]
     """Such as `4h`. Zero lifts the silence."""
@@ -70,6 +76,14 @@ def accept(visit: Visit, id: int) -> IncidentSummary:
         row = incident_row(session, id)
         incident_actions.accept(session, visit.config, id, visit.user, visit.now)
         visit.record(session, "accept", f"incident {id}")
+    return summary(row, visit.now)
+
+
+def ask_for_fix(visit: Visit, id: int, order: FixOrder) -> IncidentSummary:
+    with visit.read() as session:
+        row = incident_row(session, id)
+    start_fix(visit.runtime.database, visit.config, row, order.signature, visit.now)
+    visit.record_alone("fix", f"incident {id}")
     return summary(row, visit.now)
 
 

@@ -9,6 +9,7 @@ from tracetwin.flows.diagnosis.vocabulary import BINDING, TYPE_WORDS, implied_by
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.expressions.expression import used_definitions
 from tracetwin_evaluators.values import leaves
+from tracetwin_evaluators.writes import is_write
 
 Query = Mapping[str, float]
 
@@ -16,11 +17,12 @@ _SATURATION, _LENGTH_EFFECT = 0.6, 0.4
 _PAIR, _CONTEXT = 0.5, 0.5
 _NAME, _KIND, _OPTION, _BACKGROUND = 2.0, 1.5, 1.0, 0.5
 _OWN_SECTION, _DESCRIPTIVE = 1.4, 0.75
-_ENOUGH = 1.5
+_ENOUGH = 1.8
 """In units of a word that only one passage has."""
+_SCOPE = ("when", "where")
 _NOT_THE_RULE = {
     *("name", "type", "description", "policy", "severity", "shadow", "timeout", "release"),
-    *("let", "when", "excused_by", "tool_name"),
+    *(*_SCOPE, "let", "excused_by", "tool_name"),
 }
 
 
@@ -28,12 +30,15 @@ def query_for(check: Check, tool: str = "") -> Query:
     """From the check's name, type and options, and the tool at which it failed."""
     options = check.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_THE_RULE)
     texts = [value for _, value in leaves(options) if isinstance(value, str)]
-    definitions = used_definitions([source for source, _ in check.conditions().values()], check.let)
+    sources = {name: source for name, (source, _) in check.conditions().items()}
+    definitions = used_definitions(list(sources.values()), check.let)
+    # What a check excludes is not what it is about.
+    scope = [sources.get(name, "").partition("!")[0] for name in _SCOPE]
     fields = [
         (_NAME, [check.name]),
         (_KIND, [TYPE_WORDS.get(check.type, ""), implied_by(check.name)]),
         (_OPTION, texts),
-        (_BACKGROUND, [*definitions.values(), *([] if "!" in check.when else [check.when])]),
+        (_BACKGROUND, [*definitions.values(), *scope]),
         (_BACKGROUND, [tool] if tool else check.tools),
     ]
     query: dict[str, float] = defaultdict(float)
@@ -41,7 +46,7 @@ def query_for(check: Check, tool: str = "") -> Query:
         for term in {term for text in field for term in terms(text)}:
             query[term] += weight * (_PAIR if " " in term else 1)
     # Every passage about the tool has its verb, which therefore tells none of them apart.
-    return query | dict.fromkeys(terms(tool)[:1], _OPTION)
+    return query | dict.fromkeys(terms(tool)[:1] if is_write(tool) else (), _OPTION)
 
 
 class Locator:
@@ -80,4 +85,4 @@ class Locator:
                 yield scores[index], self.passages[index]
 
     def _rarity(self, holders: int) -> float:
-        return math.log(1 + (len(self.passages) + 1) / max(holders, 1))
+        return math.log((len(self.passages) + 2) / max(holders, 1))

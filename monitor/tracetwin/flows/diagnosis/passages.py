@@ -13,7 +13,7 @@ _BULLET = re.compile(r"([-*+•]|\d+[.)])\s")
 _SENTENCE = re.compile(rf".{{1,{_LONGEST}}}?(?:[^\d\s][.!?]\s+|$)|.{{1,{_LONGEST}}}")
 
 
-class Passage(Struct):
+class Passage(Struct, eq=False):
     """A paragraph or a list item, with the list that it introduces."""
 
     line: int
@@ -27,7 +27,7 @@ class Passage(Struct):
 
 
 def passages(text: str) -> list[Passage]:
-    lines = text.splitlines()
+    lines = text.split("\n")
     found: list[Passage] = []
     above: list[tuple[int, Passage]] = []
     heading = ""

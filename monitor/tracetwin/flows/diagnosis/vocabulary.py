@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from tracetwin_evaluators.writes import words
 
@@ -14,7 +15,7 @@ _ESCAPE = re.compile(r"\\\w")
 _EMPTY = """
     a an and any are as at be been by can d do does each for from get has have i if in is it its
     must needs no not of on or s should that the their them then these they this to was which will
-    with you your
+    with you your made up
     all args bind called cel double duration error exists false filter greatest known latest least
     lists map math null orvalue range result seen size starts succeeded sum tool_name true value
     agent agents caller said mentioned prompt says
@@ -41,6 +42,7 @@ _IMPLIED = {
     "fixed": "cannot change",
     "kept unchanged same": "without change",
     "offered": "ask",
+    "requested": "need want",
     "chosen": "provide ask",
 }
 TYPE_WORDS = {
@@ -81,7 +83,7 @@ def terms(text: str) -> tuple[str, ...]:
     """The stems of a text's words, and each pair of neighbours. Code and patterns will do."""
     stems = [_stem(word) for word in words(_ESCAPE.sub(" ", text)) if word not in _IGNORED]
     stems = [_USUAL.get(stem, stem) for stem in stems if len(stem) > 1]
-    return (*stems, *map(" ".join, zip(stems, stems[1:], strict=False)))
+    return (*stems, *map(" ".join, pairwise(stems)))
 
 
 def implied_by(name: str) -> str:

@@ -1,5 +1,5 @@
 """Every table. Importing this package completes `SQLModel.metadata`."""
 
-from tracetwin.store.tables import cases, conversations, incidents, replays, reviews, sources
+from tracetwin.store.tables import cases, conversations, fixes, incidents, replays, reviews, sources
 
-__all__ = ["cases", "conversations", "incidents", "replays", "reviews", "sources"]
+__all__ = ["cases", "conversations", "fixes", "incidents", "replays", "reviews", "sources"]

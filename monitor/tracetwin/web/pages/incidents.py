@@ -58,6 +58,14 @@ def accept(request: Request, visit: CurrentVisit, id: Id) -> Response:
     return redirect(request, "incidents", id)
 
 
+@router.post("/{id}/fixes")
+def ask_for_fix(
+    request: Request, visit: CurrentVisit, id: Id, order: Annotated[actions.FixOrder, Form()]
+) -> Response:
+    actions.ask_for_fix(visit, id, order)
+    return redirect(request, "incidents", id)
+
+
 @router.post("/{id}/replays")
 def replay_cases(
     request: Request, visit: CurrentVisit, id: Id, choice: Annotated[actions.AgentChoice, Form()]

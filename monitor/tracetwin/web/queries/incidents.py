@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 from sqlmodel import Session, col, select
 
+from tracetwin.flows.diagnosis.explaining import Diagnosis
+from tracetwin.flows.diagnosis.incidents import diagnose_groups, guarding_cases
 from tracetwin.regression import evidence, incidents, wording
 from tracetwin.regression.actions import ACCEPTABLE_KINDS
 from tracetwin.regression.findings import FAILURE_KINDS
@@ -74,6 +76,9 @@ class FailureGroup(Struct):
     share: float
     """Of the incident's first few hundred failures."""
     examples: list[ConversationSummary]
+    diagnosis: Diagnosis | None
+    cases: list[int]
+    """Those that guard against it."""
 
 
 class IncidentView(Struct, kw_only=True):
@@ -88,6 +93,8 @@ class IncidentView(Struct, kw_only=True):
     prompt_diff: list[DiffLine]
     groups: list[FailureGroup]
     agents: list[str]
+    has_model: bool
+    """Whether a fix can be asked for."""
     cases: list[CaseSummary] = []
     timeline: Timeline | None = None
     trend: Trend | None = None
@@ -125,8 +132,9 @@ def view_incident(visit: Visit, id: int) -> IncidentView:
             related=[summary(r, visit.now) for r in incidents.related(session, row) if r.id != id],
             changes=_changes(session, row),
             prompt_diff=prompt_diff(*(load_setup(session, d) for d in digests)) if digests else [],
-            groups=_with_examples(session, groups, row.check),
+            groups=_explained(visit, session, row, groups),
             agents=visit.agents_of(row.source),
+            has_model=visit.config.model is not None,
         )
         if row.kind in FAILURE_KINDS:
             view.cases = cases_of(session, row)
@@ -183,13 +191,20 @@ def _share(rate: Rate) -> Share:
     return Share(rate.hits, rate.total, rate.value if rate.total else None, rate.interval())
 
 
-def _with_examples(
-    session: Session, groups: list[evidence.FailureGroup], check: str | None
+def _explained(
+    visit: Visit, session: Session, incident: IncidentRow, groups: list[evidence.FailureGroup]
 ) -> list[FailureGroup]:
     ids = [id for group in groups for id in group.examples]
-    found = {example.id: example for example in summaries(session, ids, check)}
+    found = {example.id: example for example in summaries(session, ids, incident.check)}
+    diagnoses = diagnose_groups(session, visit.config, incident, groups, visit.now)
     return [
-        FailureGroup(group.signature, group.share, [found[i] for i in group.examples if i in found])
+        FailureGroup(
+            group.signature,
+            group.share,
+            [found[i] for i in group.examples if i in found],
+            diagnoses.get(group.signature),
+            [case.id for case in guarding_cases(session, incident, group) if case.id],
+        )
         for group in groups
     ]
 
