@@ -20,7 +20,7 @@ from tracetwin.alerts.messages import (
 )
 from tracetwin.alerts.outbox import Payload, enqueue, rewrite
 from tracetwin.regression.evidence import failure_groups
-from tracetwin.regression.findings import FAILURE_KINDS
+from tracetwin.regression.findings import BY_TRAFFIC, FAILURE_KINDS
 from tracetwin.regression.incidents import IS_OPEN, list_incidents, related
 from tracetwin.regression.wording import RESOLUTIONS, facts, headline
 from tracetwin.store.conversations import load
@@ -74,7 +74,7 @@ def announce_resolutions(
             f"Resolved #{i.id} ({headline(i)}): {RESOLUTIONS[i.resolution or '']}." for i in members
         ]
         is_over = all(other.resolved_at for other in related(session, members[0]))
-        if is_over:
+        if is_over and all(i.resolution in BY_TRAFFIC for i in members):
             lines = [f"{members[0].source} has recovered.", *lines]
         _update(session, config, members[0], "broadcast" if is_over else "reply", lines, now)
 
@@ -127,18 +127,21 @@ def _announce_openings(
         if config.slack and (route := config.slack.route(incident.source, incident.severity)):
             by_channel[route.name].append(incident)
     for channel, members in by_channel.items():
-        alone = [i for i in members if not _join(session, config, channel, i, now)]
-        if alone:
+        for incident in members:
+            incident.message_id = _shared_message(session, channel, incident, now)
+        for joining in _by_message(members):
+            _join(session, config, joining, now)
+        if alone := [incident for incident in members if incident.message_id is None]:
             post = {"action": "post", "message": _message(session, config, alone)}
             message_id = enqueue(session, channel, post, now)
             for incident in alone:
                 incident.message_id = message_id
 
 
-def _join(
-    session: Session, config: Config, channel: str, incident: IncidentRow, now: datetime
-) -> bool:
-    """Add it to a recent message about what is evidently the same event, if there is one."""
+def _shared_message(
+    session: Session, channel: str, incident: IncidentRow, now: datetime
+) -> int | None:
+    """A recent message about what is evidently the same event, if there is one."""
     query = (
         select(IncidentRow)
         .join(OutboxRow, col(OutboxRow.id) == IncidentRow.message_id)
@@ -147,13 +150,19 @@ def _join(
     )
     for other in session.exec(query.order_by(col(IncidentRow.id))).all():
         is_worse = _SEVERITIES.index(incident.severity) < _SEVERITIES.index(other.severity)
-        if other.message_id and not is_worse and _began_together(incident, other):
-            incident.message_id = other.message_id
-            message = _message(session, config, related(session, incident))
-            if not rewrite(session, other.message_id, {"action": "post", "message": message}):
-                _update(session, config, incident, "reply", _lines("Also", incident), now)
-            return True
-    return False
+        if not is_worse and _began_together(incident, other):
+            return other.message_id
+    return None
+
+
+def _join(session: Session, config: Config, joining: list[IncidentRow], now: datetime) -> None:
+    """Add incidents to their message or, once that has gone out, send them after it."""
+    first = joining[0]
+    assert first.message_id
+    whole = _message(session, config, related(session, first))
+    if not rewrite(session, first.message_id, {"action": "post", "message": whole}):
+        _follow(session, first, "add", _message(session, config, joining, "Also: "), now)
+        _follow(session, first, "edit", whole, now)
 
 
 def _began_together(later: IncidentRow, earlier: IncidentRow) -> bool:
@@ -240,7 +249,9 @@ def _call_webhooks(
             enqueue(session, channel, payload, now)
 
 
-def _message(session: Session, config: Config, incidents: Sequence[IncidentRow]) -> Payload:
+def _message(
+    session: Session, config: Config, incidents: Sequence[IncidentRow], lead: str = ""
+) -> Payload:
     """What can be replayed comes first, and of that the gravest."""
     ranked = sorted(
         incidents,
@@ -251,7 +262,7 @@ def _message(session: Session, config: Config, incidents: Sequence[IncidentRow])
         ),
     )
     entries = [_entry(session, incident) for incident in ranked[:DETAILED]]
-    return incident_message([*entries, *map(Entry, ranked[DETAILED:])], config.public_url)
+    return incident_message([*entries, *map(Entry, ranked[DETAILED:])], config.public_url, lead)
 
 
 def _entry(session: Session, incident: IncidentRow) -> Entry:

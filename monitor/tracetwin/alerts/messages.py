@@ -33,11 +33,11 @@ class Entry(Struct):
     example: Conversation | None = None
 
 
-def incident_message(entries: Sequence[Entry], public_url: str) -> Payload:
+def incident_message(entries: Sequence[Entry], public_url: str, lead: str = "") -> Payload:
     """One message for incidents of one source that began together."""
     first = entries[0].incident
     more = f" (and {len(entries) - 1} more)" if len(entries) > 1 else ""
-    state = "" if any(not entry.incident.resolved_at for entry in entries) else "Resolved: "
+    state = lead if any(not entry.incident.resolved_at for entry in entries) else "Resolved: "
     title = f"{state}{first.source}: {headline(first)}{more}"
     blocks: list[Payload] = [{"type": "header", "text": _plain(title, _LONGEST_HEADER)}]
     for entry in entries[:DETAILED]:

@@ -24,7 +24,7 @@ _SDK_LOG = logging.Logger("slack_sdk", logging.CRITICAL)
 
 
 class SlackWebhook:
-    """Can only post, so what is meant for a thread is left out unless it is a `broadcast`."""
+    """Can only post, so it sends all that is news, and leaves out edits and replies."""
 
     def __init__(self, url: str) -> None:
         self._client = WebhookClient(
@@ -32,7 +32,7 @@ class SlackWebhook:
         )
 
     def send(self, payload: Payload) -> None:
-        if payload["action"] not in ("post", "broadcast"):
+        if payload["action"] in ("edit", "reply"):
             return
         try:
             response = self._client.send_dict(payload["message"])
@@ -49,7 +49,7 @@ class SlackWebhook:
 
 
 class SlackBot:
-    """Can `post`, `edit` the message that a payload follows, and `reply` or `broadcast` to it."""
+    """Can `post`, `edit` the message that a payload follows, and put the rest in its thread."""
 
     def __init__(self, token: str, channel: str, api_url: str) -> None:
         self._channel = channel

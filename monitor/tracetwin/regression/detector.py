@@ -131,6 +131,14 @@ class Detector(Struct):
             sets.pop(name, None)
         return [w.close(self.sequence, "edited") for w in self.checks.pop(name) if w.finding]
 
+    def abandon(self) -> None:
+        """Drop the open findings but keep their baselines, so that what is still wrong reopens."""
+        for watch in self.watches():
+            if watch.finding and isinstance(watch, RateWatch):
+                self.timeline.counted[watch.subject] &= ~self.timeline.since(watch.finding.began)
+                watch.rebase(watch.finding.before)
+            watch.finding = None
+
     def observe(
         self, sequence: int, observation: Observation, settings: DetectionSettings
     ) -> list[Finding]:

@@ -17,8 +17,10 @@ Kind = Literal[
     "silence",
     "source_broken",
 ]
-Resolution = Literal["recovered", "withdrawn", "accepted", "edited"]
+Resolution = Literal["recovered", "withdrawn", "accepted", "edited", "removed"]
 
+BY_TRAFFIC = ("recovered", "withdrawn")
+"""The resolutions that mean the trouble is over, and not that somebody closed the incident."""
 FAILURE_KINDS = ("failure_rate", "critical", "ceiling")
 """The kinds that have failing conversations to show and replay."""
 CHECK_KINDS = (*FAILURE_KINDS, "not_applying", "check_broken")

@@ -6,7 +6,7 @@ import msgspec
 from sqlmodel import Session, col, select
 
 from tracetwin.regression.detector import Detector
-from tracetwin.regression.findings import Finding, Resolution
+from tracetwin.regression.findings import BY_TRAFFIC, Finding, Resolution
 from tracetwin.regression.incidents import IS_OPEN
 from tracetwin.store.database import insert
 from tracetwin.store.tables.conversations import ConversationRow
@@ -45,8 +45,7 @@ class Ledger:
         if finding.worse and incident.detail != (detail := f"Worsened to {finding.worse}"):
             incident.detail, incident.owed = detail, incident.owed or "worsened"
         if finding.resolved is not None and finding.resolution:
-            by_traffic = finding.resolution in ("recovered", "withdrawn")
-            at = self._time_of(finding.resolved) if by_traffic else self.now
+            at = self._time_of(finding.resolved) if finding.resolution in BY_TRAFFIC else self.now
             self.end(incident, finding.resolution, at)
         return incident
 
@@ -72,7 +71,7 @@ class Ledger:
         incident.resolution, incident.updated_at = resolution, self.now
         if incident.announced_at:
             incident.owed = "resolved"
-        elif resolution in ("accepted", "edited"):
+        elif resolution not in BY_TRAFFIC:
             incident.owed = None
         # Before another of its kind opens, which the unique index would refuse.
         self.session.flush()

@@ -62,6 +62,18 @@ def review(session: Session, config: Config, source: SourceConfig, now: datetime
     announce(session, config, source.name, now, None if row.progress is None else "source_broken")
 
 
+def close_removed_sources(session: Session, config: Config, now: datetime) -> None:
+    """Resolve the incidents of sources that left the config, as no traffic ever will."""
+    names = {incident.source for incident in list_incidents(session, only_open=True, limit=None)}
+    for name in sorted(names - {source.name for source in config.sources}):
+        ledger = Ledger(session, name, now)
+        ledger.detector.abandon()
+        for incident in list(ledger.open.values()):
+            ledger.end(incident, "removed", now)
+        ledger.save()
+        announce(session, config, name, now)
+
+
 def _is_past(incident: IncidentRow, row: SourceRow, now: datetime) -> bool:
     """Whether an incident that was over before anybody could be told is only to be recorded."""
     is_fresh = row.last_success_at is not None and now - incident.opened_at < timedelta(days=1)

@@ -31,6 +31,7 @@ RESOLUTIONS = {
     "withdrawn": "the version that caused it gets no more traffic",
     "accepted": "accepted as the new baseline",
     "edited": "the check was changed or removed",
+    "removed": "the source is no longer monitored",
 }
 
 

@@ -9,6 +9,7 @@ from tests.support.slack_server import links, text_of, texts
 from tracetwin.alerts import post_replay_result, terminal
 from tracetwin.regression import actions
 from tracetwin.regression.incidents import prune
+from tracetwin.regression.monitor import close_removed_sources
 
 HOUR = timedelta(hours=1)
 
@@ -91,6 +92,30 @@ def test_checks_that_break_together_share_a_message(claims, slack, is_sent_betwe
     assert "no-refund is failing" in text_of(parent)
     assert "no-delete is failing" in text_of(parent)
     assert len(replies(slack)) == is_sent_between
+
+
+def test_a_webhook_hears_of_a_check_that_joins_a_message_already_sent(claims, slack):
+    claims.configure(slack={"webhook_url": slack.webhook_url})
+    while not claims.incidents:
+        claims.calls(1, "2", refund=1, delete=0.3, lookup=1)
+    claims.deliver()
+    claims.calls(60, "2", refund=1, delete=0.3, lookup=1).deliver()
+    _, second = slack.messages
+    assert text_of(second).startswith("Also: claims: no-delete is failing")
+    assert links(second)["Replay"].endswith("/incidents/2/replay")
+
+
+def test_a_removed_sources_incidents_end_and_reopen_if_it_returns_unmended(claims, slack):
+    claims.calls(30, refund=1, lookup=1).configure(source={"name": "renamed"})
+    with claims.database.write() as session:
+        close_removed_sources(session, claims.config, claims.now)
+    claims.deliver()
+    (reply,) = replies(slack)
+    assert "no longer monitored" in reply
+    assert "recovered" not in reply
+    claims.configure(source={"name": "claims"})
+    claims.calls(30, refund=1, lookup=1)
+    assert [incident.status for incident in claims.incidents] == ["resolved", "open"]
 
 
 def test_an_unrelated_break_gets_a_message_of_its_own(claims, slack):
