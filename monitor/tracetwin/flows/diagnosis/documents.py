@@ -1,5 +1,6 @@
 """What an agent was told: its prompts and its tools' descriptions, and how they changed."""
 
+import re
 from collections import Counter
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -11,6 +12,8 @@ from tracetwin.flows.diagnosis.passages import Passage, passages
 from tracetwin_evaluators.conversation import Setup, ToolSchema
 
 _MOST_PROMPTS = 5
+# A name in a prompt differs from call to call, and is a pseudonym in an exported case.
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+( [A-Z][a-z]+)*")
 
 
 class Document(Struct, frozen=True):
@@ -82,7 +85,10 @@ _passages = lru_cache(maxsize=32)(passages)
 
 @lru_cache(maxsize=32)
 def changes(before: Document, after: Document) -> list[Change]:
-    old, new = ([line.rstrip() for line in each.text.split("\n")] for each in (before, after))
+    old, new = (
+        [_NAME.sub("N", line.rstrip()) for line in each.text.split("\n")]
+        for each in (before, after)
+    )
     return [
         Change(before, after, range(start, end), range(new_start, new_end))
         for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes()

@@ -143,6 +143,8 @@ def _settings_of(
             agent["prompt"] = _relative(spec.prompt, folder)
         if spec.prompts:
             agent["prompts"] = {key: _relative(path, folder) for key, path in spec.prompts.items()}
+    if source.prompt_files:
+        settings["prompt_files"] = [_relative(path, folder) for path in source.prompt_files]
     if source.cases.facts:
         settings["facts"] = pseudonymiser.replace(source.cases.facts, learn=False)
     if twin := pseudonymiser.replace(own.get("twin") or {}, learn=False):

@@ -87,6 +87,11 @@ def test_a_moved_rule_is_not_blamed(explain):
     assert explain(f"{RULE}\n{BAD}", GOOD).where.change is None
 
 
+def test_another_name_in_the_rule_is_no_change(explain):
+    now, earlier = (GOOD.replace("a claim", f"a claim for {who}") for who in ("Ines Duval", "Bo"))
+    assert explain(now, earlier, released=True).where.change is None
+
+
 def test_an_unrelated_change_is_suspect_only_if_the_failures_began_with_it(explain):
     hurried = GOOD.replace("Be kind to everybody", "Hurry")
     assert explain(hurried, GOOD).where.text == RULE
