@@ -13,6 +13,9 @@ from tracetwin.store.tables.conversations import ConversationRow, DraftRow
 from tracetwin.store.tables.sources import RejectRow, SourceRow
 from tracetwin.store.tombstones import Tombstones
 from tracetwin.store.vacuum import drop_unused_setups, give_space_back
+from tracetwin_connectors.assembly import Draft
+
+_PAGE = 200
 
 
 def erase_everywhere(
@@ -24,7 +27,11 @@ def erase_everywhere(
         for source in sorted({*sources, *session.exec(select(SourceRow.name))}):
             lock_source(session, source)
             names = _names_of_user(session, database, source, user, now) if user else set()
-            erased += _erase(session, database, source, names | {name} if name else names)
+            if name:
+                names |= {name, *Drafts(session, source).names_of_traces([name]).values()}
+            ordered = sorted(names)
+            for at in range(0, len(ordered), _PAGE):
+                erased += _erase(session, database, source, set(ordered[at : at + _PAGE]))
         erase_unowned_responses(session)
     drop_unused_setups(database)
     give_space_back(database)
@@ -50,11 +57,14 @@ def _erase(session: Session, database: Database, source: str, names: set[str]) -
     named = (col(ConversationRow.source) == source, col(ConversationRow.name).in_(names))
     stored = load(session, session.exec(select(ConversationRow.id).where(*named)).all())
     drafts = Drafts(session, source)
-    found = drafts.existing(names) | {judged.conversation.id for judged in stored}
+    drafted = drafts.load(names)
+    # A span that is read again may name only its trace.
     trace_ids = {trace_id for judged in stored for trace_id in judged.conversation.trace_ids}
+    for row, body in drafted.values():
+        trace_ids.update(() if row.whole else Draft.load(body).trace_ids)
     tombstones = Tombstones(session, database, source)
     tombstones.add(map(tombstones.of_name, names | trace_ids))
     drafts.delete(names)
     session.exec(delete(ConversationRow).where(*named))
     session.exec(delete(RejectRow).where(col(RejectRow.place).in_(names)))
-    return len(found)
+    return len(drafted.keys() | {judged.conversation.id for judged in stored})
