@@ -11,6 +11,7 @@ from tracetwin_evaluators.verdict import Outcome
 Subject = TypeVar("Subject")
 
 _NAME = re.compile(r"(?!.*\d{3})[A-Za-z_][\w.\-\[\]*]{0,79}", re.ASCII)
+_MAX_SIGNATURE = 300
 
 
 class Finding(Struct, frozen=True):
@@ -36,17 +37,22 @@ def failed(
     The reason may quote the conversation. The signature goes to Slack, so it may not: it names
     the kind of failure, and is the check's name if left out.
     """
-    return Finding("fail", reason, step, tuple(evidence), signature)
+    return Finding("fail", _text(reason), step, tuple(evidence), _text(signature)[:_MAX_SIGNATURE])
 
 
 def skipped(reason: str) -> Finding:
     """The check doesn't apply, or the evidence is missing."""
-    return Finding("skip", reason)
+    return Finding("skip", _text(reason))
 
 
 def broke(reason: str, signature: str, step: int | None = None) -> Finding:
     """The check itself could not be carried out."""
-    return Finding("error", reason, step, (), signature)
+    return Finding("error", _text(reason), step, (), signature)
+
+
+def _text(value: object) -> str:
+    """Whatever a user's check gives has to be stored: no NUL, and no lone surrogate."""
+    return str(value).replace("\0", "?").encode(errors="replace").decode()
 
 
 def found_by(evaluate: Callable[[Subject], object], subject: Subject) -> Finding:

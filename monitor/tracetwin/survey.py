@@ -18,7 +18,7 @@ class Survey:
     on_reject: Callable[[Reject], object]
     on_progress: Callable[[float | None], None]
     most_records: int | None = None
-    """Stop after about this many spans or whole conversations."""
+    """Stop after about this many spans, whole conversations or rejects."""
     spans: Counter[str] = field(default_factory=Counter)
     """By kind."""
     filtered: int = 0
@@ -54,7 +54,7 @@ class Survey:
                         self.on_reject(reject)
                     yield from batch.conversations
                     self.on_progress(batch.progress)
-                    records += len(spans) + len(batch.conversations)
+                    records += len(spans) + len(batch.conversations) + len(batch.rejects)
                     if self.most_records and records >= self.most_records:
                         self.cut_short = True
                         break

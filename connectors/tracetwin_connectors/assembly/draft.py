@@ -64,6 +64,9 @@ class Draft:
                 self._put(span.trace_id, recorder.record(span))
             except RecursionError:
                 rejects.append(self._set_aside(span, "a span is nested too deeply to read"))
+            except Exception as error:  # Else it would be met again, and stop its source for good.
+                reason = f"a span can't be read: {type(error).__name__}"
+                rejects.append(self._set_aside(span, reason))
         return rejects
 
     def merge(self, other: "Draft") -> None:

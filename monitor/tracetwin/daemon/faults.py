@@ -4,6 +4,7 @@ from sqlalchemy.exc import DBAPIError
 
 from tracetwin.store.database import cause_of
 from tracetwin_connectors.source import SourceError
+from tracetwin_connectors.values import storable_text
 from tracetwin_evaluators.errors import InputError
 
 EXPECTED = (SourceError, InputError, DBAPIError, OSError)
@@ -14,5 +15,5 @@ def describe(error: BaseException) -> str:
     if isinstance(error, DBAPIError):
         return f"database: {cause_of(error)}"
     if isinstance(error, EXPECTED):
-        return str(error)
+        return storable_text(str(error))
     return f"unexpected {type(error).__name__}; the log shows where"

@@ -8,6 +8,7 @@ from sqlmodel import Session, col, delete, select
 from tracetwin.store.database import insert
 from tracetwin.store.tables.sources import RejectRow, SourceRow
 from tracetwin_connectors.span import Reject
+from tracetwin_connectors.values import storable_text
 
 KEPT_REJECTS = 200
 
@@ -29,7 +30,12 @@ def record_rejects(
         return
     source.rejected += len(rejects)
     session.add_all(
-        RejectRow(source=source.name, place=reject.place, reason=reject.reason, at=now)
+        RejectRow(
+            source=source.name,
+            place=storable_text(reject.place),
+            reason=storable_text(reject.reason),
+            at=now,
+        )
         for reject in rejects[-KEPT_REJECTS:]
     )
     of_source = col(RejectRow.source) == source.name
