@@ -37,7 +37,7 @@ def _run_once(config: "Config", as_json: bool) -> None:
     from tracetwin.daemon.signals import stop_on_signals
 
     with progress_bars() as show_progress:
-        totals, errors = run_once(config, show_progress, stop_on_signals())
+        totals, errors = run_once(config, show_progress, stop_on_signals(EXIT_BAD_INPUT))
     if as_json:
         print_json(totals)
     else:
@@ -49,10 +49,10 @@ def _run_once(config: "Config", as_json: bool) -> None:
         warn(f"{totals.unsettled:,} more may still be going on; a later run will judge them")
     if totals.rejected:
         warn(f"{totals.rejected:,} spans or lines were set aside; `tracetwin doctor` says why")
-    if totals.unsent:
-        warn(f"{totals.unsent:,} messages could not be sent yet; the next run tries again")
-    for source, error in errors.items():
-        warn(f"error: source {source}: {error}")
+    elif not (totals.conversations or totals.unsettled or errors):
+        warn("no conversation was found; `tracetwin doctor` says why")
+    for part, error in errors.items():
+        warn(f"error: {part}: {error}")
     if errors:
         raise typer.Exit(EXIT_BAD_INPUT)
 

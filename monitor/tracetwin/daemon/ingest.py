@@ -1,5 +1,6 @@
 """Folds a batch of spans into the drafts of their conversations."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +22,11 @@ from tracetwin_connectors.assembly.grouping import sessions_of
 from tracetwin_connectors.span import Reject, Span
 from tracetwin_evaluators.conversation import Conversation
 
+log = logging.getLogger(__name__)
+
 AT_ONCE = datetime.fromtimestamp(0, UTC)
+# One line of a file may hold any number, and a statement takes only so many parameters.
+_PAGE = 5000
 
 
 @dataclass
@@ -40,14 +45,23 @@ class Ingest:
         self._drafts = Drafts(self.session, self.source.name)
         self._tombstones = Tombstones(self.session, self.database, self.source.name)
 
-    def add_conversations(self, conversations: Sequence[Conversation]) -> None:
+    def add(self, spans: Sequence[Span], conversations: Sequence[Conversation]) -> list[Reject]:
+        """Returns what was set aside."""
+        rejects = []
+        for at in range(0, len(spans), _PAGE):
+            rejects += self._add_spans(spans[at : at + _PAGE])
+        for at in range(0, len(conversations), _PAGE):
+            rejects += self._add_conversations(conversations[at : at + _PAGE])
+        return rejects
+
+    def _add_conversations(self, conversations: Sequence[Conversation]) -> list[Reject]:
         """Queue finished conversations, so that they too settle in order of their end."""
         marks = {
             c.id: (self._tombstones.of_name(c.id), self.database.user_hash(c.user_id))
             for c in conversations
         }
         deleted = self._tombstones.find([digest for pair in marks.values() for digest in pair])
-        rows = {}
+        rows, rejects = {}, []
         for conversation in conversations:
             _, user_hash = digests = marks[conversation.id]
             if any(covers(deleted.get(digest), conversation.started_at) for digest in digests):
@@ -62,12 +76,18 @@ class Ingest:
                 "user_hash": user_hash,
                 "whole": True,
             }
-            body = msgspec.json.encode(self.redactor.conversation(conversation))
-            rows[conversation.id] = row, body
+            try:
+                body = msgspec.json.encode(self.redactor.conversation(conversation))
+            except Exception as error:
+                log.exception("conversation set aside", extra={"source": self.source.name})
+                rejects.append(Reject(conversation.id, f"can't be stored: {type(error).__name__}"))
+            else:
+                rows[conversation.id] = row, body
         self._drafts.open(list(rows.values()))
         self.has_news |= bool(rows)
+        return rejects
 
-    def add_spans(self, spans: Sequence[Span]) -> list[Reject]:
+    def _add_spans(self, spans: Sequence[Span]) -> list[Reject]:
         traces: dict[str, list[Span]] = defaultdict(list)
         for span in spans:
             traces[span.trace_id].append(span)
@@ -90,9 +110,9 @@ class Ingest:
         for name, trace_ids in groups.items():
             draft = self._reopen(name, stored)
             for trace_id in trace_ids:
-                tombstone = deleted.get(marks[name]) or deleted.get(marks[trace_id])
-                if covers(tombstone, min(span.started_at for span in traces[trace_id])):
-                    assert tombstone is not None
+                started_at = min(span.started_at for span in traces[trace_id])
+                tombstones = (deleted.get(marks[id]) for id in (trace_id, name))
+                if tombstone := next((t for t in tombstones if covers(t, started_at)), None):
                     # The trace's other spans may not name the session.
                     self._tombstones.add({marks[trace_id]}, None, tombstone.expires_at)
                     del traces[trace_id]

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from apscheduler.events import EVENT_JOB_MAX_INSTANCES
 from apscheduler.executors.pool import ThreadPoolExecutor
@@ -16,10 +16,29 @@ from tracetwin.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
-STOP_WITHIN_SECONDS = 15
+T = TypeVar("T")
+
+_STOP_WITHIN_SECONDS = 15
 _STALLED_AFTER_SECONDS = 600
 # Threads start only as needed, and a slow source must never wait for another's.
 _MOST_THREADS = 1024
+
+
+def attempt(runtime: Runtime, name: str, work: Callable[[], T]) -> T | None:
+    """Do some work, and turn its failure into health and metrics. The next turn tries again."""
+    try:
+        result = work()
+    except Exception as error:
+        runtime.metrics.job_failed(name.partition(":")[0])
+        problem = faults.describe(error)
+        if runtime.problems.get(name) != problem:
+            unexpected = not isinstance(error, faults.EXPECTED)
+            log.error("job failed", extra={"job": name, "error": problem}, exc_info=unexpected)
+        runtime.problems[name] = problem
+        return None
+    if runtime.problems.pop(name, None):
+        log.info("job recovered", extra={"job": name})
+    return result
 
 
 class Jobs:
@@ -59,25 +78,9 @@ class Jobs:
             yield
         finally:
             self._scheduler.shutdown(wait=False)
-            deadline = time.monotonic() + STOP_WITHIN_SECONDS
+            deadline = time.monotonic() + _STOP_WITHIN_SECONDS
             while self._busy and time.monotonic() < deadline:
                 time.sleep(0.02)
-
-    def attempt(self, name: str, work: Callable[[], object]) -> None:
-        """Do some work, and turn its failure into health and metrics. The next turn tries again."""
-        problems = self._runtime.problems
-        try:
-            work()
-        except Exception as error:
-            self._runtime.metrics.job_failed(name.partition(":")[0])
-            problem = faults.describe(error)
-            if problems.get(name) != problem:
-                unexpected = not isinstance(error, faults.EXPECTED)
-                log.error("job failed", extra={"job": name, "error": problem}, exc_info=unexpected)
-            problems[name] = problem
-        else:
-            if problems.pop(name, None):
-                log.info("job recovered", extra={"job": name})
 
     def check_timer(self) -> None:
         if time.monotonic() - self._last_started > _STALLED_AFTER_SECONDS:
@@ -89,7 +92,7 @@ class Jobs:
         self._last_started = time.monotonic()
         self._busy.add(name)
         try:
-            self.attempt(name, work)
+            attempt(self._runtime, name, work)
         finally:
             self._busy.discard(name)
 

@@ -1,42 +1,98 @@
 """One turn of each of the daemon's jobs, for cron and for scripts."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import datetime
 from threading import Event
 
-from tracetwin.alerts.outbox import deliver
+from sqlmodel import col, or_, select
+
+from tracetwin import alerts, writeback
+from tracetwin.alerts.outbox import Channel, backlog, deliver
 from tracetwin.config import Config, SourceConfig
-from tracetwin.daemon.channels import all_channels
+from tracetwin.daemon.budget import SharedBudget
 from tracetwin.daemon.clock import Clock
+from tracetwin.daemon.jobs import attempt
 from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.daemon.replicas import sole_user
 from tracetwin.daemon.retention import apply_retention
 from tracetwin.daemon.totals import Totals, count_totals
 from tracetwin.runtime import Runtime
 from tracetwin.store.database import Database
+from tracetwin.store.tables.incidents import OutboxRow
+
+_PATIENCE_SECONDS = 10
 
 
 def run_once(
     config: Config, on_progress: OnProgress | None = None, stopping: Event | None = None
 ) -> tuple[Totals, dict[str, str]]:
-    """The totals afterwards, and what went wrong with each source that could not be read."""
+    """The totals afterwards, and what went wrong, by the source, channel or job."""
     with closing(Database(config.database)) as database, sole_user(database):
         runtime, clock = Runtime(config, database, stopping=stopping or Event()), Clock()
+        started_at, errors = clock.now(), {}
 
-        def poll(source: SourceConfig) -> str | None:
+        def poll(source: SourceConfig) -> None:
             with closing(Poller(runtime, config, source, clock, True, on_progress)) as poller:
-                return poller.poll()
+                if error := attempt(runtime, f"poll:{source.name}", poller.poll):
+                    errors[f"source {source.name}"] = error
 
         with ThreadPoolExecutor(len(config.sources)) as threads:
-            errors = list(threads.map(poll, config.sources))
-        try:
-            runtime.replays.tend(clock.now())
-            runtime.replays.drain()
-        finally:
-            runtime.replays.stop()
-        channels = all_channels(runtime)
-        while not runtime.stopping.is_set() and deliver(database, channels, clock.now()):
-            pass
-        apply_retention(runtime, clock.now())
-        failed = {s.name: error for s, error in zip(config.sources, errors, strict=True) if error}
-        return count_totals(database), failed
+            list(threads.map(poll, config.sources))
+        pagers = alerts.channels(config)
+        channels = pagers | writeback.channels(config, database, SharedBudget(runtime))
+        # Alerts don't wait for replays, which may take minutes and have news of their own.
+        attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers, clock))
+        attempt(runtime, "replays", lambda: _run_replays(runtime, clock))
+        attempt(runtime, "outbox", lambda: _empty_outbox(runtime, channels, clock))
+        attempt(runtime, "outbox", lambda: _await_retries(runtime, pagers, clock))
+        errors |= _undelivered(database, channels, started_at)
+        attempt(runtime, "retention", lambda: apply_retention(runtime, clock.now()))
+        if runtime.stopping.is_set():
+            errors["run"] = "stopped before the end; the next run carries on"
+        return count_totals(database), errors | runtime.problems
+
+
+def _run_replays(runtime: Runtime, clock: Clock) -> None:
+    try:
+        runtime.replays.tend(clock.now())
+        runtime.replays.drain()
+    finally:
+        runtime.replays.stop()
+
+
+def _empty_outbox(runtime: Runtime, channels: dict[str, Channel], clock: Clock) -> None:
+    while not runtime.stopping.is_set() and deliver(runtime.database, channels, clock.now()):
+        pass
+
+
+def _await_retries(runtime: Runtime, pagers: dict[str, Channel], clock: Clock) -> None:
+    """The next run may be a day away, which is too long to wait for one refused request."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with runtime.database.read() as session:
+            waiting = [name for name in backlog(session) if _is_served(name, pagers)]
+        if not waiting or runtime.stopping.wait(0.25):
+            return
+        _empty_outbox(runtime, pagers, clock)
+
+
+def _undelivered(
+    database: Database, channels: dict[str, Channel], since: datetime
+) -> dict[str, str]:
+    finished_at, error = col(OutboxRow.finished_at), col(OutboxRow.error)
+    unsent = or_(finished_at.is_(None), (finished_at >= since) & error.is_not(None))
+    query = select(OutboxRow.channel, OutboxRow.error).where(unsent)
+    with database.read() as session:
+        # The oldest message of a channel comes last: it holds up the rest, and knows why.
+        causes = dict(session.exec(query.order_by(col(OutboxRow.id).desc())).all())
+    return {
+        f"channel {name}": f"a message was not sent: {cause or 'the next run will try'}"
+        for name, cause in causes.items()
+        if _is_served(name, channels)
+    }
+
+
+def _is_served(name: str, channels: dict[str, Channel]) -> bool:
+    return name in channels or name.partition(":")[0] in channels

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from threading import Lock
 from typing import Any
 
 from tracetwin.config import Config, SourceConfig
@@ -19,6 +20,7 @@ from tracetwin.regression.monitor import review
 from tracetwin.runtime import Runtime
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.sources import lock_source, record_rejects
+from tracetwin.store.tables.sources import SourceRow
 from tracetwin.survey import session_starts
 from tracetwin_connectors.source import Batch, Reader
 from tracetwin_connectors.span import Span
@@ -50,29 +52,40 @@ class Poller:
         self._redactor = Redactor(config.privacy, runtime.database.secret("redaction"))
         self._settler = Settler(runtime, config, source, self._redactor)
         self._reader: Reader | None = None
-        self._backfilling = False
+        self._backfilling = self._closed = False
+        self._polling = Lock()
+        self._had_news = self._had_rejects = False
 
     def poll(self) -> str | None:
         """Returns what went wrong, if anything did. Raises only if that can't be recorded."""
+        try:
+            with self._polling:
+                return None if self._closed else self._poll()
+        finally:
+            if self._closed:
+                self.close()
+
+    def close(self) -> None:
+        """Never waits: a poll that is under way stops after its batch, and closes up itself."""
+        self._closed = True
+        if self._polling.acquire(blocking=False):
+            reader, self._reader = self._reader, None
+            self._polling.release()
+            if reader:
+                reader.close()
+
+    def _poll(self) -> str | None:
         if not self._once and not is_assigned(self._runtime, self._source.name):
             return None
         try:
-            cursor = self._claim()
-            error = self._read_or_explain(cursor)
-            if not self._interrupted():
-                self._conclude(error)
+            error = self._read_or_explain(self._claim())
+            return None if self._interrupted() else self._conclude(error)
         except TakenOverError:
             log.info("source taken over", extra={"source": self._source.name})
             return None
-        return error
-
-    def close(self) -> None:
-        if self._reader:
-            self._reader.close()
-            self._reader = None
 
     def _interrupted(self) -> bool:
-        return self._runtime.stopping.is_set() or self._runtime.config is not self._config
+        return self._closed or self._runtime.stopping.is_set()
 
     def _claim(self) -> Any:
         with self._runtime.database.write() as session:
@@ -125,9 +138,7 @@ class Poller:
         now = self._clock.now()
         with owning(self._runtime, self._source.name) as (session, row):
             ingest = Ingest(session, self._runtime.database, self._source, self._redactor, now)
-            rejects = [*batch.rejects, *(ingest.add_spans(spans) if spans else ())]
-            if batch.conversations:
-                ingest.add_conversations(batch.conversations)
+            rejects = [*batch.rejects, *ingest.add(spans, batch.conversations)]
             record_rejects(session, row, rejects, now)
             row.cursor = json.dumps(batch.cursor)
             row.watermark = batch.watermark or row.watermark
@@ -136,6 +147,8 @@ class Poller:
                 row.last_data_at = now
                 # Until `_conclude`, the detector is told that more is coming.
                 row.progress = batch.progress or row.progress or 0.0
+        self._had_news |= ingest.has_news
+        self._had_rejects |= bool(rejects)
         if rejects:
             first = rejects[0]
             details = {"count": len(rejects), "place": first.place, "reason": first.reason}
@@ -147,9 +160,10 @@ class Poller:
         while more and not self._interrupted():
             more = self._settler.settle_page(watermark, self._clock.now(), grace)
 
-    def _conclude(self, error: str | None) -> None:
+    def _conclude(self, error: str | None) -> str | None:
         now = self._clock.now()
         with owning(self._runtime, self._source.name) as (session, row):
+            error = error or self._why_nothing_was_read(row)
             if error != row.error:
                 details = {"source": self._source.name, "error": error or row.error}
                 log.warning("source failing" if error else "source recovered", extra=details)
@@ -159,3 +173,11 @@ class Poller:
             else:
                 row.last_success_at, row.failing_since, row.progress = now, None, None
             review(session, self._config, self._source, now)
+        return error
+
+    def _why_nothing_was_read(self, row: SourceRow) -> str | None:
+        """A source in a shape that we don't know must not pass for one with no traffic."""
+        never = row.rejected and row.last_data_at is None
+        if never or (self._once and self._had_rejects and not self._had_news):
+            return "all that was read was set aside; `tracetwin doctor` says why"
+        return None

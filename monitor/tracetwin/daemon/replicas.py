@@ -93,6 +93,14 @@ def is_assigned(runtime: Runtime, source: str) -> bool:
     return replicas[sources.index(source) % len(replicas)] == runtime.replica
 
 
+def others_read_unknown_sources(runtime: Runtime) -> bool:
+    """While a config rolls out, a source that this replica lacks may be new, not removed."""
+    others = set(live_replicas(runtime.database)) - {runtime.replica}
+    unknown = col(SourceRow.name).not_in([source.name for source in runtime.config.sources])
+    with runtime.database.read() as session:
+        return not others.isdisjoint(session.exec(select(SourceRow.owner).where(unknown)))
+
+
 @contextmanager
 def owning(runtime: Runtime, source: str) -> Iterator[tuple[Session, SourceRow]]:
     """A transaction that begins only if this replica still owns the source."""

@@ -6,17 +6,19 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from threading import Event, Thread
 
+from tracetwin import alerts, writeback
 from tracetwin.alerts.outbox import deliver
 from tracetwin.config import Config
 from tracetwin.daemon import replicas
-from tracetwin.daemon.channels import all_channels
+from tracetwin.daemon.budget import SharedBudget
 from tracetwin.daemon.clock import Clock
-from tracetwin.daemon.jobs import Jobs
+from tracetwin.daemon.jobs import Jobs, attempt
 from tracetwin.daemon.memory import release_free_memory
 from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.daemon.reloading import Reloader
 from tracetwin.daemon.retention import apply_retention
 from tracetwin.daemon.serving import serving
+from tracetwin.regression.monitor import close_removed_sources
 from tracetwin.runtime import Runtime
 from tracetwin.store.database import Database
 
@@ -35,6 +37,7 @@ class Daemon:
         self._clock, self._on_progress = Clock(), on_progress
         self._jobs = Jobs(self.runtime)
         self._reloader = Reloader(self.runtime)
+        self._pollers: list[Poller] = []
 
     @contextmanager
     def running(self) -> Iterator[Runtime]:
@@ -45,10 +48,11 @@ class Daemon:
             stack.enter_context(replicas.only_daemon(runtime.database))
             stack.enter_context(serving(runtime))
             replicas.beat(runtime)
-            stack.callback(self._jobs.attempt, "heartbeat", lambda: replicas.leave(runtime))
+            stack.callback(attempt, runtime, "heartbeat", lambda: replicas.leave(runtime))
             runtime.replays.start()
             stack.callback(runtime.replays.stop)
             self._schedule()
+            stack.callback(self._close_pollers)
             stack.enter_context(self._jobs.running())
             watcher = Thread(target=self._watch, name="watcher")
             watcher.start()
@@ -60,24 +64,41 @@ class Daemon:
 
     def _schedule(self) -> None:
         runtime, clock, config = self.runtime, self._clock, self.runtime.config
-        channels = all_channels(runtime)
+        pagers = alerts.channels(config)
+        vendors = writeback.channels(config, runtime.database, SharedBudget(runtime))
         tidy_every = min(max(config.retention.conversations / 10, _SECOND), timedelta(minutes=10))
         jobs: dict[str, tuple[timedelta, Callable[[], object]]] = {
             "heartbeat": (config.heartbeat, lambda: replicas.beat(runtime)),
-            "outbox": (_SECOND, lambda: deliver(runtime.database, channels, clock.now())),
+            "outbox": (_SECOND, lambda: deliver(runtime.database, pagers, clock.now())),
+            # Apart from alerts: a vendor that hangs must not delay the news that it does.
+            "writeback": (_SECOND, lambda: deliver(runtime.database, vendors, clock.now())),
             "replays": (5 * _SECOND, lambda: runtime.replays.tend(clock.now())),
             "memory": (5 * _SECOND, release_free_memory),
-            "retention": (tidy_every, lambda: apply_retention(runtime, clock.cautious_now())),
+            "retention": (tidy_every, self._tidy),
         }
+        pollers = []
         for source in config.sources:
-            poller = Poller(runtime, config, source, clock, on_progress=self._on_progress)
-            jobs[f"poll:{source.name}"] = (source.connector.poll, poller.poll)
+            pollers.append(Poller(runtime, config, source, clock, on_progress=self._on_progress))
+            jobs[f"poll:{source.name}"] = (source.connector.poll, pollers[-1].poll)
+        self._close_pollers()
+        self._pollers = pollers
         self._jobs.replace(jobs)
+
+    def _tidy(self) -> None:
+        runtime = self.runtime
+        if not replicas.others_read_unknown_sources(runtime):
+            with runtime.database.write() as session:
+                close_removed_sources(session, runtime.config, self._clock.now())
+        apply_retention(runtime, self._clock.cautious_now())
+
+    def _close_pollers(self) -> None:
+        for poller in self._pollers:
+            poller.close()
 
     def _watch(self) -> None:
         # Not a job of the timer's, which stalls when the clock is set back.
         while not self.runtime.stopping.wait(_TICK_SECONDS):
-            self._jobs.attempt("watcher", self._tick)
+            attempt(self.runtime, "watcher", self._tick)
 
     def _tick(self) -> None:
         if jump := self._clock.jump():

@@ -1,5 +1,7 @@
 import json
+import os
 from datetime import UTC, datetime, timedelta
+from threading import Event
 
 import httpx
 import pytest
@@ -7,8 +9,10 @@ import pytest
 from tests.support.cli import json_lines, tracetwin
 from tests.support.sample_calls import sample_records
 from tests.support.slack_server import links, slack_server
-from tests.support.traffic import load_into_phoenix
+from tests.support.traffic import call, load_into_phoenix
 from tests.support.workspace import Workspace
+from tracetwin.daemon import once
+from tracetwin.daemon.once import run_once
 from tracetwin.daemon.service import Daemon
 from tracetwin.demo.agent import BAD, GOOD
 
@@ -23,6 +27,13 @@ checks:
      when: called("book_reservation")}
   - {name: short-call, type: MaxTurns, max: 9}
   - {name: recovers, type: NoUnrecoveredErrors}
+"""
+ODD_CHECKS = """
+from tracetwin_evaluators import Check, failed
+
+class Odd(Check):
+    def evaluate(self, context):
+        return failed("\\ud800", signature="\\0" + "".join(f"{n:x}" for n in range(9000)))
 """
 
 
@@ -101,6 +112,46 @@ def test_poison_is_stored_or_set_aside_on_both_databases(tmp_path, database_url)
     totals = workspace.run_once()
     assert totals.conversations + totals.rejected == 9
     assert {"healthy", "nan"} <= workspace.stored().keys()
+
+
+def test_what_a_check_or_a_file_name_says_blocks_nothing(tmp_path, database_url):
+    workspace = Workspace(tmp_path, database=database_url)
+    (tmp_path / "odd_checks.py").write_text(ODD_CHECKS)
+    workspace.suite.write_text("checks: [{name: odd, type: 'odd_checks:Odd'}]")
+    workspace.add([call("a"), {"messages": 7}], os.fsdecode(b"caf\xe9.jsonl"))
+    totals = workspace.run_once()
+    assert (totals.failed, totals.cases, totals.rejected) == (1, 1, 1)
+
+
+def test_a_source_of_which_nothing_can_be_read_is_an_error_until_something_can(tmp_path):
+    workspace = Workspace(tmp_path)
+    workspace.add([{"transcript": "Hello"}])
+    for _ in range(2):
+        assert "set aside" in run_once(workspace.config)[1]["source claims"]
+    workspace.add([call("a")])
+    assert workspace.run_once().conversations == 1
+    workspace.add([{"transcript": "Hello"}], "later.jsonl")
+    assert "set aside" in run_once(workspace.config)[1]["source claims"]
+
+
+def test_an_alert_that_was_not_sent_is_an_error_and_a_passing_fault_is_not(
+    tmp_path, slack, monkeypatch
+):
+    workspace = Workspace(tmp_path, slack={"webhook_url": slack.webhook_url})
+    workspace.add(sample_records(GOOD, 150) + sample_records(BAD, 40, seed=1))
+    slack.refusals += [(503, "down", {})]
+    with monkeypatch.context() as patch:
+        patch.setattr(once, "_PATIENCE_SECONDS", 0)
+        [error] = run_once(workspace.config)[1].values()
+    assert ("503" in error, slack.messages) == (True, [])
+    workspace.run_once()
+    assert len(slack.messages) == 1
+
+
+def test_a_run_that_was_stopped_does_not_pass_for_a_whole_one(tmp_path):
+    stopping = Event()
+    stopping.set()
+    assert "stopped" in run_once(Workspace(tmp_path).config, stopping=stopping)[1]["run"]
 
 
 def test_card_numbers_never_reach_the_database(tmp_path):

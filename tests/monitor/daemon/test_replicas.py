@@ -8,7 +8,14 @@ from tracetwin.daemon.budget import SharedBudget
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.once import run_once
 from tracetwin.daemon.poll import Poller
-from tracetwin.daemon.replicas import TakenOverError, beat, is_assigned, leave, owning
+from tracetwin.daemon.replicas import (
+    TakenOverError,
+    beat,
+    is_assigned,
+    leave,
+    others_read_unknown_sources,
+    owning,
+)
 from tracetwin.runtime import Runtime
 from tracetwin.store.database import Database
 from tracetwin_connectors.http import BURST_SECONDS
@@ -52,6 +59,15 @@ def test_a_former_owner_cannot_commit(replicas):
         leave(first)
     with pytest.raises(TakenOverError), owning(first, "a"):
         pass
+
+
+def test_a_source_that_only_a_newer_replica_knows_is_not_taken_for_removed(replicas):
+    old, new = replicas
+    Poller(new, new.config, new.config.source("d"), Clock()).poll()
+    old.config = old.config.model_copy(update={"sources": old.config.sources[:3]})
+    assert others_read_unknown_sources(old)
+    leave(new)
+    assert not others_read_unknown_sources(old)
 
 
 def test_a_single_run_is_refused_beside_live_daemons(replicas):

@@ -4,6 +4,8 @@ import json
 import resource
 import signal
 from datetime import UTC, datetime, timedelta
+from threading import Event
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -14,9 +16,12 @@ from tests.support.sample_calls import sample_records
 from tests.support.servers import answers, wait_for
 from tests.support.slack_server import slack_server
 from tests.support.workspace import Workspace
+from tracetwin import writeback
+from tracetwin.alerts.outbox import enqueue
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.service import Daemon
 from tracetwin.demo.agent import BAD, GOOD
+from tracetwin_connectors.files.source import FileReader
 
 RELOADED = "tracetwin_config_last_reload_successful"
 
@@ -74,6 +79,43 @@ def test_a_changed_file_is_reloaded_and_a_bad_one_keeps_the_old_suite(tmp_path):
         assert "only with a restart" in wait_for(lambda: runtime.problems.get("reload"))
     workspace.configure(database="sqlite:///tracetwin.db")
     assert [len(judged.report.verdicts) for judged in workspace.stored().values()] == [4, 1]
+
+
+def test_a_reload_ends_a_removed_sources_incidents_and_closes_its_reader(tmp_path, monkeypatch):
+    closed = []
+    monkeypatch.setattr(FileReader, "close", lambda reader: closed.append(reader))
+    with slack_server() as slack:
+        workspace = Workspace(tmp_path, slack={"webhook_url": slack.webhook_url})
+        workspace.add(sample_records(GOOD, 150) + sample_records(BAD, 40, seed=1))
+        [source] = workspace.settings["sources"]
+        daemon = Daemon(workspace.config)
+        with daemon.running():
+            wait_for(lambda: slack.messages)
+            workspace.configure(sources=[source | {"name": "other", "since": "2999-01-01"}])
+            daemon.reload_wanted.set()
+            wait_for(lambda: "no longer monitored" in json.dumps(slack.messages))
+            wait_for(lambda: closed)
+
+
+def test_a_vendor_that_hangs_on_a_write_delays_no_alert(tmp_path, monkeypatch):
+    entered, released = Event(), Event()
+
+    def hang(payload):
+        entered.set()
+        released.wait()
+
+    monkeypatch.setattr(writeback, "channels", lambda *_: {"scores": SimpleNamespace(send=hang)})
+    with slack_server() as slack:
+        workspace = Workspace(tmp_path, slack={"webhook_url": slack.webhook_url})
+        with workspace.database() as database, database.write() as session:
+            enqueue(session, "scores:claims", {}, datetime.now(UTC))
+        with Daemon(workspace.config).running():
+            try:
+                wait_for(entered.is_set)
+                workspace.add(sample_records(GOOD, 150) + sample_records(BAD, 40, seed=1))
+                wait_for(lambda: slack.messages)
+            finally:
+                released.set()
 
 
 def test_it_rides_out_a_database_outage(tmp_path, postgres):

@@ -13,6 +13,7 @@ from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.erasure import erase_everywhere
 from tracetwin.daemon.poll import Poller
 from tracetwin.daemon.replicas import beat
+from tracetwin.privacy.redaction import Redactor
 from tracetwin.runtime import Runtime
 from tracetwin.store.tables.conversations import TallyRow
 from tracetwin_connectors import assemble
@@ -109,6 +110,20 @@ def test_spans_judged_before_their_root_named_the_session_join_it(feed):
     assert source.tallied() == (1, 0)
 
 
+def test_a_poller_closed_in_mid_poll_keeps_its_batch_and_then_closes_its_reader(feed):
+    source, closed = feed(), []
+
+    def read(cursor, now):
+        source.poller.close()
+        assert not closed
+        yield source.batch
+        raise AssertionError("it read on")
+
+    source.read, source.close = read, lambda: closed.append(True)
+    source.deliver(spans_of("a"), minutes=0)
+    assert (source.workspace.totals().unsettled, closed) == (1, [True])
+
+
 def test_an_end_marker_settles_at_once(feed):
     assert "a" in feed(end_marker="lookup_policy").deliver(spans_of("a"), minutes=0.5)
 
@@ -134,6 +149,34 @@ def test_an_erased_session_stays_erased_though_its_spans_do_not_name_it(feed):
     for minutes, span in enumerate([spans[0], root, *spans]):
         source.deliver([span], minutes / 10)
     assert source.deliver([], minutes=60) == {}
+
+
+def test_the_traces_of_a_session_erased_before_it_settled_stay_erased(feed):
+    source, spans = feed(), spans_of("a", turns=1)
+    source.deliver(spans, minutes=0)
+    assert erase_everywhere(source.runtime.database, [], None, "a", START) == 1
+    source.deliver([replace(span, session_id=None) for span in spans[:-1]], minutes=1)
+    assert source.deliver([], minutes=60) == {}
+
+
+def test_the_id_of_one_of_its_traces_erases_a_conversation(feed):
+    source, spans = feed(), spans_of("a")
+    source.deliver(spans, minutes=5)
+    assert erase_everywhere(source.runtime.database, [], None, spans[-1].trace_id, START) == 1
+    assert source.deliver(spans, minutes=60) == {}
+
+
+def test_a_conversation_that_breaks_our_own_code_holds_up_no_other(feed, monkeypatch):
+    def scrub(_, value):
+        if "cursed" in str(value):
+            raise KeyError(value)
+        return value
+
+    monkeypatch.setattr(Redactor, "scrub", scrub)
+    source = feed()
+    stored = source.deliver(spans_of("cursed") + spans_of("a"), minutes=5)
+    assert [name for name, each in stored.items() if each.conversation.complete] == ["a"]
+    assert source.workspace.totals().rejected == len(spans_of("cursed"))
 
 
 def test_an_erased_user_stays_erased_though_only_the_root_names_them(feed):
