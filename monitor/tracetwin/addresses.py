@@ -1,5 +1,6 @@
 """The addresses that a config holds, checked and made absolute as it loads."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, ValidationInfo
 
 _SQLITE = "sqlite:///"
+_SERVER = re.compile(r"([^@]*@)?(\[.*\]|[^:@/?]*)(:\d+)?([/?][^@]*)?$")
 
 
 def database_url(url: str, folder: Path) -> str:
@@ -16,6 +18,9 @@ def database_url(url: str, folder: Path) -> str:
     scheme, _, rest = url.partition("://")
     if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
         raise ValueError("expected sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE")
+    # Otherwise a part of the password would be taken for the host, and shown in errors.
+    if not _SERVER.match(rest):
+        raise ValueError("expected USER:PASSWORD@HOST:PORT; in a password, write @ as %40")
     if not find_spec("psycopg"):
         raise ValueError('PostgreSQL needs an extra: pip install "tracetwin[postgres]"')
     return f"postgresql://{rest}"

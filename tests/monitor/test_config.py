@@ -58,6 +58,8 @@ def test_since_from_the_command_line_survives_a_reload(load):
         (SOURCE + "listen: 0.0.0.0:8470\n", 6, "set auth.token"),
         (SOURCE + "listen: everywhere\n", 6, "expected HOST:PORT"),
         (SOURCE + "database: mysql://u:hunter2@db/x\n", 6, "expected sqlite:///FILE"),
+        (SOURCE + "database: postgresql://u:a@hunter2@db/x\n", 6, "write @ as %40"),
+        (SOURCE + "database: postgresql://u:hunter2/x\n", 6, "HOST:PORT"),
         (SOURCE + "replay: {automatic: {agent: x}}\n", 6, 'no agent is named "x"'),
         (SOURCE + "webhooks: [{url: 'https://a.test', sources: [claim]}]\n", 6, 'mean "claims"'),
         (SOURCE + "    detection: {ceilings: {shrt: 0.5}}\n", 6, 'did you mean "short"'),
