@@ -12,6 +12,7 @@ from tracetwin_evaluators.errors import InputError
 if TYPE_CHECKING:
     from tracetwin.onboarding.starter import Starter
 
+_ANY = "all with traffic"
 _NOTHING_FOUND = """\
 no vendor's variables are set. Set one of these, or name exported files:
   Phoenix    PHOENIX_COLLECTOR_ENDPOINT, or pass --phoenix URL
@@ -45,14 +46,15 @@ def init(
     try:
         found = [_file_entry(file, folder) for file in files] if files else _discover(phoenix)
         asks = len(found) > 1 and sys.stdin.isatty() and not (yes or as_json or files)
-        for entry in _named(found, project) if project else _chosen(found) if asks else found:
+        chosen = _named(found, project) if project else _chosen(found) if asks else None
+        for entry in chosen or found:
             name = source_name(entry["name"], taken)
             warn(f"Reading {entry['name']} ({entry['type']})…")
             with progress_bars() as show:
                 starters.append(study(name, entry, folder.absolute(), partial(show, name)))
     except SourceError as error:
         raise InputError(str(error)) from None
-    if not (project or asks or files):
+    if not (chosen or files):
         starters = [starter for starter in starters if starter.conversations] or starters
 
     suites = _write(config_path, starters)
@@ -92,13 +94,15 @@ def _named(found: list[dict[str, Any]], names: list[str]) -> list[dict[str, Any]
     return [entry for entry in found if entry["name"] in names]
 
 
-def _chosen(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _chosen(found: list[dict[str, Any]]) -> list[dict[str, Any]] | None:
     by_number = {str(number): entry for number, entry in enumerate(found, 1)}
     for number, entry in by_number.items():
         console().print(printable(f"{number:>3}  {entry['name']} ({entry['type']})"))
     while True:
-        answer = typer.prompt("Which should be watched? Give their numbers", default="all")
-        numbers = list(by_number) if answer == "all" else answer.replace(",", " ").split()
+        answer = typer.prompt("Which should be watched? Give their numbers", default=_ANY)
+        if answer in (_ANY, "all"):
+            return None
+        numbers = answer.replace(",", " ").split()
         if numbers and set(numbers) <= by_number.keys():
             return [entry for number, entry in by_number.items() if number in numbers]
 
