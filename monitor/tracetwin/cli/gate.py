@@ -33,6 +33,9 @@ def gate(
     tag: Annotated[list[str] | None, typer.Option(help="Only the cases with this tag.")] = None,
     junit: Annotated[Path | None, typer.Option(help="Write JUnit XML to this file.")] = None,
     summary: Annotated[Path | None, typer.Option(help="Write Markdown to this file.")] = None,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Have the model propose fixes, and replay them.")
+    ] = False,
     source: RigSource = None,
     config: ConfigPath = DEFAULT_CONFIG,
     history: HistoryPath = DEFAULT_HISTORY,
@@ -54,6 +57,8 @@ def gate(
         raise InputError(
             'there is no agent to test; add one under "agents", or pass --agent', dataset
         )
+    if fix and rig.model is None:
+        raise InputError('--fix needs a "model" in the dataset or the config', dataset)
     if tag and not (cases := [case for case in cases if set(case.tags) & set(tag)]):
         raise InputError(f"no case has the tag {' or '.join(tag)}", dataset)
     rig = adjusted(rig, seed, noise, persona, repeats=repeats, parallel=parallel)
@@ -65,10 +70,18 @@ def gate(
     if as_json:
         for result in results:
             print_json(result_line(result))
+    is_red, report = not all(result.green for result in results), markdown(results)
+    if is_red:
+        from tracetwin.flows.diagnosis.runs import as_markdown, as_text, diagnose_run
+
+        with prints_aside(as_json):
+            groups = diagnose_run(cases, results, rig, ask_model=fix)
+            print(as_text(groups), end="")
+        report += as_markdown(groups)
     (warn if as_json else print)(f"\n{headline(results)}\n{reliability(results)}\nKept as {kept}")
     if junit:
         write_junit(junit, junit_cases(results))
     if summary:
-        write_text(summary, markdown(results))
-    if not all(result.green for result in results):
+        write_text(summary, report)
+    if is_red:
         raise typer.Exit(EXIT_FAILED)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from tracetwin_evaluators.options import Duration, Options, RelativePath, key_error
+from tracetwin_evaluators.options import Duration, ExistingPath, Options, key_error
 
 Adapter = Literal["python", "langgraph", "openai_agents", "recorded", "endpoint", "websocket"]
 
@@ -39,14 +39,7 @@ def _address(text: str) -> str:
     raise ValueError("is not a valid address")
 
 
-def _existing(path: Path) -> Path:
-    if not path.exists():
-        raise ValueError(f"{path} does not exist")
-    return path
-
-
 _Reference = Annotated[str, AfterValidator(_reference)]
-_ExistingPath = Annotated[RelativePath, AfterValidator(_existing)]
 
 
 class AgentSpec(Options):
@@ -65,7 +58,7 @@ class AgentSpec(Options):
 
     greets: bool = False
     """The agent speaks first in inbound calls too, in place of the recorded greeting."""
-    folder: _ExistingPath = Field(default=Path(), validate_default=True)
+    folder: ExistingPath = Field(default=Path(), validate_default=True)
     """Where the agent's module is found, and where it runs."""
     env: dict[str, SecretStr] = Field(default_factory=dict)
     """Further environment variables for the agent's process."""
@@ -78,9 +71,9 @@ class AgentSpec(Options):
     own_tools: bool = False
     """The agent runs its tools itself, against the twin whose address it is sent."""
     model: str | None = None
-    prompt: _ExistingPath | None = None
+    prompt: ExistingPath | None = None
     """A file that replaces the system prompt."""
-    prompts: dict[str, _ExistingPath] = Field(default_factory=dict)
+    prompts: dict[str, ExistingPath] = Field(default_factory=dict)
     """Files that replace the prompts of sub-agents, by name."""
     temperature: float | None = Field(default=None, ge=0)
 

@@ -1,6 +1,7 @@
 """The diagnosis of an incident's failure groups, from the store."""
 
 import logging
+import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -121,7 +122,8 @@ def _propose(
         ]
     rig = source_rig(config, source, AgentSpec(recorded=True), database)
     trial = Trial(
-        replace(rig, conversation_id=example),
+        # A new seed, or asking again would only bring back the stored answer.
+        replace(rig, conversation_id=example, seed=secrets.randbits(31)),
         [case for row, case in loaded if row.kind != "guard"],
         [case for row, case in loaded if row.kind == "guard"],
         {case.id: row.conversation_id for row, case in loaded},

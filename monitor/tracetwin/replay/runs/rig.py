@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tracetwin.replay.callers.caller import Branch
@@ -28,6 +29,7 @@ class Rig:
     """What callers say to a question that their recording never asked."""
     similar: Sequence[Conversation] = ()
     """Passing calls, whose answers serve where the facts don't."""
+    prompt_files: Sequence[Path] = ()
     model: "Model | None" = None
     """The configured model, for checks and for what `limits.model_plays` names."""
     agent_model: "Model | None" = None

@@ -64,6 +64,7 @@ def source_rig(
         Library([judged.conversation for judged in latest]),
         source.cases.facts,
         similar,
+        source.prompt_files,
         **_models(config.model, agent, config.privacy, lambda: database),
     )
 
@@ -102,6 +103,7 @@ def dataset_rig(dataset: Dataset, agent: AgentSpec | None, history: History) -> 
         Library(traffic),
         dataset.facts,
         [conversation for conversation in guards if conversation],
+        dataset.prompt_files,
         **_models(dataset.model, agent, dataset.privacy, open_database),
     )
 

@@ -35,7 +35,7 @@ def markdown(results: Sequence[CaseResult]) -> str:
     if rows:
         lines += ["| Case | Status | Passed | Why |", "|---|---|---|---|"]
     lines += [
-        f"| {_cell(r.case)} | {r.status} | {r.passes}/{len(r.attempts)} | {_cell(r.reason)} |"
+        f"| {code(r.case)} | {r.status} | {r.passes}/{len(r.attempts)} | {code(r.reason)} |"
         for r in rows[:_MOST_ROWS]
     ]
     if len(rows) > _MOST_ROWS:
@@ -43,9 +43,9 @@ def markdown(results: Sequence[CaseResult]) -> str:
     return "\n".join(lines).rstrip() + "\n"
 
 
-def _cell(text: str) -> str:
-    """As code, in which links, mentions and HTML stay text."""
-    text = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())[:_LONGEST_CELL]
+def code(text: str, longest: int = _LONGEST_CELL) -> str:
+    """A line of Markdown code, in which links, mentions and HTML stay text."""
+    text = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())[:longest]
     # No escape keeps a cell whole in every renderer, so look-alikes stand in.
     return f"`{text.replace('`', 'ˋ').replace('|', '¦')}`" if text else ""
 
