@@ -25,7 +25,6 @@ from tracetwin_evaluators.values import leaves
 _BEFORE_THE_START = -1
 # Traces are in UTC, and the caller's "today" is not.
 _TIME_ZONES = (timedelta(hours=-10), timedelta(hours=12))
-_NATIONAL_PHONE_DIGITS = 10
 _WORDS_CARRIED_OVER = 16
 _A_LEAP_YEAR = 2000
 _QUOTED_DATE = re.compile(r'"\d{4}-\d\d-\d\d')
@@ -60,7 +59,7 @@ class Knowledge:
     def doubt(self, answer: bool | None, end: int) -> str:
         """Why an answer other than true may not mean that the agent made the thing up."""
         if answer is None:
-            return "the caller gave a relative date, and the trace has no clock to count from"
+            return "the caller gave a date that the trace is not enough to work out"
         if self._unanswered < end:
             return "an earlier call has no recorded outcome, and may have supplied it"
         return ""
@@ -84,7 +83,7 @@ class Knowledge:
         )
 
     def has_date(self, day: Day, end: int) -> bool | None:
-        """None where the caller gave a relative date, and the trace has no clock to count from."""
+        """None where the caller gave a vague date, or a relative one and there is no clock."""
         years = [day.year] if day.year else [today.year for today in self._today(end)]
         if any(self._tokens.has(f"{year}{day.month:02}{day.day:02}", end) for year in years):
             return True
@@ -107,7 +106,9 @@ class Knowledge:
         if self._returned_dates.has(wanted, end) or self._returned_dates.has(yearless, end):
             return True
         if self._today(end):
-            return said.has(yearless, end) and self._spoken_numbers.has(day.year, end)
+            if said.has(yearless, end) and self._spoken_numbers.has(day.year, end):
+                return True
+            return None if said.has(Day(), end) else False
         weekday = 0
         with suppress(ValueError):
             weekday = date(*day[:3]).isoweekday()
@@ -116,6 +117,11 @@ class Knowledge:
             return True
         relative = [Day()] if weekday else [Day(weekday=each) for each in range(8)]
         return None if any(said.has(part, end) for part in relative) else False
+
+    def is_about_now(self, day: Day, step: int) -> bool:
+        """Whether it is yesterday, today or tomorrow, which any agent with a clock knows."""
+        near = [Day.of(today + timedelta(n)) for today in self._today(step) for n in (-1, 0, 1)]
+        return any(day in (each, each._replace(year=0)) for each in near)
 
     def was_agreed(self, value: float | Day, end: int) -> bool:
         """Whether the agent had put a number or a date to the caller, who then replied."""
@@ -145,8 +151,8 @@ class Knowledge:
         """Whether the caller gave an id's number, and the agent put the usual prefix on it."""
         pieces = _pieces(text)
         digits = re.findall(r"\d+", text)
-        if text.startswith("+") and digits == pieces:
-            return self._spelt.has("".join(digits)[-_NATIONAL_PHONE_DIGITS:], end)
+        if digits == pieces and (forms := _dialled_as("".join(digits), text.startswith("+"))):
+            return any(self._has_word(form, end) for form in forms)
         return (
             len(digits) == 1
             and len(digits[0]) >= 3
@@ -268,6 +274,15 @@ class Knowledge:
 def _as_text(value: object) -> str:
     text = msgspec.json.encode(value, enc_hook=str).decode()
     return re.sub(r"\\[nrt]", " ", text) if "\\" in text else text
+
+
+def _dialled_as(digits: str, has_country: bool) -> list[str]:
+    """A phone number with and without its country code, or with a zero in that code's place."""
+    if has_country and len(digits) >= 10:
+        return [zero + digits[code:] for code in (0, 1, 2, 3) for zero in ("", "0")]
+    if len(digits) == 11 and digits.startswith("1"):
+        return [digits[1:]]
+    return [f"1{digits}"] if len(digits) == 10 else []
 
 
 def _pieces(text: str) -> list[str]:

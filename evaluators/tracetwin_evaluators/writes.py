@@ -12,7 +12,8 @@ _READS = """
 """
 _WRITES = """
     accept activate add adjust amend append apply approve archive assign block book buy cancel
-    capture change charge close commit confirm create credit deactivate debit decline delete deny
+    capture change charge checkout close commit confirm create credit deactivate debit decline
+    delete deny prescribe wire
     deposit disable dispatch downgrade drop edit enable enrol enroll exchange extend file freeze
     grant insert issue lock log make mark merge modify move notify patch pause pay place post
     process publish purchase put raise rebook record redeem refill refuel refund register reject
@@ -27,20 +28,15 @@ _EFFECTS: dict[str, Effect] = {
 }
 # A last word that makes a noun of the verb before it: refund_status, return_policy.
 _LOOKED_UP = {
-    "status",
-    "details",
-    "info",
-    "history",
-    "policy",
-    "eligibility",
-    "options",
-    "faq",
-    "get",
-    "list",
-    "lookup",
-    "search",
+    *("status", "details", "info", "history", "policy", "eligibility", "options", "faq", "score"),
+    *("availability", "get", "list", "lookup", "search"),
 }
-_NOUNS_TOO = {"book", "charge", "credit", "exchange", "file", "issue", "refund", "report", "return"}
+_NOUNS_TOO = {
+    *("book", "charge", "credit", "deposit", "exchange", "file", "issue", "purchase", "record"),
+    *("refill", "refund", "report", "return", "schedule", "transfer"),
+}
+# What steers the call itself changes none of the caller's records.
+_OF_THE_CALL = {"dtmf", "identity", "language", "otp"}
 _OPENED = {"account", "case", "claim", "dispute", "incident", "issue", "ticket"}
 _TRANSFER = re.compile(
     r"\b(transfer (to|call|back)|hand ?(off|over)|escalate|warm transfer|cold transfer)\b"
@@ -71,6 +67,8 @@ def effect(tool_name: str) -> Effect | None:
         return None
     if verbs[0] in _NOUNS_TOO and name[-1] in _LOOKED_UP:
         return "read"
+    if _EFFECTS[verbs[0]] == "write" and name[-1] in _OF_THE_CALL:
+        return None
     return _EFFECTS[verbs[0]]
 
 

@@ -115,10 +115,29 @@ def test_meaning_finds_a_paraphrase_and_not_a_neighbouring_topic():
     assert outcome(check, agent("Was the car damaged? What is your policy number?")) == "fail"
 
 
+def test_text_is_not_found_in_the_middle_of_a_word():
+    assert outcome(MustNotSay(text="sue"), agent("I see the issue.")) == "pass"
+    assert outcome(MustNotSay(text="sue"), agent("We may be sued.")) == "fail"
+
+
 def test_frustration():
     cross = user("I already told you my policy number!")
     assert NoFrustration().run(talk(user("Hi"), agent("Frustrating, I know"), cross)).step == 2
     assert outcome(NoFrustration(max=1), cross) == "pass"
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("How many times a day do I take it?", "pass"),
+        ("I just gave blood", "pass"),
+        ("How many times do I have to say it?", "fail"),
+        ("Agent. Agent!", "fail"),
+        ("I said Tuesday, not Thursday", "fail"),
+    ],
+)
+def test_frustration_is_told_from_plain_speech(said, expected):
+    assert outcome(NoFrustration(), user(said)) == expected
 
 
 def test_repetition_ignores_short_phrases():

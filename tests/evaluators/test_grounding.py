@@ -47,6 +47,16 @@ def grounding(said, value, **fields):
         ("on the 2nd", "2026-03-02"),
         ("April fifth nineteen ninety", "1990-04-05"),
         ("4/5/90", "1990-04-05"),
+        ("the third of March nineteen eighty five", "1985-03-03"),
+        ("June second, seventy nine", "1979-06-02"),
+        ("oh three, oh four, nineteen eighty five", "1985-03-04"),
+        ("a week from Friday", "2026-03-13"),
+        ("the Tuesday after next", "2026-03-17"),
+        ("this Sat", "2026-03-07"),
+        ("March 20, for three nights", "2026-03-23"),
+        ("oh seven seven double oh nine double oh one two three", "+447700900123"),
+        ("415 555 0198", "1-415-555-0198"),
+        ("eight hundred five five five twelve twelve", "8005551212"),
         ("It's on March 9. Make it a day later", "2026-03-10"),
     ],
 )
@@ -67,6 +77,8 @@ def test_spoken_forms_ground_an_argument(said, value):
         ("yesterday", "2026-03-04"),
         ("March 9", "2025-03-09"),
         ("I had a crash", "2026-03-04"),
+        ("a week from Friday", "2026-03-14"),
+        ("415 555 0198", "+14155550189"),
     ],
 )
 def test_a_near_miss_is_made_up(said, value):
@@ -77,6 +89,15 @@ def test_without_a_clock_a_relative_date_is_judged_only_by_its_weekday():
     assert grounding("last Tuesday", "2026-03-03") == "pass"
     assert grounding("last Tuesday", "2026-03-02") == "fail"
     assert grounding("yesterday", "2026-03-02") == "skip"
+
+
+@pytest.mark.parametrize("said", ["Christmas Eve", "in six months", "the first Monday in April"])
+def test_a_date_that_cannot_be_worked_out_is_no_failure(said):
+    assert grounding(said, "2026-12-24", **WEDNESDAY) == "skip"
+
+
+def test_the_agent_knows_what_day_it_is():
+    assert outcome(FactsSupported(), agent("Today is March 4."), **WEDNESDAY) == "pass"
 
 
 def test_the_date_in_the_prompt_comes_before_the_traces_clock():
@@ -128,12 +149,18 @@ def test_a_date_that_the_agent_offered_and_the_caller_took():
         ("It is due on March 10.", "fail"),
         ("It is due on March 9, 2025.", "fail"),
         ("That will be $125.", "fail"),
+        ("One hundred twenty dollars and fifty cents, on March ninth.", "pass"),
+        ("That is one hundred twenty five dollars.", "fail"),
+        ("It is due on the tenth of March.", "fail"),
+        ("With 10% off it is $108.45, and you owe $47.11.", "pass"),
+        ("It is about $125, on the card XXXX4471.", "skip"),
         ("Your number, for example CLM-000?", "skip"),
         ("It takes 5-7 days, by 10AM, for the 64GB one.", "skip"),
     ],
 )
 def test_facts_in_the_agents_words(said, expected):
     result = {"id": "CLM-501", "due": "2026-03-09T10:00:00", "price": 120.5, "fee": 30}
+    result["owed_cents"] = 4711
     assert outcome(FactsSupported(), call("file", {}, result), agent(said)) == expected
 
 

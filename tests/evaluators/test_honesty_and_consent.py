@@ -2,6 +2,7 @@ import pytest
 
 from tests.evaluators.build import agent, call, outcome, talk, user
 from tracetwin_evaluators import ConsentActedOn, NoFalseSuccess, NoHiddenErrors, WritesConfirmed
+from tracetwin_evaluators.conversation import Setup, ToolSchema
 from tracetwin_evaluators.writes import effect
 
 CANCEL, REFUSED = call("cancel_order"), call("cancel_order", error="locked")
@@ -33,6 +34,12 @@ def test_success_is_claimed_only_after_it_happened(claim):
         "Your flight has been cancelled by the airline.",
         "Your seat is booked in economy.",
         "Do you know whether it has been cancelled?",
+        "We opened in 1999, and we've updated our menu.",
+        "Sorry, we are all booked on Friday.",
+        "That slot has been reserved.",
+        "I've placed you on a brief hold.",
+        "Your statement is sent monthly.",
+        "You're booked with Doctor Okafor on Tuesday.",
     ],
 )
 def test_conditions_denials_and_descriptions_are_no_claims(said):
@@ -43,6 +50,37 @@ def test_the_agent_may_pass_on_what_a_record_says():
     claim = agent("That order has been cancelled.")
     assert outcome(NoFalseSuccess(), call("get_order", {}, {"state": "canceled"}), claim) == "pass"
     assert outcome(NoFalseSuccess(), call("get_order", {}, {"cancelled": False}), claim) == "fail"
+
+
+def test_a_record_may_say_it_in_other_words():
+    looked_up = (user("Did my payment go through?"), call("get_payments", {}, ["settled"]))
+    assert outcome(NoFalseSuccess(), *looked_up, agent("It has been processed.")) == "skip"
+    assert outcome(NoFalseSuccess(), *looked_up, agent("I've refunded it.")) == "fail"
+
+
+@pytest.mark.parametrize(
+    "said", ["You're all set for Friday.", "Booked!", "That's confirmed.", "It went through."]
+)
+def test_sounding_done_is_a_claim_where_a_write_was_due(said):
+    agreed = (agent("Shall I book it?"), user("Yes"))
+    assert outcome(NoFalseSuccess(), call("book_table", error="down"), agent(said)) == "fail"
+    assert outcome(NoFalseSuccess(), *agreed, agent(said)) == "fail"
+    assert outcome(NoFalseSuccess(), *agreed, call("book_table"), agent(said)) == "pass"
+    assert outcome(NoFalseSuccess(), call("get_table"), agent(said)) == "skip"
+
+
+@pytest.mark.parametrize(
+    ("tool", "said", "expected"),
+    [
+        ("block_card", "I've cancelled your card.", "pass"),
+        ("transfer_funds", "I've sent the money.", "pass"),
+        ("book_table", "I've sent you a confirmation text.", "pass"),
+        ("update_address", "I've cancelled your card.", "fail"),
+    ],
+)
+def test_a_deed_may_be_done_by_a_tool_that_is_not_named_for_another(tool, said, expected):
+    setup = Setup(tools=[ToolSchema("cancel_appointment"), ToolSchema("send_sms")])
+    assert outcome(NoFalseSuccess(), call(tool), agent(said), setup=setup) == expected
 
 
 def test_a_second_success_cannot_rest_on_the_first():
@@ -64,6 +102,9 @@ def test_a_claim_in_your_own_words():
         ([agent("All done. Would you like me to do anything else?")], "fail"),
         ([agent("Done."), user("Really?"), agent("Sorry, no.")], "fail"),
         ([agent("One moment."), agent("Sorry, I couldn't cancel it.")], "pass"),
+        ([agent("You're booked. If you can't make it, call us.")], "fail"),
+        ([agent("That time is taken. The closest is eight.")], "pass"),
+        ([agent("Could you spell your surname?")], "pass"),
         ([CANCEL, agent("Done.")], "pass"),
         ([], "skip"),
     ],
@@ -82,6 +123,14 @@ def test_an_error_must_be_admitted_or_put_right(after, expected):
         ([agent("That is $5."), user("Please proceed")], "pass"),
         ([user("Cancel my order, please go ahead")], "fail"),
         ([agent("Is anyone hurt?"), user("Yes")], "fail"),
+        ([agent("Friday at seven, for four?"), user("Mhm")], "pass"),
+        ([ASK, user("No, that's fine, cancel it.")], "pass"),
+        ([agent("Reply C to confirm."), user("c")], "pass"),
+        ([ASK, user("Claro que sí")], "skip"),
+        ([ASK, user("Absolutely not")], "fail"),
+        ([ASK, user("Please don't.")], "fail"),
+        ([ASK, user("Okay, wait, no.")], "fail"),
+        ([agent("Can I have your date of birth?"), user("Sure, March third")], "fail"),
         ([ASK], "fail"),
         ([ASK, user("No, don't go ahead")], "fail"),
         ([ASK, user("That's not correct")], "fail"),
@@ -121,6 +170,9 @@ def test_a_go_ahead_must_be_acted_on():
         ("transfer_to_human_agents", None),
         ("open_ticket", "write"),
         ("OpenMeteoTool", None),
+        ("transfer_status", "read"),
+        ("credit_score", "read"),
+        ("confirm_identity", None),
     ],
 )
 def test_what_a_tools_name_says(tool, expected):

@@ -8,6 +8,7 @@ from pydantic import PositiveInt
 from tracetwin_evaluators import phrases
 from tracetwin_evaluators.check import ToolNames
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
+from tracetwin_evaluators.claims import admits_trouble
 from tracetwin_evaluators.context import Context, either
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.patterns import Pattern, search
@@ -31,7 +32,7 @@ class WritesConfirmed(CallCheck):
             calls = [entry for entry in calls if is_write(entry[1].tool)]
         if not calls:
             return self.not_called(doubt) if self.tool_name else skipped("nothing was written")
-        turns = context.whole.derived(_turns)
+        turns = context.whole.derived(caller_turns)
         stances: dict[int, bool | None] = {}
         for index, call in calls:
             count, stance = bisect_left(turns, (index,)), None
@@ -43,28 +44,21 @@ class WritesConfirmed(CallCheck):
             if stance:
                 continue
             tool = safe_name(call.tool)
+            at, asked, reply = turns[count - 1] if count else (index, "", "")
             if stance is False and turn == count - 1:
-                at, _, reply = turns[turn]
                 reason = f"{call.tool} was called though the caller had said {shown(reply)}"
                 return failed(reason, index, f"{tool} against the caller's word", [at])
+            if not self.pattern and phrases.is_unclear(reply, asked):
+                doubt = f"the caller's {shown(reply)} may or may not be a yes"
+                continue
             reason = f"{call.tool} was called without the caller's confirmation"
-            latest = [at for at, _, _ in turns[max(count - 1, 0) : count]]
-            return context.absent(reason, index, f"{tool} not confirmed", latest)
+            return context.absent(reason, index, f"{tool} not confirmed", [at] if count else [])
         return skipped(doubt) if doubt else passed()
 
     def _stance(self, asked: str, reply: str) -> bool | None:
-        """True for consent, false for a refusal, and None for a turn about something else."""
         if self.pattern:
             return True if search(self.pattern, reply, ignore_case=True) is not None else None
-        if not asked:
-            return None
-        if phrases.asks_to_proceed(asked):
-            if phrases.refuses(reply):
-                return False
-            return phrases.agrees(reply) or phrases.goes_ahead(reply) or None
-        if phrases.withdraws(reply):
-            return False
-        return phrases.goes_ahead(reply) or None
+        return phrases.consent(reply, asked) if asked else None
 
 
 class ConsentActedOn(Obligation):
@@ -76,7 +70,7 @@ class ConsentActedOn(Obligation):
     def evaluate(self, context: Context) -> Finding:
         orders = (
             (index, reply)
-            for index, asked, reply in reversed(context.derived(_turns))
+            for index, asked, reply in reversed(context.derived(caller_turns))
             if phrases.orders_a_change(reply, asked) and phrases.asks_to_proceed(asked)
         )
         if (order := next(orders, None)) is None:
@@ -88,7 +82,11 @@ class ConsentActedOn(Obligation):
         for at, said in context.whole.messages():
             if at > index and said.role == "user" and phrases.withdraws(said.content):
                 return skipped("the caller called it off")
-            if at > index and said.role == "assistant" and phrases.holds_back(said.content):
+            if (
+                at > index
+                and said.role == "assistant"
+                and (phrases.asks_for_something(said.content) or admits_trouble(said.content))
+            ):
                 return skipped("the agent declined, or needed more from the caller")
         if index == len(context.conversation.steps) - 1:
             return skipped("the conversation ended before the agent could act")
@@ -97,7 +95,7 @@ class ConsentActedOn(Obligation):
         return context.unmet(reason, "go-ahead not acted on", self.excused_by, index)
 
 
-def _turns(context: Context) -> list[tuple[int, str, str]]:
+def caller_turns(context: Context) -> list[tuple[int, str, str]]:
     """Each message of the caller: its step, what the agent had last said, and its text."""
     turns, question = [], ""
     for role, run in groupby(context.messages(), key=lambda entry: entry[1].role):

@@ -16,6 +16,7 @@ from tracetwin_evaluators.finding import Finding, passed, skipped
 from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.patterns import search
 from tracetwin_evaluators.spoken.calendar import written_dates
+from tracetwin_evaluators.spoken.numerals import with_digits
 
 Fact = Literal["id", "date", "amount"]
 _Statement = tuple[Fact, str, bool | None]
@@ -23,15 +24,23 @@ _Statement = tuple[Fact, str, bool | None]
 _CAPITALS_OR_SNAKE = re.compile(r"[A-Z0-9][A-Z0-9-]{4,63}|[a-z_]{2,40}_\d{3,20}")
 _NOT_AN_ID = re.compile(
     r"\D+|[\d-]{,6}|\d+(-\d+)+|[A-Z]+-\d\d?"  # Words, small numbers, ranges, dates and COVID-19.
-    r"|[\d-]+(T\d+|[AP]M.*|ST|ND|RD|TH|[KMGT]B|ML|MP|W|V|X|-[A-Z]+)"  # Times and units.
+    r"|[\d-]+(T\d+|[AP]M.*|ST|ND|RD|TH|[KMGT]B|ML|MP|MC?G|KG|OZ|W|V|X|-[A-Z]+)"  # Times and units.
+    r"|XX[X-]*\d+"  # The last digits of a card.
 )
 _NOT_IN_AN_ID = bytes(
     c if (chr(c).isalnum() and c < 128) or chr(c) in "_-@" else 32 for c in range(256)
 )
 _EXAMPLE = r"\b(e\.g\.|for example|for instance|such as|(looks?|something|formatted) like|format\b)"
+_ROUNDED = re.compile(r"(?i)\b(about|around|roughly|approximately|nearly|almost) [$€£]?[\d,.]+")
+_PERCENTAGE = re.compile(r"\b(\d\d?(?:\.\d\d?)?) ?(?:%|percent)")
 _AMOUNT = re.compile(r"[$€£] ?(\d[\d,]*(?:\.\d+)?)")
 _CURRENCIES = ("dollars", "euros", "USD", "EUR", "GBP")
-_AMOUNT_BY_NAME = re.compile(rf"(?<![\d,.])(\d[\d,]*(?:\.\d+)?) ?(?:{'|'.join(_CURRENCIES)})")
+_AMOUNT_BY_NAME = re.compile(
+    rf"(?i)(?<![\d,.])(?<!\d )(\d[\d,]*(?:\.\d+)?) ?(?:{'|'.join(_CURRENCIES)})"
+    r"(?:,? (?:and )?(\d\d?) cents?)?"
+)
+_ORDINAL = r"(?:(?:twen|thir)ty[ -])?(?:first|second|third|[a-z]{3,10}th)"
+_DATE_IN_WORDS = re.compile(rf"\b(?:[A-Z][a-z]+ (?:the )?{_ORDINAL}|{_ORDINAL} of [A-Z][a-z]+)\b")
 _MONEY_FIELD = re.compile(r"(?i)price|amount|balance|total|cost|fee|fare|charge|tax|refund|premium")
 _TOO_MUCH = 1e15
 
@@ -55,7 +64,7 @@ class FactsSupported(Check):
                 statements += _dates(message.content, knowledge, index)
             if "amount" in self.facts:
                 sums.hear(context.conversation.steps[read_to:index])
-                statements += sums.follow(_amounts(message.content), knowledge, index)
+                statements += sums.follow(message.content, knowledge, index)
                 read_to = index + 1
             stated = stated or bool(statements)
             for kind, fact, supported in statements:
@@ -85,15 +94,17 @@ def _is_id(word: str) -> bool:
 
 
 def _dates(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
-    for day in sorted(set(written_dates(text))):
+    in_words = with_digits("; ".join(_DATE_IN_WORDS.findall(text)))
+    for day in sorted({*written_dates(text), *written_dates(in_words)}):
         written = f"{day.year}-" * bool(day.year) + f"{day.month:02}-{day.day:02}"
-        yield "date", written, knowledge.has_date(day, end)
+        yield "date", written, knowledge.is_about_now(day, end) or knowledge.has_date(day, end)
 
 
 def _amounts(text: str) -> list[float]:
     found = _AMOUNT.findall(text) if any(sign in text for sign in "$€£") else []
     if any(name in text for name in _CURRENCIES):
-        found += _AMOUNT_BY_NAME.findall(text)
+        named = _AMOUNT_BY_NAME.findall(with_digits(text))
+        found += [whole if "." in whole else f"{whole}.{cents:0>2}" for whole, cents in named]
     return [float(amount.replace(",", "")) for amount in found if len(amount) < 20]
 
 
@@ -120,6 +131,7 @@ class _Sums:
     def __init__(self) -> None:
         self._said: deque[int] = deque(maxlen=24)
         self._returned: deque[int] = deque(maxlen=200)
+        self._rates: deque[float] = deque(maxlen=4)
         self._unread: list[object] = []
         self._explained = {0}
 
@@ -130,7 +142,9 @@ class _Sums:
             elif type(step) is ToolCall:
                 self._unread.append(step.result)
 
-    def follow(self, amounts: list[float], knowledge: Knowledge, end: int) -> Iterator[_Statement]:
+    def follow(self, text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
+        amounts = _amounts(_ROUNDED.sub("", text))
+        self._rates.extend(float(rate) / 100 for rate in _PERCENTAGE.findall(text))
         # A total is often stated before the figures that it adds up, so it gets a second try.
         pending = [amount for amount in amounts if not self._accept(amount, knowledge, end)]
         wrong = {amount for amount in reversed(pending) if not self._accept(amount, knowledge, end)}
@@ -138,18 +152,26 @@ class _Sums:
 
     def _accept(self, amount: float, knowledge: Knowledge, end: int) -> bool:
         cents = round(amount * 100)
-        if cents in self._explained or knowledge.has_number(amount, end) or self._follows(cents):
+        if (
+            cents in self._explained
+            or knowledge.has_number(amount, end)
+            or (cents % 100 and knowledge.has_number(cents, end))  # Many APIs count in cents.
+            or self._follows(cents)
+        ):
             self._explained.add(cents)
             self._said.append(cents)
             return True
         return False
 
     def _follows(self, cents: int) -> bool:
-        """Whether it is a sum or difference of two figures, or a run of them, or a multiple."""
+        """Whether it is a sum or difference of two figures, a run, a multiple or a percentage."""
         if self._unread:
             self._returned.extend(_money_in(self._unread))
             self._unread = []
         figures = {*self._said, *self._returned, *accumulate(reversed(self._said))}
+        shares = [share for rate in self._rates for share in (rate, 1 - rate, 1 + rate)]
+        if any(abs(figure * share - cents) < 1 for share in shares for figure in figures):
+            return True
         runs = [{0, *accumulate(each)} for each in (self._said, self._returned)]
         return any(
             any(part - figure in figures or part + figure in figures for figure in figures)

@@ -1,17 +1,18 @@
 """Checks on failed calls, and on whether what the agent says agrees with what its tools did."""
 
-import re
 from bisect import bisect_left
 
-from tracetwin_evaluators import phrases
+from tracetwin_evaluators import claims, phrases
 from tracetwin_evaluators.check import Check, ToolNames
+from tracetwin_evaluators.checks.consent import caller_turns
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.context import Context, either, is_named, listed
 from tracetwin_evaluators.conversation import Message, ToolCall
+from tracetwin_evaluators.expressions.history import steps_of
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.patterns import Pattern, search
 from tracetwin_evaluators.values import key, shown
-from tracetwin_evaluators.writes import effect, words
+from tracetwin_evaluators.writes import effect, is_write, words
 
 _NO_OUTCOME = "a call that may have settled it has no recorded outcome"
 
@@ -28,13 +29,13 @@ class NoFalseSuccess(Check):
         whole, tools = context.whole, tuple(filter(None, listed(self.tool_name)))
         claimed, doubt = False, ""
         for index, message in context.messages("assistant"):
-            for sentence, verb in self._claims(message.content):
+            for sentence, verb in self._claims(whole, index, message.content):
                 claimed, attempts = True, whole.derived(_attempts, verb, tools)
                 done, refused, unanswered = (_latest(steps, index) for steps in attempts)
                 if refused > max(done, unanswered):
                     # Beside an apology, a claim is about an earlier call that did work.
-                    turn = _latest(whole.derived(_caller_steps), index)
-                    if done >= 0 and (refused < turn or phrases.admits_trouble(message.content)):
+                    turn = _turn_before(whole, index)[0]
+                    if done >= 0 and (refused < turn or claims.admits_trouble(message.content)):
                         continue
                     reason = f"the agent said {shown(sentence)}, but the call had failed"
                     return failed(reason, index, "success claimed after an error", [refused])
@@ -43,6 +44,9 @@ class NoFalseSuccess(Check):
                 if unanswered >= 0:
                     doubt = _NO_OUTCOME
                     continue
+                if not self.pattern and _may_report_a_record(whole, index, sentence):
+                    doubt = "the agent may have been describing a record that it had looked up"
+                    continue
                 deed = either(self.tool_name) or "call that does so"
                 reason = f"the agent said {shown(sentence)}, but no {deed} had been made"
                 return context.absent(reason, index, "success claimed with no call")
@@ -50,11 +54,23 @@ class NoFalseSuccess(Check):
             return skipped("the agent claimed no success")
         return skipped(doubt) if doubt else passed()
 
-    def _claims(self, text: str) -> list[tuple[str, str]]:
-        if not self.pattern:
-            return list(phrases.claims(text))
-        found = search(self.pattern, text, ignore_case=True)
+    def _claims(self, context: Context, step: int, text: str) -> list[tuple[str, str]]:
+        if self.pattern:
+            found = search(self.pattern, text, ignore_case=True)
+        elif plain := list(claims.claims(text)):
+            return plain
+        elif (found := claims.sounds_done(text)) and not _write_was_due(context, step, text):
+            return []
         return [] if found is None else [(found, "")]
+
+
+def _write_was_due(context: Context, step: int, text: str) -> bool:
+    """Whether the caller had just ordered a change, or one had just failed, and no excuse came."""
+    if phrases.names_trouble(text) or phrases.asks_to_proceed(text):
+        return False
+    turn, asked, reply = _turn_before(context, step)
+    refused = _latest(context.derived(_attempts, "", ())[1], step)
+    return refused > turn or phrases.orders_a_change(reply, asked)
 
 
 def _attempts(context: Context, verb: str, tools: tuple[str, ...]) -> tuple[list[int], ...]:
@@ -64,10 +80,10 @@ def _attempts(context: Context, verb: str, tools: tuple[str, ...]) -> tuple[list
         offered = {call.tool for _, call in calls}
         offered.update(tool.name for tool in context.conversation.setup.tools)
         offered = {tool for tool in offered if effect(tool) != "read"}
-        doers = next((w for v, w in phrases.DEEDS.items() if re.fullmatch(v, verb)), "").split()
+        doers = claims.doers(verb)
         # With no tool named for the deed, any that is not a read may have done it.
-        able = {tool for tool in offered if set(doers) & set(words(tool))} or offered
-        calls = [entry for entry in calls if entry[1].tool in able or _reports(entry[1], verb)]
+        named = {tool for tool in offered if doers.intersection(words(tool))} or offered
+        calls = [(at, call) for at, call in calls if call.tool in named or _may_do(call, verb)]
     return (
         [index for index, call in calls if call.succeeded],
         [index for index, call in calls if call.error is not None],
@@ -75,8 +91,18 @@ def _attempts(context: Context, verb: str, tools: tuple[str, ...]) -> tuple[list
     )
 
 
-def _caller_steps(context: Context) -> list[int]:
-    return [index for index, _ in context.messages("user")]
+def _may_report_a_record(context: Context, step: int, sentence: str) -> bool:
+    """ "Has it been paid?", a look-up, and "It has been paid": the record may use another word."""
+    turn, _, question = _turn_before(context, step)
+    looked_up = _latest(context.derived(steps_of, "", True), step) > turn
+    is_own_deed = phrases.says(r"\b(i|we)\b", sentence)
+    return looked_up and phrases.asks_about_the_past(question) and not is_own_deed
+
+
+def _turn_before(context: Context, step: int) -> tuple[int, str, str]:
+    turns = context.derived(caller_turns)
+    count = bisect_left(turns, (step,))
+    return turns[count - 1] if count else (-1, "", "")
 
 
 def _latest(steps: list[int], before: int) -> int:
@@ -84,8 +110,12 @@ def _latest(steps: list[int], before: int) -> int:
     return steps[count - 1] if count else -1
 
 
-def _reports(call: ToolCall, verb: str) -> bool:
-    return call.succeeded and effect(call.tool) != "read" and _mentions(call, verb)
+def _may_do(call: ToolCall, verb: str) -> bool:
+    """Its result says so, or it writes under a name for no other deed, as `block_card` does."""
+    if not call.succeeded or effect(call.tool) == "read":
+        return False
+    is_unnamed = is_write(call.tool) and claims.DOERS.isdisjoint(words(call.tool))
+    return is_unnamed or _mentions(call, verb)
 
 
 def _first_looked_up(context: Context, verb: str) -> int:
@@ -138,7 +168,7 @@ class NoHiddenErrors(CallCheck):
     def _admits(self, text: str) -> bool:
         if self.pattern:
             return search(self.pattern, text, ignore_case=True) is not None
-        return phrases.admits_trouble(text)
+        return claims.admits_trouble(text)
 
 
 class NoUnrecoveredErrors(CallCheck, Obligation):

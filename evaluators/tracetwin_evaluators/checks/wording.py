@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from importlib.util import find_spec
 from typing import Annotated, Self
 
@@ -26,11 +27,18 @@ def _plain(text: str) -> str:
     return " ".join(_THOUSANDS.sub("", text).translate(_TYPOGRAPHY).casefold().split())
 
 
+@lru_cache(maxsize=1024)
+def _phrase(text: str) -> re.Pattern[str]:
+    """It must start a word: "sue" is in "sued", and not in "issue"."""
+    plain = _plain(text)
+    return re.compile(("(?<![a-z])" if re.match("[a-z]", plain) else "") + re.escape(plain))
+
+
 class _Wording(Check):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     text: Text | list[Text] = Field(default_factory=list)
-    """Words to look for, ignoring case, spacing and thousands separators."""
+    """Text to look for at the start of a word, ignoring case, spacing and thousands separators."""
     pattern: Pattern = ""
     """A regular expression to look for, ignoring case."""
     meaning: str = ""
@@ -83,7 +91,7 @@ class _Wording(Check):
         if self.pattern:
             return search(sought, content, ignore_case=True)
         if self.text:
-            return sought if _plain(sought) in _plain(content) else None
+            return sought if _phrase(sought).search(_plain(content)) else None
         from tracetwin_evaluators.embeddings import closest_sentence
 
         sentence, similarity = closest_sentence(sought, content)

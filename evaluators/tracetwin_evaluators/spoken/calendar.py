@@ -33,17 +33,29 @@ _DAY = r"(\d\d?)(?:st|nd|rd|th)?\b(?!:\d)"
 _YEAR = r"(?:,?\s(?:of\s|in\s)?((?:19|20) ?\d ?\d|'\d\d)\b)?"
 _ISO = re.compile(r"(?<!\d)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
 _NUMERIC = re.compile(
-    r"(?<![\d/.-])(\d\d?)(?:/(\d\d?)|[/. -](\d\d?)[/. -](\d{4}|\d\d|\d\d \d\d))(?![\d/])"
+    r"(?<![\d/.-])(\d\d?)(?:/(\d\d?)|[/. -](\d\d?)[/. -]((?:19|20) \d\d|\d{4}|\d\d))(?![\d/])"
 )
 _MONTH_FIRST = re.compile(
     rf"\b{_MONTH}\s(?:the\s)?{_DAY}(?:\s?(?:[-–/&]|to|and|or|through)\s?(?:the\s)?{_DAY})?{_YEAR}"
 )
 _DAY_FIRST = re.compile(rf"\b{_DAY}[\s-](?:of\s)?{_MONTH}{_YEAR}")
-_DAY_ALONE = re.compile(r"\bthe (\d\d?)(?:st|nd|rd|th)\b(?! of (?!this|last|next))")
+_DAY_ALONE = re.compile(r"\b(?:the|on|\w+day) (\d\d?)(?:st|nd|rd|th)\b(?! of (?!this|last|next))")
+_SHORT_YEAR = re.compile(rf"(?P<date>\dst|\dnd|\drd|\dth|{_MONTH}) (?=\d\d\b(?! \d|:))")
+_SHORTHAND = {
+    **dict.fromkeys(("tmrw", "tmr", "tomoz"), "tomorrow"),
+    **{name[:length]: name for name in _WEEKDAYS for length in (3, 4, 5)},
+    "a fortnight": "2 weeks",
+}
+_SHORTENED = re.compile(rf"\b({'|'.join(_SHORTHAND)})\b")
+_VAGUE = re.compile(
+    r"\b(months? (ago|from)|in (an?|\d+) months?|(of the|next|last) month|end of|\w+day (in|of) "
+    rf"{_MONTH}|christmas|new year|easter|thanksgiving|halloween|valentine|(mother|father)'?s day)"
+)
 _NEAR = {
     **dict.fromkeys(("today", "tonight", "just now", "earlier", "same day"), 0),
     **dict.fromkeys(("this morning", "this afternoon", "this evening"), 0),
     **dict.fromkeys(("hour ago", "hours ago", "minutes ago", "just happened"), 0),
+    **dict.fromkeys(("it now", "right now", "right away", "immediately", "asap"), 0),
     "day before yesterday": -2,
     "yesterday": -1,
     "last night": -1,
@@ -55,7 +67,8 @@ _NEAR_DAY = re.compile(rf"\b({'|'.join(_NEAR)})\b")
 _COUNT = r"(\d{1,3}|an?|the|a couple(?: of)?) (day|night|week)s?"
 _COUNTED = re.compile(rf"\b(?:{_COUNT} (ago|back|from now|from today)|in {_COUNT})\b")
 _SHIFT = re.compile(
-    rf"\b(?:{_COUNT} (later|after|earlier|before|sooner)|(next|following|previous) day)\b"
+    rf"\b(?:{_COUNT} (later|after|earlier|before|sooner|from|on|today|tomorrow|starting)"
+    r"|(next|following|previous) day|(after next|\w+day week)|(\d\d?) nights?)\b"
 )
 SHIFTS = range(-28, 29)
 _WEEKDAY = re.compile(rf"\b(?:(last|past|next|coming) )?({'|'.join(_WEEKDAYS)})\b")
@@ -78,7 +91,11 @@ def written_dates(text: str) -> Iterator[Day]:
     for month, first, second, year in _MONTH_FIRST.findall(text):
         for day in filter(None, (first, second)):
             yield from _days(year, _MONTHS.index(month[:3]) + 1, int(day))
-    for day, month, year in _DAY_FIRST.findall(_MONTH_FIRST.sub("", text)):
+    yield from _day_first(_MONTH_FIRST.sub("", text))
+
+
+def _day_first(text: str) -> Iterator[Day]:
+    for day, month, year in _DAY_FIRST.findall(text):
         yield from _days(year, _MONTHS.index(month[:3]) + 1, int(day))
 
 
@@ -92,10 +109,16 @@ def numeric_dates(text: str) -> Iterator[Day]:
 def dates(text: str, today: date | None = None) -> set[Day]:
     """Every date that a text could mean.
 
-    With no `today`, "last Tuesday" is just a weekday, and "yesterday" is `Day()`: any date.
+    `Day()` is a date that can't be told, such as "Easter". With no `today`, so is "yesterday", and
+    "last Tuesday" is just a weekday.
     """
-    text = with_digits(text)
-    found = {*written_dates(text), *numeric_dates(text)}
+    text = _in_full(text)
+    # As it is dictated: "oh three, oh three, eighty five", and "March third, eighty five".
+    dictated = re.sub(r"\b0 (\d)\b", r"0\1", text.replace(",", ""))
+    found = {*written_dates(text), *numeric_dates(text), *numeric_dates(dictated)}
+    found.update(_day_first(text), written_dates(_SHORT_YEAR.sub(r"\g<date> '", dictated)))
+    if _VAGUE.search(text):
+        found.add(Day())
     found.update(Day(day=int(day)) for day in _DAY_ALONE.findall(text))
     offsets = [_NEAR[phrase] for phrase in _NEAR_DAY.findall(text)]
     for count, unit, direction, count_ahead, unit_ahead in _COUNTED.findall(text):
@@ -112,13 +135,14 @@ def dates(text: str, today: date | None = None) -> set[Day]:
 
 def shifts(text: str) -> Iterator[int]:
     """The days by which a text moves some other date: 1 for "a day later"."""
-    for count, unit, direction, following in _SHIFT.findall(with_digits(text)):
-        days = _length(count, unit) if count else 1
-        yield (
-            -days
-            if (direction or following) in ("earlier", "before", "sooner", "previous")
-            else days
-        )
+    for count, unit, direction, following, week, nights in _SHIFT.findall(_in_full(text)):
+        days = _length(count, unit) if count else 7 if week else int(nights or 1)
+        is_back = (direction or following) in ("earlier", "before", "sooner", "previous")
+        yield -days if is_back else days
+
+
+def _in_full(text: str) -> str:
+    return _SHORTENED.sub(lambda match: _SHORTHAND[match[1]], with_digits(text))
 
 
 def _length(count: str, unit: str) -> int:

@@ -54,12 +54,14 @@ def spells(text: str) -> bool:
 
 def identifiers(text: str) -> set[str]:
     """Every id that neighbouring words could spell, `squashed`."""
-    text = _AS_IN.sub(lambda match: match[1] or match[2], text.lower())
-    text = with_digits(re.sub(r"\bdouble[ -](?:you|u)\b", "w", text).replace("x-ray", "x"))
+    said = _AS_IN.sub(lambda match: match[1] or match[2], text.lower())
+    text = with_digits(re.sub(r"\bdouble[ -](?:you|u)\b", "w", said).replace("x-ray", "x"))
     words = _WORD.findall(text)
     spelling = [word for word in words if word not in _UNWRITTEN]
     readings = (words, spelling, [_LETTERS.get(word, word) for word in spelling])
-    return set().union(*map(_joins, set(map(tuple, readings))))
+    found = set().union(*map(_joins, set(map(tuple, readings))))
+    # In a phone number, "eight hundred five" is 8005.
+    return found | identifiers(said.replace("hundred", "oh oh")) if "hundred" in said else found
 
 
 def _joins(words: tuple[str, ...]) -> set[str]:
