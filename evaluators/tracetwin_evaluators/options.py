@@ -27,9 +27,22 @@ _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|[smhdw])")
 def suggest(word: object, known: Iterable[str]) -> str:
     """The tail of a message about a name that isn't known: the nearest one, or all of them."""
     by_lower_case = {name.lower(): name for name in known}
-    if close := get_close_matches(str(word).lower(), by_lower_case, n=1):
+    wanted = str(word).lower()
+    # "max_turns" is no typo of "max", but it is what was meant.
+    sharing = [name for name in by_lower_case if _is_part(name, wanted) or _is_part(wanted, name)]
+    close = get_close_matches(wanted, by_lower_case, n=1) or sharing
+    if len(close) == 1:
         return f'did you mean "{by_lower_case[close[0]]}"?'
     return f"known: {', '.join(sorted(by_lower_case.values())) or 'none'}"
+
+
+def _is_part(part: str, name: str) -> bool:
+    return part in name.split("_")
+
+
+def one_or_more(value: object) -> object:
+    """For a `BeforeValidator`: a list of one may be written without its brackets."""
+    return [value] if isinstance(value, str) else value
 
 
 def key_error(key: object, cause: str) -> PydanticCustomError:
@@ -42,11 +55,7 @@ class Options(BaseModel):
 
     # Building validators on first use keeps imports quick.
     model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        defer_build=True,
-        use_attribute_docstrings=True,
-        hide_input_in_errors=True,
+        extra="forbid", frozen=True, defer_build=True, hide_input_in_errors=True
     )
 
     @model_validator(mode="before")

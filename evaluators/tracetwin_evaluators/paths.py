@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
+from tracetwin_evaluators.options import one_or_more
 from tracetwin_evaluators.values import decoded
 
 _EVERY = slice(None)
@@ -74,3 +75,6 @@ def _well_formed(path: str) -> str:
 
 
 ArgumentPath = Annotated[str, AfterValidator(_well_formed)]
+ArgumentPaths = Annotated[
+    list[ArgumentPath], BeforeValidator(one_or_more, json_schema_input_type=str | list[str])
+]

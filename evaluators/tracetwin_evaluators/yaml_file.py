@@ -43,6 +43,8 @@ class YamlFile:
         except MarkedYAMLError as error:
             mark = error.problem_mark
             cause = f"invalid YAML: {error.problem.partition(' with value')[0]}"
+            if "tag" in f"{error.context} {error.problem}".split():
+                cause += '; put quotes around a value that starts with "!"'
             raise InputError(cause, path, mark.line + 1, mark.column + 1) from None
         except (YAMLError, ValueError, TypeError) as error:
             raise InputError(f"invalid YAML: {str(error).splitlines()[0]}", path) from None
@@ -69,6 +71,8 @@ class YamlFile:
         else:
             if error["type"] == "model_type":
                 cause = "expected keys and values"
+            elif error["type"] == "string_type" and isinstance(error["input"], int | float):
+                cause = "should be text; put it in quotes"
             keys = self._trace((*at, *location))[0][len(at) :]
             if names := [key for key in keys if isinstance(key, str)]:
                 cause = f"{names[-1]}: {cause.replace('Input should', 'should')}"

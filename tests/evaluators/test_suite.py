@@ -148,6 +148,12 @@ def test_the_schema_refuses_what_the_loader_does():
     assert validator.is_valid({"checks": [{"type": "mine:Own", "anything": 1}]})
 
 
+def test_the_schema_describes_own_and_inherited_options():
+    options = suite_schema()["$defs"]["MaxTurns"]["properties"]
+    assert options["max"]["description"] == "The most messages from the caller."
+    assert options["shadow"]["description"].startswith("Record its verdicts")
+
+
 def test_the_audit_names_unknown_tools_and_idle_or_broken_checks():
     suite = Suite(
         [
@@ -185,3 +191,25 @@ def test_the_reference_names_every_check_and_option():
     }
     for name, section in by_name.items():
         assert all(f"`{option}`" in shared + section for option in CHECK_TYPES[name].model_fields)
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("max_turns: 3", 'did you mean "max"?'),
+        ("release: 2.10", "put it in quotes"),
+        ('when: called("a") and called("b")', 'write "&&" for "and"'),
+        ('when: !called("a")', 'a value that starts with "!"'),
+        ("when: !flag", 'a value that starts with "!"'),
+    ],
+)
+def test_a_natural_guess_is_told_what_to_write(tmp_path, line, hint):
+    (tmp_path / "suite.yaml").write_text(f"checks:\n- type: MaxTurns\n  max: 1\n  {line}\n")
+    with pytest.raises(InputError) as refusal:
+        load_suite(tmp_path / "suite.yaml")
+    assert hint in str(refusal.value)
+
+
+def test_one_path_needs_no_brackets():
+    written = {"type": "PrecededBy", "tool_name": "a", "earlier": "b"}
+    assert parse_check(written | {"same": "id"}) == parse_check(written | {"same": ["id"]})

@@ -20,7 +20,7 @@ class ToolArgsContain(CallCheck, Obligation):
     """Values or operators, by name or path."""
     exact: bool = False
     """Allow no other arguments."""
-    ignore: list[paths.ArgumentPath] = Field(default_factory=list)
+    ignore: paths.ArgumentPaths = Field(default_factory=list)
     """Paths to leave out of the comparison, such as a timestamp."""
     every: bool = False
     """Every call must match, not just one. With no call, the check is then skipped."""

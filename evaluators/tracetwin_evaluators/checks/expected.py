@@ -35,7 +35,7 @@ class ExpectedCalls(CallCheck, Obligation):
     """Allow calls beyond the expected ones."""
     exact: bool = False
     """Allow no arguments beyond the expected ones."""
-    ignore: list[paths.ArgumentPath] = Field(default_factory=list)
+    ignore: paths.ArgumentPaths = Field(default_factory=list)
     """Paths to leave out of the comparison, such as a timestamp."""
     excused_by: Excuses = Field(default_factory=list)
     """The endings that make a missing call a skip. None do, as giving up is failing the task."""

@@ -18,7 +18,10 @@ from tracetwin_evaluators.values import is_mask, is_number, leaves, shown
 from tracetwin_evaluators.writes import is_write, words
 
 _ID_NAMES = {"id", "ids", "number", "numbers", "ref", "reference", "sku", "phone", "zip", "email"}
-_MADE_UP_ON_PURPOSE = {"idempotency", "nonce", "request", "correlation", "trace", "expression"}
+_MADE_UP_ON_PURPOSE = {
+    *("idempotency", "nonce", "request", "correlation", "trace", "expression"),
+    *("tz", "timezone", "format", "locale", "reason"),
+}
 _ID_SHAPE = re.compile(r"(?=.*\d)(?=.*[A-Z]|.*[a-z][-_]\d)#?[A-Za-z0-9][\w-]{3,63}|\S+@\S+\.\w+")
 
 
@@ -63,9 +66,9 @@ def needs_a_source(tool: str, path: str, value: Any) -> bool:
 class ArgsGrounded(CallCheck):
     """Arguments come from the caller, a tool or the prompt, and are not made up."""
 
-    args: list[paths.ArgumentPath] = Field(default_factory=list)
+    args: paths.ArgumentPaths = Field(default_factory=list)
     """The arguments to trace back. Left out: every id, and the dates of writes."""
-    ignore: list[paths.ArgumentPath] = Field(default_factory=list)
+    ignore: paths.ArgumentPaths = Field(default_factory=list)
     """Arguments that the agent may make up."""
 
     def evaluate(self, context: Context) -> Finding:

@@ -73,7 +73,7 @@ class PrecededBy(CallCheck):
     """The tools that need an earlier call."""
     earlier: ToolNames
     """The tools of which one must have returned by then."""
-    same: list[paths.ArgumentPath] | dict[paths.ArgumentPath, paths.ArgumentPath] = Field(
+    same: paths.ArgumentPaths | dict[paths.ArgumentPath, paths.ArgumentPath] = Field(
         default_factory=list
     )
     """Arguments whose values the earlier call was given or returned; a mapping if renamed."""

@@ -30,6 +30,7 @@ _TOKEN = re.compile(
     | \w+ | \.\? | \S""",
     re.VERBOSE | re.DOTALL,
 )
+_IN_CEL = {"and": "&&", "or": "||", "not": "!"}
 _TAKES_A_TOOL = ("called", "succeeded", "count", "latest")
 _TAKES_A_PATTERN = ("caller_said", "caller_just_said", "agent_said", "prompt_says", "matches")
 
@@ -211,7 +212,8 @@ def _compile_error(message: str, definitions: Mapping[str, str], with_call: bool
         known = [*VARIABLES, *FUNCTIONS, *definitions, *_STANDARD_NAMES.split()]
         return f'unknown name "{name}"; {suggest(name, known)}'
     if found := re.search(r"<input>:\d+:(\d+): (.*)\n \| (.*)", message):
-        return f'{found[2]}, at column {found[1]} of "{found[3]}"'
+        hints = (f'; write "{_IN_CEL[t]}" for "{t}"' for t in tokens(found[3]) if t in _IN_CEL)
+        return f'{found[2]}, at column {found[1]} of "{found[3]}"{next(hints, "")}'
     return _evaluation_error(message)
 
 

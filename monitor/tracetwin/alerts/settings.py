@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from tracetwin_evaluators.options import Options, key_error
+from tracetwin_evaluators.options import Options, key_error, one_or_more
 from tracetwin_evaluators.verdict import Severity
 
 
@@ -22,10 +22,6 @@ def _slack_address(secret: SecretStr) -> SecretStr:
     return secret
 
 
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
 def _named(channel: object) -> object:
     if not channel:
         raise ValueError('is empty; in YAML a name with # needs quotes, as in "#alerts"')
@@ -38,9 +34,9 @@ SlackUrl = Annotated[SecretUrl, AfterValidator(_slack_address)]
 
 
 class Matcher(Options):
-    sources: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    sources: Annotated[tuple[str, ...], BeforeValidator(one_or_more)] = ()
     """Only the incidents of these sources."""
-    severities: Annotated[tuple[Severity, ...], BeforeValidator(_listed)] = ()
+    severities: Annotated[tuple[Severity, ...], BeforeValidator(one_or_more)] = ()
     """Only the incidents of these severities."""
 
     def matches(self, source: str, severity: str) -> bool:
