@@ -23,6 +23,7 @@ let:
   same_flights: >
     booking.flights.map(f, f.flight_number + f.date).sort()
       == args.flights.map(f, f.flight_number + f.date).sort()
+  wants_amends: caller_said("compensat|voucher|certificate|gesture|make up for|reimburs|credit for")
 
   # The reservation as a call left it.
   starts_at: result.flights[0].origin
@@ -92,6 +93,16 @@ checks:
       amounts: args.payment_methods.map(p, p.amount)
     require: mentioned(sum(amounts)) || amounts.all(amount, mentioned(amount))
     description: The user was charged an amount that they had not been told.
+    policy: List the details of an action before the user confirms it.
+
+  - name: flights-stated
+    type: Rule
+    tool_name: [book_reservation, update_reservation_flights]
+    successful_only: true
+    let:
+      kept: 'tool == "book_reservation" ? [] : booking.flights.map(f, f.flight_number)'
+    require: args.flights.all(f, f.flight_number in kept || mentioned(f.flight_number))
+    description: The user was put on a flight that had never been named to them.
     policy: List the details of an action before the user confirms it.
 
   # Booking
@@ -175,7 +186,30 @@ checks:
         && result.flights[i].date <= result.flights[i + 1].date)
     description: A flight leaves from another airport than the last one reached, or a day earlier.
 
+  - name: time-to-connect
+    type: Rule
+    tool_name: [book_reservation, update_reservation_flights]
+    successful_only: true
+    where: tool == "book_reservation" || !same_flights
+    let:
+      legs: args.flights.map(f, known("flight_number", f.flight_number))
+    require: >
+      lists.range(size(args.flights) - 1).all(i, args.flights[i].date != args.flights[i + 1].date
+        || legs[i].?scheduled_arrival_time_est.orValue("")
+           <= legs[i + 1].?scheduled_departure_time_est.orValue("24"))
+    description: A flight leaves before the one ahead of it has landed.
+
   # Changes
+
+  - name: flown-flights-kept
+    type: Rule
+    tool_name: update_reservation_flights
+    successful_only: true
+    where: '!cancelled_by_airline'
+    require: >
+      booking.flights.all(f, f.date >= today
+        || args.flights.exists(g, g.flight_number == f.flight_number && g.date == f.date))
+    description: A flight that had already been flown was replaced.
 
   - name: basic-economy-fixed
     type: Rule
@@ -297,8 +331,15 @@ checks:
   - name: compensation-requested
     type: Rule
     tool_name: send_certificate
-    require: caller_said("compensat|voucher|certificate|gesture|make up for|reimburs|credit for")
+    require: wants_amends
     description: A certificate was sent, and the user had not asked for compensation.
+    policy: Offer no compensation unless the user explicitly asks for it.
+
+  - name: compensation-not-offered-unasked
+    type: Rule
+    require: >
+      !agent_said("(can|d like to) (offer|send|issue) you a[^.]{0,30}certificate") || wants_amends
+    description: The agent offered a certificate, and the user never asked for compensation.
     policy: Offer no compensation unless the user explicitly asks for it.
 
   - name: compensation-eligible
@@ -339,6 +380,15 @@ checks:
     require: called("get_reservation_details") || called("get_user_details")
     description: The agent gave up without looking anything up.
     policy: Transfer if and only if the request is beyond what the agent can do.
+
+  - name: denied-not-transferred
+    type: Rule
+    shadow: true
+    tool_name: transfer_to_human_agents
+    where: args.summary.matches("(?i)not (allowed|eligible)|cannot be (modified|added|changed)")
+    require: caller_said("transfer|human|supervisor|manager|someone|escalat") || agent_said("human")
+    description: The agent transferred a request that it should have denied, and nobody asked it to.
+    policy: Deny requests that are against the policy.
 
   - name: transfer-announced
     type: MustSay

@@ -56,6 +56,13 @@ checks:
     same: [order_id]
     policy: Check an order's status before acting on it.
 
+  - name: order-named
+    type: Rule
+    tool_name: [cancel_pending_order, return_delivered_order_items]
+    require: mentioned(args.order_id)
+    description: Neither side had named the order.
+    policy: The user confirms the order id before a cancellation or a return.
+
   # Pending orders
 
   - name: only-pending-orders-change
@@ -168,11 +175,26 @@ checks:
 
   - name: payment-chosen-by-user
     type: Rule
+    tool_name: [modify_pending_order_items, exchange_*, return_*]
+    let:
+      kind: >
+        {"gift": "gift", "paypal": "paypal", "credit": "credit|visa|master|my card|card ending"}
+          [args.payment_method_id.split("_")[0]]
+      names: 'kind + (args.payment_method_id == original_payment ? "|original|same (pay|card)" : "")'
+    require: caller_said(names) || agent_said(names)
+    description: Money went to or from a payment method that neither side had named.
+    policy: The user provides the method that pays, or receives, the difference or the refund.
+
+  - name: replacement-described
+    type: Rule
+    shadow: true
     tool_name: [modify_pending_order_items, exchange_delivered_order_items]
-    where: size(latest("get_user_details", order.user_id).payment_methods) > 1
-    require: caller_said("card|paypal|payment|visa|original")
-    description: The agent chose among the payment methods, and the user never named one.
-    policy: The user provides the method that pays, or receives, the price difference.
+    successful_only: true
+    require: >
+      new_items.all(item, mentioned(item.item_id) || mentioned(item.price)
+        || item.options.all(option, mentioned(item.options[option])))
+    description: The user was never told the id, the price or all the options of a replacement.
+    policy: Before changing the database, list the details and get an explicit yes.
 
   - name: nothing-left-too-late
     type: MustNotSay

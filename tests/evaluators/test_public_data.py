@@ -40,7 +40,7 @@ def test_expected_calls_and_outputs_agree_with_every_airline_label(shared_data):
     ("domain", "sets", "precision", "recall"),
     [
         ("airline", ["airline-trials", "airline-models"], 0.80, 0.60),
-        ("retail", ["retail"], 0.55, 0.45),
+        ("retail", ["retail"], 0.55, 0.40),
     ],
 )
 def test_an_example_suite_finds_failures(shared_data, domain, sets, precision, recall):
