@@ -66,6 +66,9 @@ class Search:
         value = decoded(value)
         if isinstance(value, dict):
             role = next((r for r in (value.get("role"), role) if r in ("user", "assistant")), "")
+            if "say" in value and isinstance(value.get("asked"), str):  # A turn of a script.
+                yield from self._walk(value["asked"], "asked", "assistant")
+                value = {name: item for name, item in value.items() if name != "asked"}
             for name, item in value.items():
                 name = str(name)
                 if name.isidentifier() and not name[-1].isdigit():

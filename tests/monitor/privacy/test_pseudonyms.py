@@ -21,6 +21,16 @@ def exchange(asked, said):
     return [{"role": "assistant", "content": asked}, {"role": "user", "content": said}]
 
 
+def test_a_script_s_question_is_read_before_its_answer():
+    turns = [
+        {"say": "It is 3 May 2020.", "asked": "What is the child's date of birth?"},
+        {"say": "Yes.", "asked": "Fly on 24 May 2024?"},
+    ]
+    child, flight = Pseudonymiser(b"key").replace(turns)
+    assert "3 May 2020" not in child["say"]
+    assert flight == turns[1]
+
+
 @pytest.mark.parametrize(
     ("asked", "said", "gone"),
     [
