@@ -20,6 +20,7 @@ NAVIGATION = {
     "Overview": "",
     "Incidents": "incidents",
     "Conversations": "conversations",
+    "Flows": "flows",
     "Cases": "cases",
     "Replays": "replays",
 }

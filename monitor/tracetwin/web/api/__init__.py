@@ -8,12 +8,13 @@ from msgspec import Struct
 
 from tracetwin.web import actions
 from tracetwin.web.api.endpoints import Api
-from tracetwin.web.dependencies import Attempt, CurrentVisit, Id, ReplayIds
+from tracetwin.web.dependencies import Attempt, CurrentVisit, Id, ReplayIds, Text
 from tracetwin.web.queries import (
     audit_log,
     cases,
     checks,
     conversations,
+    flows,
     incidents,
     overview,
     replays,
@@ -44,6 +45,12 @@ def get_check(
     return checks.view_check(visit, source, name, period)
 
 
+@api.get("/flows")
+def get_flows(visit: CurrentVisit, source: Text | None = None) -> flows.FlowsView:
+    """A source's flow graph, with failures by flow, by combination and by complexity."""
+    return flows.view_flows(visit, source)
+
+
 @api.get("/incidents")
 def list_incidents(
     visit: CurrentVisit, filters: Annotated[incidents.IncidentFilters, Query()]
@@ -54,7 +61,7 @@ def list_incidents(
 
 @api.get("/incidents/{id}")
 def get_incident(visit: CurrentVisit, id: Id) -> incidents.IncidentView:
-    """Before and after, what changed, the failure groups and the cases."""
+    """Before and after, what changed, the failure groups with their diagnosis, and the cases."""
     return incidents.view_incident(visit, id)
 
 
@@ -76,6 +83,12 @@ def silence_incident(
 def accept_incident(visit: CurrentVisit, id: Id) -> incidents.IncidentSummary:
     """Resolve it, and take the new rate as the baseline."""
     return actions.accept(visit, id)
+
+
+@api.post("/incidents/{id}/fixes", 202)
+def ask_for_fix(visit: CurrentVisit, id: Id, order: actions.FixOrder) -> incidents.IncidentSummary:
+    """Have the model write a fix for a failure group, and replay it. It joins the diagnosis."""
+    return actions.ask_for_fix(visit, id, order)
 
 
 @api.post("/incidents/{id}/replays", 202)

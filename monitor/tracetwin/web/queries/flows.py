@@ -1,0 +1,108 @@
+"""The flow graph of a source, and where its latest conversations fail."""
+
+from collections import defaultdict
+
+from fastapi import HTTPException
+from msgspec import Struct
+from sqlmodel import col, select
+
+from tracetwin.flows.building import build_map
+from tracetwin.flows.discovery import Discovery
+from tracetwin.flows.graph import Edge
+from tracetwin.flows.map_file import load_map
+from tracetwin.flows.rollup import Curve, Rollup, uncovered
+from tracetwin.flows.survey import Survey, failed_by
+from tracetwin.regression.rates import Rate
+from tracetwin.store.conversations import page
+from tracetwin.store.tables.cases import CaseRow
+from tracetwin.store.tables.conversations import ToolUseRow
+from tracetwin.store.tables.sources import SourceRow
+from tracetwin.web.visit import Visit
+from tracetwin_evaluators.errors import InputError
+
+LATEST = 1000
+_CASES, _ROWS = 2000, 10
+
+
+class FlowView(Struct):
+    name: str
+    tools: list[str]
+    conversations: int
+    impact: float
+    failures: Rate
+    trigger: str
+    preconditions: list[str]
+    knowledge: list[str]
+    end_state: str
+    checks: list[str]
+    policy: list[str]
+    refused_when: dict[str, list[bool | str]]
+
+
+class EdgeView(Struct):
+    between: tuple[str, str]
+    conversations: int
+    weight: float | None
+    shares: list[str]
+    failures: Rate
+
+
+class Combination(Struct):
+    flows: tuple[str, ...]
+    failures: Rate
+
+
+class FlowsView(Struct):
+    source: str
+    conversations: int
+    flows: list[FlowView]
+    edges: list[EdgeView]
+    combinations: list[Combination]
+    """Those with the most failures."""
+    uncovered: list[EdgeView]
+    """The riskiest pairs that no stored case holds."""
+    curves: list[Curve]
+
+
+def view_flows(visit: Visit, source_name: str | None) -> FlowsView:
+    source = visit.source(source_name or visit.config.sources[0].name)
+    try:
+        reviewed = load_map(source.flows) if source.flows and source.flows.exists() else None
+    except InputError as error:
+        raise HTTPException(409, f"The flows file can't be used: {error}") from None
+    with visit.read() as session:
+        row = session.get(SourceRow, source.name)
+        latest = page(session, source.name, (row.settled if row else 0) - LATEST, LATEST)
+        cases = (
+            select(CaseRow.conversation_id)
+            .where(CaseRow.source == source.name, col(CaseRow.retired_at).is_(None))
+            .order_by(col(CaseRow.id).desc())
+            .limit(_CASES)
+        )
+        uses = select(ToolUseRow.conversation_id, ToolUseRow.tool)
+        routes = defaultdict(list)
+        for id, tool in session.exec(uses.where(col(ToolUseRow.conversation_id).in_(cases))):
+            routes[id].append(tool)
+    survey = Survey(
+        (each.conversation, failed_by(each.conversation, each.report)) for each in latest
+    )
+    flow_map = build_map(Discovery(survey, source.suite.checks), reviewed)
+    rollup = Rollup(flow_map, survey)
+
+    def edge_view(edge: Edge) -> EdgeView:
+        failures = rollup.pairs[frozenset(edge.between)]
+        return EdgeView(edge.between, edge.conversations, edge.weight, edge.shares, failures)
+
+    shown = set(FlowView.__struct_fields__)
+    return FlowsView(
+        source.name,
+        len(latest),
+        [
+            FlowView(**f.model_dump(include=shown), failures=rollup.flows[f.name])
+            for f in flow_map.flows
+        ],
+        [edge_view(edge) for edge in flow_map.edges],
+        [Combination(*worst) for worst in rollup.worst_combinations()[:_ROWS]],
+        [edge_view(edge) for edge in uncovered(flow_map, rollup, routes.values())[:_ROWS]],
+        rollup.curves,
+    )
