@@ -44,11 +44,8 @@ def print_report(flow_map: FlowMap, rollup: Rollup, gaps: list[Edge] | None) -> 
     )
     met = sorted(flow_map.edges, key=lambda edge: -edge.conversations)[:_ROWS]
     _table(("flows that meet", "conversations", "failed"), _pairs(met, rollup, only_met=True))
-    worst = sorted(rollup.combinations.items(), key=lambda item: (-item[1].hits, item[0]))[:_ROWS]
-    _table(
-        ("exact combination", "failed"),
-        [(" + ".join(names), _rate(rate)) for names, rate in worst if rate.hits],
-    )
+    worst = rollup.worst_combinations()[:_ROWS]
+    _table(("exact combination", "failed"), [(" + ".join(names), _rate(r)) for names, r in worst])
     if gaps is not None:
         _table(("risky, and in no case", "conversations", "failed"), _pairs(gaps[:_ROWS], rollup))
     for curve in rollup.curves:

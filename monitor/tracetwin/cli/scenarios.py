@@ -38,7 +38,7 @@ def scenarios(
     from tracetwin.flows.building import build_map
     from tracetwin.flows.discovery import Discovery
     from tracetwin.flows.scenarios.composing import Composer
-    from tracetwin.flows.scenarios.sampling import WeightedWalk, draw_scenarios, imagine_scenarios
+    from tracetwin.flows.scenarios.sampling import Sampler, draw_scenarios, imagine_scenarios
     from tracetwin.flows.survey import case_route
     from tracetwin.privacy.pseudonyms import Pseudonymiser
     from tracetwin.replay.cases.export import key_from
@@ -55,17 +55,16 @@ def scenarios(
         composer = Composer(flow_map, discovery, traffic.suite)
         if unseen := [flow.name for flow in flow_map.flows if flow.name not in composer.available]:
             warn(f"Left out, as no conversation shows it done well: {', '.join(unseen)}")
-        walk = WeightedWalk(flow_map, composer.available)
-        drawn = draw_scenarios(composer, walk, seed, flow_map.failed)
+        sampler = Sampler(flow_map, composer.available, seed)
+        drawn = draw_scenarios(composer, sampler, flow_map.failed)
     else:
         drawn = imagine_scenarios(flow_map, seed)
     if not (cases := list(islice(drawn, budget))):
         raise InputError("there is no flow with a passing conversation, or a trigger, to draw from")
 
     loaded, monitored = traffic.config, traffic.source
-    pseudonymiser = Pseudonymiser(
-        key_from([each.conversation for each in survey.examples(1)]), loaded and loaded.privacy
-    )
+    key = key_from([each.conversation for each in survey.examples(1)])
+    pseudonymiser = Pseudonymiser(key, loaded.privacy if loaded else None)
     origin = (loaded, monitored) if loaded and monitored else None
     written = write_dataset(output, cases, traffic.suite, pseudonymiser, origin)
     for case, path, _ in written.files:

@@ -19,11 +19,12 @@ from tracetwin.replay.twin.names import is_status
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.context import is_named
 from tracetwin_evaluators.conversation import Setup, ToolCall, ToolSchema
+from tracetwin_evaluators.values import leaves
 from tracetwin_evaluators.writes import is_write, passes_on, words
 
 _STUDIED_PER_TOOL = 30
 _NEARLY_ALWAYS, _OFTEN = 0.8, 0.35
-_PASSAGES = 3
+_PASSAGES, _OWN_WORD = 3, 6.0
 _HELPER = re.compile(
     r"(think|reason|calc|calculate|calculator|wait|log|hang ?up|end (call|chat|conversation))"
     r"( (event|message|outcome|tool))?"
@@ -119,7 +120,7 @@ class Discovery:
             changes=changes,
             end_state=_end_state(tools, calls),
             checks=[check.name for check in checks],
-            policy=self._policy(tools, checks),
+            policy=self._policy(tools, checks, jobs),
             refused_when=self.conditions.refusals(tools),
         )
 
@@ -128,16 +129,21 @@ class Discovery:
 
     def _impact(self, tools: list[str], calls: list[ToolCall], checks: list[Check]) -> int:
         """1 to answer or pass on, 2 to write, 3 for money or no way back; 1 more if critical."""
-        names = {*tools, *(argument for call in calls for argument in scalars(call.args))}
+        names = {*tools, *(argument for call in calls for argument, _ in leaves(call.args))}
         costly = any(_COSTLY.intersection(words(name)) for name in names)
         critical = any(check.severity == "critical" for check in checks)
         return (2 + costly if any(map(self._writes, tools)) else 1) + critical
 
-    def _policy(self, tools: list[str], checks: list[Check]) -> list[str]:
-        query = dict.fromkeys(vocabulary.terms(" ".join(tools)), 2.0)
-        found = [passage.text for _, passage in self._locator.ranked(query, tools[0])]
-        texts = [*found[:_PASSAGES], *(check.policy for check in checks if check.policy)]
-        return list(dict.fromkeys(" ".join(text.split()) for text in texts))
+    def _policy(self, tools: list[str], checks: list[Check], jobs: set[str]) -> list[str]:
+        """The prompt's passages on the words that set this flow's name apart from the others'."""
+        spread = Counter(term for job in jobs for term in set(vocabulary.terms(job)))
+        query = {term: _OWN_WORD / spread[term] for t in tools for term in vocabulary.terms(t)}
+        texts: list[str] = []
+        for _, passage in self._locator.ranked(query, tools[0]):
+            text = " ".join(passage.text.split()).removeprefix("- ")
+            if len(texts) < _PASSAGES and not any(text in had or had in text for had in texts):
+                texts.append(text)
+        return list(dict.fromkeys([*texts, *(check.policy for check in checks if check.policy)]))
 
 
 def _is_helper(tool: str) -> bool:

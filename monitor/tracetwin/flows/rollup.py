@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import combinations
-from statistics import NormalDist
 
 from msgspec import Struct
 
 from tracetwin.flows.graph import Edge, FlowMap
 from tracetwin.flows.survey import Outline, Survey
 from tracetwin.regression.rates import Rate, evidence_of_rise
+from tracetwin.replay.runs.statistics import Tally, chance_of_decline
 
 MOST_COMPLEX = 5
 """The last level of a curve, which stands for all above it too."""
@@ -52,7 +52,7 @@ class Rollup:
     def __init__(self, flow_map: FlowMap, survey: Survey) -> None:
         self.flows: dict[str, Rate] = defaultdict(Rate)
         self.pairs: dict[frozenset[str], Rate] = defaultdict(Rate)
-        self.combinations: dict[tuple[str, ...], Rate] = defaultdict(Rate)
+        self._combinations: dict[tuple[str, ...], Rate] = defaultdict(Rate)
         """By the exact set of flows."""
         levels: dict[str, dict[int, Rate]] = defaultdict(lambda: defaultdict(Rate))
         judged = {o: count for o, count in survey.outlines.items() if o.failed is not None}
@@ -64,7 +64,7 @@ class Rollup:
             for pair in combinations(path, 2):
                 self.pairs[frozenset(pair)] += rate
             if len(path) > 1:
-                self.combinations[tuple(sorted(path))] += rate
+                self._combinations[tuple(sorted(path))] += rate
             jobs = len(path) + sum(tool in flow_map.named for tool in outline.repeats)
             for group in {"", groups.get(outline, "")}:
                 levels[group][min(jobs, MOST_COMPLEX)] += rate
@@ -72,6 +72,10 @@ class Rollup:
             Curve(group, dict(sorted(rates.items())), breaking_point(rates))
             for group, rates in sorted(levels.items())
         ]
+
+    def worst_combinations(self) -> list[tuple[tuple[str, ...], Rate]]:
+        failing = [(flows, rate) for flows, rate in self._combinations.items() if rate.hits]
+        return sorted(failing, key=lambda item: (-item[1].hits, item[0]))
 
 
 def _groups(outlines: Iterable[Outline]) -> dict[Outline, str]:
@@ -96,9 +100,10 @@ def breaking_point(levels: Mapping[int, Rate]) -> BreakingPoint | None:
     if best is None or not (evidence := splits[best][0]):
         return None
     likely = [level for level, (each, _) in splits.items() if each >= evidence - _AS_LIKELY]
-    # The best of several splits is tested, so each gets its share of the significance.
-    certain = 2 * evidence > NormalDist().inv_cdf(1 - _SIGNIFICANCE / len(splits)) ** 2
     below = splits[best][1]
+    simple, complex = (Tally(r.total - r.hits, r.total) for r in (below, whole - below))
+    # The best of several splits is tested, so each gets its share of the significance.
+    certain = chance_of_decline([(simple, complex)]) < _SIGNIFICANCE / len(splits)
     return BreakingPoint(best, min(likely), max(likely), certain, below, whole - below)
 
 

@@ -14,6 +14,7 @@ from tracetwin_evaluators.conversation import Conversation
 _PARTICULAR = re.compile(r"[\d@]|\w[,;:]? (?!I\b)[A-Z]|(?i:\bname\b)")
 _WORD = re.compile(r"[^\W\d_]+")
 _ASKS = re.compile(r"(?i)\b(like|need|want|could|can)\b")
+_ANSWERS = re.compile(r"(?i)^\W|^(yes|no|after|if|also|please (proceed|go))\b|n['’]t\b")
 _LENGTHS = range(12, 140)
 _OTHERS = 60
 
@@ -30,11 +31,11 @@ def find_trigger(
     def fit(sentence: str) -> float:
         words = _words(sentence)
         telling = sum(ours[w] / len(own) - theirs[w] / len(others) for w in sorted(words))
-        asks = bool(_ASKS.search(sentence))
+        asks = bool(_ASKS.search(sentence)) - bool(_ANSWERS.search(sentence))
         return (telling + asks + len(named.intersection(terms(sentence)))) / (len(words) + 8)
 
     usual = (s for each in said for s in each if all(ours[w] + theirs[w] > 2 for w in _words(s)))
-    return max(dict.fromkeys(usual), key=fit, default="")
+    return max(filter(lambda s: fit(s) > 0, dict.fromkeys(usual)), key=fit, default="")
 
 
 def _requests(conversation: Conversation, tools: Sequence[str]) -> Iterator[str]:

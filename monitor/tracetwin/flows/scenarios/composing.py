@@ -27,12 +27,14 @@ from tracetwin_evaluators import Suite
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 from tracetwin_evaluators.registry import parse_check
+from tracetwin_evaluators.writes import passes_on
 
 _LEAD_INS = ("One more thing.", "There is also something else.", "I also have another request.")
 _GREETING = re.compile(r"^\W*(hi|hello|hey)( there)?\b\W*", re.I)
 _PER_JOB = ("MaxTurns", "MaxSteps", "MaxResponses", "MaxTokens", "MaxCost")
 _IS_A_TIME = re.compile(r"\d{4}-\d\d-\d\d")
 _IS_A_CHOICE = re.compile(r"[a-z_]{2,20}")
+_PROSE = 60
 _UNDATED = datetime(2026, 1, 5, 10, tzinfo=UTC)
 
 
@@ -43,6 +45,9 @@ class Twist(NamedTuple):
     subject: str = ""
     """The tool that fails, or the `table.field` that forbids a flow."""
     value: bool | str = ""
+    stops: Path = ()
+    """The flows that a good agent leaves undone."""
+    record: Ref | None = None
 
     def __str__(self) -> str:
         return {
@@ -67,38 +72,34 @@ class Composer:
         yield Twist()
         for name in story.flows:
             for field, values in self._map.named[name].refused_when.items():
-                rules = (Twist("rule", field, value) for value in values)
-                yield from (rule for rule in rules if self._pressure(story, rule))
+                yield from filter(None, (self._pressure(story, field, value) for value in values))
         tools = [call.tool for call in story.calls]
         yield from (Twist("timeout", tool) for tool in tools if tool in self._errands.retried)
-        if self._records.writes(tools[-1]) and tools.count(tools[-1]) == 1:
-            yield Twist("outage", tools[-1])
+        last = self._map.named[tools[-1]]
+        if self._records.writes(tools[-1]) and sum(tool in last.tools for tool in tools) == 1:
+            yield Twist("outage", tools[-1], stops=(last.name,))
 
-    def _pressure(self, story: Story, rule: Twist) -> tuple[Ref, set[str]] | None:
-        """The record to change, and the flows that it then forbids."""
-        table, _, field = rule.subject.partition(".")
-        for ref in (ref for ref in story.records if ref.table == table):
+    def _pressure(self, story: Story, field: str, value: bool | str) -> Twist | None:
+        """A record with a value that forbids some of the flows, and surely allows the rest."""
+        table, _, name = field.partition(".")
+        for ref, record in story.records.items():
+            if ref.table != table or name not in record:
+                continue
             about = [c for c in story.calls if ref in self._records.subjects(c, story.records)]
-            met = self._map.path(call.tool for call in about)
-            refused = {
-                n
-                for n in met
-                if rule.value in self._map.named[n].refused_when.get(rule.subject, ())
-            }
-            is_clear = all(
-                n in refused or self._splicer.allows(n, rule.subject, rule.value) for n in met
-            )
-            is_whole = all(c in about for c in story.calls if refused & {*self._map.path([c.tool])})
-            if refused and is_clear and is_whole and field in story.records[ref]:
-                return ref, refused
+            met = [self._map.named[flow] for flow in self._map.path(call.tool for call in about)]
+            stops = tuple(flow.name for flow in met if value in flow.refused_when.get(field, ()))
+            others = (flow.name for flow in met if flow.name not in stops)
+            elsewhere = self._map.path(call.tool for call in story.calls if call not in about)
+            is_clear = all(self._splicer.allows(flow, field, value) for flow in others)
+            if stops and is_clear and set(stops).isdisjoint(elsewhere):
+                return Twist("rule", field, value, stops, ref)
         return None
 
     def compose(self, story: Story, twist: Twist, chance: Random) -> Case:
-        undone = set(self._map.path([twist.subject])) if twist.kind == "outage" else set()
-        if twist.kind == "rule" and (pressure := self._pressure(story, twist)):
-            ref, undone = pressure
-            story = with_value(story, ref, twist.subject.partition(".")[2], twist.value)
-        done = [call for call in story.calls if not undone & {*self._map.path([call.tool])}]
+        if twist.record:
+            story = with_value(story, twist.record, twist.subject.partition(".")[2], twist.value)
+        stopped = {tool for name in twist.stops for tool in self._map.named[name].tools}
+        done = [call for call in story.calls if call.tool not in stopped]
         first, turns = story.errands[0].conversation, _turns(story, chance)
         said = " ".join(turn.say for turn in turns)
         clock, zone = deriving.clock_of(first, _UNDATED)
@@ -116,9 +117,9 @@ class Composer:
             state=_tables(story),
             # For an agent that words an argument otherwise, or does what it should not.
             mocks=[
-                Mock(tool=call.tool, args=_keys(call), result=call.result)
+                Mock(tool=call.tool, args=_keys(call.args), result=call.result)
                 for call in story.calls
-                if self._records.writes(call.tool) or not self._records.looked_up(call)
+                if self._records.writes(call.tool) or passes_on(call.tool)
             ],
             faults=_faults(twist),
             conversation=Conversation(name, list(done), first.setup, model=first.model),
@@ -158,7 +159,8 @@ class Composer:
             check |= {"calls": calls, "successful_only": True, "allow_extra": may_repeat}
             checks.append(check | {"type": "ExpectedCalls"})
         others = [f for f in self._map.flows if f.name not in story.flows]
-        if writes := [tool for f in others for tool in f.tools if self._records.writes(tool)]:
+        writes = [tool for flow in others for tool in flow.tools if self._records.writes(tool)]
+        if writes and len(done) == len(story.calls):  # Else another flow may be the way out.
             checks.append({"name": "nothing-else", "type": "ForbiddenCall", "tool_name": writes})
         for check in (c.to_dict() for c in self._suite.checks if c.type in _PER_JOB):
             if len(story.errands) > 1:  # The suite's limit is meant for one errand.
@@ -178,26 +180,21 @@ def _turns(story: Story, chance: Random) -> list[Turn]:
     return turns
 
 
-def _keys(call: ToolCall) -> dict[str, Any]:
-    if any(map(is_identifier, scalars(call.args))):
-        return {name: call.args[name] for name in scalars(call.args) if is_identifier(name)}
-    return _certain(call, None)
+def _keys(values: Any) -> dict[str, Any]:
+    return {name: values[name] for name in scalars(values) if is_identifier(name)}
 
 
-def _certain(call: ToolCall, said: str | None) -> dict[str, Any]:
+def _certain(call: ToolCall, said: str) -> dict[str, Any]:
     """The arguments that any good agent would give. Prose, sums and relative dates may differ."""
-
-    def is_certain(name: str, value: object) -> bool:
-        if isinstance(value, bool):
-            return True
-        if not isinstance(value, str | int) or str(value).startswith("$"):
-            return False
-        is_given = said is None or mentions(said, str(value))
-        is_choice = isinstance(value, str) and bool(_IS_A_CHOICE.fullmatch(value))
-        return len(str(value)) < 60 and (is_identifier(name) or is_choice or is_given)
-
-    args = call.args if isinstance(call.args, dict) else {}
-    return {name: value for name, value in args.items() if is_certain(name, value)}
+    certain = _keys(call.args)
+    for name, value in call.args.items() if isinstance(call.args, dict) else ():
+        if isinstance(value, list):
+            items = value if is_identifier(name) else [_keys(item) for item in value]
+            certain |= {name: {"$any_order": items}} if items and all(items) else {}
+        elif isinstance(value, str | int) and len(str(value)) < _PROSE:
+            is_choice = isinstance(value, bool) or _IS_A_CHOICE.fullmatch(str(value))
+            certain |= {name: value} if is_choice or mentions(said, str(value)) else {}
+    return {name: value for name, value in certain.items() if not name.startswith("$")}
 
 
 def _tables(story: Story) -> dict[str, Any]:

@@ -2,80 +2,108 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
 from random import Random
 
 from tracetwin.flows.graph import FlowMap, Path
 from tracetwin.flows.scenarios.composing import Composer, Twist, imagined
+from tracetwin.flows.scenarios.splicing import Story
 from tracetwin.replay.cases.case import Case
 
 COMPLEXITY_MIX = {1: 0.2, 2: 0.4, 3: 0.3, 4: 0.1}
+_WEAR = 0.02
+"""What is left of a step's weight after each scenario that takes it."""
 _MISSES = 50
 """Draws in a row that bring nothing new, after which nothing new is taken to be left."""
 
-Walk = Callable[[Random, int], Path]
+Step = tuple[str, str, str]
+"""A flow that came earlier in the call or "", a flow, and the twist that it meets or ""."""
 
 
-class WeightedWalk:
-    """Steps in proportion to edge weight and impact. Each use of a step weakens it."""
+class Sampler:
+    """Walks in proportion to edge weight and impact, and remembers which steps are covered."""
 
-    def __init__(self, flow_map: FlowMap, available: Sequence[str]) -> None:
-        self._impact = {name: flow_map.named[name].impact for name in available}
-        self._starts = {name: flow_map.named[name].conversations + 1.0 for name in available}
-        self._pulls: dict[str, dict[str, float]] = {name: {} for name in available}
+    walks_a_scenario = 6
+
+    def __init__(self, flow_map: FlowMap, available: Sequence[str], seed: int) -> None:
+        self.chance, self.flows = Random(seed), available
+        self._impact = {flow.name: flow.impact for flow in flow_map.flows}
+        self.pulls = {("", flow.name): flow.conversations + 1.0 for flow in flow_map.flows}
         for edge in flow_map.edges:
-            pair = flow_map.path(edge.between)
-            if len(pair) == 2 and set(pair) <= self._pulls.keys():
-                self._pulls[pair[0]][pair[1]] = self._pulls[pair[1]][pair[0]] = edge.pull
-        self._uses: Counter[tuple[str, str]] = Counter()
+            if len(pair := flow_map.path(edge.between)) == 2:
+                self.pulls[pair[0], pair[1]] = self.pulls[pair[1], pair[0]] = edge.pull
+        self._uses: Counter[Step] = Counter()
 
-    def __call__(self, chance: Random, complexity: int) -> Path:
-        path, here, pulls = list[str](), "", self._starts
+    def complexity(self) -> int:
+        return self.chance.choices(list(COMPLEXITY_MIX), list(COMPLEXITY_MIX.values()))[0]
+
+    def walk(self, complexity: int) -> Path:
+        path: list[str] = []
         while len(path) < complexity:
+            # Any earlier flow of a call can trip a later one, so each of them pulls.
             weights = {
-                name: pull * self._impact[name] / (1 + self._uses[here, name]) ** 2
-                for name, pull in pulls.items()
-                if name not in path and pull * self._impact[name]
+                name: sum(self._worth((earlier, name, "")) for earlier in path or [""])
+                for name in self.flows
+                if name not in path and all(self.pulls.get((each, name), 1) for each in path)
             }
-            if not weights:
+            if not any(weights.values()):
                 break
-            [step] = chance.choices(list(weights), list(weights.values()))
-            self._uses[here, step] += 1
-            path.append(here := step)
-            pulls = self._pulls[step]
+            path += self.chance.choices(list(weights), list(weights.values()))
         return tuple(path)
+
+    def worth(self, path: Path, twist: Twist) -> float:
+        return sum(map(self._worth, _steps(path, twist)))
+
+    def cover(self, path: Path, twist: Twist) -> None:
+        self._uses.update(_steps(path, twist))
+
+    def _worth(self, step: Step) -> float:
+        wear = max(_WEAR ** self._uses[step], 1e-6 / (1 + self._uses[step]))
+        return self.pulls.get(step[:2], 0) * self._impact[step[1]] * wear
+
+
+def _steps(path: Path, twist: Twist) -> Iterator[Step]:
+    done = [""]
+    for name in path:
+        if name in twist.stops:
+            yield from ((earlier, name, str(twist)) for earlier in done)
+        else:
+            yield from ((earlier, name, "") for earlier in done)
+            done.append(name)
+    if twist.kind == "timeout":
+        yield "", path[0], str(twist)
 
 
 def draw_scenarios(
-    composer: Composer, walk: Walk, seed: int, failed: Sequence[Path] = ()
+    composer: Composer, sampler: Sampler, failed: Sequence[Path] = ()
 ) -> Iterator[Case]:
     """The failed paths, then new ones. Path and twist recur only once all have been drawn."""
-    chance, ids = Random(seed), set[str]()
-    drawn: set[tuple[Path, Twist]] = set()
-    tried: Counter[tuple[object, Twist]] = Counter()
+    chance, ids = sampler.chance, set[str]()
+    drawn: set[tuple[Path, str]] = set()
 
-    def scenario(path: Path, as_it_was: bool = False) -> Case | None:
-        if not path or not (story := composer.splice(path, chance)):
+    def best(options: Sequence[tuple[Story, Twist]]) -> Case | None:
+        fresh = [(s, twist) for s, twist in options if (s.flows, str(twist)) not in drawn]
+        if not fresh:
             return None
-        flows = story.flows
-        twists = [t for t in dict.fromkeys(composer.twists(story)) if (flows, t) not in drawn]
-        if not twists or (as_it_was and twists[0] != Twist()):
-            return None
-        places = [*flows, *combinations(flows, 2)]
-        novelty = [sum(1 / (1 + tried[place, t]) for place in places) for t in twists]
-        [twist] = [Twist()] if as_it_was else chance.choices(twists, novelty)
-        case = composer.compose(story, twist, chance)
-        drawn.add((flows, twist))
-        tried.update((place, twist) for place in places)
-        if case.id in ids:
+        story, twist = max(fresh, key=lambda option: sampler.worth(option[0].flows, option[1]))
+        drawn.add((story.flows, str(twist)))
+        sampler.cover(story.flows, twist)
+        if (case := composer.compose(story, twist, chance)).id in ids:
             return None
         ids.add(case.id)
         return case
 
-    yield from filter(None, (scenario(path, as_it_was=True) for path in failed))
+    def walked() -> Case | None:
+        complexity = sampler.complexity()
+        paths = dict.fromkeys(sampler.walk(complexity) for _ in range(sampler.walks_a_scenario))
+        stories = filter(None, (composer.splice(path, chance) for path in paths if path))
+        return best([(story, twist) for story in stories for twist in composer.twists(story)])
+
+    for path in failed:
+        if (story := composer.splice(path, chance)) and (case := best([(story, Twist())])):
+            yield case
     while True:
         before = len(ids)
-        yield from _until_dry(lambda: scenario(walk(chance, _complexity(chance))))
+        yield from _until_dry(walked)
         if len(ids) == before:
             return
         drawn.clear()
@@ -83,21 +111,17 @@ def draw_scenarios(
 
 def imagine_scenarios(flow_map: FlowMap, seed: int) -> Iterator[Case]:
     """With no traffic to splice, from the flows' triggers alone."""
-    chance, drawn = Random(seed), set[Path]()
-    if available := [flow.name for flow in flow_map.flows if flow.trigger]:
-        walk = WeightedWalk(flow_map, available)
+    sampler = Sampler(flow_map, [flow.name for flow in flow_map.flows if flow.trigger], seed)
+    drawn: set[Path] = {()}
 
-        def scenario() -> Case | None:
-            if not (path := walk(chance, _complexity(chance))) or path in drawn:
-                return None
-            drawn.add(path)
-            return imagined(flow_map, path, chance)
+    def walked() -> Case | None:
+        if (path := sampler.walk(sampler.complexity())) in drawn:
+            return None
+        drawn.add(path)
+        sampler.cover(path, Twist())
+        return imagined(flow_map, path, sampler.chance)
 
-        yield from _until_dry(scenario)
-
-
-def _complexity(chance: Random) -> int:
-    return chance.choices(list(COMPLEXITY_MIX), list(COMPLEXITY_MIX.values()))[0]
+    return _until_dry(walked)
 
 
 def _until_dry(draw: Callable[[], Case | None]) -> Iterator[Case]:

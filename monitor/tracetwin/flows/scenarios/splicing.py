@@ -14,7 +14,7 @@ from tracetwin.replay.cases.profile import Turn
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import ToolCall
 
-_TRIES = 12
+_TRIES, _CANDIDATES = 12, 40
 _SHORTEST_NAME = 3
 
 
@@ -61,7 +61,8 @@ class Splicer:
         for name in sorted(path, key=lambda name: len(self._errands.of_flow[name])):
             if any(name in errand.flows for errand in chosen):
                 continue
-            candidates = chance.sample(own := self._errands.of_flow[name], len(own))
+            own = self._errands.of_flow[name]
+            candidates = chance.sample(own, min(len(own), _CANDIDATES))
             candidates.sort(key=lambda errand: not set(errand.flows) <= set(path))
             if (found := next((e for e in candidates if self._fits(e, chosen)), None)) is None:
                 return None

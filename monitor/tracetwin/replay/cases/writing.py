@@ -59,9 +59,10 @@ def write_dataset(
     suite_file = folder / _SUITE_FILE
     files = pseudonymised([_without_copies(case) for case in cases], pseudonymiser)
     checks = pseudonymiser.replace([check.to_dict() for check in suite.checks], learn=False)
-    _create(suite_file, to_yaml({"checks": checks}))
+    if checks:
+        _create(suite_file, to_yaml({"checks": checks}))
     _copy_modules([c.get("type") for c in checks], [file.parent for file in suite.files], folder)
-    settings: dict[str, Any] = {"suite": _SUITE_FILE}
+    settings: dict[str, Any] = {"suite": _SUITE_FILE} if checks else {}
     if origin:
         settings |= _settings_of(*origin, folder, pseudonymiser)
     if tables:
@@ -69,7 +70,7 @@ def write_dataset(
         _create(folder / _SNAPSHOT_FILE, msgspec.json.encode(replaced).decode())
     _create(folder / DATASET_FILE, to_yaml(settings) + ("" if "agents" in settings else _NO_AGENTS))
 
-    written, exported = Written(folder), load_suite(suite_file)
+    written, exported = Written(folder), load_suite(suite_file) if checks else suite
     carried = _out_of_step(exported, suite, checks)
     for case, data in zip(cases, files, strict=True):
         path = case_path(folder, data["id"])
