@@ -1,15 +1,26 @@
 import jsonschema_rs
+import pytest
 from fastapi.openapi.models import OpenAPI
 
+from tests.support.model_server import model_server, says
+from tests.support.servers import wait_for
 from tests.support.site import LOOKUP, bad_release
 
 
-def test_every_endpoint_answers_as_the_openapi_document_says(site):
+@pytest.fixture
+def model():
+    with model_server(lambda request: says("No idea.")) as server:
+        yield {"name": "openai/small", "api_base": server.url, "api_key": "key"}
+
+
+def test_every_endpoint_answers_as_the_openapi_document_says(site_with, model):
+    site = site_with(model=model, replay={"model_plays": []})
     site.settle(bad_release())
     replays = [site.replay(70, agent="candidate"), site.replay(70)]
     document = site.get("/openapi.json").json()
     OpenAPI.model_validate(document)
     bodies = {
+        "ask_for_fix": {"signature": "file_fnol_claim before lookup_policy"},
         "silence_incident": {"duration": "1h"},
         "review_verdict": {"check": LOOKUP, "correct": True},
     }
@@ -34,6 +45,7 @@ def test_every_endpoint_answers_as_the_openapi_document_says(site):
             assert content["schema"], template
             schema = content["schema"] | {"components": document["components"]}
             jsonschema_rs.validate(schema, response.json())
+    wait_for(lambda: "unproven" in site.get("/api/v1/incidents/1").text, what="the fix")
 
 
 def test_errors_are_json_with_a_cause(site):
