@@ -5,7 +5,7 @@ Equal values become equal tokens, spoken or written, so that checks which compar
 
 import hmac
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from string import ascii_lowercase
 from typing import Any
 
@@ -32,6 +32,7 @@ CARD_TOKEN_PREFIX = "9999"
 """No card scheme issues numbers that start so."""
 TOKEN = re.compile(r"\[secret:[a-z]{8}\]")
 
+_STORED_TOKEN = re.compile(TOKEN.pattern.encode())
 _WORD = re.compile(r"[^\s\"'(]*[^\s.,;:?\"')]")
 _LONGEST_PHRASE = 5
 
@@ -64,9 +65,17 @@ class Redactor:
         parts = [conversation.metadata, [prompt.text for prompt in prompts]]
         parts += map(_content, conversation.steps)
         parts = [self.scrub(part) for part in parts]
-        if tokens := set(TOKEN.findall(msgspec.json.encode(parts).decode())):
-            parts = map_text(parts, lambda text: edited(text, self._unmarked(text, tokens)))
+        if scrub := self.knowing(msgspec.json.encode(parts)):
+            parts = scrub(parts)
         return _rebuilt(conversation, parts)
+
+    def knowing(self, redacted: bytes) -> Callable[[Any], Any] | None:
+        """A `scrub` that also finds, bare, the secrets whose tokens some JSON holds, if it does."""
+        if not (tokens := {token.decode() for token in _STORED_TOKEN.findall(redacted)}):
+            return None
+        return lambda value: map_text(
+            self.scrub(value), lambda text: edited(text, self._unmarked(text, tokens))
+        )
 
     def _is_suspect(self, value: Any) -> bool:
         try:
