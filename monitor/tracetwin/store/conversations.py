@@ -25,6 +25,8 @@ class Judged(msgspec.Struct):
     ended_at: datetime
     conversation: Conversation
     report: Report
+    former: Report | None = None
+    """The verdicts that these replaced, for one that has just settled again."""
 
 
 def setup_digest(setup: Setup) -> str:

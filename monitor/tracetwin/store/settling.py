@@ -49,8 +49,9 @@ def store_settled(
             )
         elif (old.conversation, old.report) != (conversation, report):
             replaced.append(old)
+            ended_at = ended_at or old.ended_at
             resettled.append(
-                Judged(old.id, source, old.sequence, ended_at or old.ended_at, conversation, report)
+                Judged(old.id, source, old.sequence, ended_at, conversation, report, old.report)
             )
 
     digests = _store_setups(session, [judged.conversation.setup for judged in first + resettled])
