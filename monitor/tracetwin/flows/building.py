@@ -58,9 +58,10 @@ def _merged(old: Part | None, new: Part, has_traffic: bool) -> Part:
     edited = {
         name: v for name, v in written.items() if _digests({name: v}) not in old.built.split()
     }
-    # Traffic that lacks a flow says nothing against what earlier traffic showed.
+    # What this build had no way to see stays as it was, but a rule must hold in today's traffic.
     for name, value in written.items():
-        if name not in edited and not (new.conversations and measured[name]):
+        is_measured = new.conversations and (measured[name] or name == "refused_when")
+        if name not in edited and not is_measured:
             measured[name] = value or measured[name]
     kept: dict[str, Any] = {"weight": old.weight} if isinstance(old, Edge) else {}
     kept |= {} if has_traffic else {"conversations": old.conversations}

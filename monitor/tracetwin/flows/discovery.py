@@ -45,9 +45,18 @@ class Discovery:
         self.tools = {name: ToolSchema(name) for name in sorted(survey.working)}
         self.tools |= {schema.name: schema for setup in setups for schema in setup.tools}
         texts = Counter(prompt.text for setup in setups[:-1] for prompt in setup.prompts)
+        prompts = [(" ".join(text.split()), count) for text, count in texts.items()]
         own = [prompt.text for prompt in setups[-1].prompts]
         self.prompt = "\n\n".join(own or [text for text, _ in texts.most_common(1)])
-        self._locator = Locator(passages(self.prompt))
+        # The map is committed, and a prompt's template may be filled with a customer's details.
+        enough = 0 if own else max(texts.total() / 5, 2)
+        self._locator = Locator(
+            [
+                passage
+                for passage in passages(self.prompt)
+                if _holders(passage.text, prompts) >= enough
+            ]
+        )
         self._routes: Counter[tuple[str, ...]] = Counter()
         for outline, count in survey.outlines.items():
             self._routes[outline.tools] += count
@@ -144,6 +153,11 @@ class Discovery:
             if len(texts) < _PASSAGES and not any(text in had or had in text for had in texts):
                 texts.append(text)
         return list(dict.fromkeys([*texts, *(check.policy for check in checks if check.policy)]))
+
+
+def _holders(passage: str, prompts: Iterable[tuple[str, int]]) -> int:
+    line = " ".join(passage.split())
+    return sum(count for prompt, count in prompts if line in prompt)
 
 
 def _is_helper(tool: str) -> bool:

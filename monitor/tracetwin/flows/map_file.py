@@ -48,7 +48,9 @@ def save_map(flow_map: FlowMap, path: Path) -> None:
         document = (path.exists() and editor.load(path.read_bytes())) or editor.load(_HEADING)
         _update(document, "flows", flow_map.flows, flow_map)
         _update(document, "edges", flow_map.edges, flow_map)
-        _set(document, "failed", [_on_one_line(list(each)) for each in flow_map.failed])
+        # By tool, so that no renaming of flows loses a path.
+        failed = ([flow_map.named[name].tools[0] for name in each] for each in flow_map.failed)
+        _set(document, "failed", [_on_one_line(tools) for tools in failed])
         _set(document, "reviewed_tools", _on_one_line(flow_map.reviewed_tools))
         editor.dump(document, text)
         partial.write_text(text.getvalue(), encoding="utf-8")

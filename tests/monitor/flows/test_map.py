@@ -16,7 +16,7 @@ from tracetwin.flows.map_file import load_map
 from tracetwin.flows.rollup import Rollup, breaking_point, uncovered
 from tracetwin.flows.survey import Survey
 from tracetwin.regression.rates import Rate
-from tracetwin_evaluators.conversation import Conversation, ToolCall
+from tracetwin_evaluators.conversation import Conversation, Prompt, Setup, ToolCall
 from tracetwin_evaluators.errors import InputError
 
 AIRLINE = {"book_reservation", "cancel_reservation", "send_certificate", "transfer_to_human_agents"}
@@ -84,6 +84,13 @@ def test_an_edge_counts_each_conversation_once(routes):
     counts = {frozenset(edge.between): edge.conversations for edge in flow_map.edges}
     for pair in map(frozenset, combinations(["add_a", "add_b", "add_c"], 2)):
         assert counts.get(pair, 0) == sum(pair <= set(route) for route in routes)
+
+
+def test_a_prompt_s_line_about_one_customer_stays_out_of_the_map():
+    rule, calls = "Refund only within 30 days.", [ToolCall(tool="refund", args={})]
+    setups = [Setup([Prompt(f"{rule}\n\nCustomer {n} must get a refund.")]) for n in range(9)]
+    survey = Survey((Conversation("", calls, setup), None) for setup in setups)
+    assert build_map(Discovery(survey)).flows[0].policy == [rule]
 
 
 def test_failures_roll_up_by_flow_pair_and_number_of_jobs():
