@@ -45,6 +45,11 @@ def scenarios(
     from tracetwin.replay.cases.writing import write_dataset
     from tracetwin_evaluators.errors import InputError
 
+    if not (files or source or map_path) and config.exists():
+        from tracetwin.config import load_config
+
+        first, *others = load_config(config).sources
+        source = None if others else first.name
     traffic = Traffic(files, source, config, since, stored, suite, map_path, must_exist=True)
     if not (traffic.inputs or traffic.reviewed):
         raise InputError("give files to read, a --source, or a --map that `tracetwin flows` wrote")

@@ -1,11 +1,12 @@
 """Builds the map over the one that the team has reviewed, keeping whatever they changed."""
 
+import re
 from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 from typing import Any, TypeVar
 
 from tracetwin.flows.discovery import Discovery
-from tracetwin.flows.graph import Edge, Flow, FlowMap
+from tracetwin.flows.graph import LONGEST_NAME, NOT_IN_A_NAME, Edge, Flow, FlowMap
 from tracetwin.flows.survey import Survey
 from tracetwin_evaluators.values import key
 
@@ -24,7 +25,7 @@ def build_map(
     offered = list(dict.fromkeys([*discovery.job_tools(), *drawn]))
     taken = {*old.named, *old.reviewed_tools}
     groups = {flow.name: flow.tools for flow in old.flows}
-    groups |= {tool[:80]: [tool] for tool in offered if tool not in taken}
+    groups |= {_name_for(tool): [tool] for tool in offered if tool not in taken}
     fresh = discovery.measure(groups, drawn)
     has_traffic = bool(discovery.survey.outlines)
 
@@ -41,6 +42,10 @@ def build_map(
         reviewed_tools=sorted({*old.reviewed_tools, *offered}),
     )
     return with_failures(built, discovery.survey)
+
+
+def _name_for(tool: str) -> str:
+    return re.sub(f"[{NOT_IN_A_NAME}]", "_", tool)[-LONGEST_NAME:]
 
 
 def with_failures(flow_map: FlowMap, survey: Survey) -> FlowMap:

@@ -27,7 +27,7 @@ _NEARLY_ALWAYS, _OFTEN = 0.8, 0.35
 _PASSAGES, _OWN_WORD = 3, 6.0
 _HELPER = re.compile(
     r"(think|reason|calc|calculate|calculator|wait|log|hang ?up|end (call|chat|conversation))"
-    r"( (event|message|outcome|tool))?"
+    r"( (event|message|outcome|tool))?|final (answer|result)"
 )
 _COSTLY = {"amount", "cancel", "charge", "claim", "delete", "pay", "payment", "price", "refund"}
 
@@ -66,17 +66,17 @@ class Discovery:
         return Conditions(self.records, (each.conversation for each in self.survey.examples()))
 
     def job_tools(self) -> list[str]:
-        """Each tool that acts, and each lookup that most of its conversations end with."""
+        """Each tool that acts, and each lookup that is all that most of its callers came for."""
         used: Counter[str] = Counter()
         last: Counter[str] = Counter()
         for outline, count in self.survey.outlines.items():
             used.update(dict.fromkeys(outline.tools, count))
-            last[outline.last] += count
+            last[outline.last] += 0 if any(map(self._acts, outline.tools)) else count
         jobs = []
         for tool in sorted(self.tools, key=lambda t: (-used[t], t)):
             alone = Rate(last[tool], used[tool])
             stands_alone = alone.value >= 0.5 and alone.interval()[0] > _OFTEN
-            if (passes_on(tool) or self._writes(tool) or stands_alone) and not _is_helper(tool):
+            if (self._acts(tool) or stands_alone) and not _is_helper(tool):
                 jobs.append(tool)
         return jobs[:MAX_FLOWS]
 
@@ -132,6 +132,9 @@ class Discovery:
             policy=self._policy(tools, checks, jobs),
             refused_when=self.conditions.refusals(tools),
         )
+
+    def _acts(self, tool: str) -> bool:
+        return passes_on(tool) or self._writes(tool)
 
     def _writes(self, tool: str) -> bool:
         return is_write(tool) or self.records.writes(tool)

@@ -7,7 +7,9 @@ from pydantic import Field
 
 from tracetwin_evaluators.options import Options
 
-MAX_FLOWS = 100
+MAX_FLOWS, LONGEST_NAME = 100, 80
+NOT_IN_A_NAME = r"/\x00-\x1f\x7f-\x9f"
+"""A scenario names a check after each flow."""
 _UNSEEN_EDGE = 0.5
 """The conversations credited to two flows that share something and have not met yet."""
 
@@ -18,7 +20,7 @@ Path = tuple[str, ...]
 class Flow(Options):
     """The smallest job that has its own success."""
 
-    name: str = Field(min_length=1, max_length=80)
+    name: str = Field(pattern=f"^[^{NOT_IN_A_NAME}]+$", max_length=LONGEST_NAME)
     tools: list[str] = Field(min_length=1)
     """A conversation that calls any of these is in the flow."""
     description: str = ""

@@ -96,10 +96,10 @@ def test_an_agent_with_no_conversation_starts_from_a_trigger(run, tmp_path):
         ]
         return {"messages": messages}
 
-    append_lines(tmp_path / "jobs.jsonl", [job("close_ticket", n) for n in range(100, 105)])
+    append_lines(tmp_path / "jobs.jsonl", [job("desk/close_ticket", n) for n in range(100, 105)])
     Path("worker.py").write_text(
         "from tracetwin.replay import ToolError, tool\n"
-        "@tool\n"
+        "@tool(name='desk/close_ticket')\n"
         "def close_ticket(ticket_id): ...\n"
         "def respond(text):\n"
         "    try: close_ticket(text.split()[1])\n"
@@ -110,7 +110,7 @@ def test_an_agent_with_no_conversation_starts_from_a_trigger(run, tmp_path):
     run("scenarios", "jobs.jsonl", "--budget", 4)
     for case in load_dataset("scenarios").cases:
         assert case.caller is None
-        assert case.trigger.startswith("close_ticket T-")
+        assert case.trigger.startswith("desk/close_ticket T-")
     assert tracetwin("gate", "scenarios", "-a", "worker:build").returncode == 0
 
 

@@ -27,6 +27,7 @@ from tracetwin_evaluators import Suite
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 from tracetwin_evaluators.registry import parse_check
+from tracetwin_evaluators.values import is_number, leaves
 from tracetwin_evaluators.writes import passes_on
 
 _LEAD_INS = ("One more thing.", "There is also something else.", "I also have another request.")
@@ -181,7 +182,8 @@ def _turns(story: Story, chance: Random) -> list[Turn]:
 
 
 def _keys(values: Any) -> dict[str, Any]:
-    return {name: values[name] for name in scalars(values) if is_identifier(name)}
+    names = filter(str.isidentifier, scalars(values))  # Any other would be read as a path.
+    return {name: values[name] for name in names if is_identifier(name)}
 
 
 def _certain(call: ToolCall, said: str) -> dict[str, Any]:
@@ -194,7 +196,7 @@ def _certain(call: ToolCall, said: str) -> dict[str, Any]:
         elif isinstance(value, str | int) and len(str(value)) < _PROSE:
             is_choice = isinstance(value, bool) or _IS_A_CHOICE.fullmatch(str(value))
             certain |= {name: value} if is_choice or mentions(said, str(value)) else {}
-    return {name: value for name, value in certain.items() if not name.startswith("$")}
+    return {name: value for name, value in certain.items() if name.isidentifier()}
 
 
 def _tables(story: Story) -> dict[str, Any]:
@@ -216,10 +218,13 @@ def _end_state(case: Case, story: Story, done: list[ToolCall], said: str) -> End
     for call in done:
         twin.resolve(call.tool, call.args)
     given = [value for call in done for value in _certain(call, said).values()]
+    # A twin that knows more traffic may doubt what an amount did to the records that a call names.
+    moving = (call.args for call in done if any(is_number(v) for _, v in leaves(call.args)))
+    doubted = {key for args in moving for key in scalars(args).values()}
     records: dict[str, Any] = {}
     for ref in dict.fromkeys([*story.records, *twin.world.changed()]):
         record, before = twin.world.read(ref), story.records.get(ref, {})
-        if ref not in twin.uncertain and isinstance(record, dict):
+        if ref not in twin.uncertain and ref.key not in doubted and isinstance(record, dict):
             fields = {
                 name: value
                 for name, value in record.items()
