@@ -1,5 +1,6 @@
 """tracetwin.yaml: what to watch, where to keep it, and whom to tell."""
 
+import re
 from collections.abc import Iterable
 from datetime import timedelta
 from importlib.util import find_spec
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     InstanceOf,
@@ -28,10 +30,24 @@ from tracetwin.variables import read_with_variables
 from tracetwin.web.settings import AuthSettings
 from tracetwin_connectors.settings import SourceSettings, parse_since, source_type
 from tracetwin_evaluators.errors import InputError
-from tracetwin_evaluators.options import Duration, ExistingPath, Options, RelativePath, key_error, suggest
+from tracetwin_evaluators.options import (
+    Duration,
+    ExistingPath,
+    Options,
+    RelativePath,
+    key_error,
+    suggest,
+)
 from tracetwin_evaluators.suite import Suite, load_suite
 
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+
+def _name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError("expected up to 64 letters, digits, dots and dashes, with no spaces")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_name)]
 
 
 def _load_suite(path: object, info: ValidationInfo) -> object:
@@ -92,7 +108,7 @@ class SourceConfig(Options):
     def _gather_connector(cls, data: Any, info: ValidationInfo) -> Any:
         if not isinstance(data, dict) or isinstance(data.get("connector"), SourceSettings):
             return data
-        if "type" not in data:
+        if data.get("type") is None:
             raise ValueError('missing key "type"')
         try:
             vendor = source_type(str(data["type"]))

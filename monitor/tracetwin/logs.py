@@ -15,7 +15,7 @@ _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "col
 
 
 def configure_logs(level: int = logging.INFO) -> None:
-    handler = logging.StreamHandler()
+    handler = _StandardError()
     handler.setFormatter(_PlainLines() if sys.stderr.isatty() else _JsonLines())
     # Other libraries' information includes URLs, and a webhook's URL is its secret.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
@@ -31,6 +31,16 @@ def _details(record: logging.LogRecord) -> dict[str, Any]:
         details["exception"] = type(error).__name__
         details["stack"] = [f"{frame.filename}:{frame.lineno}" for frame in frames[-12:]]
     return details
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up each time: a progress bar replaces it, to print lines above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            sys.stderr.write(f"{self.format(record)}\n")
+        except Exception:
+            self.handleError(record)
 
 
 class _JsonLines(logging.Formatter):

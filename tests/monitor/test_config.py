@@ -51,6 +51,7 @@ def test_since_from_the_command_line_survives_a_reload(load):
         (SOURCE.replace("file", "fenix"), 3, 'unknown source type "fenix"'),
         (SOURCE.replace("    path: exports/\n", ""), 2, 'missing key "path"'),
         (SOURCE.replace("suite.yaml", "gone.yaml"), 5, "no such file"),
+        (SOURCE.replace("claims", "my claims"), 2, "with no spaces"),
         (SOURCE + "    sample: 2\n", 6, "sample: should be less than or equal to 1"),
         (SOURCE + "    settle: {idle: soon}\n", 6, '"soon" is not a duration'),
         (SOURCE + SOURCE.removeprefix("sources:\n"), 6, 'already a source named "claims"'),

@@ -3,7 +3,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Since
-from tracetwin.cli.output import EXIT_BAD_INPUT, console, print_json, printable
+from tracetwin.cli.output import EXIT_BAD_INPUT, console, print_json, printable, warn
+from tracetwin_evaluators.errors import InputError
 
 if TYPE_CHECKING:
     from tracetwin.onboarding.checkup import Checkup
@@ -21,8 +22,12 @@ def doctor(
     from tracetwin.store.database import Database, is_created
 
     config = load_config(config_path, since)
-    database = Database(config.database) if is_created(config.database) else None
-    troubled = False
+    database, troubled = None, False
+    try:
+        database = Database(config.database) if is_created(config.database) else None
+    except InputError as error:
+        warn(f"error: {error}")
+        troubled = True
     for source in config.sources:
         with progress_bars() as show:
             checkup = examine(source, database, partial(show, source.name))

@@ -51,7 +51,7 @@ def init(
             name = source_name(entry["name"], taken)
             warn(f"Reading {entry['name']} ({entry['type']})…")
             with progress_bars() as show:
-                starters.append(study(name, entry, folder.absolute(), partial(show, name)))
+                starters.append(study(name, entry, folder, partial(show, name)))
     except SourceError as error:
         raise InputError(str(error)) from None
     if not (chosen or files):
@@ -68,7 +68,7 @@ def init(
 def _file_entry(file: Path, folder: Path) -> dict[str, Any]:
     if not file.exists():
         raise InputError("no such file or folder", file)
-    path = str(file) if file.is_absolute() else os.path.relpath(file, folder)
+    path = str(file) if file.is_absolute() else os.path.relpath(file, folder.resolve())
     return {"name": file.resolve().name.partition(".")[0], "type": "file", "path": path}
 
 

@@ -10,7 +10,9 @@ from typing import Any
 
 from tracetwin.survey import Survey
 from tracetwin_connectors.settings import source_type
+from tracetwin_connectors.span import Reject
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.learn import ProposedSuite, propose_suite
 from tracetwin_evaluators.learn.proposal import MAX_CONVERSATIONS
 
@@ -83,12 +85,16 @@ def study(
     entry = {key: value for key, value in entry.items() if key != "name"}
     for since in _LOOK_BACKS.get(entry["type"], _USUAL_LOOK_BACKS):
         settings = entry | {"since": since} if since else entry
-        connector = source_type(entry["type"]).model_validate(settings, context={"folder": folder})
-        rejects: list[object] = []
+        # The folder may not exist yet, and then no path leads out of it.
+        place = {"path": str((folder / entry["path"]).resolve())} if "path" in entry else {}
+        connector = source_type(entry["type"]).model_validate(settings | place)
+        rejects: list[Reject] = []
         survey = Survey(connector, rejects.append, on_progress, _MOST_SPANS)
         conversations = list(deque(survey.conversations(), MAX_CONVERSATIONS))
         if len(conversations) >= _ENOUGH_TO_LEARN_FROM or survey.cut_short:
             break
+    if rejects and not conversations and entry["type"] == "file":
+        raise InputError(f"{rejects[0].place}: {rejects[0].reason}")
     proposed = propose_suite(conversations) if conversations else None
     return Starter(name, settings, conversations, len(rejects), proposed)
 

@@ -28,11 +28,15 @@ def back_up(url: str, file: Path) -> int:
 
 
 def restore_from(file: Path, url: str) -> int:
-    if not file.is_file():
-        raise InputError("no such file", file)
+    if not file.is_file() or not file.stat().st_size:
+        raise InputError("no such file, or an empty one", file)
     # Opening a database migrates it, and the backup itself must stay as it is.
     with TemporaryDirectory() as folder:
-        return copy_database(f"sqlite:///{copyfile(file, Path(folder, file.name))}", url)
+        copy = str(copyfile(file, Path(folder, "backup.db")))
+        try:
+            return copy_database(f"sqlite:///{copy}", url)
+        except InputError as error:
+            raise InputError(error.cause, file if str(error.path) == copy else error.path) from None
 
 
 def copy_database(from_url: str, to_url: str) -> int:

@@ -14,7 +14,7 @@ from tracetwin.daemon.recheck import recheck_history
 from tracetwin.daemon.retention import apply_retention
 from tracetwin.demo.agent import BAD, GOOD
 from tracetwin.runtime import Runtime
-from tracetwin.store.copying import back_up, copy_database, restore_from
+from tracetwin.store.copying import back_up, restore_from
 from tracetwin_evaluators.errors import InputError
 
 YESTERDAY = datetime.now(UTC) - timedelta(days=1)
@@ -157,6 +157,6 @@ def test_nothing_is_overwritten_by_a_copy(workspace):
         back_up(url, workspace.folder / "backup.db")
     with pytest.raises(InputError, match="already holds data"):
         restore_from(workspace.folder / "backup.db", url)
-    with pytest.raises(InputError, match="not a database"):
-        copy_database(f"sqlite:///{workspace.suite}", url)
+    with pytest.raises(InputError, match=f"^{workspace.suite}: .* not a database"):
+        restore_from(workspace.suite, url)
     assert workspace.totals().conversations == 51

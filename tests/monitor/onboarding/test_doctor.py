@@ -23,6 +23,14 @@ def test_it_says_why_conversations_are_missing_incomplete_or_unevaluated(tmp_pat
     assert "the daemon holds 2 conversations" in "\n".join(checkup["sees"])
 
 
+def test_sources_are_examined_though_the_database_cannot_be_opened(tmp_path):
+    workspace = Workspace(tmp_path, database="sqlite:///suite.yaml")
+    workspace.add([call("a")])
+    result = tracetwin("doctor", "--json", "-c", workspace.path)
+    assert (result.returncode, json_lines(result)[0]["conversations"]) == (2, 1)
+    assert "can't open the database" in result.stderr
+
+
 def test_a_revoked_key_and_a_filter_that_keeps_nothing_are_problems(tmp_path):
     with LangfuseServer() as langfuse:
         langfuse.add([call("a")])

@@ -1,6 +1,7 @@
 import json
 import os
 
+import pytest
 from typer.testing import CliRunner
 
 from tests.support.cli import json_lines, tracetwin
@@ -12,8 +13,10 @@ from tracetwin.cli.init import _chosen
 from tracetwin.config import load_config
 from tracetwin.daemon.once import run_once
 from tracetwin.demo.agent import GOOD
+from tracetwin.onboarding.starter import study
 from tracetwin.store.conversations import history
 from tracetwin.store.database import Database
+from tracetwin_evaluators.errors import InputError
 
 
 def outcomes(folder):
@@ -60,8 +63,15 @@ def test_files_become_a_source_and_nothing_is_overwritten(tmp_path):
 
 def test_a_source_with_no_traffic_still_gets_a_config_that_runs(tmp_path):
     (tmp_path / "exports").mkdir()
-    assert "no traffic" in tracetwin("init", "exports", cwd=tmp_path).stdout
-    assert outcomes(tmp_path) == (0, set())
+    result = tracetwin("init", "exports", "-c", "new/tracetwin.yaml", cwd=tmp_path)
+    assert "no traffic" in result.stdout
+    assert outcomes(tmp_path / "new") == (0, set())
+
+
+def test_a_file_in_an_unknown_shape_is_refused(tmp_path):
+    append_lines(tmp_path / "calls.jsonl", [{"transcript": "Hello"}])
+    with pytest.raises(InputError, match=r"calls\.jsonl:1: unknown shape"):
+        study("calls", {"type": "file", "path": "calls.jsonl"}, tmp_path, lambda share: None)
 
 
 def test_with_no_variables_it_says_which_to_set(tmp_path):
@@ -72,8 +82,9 @@ def test_with_no_variables_it_says_which_to_set(tmp_path):
 
 def test_the_prompt_asks_again_until_it_gets_known_numbers():
     found = [{"name": name, "type": "phoenix"} for name in "abc"]
-    with CliRunner().isolation(input="7\n1, 3\n"):
+    with CliRunner().isolation(input="7\n1, 3\n\n"):
         assert [entry["name"] for entry in _chosen(found)] == ["a", "c"]
+        assert _chosen(found) is None
 
 
 def test_help_lists_every_command():
