@@ -135,9 +135,16 @@ def read_backs(domain):
                 twin.resolve(call.tool, call.args)
                 after = twin.resolve(LOOKUPS[name], {name: keys[name]}).result
                 if not same(before, call.result):
-                    shown = "in part" if isinstance(after, dict) and after != before else "not"
-                    tally["exactly" if same(after, call.result) else shown] += 1
+                    tally[how_shown(before or {}, after, call.result)] += 1
     return tally
+
+
+def how_shown(before, after, real):
+    if not isinstance(after, dict):
+        return "no answer"
+    if any(before.get(name, ...) == value != real.get(name) for name, value in after.items()):
+        return "stale"
+    return "exactly" if same(after, real) else "in part"
 
 
 def end_state_agreement():
@@ -197,10 +204,12 @@ def main():
             shares = " | ".join(f"{share:.1%}" for share in score(domain, policy).values())
             print(f"| {domain} | {name} | {shares} |")
 
-    print("\n| Domain | Writes read back exactly | In part | Not shown |\n|---|--:|--:|--:|")
+    print("\n| Domain | Writes read back exactly | In part | No answer | Stale |")
+    print("|---|--:|--:|--:|--:|")
     for domain in TRIALS:
         tally = read_backs(domain)
-        print(f"| {domain} | {tally['exactly']} | {tally['in part']} | {tally['not']} |")
+        counts = (str(tally[kind]) for kind in ("exactly", "in part", "no answer", "stale"))
+        print(f"| {domain} | {' | '.join(counts)} |")
 
     print("\nThe end-state check agrees with {} of {} labels.".format(*end_state_agreement()))
     print("\n| Work | CPU ms |\n|---|--:|")

@@ -15,6 +15,8 @@ class Answer(Struct, omit_defaults=True):
     """Set when the call failed, or has no answer. The agent may see it."""
     note: str = ""
     """For people: why there is no answer, or what is uncertain about this one."""
+    partial: bool = False
+    """The result lacks fields that a write changed in a way that is not known."""
 
     @property
     def text(self) -> str:

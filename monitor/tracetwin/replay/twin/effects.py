@@ -1,9 +1,11 @@
 """Carries out a replay's writes on its world, and keeps track of what it could not follow."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from tracetwin.replay.twin.balances import balances
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.issuing import new_id
 from tracetwin.replay.twin.learning.examples import (
@@ -16,7 +18,8 @@ from tracetwin.replay.twin.learning.examples import (
 )
 from tracetwin.replay.twin.learning.expressions import MISSING, Scope
 from tracetwin.replay.twin.learning.knowledge import Knowledge
-from tracetwin.replay.twin.names import is_identifier, is_status, nouns, words
+from tracetwin.replay.twin.learning.places import scalars
+from tracetwin.replay.twin.names import is_distinctive, is_identifier, is_status, nouns, words
 from tracetwin.replay.twin.world import Ref, World, copied
 
 _ACKNOWLEDGEMENTS = {"ok", "success", "succeeded", "done", "updated"}
@@ -37,6 +40,8 @@ class Effects:
         """The writes that have succeeded, or may have."""
         self.inexact: dict[Ref, str] = {}
         """Records that show a write only in part, with the tool that made it."""
+        self.withheld: dict[Ref, set[str]] = {}
+        """Of those, the fields that were taken out because their old value no longer holds."""
         self.lost: dict[Ref, str] = {}
         """Records that a write may have changed in any way, with the tool that made it."""
         self._knowledge, self._kinds = knowledge, knowledge.kinds
@@ -115,6 +120,42 @@ class Effects:
             self._unanswered.pop((call.tool, ref), None)
             if not is_answered:
                 self._unanswered[call.tool, ref] = made
+        if not by_function:
+            self._withhold_balances(call, ref, before, bool(echo))
+
+    def _withhold_balances(self, call: Call, subject: Ref | None, before: Any, echo: bool) -> None:
+        """Takes out the balances that a write may have drawn on, in the records that it touches."""
+        after = self.world.read(subject) if subject else None
+        given = set(scalars(call.args))
+        drawn_on = given | set(() if echo else scalars(call.result))
+        if subject in self.inexact or subject in self.lost or before is None:
+            drawn_on |= set(scalars(after))
+        else:
+            drawn_on |= set(Counter(scalars(after)) - Counter(scalars(before)))
+        keys = sorted(filter(is_distinctive, drawn_on | set(scalars(after))))
+        named = {*self._kinds.refs(call), self._kinds.made(call)}
+        for ref in [Ref(table, key) for table in self.world for key in keys]:
+            record, owners = copied(self.world.read(ref)), drawn_on
+            if record is None or (ref == subject and echo):
+                continue
+            if ref == subject:  # What its own rule has computed stands.
+                earlier = {b.owner: b.holder.get(b.field) for b in balances(before, ref.key)}
+                now = {b.owner: b.holder.get(b.field) for b in balances(record, ref.key)}
+                owners = {owner for owner in given if earlier.get(owner) == now.get(owner)}
+            if ref in named or self._is_spared(call, ref):
+                owners = owners - {ref.key}
+            if stale := [each for each in balances(record, ref.key) if each.owner in owners]:
+                for each in stale:
+                    del each.holder[each.field]
+                self._put(call, ref, record)
+                self.inexact[ref] = call.tool
+                self.withheld.setdefault(ref, set()).update(each.field for each in stale)
+
+    def _is_spared(self, call: Call, ref: Ref) -> bool:
+        """Whether traffic shows such records to be the same after the tool as before."""
+        pair = (call.tool, self._kinds.lookups.get(ref.table))
+        noticed = self._knowledge.traffic.noticed
+        return {seen for each, seen in noticed.items() if each[:2] == pair} == {False}
 
     def _lose_others(self, call: Call) -> None:
         """Only a write's subject is followed, but a transfer has another side."""
@@ -143,6 +184,12 @@ class Effects:
             after = before
         if not is_exact and not made and isinstance(after, dict):
             after = after | self._stated(call, ref, after, is_answered, rule.effect is None)
+
+        if not is_exact and isinstance(after, dict) and isinstance(before, dict):
+            stale = {name for name in rule.misjudged if after.get(name) == before.get(name)}
+            after = {name: value for name, value in after.items() if name not in stale}
+            if missing := (before.keys() & stale).union(scope.gaps):
+                self.withheld.setdefault(ref, set()).update(missing)
 
         if after != before:
             self._put(call, ref, after)
@@ -193,6 +240,7 @@ class Effects:
 
     def _know(self, ref: Ref) -> None:
         self.inexact.pop(ref, None)
+        self.withheld.pop(ref, None)
         self.lost.pop(ref, None)
 
 

@@ -1,16 +1,14 @@
 """Python functions that a user's YAML names as tools."""
 
-import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo, WithJsonSchema
+
+from tracetwin_evaluators.user_code import load_module
 
 _loading = threading.RLock()
 
@@ -22,31 +20,12 @@ class NamedFunction:
 
     def load(self) -> Callable[..., Any]:
         module, _, name = self.reference.partition(":")
-        function: Callable[..., Any] = getattr(_module(module, self.folder), name)
+        with _loading:
+            function: Callable[..., Any] = getattr(load_module(module, self.folder), name)
         return function
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.load()(*args, **kwargs)
-
-
-def _module(name: str, folder: Path) -> ModuleType:
-    path = folder.joinpath(*name.split(".")).with_suffix(".py")
-    if not path.is_file():
-        return import_module(name)
-    # Two datasets may each have a tools.py, and a reloaded config should see an edited one.
-    unique = f"{path.resolve()}@{path.stat().st_mtime_ns}".replace(".", "_")
-    with _loading:
-        if unique not in sys.modules:
-            spec = spec_from_file_location(unique, path)
-            assert spec is not None
-            assert spec.loader is not None
-            sys.modules[unique] = module_from_spec(spec)
-            try:
-                spec.loader.exec_module(sys.modules[unique])
-            except BaseException:
-                del sys.modules[unique]
-                raise
-        return sys.modules[unique]
 
 
 def _function(value: object, info: ValidationInfo) -> Callable[..., Any]:

@@ -22,9 +22,14 @@ def from_state(call: Call, effects: Effects, knowledge: Knowledge) -> Answer:
     elif (answer := rule.compute(scope)).note:
         return unresolved(answer.note)
     note = "the new id is the twin's choice" if "fresh" in rule.result.roots() else ""
-    if ref in effects.inexact:
-        note = f"shows only a part of what {effects.inexact[ref]} did"
-    return Answer(copied(answer.result), "state", answer.error, note)
+    if ref not in effects.inexact:
+        return Answer(copied(answer.result), "state", answer.error, note)
+    note = f"shows only a part of what {effects.inexact[ref]} did"
+    # A result that is one plain value was computed without the fields that are missing.
+    lacks = effects.withheld.get(ref) if isinstance(answer.result, dict | list) else None
+    if lacks:
+        note = f"it is not known what {effects.inexact[ref]} left in {', '.join(sorted(lacks))}"
+    return Answer(copied(answer.result), "state", answer.error, note, partial=bool(lacks))
 
 
 def not_found(call: Call, effects: Effects, knowledge: Knowledge) -> Answer | None:
@@ -57,7 +62,8 @@ def _obstacle(call: Call, effects: Effects, knowledge: Knowledge) -> str | None:
 def _hidden_change(call: Call, effects: Effects, knowledge: Knowledge) -> str | None:
     """A tool that may have changed the answer in a way that the world does not show."""
     if search := knowledge.rule(call.tool).search:
-        return next((tool for at, tool in effects.lost.items() if at.table == search.table), None)
+        unknown = effects.lost | {at: effects.inexact[at] for at in effects.withheld}
+        return next((tool for at, tool in unknown.items() if at.table == search.table), None)
     if (ref := knowledge.kinds.subject(call)) is None:
         return None
     for write in effects.writes:

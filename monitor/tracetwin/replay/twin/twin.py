@@ -120,6 +120,7 @@ class Twin:
             answer.source,
             answer.error,
             answer.note,
+            answer.partial,
             tool=tool,
             args=call.args,
             agent=agent,

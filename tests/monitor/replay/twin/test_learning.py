@@ -115,7 +115,7 @@ def test_a_write_that_cannot_be_computed_has_no_answer_but_shows_in_a_read(twin)
     assert twin.resolve("expedite", ORDER | {"speed": "fast"}).source == "unresolved"
     read = twin.resolve("get_order", ORDER)
     assert read.result == TABLES["orders"]["O-520"] | {"speed": "fast"}
-    assert read.note == "shows only a part of what expedite did"
+    assert (read.partial, read.note) == (True, "it is not known what expedite left in fee")
 
 
 def test_what_follows_no_rule_comes_from_the_library_or_not_at_all(twin):

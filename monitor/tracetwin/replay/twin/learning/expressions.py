@@ -18,7 +18,7 @@ class Scope(dict[str, Any]):
         super().__init__(values)
         self.subject = subject
         self.gaps: list[str] = []
-        """The fields that were left out, or left as they were, for want of a value."""
+        """The fields that were left out for want of a value."""
 
     def plus(self, **values: Any) -> "Scope":
         scope = Scope(self | values, self.subject)
@@ -125,6 +125,7 @@ class Fields(Expression):
             if (value := expression(scope)) is not MISSING:
                 built[key] = value
             elif slot not in self.optional:
+                built.pop(key, None)
                 scope.gaps.append(key)
         return built
 

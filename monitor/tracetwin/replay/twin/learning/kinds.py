@@ -6,6 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from tracetwin.replay.twin import names
+from tracetwin.replay.twin.balances import balances
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.places import is_scalar, scalars
 from tracetwin.replay.twin.learning.traffic import Traffic, pairing
@@ -14,6 +15,8 @@ from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.values import is_number
 
 _SAMPLE = 20
+_BALANCE = ""
+"""Stands for the table in a footprint's reference to a balance."""
 
 Footprint = tuple[Ref | None, frozenset[str | Ref]]
 
@@ -111,6 +114,11 @@ class Kinds:
         pair = pairing(write, call)
         noticed = self.traffic.noticed.get(pair)
         if subject:
+            owners = {m.key for m in needed if isinstance(m, Ref) and m.table == _BALANCE}
+            if noticed is False:  # Only of its own: the record may have held other cards then.
+                owners.discard(subject.key)
+            if owners and not owners.isdisjoint(scalars([write.args, write.result])):
+                return True
             return bool(noticed or (pair.shared and not self.traffic.writes(call.tool)))
         if noticed is not None:
             return noticed
@@ -133,6 +141,8 @@ class Kinds:
             refs.append(made)
         # The same id may be the key of several tables.
         marks = frozenset(ref.key if is_distinctive(ref.key) else ref for ref in refs)
+        if subject and not self.traffic.writes(call.tool):
+            marks |= {Ref(_BALANCE, each.owner) for each in balances(call.record, subject.key)}
         return self._footprints.setdefault(call, (subject, marks))
 
     def listed(self, read: Call) -> Iterator[Ref]:

@@ -37,6 +37,8 @@ class Rule:
     effect: Expression | None = None
     """The record that a write names, afterwards."""
     effect_is_exact: bool = False
+    misjudged: frozenset[str] = frozenset()
+    """The fields of the record that the effect has been seen to get wrong."""
     creation: Expression | None = None
     """The record that a write makes, as its lookup shows it."""
     search: Search | None = None
@@ -186,8 +188,19 @@ def _write(rule: Rule, successes: Sequence[Example], every: Sequence[Example]) -
     changed = [e for e in successes if e.after is not MISSING and e.before is not MISSING]
     if changed:
         effect = learn([Sample.of(each.scope, each.after) for each in changed], RECORD)
-        right = sum(effect(each.scope) == each.after for each in changed)
-        rule = replace(rule, effect=effect, effect_is_exact=right >= MIN_ACCURACY * len(changed))
+        wrong = [(got, e.after) for e in changed if (got := effect(e.scope)) != e.after]
+        rule = replace(
+            rule,
+            effect=effect,
+            effect_is_exact=len(changed) - len(wrong) >= MIN_ACCURACY * len(changed),
+            misjudged=frozenset(
+                name
+                for got, real in wrong
+                if isinstance(got, dict) and isinstance(real, dict)
+                for name in got
+                if got[name] != real.get(name)
+            ),
+        )
     if made := [each for each in successes if each.made_record is not MISSING]:
         samples = [Sample.of(e.scope.plus(result=e.call.result), e.made_record) for e in made]
         rule = replace(rule, creation=learn(samples, RESULT))
