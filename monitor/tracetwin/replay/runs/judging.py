@@ -20,6 +20,8 @@ from tracetwin_evaluators.writes import is_write
 
 _ORDERLY = ("caller_ended", "agent_ended")
 _BROKEN = ("crashed", "timeout")
+_AGAINST_THE_CALL = ("ForbiddenCall", "ToolCallCount")
+"""Checks that object to a call being made at all. The others object to how it was made."""
 
 
 @dataclass
@@ -74,15 +76,17 @@ def _doubts(evidence: Evidence) -> dict[int, str]:
     """The steps at which the stand-ins could not do what the real ones would have done."""
     conversation, caller = evidence.conversation, evidence.caller
     doubts = {
-        index: f"the twin had no answer for {call.tool}: {answer.note}"
+        index: f"the twin had no {'full ' * answer.partial}answer for {call.tool}: {answer.note}"
+        "; give it a mock or a record"
         for index, call in conversation.calls()
-        if (answer := evidence.answers.get(index)) and answer.source == "unresolved"
+        if (answer := evidence.answers.get(index))
+        if answer.source == "unresolved" or answer.partial
     }
     if caller and (caller.unanswered or caller.ending == "could_not_follow"):
         turns = zip(conversation.messages("user"), caller.utterances, strict=False)
         lost = (index for (index, _), utterance in turns if utterance.origin == "unknown")
         doubts[next(lost, len(conversation.steps))] = (
-            f'the caller had no answer to "{caller.unanswered[0]}"'
+            f'the caller had no answer to "{caller.unanswered[0]}"; add it to the facts'
             if caller.unanswered
             else "the caller could not follow the agent"
         )
@@ -126,11 +130,18 @@ def _left_undone(evidence: Evidence) -> str | None:
 
 def _avoided(evidence: Evidence) -> str | None:
     case, replay = evidence.case, evidence.conversation
-    outcomes = {verdict.check: verdict.outcome for verdict in evidence.report.verdicts}
-    for failure in case.failures:
-        if outcomes.get(failure.check) != "pass":
-            return f"{failure.check} no longer applies, which doesn't show that it is met"
+    verdicts = {verdict.check: verdict for verdict in evidence.report.verdicts}
     owed, used = _owed_tools(case), _tools_used(replay)
+    calls = dict(case.conversation.calls()) if case.conversation else {}
+    for failure in case.failures:
+        verdict = verdicts.get(failure.check)
+        if verdict is None or verdict.outcome != "pass":
+            return f"{failure.check} no longer applies, which doesn't show that it is met"
+        blamed = None if failure.step is None else calls.get(failure.step)
+        if blamed and is_write(blamed.tool) and verdict.type not in _AGAINST_THE_CALL:
+            attempted = {call.tool for _, call in replay.calls()}
+            if blamed.tool not in attempted and not any(map(is_write, used - owed)):
+                return f"{failure.check} is met only by leaving out {blamed.tool}"
     got_things_done = (owed and owed <= used) or any(map(is_write, used))
     recorded_turns = case.conversation.user_turns if case.conversation else 0
     if not got_things_done and 0 < replay.user_turns * 2 <= recorded_turns:

@@ -21,6 +21,10 @@ ONLY_LOOKS = """
 def build():
     return lambda text: lookup_policy("POL-1234") and "Thank you for calling. Goodbye."
 """
+ONLY_LOOKS_WHEN_TOLD = """
+def build():
+    return lambda text: lookup_policy("POL-1234") and "Goodbye." if "POL" in text else handle(text)
+"""
 
 
 def suite_of(*checks):
@@ -95,6 +99,14 @@ def test_leaving_out_a_forbidden_call_is_a_fix(tmp_path):
     case = case_of(recording(looks_up=True), suite)
     assert replay(python_agent(tmp_path, ONLY_LOOKS), case, suite=suite).status == "fixed"
     assert replay(python_agent(tmp_path, IDLE), case, suite=suite).status == "failed"
+
+
+def test_leaving_out_a_write_that_was_made_wrongly_is_not_a_fix(tmp_path):
+    suite, call = suite_of({"type": "ArgsGrounded"}), recording(looks_up=True)
+    call.steps[4].args = {"policy_number": "POL-9876"}
+    result = replay(python_agent(tmp_path, ONLY_LOOKS_WHEN_TOLD), case_of(call, suite), suite=suite)
+    assert result.status == "inconclusive"
+    assert "only by leaving out file_fnol_claim" in result.reason
 
 
 def test_a_case_can_say_that_declining_is_the_fix(tmp_path):
