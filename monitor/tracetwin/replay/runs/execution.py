@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,7 +35,7 @@ class Execution:
     stopping: threading.Event
     turns: int = 0
 
-    def run(self, current_config: Callable[[], Config]) -> ReplayRow | None:
+    def run(self, config: Config) -> ReplayRow | None:
         """The finished row, if it was this execution that finished it."""
         with self.database.write() as session:
             row = self._update(session, status="running", turns=0, starts=col(ReplayRow.starts) + 1)
@@ -45,7 +44,6 @@ class Execution:
         try:
             if row.starts > MAX_STARTS:
                 raise InputError(f"it was cut short {MAX_STARTS} times, and won't be tried again")
-            config = current_config()
             result = asyncio.run(self._replay(*self._prepare(config, row)))
         except InputError as error:
             with self.database.write() as session:

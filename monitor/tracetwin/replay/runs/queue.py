@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from sqlmodel import Session, col, exists, func, select
 
 from tracetwin.models.ledger import prune_responses
-from tracetwin.replay.cases.stored import case_row
 from tracetwin.replay.runs.worker_process import WorkerProcess
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import ConversationRow
@@ -58,6 +57,8 @@ class ReplayQueue:
         repeats: int | None = None,
     ) -> int:
         """The id of a new replay. With no agent, it only rechecks the recording."""
+        from tracetwin.replay.cases.stored import case_row  # Too heavy for an idle daemon.
+
         config, database = self._runtime.config, self._runtime.database
         with database.write() as session:
             case = case_row(session, case_id)

@@ -3,21 +3,23 @@
 import json
 import logging
 import os
+import pickle
 import sys
 import threading
 import time
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 from sqlmodel import select
 
-from tracetwin.config import Config, load_config
+from tracetwin.config import Config
 from tracetwin.logs import configure_logs
 from tracetwin.replay.runs.durable import DurableQueue
 from tracetwin.replay.runs.execution import Execution
 from tracetwin.replay.runs.queue import open_replays
 from tracetwin.store.database import Database
 from tracetwin.store.tables.sources import ReplicaRow
-from tracetwin_evaluators.errors import InputError
 
 DEFAULT_PARALLEL = 4
 _STOP_SECONDS = 10
@@ -26,16 +28,14 @@ log = logging.getLogger("tracetwin.replay.runs.worker")
 
 
 class Worker:
-    def __init__(self, config_path: Path, database: Database, replica: str, results: int) -> None:
-        self._config_path, self._database, self._results = config_path, database, results
-        self._config: Config | None = None
+    def __init__(self, config: Config, database: Database, replica: str, results: int) -> None:
+        self._config, self._database, self._results = config, database, results
         self._stopping = threading.Event()
         self._running: set[int] = set()
         self._queue = DurableQueue(database, replica, self._parallel(), self._execute)
 
-    def tend(self, reload: bool) -> None:
-        if reload:
-            self._config = None
+    def tend(self, config: Config | None) -> None:
+        self._config = config or self._config
         with self._database.read() as session:
             waiting = open_replays(session)
             lives = ReplicaRow.alive_until > self._database.now(session)
@@ -49,21 +49,14 @@ class Worker:
         while self._running and time.monotonic() < deadline:
             time.sleep(0.05)
 
-    def _current_config(self) -> Config:
-        config = self._config = self._config or load_config(self._config_path)
-        return config
-
     def _parallel(self) -> int:
-        try:
-            return self._current_config().replay.parallel or DEFAULT_PARALLEL
-        except InputError:  # Each replay reports it.
-            return DEFAULT_PARALLEL
+        return self._config.replay.parallel or DEFAULT_PARALLEL
 
     def _execute(self, replay_id: int) -> None:
         self._running.add(replay_id)
         try:
             execution = Execution(self._database, replay_id, self._stopping)
-            if not self._stopping.is_set() and (row := execution.run(self._current_config)):
+            if not self._stopping.is_set() and (row := execution.run(self._config)):
                 about = {"replay": replay_id, "source": row.source, "status": row.status}
                 log.info("replay finished", extra=about)
                 os.write(self._results, json.dumps([row.source, row.status]).encode() + b"\n")
@@ -71,16 +64,23 @@ class Worker:
             self._running.discard(replay_id)
 
 
+def _messages() -> Iterator[dict[str, Any]]:
+    with suppress(EOFError):
+        while True:
+            yield pickle.load(sys.stdin.buffer)
+
+
 def main() -> None:
     # The user's mocks and checks may print, and what they print may quote a conversation.
     results = os.dup(1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    start = json.loads(sys.stdin.readline())
+    messages = _messages()
+    start = next(messages)
     configure_logs(start["log_level"])
-    worker = Worker(Path(start["config"]), Database(start["database"]), start["replica"], results)
-    for line in sys.stdin:
+    worker = Worker(start["config"], Database(start["database"]), start["replica"], results)
+    for message in messages:
         try:
-            worker.tend(**json.loads(line))
+            worker.tend(**message)
         except Exception:  # Such as a database outage, which the next nudge may find over.
             log.exception("the replay queue could not be tended")
     worker.stop()

@@ -57,6 +57,13 @@ config = load_config("tracetwin.yaml")
 Runtime(config, Database(config.database), "other").replays.submit(1, "held")
 time.sleep(600)
 """
+OWN_CHECK = """
+from tracetwin_evaluators import Check, failed
+
+class Never(Check):
+    def evaluate(self, context):
+        return failed("it never passes")
+"""
 sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
@@ -186,7 +193,7 @@ def test_a_worker_that_dies_is_reported_and_replaced(start, database, tmp_path):
 
 
 @sqlite_only
-def test_replays_follow_the_config(start, database, tmp_path):
+def test_replays_follow_the_daemons_config_and_not_its_files(start, database, tmp_path):
     def outcome():
         runtime.replays.submit(1, "good")
         runtime.replays.drain()
@@ -194,11 +201,11 @@ def test_replays_follow_the_config(start, database, tmp_path):
 
     runtime, suite = start(), tmp_path / "suite.yaml"
     suite.write_text("checks: [")
-    assert "suite.yaml:1" in outcome().error
-    suite.write_text(json.dumps({"checks": [CHECK]}))
     assert outcome().status == "fixed"
-    suite.write_text(json.dumps({"checks": [CHECK, {"type": "MaxTurns", "max": 1}]}))
+    (tmp_path / "own.py").write_text(OWN_CHECK)
+    suite.write_text(json.dumps({"checks": [CHECK, {"type": "own:Never"}]}))
     runtime.config = load_config(runtime.config.path)
+    (tmp_path / "own.py").write_text("def (")
     assert outcome().status == "failed"
 
 
