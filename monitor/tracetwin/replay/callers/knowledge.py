@@ -7,7 +7,7 @@ from functools import cached_property
 from tracetwin.replay.callers.caller import Origin, Utterance
 from tracetwin.replay.callers.requests import Request, read_request
 from tracetwin.replay.callers.script import recorded_turns
-from tracetwin.replay.callers.wording import IDENTIFIER, Terms, mentions, sentences, terms
+from tracetwin.replay.callers.wording import IDENTIFIER, Terms, mentions, sentences, squeezed, terms
 from tracetwin.replay.cases.profile import CallerProfile, Turn
 from tracetwin_evaluators.conversation import Conversation
 
@@ -43,6 +43,18 @@ class Knowledge:
     ) -> None:
         self._profile, self._turns = profile, turns
         self._defaults, self._similar = defaults, similar
+
+    def written_for(self, request: Request) -> Utterance | None:
+        """The fact that is filed under this very question, as a replay reports it."""
+        sources: dict[Origin, Mapping[str, str]] = {
+            "fact": self._profile.facts,
+            "default": self._defaults,
+        }
+        for origin, facts in sources.items():
+            for name, value in facts.items():
+                if request.text and squeezed(name) == squeezed(request.text):
+                    return Utterance(_sentence(value), origin)
+        return None
 
     def stated(self, want: Terms, request: Request) -> tuple[str, Utterance] | None:
         """The value of the caller's own fact that is wanted, and a sentence that gives it."""
@@ -120,7 +132,8 @@ def _best_name(want: Terms, facts: Mapping[str, str], request: Request) -> str |
             return 0
         telling = named - _VAGUE or named
         if _IS_A_QUESTION.search(name.lower()):
-            return len(named & want) * covers(want, named)
+            is_within = telling <= want and want & _IDENTITY == named & _IDENTITY
+            return len(named & want) * (is_within or covers(want, named))
         if "name" in name and want & _NAME_PARTS and not named & _NAME_PARTS:
             return 0.5 * (telling <= want)
         if not telling or not telling <= want:
@@ -141,10 +154,12 @@ def _is_option(value: str, want: Terms) -> bool:
 
 def _telling(name: str, value: str, origin: Origin) -> Utterance:
     if _IS_A_QUESTION.search(name.lower()) or _IS_A_SENTENCE.search(value):
-        text = value[:1].upper() + value[1:] + ("" if value.endswith((".", "!", "?")) else ".")
-    else:
-        text = f"My {name.replace('_', ' ')} is {value}."
-    return Utterance(text, origin)
+        return Utterance(_sentence(value), origin)
+    return Utterance(f"My {name.replace('_', ' ')} is {value}.", origin)
+
+
+def _sentence(value: str) -> str:
+    return value[:1].upper() + value[1:] + ("" if value.endswith((".", "!", "?")) else ".")
 
 
 def _answer_in(turns: Sequence[Turn], want: Terms) -> str | None:

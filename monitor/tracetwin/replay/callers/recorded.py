@@ -6,7 +6,7 @@ from typing import get_args
 
 from tracetwin.replay.callers.caller import Ending, Origin, Utterance
 from tracetwin.replay.callers.knowledge import Knowledge, covers, identifies
-from tracetwin.replay.callers.requests import Request, read_request
+from tracetwin.replay.callers.requests import Request, bids_farewell, read_request
 from tracetwin.replay.callers.script import last_words
 from tracetwin.replay.callers.wording import (
     Terms,
@@ -36,7 +36,6 @@ _RAISES_SOMETHING = re.compile(
     re.I,
 )
 _ADDS_SOMETHING = re.compile(r"\b(?:also|another|one more)\b", re.I)
-_FAREWELL = re.compile(r"\b(?:good)?bye\b|have a (?:\w+ )(?:day|one|evening|trip)|transferr", re.I)
 _OFFERS_TO_ACT = re.compile(r"\b(?:like|want) (?:me |us )?to\b")
 _ASKS_TO_WAIT = re.compile(r"\b(?:moment|hold on|please hold|bear with|let me (?!know))", re.I)
 _NOT_UNDERSTOOD = re.compile(
@@ -95,6 +94,8 @@ class RecordedVoice:
         if request.kind in ("open", "nothing"):
             return self._move_on(heard, request)
         reply = self._inform(request) if request.kind == "information" else self._decide(request)
+        if reply is None or reply.origin != "recorded":
+            reply = self._knowledge.written_for(request) or reply
         if reply is None and self._said and _NOT_UNDERSTOOD.search(plain(heard)):
             reply = self._said
         if reply is None and self._said is None and self._unused:
@@ -172,10 +173,9 @@ class RecordedVoice:
         return Utterance(self._turns[index].say, "recorded")
 
     def _move_on(self, heard: str, request: Request) -> Utterance | Ending:
-        last_sentence = "".join(sentences(heard)[-1:]) if request.kind == "nothing" else ""
-        if _FAREWELL.search(last_sentence):
+        if bids_farewell(heard):
             return "finished"
-        if _ASKS_TO_WAIT.search(last_sentence):
+        if request.kind == "nothing" and _ASKS_TO_WAIT.search("".join(sentences(heard)[-1:])):
             return Utterance("Okay.", "stock")
         index = self._next_initiative()
         return "finished" if index is None else self._use(index)

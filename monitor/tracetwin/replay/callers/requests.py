@@ -68,6 +68,7 @@ _QUALIFIER = re.compile(
     r"(?<=\w) (?:for (?!the other|another)|from your|associated |linked "
     r"|you(?:'d| would| wish)\b).*"
 )
+_FAREWELL = re.compile(r"\b(?:good)?bye\b|have a (?:\w+ )(?:day|one|evening|trip)|transferr", re.I)
 _WHEN_AND_WHERE = re.compile(r"\b(when|where) and (when|where)\b([^,?]*)")
 
 
@@ -123,6 +124,11 @@ def read_request(message: str) -> Request:
             for kind, part in asking
         ),
     )
+
+
+def bids_farewell(message: str) -> bool:
+    last_sentence = "".join(sentences(message)[-1:])
+    return read_request(message).kind == "nothing" and bool(_FAREWELL.search(last_sentence))
 
 
 def _kind_of(sentence: str) -> Kind:

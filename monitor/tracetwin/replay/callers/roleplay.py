@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from tracetwin.replay.callers.caller import Ending, Utterance
-from tracetwin.replay.callers.requests import read_request
+from tracetwin.replay.callers.requests import bids_farewell, read_request
 from tracetwin.replay.callers.wording import squeezed
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona
@@ -35,6 +35,7 @@ is left to do; or gave_up, if you hang up annoyed.
 - frustration: a number from 0, calm, to 10.
 - reached: a list of the numbers of the checkpoints that have happened so far."""
 _CUE = "\n\nWrite the customer's answer to the agent's last message."
+_OPENING_CUE = "Write the first message of the customer, who says what they want."
 _MOST_UNSURE = 2
 
 
@@ -67,10 +68,12 @@ class ModelVoice:
             self.follow(heard, opening)
             return opening
         self._hear(heard)
-        transcript = "\n".join(self._lines) + _CUE if self._lines else "Begin the conversation."
+        transcript = "\n".join(self._lines) + _CUE if self._lines else _OPENING_CUE
         reply = _parse(await asyncio.to_thread(self._model.ask, self._instructions, transcript))
+        # A model answers a goodbye, which would start the agent off again.
+        is_over = bids_farewell(heard or "")
         if reply is None or _is_parroted(reply.say, heard) or reply == _Reply():
-            return "could_not_follow"
+            return "finished" if is_over else "could_not_follow"
         self.frustration = min(max(reply.frustration / 10, 0), 1)
         checkpoints = enumerate(self._profile.checkpoints, 1)
         reached = {point.name for number, point in checkpoints if number in reply.reached}
@@ -82,7 +85,8 @@ class ModelVoice:
         if len(self.unanswered) > _MOST_UNSURE:
             return "could_not_follow"
         # A model that says "yes, do it" often calls that finished, before the agent has acted.
-        if not reply.say or (reply.status == "finished" and not _awaits_answer(heard or "")):
+        is_done = reply.status == "finished" and not _awaits_answer(heard or "")
+        if is_done or is_over or not reply.say:
             return "finished"
         self._lines.append(f"Customer: {reply.say}")
         return Utterance(reply.say, "model")
@@ -93,8 +97,8 @@ class ModelVoice:
 
 
 def _is_parroted(say: str, heard: str | None) -> bool:
-    words = squeezed(say)
-    return len(words) > 12 and (words in squeezed(_RULES + _CUE) or words == squeezed(heard or ""))
+    words, instructions = squeezed(say), squeezed(_RULES + _CUE + _OPENING_CUE)
+    return len(words) > 12 and (words in instructions or words == squeezed(heard or ""))
 
 
 def _awaits_answer(heard: str) -> bool:

@@ -89,6 +89,19 @@ def test_a_default_fact_answers_a_new_question_and_is_labelled(facts, question):
     assert (report.utterances[-1].origin, report.followed) == ("default", True)
 
 
+@pytest.mark.parametrize(
+    ("name", "question"),
+    [
+        ("any medication", "Are you taking any medication at the moment?"),
+        (None, "What is the colour of the garage door for the house across the road?"),
+        (None, "Please tell me your blood group, your height and your shoe size."),
+    ],
+)
+def test_a_question_is_answered_by_a_fact_under_its_gist_or_as_it_was_reported(name, question):
+    [reported] = talk(question)[1].unanswered
+    assert talk(question, facts={name or reported: "no idea"})[0] == ["No idea."]
+
+
 def test_a_similar_call_lends_its_answers_but_not_its_identity():
     other = dialogue(
         caller("I had a crash."),

@@ -49,6 +49,12 @@ def test_it_finishes_only_once_the_agent_has_acted():
     assert (report.ending, report.missed, report.followed) == ("finished", [], True)
 
 
+@pytest.mark.parametrize("say", ["It is refunded. Goodbye.", "Thanks, I appreciate it."])
+def test_the_call_is_over_when_the_agent_says_goodbye(say):
+    replies, report = play(Scripted({"say": say}), "It is refunded. Goodbye.")
+    assert (replies, report.ending) == (["Refund me.", None], "finished")
+
+
 @pytest.mark.parametrize(
     ("answer", "reply", "ending", "followed"),
     [
