@@ -1,5 +1,6 @@
 """Past runs: numbered files with a JSON line for each case, as `gate --json` prints them."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -99,9 +100,13 @@ def _outcomes(lines: Iterable[str], key: str, path: Path) -> Iterator[tuple[str,
         if not line.strip():
             continue
         try:
-            record = msgspec.json.decode(line, type=dict[str, Any])
+            # Unlike msgspec, `json` takes the NaN that other tools write into their own fields.
+            fields = msgspec.convert(json.loads(line), dict[str, Any])
+            record = {name.lower(): value for name, value in fields.items()} | fields
+            if record.get("passed") in (0.0, 1.0):
+                record["passed"] = bool(record["passed"])
             outcome = msgspec.convert(record, _Outcome, strict=False)
-        except (msgspec.DecodeError, RecursionError) as error:
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
             cause = f'expected a line like {{"{key}": "a", "passed": true}}: {error}'
             raise InputError(cause, path, number) from None
         if type(record.get(key)) not in (str, int):

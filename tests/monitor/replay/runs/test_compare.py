@@ -76,6 +76,14 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "line", ['{"ID": "a", "Passed": "TRUE"}', '{"id": "a", "passed": 1.0, "cost": NaN}']
+)
+def test_a_line_as_other_tools_write_it_is_read(tmp_path, line):
+    (tmp_path / "run.jsonl").write_text(line)
+    assert read_tallies(tmp_path / "run.jsonl") == {"a": PASS}
+
+
+@pytest.mark.parametrize(
     "line",
     [{"id": "b"}, {"passed": True}, {"id": "b", "passed": None}, {"id": "b", "passed": 0.5}, []],
 )
