@@ -1,4 +1,4 @@
-# Copy to .github/workflows/. It replays the cases that `tracetwin cases export cases/` wrote
+# Copy to .github/workflows/. It replays the cases that `tracetwin cases export` wrote to dataset/
 # against the agent in the pull request.
 name: Agent gate
 
@@ -18,7 +18,7 @@ jobs:
           python-version: "3.12"
       # Your agent's requirements, with tracetwin among them.
       - run: pip install -r requirements.txt
-      - run: tracetwin gate cases/ --repeats 3 --junit gate.xml --summary "$GITHUB_STEP_SUMMARY"
+      - run: tracetwin gate dataset --repeats 3 --junit gate.xml --summary "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: always()
         with:

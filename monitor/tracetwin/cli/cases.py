@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 cases = typer.Typer(help="Make, inspect, export and retire replay cases.", no_args_is_help=True)
 
-_Folder = Annotated[Path, typer.Option("--out", "-o", help="The folder of the dataset.")]
+_Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder of the dataset.")]
 _OnlySource = Annotated[str | None, typer.Option("--source", help="Only those of this source.")]
 _OnlyCheck = Annotated[str | None, typer.Option("--check", help="Only those kept for this check.")]
 _Refine = Annotated[
@@ -167,7 +167,7 @@ def finetune(
     ] = None,
     suite: SuitePath = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", help="A new file. Left out, standard output.")
+        Path | None, typer.Option("--output", "-o", help="A new file. Left out, standard output.")
     ] = None,
     failures: Annotated[
         bool, typer.Option("--failures", help="Add failing ones, weighted 0 from the failure on.")

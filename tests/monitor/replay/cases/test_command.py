@@ -139,7 +139,7 @@ def test_the_daemons_cases_are_exported_for_the_gate(run, tmp_path):
     shown = run("cases show 2").stdout
     assert "type: ToolCallCount" in shown
 
-    run("cases export --out evals/claims")
+    run("cases export --output evals/claims")
     folder = tmp_path / "evals" / "claims"
     assert not PLANTED.search(everything_in(folder) + shown + run("cases finetune").stdout)
     dataset = load_dataset(folder)
@@ -165,12 +165,12 @@ def test_fine_tuning_examples_teach_nothing_from_the_failure_on(run, tmp_path):
     passing = run("cases finetune calls.jsonl --suite suite.yaml")
     assert [line["metadata"]["passed"] for line in json_lines(passing)] == [True]
     assert "3 failing" in passing.stderr
-    run("cases finetune calls.jsonl --suite suite.yaml --failures --out all.jsonl")
+    run("cases finetune calls.jsonl --suite suite.yaml --failures --output all.jsonl")
     text = (tmp_path / "all.jsonl").read_text()
     assert not PLANTED.search(text)
     assert "_12" not in text
     failing = json.loads(text.splitlines()[1])
     assert [m["weight"] for m in failing["messages"] if m["role"] == "assistant"] == [1, 0, 0]
     assert failing["metadata"]["failures"][0]["check"] == "one-claim"
-    run("cases finetune calls.jsonl --suite suite.yaml --out all.jsonl", status=2)
+    run("cases finetune calls.jsonl --suite suite.yaml --output all.jsonl", status=2)
     assert (tmp_path / "all.jsonl").read_text() == text
