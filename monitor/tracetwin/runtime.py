@@ -36,10 +36,11 @@ class Runtime:
 
     def model(self) -> "Model | None":
         """For checks that ask one."""
+        if (config := self.config).model is None:
+            return None
         from tracetwin.models.model import Model
 
-        config = self.config
-        return Model(config.model, self.database, config.privacy) if config.model else None
+        return Model(config.model, self.database, config.privacy)
 
     def healthy(self) -> bool:
         """False only where a restart would help, which it doesn't in another system's outage."""

@@ -21,8 +21,10 @@ def run(
     import logging
 
     from tracetwin.config import load_config
+    from tracetwin.daemon.memory import economise
     from tracetwin.logs import configure_logs
 
+    economise()
     config = load_config(config_path, since)
     configure_logs(logging.WARNING if once else logging.INFO)
     if once:
@@ -47,7 +49,7 @@ def _run_once(config: "Config", as_json: bool) -> None:
         )
     if totals.unsettled:
         warn(f"{totals.unsettled:,} more may still be going on; a later run will judge them")
-    if totals.rejected:
+    if totals.rejected and totals.conversations:
         warn(f"{totals.rejected:,} spans or lines were set aside; `tracetwin doctor` says why")
     elif not (totals.conversations or totals.unsettled or errors):
         warn("no conversation was found; `tracetwin doctor` says why")

@@ -24,7 +24,7 @@ from tracetwin_evaluators.conversation import Conversation
 
 log = logging.getLogger(__name__)
 
-_PAGE = 200
+_PAGE = 32  # More saves no time, and leaves the heap fragmented.
 
 
 @dataclass

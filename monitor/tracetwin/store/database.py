@@ -22,6 +22,7 @@ _SQLITE_PRAGMAS = (
     "journal_mode=WAL",
     "synchronous=NORMAL",
     "journal_size_limit=16777216",
+    "cache_size=-256",  # In KiB, for each connection. The system caches the file for all of them.
     "foreign_keys=ON",
     "secure_delete=ON",  # Erased text must not linger in free pages.
 )
@@ -41,7 +42,9 @@ class Database:
         self.name = str(self.file or self.url.set(query={}))
         """For messages: it holds no password."""
         if self.file:
-            self.engine = create_engine(self.url, connect_args={"timeout": 30}, **_ENGINE)
+            self.engine = create_engine(
+                self.url, connect_args={"timeout": 30}, pool_size=3, pool_use_lifo=True, **_ENGINE
+            )
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
         else:

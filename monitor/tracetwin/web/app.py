@@ -1,9 +1,9 @@
 from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
-from starlette.types import Scope
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tracetwin.runtime import Runtime
-from tracetwin.web import api, errors, pages, probes, rendering, sign_in
+from tracetwin.web import errors, probes, rendering, sign_in
 from tracetwin.web.guards import MAX_BODY_BYTES, Guards
 
 
@@ -13,6 +13,22 @@ class _Assets(StaticFiles):
         # Pages ask for each file by the digest of its content.
         response.headers["Cache-Control"] = "max-age=31536000, immutable"
         return response
+
+
+class _PagesOnDemand:
+    """Most replicas are only ever probed and scraped, and needn't hold the pages in memory."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app, self._loaded = app, False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not self._loaded and scope["type"] == "http" and scope["path"] not in probes.PATHS:
+            from tracetwin.web import api, pages
+
+            scope["app"].include_router(pages.router)
+            scope["app"].include_router(api.router)
+            self._loaded = True
+        await self._app(scope, receive, send)
 
 
 def create_app(runtime: Runtime) -> FastAPI:
@@ -25,9 +41,10 @@ def create_app(runtime: Runtime) -> FastAPI:
     )
     app.state.runtime = runtime
     app.state.templates = rendering.environment(runtime)
+    app.add_middleware(_PagesOnDemand)
     app.add_middleware(Guards, runtime=runtime)
     errors.add_handlers(app)
-    for router in (probes.router, sign_in.router, pages.router, api.router):
-        app.include_router(router)
+    app.include_router(probes.router)
+    app.include_router(sign_in.router)
     app.mount("/static", _Assets(directory=rendering.STATIC))
     return app
