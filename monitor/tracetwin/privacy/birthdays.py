@@ -22,14 +22,18 @@ _YEAR = (
     rf"(?:(?:19|20)\d\d|['’]?\d\d(?![:\d])|two thousand(?:(?: and)? (?:{NUMBER_WORD})\b){{0,2}}"
     rf"|(?:nineteen|twenty)(?:[ -](?:{NUMBER_WORD})\b){{1,2}})"
 )
+# "The twelfth of the first" is a date only if a year follows.
+_NTH_MONTH = (
+    rf"(?<=of the )(?:{'|'.join(_ORDINALS[:12])}|(?:[1-9]|1[012])(?:st|nd|rd|th))(?=,? {_YEAR}\b)"
+)
 _NAMED = re.compile(
     rf"\b(?:(?P<month>{_MONTH})[. -]+(?:the )?(?P<day>{_DAY})"
-    rf"|(?P<day2>{_DAY})(?: of |[. -]+)(?P<month2>{_MONTH}))\b"
+    rf"|(?P<day2>{_DAY})(?: of (?:the )?|[. -]+)(?P<month2>{_MONTH}|{_NTH_MONTH}))\b"
     rf"(?:(?:[,. -]+(?:of |in )?)(?P<year>{_YEAR})\b)?",
     re.I,
 )
 _IN_FIGURES = re.compile(r"\d{8}|\d+([-/.])\d+\1\d+|\d\d? \d\d?,? \d{4}|\d{4} \d\d \d\d")
-_NAMES_A_MONTH = re.compile(rf"\b{_MONTH}\b", re.I)
+_NAMES_A_MONTH = re.compile(rf"\b{_MONTH}\b|(?:st|nd|rd|th) of the ", re.I)
 
 
 class Day(NamedTuple):
@@ -47,8 +51,9 @@ class Mention(NamedTuple):
 
 def named_dates(text: str) -> Iterator[Mention]:
     for match in _NAMED.finditer(text) if _NAMES_A_MONTH.search(text) else ():
-        name = (match["month"] or match["month2"]).lower()[:3]
-        month = [month[:3] for month in MONTHS].index(name) + 1
+        name = (match["month"] or match["month2"]).lower()
+        short = [month[:3] for month in MONTHS]
+        month = short.index(name[:3]) + 1 if name[:3] in short else _day_number(name)
         day = _day_number(match["day"] or match["day2"])
         if 1 <= day <= 31:
             yield Mention(match.start(), Day(_year_number(match["year"]), month, day), match)
@@ -87,14 +92,19 @@ def spellings(date: Day) -> Iterator[str]:
 def redate(match: re.Match[str], new: Day) -> Iterator[Edit]:
     """The edits that make a date with a named month another, in the same style."""
     month, day = ("month", "day") if match["month"] else ("month2", "day2")
-    name = MONTHS[new.month - 1][: None if match[month].lower() in MONTHS else 3]
-    yield *match.span(month), cased_like(match[month], name.title())
-    if not match[day][0].isdigit():
-        yield *match.span(day), cased_like(match[day], _ORDINALS[new.day - 1].title())
-    elif match[day].isdigit():
-        yield *match.span(day), str(new.day).zfill(len(match[day]))
+    if _NAMES_A_MONTH.fullmatch(match[month]):
+        name = MONTHS[new.month - 1][: None if match[month].lower() in MONTHS else 3]
+        yield *match.span(month), cased_like(match[month], name.title())
     else:
-        yield *match.span(day), f"{new.day}{_ORDINALS[new.day - 1][-2:]}"
+        yield *match.span(month), _numbered_like(match[month], new.month)
+    yield *match.span(day), _numbered_like(match[day], new.day)
+
+
+def _numbered_like(model: str, number: int) -> str:
+    ordinal = _ORDINALS[number - 1]
+    if not model[0].isdigit():
+        return cased_like(model, ordinal.title())
+    return str(number).zfill(len(model)) if model.isdigit() else f"{number}{ordinal[-2:]}"
 
 
 def cased_like(model: str, word: str) -> str:

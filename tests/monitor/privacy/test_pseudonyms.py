@@ -185,3 +185,11 @@ def test_real_conversations_lose_their_people_and_keep_their_verdicts(shared_dat
             whole_name = " ".join(users[user]["name"].values())
             for detail in [*details[user], whole_name, users[user].get("dob", user)]:
                 assert detail not in text, before.id
+
+
+@pytest.mark.parametrize("said", ["Twelfth of the first, twenty fifteen", "12th of the 1st 2015"])
+def test_a_birth_date_whose_month_is_an_ordinal_is_replaced(said):
+    other = "the twelfth of the first batch"
+    safe = Pseudonymiser(b"key").replace([f"He was born on the {said}.", other])
+    assert said not in safe[0]
+    assert (" of the " in safe[0], safe[1]) == (True, other)
