@@ -63,6 +63,8 @@ def requests(span: Span, facts: Facts, is_model: bool) -> Iterator[tuple[list[An
     values = [called_with(_unless_scalar(span.input)), decoded(facts.get("request"))]
     for value in values:
         if (messages := _history(value)) is not None:
+            if is_model and value is values[0] and _is_an_excerpt(messages, value, span):
+                continue
             yield messages, value
     if is_model:
         for prefix in ("llm.input_messages.", "gen_ai.prompt."):
@@ -72,6 +74,15 @@ def requests(span: Span, facts: Facts, is_model: bool) -> Iterator[tuple[list[An
         text = _prompt_text(value) if is_model else _utterance(value)
         if text and not looks_cut_off(text):
             yield (transcript(text) if is_model else [{"role": "user", "content": text}]), value
+
+
+def _is_an_excerpt(messages: list[Any], request: Any, span: Span) -> bool:
+    """Whether an input has only what is new, beside a longer history that is key by key."""
+    return (
+        f"llm.input_messages.{len(messages)}.message.role" in span.attributes
+        and all(pick(message, "role") in ("user", "tool") for message in messages)
+        and not system_prompt({}, request)
+    )
 
 
 def _unless_scalar(raw: Any) -> Any:

@@ -16,8 +16,7 @@ def tool_request(span: Span, facts: Facts) -> Item:
     name = label(facts.get("tool")) or span.name
     if "tool" not in facts and name.startswith(_TOOL_SPAN_PREFIXES):
         name = name.removeprefix(next(p for p in _TOOL_SPAN_PREFIXES if name.startswith(p)))
-    # A vendor's own fields come first, because it may cut attributes short.
-    args = decoded(facts.get("args") if span.input is None else span.input)
+    args = decoded(_either(span.input, facts.get("args")))
     if args is None or _is_tool_message(args):
         args = _inside_message(args or decoded(facts.get("request")), "arguments")
     args = called_with(args)
@@ -27,7 +26,7 @@ def tool_request(span: Span, facts: Facts) -> Item:
 
 
 def tool_outcome(span: Span, facts: Facts) -> Item | None:
-    raw = facts.get("result") if span.output is None else span.output
+    raw = _either(span.output, facts.get("result"))
     value = decoded(raw)
     if raw is None or _is_tool_message(value):
         raw = value = _inside_message(value or decoded(facts.get("response")), "response")
@@ -47,6 +46,11 @@ def tool_outcome(span: Span, facts: Facts) -> Item | None:
                 if item.kind == "result":
                     return item
     return result(value, failed=is_true(facts.get("failed")))
+
+
+def _either(field: Any, attribute: Any) -> Any:
+    """A vendor's own field comes first, unless it is blank, because it may cut attributes short."""
+    return attribute if attribute is not None and field in (None, {}, "{}") else field
 
 
 def _is_tool_message(value: Any) -> bool:

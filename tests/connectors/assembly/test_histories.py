@@ -241,3 +241,22 @@ def test_a_result_that_is_later_cleared_from_the_history_stays_with_its_call():
     cleared = [user("Hi"), first, tool_result("a", "cleared"), second, tool_result("b", "two")]
     session.model(cleared, "Done")
     assert session.outline()[1:3] == [("look", {}, "one"), ("look", {}, "two")]
+
+
+def test_an_input_of_only_the_latest_message_gives_way_to_the_flattened_history():
+    session, history = Session(), [user("Hello"), assistant("Hi"), user("Bye")]
+    flat = {
+        f"llm.input_messages.{number}.message.{key}": value
+        for number, message in enumerate(history)
+        for key, value in message.items()
+    }
+    session.span("llm", "chat", history[-1:], assistant("Goodbye"), attributes=flat)
+    assert [text for _, text in session.outline()] == ["Hello", "Hi", "Bye", "Goodbye"]
+
+
+def test_a_tools_attributes_fill_in_for_a_vendors_blank_fields():
+    session = Session()
+    session.turn("Is P-1 active?")
+    attributes = {"gen_ai.tool.call.arguments": '{"n": 1}', "gen_ai.tool.call.result": "yes"}
+    session.span("tool", "lookup", "{}", {}, attributes=attributes)
+    assert session.outline()[1] == ("lookup", {"n": 1}, "yes")
