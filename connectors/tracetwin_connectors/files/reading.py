@@ -44,8 +44,7 @@ def iter_conversations(
     with closing(Grouping(rules)) as grouping:
         for path in given:
             for file in files_in(path) if path.is_dir() else [path]:
-                interpreter = Interpreter(file, rules)
-                interpreter.occurrences = occurrences
+                interpreter = Interpreter(file, rules, occurrences)
                 for conversation in _read_file(interpreter, file is path, grouping, on_reject):
                     count += 1
                     yield conversation

@@ -27,9 +27,10 @@ _MAX_WRAPPING = 64
 class Interpreter:
     """Reads the rows of one file."""
 
-    def __init__(self, path: Path, rules: ReadingRules) -> None:
-        self.path, self.rules = path, rules
-        self.occurrences: Counter[str] = Counter()
+    def __init__(self, path: Path, rules: ReadingRules, occurrences: Counter[str]) -> None:
+        """`occurrences` counts the conversations without ids, in this file and those before it."""
+        self.path, self.rules, self._occurrences = path, rules, occurrences
+        self.has_derived_ids = False
         self._rows = 0
 
     def read(self, row: Row) -> Iterator[Found]:
@@ -79,7 +80,9 @@ class Interpreter:
         raise ValueError(UNKNOWN_SHAPE)
 
     def _conversation(self, record: Any) -> Conversation:
-        return conversation_from_messages(record, self.rules, self.occurrences)
+        conversation = conversation_from_messages(record, self.rules, self._occurrences)
+        self.has_derived_ids |= conversation.id.partition("-")[0] in self._occurrences
+        return conversation
 
 
 def _dataframe_rows(value: dict[str, Any]) -> list[Any]:

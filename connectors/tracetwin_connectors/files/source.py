@@ -1,7 +1,8 @@
 """Follows one file, or a folder that keeps growing."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from pathlib import Path
@@ -22,7 +23,6 @@ from tracetwin_evaluators.options import RelativePath
 
 _BATCH_ROWS = 5000
 _STILL_WRITTEN = timedelta(minutes=5)
-_FILES_REMEMBERED = 16
 
 
 class FileSettings(SourceSettings):
@@ -41,8 +41,8 @@ class FileSettings(SourceSettings):
 class FileReader(Reader):
     def __init__(self, settings: FileSettings) -> None:
         self._settings = settings
-        self._occurrences: dict[tuple[int, int], Counter[str]] = {}
-        """Of conversations without ids, by the mark up to which they were counted."""
+        self._counted: tuple[Position | None, Counter[str] | None] = None, None
+        """A position, and the occurrences up to it of the conversations that have no id."""
 
     def describe(self) -> str:
         files = _stamps(self._settings.path)
@@ -51,7 +51,12 @@ class FileReader(Reader):
         return f"{count} ({megabytes:,.1f} MB) at {self._settings.path}"
 
     def read(self, cursor: Any, now: datetime) -> Generator[Batch, None, None]:
-        return _Poll(self._settings, cursor, now, self.final, self._occurrences).batches()
+        (counted_to, occurrences), self._counted = self._counted, (None, None)
+        poll = _Poll(self._settings, cursor, now, self.final)
+        if counted_to == poll.position:
+            poll.occurrences = occurrences
+        yield from poll.batches()
+        self._counted = poll.position, poll.occurrences
 
 
 def _stamps(root: Path) -> dict[Path, Stamp]:
@@ -68,28 +73,24 @@ def _stamps(root: Path) -> dict[Path, Stamp]:
 
 
 class _Poll:
-    def __init__(
-        self,
-        settings: FileSettings,
-        cursor: Any,
-        now: datetime,
-        final: bool,
-        occurrences: dict[tuple[int, int], Counter[str]],
-    ) -> None:
+    def __init__(self, settings: FileSettings, cursor: Any, now: datetime, final: bool) -> None:
         self._settings, self._now, self._final = settings, now, final
-        self._occurrences = occurrences
+        self.occurrences: Counter[str] | None = None
+        self._names: dict[Path, str] = {}
         self._start = start_of(settings.since, now) if settings.since is not None else None
         position = msgspec.convert(cursor or {}, Position)
         if settings.since is not None and position.since != str(settings.since):
             position = Position(since=str(settings.since))
-        self._position = position
+        self.position = position
         self._batch = Batch(cursor=None)
         self._size = self._rows = self._read_bytes = self._unread_bytes = 0
 
     def batches(self) -> Generator[Batch, None, None]:
-        root, marks = self._settings.path, self._position.files
+        root, marks = self._settings.path, self.position.files
         stamps = _stamps(root)
-        names = {path: str(path.relative_to(root)) for path in stamps}
+        names = self._names = {path: str(path.relative_to(root)) for path in stamps}
+        if any(marks[name].has_derived_ids for name in marks.keys() - names.values()):
+            self.occurrences = None
         former = list(marks.values())
         changed = [p for p in stamps if marks.get(names[p], Mark()).stamp != stamps[p]]
         self._unread_bytes = sum(stamps[path][1] for path in changed)
@@ -98,7 +99,7 @@ class _Poll:
             yield from self._read_file(path, names[path], stamps[path], former)
         for path, name in names.items():
             self._report_problem(path, marks[name], stamps[path])
-        self._position.files = {name: marks[name] for name in names.values()}
+        self.position.files = {name: marks[name] for name in names.values()}
         batch = self._flush()
         batch.watermark, batch.progress = self._watermark(), None
         yield batch
@@ -106,7 +107,7 @@ class _Poll:
     def _read_file(
         self, path: Path, name: str, stamp: Stamp, former: list[Mark]
     ) -> Iterator[Batch]:
-        marks = self._position.files
+        marks = self.position.files
         mark = marks[name] = replace(marks.get(name, Mark()), problem=None)
         try:
             with opened(path) as stream:
@@ -123,45 +124,43 @@ class _Poll:
         self, path: Path, stream: IO[bytes], mark: Mark, stamp: Stamp, former: list[Mark]
     ) -> Iterator[Batch]:
         known = continued(stream, [mark]) or continued(stream, former) or Mark()
-        quiet_until, interpreter = known.done, Interpreter(path, self._settings)
+        quiet_until = known.done
         # A file that was written anew may differ anywhere. Ids keep it from counting twice.
         is_rewritten = known is mark and mark.stamp and not _has_grown(mark.stamp, stamp)
         start = Mark() if is_rewritten else replace(known)
-        if start.has_derived_ids:
-            interpreter.occurrences = self._occurrences_before(start, path, stream)
+        was_counted = mark.has_derived_ids and (known is not mark or not start.done)
         mark.resume(start)
+        interpreter = self._interpreter(path, was_counted)
         for row in lines(stream, start.done, start.line):
             if row.problem and not row.data.endswith(b"\n"):
                 mark.problem = f"{row.problem} (line {row.line}, the last)"
                 break
             self._take(interpreter, row, quiet=row.end <= quiet_until)
             mark.advance(row)
-            mark.has_derived_ids = bool(interpreter.occurrences)
+            mark.has_derived_ids |= interpreter.has_derived_ids
             if self._is_full():
                 yield self._flush()
-        if mark.has_derived_ids:
-            self._occurrences[mark.done, mark.checksum] = interpreter.occurrences
-            if len(self._occurrences) > _FILES_REMEMBERED:
-                del self._occurrences[next(iter(self._occurrences))]
 
-    def _occurrences_before(self, mark: Mark, path: Path, stream: IO[bytes]) -> Counter[str]:
-        if counted := self._occurrences.pop((mark.done, mark.checksum), None):
-            return counted
-        interpreter = Interpreter(path, self._settings)
-        for row in takewhile(lambda row: row.end - row.size < mark.done, lines(stream)):
-            list(interpreter.read(row))
-        return interpreter.occurrences
+    def _interpreter(self, path: Path, was_counted: bool) -> Interpreter:
+        """For the rest of a file whose mark is set. `was_counted` if that is read a second time."""
+        if self.occurrences is None or was_counted:
+            self.occurrences = Counter()
+            for other, name in self._names.items():
+                if (mark := self.position.files.get(name)) and mark.has_derived_ids:
+                    with suppress(InputError, SourceError):
+                        _count(Interpreter(other, self._settings, self.occurrences), mark)
+        return Interpreter(path, self._settings, self.occurrences)
 
     def _read_whole(
         self, path: Path, stream: IO[bytes], layout: Layout, mark: Mark
     ) -> Iterator[Batch]:
         """These layouts can't be entered in the middle, so a changed file is read again."""
-        interpreter = Interpreter(path, self._settings)
-        quiet_until = 0 if mark.first_line else mark.done
+        quiet_until, was_counted = 0 if mark.first_line else mark.done, mark.has_derived_ids
         mark.resume(Mark(done=quiet_until))
+        interpreter = self._interpreter(path, was_counted)
         for number, row in enumerate(rows(stream, layout, path), 1):
             self._take(interpreter, row, quiet=number <= quiet_until)
-            mark.done = max(mark.done, number)
+            mark.done, mark.has_derived_ids = max(mark.done, number), interpreter.has_derived_ids
             if self._is_full():
                 yield self._flush()
 
@@ -189,7 +188,7 @@ class _Poll:
         return self._size >= BATCH_BYTES or self._rows >= _BATCH_ROWS
 
     def _flush(self) -> Batch:
-        batch, position = self._batch, self._position
+        batch, position = self._batch, self.position
         if batch.spans:
             ends = [(span.ended_at or span.started_at).timestamp() for span in batch.spans]
             position.latest_span = max(position.latest_span or 0, *ends)
@@ -202,12 +201,26 @@ class _Poll:
 
     def _watermark(self) -> datetime:
         """Trace time runs on from the latest span, so an old export's end gets its idle time."""
-        position, now = self._position, self._now.timestamp()
+        position, now = self.position, self._now.timestamp()
         if position.latest_span is None or position.arrived_at is None:
             return self._now
         return datetime.fromtimestamp(
             min(position.latest_span + now - position.arrived_at, now), UTC
         )
+
+
+def _count(interpreter: Interpreter, mark: Mark) -> None:
+    """Goes again through what has been read of a file, if that is still there."""
+    path = interpreter.path
+    with opened(path) as stream:
+        read: Iterable[Row] = ()
+        if mark.first_line:
+            if continued(stream, [mark]):
+                read = takewhile(lambda row: row.end - row.size < mark.done, lines(stream))
+        elif mark.stamp == _stamps(path).get(path) and (layout := layout_of(stream, path)):
+            read = rows(stream, layout, path)
+        for row in read:
+            list(interpreter.read(row))
 
 
 def _has_grown(before: Stamp, after: Stamp) -> bool:

@@ -22,7 +22,8 @@ from tracetwin_connectors.span import REPLAY_TAG
 def captured(path):
     with opened(path) as stream:
         found = rows(stream, layout_of(stream, path), path)
-        return [span for row in found for span in Interpreter(path, ReadingRules()).read(row)]
+        interpreter = Interpreter(path, ReadingRules(), Counter())
+        return [span for row in found for span in interpreter.read(row)]
 
 
 def booking(name="call-1", **fields):

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support import traffic
+from tracetwin_connectors import read_conversations
 from tracetwin_connectors.files import source as source_module
 from tracetwin_connectors.files.source import FileSettings
 from tracetwin_connectors.source import SourceError
@@ -27,9 +28,10 @@ class Follower:
 
     def __init__(self, path, **options):
         self.settings, self.cursor = FileSettings(type="file", path=path, **options), None
+        self.reader = self.settings.open()
 
-    def poll(self, final=False, now=None, batches=None):
-        reader = self.settings.open()
+    def poll(self, final=False, now=None, batches=None, restart=True):
+        reader = self.reader = self.settings.open() if restart else self.reader
         reader.final = final
         self.rejects, self.spans, ids = [], [], []
         for number, batch in enumerate(reader.read(self.cursor, now or datetime.now(UTC)), 1):
@@ -115,6 +117,29 @@ def test_any_pace_of_writing_and_stopping_reads_each_line_once(tmp_path, monkeyp
     append(path, data)
     assert found + follower.poll() == expected
     assert len(set(expected)) == 8
+
+
+@pytest.mark.parametrize("restarts", [True, False])
+def test_equal_conversations_in_several_files_count_as_they_do_in_a_check(tmp_path, restarts):
+    same = b'{"messages": [{"role": "user", "content": "Yes"}]}\n'
+    follower, found = Follower(tmp_path), set()
+    changes = [
+        lambda: append(tmp_path / "a.jsonl", line("1") + same),
+        lambda: append(tmp_path / "b.jsonl", line("2") + same),
+        lambda: append(tmp_path / "c.json", b"[\n" + same + b"]"),
+        lambda: [append(tmp_path / name, same) for name in ("b.jsonl", "a.jsonl")],
+        lambda: (tmp_path / "c.json").rename(tmp_path / "d.json"),
+        lambda: (tmp_path / "d.json").write_bytes(b"[\n" + same + b"," + same + b"]"),
+        lambda: [
+            (tmp_path / "a.jsonl").rename(tmp_path / "a.jsonl.1"),
+            append(tmp_path / "a.jsonl", line("3") + same),
+        ],
+        lambda: (tmp_path / "b.jsonl").write_bytes(line("4") + same * 3),
+    ]
+    for change in changes:
+        change()
+        found.update(follower.poll(restart=restarts))
+        assert found | {"2"} == {c.id for c in read_conversations(tmp_path)} | {"2"}
 
 
 def test_trace_time_runs_on_from_the_last_span_of_an_old_export(follower, tmp_path):
