@@ -28,8 +28,8 @@ class Scores(Struct, kw_only=True):
     at: datetime
     """When it began. Langfuse replaces a score only within its day."""
     environment: str | None
-    passed: dict[str, bool]
-    """By the name of the check."""
+    passed: dict[str, bool | None]
+    """By the name of the check. None takes back a score that may have been written."""
     link: str
 
 

@@ -17,6 +17,7 @@ from tracetwin_connectors.polling.settings import VendorSettings
 from tracetwin_connectors.source import RequestBudget, SourceError
 from tracetwin_connectors.writer import Example, Scores
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.verdict import Report
 
 _NEVER_ACCEPTED = (400, 413, 422)
 
@@ -24,19 +25,34 @@ _NEVER_ACCEPTED = (400, 413, 422)
 def queue(
     session: Session, config: Config, source: SourceConfig, judged: Sequence[Judged], now: datetime
 ) -> None:
-    """Call it once the cases have been kept. Messages hold only ids, so erasure reaches all."""
+    """Call it once the cases have been kept. Messages hold no text, so erasure reaches all."""
     vendor = source.connector
     if not isinstance(vendor, VendorSettings):
         return
     ids = [item.id for item in judged]
     if vendor.write_back.scores:
-        for at in range(0, len(ids), vendor.SCORED_AT_ONCE):
-            payload = {"conversations": ids[at : at + vendor.SCORED_AT_ONCE]}
+        for at in range(0, len(judged), vendor.SCORED_AT_ONCE):
+            some = judged[at : at + vendor.SCORED_AT_ONCE]
+            payload = {"conversations": [[item.id, _scored_before(item)] for item in some]}
             enqueue(session, f"scores:{source.name}", payload, now)
     if vendor.write_back.dataset:
         kept = col(CaseRow.conversation_id).in_(ids), col(CaseRow.retired_at).is_(None)
         for case_id in session.exec(select(CaseRow.id).where(*kept).order_by(col(CaseRow.id))):
             enqueue(session, f"dataset:{source.name}", {"case": case_id}, now)
+
+
+def _scored(report: Report) -> dict[str, bool]:
+    return {
+        verdict.check: verdict.outcome == "pass"
+        for verdict in report.verdicts
+        if verdict.outcome in ("pass", "fail") and not verdict.shadow
+    }
+
+
+def _scored_before(judged: Judged) -> list[str]:
+    """The checks that had a score, and have none now."""
+    former = _scored(judged.former) if judged.former else {}
+    return sorted(former.keys() - _scored(judged.report).keys())
 
 
 def channels(config: Config, database: Database, budget: RequestBudget) -> dict[str, Channel]:
@@ -67,7 +83,7 @@ class _VendorChannel:
         try:
             with closing(self.vendor.open_writer(self.budget)) as writer:
                 if wanted.scores and "conversations" in payload:
-                    writer.write_scores(self._scores(payload["conversations"]))
+                    writer.write_scores(self._scores(dict(payload["conversations"])))
                 elif wanted.dataset and (example := self._example(payload.get("case", 0))):
                     writer.write_example(wanted.dataset, example)
         except SourceError as error:
@@ -76,17 +92,13 @@ class _VendorChannel:
                 str(error), retry_after=error.retry_after, permanent=is_final
             ) from None
 
-    def _scores(self, ids: list[int]) -> list[Scores]:
+    def _scores(self, scored_before: dict[int, list[str]]) -> list[Scores]:
         with self.database.read() as session:
-            stored = load(session, ids)
+            stored = load(session, list(scored_before))
         found = []
         for judged in stored:
             conversation = judged.conversation
-            passed = {
-                verdict.check: verdict.outcome == "pass"
-                for verdict in judged.report.verdicts
-                if verdict.outcome in ("pass", "fail") and not verdict.shadow
-            }
+            passed = dict.fromkeys(scored_before[judged.id]) | _scored(judged.report)
             if passed and conversation.trace_ids:
                 scores = Scores(
                     # The vendor knows nothing of sessions that an attribute of the user's names.

@@ -76,6 +76,19 @@ def test_a_changed_verdict_replaces_its_score_and_a_case_leaves_pseudonymised(tm
     assert spans[0].trace_id not in json.dumps(examples(server))
 
 
+def test_a_score_goes_when_its_verdict_becomes_a_skip(tmp_path, server):
+    configure(tmp_path, server, write_back={"scores": True})
+    check = {"name": "short", "type": "MaxTurns", "max": 1, "when": "turns < 2"}
+    (tmp_path / "suite.yaml").write_text(json.dumps({"checks": [check]}))
+    config = load_config(tmp_path / "tracetwin.yaml")
+    spans = trace_all([call("a", 2)], datetime.now(UTC) - timedelta(minutes=5))
+    for turn, expected in ((spans[:4], [1]), (spans[4:], [])):
+        for span in turn:
+            server.add_span(span, span.end)
+        assert run_once(config)[1] == {}
+        assert [value for _, value in scores(server) if value is not None] == expected
+
+
 def test_writes_wait_out_an_outage(tmp_path, server):
     def outage(request):
         if is_write(request):

@@ -5,6 +5,7 @@ from typing import Any
 import httpx
 import msgspec
 
+from tracetwin_connectors.http import HttpError
 from tracetwin_connectors.polling.pages import decode
 from tracetwin_connectors.polling.reader import chunks
 from tracetwin_connectors.writer import Example, Scores, Writer, stable_id
@@ -24,11 +25,24 @@ class _Receipt(msgspec.Struct):
 class LangfuseWriter(Writer):
     def write_scores(self, conversations: Sequence[Scores]) -> None:
         # Every release takes this route, and it doesn't count against the limit on reading.
-        events = [_event(scores, check) for scores in conversations for check in scores.passed]
+        events = []
+        for scores in conversations:
+            for check, passed in scores.passed.items():
+                if passed is None:
+                    self._delete_score(_score_id(scores, check))
+                else:
+                    events.append(_event(scores, check, passed))
         for batch in chunks(events, _EVENTS_A_REQUEST):
             answer = self.api.send("POST", _INGESTION, paced=False, json={"batch": batch})
             if errors := decode(answer, _Receipt, self.api.vendor).errors:
                 raise self.api.refusal(max(e.status for e in errors), f"POST {_INGESTION}", {})
+
+    def _delete_score(self, score_id: str) -> None:
+        try:
+            self.api.send("DELETE", f"/api/public/scores/{score_id}")
+        except HttpError as error:
+            if error.status != 404:
+                raise
 
     def write_example(self, dataset: str, example: Example) -> None:
         from langfuse.api import LangfuseAPI
@@ -61,7 +75,11 @@ class LangfuseWriter(Writer):
             raise self.api.unreachable(error) from None
 
 
-def _event(scores: Scores, check: str) -> dict[str, Any]:
+def _score_id(scores: Scores, check: str) -> str:
+    return stable_id(scores.session_id or scores.trace_id, check)
+
+
+def _event(scores: Scores, check: str, passed: bool) -> dict[str, Any]:
     target = {"sessionId": scores.session_id} if scores.session_id else {"traceId": scores.trace_id}
     return {
         # Langfuse drops an event whose id it has seen, and a verdict can change back.
@@ -69,11 +87,11 @@ def _event(scores: Scores, check: str) -> dict[str, Any]:
         "type": "score-create",
         "timestamp": scores.at.isoformat(),
         "body": {
-            "id": stable_id(*target.values(), check),
+            "id": _score_id(scores, check),
             **target,
             "name": check,
             "dataType": "BOOLEAN",
-            "value": int(scores.passed[check]),
+            "value": int(passed),
             "comment": scores.link,
             "environment": scores.environment or "default",
         },

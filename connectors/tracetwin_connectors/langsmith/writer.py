@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property
+from typing import Any
 
 from tracetwin_connectors.http import Api, HttpError
 from tracetwin_connectors.langsmith.projects import find_project
@@ -21,7 +22,7 @@ class LangSmithWriter(Writer):
         # The only batch route extends the traces' retention, at ten times their price.
         for scores in conversations:
             for check, passed in scores.passed.items():
-                self._write_feedback(scores, check, int(passed))
+                self._write_feedback(scores, check, None if passed is None else int(passed))
 
     def write_example(self, dataset: str, example: Example) -> None:
         from langsmith import Client
@@ -62,7 +63,7 @@ class LangSmithWriter(Writer):
     def _project_id(self) -> str:
         return find_project(self.api, self.settings.project).id
 
-    def _write_feedback(self, scores: Scores, check: str, score: int) -> None:
+    def _write_feedback(self, scores: Scores, check: str, score: int | None) -> None:
         feedback_id = stable_id(self._project_id, scores.session_id or scores.trace_id, check)
         feedback = {
             "id": feedback_id,
@@ -75,10 +76,16 @@ class LangSmithWriter(Writer):
             "feedback_source": {"type": "api"},
             "extend_trace_retention": False,
         }
+        # A score is blanked in place, as deleted feedback is known to come back.
+        if score is None or self._send("POST", "/api/v1/feedback", feedback) == 409:
+            self._send("PATCH", f"/api/v1/feedback/{feedback_id}", {"score": score})
+
+    def _send(self, method: str, path: str, body: dict[str, Any]) -> int | None:
+        """The status, if it says that the feedback exists or that its target is gone."""
         try:
-            self.api.send("POST", "/api/v1/feedback", json=feedback)
+            self.api.send(method, path, json=body)
         except HttpError as error:
-            if error.status == 409:
-                self.api.send("PATCH", f"/api/v1/feedback/{feedback_id}", json={"score": score})
-            elif error.status != 404:  # The run was readable, so it has been deleted since.
+            if error.status not in (404, 409):
                 raise
+            return error.status
+        return None

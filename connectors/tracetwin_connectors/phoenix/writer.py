@@ -5,6 +5,12 @@ import httpx
 from tracetwin_connectors.http import Api, HttpError
 from tracetwin_connectors.writer import Example, Scores, Writer
 
+_RESULTS = {
+    True: {"label": "pass", "score": 1},
+    False: {"label": "fail", "score": 0},
+    None: {"label": "skip"},
+}
+
 
 class PhoenixWriter(Writer):
     def __init__(self, api: Api, project: str) -> None:
@@ -49,7 +55,7 @@ class PhoenixWriter(Writer):
                 "name": "note check" if check == "note" else check,  # Phoenix reserves that name.
                 "annotator_kind": "CODE",
                 "identifier": self.identifier,
-                "result": {"label": "pass" if passed else "fail", "score": int(passed)},
+                "result": _RESULTS[passed],
                 "metadata": {"tracetwin": scores.link},
             }
             for scores in conversations
