@@ -19,6 +19,8 @@ BURST_SECONDS = 15
 MAX_RESPONSE_BYTES = 48 << 20
 MAX_REQUEST_SECONDS = 120
 RETRY_PAUSES = (0.5, 2.0)
+NOT_UNDERSTOOD = (400, 422, 501)
+"""How servers refuse a filter that they don't have."""
 _RATE_LIMIT_PAUSES = (5, 15, 40)
 """After a 429 that doesn't say how long to wait. Together they outlast a limit by the minute."""
 _LONGEST_WAIT_IN_A_POLL = 90
@@ -109,7 +111,7 @@ class Api:
                     self.budget.pause(self.account, pause)
                     if fallback is None or pause > _LONGEST_WAIT_IN_A_POLL:
                         raise
-                elif error.status >= 500 and not error.retry_after:
+                elif error.status >= 500 and error.status != 501 and not error.retry_after:
                     if (delay := next(pauses, None)) is None:
                         raise
                     time.sleep(delay)
@@ -149,7 +151,7 @@ class Api:
             self.server_time = _http_date(response.headers.get("Date", ""))
             if not response.is_success:
                 error = self.refusal(response.status_code, request, response.headers)
-                if error.status in (413, 422, 504):
+                if error.status in (413, 414, 422, 431, 504):
                     raise TooHeavyError(str(error), error.status)
                 raise error
             for chunk in response.iter_bytes():

@@ -22,9 +22,10 @@ from tests.support.traffic import (
     post_to_phoenix,
     trace_all,
 )
-from tracetwin_connectors import conversation_from_messages, http, read_conversations
+from tracetwin_connectors import assemble, conversation_from_messages, http, read_conversations
 from tracetwin_connectors.phoenix import history
-from tracetwin_connectors.phoenix.project import row_number
+from tracetwin_connectors.phoenix.lean import OUTLINE_COLUMNS, Outline, fetch
+from tracetwin_connectors.phoenix.project import Listing, row_number
 from tracetwin_connectors.phoenix.reader import COMMIT_DELAY
 from tracetwin_connectors.source import SourceError
 from tracetwin_connectors.writer import Example, Scores
@@ -174,6 +175,24 @@ def test_asking_for_less_changes_nothing(reading, phoenix_url, project, damage, 
     assert {(s.id, s.error) for s in reading.spans} == {(s.id, s.error) for s in whole.spans}
 
 
+@pytest.mark.parametrize("copy", [lambda last: last["content"], lambda last: json.dumps([last])])
+def test_first_turns_do_not_pass_a_partial_copy_as_whole(reading, phoenix_url, project, copy):
+    records = [call(f"{project}-long", 3), call(f"{project}-short", 1)]
+    for record in records:
+        del record["messages"][0]  # The system prompt.
+    rows = [phoenix_row(span) for span in trace_all(records, spacing=HOUR, salt=project)]
+    rows = [row for row in rows if row["span_kind"] == "LLM"][:-1]
+    for row in rows:
+        attributes = row["attributes"]
+        attributes["input.value"] = copy(json.loads(attributes["input.value"])["messages"][-1])
+    post_to_phoenix(phoenix_url, project, rows)
+    source = reading.reader.project
+    outline = source.select(OUTLINE_COLUMNS, Listing[Outline])[0].data
+    outline.sort(key=lambda span: span.started_at)
+    spans, _ = source.to_spans(fetch(source, outline, reading.settings))
+    assert said(assemble(spans)[0]) == said(conversation_from_messages(records[0]))
+
+
 def test_a_row_that_commits_out_of_order_is_found(reading, load):
     reading.poll()
     expected = load("a", "b")
@@ -212,10 +231,19 @@ def test_a_reused_row_number_is_read(reading, load, phoenix_url, polls_before):
 
 
 def test_a_backlog_in_phoenix_holds_the_watermark_back(reading, load):
+    first_poll = datetime.now(UTC)
     reading.poll()
     load("late", start=datetime.now(UTC) - 300 * SECOND)
     reading.poll()
-    assert reading.watermark < max(span.ended_at for span in reading.spans) + 60 * SECOND
+    newest = max(span.ended_at for span in reading.spans)
+    assert reading.watermark <= newest + (datetime.now(UTC) - first_poll)
+
+
+def test_backdated_calls_wait_no_longer_than_the_newest_of_them(reading, load):
+    reading.poll()
+    load(*range(5), turns=1, start=datetime.now(UTC) - 900 * SECOND, spacing=180 * SECOND)
+    reading.poll()
+    assert reading.watermark >= max(span.ended_at for span in reading.spans)
 
 
 @pytest.mark.parametrize("attribute", [None, "session.id"])
@@ -268,7 +296,7 @@ def test_scores_and_examples_are_written_once(reading, load, phoenix_url, projec
     reading.poll()
     trace_id = reading.spans[0].trace_id
     writer = reading.settings.open_writer()
-    for passed in (True, False):
+    for passed in (True, False, None):
         common = {
             "at": datetime.now(UTC),
             "environment": None,
@@ -281,6 +309,7 @@ def test_scores_and_examples_are_written_once(reading, load, phoenix_url, projec
 
     for kind, target in (("session", name), ("trace", trace_id)):
         path = f"{phoenix_url}/v1/projects/{project}/{kind}_annotations?{kind}_ids={target}"
-        assert [a["result"]["label"] for a in httpx.get(path).json()["data"]] == ["fail"]
+        results = [annotation["result"] for annotation in httpx.get(path).json()["data"]]
+        assert [(result["label"], result["score"]) for result in results] == [("skip", None)]
     (dataset,) = httpx.get(f"{phoenix_url}/v1/datasets?name={project}").json()["data"]
     assert dataset["example_count"] == 1

@@ -29,7 +29,7 @@ LANGFUSE_APP = """
 import sys
 from langfuse import Langfuse, observe, propagate_attributes
 
-client = Langfuse(public_key="pk-claims", secret_key=sys.argv[2], base_url=sys.argv[1])
+client = Langfuse(public_key="pk-claims", secret_key=sys.argv[2], base_url=sys.argv[1], timeout=120)
 
 @observe(as_type="tool")
 def lookup_policy(number):

@@ -15,6 +15,7 @@ from tests.support.reading import SERVERS, Clock, Reading, said
 from tests.support.traffic import SECOND, call, langfuse_row, langsmith_row, trace, trace_all
 from tests.support.vendor_server import RefusalError
 from tracetwin_connectors import conversation_from_messages, http
+from tracetwin_connectors.langfuse.feed import ObservationsFeed
 from tracetwin_connectors.source import SourceError
 
 MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
@@ -148,7 +149,7 @@ def test_a_vendors_backlog_of_hours_loses_nothing(kind):
         reading.poll()
         poll_for(reading, 7 * 60, every=15)
         assert_holds(reading, records)
-        assert len(json.dumps(reading.cursor)) < 1000
+        assert len(json.dumps(reading.cursor)) < 2000
 
 
 def test_a_pending_row_holds_nothing_up_and_is_read_again_when_it_finishes(server):
@@ -167,19 +168,59 @@ def test_a_pending_row_holds_nothing_up_and_is_read_again_when_it_finishes(serve
     assert_holds(reading, [call("slow")])
 
 
-@pytest.mark.parametrize("end_filter", ["refused", "ignored"])
-def test_long_roots_are_found_where_the_filter_by_end_does_not_work(end_filter):
-    with LangSmithServer(end_filter=end_filter) as server:
-        server.clock = Clock()
-        server.add([call("history")], server.clock() - 5 * HOUR)
-        reading = reading_of(server)
+@pytest.mark.parametrize(
+    ("kind", "unsure"),
+    [("langfuse", unsure) for unsure in ("ignored", 400)]
+    + [("langsmith", unsure) for unsure in ("ignored", 400, 422, 501)],
+)
+def test_nothing_depends_on_a_filter_that_a_server_may_lack(kind, unsure):
+    with SERVERS[kind]() as server:
+        server.clock, server.unsure = Clock(), unsure
+        begin = server.clock() - 5 * HOUR
+        server.add([call(f"before{n}") for n in range(20)], begin - 2 * HOUR, 5 * MINUTE)
+        server.add([call("across", 6)], begin - 20 * SECOND)
+        reading = reading_of(server, since=begin)
         reading.poll()
+        assert payloads(server) < 250
         spans = trace(call("long", 1), server.clock())
         spans[-1].end += 40 * MINUTE
         for span in spans:
-            server.add_span(span, span.end)
+            server.add_span(span, span.end + 7 * MINUTE * (span is spans[0]))
         poll_for(reading, 45, every=5)
-        assert_holds(reading, [call("history"), call("long", 1)])
+        assert_holds(reading, [call("across", 6), call("long", 1)])
+
+
+@pytest.mark.parametrize("kind", ["langfuse", "langsmith", "langsmith 0.15"])
+def test_spans_that_are_hours_late_are_found_behind_newer_traffic(kind, monkeypatch):
+    monkeypatch.setattr(ObservationsFeed, "PAGE_SIZE", 10)  # So that a sweep takes many steps.
+    with SERVERS[kind]() as server:
+        server.clock = Clock()
+        records = [call(f"c{n}") for n in range(36)]
+        spans = trace_all(records, server.clock() - 9 * HOUR, 20 * MINUTE)
+        late = dict.fromkeys([spans[3].id, spans[7].id, spans[100].id], 10 * HOUR)
+        late |= {span.id: HOUR for span in spans[216:224]}
+        for span in spans:
+            server.add_span(span, span.end + late.get(span.id, SECOND))
+        reading = reading_of(server)
+        reading.poll()
+        poll_for(reading, 10 * 60, every=15)
+        assert_holds(reading, records)
+        assert payloads(server) < 1.2 * len(spans)
+        assert server.clock() - reading.watermark < MINUTE
+
+
+@pytest.mark.parametrize("kind", ["langfuse", "langsmith"])
+def test_an_import_does_not_pass_for_a_late_sender(kind):
+    with SERVERS[kind]() as server:
+        server.clock = Clock()
+        reading = reading_of(server)
+        reading.poll()
+        records = [call(f"c{n}", 1) for n in range(30)]
+        for span in trace_all(records, server.clock() - HOUR, 2 * MINUTE):
+            server.add_span(span, server.clock() + SECOND)
+        poll_for(reading, 1)
+        assert_holds(reading, records)
+        assert server.clock() - reading.watermark < MINUTE
 
 
 @pytest.mark.parametrize("jump", [timedelta(days=400), -timedelta(days=400)])
@@ -288,7 +329,7 @@ def test_whatever_goes_wrong_the_conversations_are_those_of_a_clean_run(kind, se
     with SERVERS[kind]() as server:
         server.clock = clock
         for span in spans:
-            arrival = span.end + chance.choice([0, 3, 40, chance.uniform(0, 900)]) * SECOND
+            arrival = span.end + chance.choice([0, 3, 40, chance.uniform(0, 900), 2000]) * SECOND
             pending_from = span.start if chance.random() < 0.2 else None
             server.add_span(span, arrival, pending_from=pending_from)
             if chance.random() < 0.1:
@@ -309,7 +350,7 @@ def test_whatever_goes_wrong_the_conversations_are_those_of_a_clean_run(kind, se
                 reading.restart()
             clock.advance(seconds=chance.choice([30, 60, 60, 200, 1200]))
         server.fault = lambda _: None
-        reading.poll()
+        poll_for(reading, 40, every=10)
 
         clean = reading_of(server)
         clean.poll()

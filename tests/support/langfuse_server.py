@@ -107,6 +107,9 @@ class LangfuseServer(VendorServer):
                 return b""
             case "POST", ["ingestion"]:
                 return self._ingest_scores(request.json()["batch"])
+            case "DELETE", ["scores", score_id]:
+                self.scores = {key: s for key, s in self.scores.items() if key[0] != score_id}
+                return 202, {}
             case "POST", ["v2", "datasets"]:
                 self.datasets.add(name := request.json()["name"])
                 return {"id": name, "name": name, "projectId": project, **self._stamps()}
@@ -139,6 +142,7 @@ class LangfuseServer(VendorServer):
             for column in ("traceId", "sessionId", "type")
             if column in query
         ]
+        conditions = [c for c in conditions if c["column"] == "traceId" or self.heeds_unsure()]
         window = (moment(query.get("fromStartTime")), moment(query.get("toStartTime")))
         token = query.get("cursor")
         found = self.observations[project].newest_first(self.clock(), *window, decode_key(token))

@@ -29,11 +29,9 @@ def project_id(name):
 
 
 class LangSmithServer(VendorServer):
-    """Whether v2 filters by end time is undocumented: `end_filter` works, is refused or ignored."""
-
-    def __init__(self, version="0.19.0", end_filter="works"):
+    def __init__(self, version="0.19.0"):
         super().__init__()
-        self.version, self.end_filter = version, end_filter
+        self.version = version
         self.projects = {"claims": project_id("claims")}
         self.runs, self._latest = defaultdict(Table), {}
         self.feedback, self.datasets, self.examples = {}, {}, {}
@@ -91,7 +89,7 @@ class LangSmithServer(VendorServer):
                 return 202, {}
             case "POST", ["feedback"]:
                 return self._create_feedback(request.json())
-            case "PATCH", ["feedback", feedback_id]:
+            case "PATCH", ["feedback", feedback_id] if feedback_id in self.feedback:
                 self.feedback[feedback_id] |= request.json()
                 return {}
             case "GET", ["datasets"]:
@@ -157,11 +155,10 @@ class LangSmithServer(VendorServer):
         if body.get("is_root"):
             tests.append(lambda run: run["trace_id"] == run["id"])
         for comparison, column, text in _TIME_CONDITION.findall(body.get("filter") or ""):
-            if column == "end_time" and self.end_filter == "refused":
-                raise RefusalError(400)
-            if column == "start_time" or self.end_filter == "works":
+            if column == "start_time" or self.heeds_unsure():
                 tests.append(_time_test(column, comparison == "lt", moment(text)))
-        if match := _THREAD_CONDITION.fullmatch(body.get("trace_filter") or ""):
+        match = _THREAD_CONDITION.fullmatch(body.get("trace_filter") or "")
+        if match and self.heeds_unsure():
             keys, values = map(json.loads, match.groups())
             tests.append(lambda run: any(self._root_metadata(run).get(k) in values for k in keys))
         return self.take_page((s for s in found if all(t(s.row) for t in tests)), size, token)

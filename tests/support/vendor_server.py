@@ -91,6 +91,9 @@ class VendorServer:
         """Called first with each request. It may raise `RefusalError`, or add rows."""
         self.page_cap = lambda size: size
         """How many rows a page of that size really gets, which may be none."""
+        self.unsure = "work"
+        """Filters that the vendor's documents leave in doubt: they work, are ignored, or get
+        this status."""
         self.requests = []
         self.lock = threading.RLock()
 
@@ -104,6 +107,11 @@ class VendorServer:
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
+
+    def heeds_unsure(self):
+        if isinstance(self.unsure, int):
+            raise RefusalError(self.unsure)
+        return self.unsure == "work"
 
     def take_page(self, stored_rows, size, token):
         """Keyset paging, newest first: some rows, and the next token if there may be more."""
@@ -155,7 +163,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(answer)
 
-    do_GET = do_POST = do_PATCH = handle_any  # noqa: N815
+    do_GET = do_POST = do_PATCH = do_DELETE = handle_any  # noqa: N815
 
     def log_message(self, *_):
         pass

@@ -1,6 +1,7 @@
 """Observations from Langfuse's cloud, and from its servers of version 4 and later."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
@@ -9,7 +10,7 @@ from msgspec import Struct, field
 
 from tracetwin_connectors.dialects.payloads import FACTS
 from tracetwin_connectors.formats.langfuse import to_span
-from tracetwin_connectors.http import Api
+from tracetwin_connectors.http import Api, HttpError
 from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
 from tracetwin_connectors.polling.pages import Row, decode
 from tracetwin_connectors.rules import ReadingRules
@@ -49,6 +50,8 @@ class ObservationsFeed(Feed):
     NAME = "v2"
     PAGE_SIZE = 1000
     MARK = Observation
+    _filters_by_id = True
+    """Only the filter by trace is documented, which brings a row's neighbours too."""
 
     def __init__(self, api: Api, rules: ReadingRules) -> None:
         self.api, self._session_attribute = api, rules.session_attribute
@@ -56,18 +59,29 @@ class ObservationsFeed(Feed):
             self.sessions_a_request = 1  # A filter on metadata takes one value.
 
     def page(self, query: Query, size: int, token: str | None) -> Page:
+        try:
+            return self._page(query, size, token)
+        except HttpError as error:
+            if not (error.status == 400 and query.rows and self._filters_by_id and not token):
+                raise
+        self._filters_by_id = False
+        return self._page(query, size, token)
+
+    def _page(self, query: Query, size: int, token: str | None) -> Page:
         conditions = []
         if query.ended_after:
             conditions.append(
                 _condition("datetime", "endTime", ">=", query.ended_after.isoformat())
             )
-        if query.ids:
-            conditions.append(_condition("stringOptions", "id", "any of", query.ids))
+        if query.rows and self._filters_by_id:
+            conditions.append(_any_of("id", (mark.id for mark in query.rows)))
+        elif query.rows:
+            conditions.append(_any_of("traceId", (mark.trace_id or "" for mark in query.rows)))
         if query.sessions and self._session_attribute:
             key = {"key": self._session_attribute.removeprefix("metadata.")}
             conditions.append(_condition("stringObject", "metadata", "=", *query.sessions) | key)
         elif query.sessions:
-            conditions.append(_condition("stringOptions", "sessionId", "any of", query.sessions))
+            conditions.append(_any_of("sessionId", query.sessions))
         body = self.api.get(
             "/api/public/v2/observations",
             fromStartTime=query.start.isoformat(),
@@ -87,6 +101,10 @@ class ObservationsFeed(Feed):
 
 def _condition(type: str, column: str, operator: str, value: Any) -> dict[str, Any]:
     return {"type": type, "column": column, "operator": operator, "value": value}
+
+
+def _any_of(column: str, values: Iterable[str]) -> dict[str, Any]:
+    return _condition("stringOptions", column, "any of", sorted(set(values)))
 
 
 def _escaped(name: object) -> str:

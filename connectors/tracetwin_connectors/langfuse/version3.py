@@ -119,6 +119,7 @@ class CountingScan(Scan[Version3Feed]):
         for rows in self.feed.pages_of(_TRACES, Query(min(young, cursor.head), cursor.head)):
             yield self.batch(cursor, rows)
         cursor.listed_at, cursor.ledger.closed = now, max(cursor.ledger.closed, now - self.OPEN_FOR)
+        cursor.ledger.kept_from = cursor.ledger.closed
         first = slice_of(cursor.ledger.closed)
         cursor.ledger.sums = {n: count for n, count in cursor.ledger.sums.items() if n >= first}
 

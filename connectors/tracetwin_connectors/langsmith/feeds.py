@@ -81,7 +81,7 @@ class Version2Feed(_RunsFeed):
             selects=[
                 f.upper() for f in (*_TIMES, "inserted_at", *(() if query.light else content))
             ],
-            ids=query.ids,
+            ids=[mark.id for mark in query.rows],
             page_size=size,
             cursor=token,
         )
@@ -108,7 +108,7 @@ class Version1Feed(_RunsFeed):
             session=[self.project.id],
             start_time=query.start.isoformat(),
             select=_TIMES if query.light else (*_TIMES, *_CONTENT, "parent_run_id"),
-            id=query.ids,
+            id=[mark.id for mark in query.rows],
             limit=size,
             cursor=token,
         )

@@ -1,10 +1,11 @@
 """Fetches spans without what costs Phoenix the most: a model span's history, key by key.
 
 Most instrumentation records that history twice, and the other copy is cheap to select. Whether
-it is enough is tried on a whole span of each name, in every piece that is fetched.
+it is enough is tried on a whole span of each name that has a history, in every piece.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
@@ -17,8 +18,10 @@ from tracetwin_connectors.phoenix.project import TICK, Listing, Project
 from tracetwin_connectors.polling.pages import Row
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.values import pick
+from tracetwin_evaluators.conversation import Conversation
 
 _HISTORY = "llm.input_messages"
+_CANDIDATES = 3
 _FIELDS = ("trace_id", "parent_id", "name", "start_time", "end_time", "status_code")
 _OPTIONAL = (
     *("input", "output", "session", "user", "tag", "metadata", "agent", "graph", "gen_ai"),
@@ -53,10 +56,14 @@ def fetch(project: Project, piece: Sequence[Outline], rules: ReadingRules) -> li
         "end_time": (piece[-1].started_at + TICK).isoformat(),
         "limit": len(piece),
     }
-    # The last span of a name is the likeliest to have a history.
-    trials = {span.name: span.span_id for span in piece if span.kind == "LLM"}
-    rows, length = project.by_span_id(list(trials.values()))
-    models = {row["name"]: row for row in rows if _needs_no_history(project, row)}
+    by_name = defaultdict(list)
+    for span in piece:
+        if span.kind == "LLM":
+            by_name[span.name].append(span.span_id)
+    # The last spans of a name are the likeliest to have a history.
+    rows, length = project.by_span_id([id for ids in by_name.values() for id in ids[-_CANDIDATES:]])
+    trials = {row["name"]: row for row in sorted(rows, key=lambda row: len(row["attributes"]))}
+    models = {name: row for name, row in trials.items() if _needs_no_history(project, row)}
     if models:
         shapes = {name: _shape(row["attributes"]) for name, row in models.items()}
         lean, size = _select(project, _roots(models.values(), rules), bounds)
@@ -83,7 +90,14 @@ def _needs_no_history(project: Project, row: Row) -> bool:
     attributes = {k: v for k, v in row["attributes"].items() if not k.startswith(_HISTORY)}
     lean = row | {"attributes": attributes, "events": []}
     expected, found = (assemble(project.to_spans([version])[0]) for version in (row, lean))
-    return bool(expected) and expected == found
+    # Of a first turn, a copy that holds only the latest message would pass for the whole.
+    is_telling = any(map(_has_a_past, expected))
+    return is_telling and expected == found
+
+
+def _has_a_past(conversation: Conversation) -> bool:
+    """Whether the agent had spoken or acted before the span. Such steps have no time."""
+    return any(step.started_at is None for step in conversation.steps)
 
 
 def _roots(models: Iterable[Row], rules: ReadingRules) -> list[str]:

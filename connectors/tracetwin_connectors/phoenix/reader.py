@@ -20,6 +20,7 @@ from tracetwin_connectors.phoenix.project import (
     row_number,
 )
 from tracetwin_connectors.phoenix.settings import PhoenixSettings
+from tracetwin_connectors.polling.lag import LATEST
 from tracetwin_connectors.polling.pages import Row
 from tracetwin_connectors.polling.reader import Cursor, VendorReader, chunks
 from tracetwin_connectors.settings import EPOCH
@@ -55,6 +56,10 @@ class PhoenixCursor(Cursor, kw_only=True):
     """Rows with their span ids, sparser with age. SQLite gives a deleted row's number out again."""
     gaps: list[Gap] = msgspec.field(default_factory=list)
     polled_at: datetime
+    newest: datetime = EPOCH
+    """The latest end of a span that has been read."""
+    delay: timedelta = timedelta(0)
+    """How late that span was. Rows come in order of arrival, so the next will be as late."""
 
 
 class _Trace(Struct):
@@ -82,7 +87,7 @@ class PhoenixReader(VendorReader[PhoenixSettings]):
         yield from self._read_gaps(position, now)
         yield from self._tail(position, now)
         position.polled_at = now
-        yield Batch(cursor=position.dump(), watermark=now - position.lag.usual)
+        yield Batch(cursor=position.dump(), watermark=now if self.final else now - position.delay)
 
     def describe(self) -> str:
         self.project.find()
@@ -99,7 +104,6 @@ class PhoenixReader(VendorReader[PhoenixSettings]):
             _advance(cursor, newest)
             cursor.gaps = [Gap(max(1, cursor.mark - _ROWS_IN_DOUBT_AT_START), cursor.mark, now)]
             cursor.history = self._history(cursor.begin)
-            cursor.lag.assume_punctual()
 
     def _history(self, start: datetime) -> History | None:
         oldest, newest = self._edge("asc", start), self._edge("desc", start)
@@ -136,7 +140,7 @@ class PhoenixReader(VendorReader[PhoenixSettings]):
             batch.watermark = min(reached, now)
             batch.progress = (reached - history.start) / (history.end - history.start)
             yield batch
-        cursor.history = None
+        cursor.history, cursor.newest = None, min(history.end, now)
 
     def _read_gaps(self, cursor: PhoenixCursor, now: datetime) -> Iterator[Batch]:
         for gap in [gap for gap in cursor.gaps if abs(now - gap.seen_at) >= COMMIT_DELAY]:
@@ -161,12 +165,14 @@ class PhoenixReader(VendorReader[PhoenixSettings]):
             _advance(cursor, page.data[-1])
             spans, rejects = self.project.to_spans(page.data)
             ends = [span.ended_at or span.started_at for span in spans]
-            for end in ends:
-                # They were not there at the last poll, so they are at least this late.
-                cursor.lag.add(end, min(now, max(end, cursor.polled_at)))
+            if ends and (newest := min(max(ends), now)) > cursor.newest:
+                # It was not there at the last poll, so it is at least this late.
+                delay = min(cursor.polled_at, now) - newest
+                is_late = timedelta(0) < delay <= LATEST
+                cursor.newest, cursor.delay = newest, delay if is_late else timedelta(0)
             batch = Batch(cursor=cursor.dump(), spans=spans, rejects=rejects)
             if page.next_cursor and ends:
-                batch.watermark = min(median_low(ends), now) - cursor.lag.usual
+                batch.watermark = min(median_low(ends), now - cursor.delay)
             yield batch
 
     def _batch(self, cursor: PhoenixCursor, rows: list[Row]) -> Batch:

@@ -21,7 +21,8 @@ class Query(Struct, frozen=True):
     light: bool = False
     """Only what a `Mark` needs: no payload."""
     ended_after: datetime | None = None
-    ids: Sequence[str] = ()
+    rows: Sequence["Mark"] = ()
+    """Only these are wanted, though a server may send others too."""
     sessions: Sequence[str] = ()
 
 

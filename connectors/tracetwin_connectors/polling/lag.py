@@ -9,6 +9,7 @@ from msgspec import Struct
 LATEST = timedelta(minutes=16)
 """Langfuse documents delays of up to 15 minutes. Anything much later is an import."""
 _STEP_SECONDS = 10
+_IMPORTED = LATEST.seconds // _STEP_SECONDS + 1
 _MINUTES_KEPT = 9
 _SHARE = 0.9
 
@@ -16,7 +17,8 @@ _SHARE = 0.9
 class Lag(Struct):
     """The delay that nine spans in ten kept to, in the median of the last minutes with traffic.
 
-    So a sender that is always late holds the watermark back, and a straggler does not.
+    So a sender that is always late holds the watermark back. A straggler does not, nor does an
+    import, of which only the end looks like a delay.
     """
 
     minutes: dict[int, dict[int, int]] = {}
@@ -24,11 +26,9 @@ class Lag(Struct):
 
     def add(self, ended_at: datetime, arrived_at: datetime) -> None:
         delay = arrived_at - ended_at
-        if delay > LATEST:
-            return
         minute = int(arrived_at.timestamp()) // 60
         counts = self.minutes.setdefault(minute, {})
-        steps = max(0, int(delay.total_seconds()) // _STEP_SECONDS)
+        steps = min(max(0, int(delay.total_seconds()) // _STEP_SECONDS), _IMPORTED)
         counts[steps] = counts.get(steps, 0) + 1
         if len(self.minutes) > _MINUTES_KEPT:
             del self.minutes[min(self.minutes)]
@@ -40,11 +40,16 @@ class Lag(Struct):
     def arrivals_since(self, moment: datetime) -> list[int]:
         """How many spans arrived in each of the last minutes that had any."""
         first = moment.timestamp() / 60
-        return [sum(counts.values()) for minute, counts in self.minutes.items() if minute >= first]
+        return [
+            sum(counts.values()) - counts.get(_IMPORTED, 0)
+            for minute, counts in self.minutes.items()
+            if minute >= first
+        ]
 
     @property
     def usual(self) -> timedelta:
         steps = [_high_quantile(counts) for counts in self.minutes.values()]
+        steps = [step for step in steps if step < _IMPORTED]
         return timedelta(seconds=median_low(steps or [0]) * _STEP_SECONDS)
 
 

@@ -9,7 +9,6 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from tracetwin_connectors.http import Api
-from tracetwin_connectors.polling.lag import Lag
 from tracetwin_connectors.polling.settings import VendorSettings
 from tracetwin_connectors.settings import start_of
 from tracetwin_connectors.source import Reader
@@ -25,7 +24,6 @@ class Cursor(msgspec.Struct, kw_only=True):
     begin: datetime
     since: str | None = None
     """The `since` setting that was last acted on."""
-    lag: Lag = msgspec.field(default_factory=Lag)
 
     def dump(self) -> Any:
         return msgspec.to_builtins(self, str_keys=True)

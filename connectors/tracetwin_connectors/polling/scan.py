@@ -14,6 +14,7 @@ from msgspec import Struct, field
 
 from tracetwin_connectors.http import Api, HttpError, TooHeavyError
 from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
+from tracetwin_connectors.polling.lag import Lag
 from tracetwin_connectors.polling.ledger import Ledger, slice_of, slice_start
 from tracetwin_connectors.polling.pages import Row, to_spans
 from tracetwin_connectors.polling.reader import Cursor
@@ -48,10 +49,13 @@ class ScanCursor(Cursor, kw_only=True):
     window: Window | None = None
     backfill_from: datetime | None = None
     ledger: Ledger
+    lag: Lag = field(default_factory=Lag)
     listed_at: datetime
     """When the last audit began."""
     fully_listed_at: datetime
     full_listing_rows: int = 0
+    swept_to: datetime
+    sweep_at: datetime
     pending: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)
     """For a server that can't list: each unfinished row's start, and when to ask for it again."""
 
@@ -59,7 +63,7 @@ class ScanCursor(Cursor, kw_only=True):
         self.begin = min(self.begin, start)
         self.head = self.ledger.fresh_from = self.ledger.newest = min(self.head, start)
         self.window = self.backfill_from = None
-        self.ledger.sums = {}
+        self.ledger.sums, self.ledger.kept_from = {}, self.ledger.closed
 
 
 class Scan(ABC, Generic[AnyFeed]):
@@ -75,7 +79,7 @@ class Scan(ABC, Generic[AnyFeed]):
 
     def start(self, begin: datetime, now: datetime) -> ScanCursor:
         closed = slice_start(slice_of(max(begin, now - self.OPEN_FOR)))
-        ledger = Ledger(closed=closed, fresh_from=begin, newest=begin)
+        ledger = Ledger(kept_from=closed, closed=closed, fresh_from=begin, newest=begin)
         return ScanCursor(
             begin=begin,
             head=begin,
@@ -83,6 +87,8 @@ class Scan(ABC, Generic[AnyFeed]):
             listed_at=now,
             fully_listed_at=now,
             created_at=now,
+            swept_to=closed,
+            sweep_at=now,
         )
 
     def poll(self, cursor: ScanCursor, now: datetime, *, first: bool) -> Iterator[Batch]:
@@ -188,7 +194,7 @@ class Scan(ABC, Generic[AnyFeed]):
                     cursor.lag.add(mark.ended_at, mark.arrived_at or mark.ended_at)
             count += len(page.rows)
             noted.update(
-                key for key, mark in marks.items() if mark.started_at >= cursor.ledger.closed
+                key for key, mark in marks.items() if mark.started_at >= cursor.ledger.kept_from
             )
             window.token = page.next
             if not page.next:

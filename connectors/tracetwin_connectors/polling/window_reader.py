@@ -1,21 +1,21 @@
 from abc import abstractmethod
 from collections.abc import Generator, Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
-from tracetwin_connectors.http import HttpError
+from tracetwin_connectors.http import NOT_UNDERSTOOD, HttpError, TooHeavyError
 from tracetwin_connectors.polling.feed import Feed, Query
 from tracetwin_connectors.polling.pages import to_spans
 from tracetwin_connectors.polling.reader import MAX_EARLIER_SPANS, Settings, VendorReader, chunks
 from tracetwin_connectors.polling.scan import Scan, ScanCursor
-from tracetwin_connectors.source import Batch
+from tracetwin_connectors.source import Batch, SourceError
 from tracetwin_connectors.span import Span
 
 LOOK_BACK = timedelta(days=1)
 _EARLIER_REACH = timedelta(days=7)
+_EARLIER_REACH_UNFILTERED = timedelta(hours=1)
 _EARLIER_PAGE = 100
 _LONGEST_TRAIL = timedelta(seconds=15)
 
@@ -24,6 +24,8 @@ class WindowReader(VendorReader[Settings]):
     """Picks a scan by the server's version, and again if its endpoint goes away."""
 
     _connection: tuple[Scan[Feed], str] | None = None
+    _just_before: list[Span] | None = None
+    """During a poll, the spans from before the beginning, if sessions can't be asked for."""
 
     @abstractmethod
     def _connect(self, trail: timedelta) -> tuple[Scan[Feed], str]:
@@ -42,11 +44,15 @@ class WindowReader(VendorReader[Settings]):
         position.since = self._since or position.since
         self.api.per_minute = self._pace(scan, position)
         try:
-            yield from scan.poll(position, now, first=cursor is None)
+            for batch in scan.poll(position, now, first=cursor is None):
+                self.api.per_minute = self._pace(scan, position)
+                yield batch
         except HttpError as error:
             if error.status in (404, 405, 410):
                 self._connection = None
             raise
+        finally:
+            self._just_before = None
 
     def describe(self) -> str:
         scan, server = self._connected()
@@ -69,12 +75,31 @@ class WindowReader(VendorReader[Settings]):
     def _earlier(self, sessions: list[str], begin: datetime) -> Iterator[Span]:
         feed = self._connected()[0].feed
         for some in chunks(sessions, feed.sessions_a_request):
-            query = Query(begin - _EARLIER_REACH, begin, sessions=some)
-            pages = (to_spans(rows, feed.to_span)[0] for rows in feed.pages(query, _EARLIER_PAGE))
-            spans = list(islice(chain.from_iterable(pages), MAX_EARLIER_SPANS))
-            # Some servers ignore the filter.
+            spans = self._just_before
+            if spans is None:
+                spans = self._spans(feed, Query(begin - _EARLIER_REACH, begin, sessions=some))
+            if spans is None:
+                query = Query(begin - _EARLIER_REACH_UNFILTERED, begin)
+                spans = self._just_before = self._spans(feed, query) or []
             traces = {span.trace_id for span in spans if self.settings.session_of(span) in some}
             yield from (span for span in spans if span.trace_id in traces)
+
+    def _spans(self, feed: Feed, query: Query) -> list[Span] | None:
+        """None if the server refuses the query, or ignores the sessions in it."""
+        spans: list[Span] = []
+        try:
+            for rows in feed.pages(query, _EARLIER_PAGE):
+                spans += (page := to_spans(rows, feed.to_span)[0])
+                named = set(filter(None, map(self.settings.session_of, page)))
+                if query.sessions and len(named.difference(query.sessions)) > len(named) / 2:
+                    return None
+                if len(spans) >= MAX_EARLIER_SPANS:
+                    break
+        except SourceError as error:
+            if not (error.status in NOT_UNDERSTOOD or isinstance(error, TooHeavyError)):
+                raise
+            return spans or None
+        return spans
 
     def _connected(self) -> tuple[Scan[Feed], str]:
         if not self._connection:
