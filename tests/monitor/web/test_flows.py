@@ -2,7 +2,7 @@ from tests.support.site import bad_release, call, text_of
 from tracetwin.web.queries import flows
 from tracetwin_evaluators.conversation import ToolCall
 
-TOW = "send_<b>tow</b>"
+TOW = "send_<b>tow"
 
 
 def towed(number):

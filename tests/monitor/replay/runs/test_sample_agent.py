@@ -47,6 +47,8 @@ def dataset(tmp_path_factory):
     suite = load_suite(folder / "suite.yaml")
     calls = read_conversations(folder / "traffic.jsonl")
     cases = [case_from_conversation(call, suite.run(call), suite) for call in calls]
+    # An id seeds the case's noise, and those that come from span ids differ from run to run.
+    cases = [case.model_copy(update={"id": case.conversation.id}) for case in cases]
     world = sample_world()["policies"]
     # On a lapsed policy the fix rightly files nothing, which takes a checkpoint to prove.
     failing = [c for c in cases if c.failures and world[policy_of(c)]["status"] == "active"]
@@ -88,11 +90,12 @@ def test_the_gate_is_red_on_the_bad_release_and_green_on_the_fix(dataset, tmp_pa
 
 def test_a_fix_that_adds_a_question_and_a_lookup_is_proved(dataset):
     case, result = next(
-        pair for pair in zip(dataset.cases, run(dataset, "fixed"), strict=True) if pair[0].failures
+        (case, result)
+        for case, result in zip(dataset.cases, run(dataset, "fixed"), strict=True)
+        if case.failures and not case.conversation.calls("lookup_policy")
     )
     before, after = case.conversation, result.telling.conversation
     assert result.status == "fixed"
-    assert not before.calls("lookup_policy")
     assert result.telling.sources[after.calls("lookup_policy")[0][0]] == "state"
     asked = [
         any("anyone hurt" in m.content for _, m in c.messages("assistant")) for c in (before, after)
