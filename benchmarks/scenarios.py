@@ -17,7 +17,7 @@ from tracetwin.demo.dialogue import Dialogue
 from tracetwin.flows.scenarios.sampling import Sampler, draw_scenarios
 
 CALLS, MOST_RUNS, SEEDS_A_TRAFFIC, CLEAN_RUNS = 1000, 300, 5, 30
-FIRST_SEED = 100
+FIRST_SEED = 200
 """The sampler was tuned on seeds below this one."""
 FAULTS = IN_ONE_FLOW + WHERE_FLOWS_MEET
 

@@ -63,7 +63,7 @@ class Discovery:
 
     @cached_property
     def conditions(self) -> Conditions:
-        return Conditions(self.records, (each.conversation for each in self.survey.examples()))
+        return Conditions(self.records, self.survey)
 
     def job_tools(self) -> list[str]:
         """Each tool that acts, and each lookup that is all that most of its callers came for."""

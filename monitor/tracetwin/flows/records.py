@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from tracetwin.flows.survey import Survey
 from tracetwin.replay.twin import Library
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation, ToolCall
@@ -33,6 +34,7 @@ class Records:
             for argument, value in scalars(call.args).items()
             if isinstance(call.result, dict) and call.result == self._known(Ref(table, value))
         }
+        self.lookup_tools = sorted({tool for tool, _ in self._lookups})
         self.owners = max(sorted(self._tables), key=self._dependants, default=None)
         """The table of customers: the one to which most others point."""
 
@@ -81,12 +83,15 @@ class Records:
 class Conditions:
     """The fields that sort records into a few kinds, and the kinds that each tool was used on."""
 
-    def __init__(self, records: Records, conversations: Iterable[Conversation]) -> None:
+    def __init__(self, records: Records, survey: Survey) -> None:
+        # How common a value is must not be judged by conversations kept for what they got done.
+        typical = {id(each) for each in survey.examples(tools=records.lookup_tools)}
         everything: dict[str, set[tuple[str, bool | str]]] = defaultdict(set)
         self._used: dict[tuple[str, str], set[tuple[str, bool | str]]] = defaultdict(set)
-        for conversation in conversations:
+        for example in survey.examples():
+            conversation = example.conversation
             found = records.found_in(conversation)
-            for ref, record in found.items():
+            for ref, record in found.items() if id(example) in typical else ():
                 for field, value in _labels(ref, record):
                     everything[field].add((ref.key, value))
             for _, call in conversation.calls():

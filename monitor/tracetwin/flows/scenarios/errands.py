@@ -1,6 +1,6 @@
 """What scenarios are made of: the words and the calls of a conversation that passed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -13,6 +13,9 @@ from tracetwin.replay.cases.profile import Turn
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 from tracetwin_evaluators.writes import passes_on
+
+_MOST_ASKED = 2
+"""After asking one thing more often, the agent may have given that request up."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,16 @@ class Errands:
         owner = records.owner(found)
         if (found and not owner) or read_request(last_words(conversation)).seeks_a_fact:
             return None
+        turns = recorded_turns(Conversation("", conversation.steps[:end]))
+        requests = (read_request(turn.asked) for turn in turns)
+        asked = Counter(each.text for each in requests if each.kind not in ("open", "nothing"))
+        if max(asked.values(), default=0) > _MOST_ASKED:
+            return None
         done = [call for at, call in calls if at <= end]
         return Errand(
             conversation,
             self._map.path(call.tool for call in done),
-            _straight(recorded_turns(Conversation("", conversation.steps[:end]))),
+            _straight(turns),
             done,
             found,
             owner,
