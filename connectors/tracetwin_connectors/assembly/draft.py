@@ -15,7 +15,7 @@ from tracetwin_connectors.assembly.records import ItemTable, Labels, Record, Scr
 from tracetwin_connectors.dialects.item import Item, Kind
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules
 from tracetwin_connectors.span import Reject, Span
-from tracetwin_connectors.values import encode
+from tracetwin_connectors.values import encode, loads
 from tracetwin_evaluators.conversation import Conversation
 
 MAX_SPANS = 50_000
@@ -82,6 +82,25 @@ class Draft:
                 self._put(trace_id, renumbered)
         self.changed |= not other._lost <= self._lost
         self._lost |= other._lost
+
+    def scrubbed(self, scrub: Scrub) -> "Draft":
+        """A copy that is scrubbed again, for what only a later span has shown to be secret."""
+
+        def again(item: Item) -> Item:
+            if item.kind == "labels":
+                labels = _read_labels(item.body)
+                return replace(item, body=encode(replace(labels, metadata=scrub(labels.metadata))))
+            is_kept = item.kind == "schema"
+            return item if is_kept else replace(item, body=encode(scrub(loads(item.body))))
+
+        rewritten = Draft.load(self.dump(), self._rules)
+        rewritten._table = ItemTable([again(item) for item in self._table.items])
+        for records in rewritten._traces.values():
+            for record in records.values():
+                record.error = record.error and scrub(record.error)
+        merged = Draft(self.name, self._rules)
+        merged.merge(rewritten)  # Items that have become equal are one again.
+        return merged
 
     def _set_aside(self, span: Span, reason: str) -> Reject:
         self.changed |= reason not in self._lost
