@@ -9,7 +9,6 @@ from sqlmodel import Session, col, select
 
 from tracetwin.alerts.outbox import Channel, DeliveryError, Payload, enqueue
 from tracetwin.config import Config, SourceConfig
-from tracetwin.replay.cases.export import exported_data
 from tracetwin.store.conversations import Judged, load
 from tracetwin.store.database import Database
 from tracetwin.store.tables.cases import CaseRow
@@ -113,6 +112,9 @@ class _VendorChannel:
         return found
 
     def _example(self, case_id: int) -> Example | None:
+        # It brings the pseudonymiser and the twin, which most daemons never need.
+        from tracetwin.replay.cases.export import exported_data
+
         try:
             case = exported_data(self.database, self.config, case_id)
         except InputError:

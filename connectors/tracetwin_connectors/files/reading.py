@@ -17,7 +17,7 @@ from tracetwin_evaluators.errors import InputError
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 OnReject = Callable[[Reject], object]
 
-BATCH_BYTES = 4_000_000
+BATCH_BYTES = 1_000_000
 _SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet"}
 _UNFINISHED = {".tmp", ".part", ".partial", ".crdownload", ".swp"}
 _REJECTS_BEFORE_GIVING_UP = 1000
