@@ -119,17 +119,24 @@ class Ingest:
                 elif trace_id in adopted:
                     draft.merge(self._reopen(trace_id, stored))
             fresh = [span for trace_id in trace_ids for span in traces.get(trace_id, ())]
-            rejects += draft.add(fresh, self.redactor.scrub)
+            scrub = self.redactor.knowing(stored[name][1]) if name in stored else None
+            rejects += draft.add(fresh, scrub or self.redactor.scrub)
             if draft.changed:
                 changed[name] = draft
 
         self._remove(adopted | self._take_out_erased_users(changed))
         self._drafts.open(
-            [(self._row(name, draft, stored), draft.dump()) for name, draft in changed.items()]
+            [(self._row(name, draft, stored), self._dump(draft)) for name, draft in changed.items()]
         )
         self._drafts.link({id: names[id] for id in traces if id in adopted or id not in linked})
         self.has_news |= bool(changed)
         return rejects
+
+    def _dump(self, draft: Draft) -> bytes:
+        """A caller may say a secret with no cue, which only a later tool call marks as one."""
+        body = draft.dump()
+        scrub = self.redactor.knowing(body)
+        return draft.scrubbed(scrub).dump() if scrub else body
 
     def _reopen(self, name: str, stored: dict[str, tuple[DraftRow, bytes]]) -> Draft:
         if name in stored and not stored[name][0].whole:
