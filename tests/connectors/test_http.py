@@ -114,4 +114,4 @@ def test_traffic_beyond_the_free_plan_raises_the_default_pace_until_a_429(server
         reading.poll()
         paces.append(reading.reader.api.per_minute)
         clock.advance(minutes=1)
-    assert paces == [20, 20, 20, pace, pace, 20]
+    assert paces == [20, 20, pace, pace, 20, 20]
