@@ -18,7 +18,7 @@ COMMANDS = (
     "learn calls.jsonl",
     "backtest calls.jsonl --suite SUITE",
     "cases make calls.jsonl --suite SUITE -o made",
-    "init calls.jsonl -c new/tracetwin.yaml",
+    "init calls.jsonl -c new.yaml",
     "doctor",
     "run --once",
     "recheck",
