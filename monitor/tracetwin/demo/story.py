@@ -1,6 +1,8 @@
-"""A healthy day, a bad release, the alert, and the proof of the fix."""
+"""A healthy day, a bad release, the alert, the proof of the fix, and the gate."""
 
 import math
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -50,7 +52,7 @@ class Story:
     def tell(self) -> None:
         self._healthy_day()
         self._bad_release()
-        self._prove_the_fix()
+        self._gate(self._prove_the_fix())
 
     def linger(self, seconds: float | None) -> None:
         """Keep calls coming while the user looks around."""
@@ -83,7 +85,7 @@ class Story:
         self._say("This is what Slack would show:")
         self.console.print(terminal.render(message))
 
-    def _prove_the_fix(self) -> None:
+    def _prove_the_fix(self) -> int:
         with self.runtime.database.read() as session:
             incidents = reversed(list_incidents(session, only_open=True))
             examples = [best_example(session, incident) for incident in incidents]
@@ -96,6 +98,21 @@ class Story:
             self._say(Text.assemble(f"{agent} ({release}): ", (status, f"bold {colour}")))
             self._say(f"  {reason or 'every check passes'}")
             self._say(f"  {self.runtime.config.public_url}/replays/{replay_id}")
+        return case_id
+
+    def _gate(self, case_id: int) -> None:
+        self._chapter(4, "Exported with its personal data replaced, the case gates releases in CI")
+        for command in (f"cases export {case_id}", "gate dataset --agent candidate"):
+            self._say(f"$ tracetwin {command}")
+            result = subprocess.run(
+                [sys.executable, "-m", "tracetwin", *command.split()],
+                cwd=self.runtime.config.path.parent,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
+            for line in filter(None, result.stdout.splitlines()):
+                self._say(f"  {line}")
 
     def _outcome(self, replay_id: int) -> tuple[str, str] | None:
         with self.runtime.database.read() as session:
@@ -105,7 +122,9 @@ class Story:
         return row.status, unpack(row.result, CaseResult).reason if row.result else row.error or ""
 
     def _live_call(self) -> None:
-        self._traffic.call(BAD, datetime.now(UTC) - _LONGEST_CALL)
+        # The fix declines a claim on a lapsed policy, and only a person can tell such a refusal
+        # from doing nothing, so that case would be inconclusive.
+        self._traffic.call(BAD, datetime.now(UTC) - _LONGEST_CALL, only_active=True)
         self.provider.force_flush()
 
     def _wait(self, what: str, look: Callable[[], T | None]) -> T:

@@ -69,10 +69,12 @@ class Traffic:
         self._tracer, self._chance = tracer, random.Random(seed)
         self._backend = Backend(timeout_rate=0.05, seed=seed)
 
-    def call(self, release: str, started_at: datetime) -> None:
-        """One whole call to a release of the agent."""
-        chance = self._chance
-        policy_number = chance.choice(list(self._backend.world["policies"]))
+    def call(self, release: str, started_at: datetime, only_active: bool = False) -> None:
+        """One whole call to a release of the agent, from the holder of any or an active policy."""
+        chance, policies = self._chance, self._backend.world["policies"]
+        policy_number = chance.choice(
+            [n for n, policy in policies.items() if policy["status"] == "active" or not only_active]
+        )
         labels = {
             "session.id": f"call-{chance.getrandbits(48):012x}",
             "user.id": f"customer-{policy_number[4:]}",
