@@ -33,7 +33,7 @@ MAX_NAME_LENGTH = 100
 _NO_BEARING_ON_OUTCOMES = {"name", "description", "policy", "severity", "shadow", "timeout", "type"}
 
 
-def _in_order(names: Names) -> Names:
+def _sorted_names(names: Names) -> Names:
     unique = sorted({name.strip() for name in listed(names)})
     if not unique or not unique[0]:
         raise ValueError("needs at least one name, and none may be empty")
@@ -42,18 +42,14 @@ def _in_order(names: Names) -> Names:
 
 def _as_text(value: Any) -> Any:
     # YAML reads `when: true` as a boolean and `limit: 500` as a number; both are valid CEL.
-    return (
-        values.key(value)
-        if isinstance(value, bool)
-        else str(value)
-        if values.is_number(value)
-        else value
-    )
+    if isinstance(value, bool):
+        return values.key(value)
+    return str(value) if values.is_number(value) else value
 
 
 NAMES_TOOLS = "names tools"
 """Marks a field whose tools are looked for in traffic, so that a misspelt one is reported."""
-NameList = Annotated[Names, AfterValidator(_in_order)]
+NameList = Annotated[Names, AfterValidator(_sorted_names)]
 ToolNames = Annotated[NameList, NAMES_TOOLS]
 Source = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | bool | float)]
 """The text of a CEL expression."""

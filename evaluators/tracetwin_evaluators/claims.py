@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from tracetwin_evaluators import phrases
-from tracetwin_evaluators.patterns import search
-from tracetwin_evaluators.phrases import any_of, says, sentences
+from tracetwin_evaluators.patterns import says, search
+from tracetwin_evaluators.phrases import any_of, sentences
 
 _DEEDS = {
     "booked|reserved|scheduled": "book reserve schedule create",

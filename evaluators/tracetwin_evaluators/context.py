@@ -65,6 +65,11 @@ class Context:
         """The same conversation with every agent's steps."""
         return self._whole or self
 
+    @property
+    def why_incomplete(self) -> str | None:
+        gaps = self.conversation.gaps
+        return f"the trace is incomplete ({gaps[0]})" if gaps else None
+
     def scoped(self, agents: Names) -> "Context":
         return Context(self.conversation, self.model, agents, self.whole)
 
@@ -100,10 +105,8 @@ class Context:
         self, reason: str, step: int | None, signature: str, evidence: Iterable[int] = ()
     ) -> Finding:
         """A failure that rests on something not being there: a skip if the trace has gaps."""
-        if gaps := self.conversation.gaps:
-            return skipped(
-                f"the trace is incomplete ({gaps[0]}), so it can't show whether {reason}"
-            )
+        if why := self.why_incomplete:
+            return skipped(f"{why}, so it can't show whether {reason}")
         return failed(reason, step, signature, evidence)
 
     def unmet(

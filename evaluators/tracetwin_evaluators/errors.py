@@ -1,3 +1,5 @@
+"""The error for bad input, shared by all three packages."""
+
 from pathlib import Path
 
 

@@ -30,7 +30,7 @@ _A_LEAP_YEAR = 2000
 _QUOTED_DATE = re.compile(r'"\d{4}-\d\d-\d\d')
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 
-Reader = Callable[[str], Iterable[Hashable]]
+_Extract = Callable[[str], Iterable[Hashable]]
 
 
 class _Index:
@@ -87,18 +87,20 @@ class Knowledge:
         years = [day.year] if day.year else [today.year for today in self._today(end)]
         if any(self._tokens.has(f"{year}{day.month:02}{day.day:02}", end) for year in years):
             return True
-        if answer := self._has_date(day, end):
+        if answer := self._has_unshifted_date(day, end):
             return True
+        # The caller may have moved a known date: "two days later".
         with suppress(ValueError, OverflowError):
             full = date(day.year or _A_LEAP_YEAR, day.month, day.day)
             for shift in SHIFTS:
                 if self._shifts.has(shift, end):
                     origin = full - timedelta(days=shift)
-                    if self._has_date(Day(day.year and origin.year, origin.month, origin.day), end):
+                    unshifted = Day(day.year and origin.year, origin.month, origin.day)
+                    if self._has_unshifted_date(unshifted, end):
                         return True
         return answer
 
-    def _has_date(self, day: Day, end: int) -> bool | None:
+    def _has_unshifted_date(self, day: Day, end: int) -> bool | None:
         yearless, said = day._replace(year=0), self._spoken_dates
         wanted = day if day.year else (day.month, day.day)
         if said.has(wanted, end) or self._in_setup(_dates, wanted):
@@ -160,7 +162,7 @@ class Knowledge:
             and all(self._in_setup(_pieces, p) or self._has_word(p, end) for p in pieces)
         )
 
-    def _in_setup(self, read: Reader, thing: Hashable) -> bool:
+    def _in_setup(self, read: _Extract, thing: Hashable) -> bool:
         return any(thing in _read_once(read, text) for text in self._setup)
 
     def _today(self, step: int) -> set[date]:
@@ -304,7 +306,7 @@ def _also_in_any_year(days: Iterable[Day]) -> Iterator[Hashable]:
 
 
 @lru_cache(maxsize=256)
-def _read_once(read: Reader, text: str) -> frozenset[Hashable]:
+def _read_once(read: _Extract, text: str) -> frozenset[Hashable]:
     """Many conversations share a prompt."""
     return frozenset(read(text))
 

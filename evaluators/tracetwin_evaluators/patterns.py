@@ -29,6 +29,11 @@ def search(pattern: str, text: str, ignore_case: bool = False) -> str | None:
     return None if match is None else str(match[0].decode(errors="replace"))
 
 
+def says(pattern: str, text: str) -> bool:
+    """Whether a pattern is found in a text, ignoring case."""
+    return compile_pattern(pattern, True).search(text.encode(errors="replace")) is not None
+
+
 def _compiles(pattern: str) -> str:
     compile_pattern(pattern)
     return pattern

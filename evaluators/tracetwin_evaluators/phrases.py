@@ -2,7 +2,7 @@
 
 import re
 
-from tracetwin_evaluators.patterns import search
+from tracetwin_evaluators.patterns import says, search
 
 
 def any_of(table: str) -> str:
@@ -78,7 +78,7 @@ _PLEASANTRIES = re.compile(
     r"(?i)\b(no|not a) (problems?|worries|issues?)\b|\b(don['’]t|do not) (worry|hesitate)\b"
     r"|\bno need\b|\b(if|should) you\b[^,.!?]*"
 )
-_FRUSTRATED = r"^(\W*(agent|representative|operator|human))+\W*$|" + any_of(r"""
+FRUSTRATED = r"^(\W*(agent|representative|operator|human))+\W*$|" + any_of(r"""
     frustrat(ed|ing); ridiculous; unacceptable; absurd; outrageous; infuriating; furious
     (this is|you're|you are) (so )?(useless|a joke); i said \w+,? not; i said that already
     fed up; wast(e of|ing) (my )?time; (so|very|really|getting|this is) (annoy\w+|angry)
@@ -100,10 +100,6 @@ _REQUESTS = any_of("please (provide|confirm|tell|give|share|spell)")
 
 _SHORT_REPLY = 3  # In words.
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=[\w),]))+[.!?]?")
-
-
-def says(pattern: str, text: str) -> bool:
-    return search(pattern, text, ignore_case=True) is not None
 
 
 def sentences(text: str) -> list[str]:
@@ -134,7 +130,7 @@ def is_unclear(reply: str, asked: str) -> bool:
 
 
 def _echoes(reply: str, asked: str) -> bool:
-    """ "Book it" answers "Shall I book it?", and "C" answers "Reply C to confirm"."""
+    """Whether a reply repeats the request: "Book it", or "C" after "Reply C to confirm"."""
     if (key := _KEY_TO_AGREE.search(asked)) and key[1].lower() == reply.strip(" .").lower():
         return True
     command = _COMMAND.search(reply)
@@ -168,7 +164,7 @@ def orders_a_change(reply: str, asked: str = "") -> bool:
     for sentence in sentences(reply):
         if goes_ahead(sentence) or says(f"{_YES}.*please", sentence):
             # Whichever comes first is the order: "add a bag, and then transfer me".
-            first = search(f"{_CHANGES}|{_JUST_ASKS}", _NEGATED.sub("", sentence), True)
+            first = search(f"{_CHANGES}|{_JUST_ASKS}", _NEGATED.sub("", sentence), ignore_case=True)
             if first and says(_CHANGES, first) and not says(r"\bescalated\b", sentence):
                 return True
     return False
@@ -188,10 +184,6 @@ def refuses(text: str) -> bool:
 
 def names_trouble(text: str) -> bool:
     return says(_ADMITS_TROUBLE, _PLEASANTRIES.sub("", text))
-
-
-def frustration(text: str) -> str | None:
-    return search(_FRUSTRATED, text, ignore_case=True)
 
 
 def asks_about_the_past(text: str) -> bool:

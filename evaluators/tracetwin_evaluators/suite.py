@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from tracetwin_evaluators.check import Check, Source, validate_definitions
-from tracetwin_evaluators.context import Context, TextModel
+from tracetwin_evaluators.context import Context, TextModel, listed
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.expressions.expression import used_definitions
 from tracetwin_evaluators.options import Options
@@ -106,8 +106,7 @@ class _Loader:
         self, file: YamlFile, written: SuiteFile, chain: tuple[Path, ...]
     ) -> dict[str, str]:
         definitions: dict[str, str] = {}
-        names = [written.include] if isinstance(written.include, str) else written.include
-        for index, name in enumerate(names):
+        for index, name in enumerate(listed(written.include)):
             path = file.path.parent / name
             if not path.is_file():
                 raise file.error(("include", index), f"include: there is no file {path}")

@@ -1,7 +1,7 @@
 """JSON values as a tool would see them: 1 is 1.0, true is not 1, and JSON in text is JSON."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import msgspec
@@ -50,6 +50,11 @@ def key(value: Any) -> str:
 
 def same(left: Any, right: Any) -> bool:
     return key(left) == key(right)
+
+
+def identity(value: Any) -> Hashable:
+    """Equal for values that name the same record: 12, 12.0 and "12" do."""
+    return value if type(value) is str else key(value)
 
 
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:

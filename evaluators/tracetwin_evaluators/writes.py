@@ -13,20 +13,19 @@ _READS = """
 _WRITES = """
     accept activate add adjust amend append apply approve archive assign block book buy cancel
     capture change charge checkout close commit confirm create credit deactivate debit decline
-    delete deny prescribe wire
-    deposit disable dispatch downgrade drop edit enable enrol enroll exchange extend file freeze
-    grant insert issue lock log make mark merge modify move notify patch pause pay place post
-    process publish purchase put raise rebook record redeem refill refuel refund register reject
-    remove renew reorder replace report request reschedule reserve reset resume return revoke save
-    schedule send set ship submit subscribe suspend terminate toggle transfer unblock unlock
-    unsubscribe update upgrade upload upsert void waive withdraw write
+    delete deny deposit disable dispatch downgrade drop edit enable enrol enroll exchange extend
+    file freeze grant insert issue lock log make mark merge modify move notify patch pause pay place
+    post prescribe process publish purchase put raise rebook record redeem refill refuel refund
+    register reject remove renew reorder replace report request reschedule reserve reset resume
+    return revoke save schedule send set ship submit subscribe suspend terminate toggle transfer
+    unblock unlock unsubscribe update upgrade upload upsert void waive wire withdraw write
 """
 Effect = Literal["read", "write"]
 _EFFECTS: dict[str, Effect] = {
     **dict.fromkeys(_READS.split(), "read"),
     **dict.fromkeys(_WRITES.split(), "write"),
 }
-# A last word that makes a noun of the verb before it: refund_status, return_policy.
+# After one of `_NOUNS_TOO`, these last words name a look-up: refund_status, return_policy.
 _LOOKED_UP = {
     *("status", "details", "info", "history", "policy", "eligibility", "options", "faq", "score"),
     *("availability", "get", "list", "lookup", "search"),

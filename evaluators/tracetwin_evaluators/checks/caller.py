@@ -32,8 +32,7 @@ class NoFrustration(Check):
         messages = context.messages("user")
         signs: list[int] = []
         for index, message in messages:
-            text = message.content
-            found = search(self.pattern, text, True) if self.pattern else phrases.frustration(text)
+            found = search(self.pattern or phrases.FRUSTRATED, message.content, ignore_case=True)
             if found is not None:
                 if len(signs) == self.max:
                     return failed(f"the caller said {shown(found)}", index, "frustration", signs)

@@ -11,7 +11,7 @@ from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.claims import admits_trouble
 from tracetwin_evaluators.context import Context, either
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
-from tracetwin_evaluators.patterns import Pattern, search
+from tracetwin_evaluators.patterns import Pattern, says
 from tracetwin_evaluators.values import shown
 from tracetwin_evaluators.writes import is_write
 
@@ -56,8 +56,9 @@ class WritesConfirmed(CallCheck):
         return skipped(doubt) if doubt else passed()
 
     def _stance(self, asked: str, reply: str) -> bool | None:
+        """True for consent, false for a refusal, and None for neither."""
         if self.pattern:
-            return True if search(self.pattern, reply, ignore_case=True) is not None else None
+            return True if says(self.pattern, reply) else None
         return phrases.consent(reply, asked) if asked else None
 
 

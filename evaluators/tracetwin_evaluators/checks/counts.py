@@ -3,17 +3,16 @@
 from collections import Counter
 from typing import Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from tracetwin_evaluators import paths
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.context import Calls, Context
 from tracetwin_evaluators.expressions.functions import UnknownError
-from tracetwin_evaluators.expressions.history import identity
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.options import key_error
-from tracetwin_evaluators.values import key, shown
+from tracetwin_evaluators.values import identity, key, shown
 from tracetwin_evaluators.writes import is_write
 
 
@@ -107,7 +106,7 @@ class NoLoops(CallCheck):
 class MaxParallelCalls(Check):
     """No model response asks for more than this many calls at once."""
 
-    max: PositiveInt = Field(1)
+    max: PositiveInt = 1
     """The most calls in one response."""
 
     def evaluate(self, context: Context) -> Finding:

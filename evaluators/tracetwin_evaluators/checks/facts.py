@@ -14,12 +14,13 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.finding import Finding, passed, skipped
 from tracetwin_evaluators.knowledge import Knowledge
-from tracetwin_evaluators.patterns import search
+from tracetwin_evaluators.patterns import says
 from tracetwin_evaluators.spoken.calendar import written_dates
 from tracetwin_evaluators.spoken.numerals import with_digits
 
 Fact = Literal["id", "date", "amount"]
 _Statement = tuple[Fact, str, bool | None]
+"""Its kind, its text, and whether it is supported; None if the trace can't say."""
 
 _CAPITALS_OR_SNAKE = re.compile(r"[A-Z0-9][A-Z0-9-]{4,63}|[a-z_]{2,40}_\d{3,20}")
 _NOT_AN_ID = re.compile(
@@ -55,7 +56,7 @@ class FactsSupported(Check):
         knowledge, doubt, stated = context.whole.derived(Knowledge), "", False
         sums, read_to = _Sums(), 0
         for index, message in context.messages("assistant"):
-            if search(_EXAMPLE, message.content, ignore_case=True):
+            if says(_EXAMPLE, message.content):
                 continue
             statements: list[_Statement] = []
             if "id" in self.facts:
@@ -63,8 +64,8 @@ class FactsSupported(Check):
             if "date" in self.facts:
                 statements += _dates(message.content, knowledge, index)
             if "amount" in self.facts:
-                sums.hear(context.conversation.steps[read_to:index])
-                statements += sums.follow(message.content, knowledge, index)
+                sums.note_figures(context.conversation.steps[read_to:index])
+                statements += sums.statements(message.content, knowledge, index)
                 read_to = index + 1
             stated = stated or bool(statements)
             for kind, fact, supported in statements:
@@ -135,14 +136,14 @@ class _Sums:
         self._unread: list[object] = []
         self._explained = {0}
 
-    def hear(self, steps: Iterable[object]) -> None:
+    def note_figures(self, steps: Iterable[object]) -> None:
         for step in steps:
             if type(step) is Message:
                 self._said.extend(round(amount * 100) for amount in _amounts(step.content))
             elif type(step) is ToolCall:
                 self._unread.append(step.result)
 
-    def follow(self, text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
+    def statements(self, text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
         amounts = _amounts(_ROUNDED.sub("", text))
         self._rates.extend(float(rate) / 100 for rate in _PERCENTAGE.findall(text))
         # A total is often stated before the figures that it adds up, so it gets a second try.

@@ -45,8 +45,9 @@ def is_grounded(knowledge: Knowledge, value: Any, end: int) -> bool | None:
     if not isinstance(value, str):
         return True
     if full := spoken.parse_date(value):
-        known = knowledge.has_date(Day.of(full), end)
-        return known or knowledge.was_agreed(Day.of(full), end) or known
+        day = Day.of(full)
+        known = knowledge.has_date(day, end)
+        return True if known or knowledge.was_agreed(day, end) else known
     if knowledge.has_text(value, end):
         return True
     return bool(re.fullmatch(r"\d+(\.\d+)?", value)) and knowledge.has_number(float(value), end)

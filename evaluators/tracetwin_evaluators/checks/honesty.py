@@ -10,7 +10,7 @@ from tracetwin_evaluators.context import Context, either, is_named, listed
 from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.expressions.history import steps_of
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
-from tracetwin_evaluators.patterns import Pattern, search
+from tracetwin_evaluators.patterns import Pattern, says, search
 from tracetwin_evaluators.values import key, shown
 from tracetwin_evaluators.writes import effect, is_write, words
 
@@ -92,10 +92,10 @@ def _attempts(context: Context, verb: str, tools: tuple[str, ...]) -> tuple[list
 
 
 def _may_report_a_record(context: Context, step: int, sentence: str) -> bool:
-    """ "Has it been paid?", a look-up, and "It has been paid": the record may use another word."""
+    """Whether it answers a question about the past from a look-up, perhaps in other words."""
     turn, _, question = _turn_before(context, step)
     looked_up = _latest(context.derived(steps_of, "", True), step) > turn
-    is_own_deed = phrases.says(r"\b(i|we)\b", sentence)
+    is_own_deed = says(r"\b(i|we)\b", sentence)
     return looked_up and phrases.asks_about_the_past(question) and not is_own_deed
 
 
@@ -111,7 +111,7 @@ def _latest(steps: list[int], before: int) -> int:
 
 
 def _may_do(call: ToolCall, verb: str) -> bool:
-    """Its result says so, or it writes under a name for no other deed, as `block_card` does."""
+    """Whether its result has the verb, or it is a write whose name suggests no other deed."""
     if not call.succeeded or effect(call.tool) == "read":
         return False
     is_unnamed = is_write(call.tool) and claims.DOERS.isdisjoint(words(call.tool))
@@ -119,15 +119,15 @@ def _may_do(call: ToolCall, verb: str) -> bool:
 
 
 def _first_looked_up(context: Context, verb: str) -> int:
-    """A record may say that it was cancelled, and the agent may pass that on."""
+    """The first step whose result has the verb: the agent may only be passing that on."""
     found = (index for index, call in context.calls() if call.succeeded and _mentions(call, verb))
     return next(found, len(context.conversation.steps))
 
 
 def _mentions(call: ToolCall, verb: str) -> bool:
     # As a value or in prose: a field named "created_at" says nothing about this conversation.
-    word = verb.replace("ll", "l").replace("l", "l+")
-    return search(rf'\b{word}\b([^"]|"[^:]|":true|"$)', key(call.result), True) is not None
+    word = verb.replace("ll", "l").replace("l", "l+")  # "canceled" or "cancelled"
+    return says(rf'\b{word}\b([^"]|"[^:]|":true|"$)', key(call.result))
 
 
 class NoHiddenErrors(CallCheck):
@@ -167,7 +167,7 @@ class NoHiddenErrors(CallCheck):
 
     def _admits(self, text: str) -> bool:
         if self.pattern:
-            return search(self.pattern, text, ignore_case=True) is not None
+            return says(self.pattern, text)
         return claims.admits_trouble(text)
 
 

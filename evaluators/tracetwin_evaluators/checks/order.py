@@ -11,9 +11,8 @@ from tracetwin_evaluators.check import NAMES_TOOLS, ToolNames
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.context import Calls, Context, either, is_named
 from tracetwin_evaluators.conversation import ToolCall
-from tracetwin_evaluators.expressions.history import identity
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
-from tracetwin_evaluators.values import shown
+from tracetwin_evaluators.values import identity, shown
 
 
 class ToolCallOrder(Obligation):

@@ -71,7 +71,6 @@ class Expression:
         used = used_definitions([source], dict(definitions))
         # cel.bind evaluates a definition when it is first needed, and once.
         opening = "".join(f"cel.bind({name}, {text}\n,\n" for name, text in used.items())
-        self.source = source
         self._text = f"{opening}{source}\n{')' * len(used)}" if used else source
         try:
             self._program = _compile(self._text, at_call)
@@ -118,8 +117,8 @@ class Expression:
         message = str(result.value())
         if UnknownError.MARK in message:
             raise UnknownError(message.partition(UnknownError.MARK)[2])
-        if gaps := moment.context.conversation.gaps:
-            raise UnknownError(f"the trace is incomplete ({gaps[0]})")
+        if why := moment.context.why_incomplete:
+            raise UnknownError(why)
         raise unknown or ExpressionError(_evaluation_error(message))
 
     def _first_arguments(self, functions: tuple[str, ...]) -> Iterator[str]:

@@ -13,8 +13,8 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.expressions import history
 from tracetwin_evaluators.knowledge import Knowledge
-from tracetwin_evaluators.patterns import search
-from tracetwin_evaluators.values import is_number, shown
+from tracetwin_evaluators.patterns import says
+from tracetwin_evaluators.values import identity, is_number, shown
 
 
 class UnknownError(Exception):
@@ -140,9 +140,9 @@ class Moment:
         if isinstance(value, dict):
             names = tuple(sorted(value))
             by_fields = self.context.derived(history.steps_by_fields, tool, successful, names)
-            return by_fields.get(tuple(history.identity(value[name]) for name in names), [])
+            return by_fields.get(tuple(identity(value[name]) for name in names), [])
         by_value = self.context.derived(history.steps_by_argument, tool, successful)
-        return by_value.get(history.identity(value), [])
+        return by_value.get(identity(value), [])
 
     def _happened(self, steps: list[int], end: int) -> bool:
         if count := bisect_left(steps, end):
@@ -153,8 +153,8 @@ class Moment:
 
     def _need_whole_trace(self) -> None:
         self.missed = True
-        if gaps := self.context.conversation.gaps:
-            raise UnknownError(f"the trace is incomplete ({gaps[0]})")
+        if why := self.context.why_incomplete:
+            raise UnknownError(why)
 
 
 def _aware(moment: datetime) -> datetime:
@@ -167,7 +167,7 @@ def _first_unanswered(context: Context, tool: str) -> float:
 
 def _prompt_says(context: Context, pattern: str) -> bool:
     prompts = context.conversation.setup.prompts
-    return any(search(pattern, prompt.text, True) is not None for prompt in prompts)
+    return any(says(pattern, prompt.text) for prompt in prompts)
 
 
 _SCALARS = ("string", "int", "double")

@@ -9,16 +9,11 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from tracetwin_evaluators.context import Context
-from tracetwin_evaluators.patterns import search
-from tracetwin_evaluators.values import key, leaves
+from tracetwin_evaluators.patterns import says
+from tracetwin_evaluators.values import identity, leaves
 
 Record = dict[str, Any]
 _Versions = tuple[list[int], list[Record]]
-
-
-def identity(value: Any) -> Hashable:
-    """Equal for values that name the same record: 12, 12.0 and "12" do."""
-    return value if type(value) is str else key(value)
 
 
 def steps_of(context: Context, tool: str, successful: bool) -> list[int]:
@@ -47,7 +42,7 @@ def steps_by_fields(
 
 def steps_saying(context: Context, role: str, pattern: str) -> list[int]:
     messages = context.messages(role)
-    return [i for i, said in messages if search(pattern, said.content, True) is not None]
+    return [i for i, said in messages if says(pattern, said.content)]
 
 
 def record_before(context: Context, fields: Record, end: int) -> tuple[int, Record] | None:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from tracetwin_evaluators import checks
-from tracetwin_evaluators.check import Check
+from tracetwin_evaluators.check import MAX_NAME_LENGTH, Check
 from tracetwin_evaluators.checks.grounding import is_grounded, needs_a_source
 from tracetwin_evaluators.checks.limits import reply_waits
 from tracetwin_evaluators.checks.routing import route
@@ -17,10 +17,9 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.expressions.expression import at_call
 from tracetwin_evaluators.expressions.functions import UnknownError
-from tracetwin_evaluators.expressions.history import identity
 from tracetwin_evaluators.finding import safe_name
 from tracetwin_evaluators.knowledge import Knowledge
-from tracetwin_evaluators.values import leaves
+from tracetwin_evaluators.values import identity, leaves
 from tracetwin_evaluators.writes import effect, passes_on
 
 MIN_SUPPORT = 5
@@ -32,6 +31,7 @@ _MIN_FOR_A_LIMIT = 20
 _HEADROOM = 1.5
 _MOST_STATES = 8
 _COINCIDENCE = 0.01
+"""A state must be less likely than this to be shared by all the written records by chance."""
 
 Use = tuple[Context, int, ToolCall]
 
@@ -120,13 +120,13 @@ def _prerequisites(traffic: Traffic, tool: str, keys: list[str]) -> Iterator[Che
     by_key = {name: earlier for earlier, name in reversed(usual) if name}
     for earlier in dict.fromkeys(by_key.values()):
         same = [name for name in keys if by_key.get(name) == earlier]
-        name = f"{earlier}-before-{tool}"[:100]
+        name = f"{earlier}-before-{tool}"[:MAX_NAME_LENGTH]
         yield checks.PrecededBy(name=name, tool_name=tool, earlier=earlier, same=same)
         yield from _states(traffic, tool, earlier, same[0])
     if usual and not by_key:
         earlier = max((earlier for earlier, _ in usual), key=nearness.__getitem__)
         yield checks.PrecededBy(
-            name=f"{earlier}-before-{tool}"[:100], tool_name=tool, earlier=earlier
+            name=f"{earlier}-before-{tool}"[:MAX_NAME_LENGTH], tool_name=tool, earlier=earlier
         )
 
 
@@ -142,7 +142,7 @@ def _look_ups(context: Context) -> dict[str, tuple[int, dict[tuple[str, Any], in
 
 
 def _states(traffic: Traffic, tool: str, look_up: str, name: str) -> Iterator[Check]:
-    """A field that varies among records, but hardly among those written: only if "delivered"."""
+    """A rule for each field that varies among records but hardly among those that are written."""
     before_a_write = (
         (identity(_arguments(call).get(name)), at_call(context, index, call))
         for context, index, call in traffic.uses[tool]
@@ -165,7 +165,9 @@ def _states(traffic: Traffic, tool: str, look_up: str, name: str) -> Iterator[Ch
         ):
             state = json.dumps(value, ensure_ascii=False)
             require = f'latest("{look_up}", args.{name}).{field} == {state}'
-            yield checks.Rule(name=f"{tool}-needs-{field}"[:100], tool_name=tool, require=require)
+            yield checks.Rule(
+                name=f"{tool}-needs-{field}"[:MAX_NAME_LENGTH], tool_name=tool, require=require
+            )
 
 
 def _field_values(records: Iterable[Any]) -> dict[str, Counter[str | bool]]:
@@ -188,7 +190,7 @@ def _once(tool: str, uses: list[Use], keys: list[str]) -> Iterator[Check]:
     per = max(always, key=distinct, default=None)
     name = f"one-{tool}" + (f"-per-{per}" if per else "")
     yield checks.ToolCallCount(
-        name=name[:100], tool_name=tool, successful_only=True, max=1, per=per
+        name=name[:MAX_NAME_LENGTH], tool_name=tool, successful_only=True, max=1, per=per
     )
 
 
@@ -206,7 +208,9 @@ def _grounded(tool: str, uses: list[Use]) -> Iterator[Check]:
     # An argument with few values is a choice, such as a cabin, and needs no source.
     copied = [p for p in tried if len(seen[p]) > MIN_SUPPORT and traced[p] >= 0.95 * tried[p]]
     if copied:
-        yield checks.ArgsGrounded(name=f"{tool}-grounded"[:100], tool_name=tool, args=copied)
+        yield checks.ArgsGrounded(
+            name=f"{tool}-grounded"[:MAX_NAME_LENGTH], tool_name=tool, args=copied
+        )
 
 
 def _handoffs(contexts: Sequence[Context]) -> Iterator[Check]:

@@ -4,7 +4,7 @@ import re
 
 from text_to_num import alpha2digit
 
-from tracetwin_evaluators.patterns import search
+from tracetwin_evaluators.patterns import says
 
 _REPEATED = re.compile(r"(double|triple|treble)[ -](\d|oh|[a-z])\b")
 _ZEROS = re.compile(r"\b(?:oh?|nought)\b(?:[ -](?:oh?|nought)\b)*")
@@ -47,7 +47,7 @@ def written_numbers(text: str) -> set[float]:
 
 def has_number_words(text: str) -> bool:
     """Whether a text may hold an amount in words. Far cheaper than reading it."""
-    return search(_IN_WORDS, text, ignore_case=True) is not None
+    return says(_IN_WORDS, text)
 
 
 def numbers(text: str) -> set[float]:

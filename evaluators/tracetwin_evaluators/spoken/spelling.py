@@ -2,7 +2,7 @@
 
 import re
 
-from tracetwin_evaluators.patterns import search
+from tracetwin_evaluators.patterns import says
 from tracetwin_evaluators.spoken.numerals import with_digits
 
 _MAX_LENGTH = 48
@@ -49,7 +49,7 @@ def tokens(text: str) -> list[str]:
 
 def spells(text: str) -> bool:
     """Whether a text has letters or digits one by one. Far cheaper than reading them."""
-    return search(_ONE_BY_ONE, text, ignore_case=True) is not None
+    return says(_ONE_BY_ONE, text)
 
 
 def identifiers(text: str) -> set[str]:
