@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.evaluators.build import agent, call, handoff, outcome, talk, user
+from tracetwin_connectors import ReadingRules
 from tracetwin_evaluators import (
     AgentSequence,
     AllowedHandoffs,
@@ -194,3 +195,13 @@ def test_a_judge_samples_the_same_conversations_each_time():
     first, second = ([check.run(c, model).outcome for c in conversations] for _ in range(2))
     assert first == second
     assert 30 < first.count("pass") < 70
+
+
+def test_a_judge_takes_its_share_of_a_source_that_is_sampled_too():
+    check, model = Judge(rubric="Be kind.", sample=0.25), Scripted('{"outcome": "pass"}')
+    kept = list(filter(ReadingRules(sample=0.25).samples, map(str, range(800))))
+    conversation, judged = talk(user("Hi")), 0
+    for name in kept:
+        conversation.id = name
+        judged += check.run(conversation, model).outcome == "pass"
+    assert 0.15 < judged / len(kept) < 0.35

@@ -48,10 +48,12 @@ class Judge(Check):
         conversation = context.conversation
         if context.model is None:
             return skipped("no model is configured")
-        if int.from_bytes(sha256(conversation.id.encode()).digest()[:4]) >= self.sample * 2**32:
+        # Sources sample by a hash of the id too. With the same one, all they keep would be judged.
+        digest = sha256(f"judge {conversation.id}".encode()).digest()
+        if int.from_bytes(digest[:4]) >= self.sample * 2**32:
             return skipped("not in the sample")
-        if conversation.gaps:
-            return skipped(f"the trace is incomplete ({conversation.gaps[0]})")
+        if why := context.why_incomplete:
+            return skipped(why)
         steps: list[tuple[int, Step]] = list(enumerate(conversation.steps))
         if context.agents:
             steps = sorted([*context.messages(), *context.calls()], key=lambda entry: entry[0])
