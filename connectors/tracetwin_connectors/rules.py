@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from tracetwin_connectors.span import Span
-from tracetwin_connectors.values import as_dict, encode, label
+from tracetwin_connectors.values import as_dict, as_text, label
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.options import Options
 from tracetwin_evaluators.patterns import Pattern, search
@@ -48,9 +48,9 @@ class ReadingRules(Options):
     def keeps(self, draft: "Draft") -> bool:
         return (
             self.samples(draft.name)
-            and (not self.environments or _share(self.environments, draft.environments))
-            and (not self.tags or _share(self.tags, draft.tags))
-            and (not self.names or _share(self.names, draft.trace_names))
+            and (not self.environments or _any_in(self.environments, draft.environments))
+            and (not self.tags or _any_in(self.tags, draft.tags))
+            and (not self.names or _any_in(self.names, draft.trace_names))
         )
 
     def keeps_whole(self, conversation: Conversation) -> bool:
@@ -58,7 +58,7 @@ class ReadingRules(Options):
         return (
             self.samples(conversation.id)
             and (not self.environments or conversation.environment in self.environments)
-            and (not self.tags or _share(self.tags, conversation.tags))
+            and (not self.tags or _any_in(self.tags, conversation.tags))
         )
 
     def samples(self, name: str) -> bool:
@@ -68,8 +68,7 @@ class ReadingRules(Options):
 
     def is_tool_error(self, result: Any) -> bool:
         if self.tool_error_pattern is not None:
-            text = result if type(result) is str else encode(result).decode()
-            return search(self.tool_error_pattern, text) is not None
+            return search(self.tool_error_pattern, as_text(result)) is not None
         if type(result) is dict:
             return bool(result.get("error")) or result.get("status") == "error"
         return type(result) is str and _ERROR_TEXT.match(result) is not None
@@ -78,7 +77,7 @@ class ReadingRules(Options):
 DEFAULT_RULES = ReadingRules.model_construct()
 
 
-def _share(wanted: list[str], found: Collection[str]) -> bool:
+def _any_in(wanted: list[str], found: Collection[str]) -> bool:
     return any(name in found for name in wanted)
 
 

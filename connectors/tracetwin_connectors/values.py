@@ -1,4 +1,7 @@
-"""JSON as traces hold it: nested in text, written by Python, or unfit to store."""
+"""JSON as traces hold it: nested in text, written by Python, or unfit to store.
+
+These helpers repair values on their way in. `tracetwin_evaluators.values` compares clean ones.
+"""
 
 import ast
 import json
@@ -86,6 +89,11 @@ def _python_literal(text: str) -> Any:
             return _decode(encode(ast.literal_eval(text)))
     except (SyntaxError, TypeError, MemoryError, RecursionError) as error:
         raise ValueError("not a Python literal") from error
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as compact JSON."""
+    return value if type(value) is str else encode(value).decode()
 
 
 def storable_text(text: str) -> str:

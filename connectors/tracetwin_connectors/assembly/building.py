@@ -64,7 +64,7 @@ def build_conversation(
         rules.is_tool_error,
     )
     others = [e for e in delegated if type(e.step) is ToolCall and e.step.answered] + unasked
-    entries = _merged(_without_unused(transcript.entries), others)
+    entries = _merged(_without_dropped(transcript.entries), others)
     _number_batches(entries)
     steps = _with_handoffs(entries)
     gaps = find_gaps(trees, steps, contents)
@@ -121,8 +121,8 @@ def _delegated_calls(exchanges: list[Exchange], transcript: Transcript) -> list[
     return calls
 
 
-def _without_unused(entries: list[Entry]) -> list[Entry]:
-    """A response that was asked for again still counts if one of its calls was run."""
+def _without_dropped(entries: list[Entry]) -> list[Entry]:
+    """A response that a retry replaced is kept only if one of its calls was run."""
     acted_on = {entry.exchange for entry in entries if entry.is_run and entry.exchange}
     return [
         entry

@@ -17,6 +17,7 @@ from tracetwin_evaluators.conversation import ToolCall
 Call = tuple[Entry, ToolCall]
 
 _NEARBY = 50
+"""How many calls of its tool, on either side in time, a span is compared with."""
 _SEPARATORS = re.compile(r"[.: /]|__")
 
 
@@ -49,7 +50,7 @@ def settle_calls(
             call = waiting.take(execution, record.name, None, None)
         if call:
             shown = results.get(id(call[1]))
-            _run(
+            _apply_execution(
                 call,
                 execution,
                 None if shown is None else contents.items[shown],
@@ -107,6 +108,7 @@ class _Waiting:
             else:
                 may_be = index < middle and not step.answered
             if may_be:
+                # The strongest evidence comes first.
                 fits.append((same_id, same_trace, same_args, index < middle, -abs(wait), -index))
         return calls.pop(-max(fits)[-1]) if fits else None
 
@@ -138,7 +140,7 @@ def _unasked_call(execution: Execution, request: Item, contents: Contents) -> Ca
     return Entry(step, "call", contents.keys[number], record.started_at, turn), step
 
 
-def _run(
+def _apply_execution(
     call: Call,
     execution: Execution,
     shown: Item | None,

@@ -57,6 +57,7 @@ def _has_a_remote_parent(tree: Tree) -> bool:
 def _has_unread_calls(trees: list[Tree], contents: Contents) -> bool:
     """Whether a model call has no input or no output, and nothing else makes up for it."""
     exchanges = [exchange for tree in trees for exchange in tree.exchanges if exchange.is_main]
+    # Calls before this time are made up for by a later call's history.
     recalled_at = max(
         (e.record.started_at for e in exchanges if len(e.history) > 1 and e.output), default=None
     )

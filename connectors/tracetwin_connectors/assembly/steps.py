@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from tracetwin_connectors.dialects.item import Item
-from tracetwin_connectors.values import MAX_LABEL, encode, label, pick
+from tracetwin_connectors.values import MAX_LABEL, as_text, label, pick
 from tracetwin_evaluators.conversation import Ending, Handoff, Message, Step, ToolCall
 from tracetwin_evaluators.writes import passes_on
 
@@ -74,7 +74,7 @@ def answer(
     """Give a call its outcome. `failure` is the trace's own flag, or its error message."""
     call.result, call.answered = result, True
     if is_error(result) or failure is True:
-        text = result if type(result) is str or result is None else encode(result).decode()
+        text = None if result is None else as_text(result)
         call.error = (text or "the tool failed")[:MAX_LABEL]
     else:
         call.error = failure or None
@@ -85,13 +85,17 @@ def transfer_target(call: ToolCall) -> str | None:
     named = _TRANSFER.fullmatch(call.tool)
     if not named or call.error or _A_PERSON.search(call.tool):
         return None
-    return label(pick(call.result, "assistant") or pick(call.args, "agent_name")) or named[1]
+    return label(_agent_named(call)) or named[1]
 
 
 def declares_handoff(call: ToolCall) -> bool:
-    """Whether the call alone shows that another agent took over, as two SDKs' calls do."""
-    named = pick(call.result, "assistant") or pick(call.args, "agent_name")
-    return named is not None and transfer_target(call) is not None
+    """Whether the call alone shows that another agent took over."""
+    return _agent_named(call) is not None and transfer_target(call) is not None
+
+
+def _agent_named(call: ToolCall) -> Any:
+    """OpenAI Agents names the next agent in the result, and Google's ADK in the arguments."""
+    return pick(call.result, "assistant") or pick(call.args, "agent_name")
 
 
 def handoff_steps(call: ToolCall, source: str | None, target: str | None) -> list[Step]:

@@ -16,9 +16,12 @@ _MAX_COMPARISONS = 250_000
 
 
 class Entry(Struct, eq=False):
+    """A step of the conversation, with what is known of where it came from."""
+
     step: Message | ToolCall
     kind: str
     key: int
+    """Its item's key in `Contents`."""
     at: datetime
     """When it happened, or else when it was first seen."""
     turn: Turn
@@ -29,11 +32,15 @@ class Entry(Struct, eq=False):
     is_live: bool = False
     """A user's message that a model call was made to answer."""
     is_echoed: bool = False
+    """A history has shown it."""
     is_run: bool = False
+    """A call that a tool span was paired with."""
     is_dropped: bool = False
+    """An output that a retry replaced, or an instruction in the user's role."""
 
 
 Placed = list[Entry | None]
+"""For each item of a history, the entry that it is."""
 
 
 class Transcript:
@@ -57,7 +64,7 @@ class Transcript:
         self._open.close_run()
         for number in exchange.output:
             if self.contents.kinds[number] == "result":
-                self.add_result(number, self._open)
+                self.add_result(number)
                 continue
             entry = self.new_entry(number, exchange.turn, record.end)
             entry.exchange = entry.request = exchange

@@ -9,13 +9,12 @@ from typing import Any
 from msgspec import Struct
 
 from tracetwin_connectors.assembly.records import Record
-from tracetwin_connectors.dialects.item import Item
+from tracetwin_connectors.dialects.item import SETUP_KINDS, Item
 
 _SIDE_JOB = re.compile(
     r"guard|moderat|classif|rout(e|er|ing)\b|summar|title|judge|eval|intent|safety|sentiment", re.I
 )
 _AGENT_NAME = re.compile(r"[^\W\d]+([ -][^\W\d]+)*")
-_SETUP = ("system", "schema")
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -32,6 +31,7 @@ class Place(Struct, frozen=True, gc=False):
     """Whether an agent lies between it and that tool."""
     in_guardrail: bool = False
     side_named: bool = False
+    """Whether a span above it is named like a router, a summariser or another side job."""
     interrupted: bool = False
 
 
@@ -72,6 +72,8 @@ class Execution(Struct, eq=False):
 
 
 class Tree:
+    """One trace."""
+
     def __init__(self, trace_id: str, records: list[Record], items: list[Item], setup: set[int]):
         self.records = records
         self.has_root = any(record.parent_id is None for record in records)
@@ -97,7 +99,7 @@ class Tree:
             span_id = record.parent_id
         place = inside.get(span_id) or inside[None]
         for record in reversed(chain):
-            place = inside[record.id] = _below(record, place)
+            place = inside[record.id] = _place_below(record, place)
         return place
 
     def _model_calls(
@@ -120,6 +122,7 @@ class Tree:
         return [call for call in calls if call[0].id not in repeated], billed
 
     def _detail(self, record: Record) -> tuple[Any, ...]:
+        """Greater for the span that says more about a request."""
         calls = sum(self._items[number].kind == "call" for number in record.output)
         return calls, bool(record.output), len(record.input)
 
@@ -157,7 +160,7 @@ class Tree:
         setup = self._setup
         return Exchange(
             record,
-            _below(record, place),
+            _place_below(record, place),
             self.turns[0],
             tuple([number for number in record.input if number in setup]),
             [number for number in record.input if number not in setup],
@@ -178,14 +181,14 @@ class Tree:
 
 
 def setup_numbers(items: list[Item]) -> set[int]:
-    return {number for number, item in enumerate(items) if item.kind in _SETUP}
+    return {number for number, item in enumerate(items) if item.kind in SETUP_KINDS}
 
 
 def _holds_a_turn(record: Record) -> bool:
     return record.kind in ("agent", "other") and bool(record.input or record.output)
 
 
-def _below(record: Record, place: Place) -> Place:
+def _place_below(record: Record, place: Place) -> Place:
     kind, is_root = record.kind, record.parent_id is None
     agent = record.agent
     if agent is None and kind == "agent" and not is_root and _AGENT_NAME.fullmatch(record.name):

@@ -3,6 +3,7 @@
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.transcript import Entry, Transcript
 from tracetwin_connectors.assembly.tree import Turn
+from tracetwin_connectors.dialects.item import SETUP_KINDS
 from tracetwin_connectors.values import decoded
 from tracetwin_evaluators.conversation import Message
 
@@ -51,7 +52,7 @@ def _add_given(transcript: Transcript, turn: Turn) -> None:
         # The reply is added afterwards, with its own time.
         returned = turn.returned[: -1 if contents.reply(turn.returned) is not None else None]
         numbers = [*(() if is_whole_thread else numbers), *returned]
-    history = [number for number in numbers if contents.kinds[number] not in ("system", "schema")]
+    history = [number for number in numbers if contents.kinds[number] not in SETUP_KINDS]
     if history:
         transcript.add_history(history, turn, turn.started_at)
 
@@ -77,7 +78,7 @@ def _restore_utterance(
 
 
 def _drop_instructions(entries: list[Entry], turn: Turn, contents: Contents) -> list[str]:
-    """Messages that were put before the first thing that the application was given."""
+    """Drops, and returns, the user messages that were put before what the user really said."""
     given = {contents.keys[number] for number in turn.given}
     opening = []
     for entry in entries:
@@ -116,7 +117,7 @@ def _add_returned(
         entry.step.started_at, entry.step.span_id = turn.ended_at, turn.span_id
         transcript.entries.append(entry)
         return
-    if _is_json(last.content):
+    if _is_json(last.content):  # The root has only decoded it, or taken one of its fields.
         return
     is_another_text = last.content.strip() not in text and not last.content.startswith(
         text.rstrip(".…")
@@ -127,5 +128,4 @@ def _add_returned(
 
 
 def _is_json(text: str) -> bool:
-    """Then a root that differs has only decoded it, or taken one of its fields."""
     return decoded(text) is not text

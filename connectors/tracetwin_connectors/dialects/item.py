@@ -8,6 +8,7 @@ from msgspec import Struct
 from tracetwin_connectors.values import label, pick, unpacked
 
 Kind = Literal["system", "schema", "user", "assistant", "call", "result", "labels"]
+SETUP_KINDS = ("system", "schema")
 Node = dict[str, Any]
 
 _TEXT_BLOCK_KEYS = {"type", "text", "annotations", "cache_control", "citations", "meta", "_meta"}

@@ -95,14 +95,14 @@ def read_message(node: Any, speaker: Kind) -> list[Item] | None:
 
     `speaker` is whose text it is where nothing says so.
     """
-    if type(node) is dict and (items := _commonest(node)):
+    if type(node) is dict and (items := _bare_openai_message(node)):
         return items
     reading = _Reading()
     reading.walk(node, speaker, 0)
     return reading.items if reading.understood else None
 
 
-def _commonest(node: Node) -> list[Item] | None:
+def _bare_openai_message(node: Node) -> list[Item] | None:
     """A short cut for OpenAI's chat messages at their barest, which most messages are."""
     role, content = node.get("role"), node.get("content")
     if type(content) is str:

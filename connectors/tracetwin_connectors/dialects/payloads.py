@@ -77,7 +77,7 @@ def requests(span: Span, facts: Facts, is_model: bool) -> Iterator[tuple[list[An
 
 
 def _is_an_excerpt(messages: list[Any], request: Any, span: Span) -> bool:
-    """Whether an input has only what is new, beside a longer history that is key by key."""
+    """Whether an input has only the new messages, and the attributes have the whole history."""
     return (
         f"llm.input_messages.{len(messages)}.message.role" in span.attributes
         and all(pick(message, "role") in ("user", "tool") for message in messages)

@@ -18,10 +18,12 @@ class Mark(Struct, array_like=True, omit_defaults=True):
     """Bytes of JSON Lines, or rows of any other layout."""
     line: int = 0
     first_line: int = 0
+    """A checksum, by which the file is known under any name. 0 unless it is JSON Lines."""
     last_line: int = 0
+    """The checksum of the last line read."""
     last_length: int = 0
     checksum: int = 0
-    """Of all lines read, as `first_line` and `last_line` are of one each."""
+    """Of all lines read, so that marks differ once a line in the middle has been edited."""
     has_derived_ids: bool = False
     problem: str | None = None
     """Why the file's end can't be read. It is held back while the file may still be written."""

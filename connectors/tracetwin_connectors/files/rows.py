@@ -25,6 +25,7 @@ WRAPPERS = ("data", "runs", "spans", "items", "traces", "resourceSpans", "resour
 
 _WHOLE_DOCUMENT = 32_000_000
 _BUFFER = 1 << 20
+_NOT_UTF8 = "the file is not UTF-8 text; save it as UTF-8"
 _NOT_SPACE = re.compile(r"\S")
 
 Layout = Literal["lines", "document", "csv", "parquet"]
@@ -36,8 +37,9 @@ class Row(Struct, gc=False):
     size: int = 0
     """Roughly, in bytes."""
     data: bytes = b""
+    """In JSON Lines, the line as it is written."""
     end: int = 0
-    """In JSON Lines, the line as it is written and the offset after it."""
+    """In JSON Lines, the offset after the line."""
     problem: str | None = None
     """Why it couldn't be parsed."""
 
@@ -54,7 +56,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError("the gzip file is damaged or cut short", path) from None
     except UnicodeDecodeError:
-        raise InputError("the file is not UTF-8 text; save it as UTF-8", path) from None
+        raise InputError(_NOT_UTF8, path) from None
     except OSError as error:
         raise InputError(f"can't be read: {error.strerror or error}", path) from None
 
@@ -73,7 +75,7 @@ def layout_of(stream: IO[bytes], path: Path) -> Layout | None:
     if head.startswith(b"PAR1"):
         return "parquet"
     if b"\0" in head[:4] or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError("the file is not UTF-8 text; save it as UTF-8", path)
+        raise InputError(_NOT_UTF8, path)
     every_line = iter(lambda: stream.readline(_WHOLE_DOCUMENT), b"")
     opening = list(islice(filter(None, map(_bare, every_line)), 3))
     stream.seek(0)

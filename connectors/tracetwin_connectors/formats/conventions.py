@@ -17,7 +17,7 @@ from tracetwin_connectors.values import (
     quantity,
 )
 
-METADATA_PREFIXES = (
+_METADATA_PREFIXES = (
     "metadata.",
     "langfuse.trace.metadata.",
     "langfuse.observation.metadata.",
@@ -73,7 +73,7 @@ _KIND_NAMES: dict[SpanKind, str] = {
 }
 _KINDS = {name: kind for kind, names in _KIND_NAMES.items() for name in names.split()}
 _CONTROL_FLOW = ("ParentCommand", "GraphInterrupt", "NodeInterrupt", "Command(")
-_MAX_NESTING = 12
+_OTLP_ERROR = 2
 
 
 def new_span(span_id: Any, trace_id: Any, parent_id: Any, name: Any, start: Any, end: Any) -> Span:
@@ -131,7 +131,7 @@ def error_text(message: Any) -> str | None:
 
 
 def status_error(code: Any, message: Any, events: Any) -> str | None:
-    if code != 2 and not (type(code) is str and code.strip().upper().endswith("ERROR")):
+    if code != _OTLP_ERROR and not (type(code) is str and code.strip().upper().endswith("ERROR")):
         return None
     for event in () if message else as_list(decoded(events)):
         message = message or pick(pick(event, "attributes"), "exception.message")
@@ -182,10 +182,10 @@ def _lift_metadata(span: Span) -> None:
     attributes = span.attributes
     for key in [key for key in attributes if "metadata" in key or "association" in key]:
         value = attributes[key]
-        if f"{key}." in METADATA_PREFIXES:
+        if f"{key}." in _METADATA_PREFIXES:
             span.metadata = as_dict(value) | span.metadata
-        elif key.startswith(METADATA_PREFIXES):
-            prefix = next(prefix for prefix in METADATA_PREFIXES if key.startswith(prefix))
+        elif key.startswith(_METADATA_PREFIXES):
+            prefix = next(prefix for prefix in _METADATA_PREFIXES if key.startswith(prefix))
             span.metadata[key.removeprefix(prefix)] = value
     for key, value in span.metadata.items():
         if type(value) is str and value.startswith('"'):
@@ -210,30 +210,3 @@ def _fold_events(span: Span, events: list[Any]) -> None:
         span.attributes = {"gen_ai.input.messages": history} | span.attributes
     if choices:
         span.attributes = {"gen_ai.output.messages": choices} | span.attributes
-
-
-def flattened(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Nested attributes, as dataframes and some endpoints give them, under flat dotted keys."""
-    flat: dict[str, Any] = {}
-
-    def add(key: str, value: Any, depth: int) -> None:
-        if depth < _MAX_NESTING and key not in _KEPT_WHOLE and not key.endswith(_WHOLE_ENDINGS):
-            if type(value) is dict:
-                for name, part in value.items():
-                    add(f"{key}.{name}", part, depth + 1)
-                return
-            if key.startswith(_INDEXED) and type(value) is list:
-                for index, part in enumerate(value):
-                    add(f"{key}.{index}", part, depth + 1)
-                return
-        if value is not None:
-            flat[key] = value
-
-    for key, value in attributes.items():
-        add(key, decoded(value) if key in _INDEXED else value, 0)
-    return flat
-
-
-_INDEXED = ("llm.input_messages", "llm.output_messages", "llm.tools")
-_KEPT_WHOLE = {"metadata", "input.value", "output.value", "model_request_parameters"}
-_WHOLE_ENDINGS = (".arguments", ".result", ".json_schema", ".parameters", "_parameters", ".content")

@@ -17,6 +17,7 @@ from tracetwin_connectors.values import (
 
 Row = dict[str, Any]
 
+_LEAVES = ("GENERATION", "TOOL")
 _ATTRIBUTE_GROUPS = ("resourceAttributes", "attributes")
 
 
@@ -39,7 +40,7 @@ def to_span(row: Row, trace: Row | None = None) -> Span:
     span = new_span(
         row.get("id"),
         pick(row, "traceId", "trace_id"),
-        None if is_root else pick(row, "parentObservationId", "parent_observation_id"),
+        None if is_root else _parent(row),
         row.get("name"),
         start,
         pick(row, "endTime", "end_time") or (start if kind == "EVENT" else None),
@@ -56,9 +57,6 @@ def to_span(row: Row, trace: Row | None = None) -> Span:
     if str(pick(row, "level", "status")).strip().upper().endswith("ERROR"):
         span.error = error_text(pick(row, "statusMessage", "status_message"))
     return complete(span, kind)
-
-
-_LEAVES = ("GENERATION", "TOOL")
 
 
 def trace_spans(document: Row) -> list[Span]:

@@ -1,3 +1,5 @@
+"""Picks the scan and the pace that suit a Langfuse server."""
+
 from datetime import timedelta
 
 from msgspec import Struct

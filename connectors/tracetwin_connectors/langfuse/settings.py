@@ -1,3 +1,5 @@
+"""The config of a Langfuse source."""
+
 from base64 import b64encode
 from datetime import timedelta
 from typing import TYPE_CHECKING, ClassVar, Literal

@@ -112,7 +112,7 @@ class CountingScan(Scan[Version3Feed]):
     def audit(self, cursor: ScanCursor, now: datetime) -> Iterator[Batch]:
         slices = range(slice_of(cursor.ledger.closed), slice_of(cursor.head) + 1)
         total = self.feed.count(self._query(cursor, slices)) if slices else 0
-        now = self.trusted(now, cursor)
+        now = self.trusted_now(now, cursor)
         yield from self._compare(cursor, slices, total)
         yield from self._read_pending(cursor, now)
         young = max(cursor.begin, cursor.listed_at - self.trail - _TRACE_UPDATES)
@@ -123,7 +123,7 @@ class CountingScan(Scan[Version3Feed]):
         first = slice_of(cursor.ledger.closed)
         cursor.ledger.sums = {n: count for n, count in cursor.ledger.sums.items() if n >= first}
 
-    def note(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
+    def note_read(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
         counts, first = cursor.ledger.sums, slice_of(cursor.ledger.closed)
         for mark in marks:
             if (number := slice_of(mark.started_at)) >= first:

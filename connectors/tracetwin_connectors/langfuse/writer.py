@@ -1,3 +1,5 @@
+"""Writes scores and dataset items to Langfuse."""
+
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +8,7 @@ import httpx
 import msgspec
 
 from tracetwin_connectors.http import HttpError
-from tracetwin_connectors.polling.pages import decode
-from tracetwin_connectors.polling.reader import chunks
+from tracetwin_connectors.polling.pages import chunks, decode
 from tracetwin_connectors.writer import Example, Scores, Writer, stable_id
 
 _EVENTS_A_REQUEST = 1000  # Half a megabyte, of the 4.5 allowed.

@@ -1,3 +1,5 @@
+"""Finds a LangSmith project, and picks the query that its server's version has."""
+
 from datetime import timedelta
 
 from msgspec import Struct

@@ -1,3 +1,5 @@
+"""The config of a LangSmith source."""
+
 from datetime import timedelta
 from typing import TYPE_CHECKING, ClassVar, Literal
 

@@ -1,3 +1,5 @@
+"""Writes scores and dataset items to LangSmith."""
+
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property

@@ -25,15 +25,8 @@ _CANDIDATES = 3
 _FIELDS = ("trace_id", "parent_id", "name", "start_time", "end_time", "status_code")
 _OPTIONAL = (
     *("input", "output", "session", "user", "tag", "metadata", "agent", "graph", "gen_ai"),
-    *(
-        "tracetwin",
-        "interrupted",
-        "lk",
-        "llm.output_messages",
-        "llm.tools",
-        "llm.token_count",
-        "llm.cost",
-    ),
+    *("tracetwin", "interrupted", "lk"),
+    *("llm.output_messages", "llm.tools", "llm.token_count", "llm.cost"),
 )
 """Asked for even if the whole spans that were tried have none."""
 _decode_shallowly = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
@@ -63,10 +56,10 @@ def fetch(project: Project, piece: Sequence[Outline], rules: ReadingRules) -> li
     # The last spans of a name are the likeliest to have a history.
     rows, length = project.by_span_id([id for ids in by_name.values() for id in ids[-_CANDIDATES:]])
     trials = {row["name"]: row for row in sorted(rows, key=lambda row: len(row["attributes"]))}
-    models = {name: row for name, row in trials.items() if _needs_no_history(project, row)}
-    if models:
-        shapes = {name: _shape(row["attributes"]) for name, row in models.items()}
-        lean, size = _select(project, _roots(models.values(), rules), bounds)
+    samples = {name: row for name, row in trials.items() if _needs_no_history(project, row)}
+    if samples:
+        shapes = {name: _shape(row["attributes"]) for name, row in samples.items()}
+        lean, size = _select(project, _roots(samples.values(), rules), bounds)
         # A failure's reason is in its events, which can't be selected.
         rows += [
             row
@@ -82,7 +75,7 @@ def fetch(project: Project, piece: Sequence[Outline], rules: ReadingRules) -> li
 
     found = {row["context"]["span_id"]: row for row in reversed(rows)}
     rest, size = project.by_span_id([span.span_id for span in piece if span.span_id not in found])
-    project.weigh(len(piece), length + size + 1)
+    project.fit_page_size(len(piece), length + size + 1)
     return [found[span.span_id] for span in piece if span.span_id in found] + rest
 
 
@@ -100,15 +93,15 @@ def _has_a_past(conversation: Conversation) -> bool:
     return any(step.started_at is None for step in conversation.steps)
 
 
-def _roots(models: Iterable[Row], rules: ReadingRules) -> list[str]:
-    """Attributes are stored nested, so a root brings all that is under it."""
+def _roots(samples: Iterable[Row], rules: ReadingRules) -> list[str]:
+    """The attributes to select. They are stored nested, so each brings all that is under it."""
     named = (
         rules.session_attribute,
         rules.release_attribute,
         rules.user_attribute,
         rules.end_marker,
     )
-    keys = [key for row in models for key in row["attributes"]] + [key for key in named if key]
+    keys = [key for row in samples for key in row["attributes"]] + [key for key in named if key]
     roots = {".".join(key.split(".", 2)[: 2 if key.startswith("llm.") else 1]) for key in keys}
     return sorted({*roots, *_OPTIONAL} - {_HISTORY, "llm"})
 

@@ -12,8 +12,7 @@ from msgspec import Struct
 
 from tracetwin_connectors.formats.phoenix import to_span
 from tracetwin_connectors.http import Api, HttpError, TooHeavyError
-from tracetwin_connectors.polling.pages import Row, decode, to_spans
-from tracetwin_connectors.polling.reader import chunks
+from tracetwin_connectors.polling.pages import Row, chunks, decode, to_spans
 from tracetwin_connectors.source import SourceError
 from tracetwin_connectors.span import Reject, Span
 from tracetwin_evaluators.options import suggest
@@ -118,7 +117,7 @@ class Project:
                     return Listing([row], row_cursor(row_number(row["id"]) + 1))
                 self.page_size = max(1, size // 10)
             else:
-                self.weigh(len(page.data), length)
+                self.fit_page_size(len(page.data), length)
                 return page
 
     def pages(self, **params: Any) -> Iterator[Listing[Row]]:
@@ -128,7 +127,7 @@ class Project:
                 return
             params["cursor"] = page.next_cursor
 
-    def weigh(self, rows: int, length: int) -> None:
+    def fit_page_size(self, rows: int, length: int) -> None:
         if rows:
             self.page_size = max(1, min(rows * PAGE_BYTES // length, self.page_size * 4, MAX_PAGE))
 

@@ -21,8 +21,8 @@ from tracetwin_connectors.phoenix.project import (
 )
 from tracetwin_connectors.phoenix.settings import PhoenixSettings
 from tracetwin_connectors.polling.lag import LATEST
-from tracetwin_connectors.polling.pages import Row
-from tracetwin_connectors.polling.reader import Cursor, VendorReader, chunks
+from tracetwin_connectors.polling.pages import Row, chunks
+from tracetwin_connectors.polling.reader import Cursor, VendorReader
 from tracetwin_connectors.settings import EPOCH
 from tracetwin_connectors.source import Batch
 from tracetwin_connectors.span import Span

@@ -1,3 +1,5 @@
+"""The config of a Phoenix source."""
+
 from typing import TYPE_CHECKING, ClassVar, Literal
 from urllib.parse import unquote
 

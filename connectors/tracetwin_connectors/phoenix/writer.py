@@ -1,3 +1,5 @@
+"""Writes scores and dataset items to Phoenix."""
+
 from collections.abc import Sequence
 
 import httpx

@@ -34,7 +34,7 @@ class Lag(Struct):
             del self.minutes[min(self.minutes)]
 
     def assume_punctual(self) -> None:
-        """History was there before reading began, so one late burst is not yet a habit."""
+        """Counts one punctual minute, so that a single late burst can't become the median."""
         self.minutes.setdefault(0, {0: 1})
 
     def arrivals_since(self, moment: datetime) -> list[int]:

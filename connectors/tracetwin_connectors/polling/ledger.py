@@ -13,8 +13,10 @@ from tracetwin_connectors.polling.lag import LATEST
 SLICE_SECONDS = 30
 _SLICES_A_BLOCK = 10
 _MEAN_HASH = 2**31
+"""A sum divided by this is about its number of rows."""
 LONGEST_SPAN = LONGEST_WAIT = timedelta(days=1)
 _FRESH, _PENDING, _SLOTS = 1, 2, 4
+"""A slot is a slice's number times `_SLOTS`, plus these two flags."""
 
 
 def slice_of(moment: datetime) -> int:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tracetwin_connectors.http import NOT_UNDERSTOOD, HttpError, TooHeavyError
 from tracetwin_connectors.polling.feed import Feed, Mark, Query
 from tracetwin_connectors.polling.ledger import LONGEST_SPAN, LONGEST_WAIT, slice_of, slice_start
-from tracetwin_connectors.polling.reader import chunks
+from tracetwin_connectors.polling.pages import chunks
 from tracetwin_connectors.polling.scan import LONGEST_SPAN_UNFILTERED, Scan, ScanCursor
 from tracetwin_connectors.source import Batch, SourceError
 from tracetwin_connectors.span import Reject
@@ -46,7 +46,7 @@ class ListingScan(Scan[Feed]):
             watermark = last_listed - self.trail - cursor.lag.usual
             start = max(start, slice_start(slice_of(watermark - _OVERLAP)))
         listing = self._list_ended(start, cursor.head)
-        now = self.trusted(now, cursor)
+        now = self.trusted_now(now, cursor)
         end = max(now, cursor.head) + 2 * LONGEST_SPAN
         unread = ledger.unread(listing.values(), start, end, cursor.head, last_listed)
         for mark in unread:
@@ -59,7 +59,7 @@ class ListingScan(Scan[Feed]):
             ledger.close(now)
         yield from self._sweep(cursor, now)
 
-    def note(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
+    def note_read(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
         for mark in marks:
             cursor.ledger.add(mark)
         if cursor.fully_listed_at == cursor.listed_at:
@@ -110,13 +110,13 @@ class ListingScan(Scan[Feed]):
         listing: dict[str, Mark] = {}
         try:
             for rows in self.feed.pages(query):
-                self.answered()
+                self.reset_patience()
                 marks = self.feed.marks(rows)
                 if query.ended_after and _ignores(query.ended_after, marks.values()):
                     raise HttpError("the filter by end time is ignored", status=501)
                 listing |= marks
         except TooHeavyError as error:
-            self.bear(error)
+            self.tolerate(error)
             if query.end - query.start < _OVERLAP:
                 raise
             middle = query.start + (query.end - query.start) / 2
@@ -133,14 +133,14 @@ class ListingScan(Scan[Feed]):
         query = Query(min(starts), max(starts) + _TICK, rows=marks)
         try:
             for rows in self.feed.pages(query):
-                self.answered()
+                self.reset_patience()
                 for key in self.feed.marks(rows).keys() & wanted.keys():
                     cursor.ledger.add(wanted.pop(key))
                 yield self.batch(cursor, rows)
                 if not wanted:  # A server that ignores the filter has many pages more.
                     break
         except TooHeavyError as error:
-            self.bear(error)
+            self.tolerate(error)
             if len(marks) > 1:
                 for half in chunks(list(wanted.values()), (len(marks) + 1) // 2):
                     yield from self._fetch(cursor, half)
@@ -149,7 +149,7 @@ class ListingScan(Scan[Feed]):
             else:
                 # The row is to blame only if the server has no trouble without its payload.
                 self.feed.page(replace(query, light=True), 1, None)
-                self.answered()
+                self.reset_patience()
                 cursor.ledger.add(marks[0])
                 reject = Reject(f"span {marks[0].id[:80]}", str(error))
                 yield Batch(cursor=cursor.dump(), rejects=[reject])

@@ -1,8 +1,8 @@
-"""From the bytes of an answer to spans, so that one bad row costs only itself."""
+"""Helpers for a vendor's requests and answers. One bad row costs only itself."""
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,6 +12,7 @@ from tracetwin_connectors.span import Reject, Span
 
 Row = dict[str, Any]
 Shape = TypeVar("Shape")
+Item = TypeVar("Item")
 
 _MAX_DEPTH = 200
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{}]')
@@ -41,6 +42,10 @@ def to_spans(
         except ValueError as error:
             rejects.append(Reject(f"span {str(row.get('id'))[:80]}", str(error)))
     return spans, rejects
+
+
+def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[at : at + size] for at in range(0, len(items), size))
 
 
 def release_number(version: str) -> tuple[int, ...]:

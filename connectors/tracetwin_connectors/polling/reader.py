@@ -15,7 +15,6 @@ from tracetwin_connectors.source import Reader
 from tracetwin_connectors.span import Span
 
 Settings = TypeVar("Settings", bound=VendorSettings)
-Item = TypeVar("Item")
 
 MAX_EARLIER_SPANS = 5000
 
@@ -58,7 +57,3 @@ class VendorReader(Reader, Generic[Settings]):
         if self.settings.since is None or self._since == acted_on:
             return None
         return min(start_of(self.settings.since, now), now)
-
-
-def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
-    return (items[at : at + size] for at in range(0, len(items), size))

@@ -55,7 +55,9 @@ class ScanCursor(Cursor, kw_only=True):
     fully_listed_at: datetime
     full_listing_rows: int = 0
     swept_to: datetime
+    """Where the sweep of closed time goes on from."""
     sweep_at: datetime
+    """When its next step is due."""
     pending: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)
     """For a server that can't list: each unfinished row's start, and when to ask for it again."""
 
@@ -100,7 +102,7 @@ class Scan(ABC, Generic[AnyFeed]):
             yield from self._read_window(cursor, cursor.window, now)
         if not first:
             yield from self.audit(cursor, now)
-        now = self.trusted(now, cursor)
+        now = self.trusted_now(now, cursor)
         goal = now - self.trail
         if goal - cursor.head > _SHORT_WINDOW:
             cursor.backfill_from = cursor.backfill_from or cursor.head
@@ -119,7 +121,7 @@ class Scan(ABC, Generic[AnyFeed]):
         """Deliver what has arrived, or finished, behind the head."""
 
     @abstractmethod
-    def note(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
+    def note_read(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
         """The head has read these rows."""
 
     @abstractmethod
@@ -130,7 +132,7 @@ class Scan(ABC, Generic[AnyFeed]):
         """Read a window of which even the smallest page is refused, if there is a way."""
         raise error
 
-    def trusted(self, now: datetime, cursor: ScanCursor) -> datetime:
+    def trusted_now(self, now: datetime, cursor: ScanCursor) -> datetime:
         """A clock that has jumped must neither skip rows nor stall, so the server's bounds it."""
         if not (server_time := self.api.server_time):
             return now
@@ -140,14 +142,14 @@ class Scan(ABC, Generic[AnyFeed]):
         spans, rejects = to_spans(rows, self.feed.to_span)
         return Batch(cursor=cursor.dump(), spans=spans, rejects=rejects)
 
-    def bear(self, error: TooHeavyError) -> None:
-        """Before a smaller try. A server that keeps timing out is down, which must show."""
+    def tolerate(self, error: TooHeavyError) -> None:
+        """Call before a smaller try. Raises once refusals have lasted too long to be about size."""
         self._refused_since = self._refused_since or time.monotonic()
         if time.monotonic() - self._refused_since > _PATIENCE_SECONDS:
             self._refused_since = None
             raise error
 
-    def answered(self) -> None:
+    def reset_patience(self) -> None:
         self._refused_since = None
 
     def _read_window(self, cursor: ScanCursor, window: Window, now: datetime) -> Iterator[Batch]:
@@ -188,7 +190,7 @@ class Scan(ABC, Generic[AnyFeed]):
                 cursor.window, self._window = None, (query.end - query.start) / 8
                 return None
             new = [mark for key, mark in marks.items() if key not in noted]
-            self.note(cursor, new)
+            self.note_read(cursor, new)
             for mark in new:
                 if mark.ended_at:
                     cursor.lag.add(mark.ended_at, mark.arrived_at or mark.ended_at)
@@ -213,7 +215,7 @@ class Scan(ABC, Generic[AnyFeed]):
                 if not (window.token and self.feed.PAGES_BY_KEY and self._shrink(window, error)):
                     raise
             else:
-                self.answered()
+                self.reset_patience()
                 # Slowly, so that the next refusal is far off.
                 self.page_size = min(self.page_size + 2, self.feed.PAGE_SIZE)
                 return page
@@ -221,7 +223,7 @@ class Scan(ABC, Generic[AnyFeed]):
     def _shrink(self, window: Window, error: TooHeavyError) -> bool:
         """Gently at first, as a page is often just over a limit. False at the smallest size."""
         factor = 0.4 if self._refused_since else 0.8
-        self.bear(error)
+        self.tolerate(error)
         if window.page_size <= _SMALLEST_PAGE:
             return False
         self.page_size = window.page_size = int(window.page_size * factor)

@@ -1,3 +1,5 @@
+"""The reader for vendors that are read by a scan of time windows: Langfuse and LangSmith."""
+
 from abc import abstractmethod
 from collections.abc import Generator, Iterator
 from datetime import UTC, datetime, timedelta
@@ -7,8 +9,8 @@ import msgspec
 
 from tracetwin_connectors.http import NOT_UNDERSTOOD, HttpError, TooHeavyError
 from tracetwin_connectors.polling.feed import Feed, Query
-from tracetwin_connectors.polling.pages import to_spans
-from tracetwin_connectors.polling.reader import MAX_EARLIER_SPANS, Settings, VendorReader, chunks
+from tracetwin_connectors.polling.pages import chunks, to_spans
+from tracetwin_connectors.polling.reader import MAX_EARLIER_SPANS, Settings, VendorReader
 from tracetwin_connectors.polling.scan import Scan, ScanCursor
 from tracetwin_connectors.source import Batch, SourceError
 from tracetwin_connectors.span import Span
