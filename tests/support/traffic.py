@@ -81,7 +81,7 @@ def trace(record, start, salt=""):
             root.output = None if requests else message["content"]
         elif role == "tool":
             root, request = turns[-1][0], requests.pop(0)
-            tool = (request["name"], json.loads(request["arguments"]), message["content"])
+            tool = (request["name"], _arguments(request["arguments"]), message["content"])
             turns[-1].append(span(root.trace_id, root.id, "TOOL", *tool))
     for root, *children in turns:
         root.end = (children or [root])[-1].end + SECOND * 0.05
@@ -177,6 +177,14 @@ def post_to_phoenix(url, project, rows):
             client.post(path, json={"data": page}).raise_for_status()
             last = {"span_id": page[-1]["context"]["span_id"]}
             wait_for(lambda last=last: client.get(path, params=last).json()["data"], 600, "spans")
+
+
+def _arguments(text):
+    """Models sometimes write arguments that are not JSON, and a tracer records those as text."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
 def _text(value):

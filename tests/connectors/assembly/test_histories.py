@@ -94,6 +94,18 @@ def test_public_conversations_read_the_same_from_spans(shared_data, name, vendor
         assert outline(found) == outline(true)
 
 
+def test_malformed_arguments_stay_as_written_and_make_one_call():
+    messages = [user("Book it"), assistant(None, ("book", '{"n": ', "c1"))]
+    messages += [tool_result("c1", "Error: bad JSON"), assistant("Sorry.")]
+    spans = traffic.trace_all([{"id": "call-1", "messages": messages}])
+    [found] = assemble(phoenix.to_span(traffic.phoenix_row(span)) for span in spans)
+    assert outline(found) == [
+        ("user", "Book it"),
+        ("book", '{"n": ', "Error: bad JSON", "failed"),
+        ("assistant", "Sorry."),
+    ]
+
+
 def test_a_server_that_keeps_the_history_is_sent_only_what_is_new():
     session = Session()
     session.turn()
