@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tracetwin.replay.twin.answer import Answer, Resolution
+    from tracetwin.replay.twin.answer import Answer
     from tracetwin.replay.twin.library import Library
     from tracetwin.replay.twin.twin import Twin
 
-_HOMES = {"Answer": "answer", "Resolution": "answer", "Library": "library", "Twin": "twin"}
+_HOMES = {"Answer": "answer", "Library": "library", "Twin": "twin"}
 
-__all__ = ["Answer", "Library", "Resolution", "Twin"]
+__all__ = ["Answer", "Library", "Twin"]
 
 
 def __getattr__(name: str) -> object:

@@ -8,12 +8,13 @@ from typing import Any
 
 from tracetwin.replay.twin.answer import Answer, Source
 from tracetwin.replay.twin.names import is_distinctive, is_identifier
-from tracetwin.replay.twin.world import Ref, copied
+from tracetwin.replay.twin.values import copied
+from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.matching import mismatch
 from tracetwin_evaluators.values import key
 
-_PASSING_TROUBLE = re.compile(
+_OUTAGE = re.compile(
     r"time.?out|timed out|temporar|try again|rate.?limit|too many requests|gateway"
     r"|connection (error|reset|refused)|internal server|(service|server|backend) (is )?unavailable"
     r"|(http|status|error)\W*(50\d|429)\b",
@@ -44,7 +45,7 @@ class Call:
         return self.args if isinstance(self.args, dict) else {}
 
     @cached_property
-    def telling_values(self) -> set[str]:
+    def distinctive_values(self) -> set[str]:
         return {str(value) for value in self.fields.values() if is_distinctive(value)}
 
     @property
@@ -52,7 +53,7 @@ class Call:
         return self.result, self.error
 
     @property
-    def complaint(self) -> str:
+    def error_text(self) -> str:
         return self.error or key(self.result)
 
     @property
@@ -67,15 +68,15 @@ class Call:
         return self.succeeded and not self.found_nothing
 
     @property
-    def unlucky(self) -> bool:
+    def is_outage(self) -> bool:
         """It failed for a reason that says nothing about the call or the state."""
-        return not self.succeeded and bool(_PASSING_TROUBLE.search(self.complaint))
+        return not self.succeeded and bool(_OUTAGE.search(self.error_text))
 
     @property
     def found_nothing(self) -> bool:
         """It says that there is no such record, as an error or as a result."""
         if not self.succeeded:
-            return bool(_ABSENCE.search(self.complaint))
+            return bool(_ABSENCE.search(self.error_text))
         if isinstance(self.result, dict) and 0 < len(self.result) <= 3:
             said = " ".join(value for value in self.result.values() if isinstance(value, str))
             return self.result.get("found") is False or bool(_ABSENCE.match(said))

@@ -18,15 +18,17 @@ from tracetwin.replay.twin.learning.examples import (
 )
 from tracetwin.replay.twin.learning.expressions import MISSING, Scope
 from tracetwin.replay.twin.learning.knowledge import Knowledge
-from tracetwin.replay.twin.learning.places import scalars
 from tracetwin.replay.twin.names import is_distinctive, is_identifier, is_status, nouns, words
-from tracetwin.replay.twin.world import Ref, World, copied
+from tracetwin.replay.twin.values import copied, scalars
+from tracetwin.replay.twin.world import Ref, World
 
 _ACKNOWLEDGEMENTS = {"ok", "success", "succeeded", "done", "updated"}
 _REMOVING = {"delete", "remove"}
 
 
 class Effects:
+    """A call's subject is the record that it is mainly about; an echo is a result that shows it."""
+
     def __init__(
         self,
         world: World,
@@ -44,7 +46,7 @@ class Effects:
         """Of those, the fields that were taken out because their old value no longer holds."""
         self.lost: dict[Ref, str] = {}
         """Records that a write may have changed in any way, with the tool that made it."""
-        self._knowledge, self._kinds = knowledge, knowledge.kinds
+        self._knowledge, self._catalog = knowledge, knowledge.catalog
         self._recording, self._now, self._seed = recording, now, seed
         self._issued: set[str] = set()
         self._unanswered: dict[tuple[str, Ref | None], Ref] = {}
@@ -53,23 +55,23 @@ class Effects:
             world[name].seeds.update(records)
 
     def record(self, call: Call) -> Any:
-        ref = self._kinds.subject(call)
+        ref = self._catalog.subject(call)
         return self.world.read(ref) if ref else None
 
     def is_absent(self, ref: Ref) -> bool:
         # Without a snapshot, a record that was never seen may well exist.
-        is_whole = ref.table in self._kinds.snapshot or ref.key in self.world[ref.table].written
+        is_whole = ref.table in self._catalog.snapshot or ref.key in self.world[ref.table].written
         may_be_new = any(made.table == ref.table for made in self._unanswered.values())
         return is_whole and not may_be_new and self.world.read(ref) is None
 
     def scope(self, call: Call) -> Scope:
         """What the tool's rule is computed from, with the ids that it would hand out."""
         rule = self._knowledge.rule(call.tool)
-        scope = scope_of(call, self._kinds.subject(call), self.record(call), self.world)
+        scope = scope_of(call, self._catalog.subject(call), self.record(call), self.world)
         own = [e.scope.get("fresh", {}) for e in self._recording if e.call.tool == call.tool]
         scope["fresh"] = {}
         for field, seen in rule.issued.items():
-            table = self.world.get(self._kinds.table_of(call.tool, field, None) or "", ())
+            table = self.world.get(self._catalog.table_of(call.tool, field, None) or "", ())
             recorded = [fresh[field] for fresh in own if field in fresh]
             # The agent was never told of such a record, so that its next try takes that place.
             free = self._unanswered.get((call.tool, scope.subject), Ref("", "")).key
@@ -83,19 +85,19 @@ class Effects:
 
     def observe(self, call: Call) -> None:
         """Takes in what another layer answered to a read."""
-        ref = self._kinds.subject(call)
+        ref = self._catalog.subject(call)
         seen = None if not call.found_something else call.record
-        if ref and seen and self._kinds.looks_up(call, ref):
+        if ref and seen and self._catalog.looks_up(call, ref):
             table = self.world[ref.table]
             was_written = ref.key in table.written or ref in self.lost
             layer = table.written if was_written else table.seeds
             layer[ref.key] = overlaid(table.get(ref.key), seen)
-            self._know(ref)
+            self._clear_doubts(ref)
 
     def attempt(self, call: Call) -> None:
         """Carries out as much as is known of a write that has no answer."""
         rule, scope = self._knowledge.rule(call.tool), self.scope(call)
-        is_doomed = any(map(self.is_absent, self._kinds.refs(call))) or rule.forbids(scope)
+        is_doomed = any(map(self.is_absent, self._catalog.refs(call))) or rule.forbids(scope)
         if isinstance(call.args, dict) and not is_doomed:
             likely = rule.compute(scope).result
             self.write(Call(call.tool, call.args, likely), is_answered=False)
@@ -103,18 +105,18 @@ class Effects:
     def write(self, call: Call, is_answered: bool = True) -> None:
         """Carries out a write that succeeded. Its `changed` is what a function did already."""
         self.writes.append(call)
-        ref, made, by_function = self._kinds.subject(call), self._kinds.made(call), call.changed
+        ref, made, by_function = self._catalog.subject(call), self._catalog.made(call), call.changed
         for issued in issued_by(call).get("fresh", {}).values():
             self._issued.add(str(issued))
         before = self.world.read(ref) if ref else None
-        echo = echo_of(self._kinds, call, ref, before) if ref and is_answered else None
+        echo = echo_of(self._catalog, call, ref, before) if ref and is_answered else None
         if ref and echo:
             self._put(call, ref, overlaid(before, echo))
-            self._know(ref)
+            self._clear_doubts(ref)
         elif ref and not by_function:
             self._change(call, ref, before, made, is_answered)
         if not made and not by_function:
-            self._lose_others(call)
+            self._mark_others_lost(call)
         if made:
             self._create(call, made, is_answered)
             self._unanswered.pop((call.tool, ref), None)
@@ -133,7 +135,7 @@ class Effects:
         else:
             drawn_on |= set(Counter(scalars(after)) - Counter(scalars(before)))
         keys = sorted(filter(is_distinctive, drawn_on | set(scalars(after))))
-        named = {*self._kinds.refs(call), self._kinds.made(call)}
+        named = {*self._catalog.refs(call), self._catalog.made(call)}
         for ref in [Ref(table, key) for table in self.world for key in keys]:
             record, owners = copied(self.world.read(ref)), drawn_on
             if record is None or (ref == subject and echo):
@@ -153,13 +155,13 @@ class Effects:
 
     def _is_spared(self, call: Call, ref: Ref) -> bool:
         """Whether traffic shows such records to be the same after the tool as before."""
-        pair = (call.tool, self._kinds.lookups.get(ref.table))
+        pair = (call.tool, self._catalog.lookups.get(ref.table))
         noticed = self._knowledge.traffic.noticed
         return {seen for each, seen in noticed.items() if each[:2] == pair} == {False}
 
-    def _lose_others(self, call: Call) -> None:
+    def _mark_others_lost(self, call: Call) -> None:
         """Only a write's subject is followed, but a transfer has another side."""
-        for ref, argument in list(self._kinds.refs(call).items())[1:]:
+        for ref, argument in list(self._catalog.refs(call).items())[1:]:
             is_spared = self._knowledge.traffic.changes.get((call.tool, argument)) is False
             if not is_spared and self.world.read(ref) is not None:
                 self.lost[ref] = call.tool
@@ -174,11 +176,11 @@ class Effects:
         if rule.effect and before is not None and (after := rule.effect(scope)) is not MISSING:
             is_exact = rule.effect_is_exact and not scope.gaps and (is_answered or bool(made))
         elif made:
-            after, is_exact = _listing(before, made), True
+            after, is_exact = _with_listed(before, made), True
         elif _REMOVING & set(words(call.tool)) and nouns(call.tool) - _REMOVING == nouns(ref.table):
             self._put(call, ref, None)
             return
-        elif self._kinds.is_aside(call, before):
+        elif self._catalog.is_aside(call, before):
             return
         else:
             after = before
@@ -204,7 +206,7 @@ class Effects:
         stated = dict(call.fields) if by_name else {}
         if is_answered:
             stated |= call.record or {}
-        is_about_it = self._kinds.names(call.tool, ref.table)
+        is_about_it = self._catalog.is_named_after(call.tool, ref.table)
         fields = {
             field: value
             for name, value in stated.items()
@@ -230,7 +232,7 @@ class Effects:
             is_whole = 2 * len(call.fields.keys() & shown.keys()) > len(call.fields)
             record = shown if is_whole else call.fields | shown
         self._put(call, made, record)
-        self._know(made)
+        self._clear_doubts(made)
         if scope.gaps or not is_answered:
             self.inexact[made] = call.tool
 
@@ -238,13 +240,13 @@ class Effects:
         self.world.write(ref, copied(record))
         call.changed = [*call.changed, ref]
 
-    def _know(self, ref: Ref) -> None:
+    def _clear_doubts(self, ref: Ref) -> None:
         self.inexact.pop(ref, None)
         self.withheld.pop(ref, None)
         self.lost.pop(ref, None)
 
 
-def _listing(parent: Any, made: Ref) -> Any:
+def _with_listed(parent: Any, made: Ref) -> Any:
     """A record with a new one added to its list of them, as in a user's `orders`."""
     if not isinstance(parent, dict):
         return parent

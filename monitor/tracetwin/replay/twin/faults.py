@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tracetwin.replay.twin.answer import Answer, failure
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.settings import Fault
-from tracetwin.replay.twin.world import copied
+from tracetwin.replay.twin.values import copied
 
 _MESSAGES = {
     "error": "Error: the service is unavailable (HTTP 503)",

@@ -10,7 +10,9 @@ from tracetwin.replay.twin.answer import Answer, failure, unresolved
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.functions import NamedFunction
 from tracetwin.replay.twin.settings import Mock, Reply
-from tracetwin.replay.twin.world import State, World, copied
+from tracetwin.replay.twin.state import State
+from tracetwin.replay.twin.values import copied
+from tracetwin.replay.twin.world import World
 
 
 class Mocks:

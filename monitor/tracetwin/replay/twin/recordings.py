@@ -6,21 +6,23 @@ from typing import Any
 
 from tracetwin.replay.twin.answer import Answer
 from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.learning.catalog import Catalog, Footprint
 from tracetwin.replay.twin.learning.examples import Example
-from tracetwin.replay.twin.learning.kinds import Footprint, Kinds
 from tracetwin.replay.twin.learning.knowledge import Knowledge
 from tracetwin_evaluators.values import key
 
 
-def in_step(examples: Iterable[Example], writes: Sequence[Call], kinds: Kinds) -> Iterator[Example]:
+def in_step(
+    examples: Iterable[Example], writes: Sequence[Call], catalog: Catalog
+) -> Iterator[Example]:
     """Those recordings of one call for which the writes that bear on it are the replay's."""
     replayed: dict[Footprint, tuple[list[Hashable], set[Hashable]]] = {}
     for example in examples:
         if example.bearing is None:
-            example.bearing = [w.key for w in example.writes if kinds.affects(w, example.call)]
-        footprint = kinds.footprint(example.call)
+            example.bearing = [w.key for w in example.writes if catalog.affects(w, example.call)]
+        footprint = catalog.footprint(example.call)
         if footprint not in replayed:
-            bearing = [write.key for write in writes if kinds.affects(write, example.call)]
+            bearing = [write.key for write in writes if catalog.affects(write, example.call)]
             # A tool's function can change records that its arguments don't name.
             reaching = {write.key for write in writes if example.subject in write.changed}
             replayed[footprint] = (bearing, reaching.difference(bearing))
@@ -32,8 +34,8 @@ def in_step(examples: Iterable[Example], writes: Sequence[Call], kinds: Kinds) -
 class Recording:
     """The calls of the conversation that is replayed."""
 
-    def __init__(self, examples: Sequence[Example], kinds: Kinds) -> None:
-        self._kinds = kinds
+    def __init__(self, examples: Sequence[Example], catalog: Catalog) -> None:
+        self._catalog = catalog
         self._by_call: dict[Hashable, list[Example]] = defaultdict(list)
         self._served: set[Example] = set()
         for example in examples:
@@ -50,12 +52,12 @@ class Recording:
         An outage is repeated only as a last resort, so that an agent which retries can recover.
         """
         last = None
-        for example in in_step(self._by_call.get(call.key, ()), writes, self._kinds):
+        for example in in_step(self._by_call.get(call.key, ()), writes, self._catalog):
             last = example.call
             if example not in self._served:
                 self._served.add(example)
                 return last.answer("recorded")
-        return last.answer("recorded") if last and (last_resort or not last.unlucky) else None
+        return last.answer("recorded") if last and (last_resort or not last.is_outage) else None
 
 
 def from_library(
@@ -64,8 +66,8 @@ def from_library(
     """What most other conversations got for the same call, on the same record if that is known."""
     calls = [
         example.call
-        for example in in_step(knowledge.same_calls(call), writes, knowledge.kinds)
-        if not example.call.unlucky and (record is None or _agree(example, record))
+        for example in in_step(knowledge.same_calls(call), writes, knowledge.catalog)
+        if not example.call.is_outage and (record is None or _agree(example, record))
     ]
     outcomes = [key(each.outcome) for each in calls]
     for outcome, count in Counter(outcomes).most_common(1):

@@ -5,7 +5,7 @@ from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.effects import Effects
 from tracetwin.replay.twin.learning.knowledge import Knowledge
 from tracetwin.replay.twin.learning.traffic import pairing
-from tracetwin.replay.twin.world import copied
+from tracetwin.replay.twin.values import copied
 
 
 def from_state(call: Call, effects: Effects, knowledge: Knowledge) -> Answer:
@@ -15,7 +15,7 @@ def from_state(call: Call, effects: Effects, knowledge: Knowledge) -> Answer:
     if refusal := rule.refusal(scope):
         return refusal
     ref, record = scope.subject, effects.record(call)
-    if rule.is_blank and ref and record is not None and knowledge.kinds.looks_up(call, ref):
+    if rule.is_blank and ref and record is not None and knowledge.catalog.looks_up(call, ref):
         answer = Answer(record, "state")
     elif rule.doubt:
         return unresolved(rule.doubt)
@@ -34,7 +34,7 @@ def from_state(call: Call, effects: Effects, knowledge: Knowledge) -> Answer:
 
 def not_found(call: Call, effects: Effects, knowledge: Knowledge) -> Answer | None:
     """The tool's own words for a record that does not exist."""
-    ref, rule = knowledge.kinds.subject(call), knowledge.rule(call.tool)
+    ref, rule = knowledge.catalog.subject(call), knowledge.rule(call.tool)
     if not ref or not rule.absence or rule.search or _hidden_change(call, effects, knowledge):
         return None
     return rule.absence.answer(effects.scope(call)) if effects.is_absent(ref) else None
@@ -44,7 +44,7 @@ def _obstacle(call: Call, effects: Effects, knowledge: Knowledge) -> str | None:
     """Why the world is not known well enough for this call."""
     if not isinstance(call.args, dict):
         return "the arguments are not an object"
-    ref, rule = knowledge.kinds.subject(call), knowledge.rule(call.tool)
+    ref, rule = knowledge.catalog.subject(call), knowledge.rule(call.tool)
     needs_state = rule.is_blank or rule.reads_record or rule.search
     if needs_state and (culprit := _hidden_change(call, effects, knowledge)):
         return f"it is not known what {culprit} did to the record"
@@ -52,7 +52,7 @@ def _obstacle(call: Call, effects: Effects, knowledge: Knowledge) -> str | None:
         return None
     if ref in effects.inexact and "after" in rule.result.roots():
         return f"it is not known exactly what {effects.inexact[ref]} did to the record"
-    if absent := next(filter(effects.is_absent, knowledge.kinds.refs(call)), None):
+    if absent := next(filter(effects.is_absent, knowledge.catalog.refs(call)), None):
         return f"{absent.table} has no such record"
     if rule.reads_record and effects.record(call) is None:
         return f"nothing shows this record of {ref.table}"
@@ -64,7 +64,7 @@ def _hidden_change(call: Call, effects: Effects, knowledge: Knowledge) -> str | 
     if search := knowledge.rule(call.tool).search:
         unknown = effects.lost | {at: effects.inexact[at] for at in effects.withheld}
         return next((tool for at, tool in unknown.items() if at.table == search.table), None)
-    if (ref := knowledge.kinds.subject(call)) is None:
+    if (ref := knowledge.catalog.subject(call)) is None:
         return None
     for write in effects.writes:
         pair = pairing(write, call)

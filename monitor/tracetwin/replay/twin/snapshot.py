@@ -27,6 +27,7 @@ def read_snapshot(path: Path) -> Tables:
 
 @lru_cache(maxsize=256)
 def _read(path: Path, modified: int, table: str | None) -> Tables:
+    """`modified` is only for the cache's key, so that an edited file is read again."""
     try:
         data = json.loads(path.read_bytes())
     except json.JSONDecodeError as error:

@@ -9,8 +9,8 @@ import msgspec
 from tracetwin.replay.twin.answer import Answer, Resolution, failure, unresolved
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.knowledge import Knowledge
-from tracetwin.replay.twin.learning.places import scalars
 from tracetwin.replay.twin.names import is_distinctive
+from tracetwin.replay.twin.values import scalars
 from tracetwin.replay.twin.world import World
 from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import ToolSchema
@@ -63,7 +63,7 @@ def describe(
 
 def _records(call: Call, knowledge: Knowledge, world: World) -> list[Any]:
     """Those that the call names, those that they refer to, and those that the replay wrote."""
-    refs = [(ref.table, ref.key) for ref in knowledge.kinds.refs(call)]
+    refs = [(ref.table, ref.key) for ref in knowledge.catalog.refs(call)]
     mentioned = [call.args, *(world[table].get(key) for table, key in refs)]
     for key in filter(is_distinctive, scalars(mentioned)):
         refs += [(name, key) for name, table in world.items() if key in table]

@@ -21,7 +21,9 @@ from tracetwin.replay.twin.recordings import Recording, from_library
 from tracetwin.replay.twin.settings import Fault, Mock, ToolSettings, TwinSettings
 from tracetwin.replay.twin.simulation import from_state, not_found
 from tracetwin.replay.twin.snapshot import as_tables, read_snapshot
-from tracetwin.replay.twin.world import Ref, State, World, copied
+from tracetwin.replay.twin.state import State
+from tracetwin.replay.twin.values import copied
+from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.values import decoded
@@ -65,9 +67,9 @@ class Twin:
         writes = {name: t.writes for name, t in settings.tools.items() if t.writes is not None}
         self.world = World(*layers)
         self._knowledge = library.knowledge(conversation, World(*layers), writes)
-        kinds = self._knowledge.kinds
-        recorded = examples_of(episode_of(conversation), kinds) if conversation else []
-        self._recording = Recording(recorded, kinds)
+        catalog = self._knowledge.catalog
+        recorded = examples_of(episode_of(conversation), catalog) if conversation else []
+        self._recording = Recording(recorded, catalog)
         now = now or (conversation.started_at if conversation else None)
         self._effects = Effects(self.world, self._knowledge, recorded, now, seed)
 

@@ -1,10 +1,8 @@
 """The state of one replay: its own changes, laid over tables that it shares and never alters."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
-
-import msgspec
 
 from tracetwin.replay.twin.snapshot import Tables
 
@@ -14,10 +12,6 @@ _NUMBER = re.compile("0|[1-9][0-9]{0,18}")
 class Ref(NamedTuple):
     table: str
     key: str
-
-
-def copied(value: Any) -> Any:
-    return msgspec.to_builtins(value, enc_hook=str)
 
 
 class Table(Mapping[str, Any]):
@@ -88,69 +82,3 @@ class World(dict[str, Table]):
             for key, record in table.written.items()
             if record != table.initial(key)
         ]
-
-
-class Records(MutableMapping[str, Any]):
-    """One table as users' code has it: a record is copied when it is first taken."""
-
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        self.taken: dict[str, Any] = {}
-
-    def __getitem__(self, key: object) -> Any:
-        if str(key) not in self.taken:
-            self.taken[str(key)] = copied(self._table[key])
-        if (record := self.taken[str(key)]) is None:
-            raise KeyError(key)
-        return record
-
-    def __setitem__(self, key: object, record: Any) -> None:
-        self.taken[str(key)] = record
-
-    def __delitem__(self, key: object) -> None:
-        self[key]
-        self.taken[str(key)] = None
-
-    def _rows(self) -> list[tuple[str, Any]]:
-        rows = dict(self._table.rows()) | self.taken
-        return [(key, record) for key, record in rows.items() if record is not None]
-
-    def __iter__(self) -> Iterator[str]:
-        return (key for key, _ in self._rows())
-
-    def __len__(self) -> int:
-        return len(self._rows())
-
-    def where(self, **fields: Any) -> list[Any]:
-        """The records that have these fields. Unlike `values()`, it copies only those."""
-        wanted = fields.items()
-        return [self[key] for key, record in self._rows() if wanted <= record.items()]
-
-
-class State(dict[str, Records]):
-    """A working copy of the world. Nothing done to it counts until `commit`."""
-
-    def __init__(self, world: World) -> None:
-        super().__init__({name: Records(table) for name, table in list(world.items())})
-        self._world = world
-
-    def __missing__(self, name: str) -> Records:
-        return self.setdefault(name, Records(self._world[name]))
-
-    def commit(self) -> list[Ref]:
-        edits = {
-            Ref(name, key): copied(record)
-            for name, records in self.items()
-            for key, record in records.taken.items()
-            if record != self._world[name].get(key)
-        }
-        for ref, record in edits.items():
-            self._world.write(ref, record)
-        return list(edits)
-
-    def changes(self) -> dict[str, dict[str, Any]]:
-        """The records that the replay has changed, by table and key; None for a deleted one."""
-        changes: dict[str, dict[str, Any]] = {}
-        for ref in self._world.changed():
-            changes.setdefault(ref.table, {})[ref.key] = copied(self._world.read(ref))
-        return changes

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from tracetwin.replay.twin.calls import Call, Episode
+from tracetwin.replay.twin.learning.catalog import Catalog, alike
 from tracetwin.replay.twin.learning.expressions import MISSING, Scope
-from tracetwin.replay.twin.learning.kinds import Kinds, alike
-from tracetwin.replay.twin.learning.places import is_scalar, scalars
 from tracetwin.replay.twin.learning.traffic import pairing
 from tracetwin.replay.twin.names import is_issued, words
+from tracetwin.replay.twin.values import is_scalar, scalars
 from tracetwin.replay.twin.world import Ref, Table, World
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
@@ -52,37 +52,39 @@ def overlaid(before: Any, seen: dict[str, Any]) -> dict[str, Any]:
     return before | seen if isinstance(before, dict) else seen
 
 
-def echo_of(kinds: Kinds, write: Call, subject: Ref, before: Any) -> dict[str, Any] | None:
+def echo_of(catalog: Catalog, write: Call, subject: Ref, before: Any) -> dict[str, Any] | None:
     """The subject as a write's result shows it, if it does."""
     record = write.record
-    if not record or kinds.made(write):
+    if not record or catalog.made(write):
         return None
-    shape = before if isinstance(before, dict) else kinds.shape(subject.table)
+    shape = before if isinstance(before, dict) else catalog.shape(subject.table)
     if shape is None:
         return record if len(record) > 3 and subject.key in map(str, record.values()) else None
-    is_about_it = kinds.names(write.tool, subject.table) or len(record.keys() & shape.keys()) > 2
+    is_about_it = (
+        catalog.is_named_after(write.tool, subject.table) or len(record.keys() & shape.keys()) > 2
+    )
     return (
         record if record.keys() >= shape.keys() or (is_about_it and alike(record, shape)) else None
     )
 
 
-def examples_of(episode: Episode, kinds: Kinds) -> list[Example]:
+def examples_of(episode: Episode, catalog: Catalog) -> list[Example]:
     first_seen = World()
-    first_seen.update({name: Table(*table.bases) for name, table in kinds.snapshot.items()})
+    first_seen.update({name: Table(*table.bases) for name, table in catalog.snapshot.items()})
     latest: dict[Ref, Any] = {}
     awaited: dict[Ref, Example] = {}
     writes: list[Call] = []
     examples = []
     for call in episode:
-        ref = kinds.subject(call)
+        ref = catalog.subject(call)
         before = latest.get(ref, first_seen.read(ref)) if ref else None
         example = Example(call, scope_of(call, ref, before, first_seen), writes)
         examples.append(example)
-        if kinds.traffic.writes(call.tool):
+        if catalog.traffic.writes(call.tool):
             if call.succeeded:
                 writes = [*writes, call]
-                _note_write(example, kinds, latest, awaited)
-        elif ref and kinds.looks_up(call, ref) and (call.succeeded or call.found_nothing):
+                _note_write(example, catalog, latest, awaited)
+        elif ref and catalog.looks_up(call, ref) and (call.succeeded or call.found_nothing):
             seen = None if call.found_nothing else call.record
             record = overlaid(before or first_seen.read(ref), seen) if seen else None
             if write := awaited.pop(ref, None):
@@ -90,7 +92,7 @@ def examples_of(episode: Episode, kinds: Kinds) -> list[Example]:
                     write.made_record = record or MISSING
                 else:
                     write.after = record
-            if record and ref not in latest and _is_untouched(example, record, kinds):
+            if record and ref not in latest and _is_untouched(example, record, catalog):
                 first_seen[ref.table].seeds[ref.key] = record
             if record and before is None:
                 example.scope["record"] = record
@@ -104,26 +106,27 @@ def first_seen_in(examples: Sequence[Example]) -> dict[str, dict[str, Any]]:
     return {name: table.seeds for name, table in tables.items() if table.seeds}
 
 
-def _is_untouched(read: Example, record: dict[str, Any], kinds: Kinds) -> bool:
+def _is_untouched(read: Example, record: dict[str, Any], catalog: Catalog) -> bool:
     """Whether a record shows none of the writes so far."""
     return all(
-        kinds.is_aside(write, record) and not kinds.traffic.noticed.get(pairing(write, read.call))
+        catalog.is_aside(write, record)
+        and not catalog.traffic.noticed.get(pairing(write, read.call))
         for write in read.writes
-        if kinds.affects(write, read.call)
+        if catalog.affects(write, read.call)
     )
 
 
 def _note_write(
-    example: Example, kinds: Kinds, latest: dict[Ref, Any], awaited: dict[Ref, Example]
+    example: Example, catalog: Catalog, latest: dict[Ref, Any], awaited: dict[Ref, Example]
 ) -> None:
     call, ref = example.call, example.subject
     example.scope.update(issued_by(call, example.before))
-    if made := kinds.made(call):
+    if made := catalog.made(call):
         example.made = made
         latest[made], awaited[made] = None, example
     if ref is None:
         return
-    if echo := echo_of(kinds, call, ref, example.before):
+    if echo := echo_of(catalog, call, ref, example.before):
         latest[ref] = example.after = overlaid(example.before, echo)
         awaited.pop(ref, None)
     elif ref in awaited:
@@ -142,7 +145,7 @@ def issued_by(write: Call, before: Any = None) -> dict[str, Any]:
         return {"fresh": {"id": ids[0]}} if ids else {}
     issued: dict[str, Any] = {"fresh": {}}
     for field, value in (write.record or {}).items():
-        is_derived = any(given in str(value) for given in write.telling_values)
+        is_derived = any(given in str(value) for given in write.distinctive_values)
         if is_scalar(value) and str(value) not in known and not is_derived:
             if is_issued(field):
                 issued["fresh"][field] = value

@@ -20,9 +20,10 @@ from tracetwin.replay.twin.learning.expressions import (
     Path,
     Scope,
 )
-from tracetwin.replay.twin.learning.places import Places, scalars
+from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.learning.synthesis import Sample, learn
 from tracetwin.replay.twin.names import is_distinctive, is_identifier, is_status, nouns
+from tracetwin.replay.twin.values import scalars
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Guard:
 def learn_guards(successes: Sequence[Example], failures: Sequence[Example]) -> list[Guard]:
     alike: dict[str, list[Example]] = defaultdict(list)
     for failure in failures:
-        alike[re.sub(r"\S*\d\S*", "", failure.call.complaint)].append(failure)
+        alike[re.sub(r"\S*\d\S*", "", failure.call.error_text)].append(failure)
     guards = []
     for guard in _candidates(successes[0]):
         if any(guard.condition(success.scope) is False for success in successes):
@@ -92,7 +93,7 @@ def _candidates(example: Example) -> Iterator[Guard]:
     lists = [name for name, value in args.items() if isinstance(value, list)]
     for one, other in combinations(lists, 2):
         if nouns(one) & nouns(other):
-            lengths = Apply(_as_long, (ARGS / one, ARGS / other))
+            lengths = Apply(_same_length, (ARGS / one, ARGS / other))
             yield Guard(lengths, f"with {one} and {other} of different lengths")
 
     subject = example.subject.key if example.subject else None
@@ -123,7 +124,7 @@ def _has(record: Any, field: str, value: Any) -> bool:
     return isinstance(record, dict) and record.get(field) == value
 
 
-def _as_long(one: list[Any], other: list[Any]) -> bool:
+def _same_length(one: list[Any], other: list[Any]) -> bool:
     return len(one) == len(other)
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.learning.catalog import Catalog
 from tracetwin.replay.twin.learning.examples import Example, examples_of
 from tracetwin.replay.twin.learning.expressions import Path
-from tracetwin.replay.twin.learning.kinds import Kinds
 from tracetwin.replay.twin.learning.rules import Rule, learn_rule
 from tracetwin.replay.twin.learning.traffic import Traffic
 from tracetwin.replay.twin.world import World
@@ -27,14 +27,14 @@ class Access(NamedTuple):
 class Knowledge:
     def __init__(self, traffic: Traffic, snapshot: World) -> None:
         self.traffic = traffic
-        self.kinds = Kinds(traffic, snapshot)
+        self.catalog = Catalog(traffic, snapshot)
         self._examples: dict[int, list[Example]] = {}
         self._rules: dict[str, Rule] = {}
         self._learning = threading.RLock()
 
     def examples(self, episode: int) -> list[Example]:
         if episode not in self._examples:
-            self._examples[episode] = examples_of(self.traffic.episodes[episode], self.kinds)
+            self._examples[episode] = examples_of(self.traffic.episodes[episode], self.catalog)
         return self._examples[episode]
 
     def same_calls(self, call: Call) -> list[Example]:
@@ -51,9 +51,9 @@ class Knowledge:
 
     def _learn(self, tool: str) -> Rule:
         examples = self._sample(tool)
-        rule = learn_rule(tool, examples, self.kinds)
+        rule = learn_rule(tool, examples, self.catalog)
         subject = examples[0].subject
-        lookup = self.kinds.lookups.get(subject.table) if subject else None
+        lookup = self.catalog.lookups.get(subject.table) if subject else None
         if rule.absence is None and lookup and self.traffic.writes(tool):
             # A backend has one way to say that a record is missing.
             return replace(rule, absence=self.rule(lookup).absence)
@@ -77,8 +77,8 @@ class Knowledge:
             if isinstance(part, Path) and part.steps[0] == "tables" and len(part.steps) > 2:
                 reads.add(str(part.steps[1]))
         if not self.traffic.writes(tool):
-            listed = (ref for each in examples for ref in self.kinds.listed(each.call))
-            known = {*self.kinds.snapshot, *self.kinds.lookups}
+            listed = (ref for each in examples for ref in self.catalog.listed(each.call))
+            known = {*self.catalog.snapshot, *self.catalog.lookups}
             reads |= {ref.table for ref in listed if not subjects or ref.table in known}
             return Access(frozenset(reads), frozenset(), is_write=False)
         made = {each.made.table for each in examples if each.made}

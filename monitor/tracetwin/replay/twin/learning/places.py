@@ -8,25 +8,10 @@ from typing import Any
 
 from tracetwin.replay.twin.learning.expressions import ARGS, FRESH, ITEM, RECORD, Path, Scope
 from tracetwin.replay.twin.names import is_identifier
+from tracetwin.replay.twin.values import is_scalar
 
 _MAX_DEPTH = 7
 _DATA = re.compile(r"\d{3}")
-
-
-def is_scalar(value: object) -> bool:
-    return isinstance(value, str | int | float) and not isinstance(value, bool)
-
-
-def scalars(value: Any) -> Iterator[str]:
-    """Every key, string and number within a value, as text."""
-    if isinstance(value, dict):
-        yield from map(str, value)
-        value = list(value.values())
-    if isinstance(value, list):
-        for member in value:
-            yield from scalars(member)
-    elif is_scalar(value):
-        yield str(value)
 
 
 class Places:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tracetwin.replay.twin.answer import Answer, unresolved
+from tracetwin.replay.twin.learning.catalog import Catalog
 from tracetwin.replay.twin.learning.examples import Example, overlaid
 from tracetwin.replay.twin.learning.expressions import (
     AFTER,
@@ -22,7 +23,6 @@ from tracetwin.replay.twin.learning.expressions import (
     Scope,
 )
 from tracetwin.replay.twin.learning.guards import Guard, Refusal, learn_guards
-from tracetwin.replay.twin.learning.kinds import Kinds
 from tracetwin.replay.twin.learning.searches import Search, searches_for
 from tracetwin.replay.twin.learning.synthesis import Sample, learn
 from tracetwin_evaluators.values import key
@@ -75,7 +75,7 @@ class Rule:
         """The error that the call is known to get."""
         for guard in self.guards:
             if guard.refusal and guard.condition(scope) is False:
-                return guard.refusal.answer(scope) or unresolved(_never(guard))
+                return guard.refusal.answer(scope) or unresolved(_never_succeeded(guard))
         return None
 
     def forbids(self, scope: Scope) -> bool:
@@ -100,7 +100,7 @@ class Rule:
             return f"could not compute {', '.join(dict.fromkeys(scope.gaps))}"
         for guard in self.guards:
             if guard.condition(scope) is False:
-                return _never(guard)
+                return _never_succeeded(guard)
         args = scope["args"]
         if (
             self.search
@@ -117,13 +117,13 @@ class Rule:
         return ""
 
 
-def _never(guard: Guard) -> str:
+def _never_succeeded(guard: Guard) -> str:
     return f"the tool was never seen to succeed {guard.breach}"
 
 
-def learn_rule(tool: str, examples: Sequence[Example], kinds: Kinds) -> Rule:
-    examples = [each for each in examples if not each.call.unlucky]
-    writes = kinds.traffic.writes(tool)
+def learn_rule(tool: str, examples: Sequence[Example], catalog: Catalog) -> Rule:
+    examples = [each for each in examples if not each.call.is_outage]
+    writes = catalog.traffic.writes(tool)
     absent = [e for e in examples if e.call.found_nothing and e.before is MISSING]
     absent = [e for e in absent if not (writes and (e.call.succeeded or e.writes))]
     present = _distinct([each for each in examples if each not in absent])
@@ -141,14 +141,14 @@ def learn_rule(tool: str, examples: Sequence[Example], kinds: Kinds) -> Rule:
         required=frozenset(calls[0]).intersection(*calls),
     )
     if writes:
-        return _tested(_write(rule, successes, examples), present, least=2)
+        return _tested(_learn_write(rule, successes, examples), present, least=2)
     # A read works on a record in any state, unless it was seen to fail.
     rule = replace(rule, guards=[g for g in rule.guards if g.refusal or g.topic])
-    if kinds.lookups.get(successes[0].subject.table if successes[0].subject else "") == tool:
-        return _lookup(rule, successes)
+    if catalog.lookups.get(successes[0].subject.table if successes[0].subject else "") == tool:
+        return _learn_lookup(rule, successes)
 
-    best = _tested(replace(rule, result=_result(successes, RECORD)), present)
-    for search in searches_for(successes, kinds.snapshot) if best.doubt else ():
+    best = _tested(replace(rule, result=_learn_read(successes, RECORD)), present)
+    for search in searches_for(successes, catalog.snapshot) if best.doubt else ():
         samples = [Sample.of(search.run(each.scope), each.call.result) for each in successes]
         result = learn(samples, ROWS / 0, reading=True)
         searching = _tested(replace(rule, search=search, result=result), [*present, *absent])
@@ -167,12 +167,12 @@ def _distinct(examples: Sequence[Example]) -> list[Example]:
     return list(unique.values())
 
 
-def _result(examples: Sequence[Example], base: Path) -> Expression:
+def _learn_read(examples: Sequence[Example], base: Path) -> Expression:
     return learn([Sample.of(e.scope, e.call.result) for e in examples], base, reading=True)
 
 
-def _lookup(rule: Rule, examples: Sequence[Example]) -> Rule:
-    learned = _tested(replace(rule, result=_result(examples, RECORD)), examples, least=1)
+def _learn_lookup(rule: Rule, examples: Sequence[Example]) -> Rule:
+    learned = _tested(replace(rule, result=_learn_read(examples, RECORD)), examples, least=1)
     if not learned.doubt:
         return learned
     # The snapshot and the traffic are of different days, so that values differ.
@@ -181,10 +181,10 @@ def _lookup(rule: Rule, examples: Sequence[Example]) -> Rule:
         for each in examples
         if (record := each.call.record)
     ]
-    return _tested(replace(rule, result=_result(current, RECORD)), current, least=1)
+    return _tested(replace(rule, result=_learn_read(current, RECORD)), current, least=1)
 
 
-def _write(rule: Rule, successes: Sequence[Example], every: Sequence[Example]) -> Rule:
+def _learn_write(rule: Rule, successes: Sequence[Example], every: Sequence[Example]) -> Rule:
     changed = [e for e in successes if e.after is not MISSING and e.before is not MISSING]
     if changed:
         effect = learn([Sample.of(each.scope, each.after) for each in changed], RECORD)

@@ -15,8 +15,9 @@ from tracetwin.replay.twin.learning.expressions import (
     Path,
     Scope,
 )
-from tracetwin.replay.twin.learning.places import Places, is_scalar
+from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.names import is_identifier, is_status, nouns
+from tracetwin.replay.twin.values import is_scalar
 from tracetwin.replay.twin.world import Table, World
 
 Row = tuple[str, Any]

@@ -23,10 +23,11 @@ from tracetwin.replay.twin.learning.expressions import (
     Slot,
     key_of,
 )
-from tracetwin.replay.twin.learning.places import Places, is_scalar
+from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.names import is_distinctive, is_status, words
+from tracetwin.replay.twin.values import is_scalar
 
-_MOST = 0.6
+_MAJORITY = 0.6
 """The share of samples that a part of a rule must explain to be kept as the best effort."""
 _PROBES = 3
 _MAX_FIELDS = 80
@@ -44,14 +45,17 @@ class Sample:
     def of(cls, scope: Scope, target: Any) -> "Sample":
         return cls(scope, target, Places(scope))
 
-    def wanting(self, target: Any) -> "Sample":
+    def with_target(self, target: Any) -> "Sample":
         return Sample(self.scope, target, self.places)
 
 
 def learn(
     samples: Sequence[Sample], base: Path | None = None, name: str = "", reading: bool = False
 ) -> Expression:
-    """`base` is where the value was before, or most likely comes from; `name` is its field."""
+    """`base` is where the value was before, or most likely comes from; `name` is its field.
+
+    `reading` is for the result of a read, whose own fields never replace those of the record.
+    """
     present = [sample for sample in samples if sample.target is not MISSING]
     if not present:
         return UNKNOWN
@@ -63,19 +67,19 @@ def learn(
     score = hits(simple)
     if score == len(samples):
         return simple
-    if score <= len(samples) * _MOST:
+    if score <= len(samples) * _MAJORITY:
         simple, score = UNKNOWN, 0
     built: Iterable[Expression] = ()
-    if _most(present, objects := [s for s in present if isinstance(s.target, dict)]):
+    if _is_majority(present, objects := [s for s in present if isinstance(s.target, dict)]):
         built = [_object(objects, base, reading)]
-    elif _most(present, lists := [s for s in present if isinstance(s.target, list)]):
+    elif _is_majority(present, lists := [s for s in present if isinstance(s.target, list)]):
         built = _lists(lists, base, name, reading)
     best = max(built, key=hits, default=simple)
     return best if simple is UNKNOWN or hits(best) > score else simple
 
 
-def _most(samples: Sequence[Sample], some: Sequence[Sample]) -> bool:
-    return len(some) > len(samples) * _MOST
+def _is_majority(samples: Sequence[Sample], some: Sequence[Sample]) -> bool:
+    return len(some) > len(samples) * _MAJORITY
 
 
 def _explains(expression: Expression, sample: Sample, base: Path | None) -> bool:
@@ -101,7 +105,7 @@ def _simple(samples: Sequence[Sample], base: Path | None, name: str) -> Iterator
     if len(samples) > 1 and len(probes) == 1:  # A time that never changes is not the time.
         found = [path for path in found if path.steps[0] != "now"]
     paths = sorted(dict.fromkeys(found), key=lambda path: _remoteness(path, name))
-    named = [path for path in paths if path.steps[0] == "fresh" or _akin(path, name)]
+    named = [path for path in paths if path.steps[0] == "fresh" or _shares_a_word(path, name)]
     yield from (path for path in named if path == ARGS / name)
     if base:
         yield base
@@ -124,7 +128,7 @@ def _same(value: Any, target: Any) -> bool:
     return bool(value == target) and isinstance(value, bool) == isinstance(target, bool)
 
 
-def _akin(path: Path, name: str) -> bool:
+def _shares_a_word(path: Path, name: str) -> bool:
     return bool(set(words(path.name)) & set(words(name)))
 
 
@@ -180,7 +184,7 @@ def _object(samples: Sequence[Sample], hint: Path | None, reading: bool) -> Expr
     olds = [old if isinstance(old, dict) else {} for old in hinted]
     pairs = list(zip(samples, olds, strict=True))
     kept = [s for s, old in pairs if old and 2 * len(old.keys() & s.target.keys()) >= len(old)]
-    base = hint if _most(samples, kept) else None
+    base = hint if _is_majority(samples, kept) else None
 
     def slot(key: str, sample: Sample) -> Slot:
         varies = not all(key in other.target for other in samples)
@@ -203,7 +207,7 @@ def _object(samples: Sequence[Sample], hint: Path | None, reading: bool) -> Expr
     fields: list[tuple[Slot, Expression]] = []
     optional, defaults = set(), set()
     for field in slots:
-        values = [s.wanting(s.target.get(key_of(field, s.scope), MISSING)) for s in samples]
+        values = [s.with_target(s.target.get(key_of(field, s.scope), MISSING)) for s in samples]
         was = hint / field if hint else None
         expression = learn(values, was, field if isinstance(field, str) else "", reading)
         if base and expression == was and not isinstance(field, Path):
@@ -223,7 +227,7 @@ def _object(samples: Sequence[Sample], hint: Path | None, reading: bool) -> Expr
     gone = [
         field
         for field, count in dropped.items()
-        if count > _MOST * sum(key_of(field, s.scope) in old for s, old in pairs)
+        if count > _MAJORITY * sum(key_of(field, s.scope) in old for s, old in pairs)
     ]
     if base == ITEM and all(old.keys() <= dict(fields).keys() for old in olds):
         base = None  # Nothing of it is left.
@@ -235,11 +239,11 @@ def _lists(
 ) -> Iterator[Expression]:
     if base:
         additions = [
-            sample.wanting(sample.target[len(old) :])
+            sample.with_target(sample.target[len(old) :])
             for sample in samples
             if isinstance(old := base(sample.scope), list) and sample.target[: len(old)] == old
         ]
-        if _most(samples, additions):
+        if _is_majority(samples, additions):
             added = learn(additions, None, name, reading)
             # Half an entry would be worse than none.
             yield UNKNOWN if UNKNOWN in added.parts() else Apply(ex.appended, (base, added))
@@ -252,9 +256,9 @@ def _lists(
         for path, value in probe.places.all
         if isinstance(value, list) and len(value) == len(probe.target) and len(path.steps) <= 2
     )
-    for source in sorted(sources, key=lambda path: not _akin(path, name))[:_PROBES]:
+    for source in sorted(sources, key=lambda path: not _shares_a_word(path, name))[:_PROBES]:
         aligned = [s for s in filled if _length(source(s.scope)) == len(s.target)]
-        if _most(filled, aligned):
+        if _is_majority(filled, aligned):
             elements = [
                 Sample.of(sample.scope.plus(item=item), value)
                 for sample in aligned
@@ -265,10 +269,10 @@ def _lists(
                 yield Each(source, element)
 
     length = Counter(len(sample.target) for sample in samples).most_common(1)[0][0]
-    if length <= _PROBES and _most(
+    if length <= _PROBES and _is_majority(
         samples, alike := [s for s in samples if len(s.target) == length]
     ):
-        members = ([s.wanting(s.target[index]) for s in alike] for index in range(length))
+        members = ([s.with_target(s.target[index]) for s in alike] for index in range(length))
         yield Apply(ex.listed, tuple(learn(member, None, name, reading) for member in members))
 
 

@@ -19,7 +19,7 @@ class Pairing(NamedTuple):
 
 
 def pairing(write: Call, read: Call) -> Pairing:
-    shared = (name for name, value in write.fields.items() if str(value) in read.telling_values)
+    shared = (name for name, value in write.fields.items() if str(value) in read.distinctive_values)
     return Pairing(write.tool, read.tool, frozenset(shared))
 
 

@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 from tracetwin.replay.twin import names
 from tracetwin.replay.twin.balances import balances
 from tracetwin.replay.twin.calls import Call
-from tracetwin.replay.twin.learning.places import is_scalar, scalars
 from tracetwin.replay.twin.learning.traffic import Traffic, pairing
 from tracetwin.replay.twin.names import is_distinctive, is_identifier, nouns
+from tracetwin.replay.twin.values import is_scalar, scalars
 from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.values import is_number
 
@@ -19,6 +19,7 @@ _BALANCE = ""
 """Stands for the table in a footprint's reference to a balance."""
 
 Footprint = tuple[Ref | None, frozenset[str | Ref]]
+"""A call's subject, and the records that it touches: by key alone where that is distinctive."""
 
 
 def alike(one: dict[str, Any], other: dict[str, Any]) -> bool:
@@ -26,7 +27,9 @@ def alike(one: dict[str, Any], other: dict[str, Any]) -> bool:
     return 2 * len(one.keys() & other.keys()) > max(len(one), len(other))
 
 
-class Kinds:
+class Catalog:
+    """The backend's tables, and how each tool's arguments and results refer to their records."""
+
     def __init__(self, traffic: Traffic, snapshot: World) -> None:
         self.traffic = traffic
         self.snapshot = snapshot
@@ -45,7 +48,11 @@ class Kinds:
 
         def remoteness(ref: Ref) -> tuple[bool, ...]:
             changes = self.traffic.changes.get((call.tool, refs[ref]))
-            return not self.names(call.tool, ref.table), not changes, ref.table not in self.snapshot
+            return (
+                not self.is_named_after(call.tool, ref.table),
+                not changes,
+                ref.table not in self.snapshot,
+            )
 
         return {ref: refs[ref] for ref in sorted(refs, key=remoteness)}
 
@@ -53,7 +60,7 @@ class Kinds:
         return next(iter(self.refs(call)), None)
 
     @staticmethod
-    def names(tool: str, table: str) -> bool:
+    def is_named_after(tool: str, table: str) -> bool:
         return bool(nouns(table)) and nouns(table) <= nouns(tool)
 
     def table_of(self, tool: str, field: str, value: Any) -> str | None:
@@ -62,21 +69,24 @@ class Kinds:
             self._tables[tool, field] = self._choose(tool, field, list(filter(is_scalar, seen)))
         table = self._tables[tool, field]
         if table is None or table not in self.snapshot or value not in self.snapshot[table]:
-            return self._choose(tool, field, [value], holding=True) or table
+            return self._choose(tool, field, [value], must_hold=True) or table
         return table
 
-    def _choose(self, tool: str, field: str, keys: list[Any], holding: bool = False) -> str | None:
+    def _choose(
+        self, tool: str, field: str, keys: list[Any], must_hold: bool = False
+    ) -> str | None:
+        """The table that an argument refers to. With `must_hold`, its name is not enough."""
         implied = names.kind_named(tool, field)
         ranks = {}
         for name, table in self.snapshot.items():
             named = nouns(name) == nouns(implied)
             # A small number or a plain word is a key of some table by chance.
             holds = any(key in table and (named or is_distinctive(key)) for key in keys)
-            if holds or (named and is_identifier(field) and not holding):
-                ranks[name] = (holds, self.names(tool, name), named)
+            if holds or (named and is_identifier(field) and not must_hold):
+                ranks[name] = (holds, self.is_named_after(tool, name), named)
         if ranks:
             return max(ranks, key=ranks.__getitem__)
-        return implied if is_identifier(field) and not holding else None
+        return implied if is_identifier(field) and not must_hold else None
 
     @cached_property
     def lookups(self) -> dict[str, str]:
@@ -162,10 +172,10 @@ class Kinds:
         for field, value in (write.record or {}).items():
             if names.is_issued(field) and is_scalar(value) and str(value) not in given:
                 table = self.table_of(write.tool, field, value) or ""
-                if subject is None or self.names(write.tool, table):
+                if subject is None or self.is_named_after(write.tool, table):
                     about_subject = subject and subject.table != table and self._echoes(write)
                     return None if about_subject else Ref(table, str(value))
-                if not self.names(write.tool, subject.table) and not self._echoes(write):
+                if not self.is_named_after(write.tool, subject.table) and not self._echoes(write):
                     return Ref(table, str(value))
         return None
 
@@ -174,7 +184,7 @@ class Kinds:
         subject, made = self.subject(write), self.made(write)
         if not made:
             moves_an_amount = any(map(is_number, write.fields.values()))
-            if not subject or self.names(write.tool, subject.table) or moves_an_amount:
+            if not subject or self.is_named_after(write.tool, subject.table) or moves_an_amount:
                 return False
             if subject.key not in (write.record or {}).values():
                 return False
