@@ -1,4 +1,4 @@
-"""The only place that imports litellm, which takes seconds and 200 MB."""
+"""The only place that imports litellm, which is slow to load and large."""
 
 import os
 from functools import cache

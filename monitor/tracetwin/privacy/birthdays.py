@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracetwin.privacy.digits import NUMBER_WORD, Edit, Run, digit_runs, digits_in, digits_of
-from tracetwin.privacy.vocabulary import MONTHS
+from tracetwin.privacy.vocabulary import MONTHS, cased_like
 
 BIRTH_CUE = re.compile(r"birth|\bborn\b|\bd\.?o\.?b\b", re.I)
 
@@ -105,10 +105,6 @@ def _numbered_like(model: str, number: int) -> str:
     if not model[0].isdigit():
         return cased_like(model, ordinal.title())
     return str(number).zfill(len(model)) if model.isdigit() else f"{number}{ordinal[-2:]}"
-
-
-def cased_like(model: str, word: str) -> str:
-    return word.lower() if model.islower() else word.upper() if model.isupper() else word
 
 
 def _splits(run: Run) -> list[list[str]]:

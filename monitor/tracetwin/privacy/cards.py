@@ -13,7 +13,7 @@ _ISSUED = re.compile(
 )
 _ID_GOES_ON = re.compile(r"[^\W\d_][0-9]|[-_][0-9a-fA-F]*[a-fA-F][0-9]|[a-fA-F]{2}")
 _ID_CAME_BEFORE = re.compile(r"(?:[0-9]\.|[0-9a-fA-F]{4}-|[^\W_]|(?<!card)_)$")
-_LONGEST = 19
+_MOST_DIGITS = 19
 
 
 def is_card(digits: str) -> bool:
@@ -40,7 +40,7 @@ def _card_at(text: str, run: Run, start: int) -> Run:
     # Sliding along a long number that is read out digit by digit would find a card in most.
     if start > 1 and len(first.digits) < 4 and text[run[start - 1].end : first.start] in " -":
         return ()
-    windows = (run[start:end] for end in range(start + 1, min(start + _LONGEST, len(run)) + 1))
+    windows = (run[start:end] for end in range(start + 1, min(start + _MOST_DIGITS, len(run)) + 1))
     cards = [
         window
         for window in windows

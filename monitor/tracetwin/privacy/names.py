@@ -29,7 +29,7 @@ _KIN = (
 )
 _THINGS = "product|item|company|business|file|tool|plan|hotel|street|city|brand|airport"
 # What follows these is a name even in a transcript that has no capitals.
-_CERTAIN = re.compile(
+_CERTAIN_CUE = re.compile(
     rf"(?<![a-z])(?P<thing>(?:{_THINGS}) )?(?:sur)?names?"
     r"(?: on (?:the|my) \w+)?(?:['’]s| is| are| was| would be| should be| will be)[:,]? "
     rf"|\b(?:full|first|last|{PERSON}) name[:*]{{1,3}} ?"
@@ -37,7 +37,7 @@ _CERTAIN = re.compile(
     r"|\b(?:mr|mrs|ms|mx|dr|prof)\b\.? |\bi go by |\bunder the name (?:of )?",
     re.I,
 )
-_LIKELY = re.compile(
+_LIKELY_CUE = re.compile(
     rf"\b(?:(?:{PERSON}|{_KIN})s?(?:[,:]| is| was)?|speaking (?:to|with)|on behalf of|named|miss"
     r"|(?:hi|hello|hey|dear|thanks|thank you|welcome(?: back)?|goodbye|sorry|morning|afternoon),?"
     r"|(?:regards|sincerely|cheers),?|name(?: \w+)? (?:to|from))[\s*]+",
@@ -76,7 +76,7 @@ _MOST_WORDS = 4
 
 def names_in(text: str, by_agent: bool, asked_for: bool, things: Container[str]) -> Iterator[str]:
     """`things` are the words that the tools and prompts use for what is not a person."""
-    for cue in _CERTAIN.finditer(text):
+    for cue in _CERTAIN_CUE.finditer(text):
         if not cue["thing"] and not (by_agent and cue[0].lower().startswith("name")):
             yield from _words_at(text, cue.end(), any_case=not by_agent)
     for match in _IN_AN_ID.finditer(text):
@@ -103,7 +103,7 @@ def names_in_handle(handle: str) -> tuple[str, ...]:
 
 
 def _addressed(text: str, any_case: bool) -> Iterator[list[str]]:
-    for cue in _LIKELY.finditer(text):
+    for cue in _LIKELY_CUE.finditer(text):
         words = _words_at(text, cue.end(), any_case)
         if _is_capitalised(words) or _starts_with_given_name(words):
             yield words

@@ -12,7 +12,7 @@ import msgspec
 from stdnum import luhn
 
 from tracetwin.privacy import contacts
-from tracetwin.privacy.birthdays import Day, cased_like, spellings
+from tracetwin.privacy.birthdays import Day, spellings
 from tracetwin.privacy.digits import luhn_completed
 from tracetwin.privacy.findings import Finding
 from tracetwin.privacy.names import LETTERS
@@ -20,7 +20,7 @@ from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX
 from tracetwin.privacy.search import Search
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.privacy.substitutions import PHONE_DIGITS, Substitutions
-from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, folded
+from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, cased_like, folded
 from tracetwin_evaluators.conversation import Conversation
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ class Pseudonymiser:
         if learn:
             self.learn(value)
         if not self._is_current:
-            self._make_up_the_rest()
+            self._update_table()
         return self._rewritten(value, "", self._rewrite)
 
     def restore(self, value: Any) -> Any:
@@ -102,7 +102,7 @@ class Pseudonymiser:
     def _originals(self, kind: Finding, table: dict[str, str]) -> dict[str, str]:
         return {table[old.lower()].lower(): old for old in self._findings.values[kind]}
 
-    def _make_up_the_rest(self) -> None:
+    def _update_table(self) -> None:
         found, table = self._findings.values, self._table
         table.words = {folded(name): self._word(name) for name in found["name"]}
         table.everyday = table.words.keys() & (ALSO_WORDS | self._search.field_words - GIVEN_NAMES)

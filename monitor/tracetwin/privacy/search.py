@@ -37,8 +37,10 @@ class Search:
         self.words: set[str] = set()
         """Every word that was seen."""
         self.field_words: set[str] = set()
+        """The words of the fields' names."""
         self._listed = listed([*settings.personal_fields, *settings.redact_fields])
         self._things: set[str] = set()
+        """The words that tools and prompts use for what is not a person."""
         self._reader = TextReader(self.findings, self._things)
         self._seen: set[tuple[str, str]] = set()
 

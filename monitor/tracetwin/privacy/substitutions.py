@@ -1,4 +1,7 @@
-"""Tables of what stands for what, and the rewriting of text by them. They run either way."""
+"""Rewrites text by tables of what stands for what: real to made-up or, inverted, back again.
+
+Patterns about the context of a word or number are matched with a NUL character in its place.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +11,6 @@ from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import (
     BIRTH_CUE,
     Day,
-    cased_like,
     could_be_a_date,
     named_dates,
     redate,
@@ -16,7 +18,7 @@ from tracetwin.privacy.birthdays import (
 from tracetwin.privacy.digits import Edit, Run, digit_runs, digits_of, edited, renumber
 from tracetwin.privacy.fields import unescaped
 from tracetwin.privacy.names import LETTERS, SPELT, spelt_word
-from tracetwin.privacy.vocabulary import MONTHS, folded
+from tracetwin.privacy.vocabulary import MONTHS, cased_like, folded
 
 PHONE_DIGITS = 7
 """Only the end of a phone number changes, so it is the same with any prefix or none."""

@@ -101,6 +101,10 @@ def folded(word: str) -> str:
     return "".join(part for part in parts if not unicodedata.combining(part))
 
 
+def cased_like(model: str, word: str) -> str:
+    return word.lower() if model.islower() else word.upper() if model.isupper() else word
+
+
 def is_unusual(word: str) -> bool:
     """Neither everyday English nor part of a well-known place, as most names are not."""
     return len(word) > 2 and folded(word) not in _usual_words()
