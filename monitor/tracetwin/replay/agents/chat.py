@@ -33,9 +33,9 @@ class Reply(msgspec.Struct):
 
 class Chat:
     def __init__(
-        self, scene: Scene, complete: Callable[[Messages], Awaitable[Reply]], hands_off: bool
+        self, scene: Scene, complete: Callable[[Messages], Awaitable[Reply]], follows_handoffs: bool
     ) -> None:
-        self._scene, self._complete, self._hands_off = scene, complete, hands_off
+        self._scene, self._complete, self._follows_handoffs = scene, complete, follows_handoffs
         self._messages: Messages = [
             {"role": "assistant", "content": text} for text in scene.greeting
         ]
@@ -50,7 +50,7 @@ class Chat:
                 return True
             batch = len(self._messages)
             calls = [
-                _spelt_out(call, f"call_{batch}_{n}") for n, call in enumerate(reply.tool_calls)
+                _openai_call(call, f"call_{batch}_{n}") for n, call in enumerate(reply.tool_calls)
             ]
             self._messages.append(
                 {"role": "assistant", "content": reply.content, "tool_calls": calls}
@@ -62,7 +62,7 @@ class Chat:
                 )
 
     async def _run(self, name: str, arguments: str, batch: int) -> str:
-        if self._hands_off and (agent := self._scene.sub_agent_behind(name)):
+        if self._follows_handoffs and (agent := self._scene.sub_agent_behind(name)):
             self._scene.hand_off(agent)
             return f"Transferred to {agent}."
         try:
@@ -72,7 +72,7 @@ class Chat:
         return (await self._scene.call(name, args, batch)).text
 
 
-def _spelt_out(call: _Call, spare_id: str) -> dict[str, Any]:
+def _openai_call(call: _Call, spare_id: str) -> dict[str, Any]:
     arguments = call.function.arguments
     if not isinstance(arguments, str):
         arguments = msgspec.json.encode(arguments).decode()
@@ -80,7 +80,7 @@ def _spelt_out(call: _Call, spare_id: str) -> dict[str, Any]:
     return {"id": call.id or spare_id, "type": "function", "function": function}
 
 
-def offered(tools: list[ToolSchema]) -> list[dict[str, Any]]:
+def openai_tools(tools: list[ToolSchema]) -> list[dict[str, Any]]:
     return [
         {
             "type": "function",
@@ -94,7 +94,7 @@ def offered(tools: list[ToolSchema]) -> list[dict[str, Any]]:
     ]
 
 
-def system(prompt: str | None) -> Messages:
+def system_message(prompt: str | None) -> Messages:
     return [{"role": "system", "content": prompt}] if prompt else []
 
 

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 OPENING_CUE = "(The call is connected.)"
 """What a model is sent when it speaks first, since providers refuse an empty conversation."""
 
+NUMBER_BYTES = 8
+"""The size of a conversation's number, as the runner sends it to the host process."""
+
 TakeTurn = Callable[[str], Awaitable[bool]]
 """Lets the agent hear one utterance and act on the scene. False once it has hung up."""
 

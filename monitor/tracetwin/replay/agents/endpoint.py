@@ -7,7 +7,14 @@ from typing import Annotated, Any
 import httpx
 import msgspec
 
-from tracetwin.replay.agents.chat import Chat, Messages, Reply, offered, read_prompt, system
+from tracetwin.replay.agents.chat import (
+    Chat,
+    Messages,
+    Reply,
+    openai_tools,
+    read_prompt,
+    system_message,
+)
 from tracetwin.replay.agents.contract import AgentCrashedError, AgentUnreachableError, TakeTurn
 from tracetwin.replay.agents.remote import TWIN_HEADER, headers_for
 from tracetwin.replay.agents.scene import Scene
@@ -40,7 +47,7 @@ class EndpointAgent:
         if self._spec.temperature is not None:
             request["temperature"] = self._spec.temperature
         if scene.recording.setup.tools and not self._twins:
-            request["tools"] = offered(scene.recording.setup.tools)
+            request["tools"] = openai_tools(scene.recording.setup.tools)
 
         with self._twins.serving(scene) if self._twins else nullcontext() as twin:
             # A client each, so that cookies and connections stay within their conversation.
@@ -57,10 +64,10 @@ class EndpointAgent:
                         )
 
                 async def complete(messages: Messages) -> Reply:
-                    body = request | {"messages": [*system(self._prompt), *messages]}
+                    body = request | {"messages": [*system_message(self._prompt), *messages]}
                     return self._reply(await self._send(client, "POST", "chat/completions", body))
 
-                yield Chat(scene, complete, hands_off=False).take_turn
+                yield Chat(scene, complete, follows_handoffs=False).take_turn
 
     @property
     def _place(self) -> str:

@@ -17,7 +17,12 @@ from typing import Any
 import msgspec
 
 from tracetwin.replay.agents.child.silence import without_vendors
-from tracetwin.replay.agents.contract import AgentCrashedError, AgentUnreachableError, TakeTurn
+from tracetwin.replay.agents.contract import (
+    NUMBER_BYTES,
+    AgentCrashedError,
+    AgentUnreachableError,
+    TakeTurn,
+)
 from tracetwin.replay.agents.hooks import REPLAY_VARIABLE
 from tracetwin.replay.agents.scene import Scene
 from tracetwin.replay.settings import AgentSpec
@@ -25,7 +30,7 @@ from tracetwin_connectors.span import REPLAY_TAG
 from tracetwin_evaluators.errors import InputError
 
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
-_SHORTEST_IMPORT_LIMIT = 60
+_MIN_IMPORT_SECONDS = 60
 _REMEDIES = {
     "python": "Decorate them with tracetwin.replay.tool",
     "langgraph": "Make them LangChain tools, or decorate them with tracetwin.replay.tool",
@@ -70,7 +75,7 @@ class ProcessAgent:
 
     @asynccontextmanager
     async def converse(self, scene: Scene) -> AsyncIterator[TakeTurn]:
-        number = next(self._numbers).to_bytes(8)
+        number = next(self._numbers).to_bytes(NUMBER_BYTES)
         ours, theirs = socket.socketpair()
         async with _open_channel(ours) as channel:
             with theirs:
@@ -135,7 +140,7 @@ async def open_process_agent(
 ) -> AsyncIterator[ProcessAgent]:
     if os.name != "posix":
         raise InputError(f"the {spec.adapter} adapter needs Linux or macOS; use url instead")
-    seconds = max(math.ceil(start_timeout.total_seconds()), _SHORTEST_IMPORT_LIMIT)
+    seconds = max(math.ceil(start_timeout.total_seconds()), _MIN_IMPORT_SECONDS)
     control, theirs = socket.socketpair()
     with theirs:
         host = _start_host(spec, theirs, seconds, show_output)

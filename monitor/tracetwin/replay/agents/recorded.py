@@ -6,7 +6,14 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from tracetwin.replay.agents.chat import Chat, Messages, Reply, offered, read_prompt, system
+from tracetwin.replay.agents.chat import (
+    Chat,
+    Messages,
+    Reply,
+    openai_tools,
+    read_prompt,
+    system_message,
+)
 from tracetwin.replay.agents.contract import AgentUnreachableError, TakeTurn
 from tracetwin.replay.agents.scene import Scene, handoff_tool
 from tracetwin.replay.settings import AgentSpec
@@ -38,18 +45,18 @@ class RecordedAgent:
         async def complete(messages: Messages) -> Reply:
             reply = await asyncio.to_thread(
                 model.complete,
-                [*system(prompts.get(scene.active)), *messages],
-                tools=offered(_tools_of_active_agent(scene)),
+                [*system_message(prompts.get(scene.active)), *messages],
+                tools=openai_tools(_tools_of_active_agent(scene)),
                 name=name,
                 temperature=self._spec.temperature,
             )
             return msgspec.convert(reply, Reply)
 
-        yield Chat(scene, complete, hands_off=True).take_turn
+        yield Chat(scene, complete, follows_handoffs=True).take_turn
 
 
 def _tools_of_active_agent(scene: Scene) -> list[ToolSchema]:
-    """Traces list the tools of all sub-agents together, so each is offered all but its own door."""
+    """Traces list the tools of all sub-agents together, so each gets all but the handoff to it."""
     tools = {schema.name: schema for schema in scene.recording.setup.tools}
     for agent in scene.sub_agents():
         name = handoff_tool(agent)

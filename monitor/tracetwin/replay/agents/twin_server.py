@@ -16,7 +16,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from tracetwin.replay.agents.chat import offered
+from tracetwin.replay.agents.chat import openai_tools
 from tracetwin.replay.agents.scene import RunawayError, Scene
 from tracetwin.replay.twin import Answer
 from tracetwin_evaluators.conversation import ToolSchema
@@ -120,7 +120,7 @@ def _tools(scene: Scene) -> list[dict[str, Any]]:
     schemas = {schema.name: schema for schema in scene.recording.setup.tools}
     for _, call in scene.recording.calls():
         schemas.setdefault(call.tool, ToolSchema(call.tool))
-    return [tool["function"] for tool in offered(list(schemas.values()))]
+    return [tool["function"] for tool in openai_tools(list(schemas.values()))]
 
 
 async def _answer(scene: Scene, tool: str, args: Any) -> Answer:

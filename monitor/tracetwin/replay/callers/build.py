@@ -64,8 +64,7 @@ class _Caller:
         dictated: list[Utterance],
     ) -> None:
         self._profile, self._voice, self._noise, self._dictated = profile, voice, noise, dictated
-        self._absent = case.caller is None
-        self._ending: Ending | None = "finished" if self._absent else None
+        self._ending: Ending | None = None if case.caller else "finished"
         self._utterances: list[Utterance] = []
         self._heard: Counter[str] = Counter()
         # The real caller sat through these repeats, so this one must too.
@@ -74,7 +73,7 @@ class _Caller:
         impatient = profile.persona == "impatient"
         self._patience = _PATIENCE_OF_THE_IMPATIENT if impatient else _PATIENCE
         # A real caller's words were transcribed once already.
-        self._has_own_noise = case.channel == "voice" and not profile.turns and case.conversation
+        self._is_transcribed = case.channel == "voice" and not profile.turns and case.conversation
 
     async def reply(self, heard: str | None) -> str | None:
         if self._ending:
@@ -83,7 +82,7 @@ class _Caller:
         if not isinstance(reply, Utterance):
             self._ending = reply
             return None
-        exact = reply.origin == "branch" or (reply.origin == "recorded" and self._has_own_noise)
+        exact = reply.origin == "branch" or (reply.origin == "recorded" and self._is_transcribed)
         if not exact and len(self._utterances) >= len(self._dictated):
             noisy = self._noise.apply(reply.text, len(self._utterances))
             if noisy != reply.text:

@@ -33,7 +33,7 @@ _SOUNDS_LIKE = {
 }
 
 
-class Knowledge:
+class CallerKnowledge:
     def __init__(
         self,
         profile: CallerProfile,
@@ -60,7 +60,7 @@ class Knowledge:
         """The value of the caller's own fact that is wanted, and a sentence that gives it."""
         facts = self._profile.facts
         name = _best_name(want, facts, request)
-        return (facts[name], _telling(name, facts[name], "fact")) if name else None
+        return (facts[name], _statement(name, facts[name], "fact")) if name else None
 
     def answer(self, want: Terms, request: Request) -> Utterance | None:
         """For what no fact answers: a sentence of their own, or else a labelled stand-in."""
@@ -72,7 +72,7 @@ class Knowledge:
         }
         for origin, facts in sources.items():
             if name := _best_name(want, facts, request):
-                return _telling(name, facts[name], origin)
+                return _statement(name, facts[name], origin)
         if not identifies(want) and (borrowed := _answer_in(self._similar_turns, want)):
             return Utterance(borrowed, "similar")
         return None
@@ -93,7 +93,7 @@ class Knowledge:
                 for other in heard:
                     known = any(mentions(f"{t.asked} {t.say}", other) for t in self._turns)
                     if _nearly(value, other) and not known:
-                        return Utterance(f"No. {_telling(name, value, 'fact').text}", "fact")
+                        return Utterance(f"No. {_statement(name, value, 'fact').text}", "fact")
         return None
 
     @cached_property
@@ -130,13 +130,13 @@ def _best_name(want: Terms, facts: Mapping[str, str], request: Request) -> str |
         named = terms(name)
         if (named ^ want) & _SOMEONE_ELSE:
             return 0
-        telling = named - _VAGUE or named
+        specific = named - _VAGUE or named
         if _IS_A_QUESTION.search(name.lower()):
-            is_within = telling <= want and want & _IDENTITY == named & _IDENTITY
+            is_within = specific <= want and want & _IDENTITY == named & _IDENTITY
             return len(named & want) * (is_within or covers(want, named))
         if "name" in name and want & _NAME_PARTS and not named & _NAME_PARTS:
-            return 0.5 * (telling <= want)
-        if not telling or not telling <= want:
+            return 0.5 * (specific <= want)
+        if not specific or not specific <= want:
             # "One way or round trip?" names the answer, and not what it is called.
             return 0.5 * (" or " in request.text and _is_option(facts[name], want))
         if named & _ID and not want & _ID and len(want - named) > 1:
@@ -152,7 +152,7 @@ def _is_option(value: str, want: Terms) -> bool:
     return bool(terms(value)) and terms(value) <= want and not IDENTIFIER.fullmatch(value)
 
 
-def _telling(name: str, value: str, origin: Origin) -> Utterance:
+def _statement(name: str, value: str, origin: Origin) -> Utterance:
     if _IS_A_QUESTION.search(name.lower()) or _IS_A_SENTENCE.search(value):
         return Utterance(_sentence(value), origin)
     return Utterance(f"My {name.replace('_', ' ')} is {value}.", origin)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from tracetwin.replay.callers.caller import Ending, Origin, Utterance
-from tracetwin.replay.callers.knowledge import Knowledge, covers, identifies
+from tracetwin.replay.callers.knowledge import CallerKnowledge, covers, identifies
 from tracetwin.replay.callers.requests import Request, bids_farewell, read_request
 from tracetwin.replay.callers.script import last_words
 from tracetwin.replay.callers.wording import (
@@ -54,11 +54,12 @@ class RecordedVoice:
         self.unanswered: list[str] = []
         self.frustration = 0.0
         self.reached: set[str] | None = None
+        """The checkpoints that a model saw reached. This voice can't tell."""
         self._turns = case.turns
         self._unused = list(range(len(self._turns)))
         self._latest = -1
         self._said: Utterance | None = None
-        self._knowledge = Knowledge(profile, self._turns, defaults, similar)
+        self._knowledge = CallerKnowledge(profile, self._turns, defaults, similar)
         self._last_words = squeezed(last_words(case.conversation)) if case.conversation else None
         self._weights = Weights(terms(turn.asked) for turn in self._turns)
         done = [point.tool for point in profile.checkpoints if point.tool]

@@ -162,6 +162,6 @@ def _wants(sentence: str) -> list[Terms]:
 
 
 def _head(part: str) -> Terms:
-    """ "The reason for the change" asks for a reason, but "the id for the order" for more."""
+    """What is asked for: a reason in "the reason for the change", but an order's id, not any id."""
     head = terms(_QUALIFIER.sub("", part))
     return head if head - terms("id") else terms(part)

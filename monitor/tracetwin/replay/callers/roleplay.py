@@ -47,6 +47,8 @@ class _Reply(msgspec.Struct):
 
 
 class ModelVoice:
+    """Has the same members as `RecordedVoice`, so that a caller can use either."""
+
     def __init__(
         self, case: Case, profile: CallerProfile, defaults: Mapping[str, str], model: TextModel
     ) -> None:

@@ -23,8 +23,7 @@ from tracetwin.replay.agents.child.conversation import (
     load_agent,
 )
 from tracetwin.replay.agents.child.link import encode
-
-NUMBER_BYTES = 8
+from tracetwin.replay.agents.contract import NUMBER_BYTES
 
 
 def main(role: str, descriptor: str, options: dict[str, Any]) -> None:

@@ -40,6 +40,7 @@ class Link:
             self._channel.sendall(line)
 
     def call(self, tool: str, args: Any, may_return_text: bool = True) -> Any:
+        """`may_return_text` is false where the tool's declared type can't carry an error's text."""
         with self._lock:
             self.send("call", tool=tool, args=args, batch=self.batch)
             answer = self._answers.get()
