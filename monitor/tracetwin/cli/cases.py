@@ -113,6 +113,7 @@ def make(
     from tracetwin.cli.inputs import Inputs
     from tracetwin.replay.cases.making import make_dataset
     from tracetwin.replay.cases.settings import CaseSettings
+    from tracetwin.replay.cases.writing import Origin
 
     inputs = Inputs(files, source, config, since)
     limits = inputs.source.cases if inputs.source else CaseSettings()
@@ -120,7 +121,7 @@ def make(
     if per_group:
         caps["per_check"] = max(per_group, limits.per_check)
     limits = limits.model_copy(update={k: cap for k, cap in caps.items() if cap is not None})
-    origin = (inputs.config, inputs.source) if inputs.config and inputs.source else None
+    origin = Origin(inputs.config, inputs.source) if inputs.config and inputs.source else None
     checks = inputs.suite(suite)
     conversations = inputs.conversations()
     chosen = None if everything else limits
@@ -144,6 +145,7 @@ def export(
     """Write the daemon's cases as a pseudonymised dataset, or one for each source."""
     from tracetwin.replay.cases.making import export_dataset
     from tracetwin.replay.cases.stored import case_row, list_cases
+    from tracetwin.replay.cases.writing import Origin
 
     settings, database = _store(config, source)
     with database.read() as session:
@@ -155,7 +157,7 @@ def export(
     for name in names:
         own = [row for row in rows if row.source == name]
         folder = out / name if len(names) > 1 else out
-        origin = (settings, settings.source(name))
+        origin = Origin(settings, settings.source(name))
         _report(export_dataset(folder, database, own, origin, refine), as_json)
 
 

@@ -14,10 +14,11 @@ from tracetwin.cli.replay_options import (
     Repeats,
     RigSource,
     Seed,
-    adjusted,
+    keeping_json_clean,
     load_cases,
-    prints_aside,
+    with_options,
 )
+from tracetwin_evaluators.errors import InputError
 
 
 def gate(
@@ -44,14 +45,13 @@ def gate(
     """Replay a dataset against an agent. Exits with 1 unless every case is fixed or passed."""
     import asyncio
 
-    from tracetwin.cli.replay_report import print_status, write_text
+    from tracetwin.cli.replay_report import print_status
     from tracetwin.junit import write_junit
     from tracetwin.replay.runs.history import History, result_line
     from tracetwin.replay.runs.runner import run_cases
     from tracetwin.replay.runs.summary import headline, junit_cases, markdown, reliability
-    from tracetwin_evaluators.errors import InputError
 
-    with prints_aside(as_json):
+    with keeping_json_clean(as_json):
         cases, rig = load_cases(dataset, agent, source, config, history)
     if rig.agent is None:
         raise InputError(
@@ -61,10 +61,10 @@ def gate(
         raise InputError('--fix needs a "model" in the dataset or the config', dataset)
     if tag and not (cases := [case for case in cases if set(case.tags) & set(tag)]):
         raise InputError(f"no case has the tag {' or '.join(tag)}", dataset)
-    rig = adjusted(rig, seed, noise, persona, repeats=repeats, parallel=parallel)
+    rig = with_options(rig, seed, noise, persona, repeats=repeats, parallel=parallel)
     runs = History(history)
     runs.prepared()  # Better to fail now than after the run.
-    with prints_aside(as_json):
+    with keeping_json_clean(as_json):
         results = asyncio.run(run_cases(cases, rig, on_result=None if as_json else print_status))
     kept = runs.record(results)
     if as_json:
@@ -74,7 +74,7 @@ def gate(
     if is_red:
         from tracetwin.flows.diagnosis.runs import as_markdown, as_text, diagnose_run
 
-        with prints_aside(as_json):
+        with keeping_json_clean(as_json):
             groups = diagnose_run(cases, results, rig, ask_model=fix)
             print(as_text(groups), end="")
         report += as_markdown(groups)
@@ -82,6 +82,14 @@ def gate(
     if junit:
         write_junit(junit, junit_cases(results))
     if summary:
-        write_text(summary, report)
+        _write_summary(summary, report)
     if is_red:
         raise typer.Exit(EXIT_FAILED)
+
+
+def _write_summary(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from None

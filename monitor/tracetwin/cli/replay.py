@@ -15,9 +15,9 @@ from tracetwin.cli.replay_options import (
     Repeats,
     RigSource,
     Seed,
-    adjusted,
+    keeping_json_clean,
     load_cases,
-    prints_aside,
+    with_options,
 )
 
 if TYPE_CHECKING:
@@ -51,13 +51,13 @@ def replay(
     from tracetwin.replay.runs.history import result_line
     from tracetwin.replay.runs.runner import run_cases
 
-    with prints_aside(as_json):
+    with keeping_json_clean(as_json):
         if case.isdecimal() and not Path(case).exists():
             cases, rig = _load_stored(int(case), agent, config)
         else:
             cases, rig = load_cases(Path(case), agent, source, config, history)
         branch = Branch(from_turn or 1, say) if from_turn or say else None
-        rig = replace(adjusted(rig, seed, noise, persona, repeats=repeats), branch=branch)
+        rig = replace(with_options(rig, seed, noise, persona, repeats=repeats), branch=branch)
         results = asyncio.run(run_cases(cases, rig))
     for result in results:
         if as_json:

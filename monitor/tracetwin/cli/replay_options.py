@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 DEFAULT_HISTORY = Path(".tracetwin")
 
 Persona = Literal["cooperative", "impatient", "confused", "withholding", "oversharing"]
+"""As in `cases.profile`, which is too slow to import for `--help`."""
 
 AgentName = Annotated[
     str | None,
@@ -37,8 +38,8 @@ PersonaName = Annotated[Persona | None, typer.Option(help="How every caller beha
 HistoryPath = Annotated[Path, typer.Option(help="The folder in which runs are kept.")]
 
 
-def prints_aside(as_json: bool) -> AbstractContextManager[object]:
-    """The user's mocks and checks run in this process, and may print."""
+def keeping_json_clean(as_json: bool) -> AbstractContextManager[object]:
+    """The user's mocks and checks run in this process, and must not print among JSON lines."""
     return redirect_stdout(sys.stderr if as_json else sys.stdout)
 
 
@@ -63,7 +64,7 @@ def load_cases(
     return dataset.cases, source_rig(config, monitored, spec, Database(config.database))
 
 
-def adjusted(
+def with_options(
     rig: "Rig",
     seed: int,
     noise: float | None,

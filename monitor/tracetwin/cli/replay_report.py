@@ -1,13 +1,10 @@
 """What `replay` and `gate` print."""
 
-from pathlib import Path
-
 import typer
 
 from tracetwin.cli.output import printable
 from tracetwin.cli.show import row, step_lines
 from tracetwin.replay.runs.results import Attempt, CaseResult
-from tracetwin_evaluators.errors import InputError
 
 _MADE_UP = {"default": "a default", "similar": "from a similar call", "unknown": "had no answer"}
 
@@ -53,11 +50,3 @@ def _notes(attempt: Attempt) -> dict[int | None, list[str]]:
     for place, note in notes:
         by_step.setdefault(place, []).append(note)
     return by_step
-
-
-def write_text(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from None

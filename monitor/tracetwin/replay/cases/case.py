@@ -22,9 +22,9 @@ from pydantic import (
 from tracetwin.replay.callers.script import recorded_turns
 from tracetwin.replay.cases import deriving
 from tracetwin.replay.cases.deriving import Channel, Direction
-from tracetwin.replay.cases.profile import CallerProfile, Turn
+from tracetwin.replay.cases.profile import AnyLetterCase, CallerProfile, Turn
 from tracetwin.replay.cases.quick_yaml import read_yaml
-from tracetwin.replay.cases.settings import AnyCase, Text
+from tracetwin.replay.cases.settings import Text
 from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
 from tracetwin.replay.twin.snapshot import as_tables
@@ -45,7 +45,7 @@ def _known_zone(name: str) -> str:
     return name
 
 
-def _moment(written: object) -> object:
+def _unambiguous_time(written: object) -> object:
     if isinstance(written, datetime):
         return written
     text = str(written)
@@ -62,7 +62,7 @@ def _moment(written: object) -> object:
     raise ValueError(f'"{text}" is not one certain time; write it as 2026-12-30 09:00')
 
 
-def _tables(state: dict[str, Any]) -> dict[str, Any]:
+def _valid_tables(state: dict[str, Any]) -> dict[str, Any]:
     try:
         as_tables(state)
     except InputError as error:
@@ -99,13 +99,13 @@ class Case(Options):
     id: Text = Field(min_length=1)
     """In a file, the file's name unless it is given."""
     description: str = ""
-    kind: Annotated[Literal["failing", "guard", "freeform"], AnyCase] = "freeform"
+    kind: Annotated[Literal["failing", "guard", "freeform"], AnyLetterCase] = "freeform"
     source: str | None = None
     """The monitored agent that had the conversation."""
     tags: list[Text] = Field(default_factory=list)
-    channel: Annotated[Channel, AnyCase] = "chat"
-    direction: Annotated[Direction, AnyCase] = "inbound"
-    clock: Annotated[datetime, BeforeValidator(_moment)] | None = None
+    channel: Annotated[Channel, AnyLetterCase] = "chat"
+    direction: Annotated[Direction, AnyLetterCase] = "inbound"
+    clock: Annotated[datetime, BeforeValidator(_unambiguous_time)] | None = None
     """The time in every replay. With no offset it is read in `timezone`."""
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     failures: list[Failure] = Field(default_factory=list)
@@ -114,7 +114,7 @@ class Case(Options):
     caller: CallerProfile | None = None
     checks: list[AnyCheck] = Field(default_factory=list)
     """Run besides the suite's."""
-    state: Annotated[dict[str, Any], AfterValidator(_tables)] = Field(default_factory=dict)
+    state: Annotated[dict[str, Any], AfterValidator(_valid_tables)] = Field(default_factory=dict)
     """Records of the backend, by table and key."""
     mocks: list[Mock] = Field(default_factory=list)
     faults: list[Fault] = Field(default_factory=list)

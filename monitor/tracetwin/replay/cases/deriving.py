@@ -19,7 +19,7 @@ from tracetwin_evaluators.writes import is_write
 Channel = Literal["voice", "chat", "sms"]
 Direction = Literal["inbound", "outbound"]
 
-_TELLING = re.compile(r"(?!(?:yes|no)$).{2,60}", re.I)
+_COULD_BE_A_FACT = re.compile(r"(?!(?:yes|no)$).{2,60}", re.I)
 _STATED = re.compile(
     r"\b(?i:my|the|our) ((?:[a-z]+ )?[a-z]+ (?i:id|number|code|reference)|email|zip)(?i: address)?"
     r"(?: is|'s|:)\s+[\"']?"
@@ -38,7 +38,10 @@ _STATED_TIME = re.compile(
     re.I,
 )
 _US_ZONES = {"E": "New_York", "C": "Chicago", "M": "Denver", "P": "Los_Angeles"}
-_ON_FILE = {"birth": "date of birth", "email": "email", "phone": "phone number"} | {
+_ON_FILE = {
+    "birth": "date of birth",
+    "email": "email",
+    "phone": "phone number",
     "postcode": "zip code",
     "street": "address",
     "name": "name",
@@ -132,7 +135,7 @@ def _named_values(value: Any, name: str = "", into_lists: bool = True) -> Iterat
     elif isinstance(value, list) and into_lists:
         for item in value:
             yield from _named_values(item, name.removesuffix("s"))
-    elif name and type(value) in (str, int, float) and _TELLING.fullmatch(str(value)):
+    elif name and type(value) in (str, int, float) and _COULD_BE_A_FACT.fullmatch(str(value)):
         yield name, str(value)
 
 

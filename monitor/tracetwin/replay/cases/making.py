@@ -48,14 +48,14 @@ def make_dataset(
     """Of the conversations that the daemon would keep, or with no `limits` of them all."""
     judged = ((conversation, suite.run(conversation)) for conversation in conversations)
     chosen = _choose(judged, limits) if limits else list(judged)
-    name = origin[1].name if origin else None
+    name = origin.source.name if origin else None
     cases = [case_from_conversation(*pair, source=name) for pair in chosen]
     if origin is None:
         return write_dataset(folder, cases, suite, Pseudonymiser(key_from(chosen), privacy))
 
     from tracetwin.store.database import Database
 
-    database = Database(origin[0].database)
+    database = Database(origin.config.database)
     return _write(folder, database, [(case, None) for case in cases], suite, origin, use_model)
 
 
@@ -64,7 +64,7 @@ def export_dataset(
 ) -> Written:
     from tracetwin.replay.cases.stored import load_stored_case
 
-    suite = origin[1].suite
+    suite = origin.source.suite
     with database.read() as session:
         found = [(load_stored_case(session, r.id or 0), r.conversation_id) for r in rows]
     cases = [(case, conversation_id) for case, conversation_id in found if case]
@@ -80,7 +80,7 @@ def _write(
     use_model: bool,
 ) -> Written:
     """Each case comes with the id of its stored conversation, which erases a model's answer."""
-    config, finished, warnings = origin[0], [case for case, _ in cases], []
+    config, finished, warnings = origin.config, [case for case, _ in cases], []
     if use_model and config.model:
         from tracetwin.models import ModelError
         from tracetwin.models.model import Model

@@ -2,11 +2,13 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from tracetwin.replay.cases.settings import AnyCase, Facts, Text
+from tracetwin.replay.cases.settings import Facts, Text
 from tracetwin_evaluators.options import Options, key_error
 
+AnyLetterCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
+"""For a choice among words, which people also write with capitals."""
 Persona = Literal["cooperative", "impatient", "confused", "withholding", "oversharing"]
 
 
@@ -48,7 +50,7 @@ class Checkpoint(Options):
 class CallerProfile(Options):
     objective: str = ""
     """What the caller wants, in their own words. It opens the call if nothing else does."""
-    persona: Annotated[Persona, AnyCase] = "cooperative"
+    persona: Annotated[Persona, AnyLetterCase] = "cooperative"
     facts: Facts = Field(default_factory=dict)
     """What the caller says when asked."""
     on_file: Facts = Field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Reads case files about ten times faster than the general reader, by way of libyaml.
+"""Reads case files faster than the general reader, by way of libyaml.
 
 It takes only the plain YAML that cases are written in. All else, and every fault that needs a
 message with a line, is left to `YamlFile`.

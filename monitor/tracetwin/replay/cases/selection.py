@@ -98,8 +98,8 @@ class Selection(Generic[K]):
             siblings = self._held[group[0]]
             stale = [case for case in siblings if ended_at - case.ended_at >= _REFRESH]
             return _oldest(_repeats(siblings, "signature") or stale)
-        is_news = (*group, conversation.release) not in self._releases
-        if is_news or ended_at - max(case.ended_at for case in members) >= _REFRESH:
+        is_new_release = (*group, conversation.release) not in self._releases
+        if is_new_release or ended_at - max(case.ended_at for case in members) >= _REFRESH:
             return _oldest(members)
         alike = _repeats(members, "route")
         if alike and route_of(conversation) not in {case.route for case in members}:

@@ -11,8 +11,6 @@ def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
-AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
-"""For a choice among words, which people also write with capitals."""
 Text = Annotated[str, BeforeValidator(_as_text)]
 """Something that a caller could say, which YAML may have read as a number."""
 Facts = dict[str, Text]

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -24,17 +24,23 @@ from tracetwin_evaluators.yaml_file import YamlFile
 if TYPE_CHECKING:
     from tracetwin.config import Config, SourceConfig
 
-Origin = tuple["Config", "SourceConfig"]
 
 _SUITE_FILE = "suite.yaml"
 _SNAPSHOT_FILE = "snapshot.json"
 _SECRET_NAME = re.compile("key|token|secret|pass|credential", re.I)
 _SECRET_IN_A_URL = re.compile(r"://\S*[@?]")
 _NO_AGENTS = """\
-# With no agent, the gate only rechecks the recordings. To replay them, name one:
+# The gate needs an agent to replay the cases against. Pass --agent, or name one here:
 # agents:
 #   candidate: {python: "claims.agent:build", folder: ..}
 """
+
+
+class Origin(NamedTuple):
+    """The monitored agent that a dataset's cases come from."""
+
+    config: "Config"
+    source: "SourceConfig"
 
 
 @dataclass
@@ -53,7 +59,7 @@ def write_dataset(
     origin: Origin | None = None,
 ) -> Written:
     """`origin` adds the agents and the twin that the daemon would use."""
-    snapshot = origin[1].twin.snapshot if origin else None
+    snapshot = origin.source.twin.snapshot if origin else None
     tables = dict(read_snapshot(snapshot)) if snapshot else {}
     pseudonymiser.learn(tables)
     suite_file = folder / _SUITE_FILE
@@ -71,7 +77,7 @@ def write_dataset(
     _create(folder / DATASET_FILE, to_yaml(settings) + ("" if "agents" in settings else _NO_AGENTS))
 
     written, exported = Written(folder), load_suite(suite_file) if checks else suite
-    carried = _out_of_step(exported, suite, checks)
+    carried = _checks_to_carry(exported, suite, checks)
     for case, data in zip(cases, files, strict=True):
         path = case_path(folder, data["id"])
         own = {check["name"]: check for check in [*carried, *data.get("checks", [])]}
@@ -88,7 +94,7 @@ def _without_copies(case: Case) -> Case:
     return case if case.kind == "freeform" else case.model_copy(update={"checks": []})
 
 
-def _out_of_step(exported: Suite, suite: Suite, checks: list[Any]) -> list[Any]:
+def _checks_to_carry(exported: Suite, suite: Suite, checks: list[Any]) -> list[Any]:
     """The checks that new cases must carry, because the suite of an earlier export lacks them or
     names a person by another pseudonym."""
     earlier = {check.name: check.to_dict() for check in exported.checks}

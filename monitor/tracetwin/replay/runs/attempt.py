@@ -26,6 +26,8 @@ from tracetwin_evaluators.verdict import Report
 
 
 class Rehearsal:
+    """Sets up the twin and the caller for one attempt at a case, which `run` then makes."""
+
     def __init__(self, case: Case, rig: Rig, seed: int) -> None:
         self._case, self._rig = case, rig
         recording = case.conversation or Conversation(case.id, [])

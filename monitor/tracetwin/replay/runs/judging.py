@@ -99,6 +99,7 @@ def _doubts(evidence: Evidence) -> dict[int, str]:
 
 
 def _unproven(evidence: Evidence) -> str | None:
+    """Why the lack of a failure shows nothing."""
     for verdict in evidence.report.verdicts:
         if verdict.outcome == "error" and not verdict.shadow:
             return f"check {verdict.check} broke: {verdict.reason}"
@@ -113,6 +114,7 @@ def _unproven(evidence: Evidence) -> str | None:
 
 
 def _left_undone(evidence: Evidence) -> str | None:
+    """How the replay did less for the caller than the recording did."""
     case, replay = evidence.case, evidence.conversation
     if evidence.caller and evidence.caller.ending == "gave_up":
         return "the caller gave up"
@@ -129,6 +131,7 @@ def _left_undone(evidence: Evidence) -> str | None:
 
 
 def _avoided(evidence: Evidence) -> str | None:
+    """How the replay got round what the recording failed, without getting it right."""
     case, replay = evidence.case, evidence.conversation
     verdicts = {verdict.check: verdict for verdict in evidence.report.verdicts}
     owed, used = _owed_tools(case), _tools_used(replay)

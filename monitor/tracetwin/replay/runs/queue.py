@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 IDLE_SECONDS = 60
 MAX_WAITING = 1000
 MAX_UTTERANCE = 10_000
-_AUTOMATIC_LOCK = 0x7265_706C_6179
+_AUTOMATIC_LOCK = int.from_bytes(b"replay")
 
 log = logging.getLogger(__name__)
 

@@ -57,14 +57,14 @@ def source_rig(
         latest = page(session, source.name, after, LIBRARY_SIZE) if agent else []
         similar = similar_passing(session, source.name)
     return Rig(
-        agent,
-        source.suite,
-        config.replay,
-        source.twin,
-        Library([judged.conversation for judged in latest]),
-        source.cases.facts,
-        similar,
-        source.prompt_files,
+        agent=agent,
+        suite=source.suite,
+        limits=config.replay,
+        twin=source.twin,
+        library=Library([judged.conversation for judged in latest]),
+        facts=source.cases.facts,
+        similar=similar,
+        prompt_files=source.prompt_files,
         **_models(config.model, agent, config.privacy, lambda: database),
     )
 
@@ -96,14 +96,14 @@ def dataset_rig(dataset: Dataset, agent: AgentSpec | None, history: History) -> 
         traffic += read_conversations(dataset.library)
     guards = [case.conversation for case in dataset.cases if case.kind == "guard"]
     return Rig(
-        agent,
-        dataset.suite,
-        dataset.replay,
-        dataset.twin,
-        Library(traffic),
-        dataset.facts,
-        [conversation for conversation in guards if conversation],
-        dataset.prompt_files,
+        agent=agent,
+        suite=dataset.suite,
+        limits=dataset.replay,
+        twin=dataset.twin,
+        library=Library(traffic),
+        facts=dataset.facts,
+        similar=[conversation for conversation in guards if conversation],
+        prompt_files=dataset.prompt_files,
         **_models(dataset.model, agent, dataset.privacy, open_database),
     )
 

@@ -117,6 +117,9 @@ def test_files_become_a_dataset_that_fails_the_same_way_and_names_nobody(run, tm
         failures = dataset.suite.run(case.conversation).failures
         assert [(f.check, f.step) for f in failures] == [(f.check, f.step) for f in case.failures]
 
+    assert "The gate needs an agent" in (tmp_path / "dataset/dataset.yaml").read_text()
+    assert "there is no agent to test" in run("gate dataset", status=2).stderr
+
     edited = tmp_path / json_lines(made)[0]["path"]
     edited.write_text(edited.read_text() + "description: mine\n")
     again = run("cases make calls.jsonl --suite suite.yaml --all --json")
