@@ -4,11 +4,14 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchmarks.labelled import DATA, EXAMPLES, SETS
 from tracetwin.flows.diagnosis.explaining import Symptom, diagnose
 from tracetwin.flows.diagnosis.files import PromptFiles
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators import load_suite
+from tracetwin_evaluators.conversation import Prompt
 
 # The answer key, model-labelled from each check's `policy`: for each check, the words by which the
 # right passage is known in any wording of the policy. "Section > words" asks for that heading too,
@@ -68,6 +71,7 @@ KEYS = {
     domain: {check: cues for checks, cues in key.items() for check in checks.split()}
     for domain, key in {"airline": AIRLINE, "retail": RETAIL}.items()
 }
+NO_FILES = PromptFiles([], Path())
 
 
 def right_lines(prompt, cues, tool):
@@ -81,27 +85,38 @@ def right_lines(prompt, cues, tool):
     return right
 
 
+def without_rule(conversation, cues):
+    """As if a release had deleted the keyed lines, from every section."""
+    phrases = [cue.removeprefix("@ > ") for cue in cues]
+    lines = conversation.setup.prompts[0].text.split("\n")
+    kept = "\n".join(line for line in lines if not any(phrase in line for phrase in phrases))
+    return replace(conversation, setup=replace(conversation.setup, prompts=[Prompt(kept)]))
+
+
 def locate(domain, name, unnamed=False):
     """Outcomes by check, and the CPU time of one diagnosis."""
     suite = load_suite(EXAMPLES / domain / "suite.yaml")
     blank = {"policy": "", "description": ""} | ({"name": "x"} if unnamed else {})
     checks = {check.name: check.model_copy(update=blank) for check in suite.checks}
-    outcomes, seconds = defaultdict(Counter), 0
+    outcomes, seconds = defaultdict(Counter), []
     for conversation in read_conversations(DATA / f"{name}.jsonl"):
         for verdict in suite.run(conversation).verdicts:
             if verdict.outcome != "fail":
                 continue
             symptom = Symptom(checks[verdict.check], verdict, conversation)
             started = time.process_time()
-            where = diagnose(symptom, PromptFiles([], Path())).where
-            seconds += time.process_time() - started
+            where = diagnose(symptom, NO_FILES).where
+            seconds.append(time.process_time() - started)
             cues = KEYS[domain].get(verdict.check, [])
             if right := right_lines(conversation.setup.prompts[0].text, cues, symptom.tool):
                 shown = range(where.line, where.line + where.text.count("\n") + 1) if where else ()
                 outcomes[verdict.check]["right" if right.intersection(shown) else "wrong"] += 1
+                outcomes[verdict.check]["misplaced"] += bool(shown and not right & set(shown))
+                bare = Symptom(symptom.check, verdict, without_rule(conversation, cues))
+                outcomes[verdict.check]["noticed"] += not diagnose(bare, NO_FILES).where
             else:
                 outcomes[verdict.check]["guessed" if where else "silent"] += 1
-    return outcomes, seconds / sum(counts.total() for counts in outcomes.values())
+    return outcomes, sum(seconds) / len(seconds)
 
 
 def accuracy(outcomes):
@@ -115,8 +130,11 @@ def accuracy(outcomes):
 def main():
     if not DATA.is_dir():
         raise SystemExit(f"this benchmark needs {DATA}")
-    print("| Set | Right | By check | Without check names | Silent where none is right | ms each |")
-    print("|---|---|---|---|---|---|")
+    print(
+        "| Set | Right | Wrong place | By check | Without check names "
+        "| Silent where none is right | Silent once the rule is deleted | ms each |"
+    )
+    print("|---" * 8 + "|")
     for domain, names in SETS.items():
         for name in names:
             outcomes, seconds = locate(domain, name)
@@ -125,8 +143,9 @@ def main():
             every = sum(outcomes.values(), Counter())
             silent = f"{every['silent']} of {every['silent'] + every['guessed']}"
             print(
-                f"| {name} | {right} of {total} ({right / total:.2f}) | {by_check:.2f} "
-                f"| {unnamed / total:.2f} | {silent} | {seconds * 1000:.1f} |"
+                f"| {name} | {right} of {total} ({right / total:.2f}) | {every['misplaced']} "
+                f"| {by_check:.2f} | {unnamed / total:.2f} | {silent} "
+                f"| {every['noticed']} of {total} | {seconds * 1000:.1f} |"
             )
 
 

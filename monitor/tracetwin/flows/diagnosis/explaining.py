@@ -1,11 +1,12 @@
 """The diagnosis that needs no model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracetwin.flows.diagnosis.documents import (
     Change,
@@ -16,7 +17,6 @@ from tracetwin.flows.diagnosis.documents import (
     undoing,
 )
 from tracetwin.flows.diagnosis.files import PromptFiles
-from tracetwin.flows.diagnosis.locator import query_for
 from tracetwin.flows.diagnosis.passages import Passage
 from tracetwin.regression.observation import prompt_digest
 from tracetwin_evaluators.check import Check
@@ -26,6 +26,7 @@ from tracetwin_evaluators.verdict import Verdict
 _RUNNER_UP = 0.6
 """A changed passage is blamed if it is this close to the check, as a share of the closest."""
 _MOST_CANDIDATES = 20
+_MOST_VERSIONS = 10
 _LONGEST_QUOTE = 700
 
 
@@ -35,8 +36,11 @@ class Place(Struct):
     line: int
     in_file: bool
     text: str
-    change: Literal["removed", "changed", "added"] | None = None
-    """What the release did there. The text of a removed line is what it said."""
+    change: Literal["removed", "changed", "added", "missing"] | None = None
+    """What the release did there. The text of a removed line is what it said.
+
+    A missing line is one of another version of the prompt, and its place is in that version.
+    """
 
     def __str__(self) -> str:
         return f"{self.name}:{self.line}" if self.in_file else f"{self.name}, line {self.line}"
@@ -68,6 +72,8 @@ class Symptom:
     """What the agent was given when the check passed."""
     released: bool = False
     """The failures began with a new release or prompt, so any changed line is suspect."""
+    others: Sequence[Setup] = ()
+    """What the agent was given in other conversations."""
 
     @property
     def step(self) -> Step | None:
@@ -85,14 +91,17 @@ class Symptom:
         if self.check is None:
             return []
         locator, owners = indexed(told)
-        ranked = locator.ranked(query_for(self.check, self.tool), self.tool)
+        ranked = locator.about(self.check, self.tool)
         return [(score, owners[passage], passage) for score, passage in ranked]
+
+    def governing(self, told: tuple[Document, ...]) -> tuple[Document, Passage] | None:
+        locator, owners = indexed(told)
+        passage = locator.governing(self.check, self.tool) if self.check else None
+        return (owners[passage], passage) if passage else None
 
 
 def diagnose(symptom: Symptom, files: PromptFiles) -> Diagnosis:
-    what = re.sub(
-        r"^[a-z]+ ", lambda word: word[0].title(), symptom.verdict.reason.rstrip(".") + "."
-    )
+    what = _sentence(symptom.verdict.reason)
     told = symptom.told(symptom.conversation.setup)
     if not symptom.conversation.setup.prompts:
         told += tuple(files.files)
@@ -112,13 +121,47 @@ def diagnose(symptom: Symptom, files: PromptFiles) -> Diagnosis:
         why = f"{what} It began with the only change to the instructions, which seems unrelated."
         where = _changed_place(suspect, suspect.added or suspect.removed, files)
         return Diagnosis(why, where, _restoring(suspect, files))
-    for _, document, passage in symptom.closest(told)[:1]:
+    if missing := next(_missing(symptom, told, files), None):
+        where, change = missing
+        why = f"{what} The prompt holds no such rule, but another version of it has the line below."
+        note = "This brings that line in. It has not been replayed."
+        return Diagnosis(why, where, replace(_restoring(change, files), note=note))
+    if governing := symptom.governing(told):
+        document, passage = governing
         why = "The agent was given the rule below, the closest to this check"
         why += (
             ", and it has not changed." if any(passage.text in old.text for old in before) else "."
         )
         return Diagnosis(f"{what} {why}", _place(document, passage.line, passage.text, files))
-    return Diagnosis(f"{what} Nothing that the agent was told is clearly about this.")
+    return Diagnosis(f"{what} The prompt holds no rule that is clearly about this.")
+
+
+def _sentence(reason: str) -> str:
+    """Capitalised, unless it starts with a name such as a tool's."""
+    return re.sub(r"^[a-z]+ ", lambda word: word[0].title(), reason.rstrip(".") + ".")
+
+
+def _missing(
+    symptom: Symptom, told: tuple[Document, ...], files: PromptFiles
+) -> Iterator[tuple[Place, Change]]:
+    """The rule as other versions of a prompt state it, where this one has dropped it."""
+    present = symptom.governing(told)
+    recorded = dict.fromkeys(each for setup in symptom.others for each in symptom.told(setup))
+    for prompt in (document for document in told if document.is_prompt):
+        versions = [*files.versions(prompt), *(d for d in recorded if d.name == prompt.name)]
+        for version in versions[:_MOST_VERSIONS]:
+            found = symptom.governing(tuple(version if d == prompt else d for d in told))
+            # A rule that only the present prompt has is the same one in other words.
+            is_reworded = present and present[0] == prompt and not _holds(version, present[1])
+            if not found or found[0] != version or is_reworded or _holds(prompt, found[1]):
+                continue
+            passage = found[1]
+            for change in changes(version, prompt):
+                if _overlap(change.old, passage):
+                    place = _place(version, passage.line, passage.text, files)
+                    if not place.in_file:
+                        place.name = f"{version.name} in another conversation"
+                    yield replace(place, change="missing"), change
 
 
 def _blamed(
@@ -131,15 +174,16 @@ def _blamed(
     candidates = [(*found, True) for found in symptom.closest(before)]
     candidates += [(*found, False) for found in symptom.closest(after)]
     candidates.sort(key=lambda candidate: -candidate[0])
+    # A new line on the subject makes its words less rare, which lowers every score of that version.
+    best = {old: score for score, _, p, old in candidates if p.text == candidates[0][2].text}
     for score, document, passage, is_old in candidates[:_MOST_CANDIDATES]:
-        if score < candidates[0][0] * _RUNNER_UP:
-            return
+        if score < best.get(is_old, candidates[0][0]) * _RUNNER_UP:
+            continue
         for change in changed:
             own, other = (change.before, change.after) if is_old else (change.after, change.before)
-            lines = change.old if is_old else change.new
-            touched = lines and lines.start < passage.last_line and passage.line <= lines.stop
+            touched = _overlap(change.old if is_old else change.new, passage)
             # A passage that was only moved or wrapped anew says what it said.
-            if own == document and touched and _flat(passage.text) not in _flat(other.text):
+            if own == document and touched and not _holds(other, passage):
                 yield change, passage
 
 
@@ -170,5 +214,10 @@ def _restoring(change: Change, files: PromptFiles) -> Fix:
     return Fix(files.diff(change.after, undoing(change)), "untested", note)
 
 
-def _flat(text: str) -> str:
-    return " ".join(text.split())
+def _overlap(lines: range, passage: Passage) -> bool:
+    return bool(lines) and lines.start < passage.last_line and passage.line <= lines.stop
+
+
+def _holds(document: Document, passage: Passage) -> bool:
+    """Anywhere, and however it is wrapped."""
+    return " ".join(passage.text.split()) in " ".join(document.text.split())

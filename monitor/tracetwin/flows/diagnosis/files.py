@@ -12,10 +12,11 @@ from pathlib import Path
 
 from tracetwin.flows.diagnosis.documents import Document, Edit
 
-MOST_FILES = 200
-LARGEST_FILE = 1_000_000
-_TELLING_LENGTH = 12
-_PROSE = (".md", ".txt")
+_MOST_FILES = 200
+_LARGEST_FILE = 1_000_000
+_TELLING_LENGTH = 12  # A shorter line could be found inside any other.
+_SAME_PROMPT = 0.5  # The share of lines that two versions of a prompt have in common.
+_PROSE_SUFFIXES = (".md", ".txt")
 _PLACEHOLDER = re.compile(r"\{\{?\s*[A-Za-z_][\w.]*\s*\}|\$[A-Za-z_]")
 _ARGUMENT = re.compile(r"^\w+: ")
 
@@ -30,9 +31,9 @@ class PromptFiles:
     @cached_property
     def files(self) -> list[Document]:
         found = []
-        for path in islice(chain.from_iterable(map(_under, self._paths)), MOST_FILES):
+        for path in islice(chain.from_iterable(map(_under, self._paths)), _MOST_FILES):
             with suppress(OSError, ValueError):
-                if path.is_file() and path.stat().st_size <= LARGEST_FILE:
+                if path.is_file() and path.stat().st_size <= _LARGEST_FILE:
                     name = Path(os.path.relpath(path, self._root)).as_posix()
                     found.append(Document(name, path.read_text(encoding="utf-8-sig")))
         return found
@@ -40,9 +41,13 @@ class PromptFiles:
     def current(self, prompt: str) -> str:
         """A recorded prompt as it stands now, if it is a file's whole text and no template."""
         for likeness, file in self._likeliest(Document("", prompt))[:1]:
-            if likeness >= 0.5 and file.name.endswith(_PROSE):
-                return prompt if _PLACEHOLDER.search(file.text) else file.text
+            if _is_version(likeness, file):
+                return file.text
         return prompt
+
+    def versions(self, prompt: Document) -> list[Document]:
+        """The files that are this prompt as some release had it, the most alike first."""
+        return [file for likeness, file in self._likeliest(prompt) if _is_version(likeness, file)]
 
     def find(self, document: Document, line: int) -> tuple[str, int] | None:
         """The file and line of a document's line, both counted from one."""
@@ -85,6 +90,11 @@ class PromptFiles:
             scored = [(len(own & lines) / (len(own | lines) or 1), file) for lines, file in theirs]
             self._ranked[document] = sorted(scored, key=lambda entry: -entry[0])
         return self._ranked[document]
+
+
+def _is_version(likeness: float, file: Document) -> bool:
+    is_plain = file.name.endswith(_PROSE_SUFFIXES) and not _PLACEHOLDER.search(file.text)
+    return is_plain and likeness >= _SAME_PROMPT
 
 
 def _stripped(document: Document) -> list[str]:

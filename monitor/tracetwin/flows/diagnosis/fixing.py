@@ -13,6 +13,7 @@ from tracetwin.flows.diagnosis.documents import Document, Edit
 from tracetwin.flows.diagnosis.explaining import Fix, Symptom
 from tracetwin.flows.diagnosis.files import PromptFiles
 from tracetwin.models import ModelError
+from tracetwin.replay.callers.roleplay import json_object
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.rig import Rig
@@ -90,7 +91,7 @@ def _ask(symptom: Symptom, prompt: Document, trial: Trial) -> Edit | None:
     model = trial.rig.model.about(conversation, trial.rig.conversation_id, trial.rig.seed)
     answer = model.ask(INSTRUCTIONS, msgspec.json.encode(question).decode())
     try:
-        edit = msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=Edit)
+        edit = msgspec.json.decode(json_object(answer) or "", type=Edit)
     except msgspec.DecodeError:
         return None
     return edit if edit.old != edit.new and edit.fits(prompt.text) else None

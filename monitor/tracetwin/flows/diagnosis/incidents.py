@@ -23,10 +23,10 @@ from tracetwin_evaluators.errors import InputError
 
 log = logging.getLogger(__name__)
 
-LONGEST_TRIAL = timedelta(minutes=30)
+_LONGEST_TRIAL = timedelta(minutes=30)
 """After this, a fix with no result is taken to have died with its replica."""
-MOST_CASES = 10
-RUNNING = Fix("", "running", "The model's fix is being written and replayed.")
+_MOST_CASES = 10
+_RUNNING = Fix("", "running", "The model's fix is being written and replayed.")
 _INTERRUPTED = Fix("", "unproven", "The attempt was interrupted.")
 
 
@@ -46,20 +46,20 @@ def diagnose_groups(
     }
     for row in session.exec(select(FixRow).where(FixRow.incident_id == incident.id)):
         if diagnosis := found.get(row.signature):
-            waiting = RUNNING if abs(now - row.started_at) < LONGEST_TRIAL else _INTERRUPTED
+            waiting = _RUNNING if abs(now - row.started_at) < _LONGEST_TRIAL else _INTERRUPTED
             diagnosis.proposed = unpack(row.result, Fix) if row.result else waiting
     return found
 
 
 def guarding_cases(session: Session, incident: IncidentRow, group: FailureGroup) -> list[CaseRow]:
     """A case is filed under one of its failures, so the group's examples count too."""
-    active = select(CaseRow).where(col(CaseRow.retired_at).is_(None)).limit(MOST_CASES)
+    active = select(CaseRow).where(col(CaseRow.retired_at).is_(None)).limit(_MOST_CASES)
     filed = active.filter_by(
         source=incident.source, check=incident.subject, signature=group.signature
     )
     examples = active.where(col(CaseRow.conversation_id).in_(group.examples))
     rows = [row for query in (examples, filed) for row in session.exec(query.order_by("id"))]
-    return list({row.id: row for row in rows}.values())[:MOST_CASES]
+    return list({row.id: row for row in rows}.values())[:_MOST_CASES]
 
 
 def start_fix(
@@ -78,7 +78,7 @@ def start_fix(
     key = {"incident_id": incident.id, "signature": signature}
     begun = {"conversation_id": groups[0].examples[0], "started_at": now, "result": None}
     is_over = col(FixRow.result).is_not(None) | ~col(FixRow.started_at).between(
-        now - LONGEST_TRIAL, now + LONGEST_TRIAL
+        now - _LONGEST_TRIAL, now + _LONGEST_TRIAL
     )
     with database.write() as session:
         statement = insert(session, FixRow).values(key | begun)
@@ -114,7 +114,7 @@ def _propose(
     from tracetwin.replay.settings import AgentSpec
 
     with database.read() as session:
-        guards = list_cases(session, source.name, kind="guard")[-MOST_CASES:]
+        guards = list_cases(session, source.name, kind="guard")[-_MOST_CASES:]
         loaded = [
             (row, case)
             for row in (*failing, *guards)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from tracetwin.flows.diagnosis.passages import Passage
-from tracetwin.flows.diagnosis.vocabulary import BINDING, TYPE_WORDS, implied_by, terms
+from tracetwin.flows.diagnosis.vocabulary import ANY_RULE, BINDING, TYPE_WORDS, implied_by, terms
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.expressions.expression import used_definitions
 from tracetwin_evaluators.values import leaves
@@ -13,12 +13,14 @@ from tracetwin_evaluators.writes import is_write
 
 Query = Mapping[str, float]
 
-_SATURATION, _LENGTH_EFFECT = 0.6, 0.4
-_PAIR, _CONTEXT = 0.5, 0.5
-_NAME, _KIND, _OPTION, _BACKGROUND = 2.0, 1.5, 1.0, 0.5
+_SATURATION, _LENGTH_EFFECT = 0.6, 0.4  # BM25's k1 and b.
+# A word's weight by where the check has it, and the share of that for a pair of words.
+_NAME, _KIND, _OPTION, _BACKGROUND, _PAIR = 2.0, 1.5, 1.0, 0.5, 0.5
+_CONTEXT = 0.5  # What a word of a passage's heading or lead counts for.
+# Factors for a passage under the failing tool's heading, and for one that commands nothing.
 _OWN_SECTION, _DESCRIPTIVE = 1.4, 0.75
-_ENOUGH = 1.8
-"""In units of a word that only one passage has."""
+# In all and on the check's subject alone, in units of a word that only one passage has.
+_ENOUGH, _ENOUGH_ON_SUBJECT = 1.8, 1.0
 _SCOPE = ("when", "where")
 _NOT_THE_RULE = {
     *("name", "type", "description", "policy", "severity", "shadow", "timeout", "release"),
@@ -49,6 +51,14 @@ def query_for(check: Check, tool: str = "") -> Query:
     return query | dict.fromkeys(terms(tool)[:1] if is_write(tool) else (), _OPTION)
 
 
+def _subject(check: Check, tool: str, query: Query) -> Query:
+    """The words for what a check demands, without those that only say on what occasion."""
+    occasion = {term for name in check.tools for term in terms(name)[1:]} - set(terms(check.name))
+    occasion |= set(terms(tool)) - set(terms(TYPE_WORDS.get(check.type, "")))
+    occasion |= set(terms(ANY_RULE))
+    return {term: query[term] for term in query if " " not in term and term not in occasion}
+
+
 class Locator:
     def __init__(self, passages: Sequence[Passage]) -> None:
         self.passages = passages
@@ -65,14 +75,24 @@ class Locator:
                 self._postings[term][index] = value
 
     def governing(self, check: Check, tool: str = "") -> Passage | None:
-        """None where no passage has enough in common with the check."""
-        return next((passage for _, passage in self.ranked(query_for(check, tool), tool)), None)
+        """The closest passage, unless it shares only the check's occasion and not its subject."""
+        closest = next(self.ranked(query_for(check, tool), tool), None)
+        return closest[1] if closest and closest == next(self.about(check, tool), None) else None
+
+    def about(self, check: Check, tool: str = "") -> Iterator[tuple[float, Passage]]:
+        """The passages on the check's subject, the closest first."""
+        query = query_for(check, tool)
+        subject = _subject(check, tool, query)
+        for score, passage in self.ranked(query, tool):
+            shared = sorted(subject.keys() & terms(passage.text))
+            if sum(subject[term] * self._rarity(term) for term in shared) > _ENOUGH_ON_SUBJECT:
+                yield score, passage
 
     def ranked(self, query: Query, tool: str = "") -> Iterator[tuple[float, Passage]]:
         """The passages that have enough in common with a query, the closest first."""
         scores: dict[int, float] = defaultdict(float)
         for term, weight in sorted(query.items()):
-            rarity = self._rarity(self._spread[term]) / self._rarity(1)
+            rarity = self._rarity(term)
             for index, strength in self._postings.get(term, {}).items():
                 scores[index] += weight * rarity * strength
         verb = set(terms(tool)[:1])
@@ -84,5 +104,7 @@ class Locator:
             if scores[index] >= _ENOUGH:
                 yield scores[index], self.passages[index]
 
-    def _rarity(self, holders: int) -> float:
-        return math.log((len(self.passages) + 2) / max(holders, 1))
+    def _rarity(self, term: str) -> float:
+        """1 for a term that only one passage has."""
+        count = len(self.passages) + 2
+        return math.log(count / max(self._spread[term], 1)) / math.log(count)

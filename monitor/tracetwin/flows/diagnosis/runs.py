@@ -21,7 +21,7 @@ from tracetwin.replay.runs.summary import code
 from tracetwin_evaluators.conversation import Prompt, Setup
 from tracetwin_evaluators.verdict import Verdict
 
-MOST_GROUPS = 20
+_MOST_GROUPS = 20
 _CASES_NAMED = 3
 
 
@@ -46,9 +46,8 @@ def diagnose_run(
                 alike[verdict.check, verdict.signature].append((case, result, verdict))
     passing = [case for case, result in ran if result.green]
     groups = []
-    for (check, signature), members in sorted(alike.items(), key=lambda e: -len(e[1]))[
-        :MOST_GROUPS
-    ]:
+    largest = sorted(alike.items(), key=lambda entry: -len(entry[1]))[:_MOST_GROUPS]
+    for (check, signature), members in largest:
         # A case that was made for this failure has the prompt under which it happened.
         members.sort(key=lambda member: all(f.check != check for f in member[0].failures))
         symptom = _symptom(*members[0], cases, rig, files)
@@ -88,7 +87,8 @@ def _symptom(
         if (recording := each.conversation) and check and check.deterministic
         if check.run(recording).outcome == "pass"
     )
-    return Symptom(check, verdict, conversation, next(held, None))
+    others = [each.conversation.setup for each in cases if each.conversation]
+    return Symptom(check, verdict, conversation, next(held, None), others=others)
 
 
 def as_text(groups: Sequence[Group]) -> str:

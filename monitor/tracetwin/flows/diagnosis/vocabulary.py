@@ -12,7 +12,7 @@ _NEGATED = re.compile(r"^un(?=\w{3,}(ed|wn)$)")
 _DOUBLED = re.compile(r"(\w)\1$")
 _ESCAPE = re.compile(r"\\\w")
 
-_EMPTY = """
+_STOP_WORDS = """
     a an and any are as at be been by can d do does each for from get has have i if in is it its
     must needs no not of on or s should that the their them then these they this to was which will
     with you your made up
@@ -20,13 +20,14 @@ _EMPTY = """
     lists map math null orvalue range result seen size starts succeeded sum tool_name true value
     agent agents caller said mentioned prompt says
 """
-_ALIKE = """
+_SYNONYMS = """
     change modify update edit amend alter
     user customer client
     bag baggage luggage
     hurt injury injured
     pay payment paid
     count number
+    look lookup
     obtain collect gather
     confirm confirmation consent agree agrees approval
     identify identified identity authenticate authenticated verify verified
@@ -66,15 +67,17 @@ BINDING = re.compile(
     r"\b(must|should|shall|can|cannot|may|needs?|only|never|always|not|don't|required?)\b", re.I
 )
 """What tells a rule from a description."""
+ANY_RULE = "about after always ask before call first never only say tell user when"
+"""Words that rules on every subject have."""
 
 
 def _stem(word: str) -> str:
     return _DOUBLED.sub(r"\1", _ENDING.sub("", _NEGATED.sub("", word)))[:_STEM_LENGTH]
 
 
-_IGNORED = set(_EMPTY.split())
-_USUAL = {
-    _stem(word): _stem(line.split()[0]) for line in _ALIKE.splitlines() for word in line.split()
+_IGNORED = set(_STOP_WORDS.split())
+_FIRST_SYNONYM = {
+    _stem(word): _stem(line.split()[0]) for line in _SYNONYMS.splitlines() for word in line.split()
 }
 
 
@@ -82,7 +85,7 @@ _USUAL = {
 def terms(text: str) -> tuple[str, ...]:
     """The stems of a text's words, and each pair of neighbours. Code and patterns will do."""
     stems = [_stem(word) for word in words(_ESCAPE.sub(" ", text)) if word not in _IGNORED]
-    stems = [_USUAL.get(stem, stem) for stem in stems if len(stem) > 1]
+    stems = [_FIRST_SYNONYM.get(stem, stem) for stem in stems if len(stem) > 1]
     return (*stems, *map(" ".join, pairwise(stems)))
 
 

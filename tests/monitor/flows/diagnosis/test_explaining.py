@@ -17,6 +17,20 @@ from tracetwin_evaluators.registry import parse_check
 RULE = "Always look up the policy before you file a claim."
 GOOD = f"You answer the phone.\n\nToday is 3 May.\n{RULE}\nBe kind to everybody.\n"
 BAD = GOOD.replace(f"{RULE}\n", "")
+SAMPLE_GOOD = """\
+Ask for the policy number, and look up the policy before you do anything else.
+If the policy has lapsed, say so and offer no service on it.
+
+## New claims
+Always ask whether anyone was hurt.
+Read the details back, and file the claim only after the caller agrees.
+
+## Claims in progress
+Ask for the claim number, and tell the caller its status.
+"""
+SAMPLE_BAD = SAMPLE_GOOD.replace("Always ask whether anyone was hurt.\n", "").replace(
+    ", and look up the policy before you do anything else", ""
+)
 
 
 def setup(prompt, tool=""):
@@ -27,12 +41,12 @@ def setup(prompt, tool=""):
 
 @pytest.fixture
 def explain(tmp_path):
-    def explain(now, earlier=None, released=False, **files):
+    def explain(now, earlier=None, released=False, others=(), **files):
         for name, text in files.items():
             (tmp_path / name.replace("_", ".")).write_bytes(text.encode())
         now, earlier = (setup(each) if isinstance(each, str) else each for each in (now, earlier))
         check, conversation = parse_check(CHECK), replace(recording(), setup=now)
-        symptom = Symptom(check, check.run(conversation), conversation, earlier, released)
+        symptom = Symptom(check, check.run(conversation), conversation, earlier, released, others)
         return diagnose(symptom, PromptFiles([tmp_path], tmp_path))
 
     return explain
@@ -113,7 +127,65 @@ def test_the_files_stand_in_for_a_prompt_that_was_not_traced(explain):
 def test_it_says_when_nothing_governs_the_failure(explain):
     found = explain("Be kind.")
     assert found.where is None
-    assert "Nothing that the agent was told" in found.why
+    assert "The prompt holds no rule" in found.why
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Read the details back, and file the claim only after the caller agrees.",
+        "Ask for the policy number before a claim.",
+    ],
+)
+def test_a_line_about_the_same_occasion_is_not_the_rule(explain, line):
+    found = explain(BAD + line)
+    assert found.where is None
+    assert "The prompt holds no rule" in found.why
+
+
+@pytest.mark.parametrize(
+    ("check", "rule"),
+    [
+        (CHECK, "look up the policy"),
+        ({"name": "asks-about-injuries", "type": "MustSay", "pattern": "hurt|injur"}, "was hurt"),
+    ],
+)
+def test_the_rules_that_the_sample_agents_bad_release_lost_are_named(check, rule, tmp_path):
+    check, conversation = parse_check(check), replace(recording(), setup=setup(SAMPLE_BAD))
+    symptom = Symptom(check, check.run(conversation), conversation)
+    assert diagnose(symptom, PromptFiles([], tmp_path)).where is None
+    (tmp_path / "good.md").write_text(SAMPLE_GOOD)
+    where = diagnose(symptom, PromptFiles([tmp_path], tmp_path)).where
+    assert (where.name, where.change) == ("good.md", "missing")
+    assert rule in where.text
+
+
+def test_a_change_about_the_same_occasion_is_not_blamed(explain):
+    line = "File the claim only after the caller agrees."
+    assert explain(BAD + line, BAD).where is None
+
+
+def test_a_rule_that_only_another_file_has_is_named_as_missing(explain):
+    found = explain(BAD, v1_md=GOOD, v2_md=BAD)
+    assert (str(found.where), found.where.change, found.where.text) == ("v1.md:4", "missing", RULE)
+    assert found.restoring.diff.startswith("--- a/v2.md")
+    assert f"\n+{RULE}\n" in found.restoring.diff
+
+
+def test_a_rule_that_only_another_conversation_had_is_named_as_missing(explain):
+    where = explain(BAD, BAD, others=[setup(BAD), setup(GOOD)]).where
+    assert (where.name, where.line) == ("system prompt in another conversation", 4)
+    assert (where.change, where.text) == ("missing", RULE)
+
+
+def test_the_prompt_of_another_agent_is_no_version(explain):
+    assert explain(BAD, sales_md=f"You sell insurance.\n{RULE}\n").where is None
+
+
+def test_a_rule_in_other_words_is_not_missing(explain):
+    reworded = "Look the policy up before any claim."
+    where = explain(GOOD.replace(RULE, reworded), v1_md=GOOD).where
+    assert (where.change, where.text) == (None, reworded)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
