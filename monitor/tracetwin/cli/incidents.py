@@ -52,7 +52,7 @@ def acknowledge(incident: IncidentId, config_path: ConfigPath = DEFAULT_CONFIG) 
     """Say that you are on it, which ends the reminders."""
     from tracetwin.regression import actions
 
-    _act(config_path, incident, "acknowledged", actions.acknowledge)
+    _act(config_path, incident, "acknowledge", "acknowledged", actions.acknowledge)
 
 
 @incidents.command()
@@ -74,8 +74,8 @@ def silence(
         until = datetime.now(UTC) + duration if duration else None
     except (OverflowError, ValueError) as error:
         raise InputError(f"--for: {error}") from None
-    done = f"silenced for {length}" if until else "unsilenced"
-    _act(config_path, incident, done, partial(actions.silence, until=until))
+    name, done = ("silence", f"silenced for {length}") if until else ("unsilence", "unsilenced")
+    _act(config_path, incident, name, done, partial(actions.silence, until=until))
 
 
 @incidents.command()
@@ -83,10 +83,13 @@ def accept(incident: IncidentId, config_path: ConfigPath = DEFAULT_CONFIG) -> No
     """Resolve it, and take the present rate as the new baseline."""
     from tracetwin.regression import actions
 
-    _act(config_path, incident, "accepted", actions.accept)
+    _act(config_path, incident, "accept", "accepted", actions.accept)
 
 
-def _act(config_path: ConfigPath, incident: int, done: str, action: Callable[..., None]) -> None:
+def _act(
+    config_path: ConfigPath, incident: int, name: str, done: str, action: Callable[..., None]
+) -> None:
+    """`name` is what the audit log calls the action, here as on the pages."""
     from datetime import UTC, datetime
     from os import environ
 
@@ -98,5 +101,5 @@ def _act(config_path: ConfigPath, incident: int, done: str, action: Callable[...
     user = environ.get("USER") or "the command line"
     with Database(config.database).write() as session:
         action(session, config, incident, user, now)
-        record(session, user, done, f"incident {incident}", now)
+        record(session, user, name, f"incident {incident}", now)
     print(f"Incident {incident} is {done}.")

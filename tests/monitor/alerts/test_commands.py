@@ -3,11 +3,13 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from sqlmodel import select
 
 from tests.support.cli import json_lines, tracetwin
 from tests.support.monitoring import Monitored
 from tests.support.slack_server import text_of
 from tracetwin.store.database import Database
+from tracetwin.store.tables.reviews import AuditRow
 from tracetwin_evaluators.errors import InputError
 
 
@@ -67,6 +69,8 @@ def test_incidents_are_listed_and_accepted_from_the_command_line(claims):
     assert tracetwin("incidents", "-c", config, "accept", 1).returncode == 0
     (line,) = json_lines(tracetwin("incidents", "-c", config, "--json"))
     assert (line["status"], line["after"]["hits"]) == ("accepted", 20)
+    with Database(claims.config.database).read() as session:
+        assert session.exec(select(AuditRow.action)).all() == ["accept"]
 
 
 @pytest.mark.parametrize(
