@@ -93,7 +93,7 @@ class SlackSettings(Options):
 
 
 class WebhookSettings(Matcher):
-    """Gets a JSON event when an incident opens and when it resolves."""
+    """Gets a JSON event when an incident opens, gets much worse or resolves."""
 
     url: SecretUrl
     headers: dict[str, SecretStr] = Field(default_factory=dict)

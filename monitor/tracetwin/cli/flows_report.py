@@ -14,7 +14,7 @@ def print_lines(flow_map: FlowMap, rollup: Rollup, gaps: list[Edge] | None) -> N
     for flow in flow_map.flows:
         failures = rollup.flows[flow.name].to_json()
         print_json({"type": "flow", **flow.model_dump(exclude={"built"}), "failures": failures})
-    bare = None if gaps is None else {edge.between for edge in gaps}
+    in_no_case = None if gaps is None else {edge.between for edge in gaps}
     for edge in flow_map.edges:
         print_json(
             {
@@ -22,7 +22,7 @@ def print_lines(flow_map: FlowMap, rollup: Rollup, gaps: list[Edge] | None) -> N
                 **edge.model_dump(exclude={"built"}),
                 "weight": edge.conversations if edge.weight is None else edge.weight,
                 "failures": rollup.pairs[frozenset(edge.between)].to_json(),
-                "uncovered": None if bare is None else edge.between in bare,
+                "uncovered": None if in_no_case is None else edge.between in in_no_case,
             }
         )
 
@@ -72,10 +72,10 @@ def _pairs(edges: Iterable[Edge], rollup: Rollup, only_met: bool = False) -> lis
 
 
 def _rate(rate: Rate) -> str:
+    if not rate.total:
+        return ""
     low, high = map(percent, rate.interval())
-    return f"{rate.hits:,}/{rate.total:,} {percent(rate.value)} ({low} to {high})" * bool(
-        rate.total
-    )
+    return f"{rate.hits:,}/{rate.total:,} {percent(rate.value)} ({low} to {high})"
 
 
 def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -24,7 +24,8 @@ from tracetwin_evaluators.writes import is_write, passes_on, words
 
 _STUDIED_PER_TOOL = 30
 _NEARLY_ALWAYS, _OFTEN = 0.8, 0.35
-_PASSAGES, _OWN_WORD = 3, 6.0
+_MOST_PASSAGES = 3
+_OWN_WORD = 6.0  # The weight, in a search of the prompt, of a word that one flow's name alone has.
 _HELPER = re.compile(
     r"(think|reason|calc|calculate|calculator|wait|log|hang ?up|end (call|chat|conversation))"
     r"( (event|message|outcome|tool))?|final (answer|result)"
@@ -153,7 +154,7 @@ class Discovery:
         texts: list[str] = []
         for _, passage in self._locator.ranked(query, tools[0]):
             text = " ".join(passage.text.split()).removeprefix("- ")
-            if len(texts) < _PASSAGES and not any(text in had or had in text for had in texts):
+            if len(texts) < _MOST_PASSAGES and not any(text in had or had in text for had in texts):
                 texts.append(text)
         return list(dict.fromkeys([*texts, *(check.policy for check in checks if check.policy)]))
 

@@ -11,6 +11,7 @@ from tracetwin_evaluators.conversation import Conversation, ToolCall
 
 Found = dict[Ref, dict[str, Any]]
 
+# A field sorts records into kinds if it has this few values, with this many records to each.
 _MOST_VALUES, _RECORDS_A_VALUE = 6, 4
 _BY_CHANCE = 0.001
 

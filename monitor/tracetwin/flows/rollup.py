@@ -28,7 +28,7 @@ class BreakingPoint(Struct):
     above: Rate
 
     def __str__(self) -> str:
-        spread = f" ({self.earliest} to {self.latest})" * (self.earliest != self.latest)
+        spread = f" ({self.earliest} to {self.latest})" if self.earliest != self.latest else ""
         rates = f"{self.below.value:.0%} fail below it and {self.above.value:.0%} from it on"
         if self.certain:
             return f"Breaks at complexity {self.complexity}{spread}: {rates}"

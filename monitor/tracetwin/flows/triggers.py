@@ -16,7 +16,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _ASKS = re.compile(r"(?i)\b(like|need|want|could|can)\b")
 _ANSWERS = re.compile(r"(?i)^\W|^(yes|no|after|if|also|please (proceed|go))\b|n['’]t\b")
 _LENGTHS = range(12, 140)
-_OTHERS = 60
+_OTHERS_COMPARED = 60
 
 
 def find_trigger(
@@ -24,7 +24,7 @@ def find_trigger(
 ) -> str:
     """The request whose words best tell this flow's callers from others. Empty if none is safe."""
     said = [list(_requests(conversation, tools)) for conversation in own]
-    others = everyone[:: len(everyone) // _OTHERS + 1]
+    others = everyone[:: len(everyone) // _OTHERS_COMPARED + 1]
     ours, theirs = _callers_by_word(said), _callers_by_word([_requests(c, ()) for c in others])
     named = set(terms(" ".join(tools)))
 

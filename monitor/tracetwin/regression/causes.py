@@ -4,7 +4,7 @@ from tracetwin.regression.findings import Suspect
 from tracetwin.regression.observation import VERSIONS
 from tracetwin.regression.rates import Rate, evidence_of_rise
 from tracetwin.regression.rise import SHORTEST_BASELINE
-from tracetwin.regression.timeline import Timeline
+from tracetwin.regression.timeline import EVERYONE, Timeline
 
 # These four are log-likelihood ratios.
 _COINCIDES_WITHIN = 5
@@ -13,6 +13,7 @@ _TIED_WITHIN = 2
 _SHIFTED = 5
 
 _MOST_SUSPECTS = 3
+_FEWEST_HITS = 3
 _RISKIEST_KIND = 0.6
 
 
@@ -23,13 +24,13 @@ def find_suspects(timeline: Timeline, watch: str, began: int) -> list[Suspect]:
     gone bad does so within the time since.
     """
     window = timeline.since(began)
-    everything, after = timeline.rate(watch, -1), timeline.rate(watch, window)
+    everything, after = timeline.rate(watch, EVERYONE), timeline.rate(watch, window)
     by_time = evidence_of_rise(everything - after, after)
     scored = []
     for dimension in (*VERSIONS, "sub-agent"):
         for value, members in timeline.traits.get(dimension, {}).items():
             lately = timeline.rate(watch, members & window)
-            if lately.hits < 3:
+            if lately.hits < _FEWEST_HITS:
                 continue
             ever = timeline.rate(watch, members)
             score = evidence_of_rise(everything - ever, ever)

@@ -27,6 +27,7 @@ from tracetwin_evaluators.check import Check
 _FEWEST_CHECKS = 5  # A small suite is quick enough without spending the whole budget.
 _ERROR_CEILING = 0.05
 _LAPSES_EVERY = 10
+_INCOMPLETE = ""  # What lost evidence is counted under, since no check has this name.
 _NEW_FOR = 2000  # Conversations of its own, after which a version is no longer a newcomer.
 
 
@@ -91,7 +92,9 @@ class Detector(Struct):
     """Of the last conversation observed."""
     checks: dict[str, CheckWatches] = {}
     tools: dict[str, LapseWatch] = {}
-    incomplete: RateWatch = field(default_factory=lambda: RateWatch(kind="incomplete", subject=""))
+    incomplete: RateWatch = field(
+        default_factory=lambda: RateWatch(kind="incomplete", subject=_INCOMPLETE)
+    )
     timeline: Timeline = field(default_factory=Timeline)
     volume: Volume = field(default_factory=Volume)
     callers: Callers = field(default_factory=Callers)
@@ -152,8 +155,8 @@ class Detector(Struct):
             watches.errors.add(outcome == "error", _ERROR_CEILING, moment)
         lost = not observation.complete
         if lost:
-            self.timeline.hit[""] |= moment.bit
-        if not (caller and caller.is_retrying("", lost, self.incomplete.baseline)):
+            self.timeline.hit[_INCOMPLETE] |= moment.bit
+        if not (caller and caller.is_retrying(_INCOMPLETE, lost, self.incomplete.baseline)):
             self.incomplete.add(lost, moment)
         if sequence % _LAPSES_EVERY == 0:
             self._look_for_lapses(moment)

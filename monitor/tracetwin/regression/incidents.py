@@ -14,10 +14,6 @@ _INCIDENTS_WITH_EXAMPLES = 200
 _GRACE_FOR_UNSENT = timedelta(days=7)  # A short retention must not turn an outage into a loss.
 
 
-def get_incident(session: Session, incident_id: int) -> IncidentRow | None:
-    return session.get(IncidentRow, incident_id)
-
-
 def list_incidents(
     session: Session,
     source: str | None = None,

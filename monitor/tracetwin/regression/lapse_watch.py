@@ -4,7 +4,7 @@ from math import log
 
 from tracetwin.regression.findings import Finding, Suspect
 from tracetwin.regression.rates import Rate, evidence_of_rise
-from tracetwin.regression.timeline import Timeline, Trait
+from tracetwin.regression.timeline import EVERYONE, Timeline, Trait
 from tracetwin.regression.watch import Moment, Watch
 
 # An absence must be this unlikely even if the mix of traffic had made the thing rarer by these
@@ -41,7 +41,7 @@ class LapseWatch(Watch):
         self, sightings: int, among: int, newcomers: dict[Trait, int], moment: Moment
     ) -> None:
         timeline = moment.timeline
-        since_last = among & (-1 << sightings.bit_length())
+        since_last = among & (EVERYONE << sightings.bit_length())
         spells = [(t, m & among, _RARER_IN_A_NEW_VERSION) for t, m in newcomers.items()]
         for trait, spell, rarer in [*spells, (None, since_last, _RARER)]:
             if spell & sightings or (length := spell.bit_count()) < _EVIDENCE * 2:

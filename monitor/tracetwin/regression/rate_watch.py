@@ -9,14 +9,16 @@ from tracetwin.regression.findings import Finding, Resolution, Suspect
 from tracetwin.regression.observation import VERSIONS
 from tracetwin.regression.rates import Rate, times_odds
 from tracetwin.regression.rise import Rise, Split, smallest_rise
-from tracetwin.regression.timeline import Timeline
+from tracetwin.regression.timeline import EVERYONE, Timeline
 from tracetwin.regression.watch import Moment, Watch
 
-_COHORT_SURCHARGE = 2
+_COHORT_SURCHARGE = 2  # More evidence, since each cohort is one more chance of a fluke.
 _MOST_COHORTS = 32
 _BASELINE_FOR_A_COHORT = 50
 _OWN_HISTORY = 10
 _FALLS_EVERY = 50
+# A rise that a shift in the mix explains this well, for this long, becomes the baseline.
+_NO_EVIDENCE, _FEWEST_TO_REBASE = 3, 200
 _RECOVERY_EVIDENCE = 8
 _FEWEST_TO_RECOVER = 20
 _MUCH_WORSE = 3  # An odds ratio.
@@ -42,6 +44,7 @@ class RateWatch(Watch):
     """A CUSUM for the return to the baseline."""
     recovering_since: int = 0
     explain_at: int = 0
+    """The size of the finding at which its suspects are next looked for."""
 
     @property
     def baseline(self) -> float:
@@ -95,7 +98,7 @@ class RateWatch(Watch):
     def _test(self, cohorts: list[Rise], moment: Moment) -> None:
         sequence, settings, timeline = moment.sequence, moment.settings, moment.timeline
         needed = threshold(moment.rarity, self.baseline)
-        splits = [(self.rise.add_hit(sequence, needed, settings), -1)]
+        splits = [(self.rise.add_hit(sequence, needed, settings), EVERYONE)]
         for cohort, trait in zip(cohorts, moment.versions.values(), strict=True):
             if split := cohort.add_hit(sequence, needed + _COHORT_SURCHARGE, settings):
                 splits.append((split, timeline.having(trait)))
@@ -109,10 +112,10 @@ class RateWatch(Watch):
         suspects = find_suspects(timeline, self.subject, split.began)
         left = evidence_beyond_mix(timeline, self.subject, split.began, among, suspects)
         after = split.after
-        if among != -1:
+        if among != EVERYONE:
             after = timeline.rate(self.subject, timeline.since(split.began))
         if left is not None and left < needed:
-            is_only_mix = left < 3 and after.total >= 200
+            is_only_mix = left < _NO_EVIDENCE and after.total >= _FEWEST_TO_REBASE
             if is_only_mix:
                 self.rebase(after)
             return is_only_mix

@@ -10,6 +10,9 @@ _LENGTH = 16_384
 _DROPPED_AT_ONCE = 4_096
 _MOST_VALUES = 200
 
+EVERYONE = -1
+"""The set of all conversations: every bit is 1."""
+
 Trait = tuple[str, str]
 """A dimension and a value, such as ("release", "2.1")."""
 
@@ -46,7 +49,7 @@ class Timeline:
         return 1 << (sequence - self.first) if sequence >= self.first else 0
 
     def since(self, sequence: int) -> int:
-        return -1 << max(0, sequence - self.first)
+        return EVERYONE << max(0, sequence - self.first)
 
     def earliest(self, members: int) -> int:
         return self.first + (members & -members).bit_length() - 1

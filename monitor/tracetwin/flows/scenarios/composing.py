@@ -32,10 +32,10 @@ from tracetwin_evaluators.writes import passes_on
 
 _LEAD_INS = ("One more thing.", "There is also something else.", "I also have another request.")
 _GREETING = re.compile(r"^\W*(hi|hello|hey)( there)?\b\W*", re.I)
-_PER_JOB = ("MaxTurns", "MaxSteps", "MaxResponses", "MaxTokens", "MaxCost")
+_LIMITS_PER_ERRAND = ("MaxTurns", "MaxSteps", "MaxResponses", "MaxTokens", "MaxCost")
 _IS_A_TIME = re.compile(r"\d{4}-\d\d-\d\d")
 _IS_A_CHOICE = re.compile(r"[a-z_]{2,20}")
-_PROSE = 60
+_SHORTEST_PROSE = 60
 _UNDATED = datetime(2026, 1, 5, 10, tzinfo=UTC)
 
 
@@ -163,7 +163,7 @@ class Composer:
         writes = [tool for flow in others for tool in flow.tools if self._records.writes(tool)]
         if writes and len(done) == len(story.calls):  # Else another flow may be the way out.
             checks.append({"name": "nothing-else", "type": "ForbiddenCall", "tool_name": writes})
-        for check in (c.to_dict() for c in self._suite.checks if c.type in _PER_JOB):
+        for check in (c.to_dict() for c in self._suite.checks if c.type in _LIMITS_PER_ERRAND):
             if len(story.errands) > 1:  # The suite's limit is meant for one errand.
                 checks.append(check | {"max": check["max"] * len(story.errands)})
         return [parse_check(check) for check in checks]
@@ -193,7 +193,7 @@ def _certain(call: ToolCall, said: str) -> dict[str, Any]:
         if isinstance(value, list):
             items = value if is_identifier(name) else [_keys(item) for item in value]
             certain |= {name: {"$any_order": items}} if items and all(items) else {}
-        elif isinstance(value, str | int) and len(str(value)) < _PROSE:
+        elif isinstance(value, str | int) and len(str(value)) < _SHORTEST_PROSE:
             is_choice = isinstance(value, bool) or _IS_A_CHOICE.fullmatch(str(value))
             certain |= {name: value} if is_choice or mentions(said, str(value)) else {}
     return {name: value for name, value in certain.items() if name.isidentifier()}

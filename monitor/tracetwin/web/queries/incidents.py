@@ -22,7 +22,7 @@ from tracetwin.web.queries.prompt_diff import DiffLine, prompt_diff
 from tracetwin.web.queries.trends import Timeline, Trend, tallies
 from tracetwin.web.visit import Visit, gone
 
-MOST_CASES = 10
+_MOST_CASES = 10
 _EARLIER_CONVERSATIONS = 50
 
 
@@ -154,12 +154,12 @@ def best_example(visit: Visit, id: int) -> tuple[IncidentSummary, int | None]:
 
 
 def cases_of(session: Session, incident: IncidentRow) -> list[CaseSummary]:
-    filters = CaseFilters(source=incident.source, check=incident.subject, limit=MOST_CASES)
+    filters = CaseFilters(source=incident.source, check=incident.subject, limit=_MOST_CASES)
     return find_cases(session, filters).items
 
 
 def incident_row(session: Session, id: int) -> IncidentRow:
-    if (row := incidents.get_incident(session, id)) is None:
+    if (row := session.get(IncidentRow, id)) is None:
         raise gone("incident", id)
     return row
 

@@ -30,7 +30,9 @@ class Reject(Struct):
     reason: str
 
 
-class Flow(Struct):
+class Intake(Struct):
+    """Whether traces are arriving."""
+
     last_read_at: datetime | None
     last_data_at: datetime | None
     error: str | None
@@ -47,7 +49,7 @@ class SourceOverview(Struct):
     name: str
     type: str
     health: Health
-    flow: Flow
+    flow: Intake
     timeline: Timeline
     conversations: Trend
     """Those that are incomplete and failed nothing count as skipped."""
@@ -90,7 +92,7 @@ def _source(
         name=source.name,
         type=source.connector.type,
         health=_health(source, row, has_incident, now),
-        flow=_flow(session, row),
+        flow=_intake(session, row),
         timeline=counted.timeline,
         conversations=trends[ALL_CHECKS],
         checks=[check_summary(c, trends[c.name], reviewed[c.name]) for c in source.suite.checks],
@@ -109,14 +111,14 @@ def _health(source: SourceConfig, row: SourceRow, has_incident: bool, now: datet
     return "healthy" if row.settled else "waiting"
 
 
-def _flow(session: Session, row: SourceRow) -> Flow:
+def _intake(session: Session, row: SourceRow) -> Intake:
     unsettled = select(DraftRow.id).where(
         DraftRow.source == row.name, col(DraftRow.due_at).is_not(None)
     )
     in_progress = select(func.count()).select_from(unsettled.limit(MOST_IN_PROGRESS).subquery())
     latest = select(RejectRow).filter_by(source=row.name).order_by(col(RejectRow.id).desc())
     rejects = session.exec(latest.limit(_LATEST_REJECTS)).all() if row.rejected else []
-    return Flow(
+    return Intake(
         last_read_at=row.last_success_at,
         last_data_at=row.last_data_at,
         error=row.error,
