@@ -1,5 +1,7 @@
 """The error for bad input, shared by all three packages."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -19,3 +21,12 @@ class InputError(Exception):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.path, self.line, self.column) if part)
         return f"{place}: {self.cause}" if place else self.cause
+
+
+@contextmanager
+def file_errors(path: Path | None) -> Iterator[None]:
+    """Reports a failure to read or write a user's file as an `InputError`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from None

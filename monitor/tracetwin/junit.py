@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.errors import file_errors
 from tracetwin_evaluators.verdict import Outcome, Report, Verdict
 
 _TAGS = {"fail": "failure", "error": "error", "skip": "skipped"}
@@ -47,11 +47,9 @@ def write_junit(path: Path, cases: Iterable[JUnitCase]) -> None:
             if tag := _TAGS.get(case.outcome):
                 SubElement(test, tag, message=_text(case.message)).text = _text(case.message)
     indent(root)
-    try:
+    with file_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from None
 
 
 def _totals(cases: Iterable[JUnitCase]) -> dict[str, str]:

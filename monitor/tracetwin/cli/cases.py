@@ -15,7 +15,7 @@ from tracetwin.cli.arguments import (
     SuitePath,
 )
 from tracetwin.cli.output import console, print_json, printable, warn
-from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.errors import InputError, file_errors
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -192,11 +192,8 @@ def finetune(
     else:
         settings, database = _store(config, source)
         examples = finetuning.stored_examples(settings, database, source, failures)
-    try:
-        with out.open("xb") if out else nullcontext(sys.stdout.buffer) as file:
-            file.writelines(examples)
-    except OSError as error:
-        raise InputError(error.strerror or str(error), out) from None
+    with file_errors(out), out.open("xb") if out else nullcontext(sys.stdout.buffer) as file:
+        file.writelines(examples)
     warn(examples.summary())
     if inputs:
         inputs.finish()

@@ -18,7 +18,7 @@ from tracetwin.cli.replay_options import (
     load_cases,
     with_options,
 )
-from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.errors import InputError, file_errors
 
 
 def gate(
@@ -88,8 +88,6 @@ def gate(
 
 
 def _write_summary(path: Path, text: str) -> None:
-    try:
+    with file_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from None

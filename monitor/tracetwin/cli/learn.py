@@ -22,7 +22,7 @@ def learn(
 ) -> None:
     """Propose a suite from what nearly always holds in these conversations."""
     from tracetwin.cli.inputs import Inputs
-    from tracetwin_evaluators.errors import InputError
+    from tracetwin_evaluators.errors import InputError, file_errors
     from tracetwin_evaluators.learn import propose_suite
 
     if output and output.exists():
@@ -30,10 +30,8 @@ def learn(
     inputs = Inputs(files, source, config, since)
     proposed = propose_suite(inputs.conversations(), shadow)
     if output:
-        try:
+        with file_errors(output):
             output.write_text(proposed.to_yaml(), encoding="utf-8")
-        except OSError as error:
-            raise InputError(error.strerror or str(error), output) from None
         warn(f"Wrote {len(proposed.proposals)} checks to {output}.")
     if as_json:
         for each in proposed.proposals:

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from tracetwin.flows.graph import MAX_FLOWS
-from tracetwin.replay.callers.roleplay import json_object
+from tracetwin.models.answers import json_object
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_evaluators import TextModel
 from tracetwin_evaluators.conversation import ToolSchema

@@ -9,7 +9,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from tracetwin.flows.graph import Edge, Flow, FlowMap
 from tracetwin.replay.cases.quick_yaml import read_yaml
-from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.errors import file_errors
 from tracetwin_evaluators.options import suggest
 
 _HEADING = """\
@@ -44,7 +44,7 @@ def save_map(flow_map: FlowMap, path: Path) -> None:
     editor.width = 1 << 30
     editor.indent(mapping=2, sequence=4, offset=2)
     text, partial = StringIO(), path.with_name(f".{path.name}.partial")
-    try:
+    with file_errors(path):
         document = (path.exists() and editor.load(path.read_bytes())) or editor.load(_HEADING)
         _update(document, "flows", flow_map.flows, flow_map)
         _update(document, "edges", flow_map.edges, flow_map)
@@ -55,8 +55,6 @@ def save_map(flow_map: FlowMap, path: Path) -> None:
         editor.dump(document, text)
         partial.write_text(text.getvalue(), encoding="utf-8")
         partial.replace(path.resolve())
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from None
 
 
 def _update(document: Any, section: str, parts: list[Flow] | list[Edge], flow_map: FlowMap) -> None:

@@ -13,7 +13,7 @@ from tracetwin.flows.diagnosis.documents import Document, Edit
 from tracetwin.flows.diagnosis.explaining import Fix, Symptom
 from tracetwin.flows.diagnosis.files import PromptFiles
 from tracetwin.models import ModelError
-from tracetwin.replay.callers.roleplay import json_object
+from tracetwin.models.answers import json_object
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.rig import Rig

@@ -1,11 +1,11 @@
 """The caller that a model plays, from the case's profile."""
 
 import asyncio
-import re
 from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from tracetwin.models.answers import json_object
 from tracetwin.replay.callers.caller import Ending, Utterance
 from tracetwin.replay.callers.requests import bids_farewell, read_request
 from tracetwin.replay.callers.wording import squeezed
@@ -125,12 +125,6 @@ def _instructions(case: Case, profile: CallerProfile, defaults: Mapping[str, str
 
 def _listed(title: str, items: Sequence[str]) -> str:
     return "\n- ".join([f"{title}:", *items]) if items else ""
-
-
-def json_object(answer: str) -> str | None:
-    """The JSON in a model's answer, without the prose or code fence around it."""
-    match = re.search(r"\{.*\}", answer, re.S)
-    return match and match[0]
 
 
 def _parse(answer: str) -> _Reply | None:

@@ -4,7 +4,7 @@ from typing import get_args
 
 import msgspec
 
-from tracetwin.replay.callers.roleplay import json_object
+from tracetwin.models.answers import json_object
 from tracetwin.replay.callers.wording import mentions
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import Checkpoint, Persona
