@@ -16,7 +16,7 @@ TRACED = 1000
 SIZES = (10_000, 100_000)
 
 
-def resident_megabytes(process, field="VmRSS"):
+def resident_mebibytes(process, field="VmRSS"):
     status = Path(f"/proc/{process.pid}/status").read_text()
     return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
 
@@ -30,12 +30,12 @@ def backfill(label, workspace, count):
     with workspace.process() as daemon:
         started = cpu_seconds(daemon)
         wait_for(lambda: time.sleep(1) or workspace.totals().conversations == count, 3000)
-        cpu, peak = cpu_seconds(daemon) - started, resident_megabytes(daemon, "VmHWM")
+        cpu, peak = cpu_seconds(daemon) - started, resident_mebibytes(daemon, "VmHWM")
         time.sleep(5)
-        after = resident_megabytes(daemon)
+        after = resident_mebibytes(daemon)
     with workspace.process() as daemon:
         time.sleep(10)
-        idle = resident_megabytes(daemon)
+        idle = resident_mebibytes(daemon)
     disk = sum(file.stat().st_size for file in workspace.folder.glob("*.db*"))
     print(
         f"| {label} | {count:,} | {cpu / count * 1e3:.1f} | {disk / count / 1e3:.1f} "
@@ -45,7 +45,7 @@ def backfill(label, workspace, count):
 
 
 def main():
-    print("| Source | Conversations | CPU ms each | kB each | Peak MB | MB after | Idle MB |")
+    print("| Source | Conversations | CPU ms each | kB each | Peak MiB | MiB after | Idle MiB |")
     print("|---|---|---|---|---|---|---|")
     settings = {"suite": str(SUITE), "poll": "2s"}
     with tempfile.TemporaryDirectory() as folder, LangfuseServer() as langfuse:

@@ -12,7 +12,7 @@ from unittest import mock
 
 from sqlmodel import func, select
 
-from benchmarks.footprint import resident_megabytes
+from benchmarks.footprint import resident_mebibytes
 from tests.support.langfuse_server import LangfuseServer
 from tests.support.servers import wait_for
 from tests.support.slack_server import slack_server
@@ -79,7 +79,7 @@ def soak(folder):
         workspace = workspace_for(
             folder, langfuse, retention=retention, slack={"webhook_url": slack.webhook_url}
         )
-        print("| Minute | Settled | Resident MB | Disk MB | Worst lag, s | Requests a minute |")
+        print("| Minute | Settled | Resident MiB | Disk MB | Worst lag, s | Requests a minute |")
         print("|---|---|---|---|---|---|")
         with workspace.process() as daemon:
             for minute in range(4, MINUTES + 1, 4):
@@ -91,7 +91,7 @@ def soak(folder):
                 disk = sum(file.stat().st_size for file in workspace.folder.glob("*.db*")) / 1e6
                 pace = (len(langfuse.requests) - asked) / 4
                 print(
-                    f"| {minute} | {progress(workspace)[0]:,} | {resident_megabytes(daemon):.0f} "
+                    f"| {minute} | {progress(workspace)[0]:,} | {resident_mebibytes(daemon):.0f} "
                     f"| {disk:.1f} | {max(lags):.0f} | {pace:.0f} |",
                     flush=True,
                 )
