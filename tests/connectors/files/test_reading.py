@@ -187,8 +187,9 @@ def test_missing_ids_come_from_content_and_occurrence(tmp_path):
 
 
 def test_bad_lines_are_set_aside_and_the_rest_go_on(tmp_path, monkeypatch):
-    monkeypatch.setattr(rows_module, "MAX_ROW", 5000)
-    bad = [b'{"id": "secret', b"\xff", b'{"what": 1}', b"[" * 4000, b'"' + b"x" * 12_000]
+    monkeypatch.setattr(rows_module, "MAX_ROW", 1_000_000)
+    deep = b"[" * 900_000  # From Python 3.14, only the size of the stack limits the parser.
+    bad = [b'{"id": "secret', b"\xff", b'{"what": 1}', deep, b'"' + b"x" * 2_400_000]
     data = b"\n".join([bad[0], as_lines(RECORDS[:1]), *bad[1:], as_lines(RECORDS[1:])])
     rejects = []
     assert read(tmp_path, data, on_reject=rejects.append) == TRUE
