@@ -1,4 +1,4 @@
-"""Hand-built spans, and conversations reduced to what a test compares."""
+"""Synthetic spans, and conversations reduced to what a test compares."""
 
 from datetime import UTC, datetime, timedelta
 from itertools import count
