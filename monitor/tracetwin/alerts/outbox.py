@@ -74,11 +74,15 @@ def backlog(session: Session) -> dict[str, tuple[int, datetime]]:
     return {channel: (count, oldest) for channel, count, oldest in rows}
 
 
+def channel_for(name: str, channels: Mapping[str, Channel]) -> Channel | None:
+    """Who sends a queue. That of a channel `a:b` which is no longer configured goes to `a`."""
+    return channels.get(name) or channels.get(name.partition(":")[0])
+
+
 def deliver(database: Database, channels: Mapping[str, Channel], now: datetime) -> int:
     """Give every channel a turn, side by side, and return how many messages left the queue.
 
-    To empty the outbox, call it until that is 0. The queue of a channel `a:b` that is no longer
-    configured goes to `a`.
+    To empty the outbox, call it until that is 0.
     """
     with database.read() as session:
         names = session.exec(select(OutboxRow.channel).where(_WAITING).distinct()).all()
@@ -86,7 +90,7 @@ def deliver(database: Database, channels: Mapping[str, Channel], now: datetime) 
         turns = [
             pool.submit(_take_turn, database, name, channel, now)
             for name in names
-            if (channel := channels.get(name) or channels.get(name.partition(":")[0]))
+            if (channel := channel_for(name, channels))
         ]
     return sum(turn.result() for turn in turns)
 

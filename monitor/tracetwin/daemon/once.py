@@ -9,7 +9,7 @@ from threading import Event
 from sqlmodel import col, or_, select
 
 from tracetwin import alerts, writeback
-from tracetwin.alerts.outbox import Channel, backlog, deliver
+from tracetwin.alerts.outbox import Channel, backlog, channel_for, deliver
 from tracetwin.config import Config, SourceConfig
 from tracetwin.daemon.budget import SharedBudget
 from tracetwin.daemon.clock import Clock
@@ -72,7 +72,7 @@ def _await_retries(runtime: Runtime, pagers: dict[str, Channel], clock: Clock) -
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with runtime.database.read() as session:
-            waiting = [name for name in backlog(session) if _is_served(name, pagers)]
+            waiting = [name for name in backlog(session) if channel_for(name, pagers)]
         if not waiting or runtime.stopping.wait(0.25):
             return
         _empty_outbox(runtime, pagers, clock)
@@ -90,9 +90,5 @@ def _undelivered(
     return {
         f"channel {name}": f"a message was not sent: {cause or 'the next run will try'}"
         for name, cause in causes.items()
-        if _is_served(name, channels)
+        if channel_for(name, channels)
     }
-
-
-def _is_served(name: str, channels: dict[str, Channel]) -> bool:
-    return name in channels or name.partition(":")[0] in channels
