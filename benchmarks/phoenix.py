@@ -21,7 +21,7 @@ from tests.support.traffic import SECOND, load_into_phoenix
 from tracetwin_connectors import assemble
 from tracetwin_connectors.formats.phoenix import to_span
 from tracetwin_connectors.http import HttpError
-from tracetwin_connectors.phoenix.project import Project
+from tracetwin_connectors.phoenix.project import PhoenixProject
 
 CONVERSATIONS = 1000
 
@@ -64,7 +64,9 @@ def measure(folder):
         source = {"type": "phoenix", "url": url, "project": "airline"}
         backfill(source)  # Warms the disk cache for every route.
         member = backfill(source)
-        with patch.object(Project, "select", side_effect=HttpError("a viewer's key", status=403)):
+        with patch.object(
+            PhoenixProject, "select", side_effect=HttpError("a viewer's key", status=403)
+        ):
             viewer = backfill(source)
         theirs, expected, spans = official(url)
         idle, each = tailing(url)

@@ -69,7 +69,7 @@ class LocalBudget:
             self._next_at[account] = max(until, self._next_at.get(account, until))
 
 
-class Api:
+class VendorApi:
     """A connection to one vendor's server. Threads may share it."""
 
     def __init__(

@@ -39,7 +39,7 @@ def start_of(since: timedelta | datetime, now: datetime) -> datetime:
     return max(since, EPOCH).astimezone(UTC)
 
 
-Since = Annotated[
+AgeOrDate = Annotated[
     timedelta | datetime, PlainValidator(parse_since), WithJsonSchema({"type": "string"})
 ]
 PollInterval = Annotated[Duration, Field(gt=timedelta(0))]
@@ -47,7 +47,7 @@ PollInterval = Annotated[Duration, Field(gt=timedelta(0))]
 
 class SourceSettings(ReadingRules):
     type: str
-    since: Since | None = None
+    since: AgeOrDate | None = None
     """Where reading begins: an age such as 7d, or a date. A new value reads from there again."""
     poll: PollInterval = timedelta(seconds=10)
     """How often to look for new traces."""

@@ -14,6 +14,8 @@ import msgspec
 
 from tracetwin_evaluators.values import is_mask
 
+JsonObject = dict[str, Any]
+
 MAX_TEXT = 1_000_000
 """Characters of one message, or bytes of one call's arguments or result. The rest is cut."""
 MAX_DEPTH = 64

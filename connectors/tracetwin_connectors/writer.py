@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 if TYPE_CHECKING:
-    from tracetwin_connectors.http import Api
+    from tracetwin_connectors.http import VendorApi
 
 _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_DNS, "tracetwin")
 
@@ -45,7 +45,7 @@ class Example(Struct, kw_only=True):
 class Writer(ABC):
     """Every write is idempotent, and raises `SourceError` if it may not have arrived."""
 
-    def __init__(self, api: "Api") -> None:
+    def __init__(self, api: "VendorApi") -> None:
         self.api = api
 
     @abstractmethod

@@ -1,7 +1,7 @@
 """Spans into conversations: every message and tool call once, and in order.
 
 As spans arrive, `grouping` sorts them into a `Draft` for each conversation. There `recorder` turns
-each span into a `Record`, which points at distinct `Item`s (texts, calls, results) by number.
+each span into a `SpanRecord`, which points at distinct `Item`s (texts, calls, results) by number.
 
 When a draft is assembled, `building` runs these in order:
 

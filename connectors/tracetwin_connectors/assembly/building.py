@@ -8,7 +8,7 @@ from typing import Any
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.executions import settle_calls
 from tracetwin_connectors.assembly.gaps import find_gaps
-from tracetwin_connectors.assembly.records import Labels, Record
+from tracetwin_connectors.assembly.records import Labels, SpanRecord
 from tracetwin_connectors.assembly.steps import (
     declares_handoff,
     ending_of,
@@ -16,8 +16,8 @@ from tracetwin_connectors.assembly.steps import (
     transfer_target,
 )
 from tracetwin_connectors.assembly.threads import speaking
-from tracetwin_connectors.assembly.transcript import Entry, Transcript
-from tracetwin_connectors.assembly.tree import Exchange, Tree, Turn, setup_numbers
+from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
+from tracetwin_connectors.assembly.tree import Exchange, TracedTurn, Tree, setup_numbers
 from tracetwin_connectors.assembly.turns import transcribe
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.rules import ReadingRules
@@ -34,7 +34,7 @@ from tracetwin_evaluators.conversation import (
 
 def build_conversation(
     name: str,
-    traces: dict[str, list[Record]],
+    traces: dict[str, list[SpanRecord]],
     items: list[Item],
     labels: dict[int, Labels],
     rules: ReadingRules,
@@ -100,7 +100,7 @@ def _first(values: Iterator[str | None]) -> str | None:
     return next((value for value in values if value), None)
 
 
-def _delegated_calls(exchanges: list[Exchange], transcript: Transcript) -> list[Entry]:
+def _delegated_calls(exchanges: list[Exchange], transcript: Transcript) -> list[TranscriptEntry]:
     """The calls that sub-agents asked for. What they are told, and say, the user never hears."""
     contents = transcript.contents
     jobs: dict[Any, list[Exchange]] = {}
@@ -121,7 +121,7 @@ def _delegated_calls(exchanges: list[Exchange], transcript: Transcript) -> list[
     return calls
 
 
-def _without_dropped(entries: list[Entry]) -> list[Entry]:
+def _without_dropped(entries: list[TranscriptEntry]) -> list[TranscriptEntry]:
     """A response that a retry replaced is kept only if one of its calls was run."""
     acted_on = {entry.exchange for entry in entries if entry.is_run and entry.exchange}
     return [
@@ -131,7 +131,7 @@ def _without_dropped(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _merged(entries: list[Entry], others: list[Entry]) -> list[Entry]:
+def _merged(entries: list[TranscriptEntry], others: list[TranscriptEntry]) -> list[TranscriptEntry]:
     if not others:
         return entries
     waiting = sorted(others, key=lambda entry: entry.at)[::-1]
@@ -146,7 +146,7 @@ def _merged(entries: list[Entry], others: list[Entry]) -> list[Entry]:
     return merged + waiting[::-1]
 
 
-def _number_batches(entries: list[Entry]) -> None:
+def _number_batches(entries: list[TranscriptEntry]) -> None:
     calls = [(e.request, e.step) for e in entries if e.request and type(e.step) is ToolCall]
     sizes = Counter(request for request, _ in calls)
     numbers: dict[object, int] = {}
@@ -155,7 +155,7 @@ def _number_batches(entries: list[Entry]) -> None:
             step.batch = numbers.setdefault(request, len(numbers) + 1)
 
 
-def _with_handoffs(entries: list[Entry]) -> list[Step]:
+def _with_handoffs(entries: list[TranscriptEntry]) -> list[Step]:
     """A handoff is a transfer call that another agent follows, or a change of agent and prompt."""
     speakers = list(dict.fromkeys(e.exchange for e in entries if e.exchange and e.exchange.is_main))
     successors = dict(pairwise([None, *speakers]))
@@ -191,7 +191,7 @@ def _handed_to(call: ToolCall, speaker: Exchange | None, successor: Exchange | N
 
 
 def _setup(
-    main: list[Exchange], turns: list[Turn], instructions: list[str], contents: Contents
+    main: list[Exchange], turns: list[TracedTurn], instructions: list[str], contents: Contents
 ) -> Setup:
     voices = dict.fromkeys((exchange.voice, exchange.place.agent) for exchange in main)
     # Some frameworks record prompts or tools on the agent's span alone.

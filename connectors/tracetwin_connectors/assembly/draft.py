@@ -11,8 +11,8 @@ from msgspec.structs import astuple, replace
 
 from tracetwin_connectors.assembly.building import build_conversation
 from tracetwin_connectors.assembly.recorder import Recorder
-from tracetwin_connectors.assembly.records import ItemTable, Labels, Record, Scrub
-from tracetwin_connectors.dialects.item import Item, Kind
+from tracetwin_connectors.assembly.records import ItemTable, Labels, Scrub, SpanRecord
+from tracetwin_connectors.dialects.item import Item, ItemKind
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules
 from tracetwin_connectors.span import Reject, Span
 from tracetwin_connectors.values import encode, loads
@@ -29,8 +29,8 @@ _OVER_THE_LIMIT = (
 
 class _Dump(Struct, array_like=True):
     name: str
-    items: list[tuple[Kind, Raw, str | None, str | None, bool]]
-    traces: dict[str, list[Record]]
+    items: list[tuple[ItemKind, Raw, str | None, str | None, bool]]
+    traces: dict[str, list[SpanRecord]]
     lost: list[str]
 
 
@@ -47,7 +47,7 @@ class Draft:
         """Whether anything new has come since the draft was made or loaded."""
         self._rules = rules or DEFAULT_RULES
         self._table = ItemTable([])
-        self._traces: dict[str, dict[str, Record]] = {}
+        self._traces: dict[str, dict[str, SpanRecord]] = {}
         self._span_count = 0
         self._lost: set[str] = set()
 
@@ -107,7 +107,7 @@ class Draft:
         self._lost.add(reason)
         return Reject(span.id, reason)
 
-    def _put(self, trace_id: str, record: Record) -> None:
+    def _put(self, trace_id: str, record: SpanRecord) -> None:
         records = self._traces.setdefault(trace_id, {})
         known = records.get(record.id)
         if known is None or (known != record and self._rank(record) > self._rank(known)):
@@ -116,7 +116,7 @@ class Draft:
             self.changed = True
             vars(self).pop("_live", None)
 
-    def _rank(self, record: Record) -> tuple[Any, ...]:
+    def _rank(self, record: SpanRecord) -> tuple[Any, ...]:
         """Of two versions of a span, the finished or fuller wins, and never the later to come."""
         items = self._table.items
         content = [astuple(items[n]) for n in (record.labels, *record.input, *record.output)]
@@ -152,7 +152,7 @@ class Draft:
         return conversation
 
     @cached_property
-    def _live(self) -> tuple[dict[str, list[Record]], dict[int, Labels]]:
+    def _live(self) -> tuple[dict[str, list[SpanRecord]], dict[int, Labels]]:
         """The traces that are no replay's, and their spans' labels, all in order of time."""
         items = self._table.items
         every = {
@@ -166,7 +166,7 @@ class Draft:
         traces.sort(key=lambda trace: (trace[1][0].started_at, _longest_input(trace[1]), trace[0]))
         return dict(traces), {r.labels: every[r.labels] for _, records in traces for r in records}
 
-    def _records(self) -> Iterable[Record]:
+    def _records(self) -> Iterable[SpanRecord]:
         traces = self._live[0].values() or (trace.values() for trace in self._traces.values())
         return (record for records in traces for record in records)
 
@@ -208,10 +208,10 @@ class Draft:
         return roots | {about.trace_name for about in self._live[1].values() if about.trace_name}
 
 
-def _start_order(record: Record) -> tuple[Any, ...]:
+def _start_order(record: SpanRecord) -> tuple[Any, ...]:
     # Coarse clocks give ties, in which the call with the shorter history came first.
     return record.started_at, len(record.input), record.end, record.id
 
 
-def _longest_input(records: list[Record]) -> int:
+def _longest_input(records: list[SpanRecord]) -> int:
     return max([len(record.input) for record in records])

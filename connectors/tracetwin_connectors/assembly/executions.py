@@ -8,13 +8,13 @@ from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.steps import answer
-from tracetwin_connectors.assembly.transcript import Entry
-from tracetwin_connectors.assembly.tree import Execution, Turn
+from tracetwin_connectors.assembly.transcript import TranscriptEntry
+from tracetwin_connectors.assembly.tree import ToolRun, TracedTurn
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import encode, why_missing
 from tracetwin_evaluators.conversation import ToolCall
 
-Call = tuple[Entry, ToolCall]
+PlacedCall = tuple[TranscriptEntry, ToolCall]
 
 _NEARBY = 50
 """How many calls of its tool, on either side in time, a span is compared with."""
@@ -22,12 +22,12 @@ _SEPARATORS = re.compile(r"[.: /]|__")
 
 
 def settle_calls(
-    entries: list[Entry],
-    executions: list[Execution],
+    entries: list[TranscriptEntry],
+    executions: list[ToolRun],
     results: dict[int, int],
     contents: Contents,
     is_error: Callable[[Any], bool],
-) -> list[Entry]:
+) -> list[TranscriptEntry]:
     """Give each call its outcome and timing. Returns the calls that no model asked for."""
     calls = [(entry, entry.step) for entry in entries if type(entry.step) is ToolCall]
     for _, step in calls:
@@ -63,9 +63,9 @@ def settle_calls(
 class _Waiting:
     """Calls that no tool span has claimed yet, by tool and in order of time."""
 
-    def __init__(self, calls: list[Call], traced: set[str | None]) -> None:
+    def __init__(self, calls: list[PlacedCall], traced: set[str | None]) -> None:
         self._traced = traced
-        self._by_tool: dict[str, list[Call]] = {}
+        self._by_tool: dict[str, list[PlacedCall]] = {}
         self._clues: dict[tuple[str, object], str] = {}
         """By trace, the tool that was asked for with a call id, some arguments or a name."""
         for entry, step in sorted(calls, key=lambda call: _asked_at(call[0])):
@@ -88,8 +88,8 @@ class _Waiting:
         return tool if tool and self._by_tool[tool] and tool not in self._traced else name
 
     def take(
-        self, execution: Execution, tool: str, call_id: str | None, key: int | None
-    ) -> Call | None:
+        self, execution: ToolRun, tool: str, call_id: str | None, key: int | None
+    ) -> PlacedCall | None:
         record = execution.record
         calls = self._by_tool.get(tool, [])
         # A tool that starts in the same instant as a model call belongs to an earlier response.
@@ -113,11 +113,11 @@ class _Waiting:
         return calls.pop(-max(fits)[-1]) if fits else None
 
 
-def _asked_at(entry: Entry) -> datetime:
+def _asked_at(entry: TranscriptEntry) -> datetime:
     return entry.exchange.record.started_at if entry.exchange else entry.at
 
 
-def _is_a_call_of_its_own(execution: Execution, tool: str) -> bool:
+def _is_a_call_of_its_own(execution: ToolRun, tool: str) -> bool:
     place = execution.place
     # Frameworks also type as tools the spans that mark a handoff or gather parallel calls.
     if tool == "handoff" or tool.startswith(("handoff to ", "(merged")) or place.in_guardrail:
@@ -126,7 +126,7 @@ def _is_a_call_of_its_own(execution: Execution, tool: str) -> bool:
     return place.tool is None or place.in_sub_agent
 
 
-def _unasked_call(execution: Execution, request: Item, contents: Contents) -> Call:
+def _unasked_call(execution: ToolRun, request: Item, contents: Contents) -> PlacedCall:
     record = execution.record
     number = record.input[0]
     step = ToolCall(
@@ -136,13 +136,13 @@ def _unasked_call(execution: Execution, request: Item, contents: Contents) -> Ca
         answered=False,
         agent=record.agent or execution.place.agent,
     )
-    turn = Turn(execution.trace_id, record.started_at, record.end)
-    return Entry(step, "call", contents.keys[number], record.started_at, turn), step
+    turn = TracedTurn(execution.trace_id, record.started_at, record.end)
+    return TranscriptEntry(step, "call", contents.keys[number], record.started_at, turn), step
 
 
 def _apply_execution(
-    call: Call,
-    execution: Execution,
+    call: PlacedCall,
+    execution: ToolRun,
     shown: Item | None,
     contents: Contents,
     is_error: Callable[[Any], bool],

@@ -66,7 +66,7 @@ def conversation_from_messages(
         raise ValueError('"messages" is not a list')
     if len(messages) > MAX_MESSAGES:
         raise ValueError(f"the conversation has more than {MAX_MESSAGES:,} messages")
-    reading = _Reading(rules)
+    reading = _StepReader(rules)
     if "system" in fields:
         reading.add_messages([{"role": "system", "content": fields["system"]}])
     for definition in as_list(decoded(fields.get("tools"))):
@@ -117,7 +117,7 @@ def _items(number: int, message: Any) -> list[Item]:
     return items
 
 
-class _Reading:
+class _StepReader:
     def __init__(self, rules: ReadingRules) -> None:
         self._steps: list[Step] = []
         self._is_error = rules.is_tool_error

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from tracetwin_connectors.assembly.records import BLANK_TOOL, ItemTable, Labels, Record, Scrub
+from tracetwin_connectors.assembly.records import BLANK_TOOL, ItemTable, Labels, Scrub, SpanRecord
 from tracetwin_connectors.dialects import payloads
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
-from tracetwin_connectors.dialects.payloads import FACTS, Facts
+from tracetwin_connectors.dialects.payloads import FACTS, SpanFacts
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.dialects.tool_spans import tool_outcome, tool_request
 from tracetwin_connectors.rules import ReadingRules, attribute
@@ -69,10 +69,10 @@ class Recorder:
         self._system = _Repeats(self._read_system)
         self._schemas = _Repeats(self._read_schemas)
 
-    def record(self, span: Span) -> Record:
+    def record(self, span: Span) -> SpanRecord:
         facts = FACTS.find(span)
         about = self._labels(span, facts)
-        record = Record(
+        record = SpanRecord(
             span.id,
             span.parent_id,
             "guardrail" if facts.get("role") in ("middleware", "compaction") else span.kind,
@@ -108,7 +108,7 @@ class Recorder:
         )
         return record
 
-    def _model_call(self, record: Record, span: Span, facts: Facts) -> None:
+    def _model_call(self, record: SpanRecord, span: Span, facts: SpanFacts) -> None:
         history: Numbers = ()
         request = None
         if not why_missing(span.input):
@@ -118,14 +118,14 @@ class Recorder:
         if not why_missing(response):
             record.output = self._keep(payloads.model_output(span, facts, response)) or ()
 
-    def _turn(self, record: Record, span: Span, facts: Facts) -> None:
+    def _turn(self, record: SpanRecord, span: Span, facts: SpanFacts) -> None:
         if not why_missing(span.input):
             given, request = self._input(span, facts, self._turn_history, is_model=False)
             record.input = self._setup(span, facts, request, None) + given
         if not why_missing(span.output):
             record.output = self._turn_output(payloads.turn_output(span, facts)) or ()
 
-    def _setup(self, span: Span, facts: Facts, request: Any, response: Any) -> Numbers:
+    def _setup(self, span: Span, facts: SpanFacts, request: Any, response: Any) -> Numbers:
         prompt = payloads.system_prompt(facts, request, response)
         tools = payloads.tool_definitions(span, facts, request, response)
         return ((prompt and self._system([prompt])) or ()) + (
@@ -133,7 +133,7 @@ class Recorder:
         )
 
     def _input(
-        self, span: Span, facts: Facts, read: _Repeats, is_model: bool
+        self, span: Span, facts: SpanFacts, read: _Repeats, is_model: bool
     ) -> tuple[Numbers, Any]:
         for messages, request in payloads.requests(span, facts, is_model):
             if messages and (numbers := read(messages)):
@@ -153,7 +153,7 @@ class Recorder:
             return None
         return tuple([self._table.keep(item, self._scrub) for item in items])
 
-    def _labels(self, span: Span, facts: Facts) -> Labels:
+    def _labels(self, span: Span, facts: SpanFacts) -> Labels:
         rules, is_root = self._rules, span.parent_id is None
         about = Labels(
             session_id=rules.session_of(span),
@@ -177,7 +177,7 @@ class Recorder:
         return about
 
 
-def _may_be_a_turn(span: Span, facts: Facts) -> bool:
+def _may_be_a_turn(span: Span, facts: SpanFacts) -> bool:
     # LangGraph's nodes are called agents too, and each holds the whole state.
     return "utterance" in facts or (span.kind == "agent" and "graph_node" not in facts)
 

@@ -15,7 +15,7 @@ Scrub = Callable[[Any], Any]
 BLANK_TOOL = "a tool call's arguments and result were not recorded"
 
 
-class Record(Struct, array_like=True, omit_defaults=True, gc=False):
+class SpanRecord(Struct, array_like=True, omit_defaults=True, gc=False):
     id: str
     parent_id: str | None
     kind: SpanKind

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
-from tracetwin_connectors.assembly.tree import Exchange, Turn
+from tracetwin_connectors.assembly.tree import Exchange, TracedTurn
 
 Thread = list[Exchange]
 
@@ -60,7 +60,7 @@ class _Evidence:
         self._in_dialogue: set[Exchange] = set()
         """Their history has the user answering an earlier output."""
         self.main: set[Exchange] = set()
-        self._last_main_of_turn: dict[Turn, int] = {}
+        self._last_main_of_turn: dict[TracedTurn, int] = {}
         self._dialogue = range(0)
         """The positions between the first and last call of a main thread that is a dialogue."""
 

@@ -8,14 +8,14 @@ from msgspec import Struct
 
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.steps import OpenCalls
-from tracetwin_connectors.assembly.tree import Exchange, Turn
+from tracetwin_connectors.assembly.tree import Exchange, TracedTurn
 from tracetwin_evaluators.conversation import Message, ToolCall
 
 _LOOK_BACK = 200
 _MAX_COMPARISONS = 250_000
 
 
-class Entry(Struct, eq=False):
+class TranscriptEntry(Struct, eq=False):
     """A step of the conversation, with what is known of where it came from."""
 
     step: Message | ToolCall
@@ -24,7 +24,7 @@ class Entry(Struct, eq=False):
     """Its item's key in `Contents`."""
     at: datetime
     """When it happened, or else when it was first seen."""
-    turn: Turn
+    turn: TracedTurn
     exchange: Exchange | None = None
     """The call that produced it, unless it is known only from a history."""
     request: object = None
@@ -39,20 +39,20 @@ class Entry(Struct, eq=False):
     """An output that a retry replaced, or an instruction in the user's role."""
 
 
-Placed = list[Entry | None]
+Placed = list[TranscriptEntry | None]
 """For each item of a history, the entry that it is."""
 
 
 class Transcript:
     def __init__(self, contents: Contents) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[TranscriptEntry] = []
         self.results: dict[int, int] = {}
         """For the `id` of a call's step, the item that a model was shown as its result."""
         self.contents = contents
         self._open = OpenCalls()
         self._history: Sequence[int] = ()
         self._placed: Placed = []
-        self._turn: Turn | None = None
+        self._turn: TracedTurn | None = None
 
     def add_exchange(self, exchange: Exchange) -> None:
         record, count = exchange.record, len(self.entries)
@@ -82,7 +82,7 @@ class Transcript:
                 break
             entry.is_dropped = True
 
-    def new_entry(self, number: int, turn: Turn, at: datetime) -> Entry:
+    def new_entry(self, number: int, turn: TracedTurn, at: datetime) -> TranscriptEntry:
         item, value = self.contents.items[number], self.contents.values[number]
         step: Message | ToolCall
         if item.kind == "call":
@@ -91,7 +91,7 @@ class Transcript:
         else:
             role = "user" if item.kind == "user" else "assistant"
             step = Message(role=role, content=str(value), interrupted=item.flagged)  # type: ignore[arg-type]
-        return Entry(step, item.kind, self.contents.keys[number], at, turn)
+        return TranscriptEntry(step, item.kind, self.contents.keys[number], at, turn)
 
     def add_result(self, number: int, *candidates: OpenCalls) -> None:
         result = self.contents.items[number]
@@ -103,7 +103,7 @@ class Transcript:
                 if calls is not self._open:
                     return
 
-    def add_history(self, history: Sequence[int], turn: Turn, at: datetime) -> None:
+    def add_history(self, history: Sequence[int], turn: TracedTurn, at: datetime) -> None:
         kinds = self.contents.kinds
         is_new_turn, self._turn = turn is not self._turn, turn
         shared = _shared_length(history, self._history)
@@ -144,7 +144,7 @@ class Transcript:
             request = None
         self._history, self._placed = history, placed
 
-    def _is_said_again(self, history: Sequence[int], match: Entry | None) -> bool:
+    def _is_said_again(self, history: Sequence[int], match: TranscriptEntry | None) -> bool:
         """Whether a new turn's last message only has the same words as one already answered."""
         contents, entries = self.contents, self.entries
         if match is None or match is entries[-1] or contents.kinds[history[-1]] != "user":
@@ -154,7 +154,7 @@ class Transcript:
         known = next((entry for entry in recent if entry.kind == "assistant"), None)
         return reply is None or (known is not None and contents.keys[reply] == known.key)
 
-    def _after(self, placed: Placed, wanted: int) -> list[Entry]:
+    def _after(self, placed: Placed, wanted: int) -> list[TranscriptEntry]:
         """The entries after the last one that the shared part of the history accounts for."""
         anchor = next((entry for entry in reversed(placed) if entry), None)
         entries = self.entries
@@ -163,7 +163,7 @@ class Transcript:
             start -= 1
         return entries[start:]
 
-    def _match(self, tail: list[int], window: list[Entry]) -> Placed:
+    def _match(self, tail: list[int], window: list[TranscriptEntry]) -> Placed:
         keys = [self.contents.keys[number] for number in tail]
         known = [entry.key for entry in window]
         matches: Placed = [None] * len(tail)
@@ -182,8 +182,8 @@ class Transcript:
         self,
         tail: list[int],
         matches: Placed,
-        window: list[Entry],
-        turn: Turn,
+        window: list[TranscriptEntry],
+        turn: TracedTurn,
         at: datetime,
         has_context: bool,
     ) -> None:
@@ -218,12 +218,12 @@ class Transcript:
             self.entries.append(entry)
 
     def _insert_missed(
-        self, tail: list[int], matches: Placed, window: list[Entry], turn: Turn
+        self, tail: list[int], matches: Placed, window: list[TranscriptEntry], turn: TracedTurn
     ) -> None:
         """Items between two neighbouring entries were in a span that is lost or has no input."""
         position = {entry: index for index, entry in enumerate(window)}
         missed: list[int] = []
-        before: dict[Entry, list[Entry]] = {}
+        before: dict[TranscriptEntry, list[TranscriptEntry]] = {}
         expected = 0
         for index, match in enumerate(matches):
             if match is None:
@@ -242,8 +242,13 @@ class Transcript:
             ]
 
     def _rewritten(
-        self, number: int, spare: list[Entry], turn: Turn, opens: bool, is_last: bool
-    ) -> Entry | None:
+        self,
+        number: int,
+        spare: list[TranscriptEntry],
+        turn: TracedTurn,
+        opens: bool,
+        is_last: bool,
+    ) -> TranscriptEntry | None:
         contents = self.contents
         kind, key = contents.kinds[number], contents.keys[number]
         candidates = [entry for entry in reversed(spare[-_LOOK_BACK:]) if entry.kind == kind]
@@ -270,16 +275,16 @@ class Transcript:
         return None
 
 
-def _content(entry: Entry) -> str:
+def _content(entry: TranscriptEntry) -> str:
     return entry.step.content.strip() if type(entry.step) is Message else ""
 
 
-def _is_cut_short(entry: Entry, stem: str) -> bool:
+def _is_cut_short(entry: TranscriptEntry, stem: str) -> bool:
     known = _content(entry).rstrip(".…!? ")
     return entry.kind == "assistant" and known != stem and known.startswith(stem)
 
 
-def _rewrite(entry: Entry, key: int, text: str, interrupted: bool) -> None:
+def _rewrite(entry: TranscriptEntry, key: int, text: str, interrupted: bool) -> None:
     """What the application keeps in its history is what was really said."""
     entry.key = key
     if type(entry.step) is Message:

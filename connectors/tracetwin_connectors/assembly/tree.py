@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tracetwin_connectors.assembly.records import Record
+from tracetwin_connectors.assembly.records import SpanRecord
 from tracetwin_connectors.dialects.item import SETUP_KINDS, Item
 
 _SIDE_JOB = re.compile(
@@ -17,15 +17,15 @@ _SIDE_JOB = re.compile(
 _AGENT_NAME = re.compile(r"[^\W\d]+([ -][^\W\d]+)*")
 
 
-class Place(Struct, frozen=True, gc=False):
+class Ancestry(Struct, frozen=True, gc=False):
     """What a span inherits from those above it."""
 
     agent: str | None = None
-    tool: Record | None = None
+    tool: SpanRecord | None = None
     """The nearest tool that it runs inside."""
-    model_call: Record | None = None
+    model_call: SpanRecord | None = None
     """A model span above it, with no tool or agent between: a wrapper of the same request."""
-    holder: Record | None = None
+    holder: SpanRecord | None = None
     """The outermost span below the root that has an input or output of the application's."""
     in_sub_agent: bool = False
     """Whether an agent lies between it and that tool."""
@@ -35,7 +35,7 @@ class Place(Struct, frozen=True, gc=False):
     interrupted: bool = False
 
 
-class Turn(Struct, eq=False):
+class TracedTurn(Struct, eq=False):
     """One run of the application: what it was given and returned, where the trace has that."""
 
     trace_id: str
@@ -52,9 +52,9 @@ class Turn(Struct, eq=False):
 class Exchange(Struct, eq=False):
     """One call of a model."""
 
-    record: Record
-    place: Place
-    turn: Turn
+    record: SpanRecord
+    place: Ancestry
+    turn: TracedTurn
     voice: tuple[int, ...]
     """Its prompts and tool schemas."""
     history: list[int]
@@ -63,23 +63,25 @@ class Exchange(Struct, eq=False):
     """Whether it speaks with the user."""
 
 
-class Execution(Struct, eq=False):
+class ToolRun(Struct, eq=False):
     """One run of a tool."""
 
-    record: Record
-    place: Place
+    record: SpanRecord
+    place: Ancestry
     trace_id: str
 
 
 class Tree:
     """One trace."""
 
-    def __init__(self, trace_id: str, records: list[Record], items: list[Item], setup: set[int]):
+    def __init__(
+        self, trace_id: str, records: list[SpanRecord], items: list[Item], setup: set[int]
+    ):
         self.records = records
         self.has_root = any(record.parent_id is None for record in records)
         self._trace_id, self._items, self._setup = trace_id, items, setup
         self._by_id = {record.id: record for record in records}
-        self._inside: dict[str | None, Place] = {None: Place()}
+        self._inside: dict[str | None, Ancestry] = {None: Ancestry()}
         placed = [(record, self._place_inside(record.parent_id)) for record in records]
 
         calls, self.billed = self._model_calls([p for p in placed if p[0].kind == "llm"])
@@ -89,7 +91,7 @@ class Tree:
         self.exchanges = [self._exchange(record, place) for record, place in calls]
         self.executions = self._executions(placed)
 
-    def _place_inside(self, span_id: str | None) -> Place:
+    def _place_inside(self, span_id: str | None) -> Ancestry:
         """The place of a span's children. It tolerates lost parents and cycles."""
         inside = self._inside
         chain = []
@@ -103,10 +105,10 @@ class Tree:
         return place
 
     def _model_calls(
-        self, calls: list[tuple[Record, Place]]
-    ) -> tuple[list[tuple[Record, Place]], list[Record]]:
+        self, calls: list[tuple[SpanRecord, Ancestry]]
+    ) -> tuple[list[tuple[SpanRecord, Ancestry]], list[SpanRecord]]:
         """Each request once, though two layers traced it; and the spans whose usage counts."""
-        inner: dict[str, list[Record]] = {}
+        inner: dict[str, list[SpanRecord]] = {}
         for record, place in calls:
             if place.model_call:
                 inner.setdefault(place.model_call.id, []).append(record)
@@ -121,12 +123,14 @@ class Tree:
                 repeated.update(record.id for record in records)
         return [call for call in calls if call[0].id not in repeated], billed
 
-    def _detail(self, record: Record) -> tuple[Any, ...]:
+    def _detail(self, record: SpanRecord) -> tuple[Any, ...]:
         """Greater for the span that says more about a request."""
         calls = sum(self._items[number].kind == "call" for number in record.output)
         return calls, bool(record.output), len(record.input)
 
-    def _turns(self, placed: list[tuple[Record, Place]], has_calls: bool) -> list[Turn]:
+    def _turns(
+        self, placed: list[tuple[SpanRecord, Ancestry]], has_calls: bool
+    ) -> list[TracedTurn]:
         roots = [r for r, _ in placed if r.parent_id is None and _holds_a_turn(r)]
         holders = [
             record
@@ -141,11 +145,12 @@ class Tree:
             and not (roots and holders[0].name != holders[1].name)
         ):
             return [
-                Turn(self._trace_id, r.started_at, r.end, r.id, r.input, r.output) for r in holders
+                TracedTurn(self._trace_id, r.started_at, r.end, r.id, r.input, r.output)
+                for r in holders
             ]
         sources = roots + (holders if len(holders) == 1 else [])
         with_talk = [record for record in sources if not self._setup.issuperset(record.input)]
-        turn = Turn(
+        turn = TracedTurn(
             self._trace_id,
             self.records[0].started_at,
             max([record.end for record in sources or self.records]),
@@ -156,7 +161,7 @@ class Tree:
         )
         return [turn]
 
-    def _exchange(self, record: Record, place: Place) -> Exchange:
+    def _exchange(self, record: SpanRecord, place: Ancestry) -> Exchange:
         setup = self._setup
         return Exchange(
             record,
@@ -167,16 +172,16 @@ class Tree:
             [n for n in record.output if self._items[n].kind in ("assistant", "call", "result")],
         )
 
-    def _executions(self, placed: list[tuple[Record, Place]]) -> list[Execution]:
+    def _executions(self, placed: list[tuple[SpanRecord, Ancestry]]) -> list[ToolRun]:
         tools = [(record, place) for record, place in placed if record.kind == "tool"]
         if not tools:
             # Older integrations trace a tool as a plain span that bears its name.
             asked = {self._items[n].tool for exchange in self.exchanges for n in exchange.output}
             tools = [(r, place) for r, place in placed if r.kind == "other" and r.name in asked]
-        return [Execution(record, place, self._trace_id) for record, place in tools]
+        return [ToolRun(record, place, self._trace_id) for record, place in tools]
 
     @property
-    def orphans(self) -> list[Record]:
+    def orphans(self) -> list[SpanRecord]:
         return [r for r in self.records if r.parent_id and r.parent_id not in self._by_id]
 
 
@@ -184,16 +189,16 @@ def setup_numbers(items: list[Item]) -> set[int]:
     return {number for number, item in enumerate(items) if item.kind in SETUP_KINDS}
 
 
-def _holds_a_turn(record: Record) -> bool:
+def _holds_a_turn(record: SpanRecord) -> bool:
     return record.kind in ("agent", "other") and bool(record.input or record.output)
 
 
-def _place_below(record: Record, place: Place) -> Place:
+def _place_below(record: SpanRecord, place: Ancestry) -> Ancestry:
     kind, is_root = record.kind, record.parent_id is None
     agent = record.agent
     if agent is None and kind == "agent" and not is_root and _AGENT_NAME.fullmatch(record.name):
         agent = record.name
-    return Place(
+    return Ancestry(
         agent or place.agent,
         record if kind == "tool" else place.tool,
         record if kind == "llm" else None if kind in ("tool", "agent") else place.model_call,

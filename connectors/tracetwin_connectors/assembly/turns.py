@@ -1,8 +1,8 @@
 """Weighs what the application took and returned against what its models saw and wrote."""
 
 from tracetwin_connectors.assembly.contents import Contents
-from tracetwin_connectors.assembly.transcript import Entry, Transcript
-from tracetwin_connectors.assembly.tree import Turn
+from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
+from tracetwin_connectors.assembly.tree import TracedTurn
 from tracetwin_connectors.dialects.item import SETUP_KINDS
 from tracetwin_connectors.values import decoded
 from tracetwin_evaluators.conversation import Message
@@ -10,7 +10,7 @@ from tracetwin_evaluators.conversation import Message
 _SHORTEST_EXTRACT = 12
 
 
-def transcribe(turns: list[Turn], contents: Contents) -> tuple[Transcript, list[str]]:
+def transcribe(turns: list[TracedTurn], contents: Contents) -> tuple[Transcript, list[str]]:
     """The transcript, and the texts in the user's role that are really instructions."""
     transcript = Transcript(contents)
     instructions: list[str] = []
@@ -43,7 +43,7 @@ def _last_step(transcript: Transcript) -> object:
     return transcript.entries[-1].step if transcript.entries else None
 
 
-def _add_given(transcript: Transcript, turn: Turn) -> None:
+def _add_given(transcript: Transcript, turn: TracedTurn) -> None:
     """Where no model span shows the user's words, the application's own messages stand in."""
     contents = transcript.contents
     numbers = list(turn.given)
@@ -58,7 +58,7 @@ def _add_given(transcript: Transcript, turn: Turn) -> None:
 
 
 def _restore_utterance(
-    entries: list[Entry], turn: Turn, contents: Contents, is_alone: bool
+    entries: list[TranscriptEntry], turn: TracedTurn, contents: Contents, is_alone: bool
 ) -> None:
     """A template that was put around the user's words is not the user speaking."""
     live = [entry.step for entry in entries if entry.is_live]
@@ -77,7 +77,9 @@ def _restore_utterance(
             step.content = words
 
 
-def _drop_instructions(entries: list[Entry], turn: Turn, contents: Contents) -> list[str]:
+def _drop_instructions(
+    entries: list[TranscriptEntry], turn: TracedTurn, contents: Contents
+) -> list[str]:
     """Drops, and returns, the user messages that were put before what the user really said."""
     given = {contents.keys[number] for number in turn.given}
     opening = []
@@ -95,7 +97,7 @@ def _drop_instructions(entries: list[Entry], turn: Turn, contents: Contents) -> 
 
 
 def _add_returned(
-    transcript: Transcript, entries: list[Entry], turn: Turn, returns_replies: bool
+    transcript: Transcript, entries: list[TranscriptEntry], turn: TracedTurn, returns_replies: bool
 ) -> None:
     contents = transcript.contents
     # The result of a turn's last call is in no later history, but may be in the thread returned.

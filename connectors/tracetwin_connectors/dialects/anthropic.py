@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tracetwin_connectors.dialects.item import Dialect, Item, Node, call, dropped, result
-from tracetwin_connectors.values import pick
+from tracetwin_connectors.dialects.item import Dialect, Item, call, dropped, result
+from tracetwin_connectors.values import JsonObject, pick
 
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _RESULTS = (
@@ -15,17 +15,17 @@ _RESULTS = (
 )
 
 
-def _call(node: Node) -> Item:
+def _call(node: JsonObject) -> Item:
     return call(node.get("name"), node.get("input"), node.get("id"))
 
 
-def _result(node: Node) -> Item:
+def _result(node: JsonObject) -> Item:
     call_id = pick(node, "tool_use_id", "tool_call_id")
     return result(node.get("content"), call_id, failed=node.get("is_error"))
 
 
 def _join_stream(events: list[Any]) -> Any:
-    blocks: list[tuple[Node, list[str]]] = []
+    blocks: list[tuple[JsonObject, list[str]]] = []
     for event in events:
         if type(block := pick(event, "content_block")) is dict:
             blocks.append((block, []))

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from tracetwin_connectors.dialects.item import Node
+from tracetwin_connectors.values import JsonObject
 
 _WRAPPERS = {"message", "message_content", "tool_call", "tool"}
 _MAX_PATH = 10
 
 
-def numbered(attributes: dict[str, Any], prefix: str) -> list[Node]:
+def numbered(attributes: dict[str, Any], prefix: str) -> list[JsonObject]:
     """`prefix.0.message.role` and its like, as a list of nested objects."""
-    tree: Node = {}
+    tree: JsonObject = {}
     for key, value in attributes.items():
         if key.startswith(prefix):
             path = [step for step in key[len(prefix) :].split(".") if step not in _WRAPPERS]
@@ -20,7 +20,7 @@ def numbered(attributes: dict[str, Any], prefix: str) -> list[Node]:
     return messages if type(messages) is list else []
 
 
-def _plant(tree: Node, path: list[str], value: Any) -> None:
+def _plant(tree: JsonObject, path: list[str], value: Any) -> None:
     for step in path[:-1]:
         if type(tree := tree.setdefault(step, {})) is not dict:
             return

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from tracetwin_connectors.dialects.item import Dialect, Item, Node, result
+from tracetwin_connectors.dialects.item import Dialect, Item, result
 from tracetwin_connectors.dialects.openai import tool_call
-from tracetwin_connectors.values import pick
+from tracetwin_connectors.values import JsonObject, pick
 
 
-def _result(node: Node) -> Item:
+def _result(node: JsonObject) -> Item:
     return result(
         pick(node, "response", "result", "content"),
         pick(node, "id", "tool_call_id"),
@@ -16,7 +16,7 @@ def _result(node: Node) -> Item:
     )
 
 
-def _retry(node: Node) -> Any:
+def _retry(node: JsonObject) -> Any:
     return _result(node) if node.get("tool_name") else None
 
 

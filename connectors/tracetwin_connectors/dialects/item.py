@@ -5,11 +5,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tracetwin_connectors.values import label, pick, unpacked
+from tracetwin_connectors.values import JsonObject, label, pick, unpacked
 
-Kind = Literal["system", "schema", "user", "assistant", "call", "result", "labels"]
+ItemKind = Literal["system", "schema", "user", "assistant", "call", "result", "labels"]
 SETUP_KINDS = ("system", "schema")
-Node = dict[str, Any]
 
 _TEXT_BLOCK_KEYS = {"type", "text", "annotations", "cache_control", "citations", "meta", "_meta"}
 
@@ -17,7 +16,7 @@ _TEXT_BLOCK_KEYS = {"type", "text", "annotations", "cache_control", "citations",
 class Item(Struct, frozen=True, array_like=True, gc=False):
     """The smallest piece of a message: a text, a tool's schema, a call or its result."""
 
-    kind: Kind
+    kind: ItemKind
     body: Any
     """Text; or a schema, arguments or a result, perhaps still as JSON text."""
     tool: str | None = None
@@ -32,7 +31,7 @@ class Dialect(Struct, kw_only=True):
     A rewrite gives text, an `Item`, another object, a list of these, or None to drop the object.
     """
 
-    types: dict[str, Callable[[Node], Any]] = {}
+    types: dict[str, Callable[[JsonObject], Any]] = {}
     """For objects that say what they are, by their `type`. `tool-*` stands for `tool-` and more."""
     keys: dict[str, Callable[[Any], Any]] = {}
     """For the others, by a key that gives them away. The rewrite is handed that key's value."""

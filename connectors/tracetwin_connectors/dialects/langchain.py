@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from tracetwin_connectors.dialects.item import Dialect, Node
+from tracetwin_connectors.dialects.item import Dialect
 from tracetwin_connectors.dialects.openai import joined_deltas, tool_call
-from tracetwin_connectors.values import as_dict, as_list, pick
+from tracetwin_connectors.values import JsonObject, as_dict, as_list, pick
 
 
-def _constructed(node: Node) -> Node:
+def _constructed(node: JsonObject) -> JsonObject:
     """`{lc, id: [..., "HumanMessage"], kwargs}`, in which the class names the speaker."""
     path = as_list(node.get("id"))
     return {**as_dict(node.get("kwargs")), "type": path[-1] if path else None}

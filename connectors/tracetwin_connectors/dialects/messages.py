@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from tracetwin_connectors.dialects import DIALECTS
-from tracetwin_connectors.dialects.item import Item, Kind, Node, itself, result
+from tracetwin_connectors.dialects.item import Item, ItemKind, itself, result
 from tracetwin_connectors.dialects.openai import tool_call
 from tracetwin_connectors.dialects.prose import may_be_react, react
 from tracetwin_connectors.dialects.schemas import is_schema, read_schemas
-from tracetwin_connectors.values import as_list, decoded, is_true, pick
+from tracetwin_connectors.values import JsonObject, as_list, decoded, is_true, pick
 
-_SPEAKERS: dict[Kind, str] = {
+_SPEAKERS: dict[ItemKind, str] = {
     "system": "system developer",
     "user": "user human customer caller client request",
     "assistant": "assistant ai model agent bot chatbot gpt response choice tool-call tool_call",
@@ -30,12 +30,12 @@ _CALLING = "Calling tools:\n"  # How smolagents opens a list of calls.
 _NOT_PROSE = ("[", "Observation:", "For context:", _CALLING)
 
 
-class _Reading:
+class _MessageReader:
     def __init__(self) -> None:
         self.items: list[Item] = []
         self.understood = False
 
-    def walk(self, node: Any, speaker: Kind, depth: int) -> None:
+    def walk(self, node: Any, speaker: ItemKind, depth: int) -> None:
         if type(node) is str:
             if node and not node.isspace():
                 self.items.append(Item(speaker, node))
@@ -48,7 +48,7 @@ class _Reading:
             elif type(node) is dict and node.get("thought") is not True:
                 self._object(node, speaker, depth + 1)
 
-    def _object(self, node: Node, speaker: Kind, depth: int) -> None:
+    def _object(self, node: JsonObject, speaker: ItemKind, depth: int) -> None:
         kind = pick(node, "type", "part_kind", "block_type")
         rewrite = type(kind) is str and _rewrite_for(kind)
         if rewrite and "role" not in node:
@@ -67,12 +67,12 @@ class _Reading:
             self.understood |= _KEYS[key] is not itself or key in ("text", "parts")
             self.walk(_KEYS[key](node[key]), speaker, depth)
 
-    def _message(self, node: Node, role: Kind, depth: int) -> None:
+    def _message(self, node: JsonObject, role: ItemKind, depth: int) -> None:
         content = pick(node, *_CONTENT)
         if role == "result":
             self.items += _tool_message(node, content, depth)
             return
-        parts = _Reading()
+        parts = _MessageReader()
         parts.walk(_written_calls(content) or content, role, depth)
         if not parts.items:
             spoken = node.get("refusal") or pick(node.get("audio"), "transcript")
@@ -90,19 +90,19 @@ class _Reading:
         self.items += items
 
 
-def read_message(node: Any, speaker: Kind) -> list[Item] | None:
+def read_message(node: Any, speaker: ItemKind) -> list[Item] | None:
     """The items of a message, a list of them or a whole response; None if it is none of those.
 
     `speaker` is whose text it is where nothing says so.
     """
     if type(node) is dict and (items := _bare_openai_message(node)):
         return items
-    reading = _Reading()
+    reading = _MessageReader()
     reading.walk(node, speaker, 0)
     return reading.items if reading.understood else None
 
 
-def _bare_openai_message(node: Node) -> list[Item] | None:
+def _bare_openai_message(node: JsonObject) -> list[Item] | None:
     """A short cut for OpenAI's chat messages at their barest, which most messages are."""
     role, content = node.get("role"), node.get("content")
     if type(content) is str:
@@ -126,12 +126,12 @@ def is_prose(text: str) -> bool:
     return not (text.startswith(_NOT_PROSE) or not text or text.isspace() or may_be_react(text))
 
 
-def _rewrite_for(kind: str) -> Callable[[Node], Any] | None:
+def _rewrite_for(kind: str) -> Callable[[JsonObject], Any] | None:
     family, dash, _ = kind.partition("-")
     return _TYPES.get(kind) or _TYPES.get(f"{family}{dash}*")
 
 
-def _role(node: Node) -> Kind | None:
+def _role(node: JsonObject) -> ItemKind | None:
     name = pick(node, "role", "event.name", "speaker", "from", "sender", "type", "kind")
     if type(name) is not str:
         return None
@@ -145,7 +145,7 @@ def _role(node: Node) -> Kind | None:
     return "result" if "role" in node and "content" in node else None
 
 
-def _is_wrapped(node: Node) -> bool:
+def _is_wrapped(node: JsonObject) -> bool:
     """LangChain's `{type, data}`."""
     return len(node) == 2 and "type" in node and type(node.get("data")) is dict
 
@@ -181,7 +181,7 @@ def _is_part(node: Any) -> bool:
     return _is_call(node) or (type(kind := node.get("type")) is str and kind in _TYPES)
 
 
-def _listed_calls(node: Node) -> list[Item]:
+def _listed_calls(node: JsonObject) -> list[Item]:
     for holder in (node, node.get("additional_kwargs")):
         listed = as_list(decoded(pick(holder, "tool_calls", "toolCalls")))
         listed = listed + as_list(pick(holder, "invalid_tool_calls"))
@@ -190,7 +190,7 @@ def _listed_calls(node: Node) -> list[Item]:
     return []
 
 
-def _tool_message(node: Node, content: Any, depth: int) -> list[Item]:
+def _tool_message(node: JsonObject, content: Any, depth: int) -> list[Item]:
     call_id = pick(node, "tool_call_id", "toolCallId", "call_id") or pick(
         node.get("additional_kwargs"), "tool_call_id"
     )
@@ -198,7 +198,7 @@ def _tool_message(node: Node, content: Any, depth: int) -> list[Item]:
         return read_schemas(content)  # Langfuse's LangChain callback lists the tools like this.
     is_in_parts = not node.keys().isdisjoint(("parts", "blocks", "contents"))
     if call_id is None or is_in_parts:
-        parts = _Reading()
+        parts = _MessageReader()
         parts.walk(_written_calls(content) or content, "assistant", depth)
         if inner := [item for item in parts.items if item.kind in ("call", "result")]:
             return inner

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tracetwin_connectors.dialects.item import Dialect, Item, Node, call, dropped, result
-from tracetwin_connectors.values import as_list, pick
+from tracetwin_connectors.dialects.item import Dialect, Item, call, dropped, result
+from tracetwin_connectors.values import JsonObject, as_list, pick
 
 
 def tool_call(node: Any) -> Item:
@@ -25,7 +25,7 @@ def _output(node: Any) -> Item:
     return result(pick(node, "output"), call_id, pick(node, "name"), pick(node, "is_error"))
 
 
-def _hosted_call(node: Node) -> list[Item]:
+def _hosted_call(node: JsonObject) -> list[Item]:
     """A tool that the provider ran itself, so that one item is both call and result."""
     tool = pick(node, "name") or str(node.get("type")).removesuffix("_call")
     args = pick(node, "arguments", "action") or {
@@ -36,7 +36,7 @@ def _hosted_call(node: Node) -> list[Item]:
     return [call(tool, args, node.get("id")), result(outcome, node.get("id"), tool, failed)]
 
 
-def _text(node: Node) -> Any:
+def _text(node: JsonObject) -> Any:
     text = pick(node, "text", "content")
     return pick(text, "value") or text
 
@@ -57,8 +57,8 @@ def _join_stream(chunks: list[Any]) -> Any:
     return joined_deltas(deltas) if deltas else None
 
 
-def joined_deltas(deltas: list[Any]) -> Node:
-    calls: dict[str, Node] = {}
+def joined_deltas(deltas: list[Any]) -> JsonObject:
+    calls: dict[str, JsonObject] = {}
     for delta in deltas:
         for piece in as_list(pick(delta, "tool_call_chunks") or pick(delta, "tool_calls")):
             function = pick(piece, "function") or piece

@@ -18,7 +18,7 @@ from tracetwin_connectors.values import (
     storable,
 )
 
-Facts = dict[str, Any]
+SpanFacts = dict[str, Any]
 
 END_REASONS = ("ended_reason", "endedReason", "end_reason", "disconnection_reason", "close_reason")
 FACTS = Aliases(
@@ -58,7 +58,7 @@ _UTTERANCE = (
 _REPLIES = ("reply", "answer", "response", "output", "message", "content", "text", "raw")
 
 
-def requests(span: Span, facts: Facts, is_model: bool) -> Iterator[tuple[list[Any], Any]]:
+def requests(span: Span, facts: SpanFacts, is_model: bool) -> Iterator[tuple[list[Any], Any]]:
     """Each list that may be the span's input messages, best first, with the request it is in."""
     values = [called_with(_unless_scalar(span.input)), decoded(facts.get("request"))]
     for value in values:
@@ -152,14 +152,14 @@ def looks_cut_off(value: Any) -> bool:
     return "".join(value[:40].split()).startswith(('{"', '[{"', '[[{"')) and decoded(value) is value
 
 
-def system_prompt(facts: Facts, *holders: Any) -> Any:
+def system_prompt(facts: SpanFacts, *holders: Any) -> Any:
     for holder in holders:
         if prompt := pick(holder, *_SYSTEM) or pick(pick(holder, "config"), *_SYSTEM):
             return prompt
     return None if looks_cut_off(facts.get("system")) else facts.get("system")
 
 
-def tool_definitions(span: Span, facts: Facts, request: Any, response: Any) -> Any:
+def tool_definitions(span: Span, facts: SpanFacts, request: Any, response: Any) -> Any:
     for holder in (request, pick(request, "config", "toolConfig"), facts, response):
         if tools := pick(holder, "tools", "functions"):
             return tools
@@ -173,7 +173,7 @@ def tool_definitions(span: Span, facts: Facts, request: Any, response: Any) -> A
     return tools
 
 
-def model_output(span: Span, facts: Facts, response: Any) -> list[Item]:
+def model_output(span: Span, facts: SpanFacts, response: Any) -> list[Item]:
     items = _first_understood(_responses(span, facts, response))
     if items is None or (not items and "reply" in facts):
         text = facts.get("reply") or _model_text(span.output or facts.get("response"), response)
@@ -183,7 +183,7 @@ def model_output(span: Span, facts: Facts, response: Any) -> list[Item]:
     return items
 
 
-def _responses(span: Span, facts: Facts, response: Any) -> Iterator[Any]:
+def _responses(span: Span, facts: SpanFacts, response: Any) -> Iterator[Any]:
     yield _joined_stream(response)
     yield decoded(facts.get("response"))
     for prefix in ("llm.output_messages.", "gen_ai.completion."):
@@ -231,7 +231,7 @@ def _first_understood(candidates: Iterator[Any]) -> list[Item] | None:
     return found
 
 
-def turn_output(span: Span, facts: Facts) -> list[Any]:
+def turn_output(span: Span, facts: SpanFacts) -> list[Any]:
     """What an application's root or agent span returned, as messages."""
     value = _unless_scalar(span.output if span.output is not None else facts.get("response"))
     if value is None:

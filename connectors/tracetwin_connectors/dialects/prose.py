@@ -2,7 +2,8 @@
 
 import re
 
-from tracetwin_connectors.dialects.item import Item, Node, call, result
+from tracetwin_connectors.dialects.item import Item, call, result
+from tracetwin_connectors.values import JsonObject
 
 _SPEAKER = re.compile(r"^(system|developer|user|human|assistant|ai|tool): ", re.I | re.M)
 _REACT_FIELD = re.compile(
@@ -12,7 +13,7 @@ _REACT_FIELD = re.compile(
 )
 
 
-def transcript(text: str) -> list[Node]:
+def transcript(text: str) -> list[JsonObject]:
     """The messages of a prompt that was flattened to lines. Other text is one user message."""
     if not _SPEAKER.match(text):
         return [{"role": "user", "content": text}]

@@ -5,14 +5,14 @@ from typing import Any
 from tracetwin_connectors.dialects.gemini import function_response
 from tracetwin_connectors.dialects.item import Item, call, result
 from tracetwin_connectors.dialects.messages import read_message
-from tracetwin_connectors.dialects.payloads import Facts, called_with, looks_cut_off
+from tracetwin_connectors.dialects.payloads import SpanFacts, called_with, looks_cut_off
 from tracetwin_connectors.span import Span
 from tracetwin_connectors.values import as_dict, as_list, decoded, is_true, label, pick
 
 _TOOL_SPAN_PREFIXES = ("execute_tool ", "running tool: ", "tool.", "tool: ", "Tool: ", "tool_call ")
 
 
-def tool_request(span: Span, facts: Facts) -> Item:
+def tool_request(span: Span, facts: SpanFacts) -> Item:
     name = label(facts.get("tool")) or span.name
     if "tool" not in facts and name.startswith(_TOOL_SPAN_PREFIXES):
         name = name.removeprefix(next(p for p in _TOOL_SPAN_PREFIXES if name.startswith(p)))
@@ -25,7 +25,7 @@ def tool_request(span: Span, facts: Facts) -> Item:
     return call(name, called_with(args), facts.get("call_id"))
 
 
-def tool_outcome(span: Span, facts: Facts) -> Item | None:
+def tool_outcome(span: Span, facts: SpanFacts) -> Item | None:
     raw = _either(span.output, facts.get("result"))
     value = decoded(raw)
     if raw is None or _is_tool_message(value):

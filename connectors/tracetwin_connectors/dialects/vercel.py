@@ -1,13 +1,13 @@
 """The Vercel AI SDK, versions 4 and later, which Mastra builds on."""
 
-from tracetwin_connectors.dialects.item import Dialect, Item, Node, call, dropped, result
+from tracetwin_connectors.dialects.item import Dialect, Item, call, dropped, result
 from tracetwin_connectors.dialects.openai import tool_call
-from tracetwin_connectors.values import as_dict, pick
+from tracetwin_connectors.values import JsonObject, as_dict, pick
 
 _OUTPUT_TYPES = ("text", "json", "content", "error-text", "error-json")
 
 
-def _result(node: Node) -> Item:
+def _result(node: JsonObject) -> Item:
     body, failed = pick(node, "output", "result", "error"), node.get("isError")
     if pick(body, "type") in _OUTPUT_TYPES and "value" in body:
         body, failed = body["value"], body["type"].startswith("error")
@@ -15,12 +15,12 @@ def _result(node: Node) -> Item:
     return result(body, node.get("toolCallId"), node.get("toolName"), failed)
 
 
-def _invocation(node: Node) -> list[Item]:
+def _invocation(node: JsonObject) -> list[Item]:
     invocation = as_dict(node.get("toolInvocation"))
     return [tool_call(invocation), *([_result(invocation)] if "result" in invocation else [])]
 
 
-def _interface_part(node: Node) -> list[Item]:
+def _interface_part(node: JsonObject) -> list[Item]:
     """A call with its outcome, whose type is `tool-` and the tool's name."""
     name = node.get("toolName") or str(node.get("type")).removeprefix("tool-")
     items = [call(name, node.get("input"), node.get("toolCallId"))]

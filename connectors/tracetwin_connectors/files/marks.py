@@ -5,13 +5,13 @@ from typing import IO
 
 from msgspec import Struct
 
-from tracetwin_connectors.files.rows import Row, lines
+from tracetwin_connectors.files.rows import FileRow, lines
 
 Stamp = tuple[int, int, int]
 """A file's inode, size and time of change."""
 
 
-class Mark(Struct, array_like=True, omit_defaults=True):
+class FileMark(Struct, array_like=True, omit_defaults=True):
     stamp: Stamp | None = None
     """Set once the file has been read to its end."""
     done: int = 0
@@ -28,27 +28,27 @@ class Mark(Struct, array_like=True, omit_defaults=True):
     problem: str | None = None
     """Why the file's end can't be read. It is held back while the file may still be written."""
 
-    def resume(self, other: "Mark") -> None:
+    def resume(self, other: "FileMark") -> None:
         for field in self.__struct_fields__:
             setattr(self, field, getattr(other, field))
         self.stamp = self.problem = None
 
-    def advance(self, row: Row) -> None:
+    def advance(self, row: FileRow) -> None:
         self.last_line, self.last_length = zlib.crc32(row.data), len(row.data)
         self.first_line = self.first_line or _identity(row)
         self.checksum = zlib.crc32(self.last_line.to_bytes(4), self.checksum)
         self.done, self.line = row.end, (row.line or 1) - (not row.data.endswith(b"\n"))
 
 
-class Position(Struct, omit_defaults=True):
-    files: dict[str, Mark] = {}
+class FileCursor(Struct, omit_defaults=True):
+    files: dict[str, FileMark] = {}
     latest_span: float | None = None
     arrived_at: float | None = None
     """When spans last came. Times are Unix seconds."""
     since: str | None = None
 
 
-def continued(stream: IO[bytes], marks: list[Mark]) -> Mark | None:
+def continued(stream: IO[bytes], marks: list[FileMark]) -> FileMark | None:
     """The furthest mark that this file goes on from: its own, or that of a file it once was."""
     first = next(lines(stream), None)
     identity = first and _identity(first)
@@ -59,5 +59,5 @@ def continued(stream: IO[bytes], marks: list[Mark]) -> Mark | None:
     return None
 
 
-def _identity(row: Row) -> int:
+def _identity(row: FileRow) -> int:
     return zlib.crc32(row.data.strip()) or 1

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from tracetwin_connectors.assembly.grouping import Grouping
-from tracetwin_connectors.files.rows import layout_of, opened, rows
-from tracetwin_connectors.files.shapes import Interpreter
+from tracetwin_connectors.files.rows import layout_of, opened
+from tracetwin_connectors.files.shapes import Interpreter, rows
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules
 from tracetwin_connectors.span import Reject, Span
 from tracetwin_evaluators.conversation import Conversation

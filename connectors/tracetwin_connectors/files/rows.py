@@ -1,4 +1,4 @@
-"""The rows of a file, whatever it is called: JSON, JSON Lines, CSV or Parquet, gzipped or not."""
+"""Opens a file, tells its layout whatever it is called, and reads the rows of JSON."""
 
 import codecs
 import gzip
@@ -31,7 +31,7 @@ _NOT_SPACE = re.compile(r"\S")
 Layout = Literal["lines", "document", "csv", "parquet"]
 
 
-class Row(Struct, gc=False):
+class FileRow(Struct, gc=False):
     value: Any
     line: int | None = None
     size: int = 0
@@ -103,20 +103,20 @@ def _parses(line: bytes) -> bool:
     return _parsed(line).problem is None
 
 
-def _parsed(line: bytes) -> Row:
+def _parsed(line: bytes) -> FileRow:
     try:
-        return Row(loads(line))
+        return FileRow(loads(line))
     except UnicodeDecodeError:
-        return Row(None, problem="the line is not UTF-8 text")
+        return FileRow(None, problem="the line is not UTF-8 text")
     except json.JSONDecodeError as error:
-        return Row(
+        return FileRow(
             None, problem=f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
         )
     except ValueError as error:
-        return Row(None, problem=str(error).partition(";")[0])
+        return FileRow(None, problem=str(error).partition(";")[0])
 
 
-def lines(stream: IO[bytes], offset: int = 0, line: int = 0) -> Iterator[Row]:
+def lines(stream: IO[bytes], offset: int = 0, line: int = 0) -> Iterator[FileRow]:
     """JSON Lines from an offset, before which there are `line` lines."""
     stream.seek(offset)
     while data := stream.readline(MAX_ROW):
@@ -126,7 +126,7 @@ def lines(stream: IO[bytes], offset: int = 0, line: int = 0) -> Iterator[Row]:
             size += len(data)
         offset, line = offset + size, line + 1
         if size > len(data):
-            row = Row(None, problem=f"the line is longer than {MAX_ROW // 10**6} MB")
+            row = FileRow(None, problem=f"the line is longer than {MAX_ROW // 10**6} MB")
         elif text := data if data.startswith(b"{") else _bare(data):
             row = _parsed(text)
         else:
@@ -135,28 +135,17 @@ def lines(stream: IO[bytes], offset: int = 0, line: int = 0) -> Iterator[Row]:
         yield row
 
 
-def rows(stream: IO[bytes], layout: Layout, path: Path) -> Iterator[Row]:
-    if layout == "lines":
-        return lines(stream)
-    if layout == "document":
-        return _documents(stream, path)
-    from tracetwin_connectors.files import tables
-
-    read = tables.csv_rows if layout == "csv" else tables.parquet_rows
-    return read(stream, path)
-
-
-def _documents(stream: IO[bytes], path: Path) -> Iterator[Row]:
+def documents(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
     data = stream.read(_WHOLE_DOCUMENT).removeprefix(codecs.BOM_UTF8)
     if stream.read(1):
         yield from _streamed(stream, path)
     elif (row := _parsed(data)).problem is None:
-        yield Row(row.value, size=len(data))
+        yield FileRow(row.value, size=len(data))
     else:
         yield from _concatenated(data.decode(), path)
 
 
-def _concatenated(text: str, path: Path) -> Iterator[Row]:
+def _concatenated(text: str, path: Path) -> Iterator[FileRow]:
     """Documents one after another, as `jq` prints them; or the place where one is broken."""
     decoder, position, line = json.JSONDecoder(strict=False), 0, 1
     while found := _NOT_SPACE.search(text, position):
@@ -168,12 +157,12 @@ def _concatenated(text: str, path: Path) -> Iterator[Row]:
         except (RecursionError, ValueError):
             raise InputError("the JSON is nested too deeply, or has a huge number", path) from None
         line += text.count("\n", position, found.start())
-        yield Row(value, line, end - position)
+        yield FileRow(value, line, end - position)
         line += text.count("\n", found.start(), end)
         position = end
 
 
-def _streamed(stream: IO[bytes], path: Path) -> Iterator[Row]:
+def _streamed(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
     import ijson
 
     def rewind() -> None:
@@ -190,7 +179,7 @@ def _streamed(stream: IO[bytes], path: Path) -> Iterator[Row]:
         source = _Metered(stream, path)
         prefix = "" if key is None else f"{key}.item".lstrip(".")
         for value in ijson.items(source, prefix, use_float=True, multiple_values=True):
-            yield Row(value, size=source.taken)
+            yield FileRow(value, size=source.taken)
             source.taken = 0
     except ijson.JSONError as error:
         cause = str(error).strip("b'").partition("\\n")[0].partition("\n")[0]

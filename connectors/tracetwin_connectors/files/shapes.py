@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from tracetwin_connectors.assembly.plain import MESSAGE_KEYS, conversation_from_messages
-from tracetwin_connectors.files.rows import WRAPPERS, Row
+from tracetwin_connectors.files.rows import WRAPPERS, FileRow, Layout, documents, lines
+from tracetwin_connectors.files.tables import csv_rows, parquet_rows
 from tracetwin_connectors.formats import langfuse, langsmith, otlp, phoenix
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.span import Reject, Span
 from tracetwin_connectors.values import as_list, pick
 from tracetwin_evaluators.conversation import Conversation
 
-Found = Span | Conversation | Reject
+RowContent = Span | Conversation | Reject
 
 UNKNOWN_SHAPE = (
     'unknown shape: neither a conversation with "messages" nor an export of Langfuse, LangSmith, '
@@ -22,6 +23,12 @@ UNKNOWN_SHAPE = (
 _FORMATS = (phoenix, langsmith, otlp, langfuse)
 _TRACE_COLUMN = "context.trace_id"
 _MAX_WRAPPING = 64
+
+
+def rows(stream: IO[bytes], layout: Layout, path: Path) -> Iterator[FileRow]:
+    if layout == "lines":
+        return lines(stream)
+    return {"document": documents, "csv": csv_rows, "parquet": parquet_rows}[layout](stream, path)
 
 
 class Interpreter:
@@ -33,7 +40,7 @@ class Interpreter:
         self.has_derived_ids = False
         self._rows = 0
 
-    def read(self, row: Row) -> Iterator[Found]:
+    def read(self, row: FileRow) -> Iterator[RowContent]:
         self._rows += 1
         where = f":{row.line}" if row.line else "" if self._rows == 1 else f", row {self._rows}"
         place = f"{self.path}{where}"
@@ -42,7 +49,7 @@ class Interpreter:
         else:
             yield from self._read(row.value, place, 0)
 
-    def _read(self, value: Any, place: str, depth: int) -> Iterator[Found]:
+    def _read(self, value: Any, place: str, depth: int) -> Iterator[RowContent]:
         try:
             found, inner = self._interpret(value)
         except ValueError as error:

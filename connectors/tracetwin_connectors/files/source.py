@@ -11,10 +11,10 @@ from typing import IO, Any
 import msgspec
 from msgspec.structs import replace
 
-from tracetwin_connectors.files.marks import Mark, Position, Stamp, continued
+from tracetwin_connectors.files.marks import FileCursor, FileMark, Stamp, continued
 from tracetwin_connectors.files.reading import BATCH_BYTES, files_in
-from tracetwin_connectors.files.rows import Layout, Row, layout_of, lines, opened, rows
-from tracetwin_connectors.files.shapes import Interpreter
+from tracetwin_connectors.files.rows import FileRow, Layout, layout_of, lines, opened
+from tracetwin_connectors.files.shapes import Interpreter, rows
 from tracetwin_connectors.settings import PollInterval, SourceSettings, start_of
 from tracetwin_connectors.source import Batch, Reader, RequestBudget, SourceError
 from tracetwin_connectors.span import Reject, Span
@@ -41,7 +41,7 @@ class FileSettings(SourceSettings):
 class FileReader(Reader):
     def __init__(self, settings: FileSettings) -> None:
         self._settings = settings
-        self._counted: tuple[Position | None, Counter[str] | None] = None, None
+        self._counted: tuple[FileCursor | None, Counter[str] | None] = None, None
         """A position, and the occurrences up to it of the conversations that have no id."""
 
     def describe(self) -> str:
@@ -78,9 +78,9 @@ class _Poll:
         self.occurrences: Counter[str] | None = None
         self._names: dict[Path, str] = {}
         self._start = start_of(settings.since, now) if settings.since is not None else None
-        position = msgspec.convert(cursor or {}, Position)
+        position = msgspec.convert(cursor or {}, FileCursor)
         if settings.since is not None and position.since != str(settings.since):
-            position = Position(since=str(settings.since))
+            position = FileCursor(since=str(settings.since))
         self.position = position
         self._batch = Batch(cursor=None)
         self._size = self._rows = self._read_bytes = self._unread_bytes = 0
@@ -92,7 +92,7 @@ class _Poll:
         if any(marks[name].has_derived_ids for name in marks.keys() - names.values()):
             self.occurrences = None
         former = list(marks.values())
-        changed = [p for p in stamps if marks.get(names[p], Mark()).stamp != stamps[p]]
+        changed = [p for p in stamps if marks.get(names[p], FileMark()).stamp != stamps[p]]
         self._unread_bytes = sum(stamps[path][1] for path in changed)
         # Oldest first, so that a rotated file comes before the one that took its place.
         for path in sorted(changed, key=lambda path: (stamps[path][2], path)):
@@ -105,10 +105,10 @@ class _Poll:
         yield batch
 
     def _read_file(
-        self, path: Path, name: str, stamp: Stamp, former: list[Mark]
+        self, path: Path, name: str, stamp: Stamp, former: list[FileMark]
     ) -> Iterator[Batch]:
         marks = self.position.files
-        mark = marks[name] = replace(marks.get(name, Mark()), problem=None)
+        mark = marks[name] = replace(marks.get(name, FileMark()), problem=None)
         try:
             with opened(path) as stream:
                 layout = layout_of(stream, path)
@@ -121,13 +121,13 @@ class _Poll:
         mark.stamp = stamp
 
     def _read_lines(
-        self, path: Path, stream: IO[bytes], mark: Mark, stamp: Stamp, former: list[Mark]
+        self, path: Path, stream: IO[bytes], mark: FileMark, stamp: Stamp, former: list[FileMark]
     ) -> Iterator[Batch]:
-        known = continued(stream, [mark]) or continued(stream, former) or Mark()
+        known = continued(stream, [mark]) or continued(stream, former) or FileMark()
         quiet_until = known.done
         # A file that was written anew may differ anywhere. Ids keep it from counting twice.
         is_rewritten = known is mark and mark.stamp and not _has_grown(mark.stamp, stamp)
-        start = Mark() if is_rewritten else replace(known)
+        start = FileMark() if is_rewritten else replace(known)
         was_counted = mark.has_derived_ids and (known is not mark or not start.done)
         mark.resume(start)
         interpreter = self._interpreter(path, was_counted)
@@ -152,11 +152,11 @@ class _Poll:
         return Interpreter(path, self._settings, self.occurrences)
 
     def _read_whole(
-        self, path: Path, stream: IO[bytes], layout: Layout, mark: Mark
+        self, path: Path, stream: IO[bytes], layout: Layout, mark: FileMark
     ) -> Iterator[Batch]:
         """These layouts can't be entered in the middle, so a changed file is read again."""
         quiet_until, was_counted = 0 if mark.first_line else mark.done, mark.has_derived_ids
-        mark.resume(Mark(done=quiet_until))
+        mark.resume(FileMark(done=quiet_until))
         interpreter = self._interpreter(path, was_counted)
         for number, row in enumerate(rows(stream, layout, path), 1):
             self._take(interpreter, row, quiet=number <= quiet_until)
@@ -164,7 +164,7 @@ class _Poll:
             if self._is_full():
                 yield self._flush()
 
-    def _take(self, interpreter: Interpreter, row: Row, quiet: bool) -> None:
+    def _take(self, interpreter: Interpreter, row: FileRow, quiet: bool) -> None:
         """`quiet` is for a row whose faults were reported when it was first read."""
         batch, start = self._batch, self._start
         self._size, self._rows = self._size + row.size, self._rows + 1
@@ -178,7 +178,7 @@ class _Poll:
             elif self._settings.keeps_whole(found):
                 batch.conversations.append(found)
 
-    def _report_problem(self, path: Path, mark: Mark, stamp: Stamp) -> None:
+    def _report_problem(self, path: Path, mark: FileMark, stamp: Stamp) -> None:
         age = self._now.timestamp() - stamp[2] / 1e9
         if mark.problem and (self._final or abs(age) > _STILL_WRITTEN.total_seconds()):
             self._batch.rejects.append(Reject(str(path), mark.problem))
@@ -209,11 +209,11 @@ class _Poll:
         )
 
 
-def _count(interpreter: Interpreter, mark: Mark) -> None:
+def _count(interpreter: Interpreter, mark: FileMark) -> None:
     """Goes again through what has been read of a file, if that is still there."""
     path = interpreter.path
     with opened(path) as stream:
-        read: Iterable[Row] = ()
+        read: Iterable[FileRow] = ()
         if mark.first_line:
             if continued(stream, [mark]):
                 read = takewhile(lambda row: row.end - row.size < mark.done, lines(stream))

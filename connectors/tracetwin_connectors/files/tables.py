@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from tracetwin_connectors.files.rows import MAX_ROW, Row
+from tracetwin_connectors.files.rows import MAX_ROW, FileRow
 from tracetwin_connectors.values import decoded
 from tracetwin_evaluators.errors import InputError
 
@@ -28,7 +28,7 @@ def _folded(heading: str) -> str:
 _KNOWN = {_folded(column): column for column in _COLUMNS.split()}
 
 
-def csv_rows(stream: IO[bytes], path: Path) -> Iterator[Row]:
+def csv_rows(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
     csv.field_size_limit(MAX_ROW)
     text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
     skipped, delimiter, columns = _heading(text, path)
@@ -37,11 +37,11 @@ def csv_rows(stream: IO[bytes], path: Path) -> Iterator[Row]:
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells[len(columns) :]):
-                yield Row(None, line, problem="the row has more cells than the heading")
+                yield FileRow(None, line, problem="the row has more cells than the heading")
             elif any(cell.strip() for cell in cells):
                 pairs = zip(columns, cells, strict=False)
                 values = {column: _cell(column, cell) for column, cell in pairs}
-                yield Row(values, line, sum(map(len, cells)))
+                yield FileRow(values, line, sum(map(len, cells)))
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"not valid CSV: {error}", path, line) from None
@@ -68,7 +68,7 @@ def _heading(text: IO[str], path: Path) -> tuple[int, str, list[str]]:
     raise InputError("this is not JSON, Parquet, or CSV with the columns of a known export", path)
 
 
-def parquet_rows(stream: IO[bytes], path: Path) -> Iterator[Row]:
+def parquet_rows(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
     try:
         import pyarrow.parquet
     except ImportError:
@@ -77,7 +77,7 @@ def parquet_rows(stream: IO[bytes], path: Path) -> Iterator[Row]:
         for batch in pyarrow.parquet.ParquetFile(stream).iter_batches(_PARQUET_BATCH):
             size = batch.nbytes // max(len(batch), 1)
             for values in _in_microseconds(batch).to_pylist(maps_as_pydicts="lossy"):
-                yield Row(values, size=size)
+                yield FileRow(values, size=size)
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError):
         raise InputError("the Parquet file is damaged or cut short", path) from None
 

@@ -5,6 +5,7 @@ from typing import Any
 from tracetwin_connectors.formats.conventions import complete, error_text, new_span, total_tokens
 from tracetwin_connectors.span import Span
 from tracetwin_connectors.values import (
+    JsonObject,
     as_dict,
     as_list,
     decoded,
@@ -15,24 +16,22 @@ from tracetwin_connectors.values import (
     quantity,
 )
 
-Row = dict[str, Any]
-
 _LEAVES = ("GENERATION", "TOOL")
 _ATTRIBUTE_GROUPS = ("resourceAttributes", "attributes")
 
 
-def recognises(row: Row) -> bool:
+def recognises(row: JsonObject) -> bool:
     return "type" in row and ("traceId" in row or "trace_id" in row)
 
 
-def is_trace(row: Row) -> bool:
+def is_trace(row: JsonObject) -> bool:
     """A row of the traces table, or a whole trace with its observations."""
     return "observations" in row or (
         "timestamp" in row and "id" in row and "input" in row and "output" in row
     )
 
 
-def to_span(row: Row, trace: Row | None = None) -> Span:
+def to_span(row: JsonObject, trace: JsonObject | None = None) -> Span:
     """An observation. Before version 4, its session and much else are on its trace."""
     start = pick(row, "startTime", "start_time")
     kind = row.get("type")
@@ -59,7 +58,7 @@ def to_span(row: Row, trace: Row | None = None) -> Span:
     return complete(span, kind)
 
 
-def trace_spans(document: Row) -> list[Span]:
+def trace_spans(document: JsonObject) -> list[Span]:
     """A whole trace: `{trace, observations}`, or a trace that may hold its observations."""
     trace = as_dict(document.get("trace")) or document
     rows = as_list(document.get("observations") or trace.get("observations"))
@@ -82,7 +81,7 @@ def trace_spans(document: Row) -> list[Span]:
     return spans
 
 
-def trace_span(trace: Row) -> Span:
+def trace_span(trace: JsonObject) -> Span:
     """A trace's own row, which before version 4 has the session, and may have the talk."""
     start = trace.get("timestamp")
     span = new_span(trace.get("id"), trace.get("id"), None, trace.get("name"), start, start)
@@ -93,11 +92,11 @@ def trace_span(trace: Row) -> Span:
     return complete(span)
 
 
-def _parent(row: Row) -> Any:
+def _parent(row: JsonObject) -> Any:
     return pick(row, "parentObservationId", "parent_observation_id")
 
 
-def _describe(span: Span, row: Row, with_content: bool = True) -> None:
+def _describe(span: Span, row: JsonObject, with_content: bool = True) -> None:
     """Fill in what is still open from the fields that observations and traces share."""
     span.session_id = span.session_id or label(pick(row, "sessionId", "session_id"))
     span.user_id = span.user_id or label(pick(row, "userId", "user_id"))

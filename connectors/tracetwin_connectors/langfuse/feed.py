@@ -10,18 +10,19 @@ from msgspec import Struct, field
 
 from tracetwin_connectors.dialects.payloads import FACTS
 from tracetwin_connectors.formats.langfuse import to_span
-from tracetwin_connectors.http import Api, HttpError
-from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
-from tracetwin_connectors.polling.pages import Row, decode
+from tracetwin_connectors.http import HttpError, VendorApi
+from tracetwin_connectors.polling.feed import Feed, FeedPage, RowMark, WindowQuery
+from tracetwin_connectors.polling.pages import decode
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.span import Span
+from tracetwin_connectors.values import JsonObject
 
 _FIELDS = "core,basic,time,io,metadata,model,usage,prompt,trace_context"
 _LONG_METADATA = ",".join(["attributes", "tools", *(f"attributes.{k}" for k in sorted(FACTS.keys))])
 """Other values are cut at 200 characters. These may hold messages, prompts or tool calls."""
 
 
-class Observation(Mark, kw_only=True):
+class ObservationMark(RowMark, kw_only=True):
     trace_id: str | None = field(default=None, name="traceId")
     started_at: datetime = field(name="startTime")
     ended_at: datetime | None = field(default=None, name="endTime")
@@ -29,16 +30,16 @@ class Observation(Mark, kw_only=True):
     type: str | None = None
 
 
-class _Meta(Struct):
+class _NextCursor(Struct):
     cursor: str | None = None
 
 
-class _Answer(Struct):
-    data: list[Row]
-    meta: _Meta
+class _ObservationPage(Struct):
+    data: list[JsonObject]
+    meta: _NextCursor
 
 
-def with_link(span: Span, url: str, row: Row) -> Span:
+def with_link(span: Span, url: str, row: JsonObject) -> Span:
     if project := row.get("projectId"):
         session = row.get("sessionId")
         page = f"sessions/{_escaped(session)}" if session else f"traces/{_escaped(span.trace_id)}"
@@ -49,16 +50,16 @@ def with_link(span: Span, url: str, row: Row) -> Span:
 class ObservationsFeed(Feed):
     NAME = "v2"
     PAGE_SIZE = 1000
-    MARK = Observation
+    MARK = ObservationMark
     _filters_by_id = True
     """Only the filter by trace is documented, which brings a row's neighbours too."""
 
-    def __init__(self, api: Api, rules: ReadingRules) -> None:
+    def __init__(self, api: VendorApi, rules: ReadingRules) -> None:
         self.api, self._session_attribute = api, rules.session_attribute
         if rules.session_attribute:
             self.sessions_a_request = 1  # A filter on metadata takes one value.
 
-    def page(self, query: Query, size: int, token: str | None) -> Page:
+    def page(self, query: WindowQuery, size: int, token: str | None) -> FeedPage:
         try:
             return self._page(query, size, token)
         except HttpError as error:
@@ -67,7 +68,7 @@ class ObservationsFeed(Feed):
         self._filters_by_id = False
         return self._page(query, size, token)
 
-    def _page(self, query: Query, size: int, token: str | None) -> Page:
+    def _page(self, query: WindowQuery, size: int, token: str | None) -> FeedPage:
         conditions = []
         if query.ended_after:
             conditions.append(
@@ -92,10 +93,10 @@ class ObservationsFeed(Feed):
             limit=size,
             cursor=token,
         )
-        answer = decode(body, _Answer, self.api.vendor)
-        return Page(answer.data, answer.meta.cursor)
+        answer = decode(body, _ObservationPage, self.api.vendor)
+        return FeedPage(answer.data, answer.meta.cursor)
 
-    def to_span(self, row: Row) -> Span:
+    def to_span(self, row: JsonObject) -> Span:
         return with_link(to_span(row), self.api.url, row)
 
 

@@ -4,9 +4,8 @@ from datetime import timedelta
 
 from msgspec import Struct
 
-from tracetwin_connectors.http import Api
+from tracetwin_connectors.http import VendorApi
 from tracetwin_connectors.langfuse.feed import ObservationsFeed
-from tracetwin_connectors.langfuse.settings import LangfuseSettings
 from tracetwin_connectors.langfuse.version3 import CountingScan, Version3Feed
 from tracetwin_connectors.polling.feed import Feed
 from tracetwin_connectors.polling.listing_scan import ListingScan
@@ -32,13 +31,13 @@ class _Projects(Struct):
     data: list[_Project]
 
 
-def project_name(api: Api) -> str:
+def project_name(api: VendorApi) -> str:
     """Of the one project that the keys select."""
     projects = decode(api.get("/api/public/projects"), _Projects, api.vendor).data
     return projects[0].name if projects else "langfuse"
 
 
-class LangfuseReader(WindowReader[LangfuseSettings]):
+class LangfuseReader(WindowReader):
     def _pace(self, scan: Scan[Feed], cursor: ScanCursor) -> float | None:
         """No answer names the plan until it refuses, but live traffic can rule the free one out."""
         if "requests_per_minute" not in self.settings.model_fields_set:

@@ -10,7 +10,7 @@ from tracetwin_connectors.source import Reader, RequestBudget
 from tracetwin_connectors.writer import Writer
 
 if TYPE_CHECKING:
-    from tracetwin_connectors.http import Api
+    from tracetwin_connectors.http import VendorApi
 
 
 class LangfuseSettings(VendorSettings):
@@ -40,7 +40,7 @@ class LangfuseSettings(VendorSettings):
         pair = f"{self.public_key.get_secret_value()}:{self.secret_key.get_secret_value()}"
         return {"Authorization": f"Basic {b64encode(pair.encode()).decode()}"}
 
-    def projects(self, api: "Api") -> list[dict[str, str]]:
+    def projects(self, api: "VendorApi") -> list[dict[str, str]]:
         from tracetwin_connectors.langfuse.reader import project_name
 
         return [{"name": project_name(api)}]

@@ -8,14 +8,15 @@ from urllib.parse import quote
 from msgspec import Struct, field
 
 from tracetwin_connectors.formats.langfuse import to_span, trace_span
-from tracetwin_connectors.http import Api, HttpError
-from tracetwin_connectors.langfuse.feed import Observation, with_link
-from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
+from tracetwin_connectors.http import HttpError, VendorApi
+from tracetwin_connectors.langfuse.feed import ObservationMark, with_link
+from tracetwin_connectors.polling.feed import Feed, FeedPage, RowMark, WindowQuery
 from tracetwin_connectors.polling.ledger import slice_of, slice_start
-from tracetwin_connectors.polling.pages import Row, decode
+from tracetwin_connectors.polling.pages import decode
 from tracetwin_connectors.polling.scan import LONGEST_SPAN_UNFILTERED, Scan, ScanCursor
 from tracetwin_connectors.source import Batch
 from tracetwin_connectors.span import Span
+from tracetwin_connectors.values import JsonObject
 
 _TRACES, _OBSERVATIONS = "traces", "observations"
 _TRACE_UPDATES = timedelta(minutes=2)
@@ -23,14 +24,14 @@ _TRACE_UPDATES = timedelta(minutes=2)
 _MAX_PENDING = 500
 
 
-class _Meta(Struct):
+class _Totals(Struct):
     items: int = field(name="totalItems")
     pages: int = field(name="totalPages")
 
 
-class _Answer(Struct):
-    data: list[Row]
-    meta: _Meta
+class _NumberedPage(Struct):
+    data: list[JsonObject]
+    meta: _Totals
 
 
 class Version3Feed(Feed):
@@ -38,21 +39,21 @@ class Version3Feed(Feed):
 
     NAME = "v3"
     PAGE_SIZE = 100
-    MARK = Observation
+    MARK = ObservationMark
     PAGES_BY_KEY = False
     sessions_a_request = 1
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: VendorApi) -> None:
         self.api = api
 
-    def page(self, query: Query, size: int, token: str | None) -> Page:
+    def page(self, query: WindowQuery, size: int, token: str | None) -> FeedPage:
         kind, _, number = (token or f"{_TRACES} 1").partition(" ")
         answer = self._get(kind, query, limit=size, page=number)
         if int(number) < answer.meta.pages:
-            return Page(answer.data, f"{kind} {int(number) + 1}")
-        return Page(answer.data, f"{_OBSERVATIONS} 1" if kind == _TRACES else None)
+            return FeedPage(answer.data, f"{kind} {int(number) + 1}")
+        return FeedPage(answer.data, f"{_OBSERVATIONS} 1" if kind == _TRACES else None)
 
-    def pages(self, query: Query, size: int | None = None) -> Iterator[list[Row]]:
+    def pages(self, query: WindowQuery, size: int | None = None) -> Iterator[list[JsonObject]]:
         if not query.sessions:
             yield from super().pages(query, size)
         for session in query.sessions:
@@ -61,46 +62,46 @@ class Version3Feed(Feed):
                 for trace in traces:
                     yield from self.pages_of(_OBSERVATIONS, query, traceId=trace["id"])
 
-    def pages_of(self, kind: str, query: Query, **filters: str) -> Iterator[list[Row]]:
+    def pages_of(self, kind: str, query: WindowQuery, **filters: str) -> Iterator[list[JsonObject]]:
         number = pages = 1
         while number <= pages:
             answer = self._get(kind, query, limit=self.PAGE_SIZE, page=number, **filters)
             yield answer.data
             number, pages = number + 1, answer.meta.pages
 
-    def count(self, query: Query) -> int:
+    def count(self, query: WindowQuery) -> int:
         return sum(self._get(kind, query, limit=1).meta.items for kind in (_TRACES, _OBSERVATIONS))
 
-    def observation(self, id: str) -> list[Row]:
+    def observation(self, id: str) -> list[JsonObject]:
         try:
             body = self.api.get(f"/api/public/observations/{quote(id, safe='')}")
         except HttpError as error:
             if error.status == 404:
                 return []
             raise
-        return [decode(body, Row, self.api.vendor)]
+        return [decode(body, JsonObject, self.api.vendor)]
 
-    def marks(self, rows: Iterable[Row]) -> dict[str, Mark]:
+    def marks(self, rows: Iterable[JsonObject]) -> dict[str, RowMark]:
         return super().marks(_timed(row) if _is_trace(row) else row for row in rows)
 
-    def to_span(self, row: Row) -> Span:
+    def to_span(self, row: JsonObject) -> Span:
         if not _is_trace(row):
             return to_span(row)
         return with_link(trace_span(row), self.api.url, row)
 
-    def _get(self, kind: str, query: Query, **params: Any) -> _Answer:
+    def _get(self, kind: str, query: WindowQuery, **params: Any) -> _NumberedPage:
         bound = "StartTime"
         if kind == _TRACES:
             bound, params["fields"] = "Timestamp", "core,io"
         params |= {f"from{bound}": query.start.isoformat(), f"to{bound}": query.end.isoformat()}
-        return decode(self.api.get(f"/api/public/{kind}", **params), _Answer, self.api.vendor)
+        return decode(self.api.get(f"/api/public/{kind}", **params), _NumberedPage, self.api.vendor)
 
 
-def _is_trace(row: Row) -> bool:
+def _is_trace(row: JsonObject) -> bool:
     return "timestamp" in row
 
 
-def _timed(trace: Row) -> Row:
+def _timed(trace: JsonObject) -> JsonObject:
     return {"id": trace.get("id"), "startTime": trace["timestamp"], "endTime": trace["timestamp"]}
 
 
@@ -116,14 +117,14 @@ class CountingScan(Scan[Version3Feed]):
         yield from self._compare(cursor, slices, total)
         yield from self._read_pending(cursor, now)
         young = max(cursor.begin, cursor.listed_at - self.trail - _TRACE_UPDATES)
-        for rows in self.feed.pages_of(_TRACES, Query(min(young, cursor.head), cursor.head)):
+        for rows in self.feed.pages_of(_TRACES, WindowQuery(min(young, cursor.head), cursor.head)):
             yield self.batch(cursor, rows)
         cursor.listed_at, cursor.ledger.closed = now, max(cursor.ledger.closed, now - self.OPEN_FOR)
         cursor.ledger.kept_from = cursor.ledger.closed
         first = slice_of(cursor.ledger.closed)
         cursor.ledger.sums = {n: count for n, count in cursor.ledger.sums.items() if n >= first}
 
-    def note_read(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
+    def note_read(self, cursor: ScanCursor, marks: Iterable[RowMark]) -> None:
         counts, first = cursor.ledger.sums, slice_of(cursor.ledger.closed)
         for mark in marks:
             if (number := slice_of(mark.started_at)) >= first:
@@ -147,7 +148,7 @@ class CountingScan(Scan[Version3Feed]):
             return
         query = self._query(cursor, slices)
         # A trace's timestamp may be in a slice beside its root's.
-        around = Query(
+        around = WindowQuery(
             query.start - _TRACE_UPDATES / 4, min(query.end + _TRACE_UPDATES / 4, cursor.head)
         )
         for rows in self.feed.pages_of(_TRACES, around):
@@ -171,13 +172,13 @@ class CountingScan(Scan[Version3Feed]):
                 del cursor.pending[id]
             yield self.batch(cursor, rows)
 
-    def _query(self, cursor: ScanCursor, slices: range) -> Query:
+    def _query(self, cursor: ScanCursor, slices: range) -> WindowQuery:
         end = min(slice_start(slices.stop), cursor.head)
-        return Query(min(max(slice_start(slices.start), cursor.begin), end), end)
+        return WindowQuery(min(max(slice_start(slices.start), cursor.begin), end), end)
 
 
-def _watch(cursor: ScanCursor, mark: Mark) -> None:
-    if mark.ended_at or (isinstance(mark, Observation) and mark.type == "EVENT"):
+def _watch(cursor: ScanCursor, mark: RowMark) -> None:
+    if mark.ended_at or (isinstance(mark, ObservationMark) and mark.type == "EVENT"):
         cursor.pending.pop(mark.id, None)
         return
     cursor.pending.setdefault(mark.id, (mark.started_at, mark.started_at))

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tracetwin_connectors.http import Api
+from tracetwin_connectors.http import VendorApi
 from tracetwin_connectors.polling.pages import decode
 from tracetwin_connectors.source import SourceError
 from tracetwin_evaluators.options import suggest
@@ -13,15 +13,15 @@ from tracetwin_evaluators.options import suggest
 _PAGE = 100
 
 
-class Project(Struct):
+class LangSmithProject(Struct):
     id: str
     name: str
     tenant_id: str | None = None
 
 
-def list_projects(api: Api) -> list[Project]:
+def list_projects(api: VendorApi) -> list[LangSmithProject]:
     """The tracing projects. Experiments, which refer to a dataset, are projects too."""
-    projects: list[Project] = []
+    projects: list[LangSmithProject] = []
     for offset in count(step=_PAGE):
         projects += (page := _query(api, reference_free=True, offset=offset))
         if len(page) < _PAGE:
@@ -29,7 +29,7 @@ def list_projects(api: Api) -> list[Project]:
     return projects
 
 
-def find_project(api: Api, name: str) -> Project:
+def find_project(api: VendorApi, name: str) -> LangSmithProject:
     for project in _query(api, name=name):
         if project.name == name:
             return project
@@ -37,5 +37,7 @@ def find_project(api: Api, name: str) -> Project:
     raise SourceError(f'LangSmith at {api.url} has no project "{name}"; {hint}')
 
 
-def _query(api: Api, **params: Any) -> list[Project]:
-    return decode(api.get("/api/v1/sessions", limit=_PAGE, **params), list[Project], api.vendor)
+def _query(api: VendorApi, **params: Any) -> list[LangSmithProject]:
+    return decode(
+        api.get("/api/v1/sessions", limit=_PAGE, **params), list[LangSmithProject], api.vendor
+    )

@@ -11,7 +11,7 @@ from tracetwin_connectors.source import Reader, RequestBudget
 from tracetwin_connectors.writer import Writer
 
 if TYPE_CHECKING:
-    from tracetwin_connectors.http import Api
+    from tracetwin_connectors.http import VendorApi
 
 
 class LangSmithSettings(VendorSettings):
@@ -49,7 +49,7 @@ class LangSmithSettings(VendorSettings):
         keys = {"X-Api-Key": self.api_key, "X-Tenant-Id": self.workspace_id}
         return {name: key.get_secret_value() for name, key in keys.items() if key}
 
-    def projects(self, api: "Api") -> list[dict[str, str]]:
+    def projects(self, api: "VendorApi") -> list[dict[str, str]]:
         from tracetwin_connectors.langsmith.projects import list_projects
 
         return [{"name": project.name, "project": project.name} for project in list_projects(api)]
@@ -57,9 +57,9 @@ class LangSmithSettings(VendorSettings):
     def open(self, budget: RequestBudget | None = None) -> Reader:
         from tracetwin_connectors.langsmith.reader import LangSmithReader
 
-        return LangSmithReader(self, self.connect(budget))
+        return LangSmithReader(self, self.connect(budget), self.project)
 
     def open_writer(self, budget: RequestBudget | None = None) -> Writer:
         from tracetwin_connectors.langsmith.writer import LangSmithWriter
 
-        return LangSmithWriter(self, self.connect(budget))
+        return LangSmithWriter(self.connect(budget), self.project)

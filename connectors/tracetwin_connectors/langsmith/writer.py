@@ -5,9 +5,8 @@ from contextlib import closing
 from functools import cached_property
 from typing import Any
 
-from tracetwin_connectors.http import Api, HttpError
+from tracetwin_connectors.http import HttpError, VendorApi
 from tracetwin_connectors.langsmith.projects import find_project
-from tracetwin_connectors.langsmith.settings import LangSmithSettings
 from tracetwin_connectors.source import SourceError
 from tracetwin_connectors.writer import Example, Scores, Writer, stable_id
 
@@ -15,9 +14,9 @@ _FEEDBACK_A_MINUTE = 2000  # It has a limit of its own, of 5,000.
 
 
 class LangSmithWriter(Writer):
-    def __init__(self, settings: LangSmithSettings, api: Api) -> None:
+    def __init__(self, api: VendorApi, project: str) -> None:
         super().__init__(api)
-        self.settings = settings
+        self._project = project
         api.account, api.per_minute = f"{api.account} feedback", _FEEDBACK_A_MINUTE
 
     def write_scores(self, conversations: Sequence[Scores]) -> None:
@@ -31,11 +30,10 @@ class LangSmithWriter(Writer):
         from langsmith.utils import LangSmithError, LangSmithNotFoundError
         from urllib3.util import Retry
 
-        workspace = self.settings.workspace_id
         client = Client(
             f"{self.api.url}/api/v1",
-            api_key=self.settings.api_key.get_secret_value(),
-            workspace_id=workspace.get_secret_value() if workspace else None,
+            api_key=self.api.client.headers["X-Api-Key"],
+            workspace_id=self.api.client.headers.get("X-Tenant-Id"),
             auto_batch_tracing=False,
             retry_config=Retry(0),
             timeout_ms=20_000,
@@ -63,7 +61,7 @@ class LangSmithWriter(Writer):
 
     @cached_property
     def _project_id(self) -> str:
-        return find_project(self.api, self.settings.project).id
+        return find_project(self.api, self._project).id
 
     def _write_feedback(self, scores: Scores, check: str, score: int | None) -> None:
         feedback_id = stable_id(self._project_id, scores.session_id or scores.trace_id, check)

@@ -7,22 +7,22 @@ from datetime import datetime, timedelta
 
 from tracetwin_connectors.http import HttpError, TooHeavyError
 from tracetwin_connectors.phoenix import lean
-from tracetwin_connectors.phoenix.lean import OUTLINE_COLUMNS, Outline
-from tracetwin_connectors.phoenix.project import TICK, Listing, Project
-from tracetwin_connectors.polling.pages import Row
+from tracetwin_connectors.phoenix.lean import OUTLINE_COLUMNS, SpanOutline
+from tracetwin_connectors.phoenix.project import TICK, Listing, PhoenixProject
 from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.values import JsonObject
 
 _OUTLINE_ROWS = 40_000
 _PIECES_AHEAD = 3
 """Phoenix works on the next pieces while this one is being stored."""
 
-Piece = tuple[list[Row], datetime]
+HistoryPiece = tuple[list[JsonObject], datetime]
 """Rows, and the start time before which all have now been given."""
 
 
 def read_history(
-    project: Project, start: datetime, end: datetime, rules: ReadingRules
-) -> Iterator[Piece]:
+    project: PhoenixProject, start: datetime, end: datetime, rules: ReadingRules
+) -> Iterator[HistoryPiece]:
     try:
         for rows, reached in _selected(project, start, end, rules):
             start = reached
@@ -35,10 +35,10 @@ def read_history(
 
 
 def _selected(
-    project: Project, start: datetime, end: datetime, rules: ReadingRules
-) -> Iterator[Piece]:
+    project: PhoenixProject, start: datetime, end: datetime, rules: ReadingRules
+) -> Iterator[HistoryPiece]:
     pool = ThreadPoolExecutor(_PIECES_AHEAD, "phoenix")
-    ahead: deque[tuple[Future[list[Row]], datetime]] = deque()
+    ahead: deque[tuple[Future[list[JsonObject]], datetime]] = deque()
     try:
         for outline, outline_end in _outlines(project, start, end):
             at = 0
@@ -56,14 +56,14 @@ def _selected(
 
 
 def _outlines(
-    project: Project, start: datetime, end: datetime
-) -> Iterator[tuple[list[Outline], datetime]]:
+    project: PhoenixProject, start: datetime, end: datetime
+) -> Iterator[tuple[list[SpanOutline], datetime]]:
     """The spans' ids in order of their start, a bounded stretch at a time."""
     # The first is short, as nothing else can be done meanwhile.
     stop = start + (end - start) / 32 + TICK
     while start < end:
         bounds = {"start_time": start, "end_time": stop, "limit": _OUTLINE_ROWS}
-        outline = project.select(OUTLINE_COLUMNS, Listing[Outline], "", **bounds)[0].data
+        outline = project.select(OUTLINE_COLUMNS, Listing[SpanOutline], "", **bounds)[0].data
         outline.sort(key=lambda span: span.started_at)
         if len(outline) == _OUTLINE_ROWS:
             stop = outline[_OUTLINE_ROWS // 2].started_at
@@ -75,7 +75,9 @@ def _outlines(
         start, stop = stop, stop + min((stop - start) * growth + timedelta(seconds=1), end - stop)
 
 
-def _fetch(project: Project, piece: list[Outline], rules: ReadingRules) -> list[Row]:
+def _fetch(
+    project: PhoenixProject, piece: list[SpanOutline], rules: ReadingRules
+) -> list[JsonObject]:
     try:
         return lean.fetch(project, piece, rules)
     except TooHeavyError as error:
@@ -87,7 +89,7 @@ def _fetch(project: Project, piece: list[Outline], rules: ReadingRules) -> list[
         return _fetch(project, piece[:half], rules) + _fetch(project, piece[half:], rules)
 
 
-def _whole(project: Project, start: datetime, end: datetime) -> Iterator[Piece]:
+def _whole(project: PhoenixProject, start: datetime, end: datetime) -> Iterator[HistoryPiece]:
     """A window at a time, because only the order of insertion can step over a huge span."""
     length = timedelta(minutes=10)
     while start < end:

@@ -14,10 +14,9 @@ import msgspec
 from msgspec import Struct, field
 
 from tracetwin_connectors.assembly import assemble
-from tracetwin_connectors.phoenix.project import TICK, Listing, Project
-from tracetwin_connectors.polling.pages import Row
+from tracetwin_connectors.phoenix.project import TICK, Listing, PhoenixProject
 from tracetwin_connectors.rules import ReadingRules
-from tracetwin_connectors.values import pick
+from tracetwin_connectors.values import JsonObject, pick
 from tracetwin_evaluators.conversation import Conversation
 
 _HISTORY = "llm.input_messages"
@@ -32,7 +31,7 @@ _OPTIONAL = (
 _decode_shallowly = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
 
 
-class Outline(Struct):
+class SpanOutline(Struct):
     span_id: str = field(name="0_context.span_id")
     started_at: datetime = field(name="1_start_time")
     kind: str | None = field(name="2_span_kind")
@@ -42,7 +41,9 @@ class Outline(Struct):
 OUTLINE_COLUMNS = {name: name for name in ("start_time", "span_kind", "name")}
 
 
-def fetch(project: Project, piece: Sequence[Outline], rules: ReadingRules) -> list[Row]:
+def fetch(
+    project: PhoenixProject, piece: Sequence[SpanOutline], rules: ReadingRules
+) -> list[JsonObject]:
     """A stretch of time costs Phoenix less than a list of ids, so ids are for what it leaves."""
     bounds = {
         "start_time": piece[0].started_at.isoformat(),
@@ -79,7 +80,7 @@ def fetch(project: Project, piece: Sequence[Outline], rules: ReadingRules) -> li
     return [found[span.span_id] for span in piece if span.span_id in found] + rest
 
 
-def _needs_no_history(project: Project, row: Row) -> bool:
+def _needs_no_history(project: PhoenixProject, row: JsonObject) -> bool:
     attributes = {k: v for k, v in row["attributes"].items() if not k.startswith(_HISTORY)}
     lean = row | {"attributes": attributes, "events": []}
     expected, found = (assemble(project.to_spans([version])[0]) for version in (row, lean))
@@ -93,7 +94,7 @@ def _has_a_past(conversation: Conversation) -> bool:
     return any(step.started_at is None for step in conversation.steps)
 
 
-def _roots(samples: Iterable[Row], rules: ReadingRules) -> list[str]:
+def _roots(samples: Iterable[JsonObject], rules: ReadingRules) -> list[str]:
     """The attributes to select. They are stored nested, so each brings all that is under it."""
     named = (
         rules.session_attribute,
@@ -106,12 +107,14 @@ def _roots(samples: Iterable[Row], rules: ReadingRules) -> list[str]:
     return sorted({*roots, *_OPTIONAL} - {_HISTORY, "llm"})
 
 
-def _select(project: Project, roots: list[str], bounds: dict[str, Any]) -> tuple[list[Row], int]:
+def _select(
+    project: PhoenixProject, roots: list[str], bounds: dict[str, Any]
+) -> tuple[list[JsonObject], int]:
     columns = {name: name for name in _FIELDS}
     for number, root in enumerate(roots):
         path = "".join(f"[{json.dumps(part)}]" for part in root.split("."))
         columns[f"a{number}"] = f"attributes{path}"
-    table, length = project.select(columns, Listing[Row], "span_kind == 'LLM'", **bounds)
+    table, length = project.select(columns, Listing[JsonObject], "span_kind == 'LLM'", **bounds)
     rows = []
     for record in table.data:
         span_id, trace_id, *values = record.values()

@@ -11,13 +11,14 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from tracetwin_connectors.formats.phoenix import to_span
-from tracetwin_connectors.http import Api, HttpError, TooHeavyError
-from tracetwin_connectors.polling.pages import Row, chunks, decode, to_spans
+from tracetwin_connectors.http import HttpError, TooHeavyError, VendorApi
+from tracetwin_connectors.polling.pages import chunks, decode, to_spans
 from tracetwin_connectors.source import SourceError
 from tracetwin_connectors.span import Reject, Span
+from tracetwin_connectors.values import JsonObject
 from tracetwin_evaluators.options import suggest
 
-Shape = TypeVar("Shape")
+Listed = TypeVar("Listed")
 
 PAGE_BYTES = 6 << 20
 MAX_PAGE = 1000
@@ -26,8 +27,8 @@ _SPAN_IDS_A_REQUEST = 250  # As Phoenix's own pages send, for the sake of proxie
 _FIRST_ID = re.compile(rb'"id": ?"([^"]+)"')
 
 
-class Listing(Struct, Generic[Shape]):
-    data: list[Shape]
+class Listing(Struct, Generic[Listed]):
+    data: list[Listed]
     next_cursor: str | None = None
 
 
@@ -48,7 +49,9 @@ def row_cursor(number: int) -> str:
     return b64encode(f"Span:{number}".encode()).decode()
 
 
-def list_all(api: Api, path: str, shape: type[Listing[Shape]], **params: Any) -> Iterator[Shape]:
+def list_all(
+    api: VendorApi, path: str, shape: type[Listing[Listed]], **params: Any
+) -> Iterator[Listed]:
     cursor = None
     while True:
         page = decode(api.get(path, cursor=cursor, **params), shape, api.vendor)
@@ -57,13 +60,13 @@ def list_all(api: Api, path: str, shape: type[Listing[Shape]], **params: Any) ->
             return
 
 
-def list_projects(api: Api) -> dict[str, str]:
+def list_projects(api: VendorApi) -> dict[str, str]:
     """Their ids by name."""
     return {p.name: p.id for p in list_all(api, "/v1/projects", Listing[_Named])}
 
 
-class Project:
-    def __init__(self, api: Api, name: str) -> None:
+class PhoenixProject:
+    def __init__(self, api: VendorApi, name: str) -> None:
         self.api, self.name = api, name
         self.page_size = 100
         """Follows the size of the spans, so that a page has about `PAGE_BYTES`."""
@@ -89,7 +92,7 @@ class Project:
     def path(self, tail: str) -> str:
         return f"{self._path or self.find()}/{tail}"
 
-    def spans(self, **params: Any) -> tuple[Listing[Row], int]:
+    def spans(self, **params: Any) -> tuple[Listing[JsonObject], int]:
         """A page, and its size in bytes."""
         try:
             body = self.api.get(self.path("spans"), **params)
@@ -97,15 +100,15 @@ class Project:
             if error.status == 404:
                 self._path = None  # Deleted, and perhaps made again.
             raise
-        return decode(body, Listing[Row], self.api.vendor), len(body)
+        return decode(body, Listing[JsonObject], self.api.vendor), len(body)
 
-    def first(self, **params: Any) -> Row | None:
+    def first(self, **params: Any) -> JsonObject | None:
         try:
             return next(iter(self.spans(limit=1, **params)[0].data), None)
         except TooHeavyError as error:
             return _oversized_row(error)
 
-    def page(self, **params: Any) -> Listing[Row]:
+    def page(self, **params: Any) -> Listing[JsonObject]:
         """The next page in the order of insertion. An oversized span has only its `id`."""
         while True:
             size = self.page_size
@@ -120,7 +123,7 @@ class Project:
                 self.fit_page_size(len(page.data), length)
                 return page
 
-    def pages(self, **params: Any) -> Iterator[Listing[Row]]:
+    def pages(self, **params: Any) -> Iterator[Listing[JsonObject]]:
         while True:
             yield (page := self.page(**params))
             if not page.next_cursor:
@@ -131,7 +134,7 @@ class Project:
         if rows:
             self.page_size = max(1, min(rows * PAGE_BYTES // length, self.page_size * 4, MAX_PAGE))
 
-    def by_span_id(self, ids: Sequence[str]) -> tuple[list[Row], int]:
+    def by_span_id(self, ids: Sequence[str]) -> tuple[list[JsonObject], int]:
         rows, length = [], 0
         for some in chunks(ids, _SPAN_IDS_A_REQUEST):
             page, size = self.spans(span_id=some, limit=len(some))
@@ -140,8 +143,8 @@ class Project:
         return rows, length
 
     def select(
-        self, columns: Mapping[str, str], shape: type[Shape], condition: str = "", **body: Any
-    ) -> tuple[Shape, int]:
+        self, columns: Mapping[str, str], shape: type[Listed], condition: str = "", **body: Any
+    ) -> tuple[Listed, int]:
         """Some columns of spans, in no order. Phoenix prefixes each name with its position."""
         query: dict[str, Any] = {"select": {name: {"key": key} for name, key in columns.items()}}
         if condition:
@@ -157,10 +160,10 @@ class Project:
         table = answer[answer.find(b"{") : answer.rfind(b"}") + 1]
         return decode(table, shape, self.api.vendor), len(table)
 
-    def to_spans(self, rows: Sequence[Row]) -> tuple[list[Span], list[Reject]]:
+    def to_spans(self, rows: Sequence[JsonObject]) -> tuple[list[Span], list[Reject]]:
         return to_spans(rows, self._to_span)
 
-    def _to_span(self, row: Row) -> Span:
+    def _to_span(self, row: JsonObject) -> Span:
         if "refusal" in row:
             raise ValueError(row["refusal"])
         span = to_span(row)
@@ -169,7 +172,7 @@ class Project:
         return span
 
 
-def _oversized_row(error: TooHeavyError) -> Row:
+def _oversized_row(error: TooHeavyError) -> JsonObject:
     if not (match := _FIRST_ID.search(error.opening)):
         raise error
     return {"id": match[1].decode(), "refusal": str(error)}

@@ -9,23 +9,24 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tracetwin_connectors.http import Api
+from tracetwin_connectors.http import VendorApi
 from tracetwin_connectors.phoenix.history import read_history
 from tracetwin_connectors.phoenix.project import (
     TICK,
     Listing,
-    Project,
+    PhoenixProject,
     list_all,
     row_cursor,
     row_number,
 )
-from tracetwin_connectors.phoenix.settings import PhoenixSettings
 from tracetwin_connectors.polling.lag import LATEST
-from tracetwin_connectors.polling.pages import Row, chunks
+from tracetwin_connectors.polling.pages import chunks
 from tracetwin_connectors.polling.reader import Cursor, VendorReader
+from tracetwin_connectors.polling.settings import VendorSettings
 from tracetwin_connectors.settings import EPOCH
 from tracetwin_connectors.source import Batch
 from tracetwin_connectors.span import Span
+from tracetwin_connectors.values import JsonObject
 
 COMMIT_DELAY = timedelta(seconds=30)
 """Servers that share a database commit out of order. A skipped row is expected within this."""
@@ -42,14 +43,14 @@ class Gap(Struct, array_like=True):
     seen_at: datetime
 
 
-class History(Struct):
+class HistoryRange(Struct):
     start: datetime
     reached: datetime
     end: datetime
 
 
 class PhoenixCursor(Cursor, kw_only=True):
-    history: History | None = None
+    history: HistoryRange | None = None
     mark: int = 0
     """The last row that was read."""
     anchors: list[tuple[int, str]] = msgspec.field(default_factory=list)
@@ -66,10 +67,10 @@ class _Trace(Struct):
     trace_id: str
 
 
-class PhoenixReader(VendorReader[PhoenixSettings]):
-    def __init__(self, settings: PhoenixSettings, api: Api) -> None:
+class PhoenixReader(VendorReader):
+    def __init__(self, settings: VendorSettings, api: VendorApi, project: str) -> None:
         super().__init__(settings, api)
-        self.project = Project(api, settings.project)
+        self.project = PhoenixProject(api, project)
 
     def read(self, cursor: Any, now: datetime) -> Generator[Batch, None, None]:
         if cursor is None:
@@ -105,9 +106,9 @@ class PhoenixReader(VendorReader[PhoenixSettings]):
             cursor.gaps = [Gap(max(1, cursor.mark - _ROWS_IN_DOUBT_AT_START), cursor.mark, now)]
             cursor.history = self._history(cursor.begin)
 
-    def _history(self, start: datetime) -> History | None:
+    def _history(self, start: datetime) -> HistoryRange | None:
         oldest, newest = self._edge("asc", start), self._edge("desc", start)
-        return History(oldest, oldest, newest + TICK) if oldest and newest else None
+        return HistoryRange(oldest, oldest, newest + TICK) if oldest and newest else None
 
     def _edge(self, order: str, start: datetime = EPOCH) -> datetime | None:
         row = self.project.first(sort="start_time", order=order, start_time=start.isoformat())
@@ -175,7 +176,7 @@ class PhoenixReader(VendorReader[PhoenixSettings]):
                 batch.watermark = min(median_low(ends), now - cursor.delay)
             yield batch
 
-    def _batch(self, cursor: PhoenixCursor, rows: list[Row]) -> Batch:
+    def _batch(self, cursor: PhoenixCursor, rows: list[JsonObject]) -> Batch:
         spans, rejects = self.project.to_spans(rows)
         return Batch(cursor=cursor.dump(), spans=spans, rejects=rejects)
 
@@ -197,7 +198,7 @@ class PhoenixReader(VendorReader[PhoenixSettings]):
                 yield trace.trace_id
 
 
-def _advance(cursor: PhoenixCursor, row: Row) -> None:
+def _advance(cursor: PhoenixCursor, row: JsonObject) -> None:
     cursor.mark = row_number(row["id"])
     if "refusal" not in row:
         cursor.anchors.append((cursor.mark, row["context"]["span_id"]))

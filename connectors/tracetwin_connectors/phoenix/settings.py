@@ -10,7 +10,7 @@ from tracetwin_connectors.source import Reader, RequestBudget
 from tracetwin_connectors.writer import Writer
 
 if TYPE_CHECKING:
-    from tracetwin_connectors.http import Api
+    from tracetwin_connectors.http import VendorApi
 
 
 class PhoenixSettings(VendorSettings):
@@ -51,7 +51,7 @@ class PhoenixSettings(VendorSettings):
             headers["Authorization"] = f"Bearer {self.api_key.get_secret_value()}"
         return headers
 
-    def projects(self, api: "Api") -> list[dict[str, str]]:
+    def projects(self, api: "VendorApi") -> list[dict[str, str]]:
         from tracetwin_connectors.phoenix.project import list_projects
 
         return [{"name": name, "url": self.url, "project": name} for name in list_projects(api)]
@@ -59,7 +59,7 @@ class PhoenixSettings(VendorSettings):
     def open(self, budget: RequestBudget | None = None) -> Reader:
         from tracetwin_connectors.phoenix.reader import PhoenixReader
 
-        return PhoenixReader(self, self.connect(budget))
+        return PhoenixReader(self, self.connect(budget), self.project)
 
     def open_writer(self, budget: RequestBudget | None = None) -> Writer:
         from tracetwin_connectors.phoenix.writer import PhoenixWriter

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import httpx
 
-from tracetwin_connectors.http import Api, HttpError
+from tracetwin_connectors.http import HttpError, VendorApi
 from tracetwin_connectors.writer import Example, Scores, Writer
 
 _RESULTS = {
@@ -15,7 +15,7 @@ _RESULTS = {
 
 
 class PhoenixWriter(Writer):
-    def __init__(self, api: Api, project: str) -> None:
+    def __init__(self, api: VendorApi, project: str) -> None:
         super().__init__(api)
         # Projects that use the same session id share that session's annotations.
         self.identifier = f"tracetwin:{project}"

@@ -9,30 +9,30 @@ from typing import ClassVar
 import msgspec
 from msgspec import Struct
 
-from tracetwin_connectors.polling.pages import Row
 from tracetwin_connectors.span import Span
+from tracetwin_connectors.values import JsonObject
 
 
-class Query(Struct, frozen=True):
+class WindowQuery(Struct, frozen=True):
     """The rows that started in [start, end)."""
 
     start: datetime
     end: datetime
     light: bool = False
-    """Only what a `Mark` needs: no payload."""
+    """Only what a `RowMark` needs: no payload."""
     ended_after: datetime | None = None
-    rows: Sequence["Mark"] = ()
+    rows: Sequence["RowMark"] = ()
     """Only these are wanted, though a server may send others too."""
     sessions: Sequence[str] = ()
 
 
-class Page(Struct):
-    rows: list[Row]
+class FeedPage(Struct):
+    rows: list[JsonObject]
     next: str | None
     """The token of the next page. A short or empty page may have one."""
 
 
-class Mark(Struct, kw_only=True):
+class RowMark(Struct, kw_only=True):
     """A row's identity and times. Each vendor's subclass renames the fields."""
 
     id: str
@@ -55,19 +55,19 @@ class Mark(Struct, kw_only=True):
 class Feed(ABC):
     NAME: ClassVar[str]
     PAGE_SIZE: ClassVar[int]
-    MARK: ClassVar[type[Mark]]
+    MARK: ClassVar[type[RowMark]]
     PAGES_BY_KEY: ClassVar[bool] = True
     """If so, a token is good for a page of any size."""
     sessions_a_request = 50
 
     @abstractmethod
-    def page(self, query: Query, size: int, token: str | None) -> Page: ...
+    def page(self, query: WindowQuery, size: int, token: str | None) -> FeedPage: ...
 
     @abstractmethod
-    def to_span(self, row: Row) -> Span:
+    def to_span(self, row: JsonObject) -> Span:
         """With its deep link. Raises `ValueError`."""
 
-    def pages(self, query: Query, size: int | None = None) -> Iterator[list[Row]]:
+    def pages(self, query: WindowQuery, size: int | None = None) -> Iterator[list[JsonObject]]:
         token = None
         while True:
             page = self.page(query, size or self.PAGE_SIZE, token)
@@ -75,7 +75,7 @@ class Feed(ABC):
             if not (token := page.next):
                 return
 
-    def marks(self, rows: Iterable[Row]) -> dict[str, Mark]:
+    def marks(self, rows: Iterable[JsonObject]) -> dict[str, RowMark]:
         """By key. A row that has none is no span either, and is rejected as such."""
         marks = {}
         for row in rows:

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from tracetwin_connectors.polling.feed import Mark
+from tracetwin_connectors.polling.feed import RowMark
 from tracetwin_connectors.polling.lag import LATEST
 
 SLICE_SECONDS = 30
@@ -31,7 +31,7 @@ def _block_of(number: int) -> int:
     return number - number % _SLICES_A_BLOCK
 
 
-class Ledger(Struct, kw_only=True):
+class ReadLedger(Struct, kw_only=True):
     """For each slice of end time, the sum of the hashes of the rows that have been read.
 
     Those rows arrived before the ones that have not. So in order of arrival they are a prefix of
@@ -49,7 +49,7 @@ class Ledger(Struct, kw_only=True):
     """The latest start of a row that has been read."""
     sums: dict[int, int] = {}
 
-    def add(self, mark: Mark) -> None:
+    def add(self, mark: RowMark) -> None:
         self.newest = max(self.newest, mark.started_at)
         if _filed_at(mark) >= self.kept_from:
             slot = self._slot(mark)
@@ -57,18 +57,18 @@ class Ledger(Struct, kw_only=True):
 
     def unread(
         self,
-        listing: Iterable[Mark],
+        listing: Iterable[RowMark],
         start: datetime,
         end: datetime,
         head: datetime,
         last_listed: datetime | None = None,
-    ) -> list[Mark]:
+    ) -> list[RowMark]:
         """The listing holds every row that ended in [start, end), and started before `head`.
 
         Afterwards the ledger holds just the rows that are not returned. Those that surely came
         since `last_listed` get that as their arrival, unless the vendor gave a better one.
         """
-        by_slot: defaultdict[int, list[Mark]] = defaultdict(list)
+        by_slot: defaultdict[int, list[RowMark]] = defaultdict(list)
         for mark in listing:
             if start <= _filed_at(mark) < end and mark.started_at < head:
                 by_slot[self._slot(mark)].append(mark)
@@ -112,7 +112,7 @@ class Ledger(Struct, kw_only=True):
     def _number(self, moment: datetime) -> int:
         return slice_of(moment) if moment >= self.closed else _block_of(slice_of(moment))
 
-    def _slot(self, mark: Mark) -> int:
+    def _slot(self, mark: RowMark) -> int:
         slot = self._number(_filed_at(mark)) * _SLOTS
         return slot + _PENDING * (not mark.ended_at) + _FRESH * (mark.started_at >= self.fresh_from)
 
@@ -124,16 +124,16 @@ def _summed(parts: Iterable[tuple[int, int]]) -> dict[int, int]:
     return sums
 
 
-def _filed_at(mark: Mark) -> datetime:
+def _filed_at(mark: RowMark) -> datetime:
     start, end = mark.started_at, mark.ended_at
     return end if end and timedelta(0) <= end - start <= LONGEST_SPAN else start
 
 
-def _hash(mark: Mark) -> int:
+def _hash(mark: RowMark) -> int:
     return crc32(mark.key.encode(errors="replace")) + 1
 
 
-def _prefix_with_sum(marks: list[Mark], total: int) -> int | None:
+def _prefix_with_sum(marks: list[RowMark], total: int) -> int | None:
     length = 0
     while total > 0 and length < len(marks):
         total -= _hash(marks[length])

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from tracetwin_connectors.http import NOT_UNDERSTOOD, HttpError, TooHeavyError
-from tracetwin_connectors.polling.feed import Feed, Mark, Query
+from tracetwin_connectors.polling.feed import Feed, RowMark, WindowQuery
 from tracetwin_connectors.polling.ledger import LONGEST_SPAN, LONGEST_WAIT, slice_of, slice_start
 from tracetwin_connectors.polling.pages import chunks
 from tracetwin_connectors.polling.scan import LONGEST_SPAN_UNFILTERED, Scan, ScanCursor
@@ -59,7 +59,7 @@ class ListingScan(Scan[Feed]):
             ledger.close(now)
         yield from self._sweep(cursor, now)
 
-    def note_read(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
+    def note_read(self, cursor: ScanCursor, marks: Iterable[RowMark]) -> None:
         for mark in marks:
             cursor.ledger.add(mark)
         if cursor.fully_listed_at == cursor.listed_at:
@@ -68,7 +68,9 @@ class ListingScan(Scan[Feed]):
     def forget_window(self, cursor: ScanCursor) -> None:
         """A sum that counts a row twice fits no prefix, which the next audit puts right."""
 
-    def salvage(self, cursor: ScanCursor, query: Query, error: TooHeavyError) -> Iterator[Batch]:
+    def salvage(
+        self, cursor: ScanCursor, query: WindowQuery, error: TooHeavyError
+    ) -> Iterator[Batch]:
         yield from self._fetch_all(cursor, self._list(replace(query, light=True)).values())
 
     def _sweep(self, cursor: ScanCursor, now: datetime) -> Iterator[Batch]:
@@ -86,28 +88,28 @@ class ListingScan(Scan[Feed]):
             else:
                 cursor.swept_to, cursor.sweep_at = oldest, now + _LONGEST_REST
 
-    def _list_ended(self, start: datetime, before: datetime) -> dict[str, Mark]:
+    def _list_ended(self, start: datetime, before: datetime) -> dict[str, RowMark]:
         """At least the rows that ended from `start` on, and started `before`."""
-        listing = self._list(Query(start, before, light=True))
+        listing = self._list(WindowQuery(start, before, light=True))
         return listing | self._list_long_spans(start, min(start, before))
 
-    def _list_long_spans(self, ended_after: datetime, before: datetime) -> dict[str, Mark]:
+    def _list_long_spans(self, ended_after: datetime, before: datetime) -> dict[str, RowMark]:
         if is_tried := time.monotonic() >= self._unfiltered_until:
-            query = Query(before - LONGEST_SPAN, before, light=True, ended_after=ended_after)
+            query = WindowQuery(before - LONGEST_SPAN, before, light=True, ended_after=ended_after)
             try:
                 return self._list(query)
             except SourceError as error:
                 if error.status not in NOT_UNDERSTOOD:
                     raise
-        listing = self._list(Query(before - LONGEST_SPAN_UNFILTERED, before, light=True))
+        listing = self._list(WindowQuery(before - LONGEST_SPAN_UNFILTERED, before, light=True))
         if is_tried:
             self._unfiltered_until = time.monotonic() + _FILTER_RETRY_SECONDS
         return listing
 
-    def _list(self, query: Query) -> dict[str, Mark]:
+    def _list(self, query: WindowQuery) -> dict[str, RowMark]:
         if query.start >= query.end:
             return {}
-        listing: dict[str, Mark] = {}
+        listing: dict[str, RowMark] = {}
         try:
             for rows in self.feed.pages(query):
                 self.reset_patience()
@@ -123,14 +125,16 @@ class ListingScan(Scan[Feed]):
             return self._list(replace(query, end=middle)) | self._list(replace(query, start=middle))
         return listing
 
-    def _fetch_all(self, cursor: ScanCursor, marks: Iterable[Mark]) -> Iterator[Batch]:
+    def _fetch_all(self, cursor: ScanCursor, marks: Iterable[RowMark]) -> Iterator[Batch]:
         for some in chunks(list(marks), _IDS_A_REQUEST):
             yield from self._fetch(cursor, some)
 
-    def _fetch(self, cursor: ScanCursor, marks: Sequence[Mark], tries: int = 3) -> Iterator[Batch]:
+    def _fetch(
+        self, cursor: ScanCursor, marks: Sequence[RowMark], tries: int = 3
+    ) -> Iterator[Batch]:
         wanted = {mark.key: mark for mark in marks}
         starts = [mark.started_at for mark in marks]
-        query = Query(min(starts), max(starts) + _TICK, rows=marks)
+        query = WindowQuery(min(starts), max(starts) + _TICK, rows=marks)
         try:
             for rows in self.feed.pages(query):
                 self.reset_patience()
@@ -155,5 +159,5 @@ class ListingScan(Scan[Feed]):
                 yield Batch(cursor=cursor.dump(), rejects=[reject])
 
 
-def _ignores(ended_after: datetime, marks: Iterable[Mark]) -> bool:
+def _ignores(ended_after: datetime, marks: Iterable[RowMark]) -> bool:
     return any(mark.ended_at and mark.ended_at < ended_after for mark in marks)

@@ -3,16 +3,16 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from tracetwin_connectors.source import SourceError
 from tracetwin_connectors.span import Reject, Span
+from tracetwin_connectors.values import JsonObject
 
-Row = dict[str, Any]
 Shape = TypeVar("Shape")
-Item = TypeVar("Item")
+Element = TypeVar("Element")
 
 _MAX_DEPTH = 200
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{}]')
@@ -33,7 +33,7 @@ def decode(body: bytes, shape: type[Shape], vendor: str) -> Shape:
 
 
 def to_spans(
-    rows: Iterable[Row], to_span: Callable[[Row], Span]
+    rows: Iterable[JsonObject], to_span: Callable[[JsonObject], Span]
 ) -> tuple[list[Span], list[Reject]]:
     spans, rejects = [], []
     for row in rows:
@@ -44,7 +44,7 @@ def to_spans(
     return spans, rejects
 
 
-def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+def chunks(items: Sequence[Element], size: int) -> Iterator[Sequence[Element]]:
     return (items[at : at + size] for at in range(0, len(items), size))
 
 

@@ -4,17 +4,15 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
-from tracetwin_connectors.http import Api
+from tracetwin_connectors.http import VendorApi
 from tracetwin_connectors.polling.settings import VendorSettings
 from tracetwin_connectors.settings import start_of
 from tracetwin_connectors.source import Reader
 from tracetwin_connectors.span import Span
-
-Settings = TypeVar("Settings", bound=VendorSettings)
 
 MAX_EARLIER_SPANS = 5000
 
@@ -28,8 +26,8 @@ class Cursor(msgspec.Struct, kw_only=True):
         return msgspec.to_builtins(self, str_keys=True)
 
 
-class VendorReader(Reader, Generic[Settings]):
-    def __init__(self, settings: Settings, api: Api) -> None:
+class VendorReader(Reader):
+    def __init__(self, settings: VendorSettings, api: VendorApi) -> None:
         self.settings, self.api = settings, api
         self._since = None if settings.since is None else str(settings.since)
 

@@ -12,13 +12,14 @@ from typing import ClassVar, Generic, TypeVar
 
 from msgspec import Struct, field
 
-from tracetwin_connectors.http import Api, HttpError, TooHeavyError
-from tracetwin_connectors.polling.feed import Feed, Mark, Page, Query
+from tracetwin_connectors.http import HttpError, TooHeavyError, VendorApi
+from tracetwin_connectors.polling.feed import Feed, FeedPage, RowMark, WindowQuery
 from tracetwin_connectors.polling.lag import Lag
-from tracetwin_connectors.polling.ledger import Ledger, slice_of, slice_start
-from tracetwin_connectors.polling.pages import Row, to_spans
+from tracetwin_connectors.polling.ledger import ReadLedger, slice_of, slice_start
+from tracetwin_connectors.polling.pages import to_spans
 from tracetwin_connectors.polling.reader import Cursor
 from tracetwin_connectors.source import Batch
+from tracetwin_connectors.values import JsonObject
 
 AnyFeed = TypeVar("AnyFeed", bound=Feed, covariant=True)
 
@@ -48,7 +49,7 @@ class ScanCursor(Cursor, kw_only=True):
     """Every row that started before this has been read, if it had arrived."""
     window: Window | None = None
     backfill_from: datetime | None = None
-    ledger: Ledger
+    ledger: ReadLedger
     lag: Lag = field(default_factory=Lag)
     listed_at: datetime
     """When the last audit began."""
@@ -72,7 +73,7 @@ class Scan(ABC, Generic[AnyFeed]):
     OPEN_FOR: ClassVar[timedelta]
     """How far back an audit has to look."""
 
-    def __init__(self, api: Api, feed: AnyFeed, trail: timedelta) -> None:
+    def __init__(self, api: VendorApi, feed: AnyFeed, trail: timedelta) -> None:
         """The head stays `trail` behind the clock, where most rows have arrived."""
         self.api, self.feed, self.trail = api, feed, trail
         self.page_size = feed.PAGE_SIZE
@@ -81,7 +82,7 @@ class Scan(ABC, Generic[AnyFeed]):
 
     def start(self, begin: datetime, now: datetime) -> ScanCursor:
         closed = slice_start(slice_of(max(begin, now - self.OPEN_FOR)))
-        ledger = Ledger(kept_from=closed, closed=closed, fresh_from=begin, newest=begin)
+        ledger = ReadLedger(kept_from=closed, closed=closed, fresh_from=begin, newest=begin)
         return ScanCursor(
             begin=begin,
             head=begin,
@@ -121,14 +122,16 @@ class Scan(ABC, Generic[AnyFeed]):
         """Deliver what has arrived, or finished, behind the head."""
 
     @abstractmethod
-    def note_read(self, cursor: ScanCursor, marks: Iterable[Mark]) -> None:
+    def note_read(self, cursor: ScanCursor, marks: Iterable[RowMark]) -> None:
         """The head has read these rows."""
 
     @abstractmethod
     def forget_window(self, cursor: ScanCursor) -> None:
         """Rows of the head's window may be noted a second time."""
 
-    def salvage(self, cursor: ScanCursor, query: Query, error: TooHeavyError) -> Iterator[Batch]:
+    def salvage(
+        self, cursor: ScanCursor, query: WindowQuery, error: TooHeavyError
+    ) -> Iterator[Batch]:
         """Read a window of which even the smallest page is refused, if there is a way."""
         raise error
 
@@ -138,7 +141,7 @@ class Scan(ABC, Generic[AnyFeed]):
             return now
         return server_time if now < cursor.head else min(now, server_time + _CLOCK_SLACK)
 
-    def batch(self, cursor: ScanCursor, rows: list[Row]) -> Batch:
+    def batch(self, cursor: ScanCursor, rows: list[JsonObject]) -> Batch:
         spans, rejects = to_spans(rows, self.feed.to_span)
         return Batch(cursor=cursor.dump(), spans=spans, rejects=rejects)
 
@@ -154,7 +157,7 @@ class Scan(ABC, Generic[AnyFeed]):
 
     def _read_window(self, cursor: ScanCursor, window: Window, now: datetime) -> Iterator[Batch]:
         """Moves the head to the window's end, or leaves it where it is for a shorter window."""
-        query = Query(cursor.head, window.end)
+        query = WindowQuery(cursor.head, window.end)
         length = query.end - query.start
         try:
             rows = yield from self._read_pages(cursor, window, query, now)
@@ -180,7 +183,7 @@ class Scan(ABC, Generic[AnyFeed]):
                 self._window = min(max(length * growth, _SHORT_WINDOW), _LONGEST_WINDOW)
 
     def _read_pages(
-        self, cursor: ScanCursor, window: Window, query: Query, now: datetime
+        self, cursor: ScanCursor, window: Window, query: WindowQuery, now: datetime
     ) -> Generator[Batch, None, int | None]:
         count, noted = 0, set[str]()
         while cursor.window:
@@ -207,7 +210,7 @@ class Scan(ABC, Generic[AnyFeed]):
             yield batch
         return count
 
-    def _next_page(self, window: Window, query: Query) -> Page:
+    def _next_page(self, window: Window, query: WindowQuery) -> FeedPage:
         while True:
             try:
                 page = self.feed.page(query, window.page_size, window.token)
@@ -230,7 +233,7 @@ class Scan(ABC, Generic[AnyFeed]):
         return True
 
 
-def _is_crowded(query: Query, marks: Iterable[Mark]) -> bool:
+def _is_crowded(query: WindowQuery, marks: Iterable[RowMark]) -> bool:
     """Whether a first page shows that the watermark would stand still for too many more."""
     starts = [mark.started_at for mark in marks]
     length = query.end - query.start

@@ -16,7 +16,7 @@ from tracetwin_connectors.writer import Writer
 from tracetwin_evaluators.options import Options, key_error
 
 if TYPE_CHECKING:
-    from tracetwin_connectors.http import Api
+    from tracetwin_connectors.http import VendorApi
 
 
 def _check_url(url: str) -> str:
@@ -105,11 +105,11 @@ class VendorSettings(SourceSettings):
         with closing(settings.connect(None)) as api:
             return [{"type": settings.type, **entry} for entry in settings.projects(api)]
 
-    def connect(self, budget: RequestBudget | None) -> "Api":
-        from tracetwin_connectors.http import Api
+    def connect(self, budget: RequestBudget | None) -> "VendorApi":
+        from tracetwin_connectors.http import VendorApi
 
         account = self.account or urlsplit(self.url).netloc
-        return Api(
+        return VendorApi(
             self.VENDOR, self.url, self.request_headers, budget, account, self.requests_per_minute
         )
 
@@ -118,7 +118,7 @@ class VendorSettings(SourceSettings):
     def request_headers(self) -> dict[str, str]: ...
 
     @abstractmethod
-    def projects(self, api: "Api") -> list[dict[str, str]]:
+    def projects(self, api: "VendorApi") -> list[dict[str, str]]:
         """For each project within reach, a `name` and the keys that select it."""
 
     @abstractmethod

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from tracetwin_connectors.http import NOT_UNDERSTOOD, HttpError, TooHeavyError
-from tracetwin_connectors.polling.feed import Feed, Query
+from tracetwin_connectors.polling.feed import Feed, WindowQuery
 from tracetwin_connectors.polling.pages import chunks, to_spans
-from tracetwin_connectors.polling.reader import MAX_EARLIER_SPANS, Settings, VendorReader
+from tracetwin_connectors.polling.reader import MAX_EARLIER_SPANS, VendorReader
 from tracetwin_connectors.polling.scan import Scan, ScanCursor
 from tracetwin_connectors.source import Batch, SourceError
 from tracetwin_connectors.span import Span
@@ -22,7 +22,7 @@ _EARLIER_PAGE = 100
 _LONGEST_TRAIL = timedelta(seconds=15)
 
 
-class WindowReader(VendorReader[Settings]):
+class WindowReader(VendorReader):
     """Picks a scan by the server's version, and again if its endpoint goes away."""
 
     _connection: tuple[Scan[Feed], str] | None = None
@@ -60,7 +60,7 @@ class WindowReader(VendorReader[Settings]):
         scan, server = self._connected()
         now = datetime.now(UTC)
         for days in (1, 30):
-            query = Query(now - timedelta(days=days), now, light=True)
+            query = WindowQuery(now - timedelta(days=days), now, light=True)
             for rows in scan.feed.pages(query, 1):
                 if rows:
                     age = "day" if days == 1 else f"{days} days, but none in the last day"
@@ -79,14 +79,14 @@ class WindowReader(VendorReader[Settings]):
         for some in chunks(sessions, feed.sessions_a_request):
             spans = self._just_before
             if spans is None:
-                spans = self._spans(feed, Query(begin - _EARLIER_REACH, begin, sessions=some))
+                spans = self._spans(feed, WindowQuery(begin - _EARLIER_REACH, begin, sessions=some))
             if spans is None:
-                query = Query(begin - _EARLIER_REACH_UNFILTERED, begin)
+                query = WindowQuery(begin - _EARLIER_REACH_UNFILTERED, begin)
                 spans = self._just_before = self._spans(feed, query) or []
             traces = {span.trace_id for span in spans if self.settings.session_of(span) in some}
             yield from (span for span in spans if span.trace_id in traces)
 
-    def _spans(self, feed: Feed, query: Query) -> list[Span] | None:
+    def _spans(self, feed: Feed, query: WindowQuery) -> list[Span] | None:
         """None if the server refuses the query, or ignores the sessions in it."""
         spans: list[Span] = []
         try:

@@ -13,8 +13,8 @@ from tests.support.spans import CAPTURES, Session, assistant, outline, tool_resu
 from tracetwin_connectors import Draft, ReadingRules, assemble
 from tracetwin_connectors.assembly import draft as draft_module
 from tracetwin_connectors.assembly import grouping
-from tracetwin_connectors.files.rows import layout_of, opened, rows
-from tracetwin_connectors.files.shapes import Interpreter
+from tracetwin_connectors.files.rows import layout_of, opened
+from tracetwin_connectors.files.shapes import Interpreter, rows
 from tracetwin_connectors.span import REPLAY_TAG
 
 
