@@ -12,8 +12,8 @@ from itertools import permutations
 from pathlib import Path
 
 from tracetwin.replay.callers.build import make_caller
-from tracetwin.replay.callers.script import recorded_turns
 from tracetwin.replay.cases.case import case_from_conversation
+from tracetwin.replay.cases.script import recorded_turns
 from tracetwin_connectors import read_conversations
 
 DATA = Path(__file__).parents[2] / "shared" / "data" / "conversations"

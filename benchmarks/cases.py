@@ -9,7 +9,7 @@ from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.privacy.redaction import Redactor
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.replay.cases.dataset import load_dataset
-from tracetwin.replay.cases.making import make_dataset
+from tracetwin.services.cases.build import make_dataset
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators import load_suite
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from benchmarks.labelled import DATA, EXAMPLES, SETS
-from tracetwin.flows.diagnosis.explaining import Symptom, diagnose
-from tracetwin.flows.diagnosis.files import PromptFiles
+from tracetwin.diagnosis.explaining import Symptom, diagnose
+from tracetwin.diagnosis.files import PromptFiles
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators import load_suite
 from tracetwin_evaluators.conversation import Prompt

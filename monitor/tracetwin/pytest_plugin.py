@@ -85,7 +85,7 @@ class ConversationItem(pytest.Item):
 def _judge(suite: "Suite", conversation: "Conversation") -> "Report":
     __tracebackhide__ = True
     from tracetwin.cli.check_report import describe
-    from tracetwin.cli.output import printable
+    from tracetwin.support.terminal import printable
 
     report = suite.run(conversation)
     faults = [v for v in report.verdicts if v.outcome in ("fail", "error") and not v.shadow]

@@ -5,11 +5,11 @@ import random
 from datetime import timedelta
 
 from tests.support.streams import MONDAY
-from tracetwin.alerts import channels
-from tracetwin.alerts.outbox import deliver
 from tracetwin.config import load_config
-from tracetwin.regression.incidents import list_incidents
-from tracetwin.regression.monitor import observe, review
+from tracetwin.services.incidents.monitor import observe, review
+from tracetwin.services.outgoing.destinations import channels
+from tracetwin.services.outgoing.outbox import deliver
+from tracetwin.store.incidents import list_incidents
 from tracetwin.store.settling import store_settled
 from tracetwin.store.sources import lock_source
 from tracetwin_evaluators.conversation import Conversation, Message, ToolCall

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 from tests.support.model_server import calls, says
 from tracetwin.replay import case_from_conversation
-from tracetwin.replay.runs.rig import Rig
 from tracetwin.replay.runs.runner import run_cases
+from tracetwin.replay.runs.setup import Rig
 from tracetwin.replay.settings import AgentSpec, ReplaySettings
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import (

@@ -14,7 +14,7 @@ from tracetwin.flows.scenarios.composing import Composer
 from tracetwin.flows.survey import Survey, failed_by
 from tracetwin.replay import ToolError
 from tracetwin.replay.runs.attempt import Rehearsal
-from tracetwin.replay.runs.rig import Rig
+from tracetwin.replay.runs.setup import Rig
 from tracetwin_connectors import conversation_from_messages
 from tracetwin_evaluators import load_suite
 

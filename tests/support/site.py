@@ -13,9 +13,9 @@ from tests.support.replaying import CHECK, POLICY, TOOLS, recording
 from tests.support.servers import wait_for
 from tracetwin.config import load_config
 from tracetwin.daemon.replicas import beat
-from tracetwin.regression.monitor import observe, review
-from tracetwin.replay.cases.keeping import keep_cases
-from tracetwin.runtime import Runtime
+from tracetwin.services.cases.store_sync import keep_cases
+from tracetwin.services.incidents.monitor import observe, review
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 from tracetwin.store.settling import store_settled
 from tracetwin.web.app import create_app

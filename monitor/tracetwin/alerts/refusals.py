@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tracetwin.alerts.outbox import DeliveryError
+from tracetwin.services.outgoing.outbox import DeliveryError
 
 TIMEOUT_SECONDS = 10
 MISCONFIGURED_RETRY_SECONDS = 900

@@ -6,8 +6,8 @@ from http.client import HTTPException
 from slack_sdk import WebClient, WebhookClient
 from slack_sdk.errors import SlackApiError
 
-from tracetwin.alerts.outbox import DeliveryError, Payload
 from tracetwin.alerts.refusals import MISCONFIGURED_RETRY_SECONDS, TIMEOUT_SECONDS, refusal
+from tracetwin.services.outgoing.outbox import DeliveryError, Payload
 
 _PASSING_ERRORS = {
     *("ratelimited", "rate_limited", "internal_error", "fatal_error"),

@@ -2,9 +2,9 @@
 
 import httpx
 
-from tracetwin.alerts.outbox import DeliveryError, Payload
 from tracetwin.alerts.refusals import TIMEOUT_SECONDS, refusal
 from tracetwin.alerts.settings import WebhookSettings
+from tracetwin.services.outgoing.outbox import DeliveryError, Payload
 
 
 class Webhook:

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import typer
 
-from tracetwin.cli.output import EXIT_BAD_INPUT, warn
+from tracetwin.support.terminal import EXIT_BAD_INPUT, warn
 
 # Each is a function, or a group of commands, of that name in a module of that name.
 _COMMANDS = {

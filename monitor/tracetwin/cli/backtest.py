@@ -9,7 +9,7 @@ from tracetwin.cli.arguments import (
     SourceName,
     SuitePath,
 )
-from tracetwin.cli.output import EXIT_FAILED
+from tracetwin.support.terminal import EXIT_FAILED
 
 
 def backtest(

@@ -2,10 +2,10 @@
 
 from rich.text import Text
 
-from tracetwin.cli.output import console, print_json, printable
 from tracetwin.regression.backtest import Backtest
 from tracetwin.regression.findings import CHECK_KINDS, Finding
 from tracetwin.regression.wording import RESOLUTIONS, figures, headline, moment
+from tracetwin.support.terminal import console, print_json, printable
 
 
 def print_lines(result: Backtest) -> None:

@@ -14,7 +14,7 @@ from tracetwin.cli.arguments import (
     SourceName,
     SuitePath,
 )
-from tracetwin.cli.output import console, print_json, printable, warn
+from tracetwin.support.terminal import console, print_json, printable, warn
 from tracetwin_evaluators.errors import InputError, file_errors
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
     from tracetwin.config import Config
     from tracetwin.privacy.settings import PrivacySettings
-    from tracetwin.replay.cases.listing import Entry
-    from tracetwin.replay.cases.writing import Written
+    from tracetwin.services.cases.files import Written
+    from tracetwin.services.cases.listing import Entry
     from tracetwin.store.database import Database
 
 cases = typer.Typer(help="Make, inspect, export and retire replay cases.", no_args_is_help=True)
@@ -51,8 +51,8 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List cases, and mark those that a change to a tool has made stale."""
-    from tracetwin.replay.cases import listing
     from tracetwin.replay.cases.staleness import read_tools
+    from tracetwin.services.cases import listing
 
     schemas = read_tools(tools) if tools else None
     if dataset:
@@ -77,8 +77,8 @@ def show(
 ) -> None:
     """Print a case as its file would be. A stored one is pseudonymised first."""
     from tracetwin.replay.cases.case import case_data, load_case
-    from tracetwin.replay.cases.export import exported_data
     from tracetwin.replay.cases.yaml_text import to_yaml
+    from tracetwin.services.cases.export import exported_data
 
     if case.isdecimal():
         settings, database = _store(config)
@@ -111,9 +111,9 @@ def make(
 ) -> None:
     """Make a pseudonymised dataset from files or a source, with no daemon."""
     from tracetwin.cli.inputs import Inputs
-    from tracetwin.replay.cases.making import make_dataset
     from tracetwin.replay.cases.settings import CaseSettings
-    from tracetwin.replay.cases.writing import Origin
+    from tracetwin.services.cases.build import make_dataset
+    from tracetwin.services.cases.files import Origin
 
     inputs = Inputs(files, source, config, since)
     limits = inputs.source.cases if inputs.source else CaseSettings()
@@ -143,9 +143,9 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the daemon's cases as a pseudonymised dataset, or one for each source."""
-    from tracetwin.replay.cases.making import export_dataset
-    from tracetwin.replay.cases.stored import case_row, list_cases
-    from tracetwin.replay.cases.writing import Origin
+    from tracetwin.services.cases.build import export_dataset
+    from tracetwin.services.cases.files import Origin
+    from tracetwin.store.cases import case_row, list_cases
 
     settings, database = _store(config, source)
     with database.read() as session:
@@ -182,7 +182,7 @@ def finetune(
     from contextlib import nullcontext
 
     from tracetwin.cli.inputs import Inputs
-    from tracetwin.replay.cases import finetuning
+    from tracetwin.services.cases import finetuning
 
     inputs = Inputs(files, source, config, None) if files else None
     if inputs:
@@ -207,7 +207,7 @@ def retire(
     config: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Take stored cases out of lists, exports and automatic replays."""
-    from tracetwin.replay.cases.stored import restore_case, retire_case
+    from tracetwin.store.cases import restore_case, retire_case
 
     database = _store(config)[1]
     with database.write() as session:

@@ -12,7 +12,7 @@ from tracetwin.cli.arguments import (
     SourceName,
     SuitePath,
 )
-from tracetwin.cli.output import EXIT_FAILED
+from tracetwin.support.terminal import EXIT_FAILED
 
 
 def check(
@@ -30,7 +30,7 @@ def check(
     from tracetwin_evaluators.audit import Audit
 
     if junit:
-        from tracetwin.junit import cases_of, write_junit
+        from tracetwin.support.junit import cases_of, write_junit
 
     inputs = Inputs(files, source, config, since)
     checks = inputs.suite(suite)

@@ -2,7 +2,7 @@
 
 import sys
 
-from tracetwin.cli.output import console, print_json, printable, warn
+from tracetwin.support.terminal import console, print_json, printable, warn
 from tracetwin_evaluators.audit import Audit
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.suite import Suite

@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from tracetwin.cli.arguments import AsJson
-from tracetwin.cli.output import EXIT_FAILED, print_json, printable
 from tracetwin.cli.replay_options import DEFAULT_HISTORY, HistoryPath
+from tracetwin.support.terminal import EXIT_FAILED, print_json, printable
 
 _RUN = "A run's number, latest or previous; or a file of {id, passed} lines."
 

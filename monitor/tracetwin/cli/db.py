@@ -40,11 +40,11 @@ def move(
     config_path: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Copy everything to another database. Stop the daemon first; the old one is left as it is."""
-    from tracetwin.addresses import database_url
     from tracetwin.config import load_config
     from tracetwin.daemon.replicas import sole_user
     from tracetwin.store.copying import copy_database
     from tracetwin.store.database import open_existing
+    from tracetwin.support.addresses import database_url
     from tracetwin_evaluators.errors import InputError
 
     try:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from tracetwin.cli.output import console
+from tracetwin.support.terminal import console
 
 _STAY_WHEN_PIPED_SECONDS = 90
 
@@ -40,7 +40,7 @@ def demo(
     from tempfile import TemporaryDirectory
 
     from tracetwin.demo.show import show_demo
-    from tracetwin.logs import configure_logs
+    from tracetwin.support.logs import configure_logs
 
     configure_logs(logging.WARNING)
     if stay is None and not console().is_terminal:

@@ -3,11 +3,11 @@ from typing import TYPE_CHECKING
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Since
-from tracetwin.cli.output import EXIT_BAD_INPUT, console, print_json, printable, warn
+from tracetwin.support.terminal import EXIT_BAD_INPUT, console, print_json, printable, warn
 from tracetwin_evaluators.errors import InputError
 
 if TYPE_CHECKING:
-    from tracetwin.onboarding.checkup import Checkup
+    from tracetwin.services.onboarding.checkup import Checkup
 
 
 def doctor(
@@ -18,7 +18,7 @@ def doctor(
 
     from tracetwin.cli.progress import progress_bars
     from tracetwin.config import load_config
-    from tracetwin.onboarding.checkup import examine
+    from tracetwin.services.onboarding.checkup import examine
     from tracetwin.store.database import Database, is_created
 
     config = load_config(config_path, since)

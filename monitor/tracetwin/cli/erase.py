@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
-from tracetwin.cli.output import print_json
+from tracetwin.support.terminal import print_json
 
 
 def erase(

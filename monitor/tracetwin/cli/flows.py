@@ -13,8 +13,8 @@ from tracetwin.cli.arguments import (
     SuitePath,
 )
 from tracetwin.cli.flow_inputs import MapPath, Outcomes, Stored, Traffic
-from tracetwin.cli.output import warn
 from tracetwin.cli.replay_options import DEFAULT_HISTORY, HistoryPath
+from tracetwin.support.terminal import warn
 
 
 def flows(

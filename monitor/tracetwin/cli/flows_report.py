@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from tracetwin.cli.output import console, print_json, printable
 from tracetwin.flows.graph import Edge, FlowMap
 from tracetwin.flows.rollup import MOST_COMPLEX, Curve, Rollup
 from tracetwin.regression.rates import Rate, percent
+from tracetwin.support.terminal import console, print_json, printable
 
 _ROWS = 12
 

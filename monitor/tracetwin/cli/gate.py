@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
-from tracetwin.cli.output import EXIT_FAILED, print_json, warn
 from tracetwin.cli.replay_options import (
     DEFAULT_HISTORY,
     AgentName,
@@ -18,6 +17,7 @@ from tracetwin.cli.replay_options import (
     load_cases,
     with_options,
 )
+from tracetwin.support.terminal import EXIT_FAILED, print_json, warn
 from tracetwin_evaluators.errors import InputError, file_errors
 
 
@@ -46,10 +46,10 @@ def gate(
     import asyncio
 
     from tracetwin.cli.replay_report import print_status
-    from tracetwin.junit import write_junit
     from tracetwin.replay.runs.history import History, result_line
     from tracetwin.replay.runs.runner import run_cases
     from tracetwin.replay.runs.summary import headline, junit_cases, markdown, reliability
+    from tracetwin.support.junit import write_junit
 
     with keeping_json_clean(as_json):
         cases, rig = load_cases(dataset, agent, source, config, history)
@@ -72,7 +72,7 @@ def gate(
             print_json(result_line(result))
     is_red, report = not all(result.green for result in results), markdown(results)
     if is_red:
-        from tracetwin.flows.diagnosis.runs import as_markdown, as_text, diagnose_run
+        from tracetwin.diagnosis.runs import as_markdown, as_text, diagnose_run
 
         with keeping_json_clean(as_json):
             groups = diagnose_run(cases, results, rig, ask_model=fix)

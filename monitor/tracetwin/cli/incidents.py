@@ -24,11 +24,11 @@ def list_them(
         context.default_map = {context.invoked_subcommand: {"config_path": config_path}}
         return
     from tracetwin.alerts.messages import incident_json
-    from tracetwin.cli.output import console, print_json, printable
     from tracetwin.config import load_config
-    from tracetwin.regression.incidents import list_incidents
     from tracetwin.regression.wording import facts, headline
     from tracetwin.store.database import Database
+    from tracetwin.store.incidents import list_incidents
+    from tracetwin.support.terminal import console, print_json, printable
 
     config = load_config(config_path)
     name = config.source(source).name if source else None
@@ -50,7 +50,7 @@ def list_them(
 @incidents.command()
 def acknowledge(incident: IncidentId, config_path: ConfigPath = DEFAULT_CONFIG) -> None:
     """Say that you are on it, which ends the reminders."""
-    from tracetwin.regression import actions
+    from tracetwin.services.incidents import actions
 
     _act(config_path, incident, "acknowledge", "acknowledged", actions.acknowledge)
 
@@ -65,7 +65,7 @@ def silence(
     from datetime import UTC, datetime
     from functools import partial
 
-    from tracetwin.regression import actions
+    from tracetwin.services.incidents import actions
     from tracetwin_evaluators.errors import InputError
     from tracetwin_evaluators.options import parse_duration
 
@@ -81,7 +81,7 @@ def silence(
 @incidents.command()
 def accept(incident: IncidentId, config_path: ConfigPath = DEFAULT_CONFIG) -> None:
     """Resolve it, and take the present rate as the new baseline."""
-    from tracetwin.regression import actions
+    from tracetwin.services.incidents import actions
 
     _act(config_path, incident, "accept", "accepted", actions.accept)
 
@@ -94,8 +94,8 @@ def _act(
     from os import environ
 
     from tracetwin.config import load_config
+    from tracetwin.store.audit import record
     from tracetwin.store.database import Database
-    from tracetwin.web.audit import record
 
     config, now = load_config(config_path), datetime.now(UTC)
     user = environ.get("USER") or "the command line"

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Files
-from tracetwin.cli.output import console, print_json, printable, warn
+from tracetwin.support.terminal import console, print_json, printable, warn
 from tracetwin_evaluators.errors import InputError
 
 if TYPE_CHECKING:
-    from tracetwin.onboarding.starter import Starter
+    from tracetwin.services.onboarding.starter import Starter
 
 _ANY = "all with traffic"
 _NOTHING_FOUND = """\
@@ -36,7 +36,7 @@ def init(
     from functools import partial
 
     from tracetwin.cli.progress import progress_bars
-    from tracetwin.onboarding.starter import source_name, study
+    from tracetwin.services.onboarding.starter import source_name, study
     from tracetwin_connectors.source import SourceError
 
     if config_path.exists():
@@ -109,7 +109,7 @@ def _chosen(found: list[dict[str, Any]]) -> list[dict[str, Any]] | None:
 
 def _write(config_path: Path, starters: list["Starter"]) -> dict[str, str]:
     """Returns each source's suite file. No file of the user's is overwritten."""
-    from tracetwin.onboarding.starter import config_yaml
+    from tracetwin.services.onboarding.starter import config_yaml
 
     folder = config_path.parent
     is_simple = len(starters) == 1 and not (folder / "suite.yaml").exists()

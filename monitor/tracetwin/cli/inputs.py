@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from tracetwin.cli.output import EXIT_BAD_INPUT, warn
+from tracetwin.support.terminal import EXIT_BAD_INPUT, warn
 from tracetwin_connectors import iter_conversations
 from tracetwin_connectors.span import Reject
 from tracetwin_evaluators.conversation import Conversation
@@ -82,7 +82,7 @@ class Inputs:
 
     def _from_source(self, source: "SourceConfig") -> Iterator[Conversation]:
         from tracetwin.cli.progress import progress_bars
-        from tracetwin.survey import Survey
+        from tracetwin.services.onboarding.survey import Survey
         from tracetwin_connectors.source import SourceError
 
         found = 0

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Files, Since, SourceName
-from tracetwin.cli.output import print_json, warn
+from tracetwin.support.terminal import print_json, warn
 
 
 def learn(

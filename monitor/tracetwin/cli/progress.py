@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Lock
 
-from tracetwin.cli.output import console
+from tracetwin.support.terminal import console
 
 ShowProgress = Callable[[str, float | None], None]
 """Takes a label and the share that is done. None takes the bar away."""

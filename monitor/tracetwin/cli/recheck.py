@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
-from tracetwin.cli.output import print_json
+from tracetwin.support.terminal import print_json
 
 
 def recheck(
@@ -17,7 +17,7 @@ def recheck(
     from tracetwin.cli.progress import progress_bars
     from tracetwin.config import load_config
     from tracetwin.daemon.recheck import recheck_history
-    from tracetwin.runtime import Runtime
+    from tracetwin.services.runtime import Runtime
     from tracetwin.store.database import open_existing
 
     config = load_config(config_path)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
-from tracetwin.cli.output import EXIT_FAILED, print_json
 from tracetwin.cli.replay_options import (
     DEFAULT_HISTORY,
     AgentName,
@@ -19,10 +18,11 @@ from tracetwin.cli.replay_options import (
     load_cases,
     with_options,
 )
+from tracetwin.support.terminal import EXIT_FAILED, print_json
 
 if TYPE_CHECKING:
     from tracetwin.replay.cases.case import Case
-    from tracetwin.replay.runs.rig import Rig
+    from tracetwin.replay.runs.setup import Rig
 
 
 def replay(
@@ -70,8 +70,8 @@ def replay(
 
 def _load_stored(case_id: int, agent: str | None, path: Path) -> tuple[list["Case"], "Rig"]:
     from tracetwin.config import load_config
-    from tracetwin.replay.cases.stored import case_row
-    from tracetwin.replay.runs.rigging import choose_agent, stored_case_rig
+    from tracetwin.services.replays.setup import choose_agent, stored_case_rig
+    from tracetwin.store.cases import case_row
     from tracetwin.store.database import Database
 
     config = load_config(path)

@@ -10,7 +10,7 @@ import typer
 
 if TYPE_CHECKING:
     from tracetwin.replay.cases.case import Case
-    from tracetwin.replay.runs.rig import Rig
+    from tracetwin.replay.runs.setup import Rig
 
 DEFAULT_HISTORY = Path(".tracetwin")
 
@@ -48,7 +48,7 @@ def load_cases(
 ) -> tuple[list["Case"], "Rig"]:
     from tracetwin.replay.cases.dataset import load_dataset
     from tracetwin.replay.runs.history import History
-    from tracetwin.replay.runs.rigging import choose_agent, dataset_rig, source_rig
+    from tracetwin.services.replays.setup import choose_agent, dataset_rig, source_rig
 
     dataset = load_dataset(path)
     if source is None:

@@ -2,9 +2,9 @@
 
 import typer
 
-from tracetwin.cli.output import printable
 from tracetwin.cli.show import row, step_lines
 from tracetwin.replay.runs.results import Attempt, CaseResult
+from tracetwin.support.terminal import printable
 
 _MADE_UP = {"default": "a default", "similar": "from a similar call", "unknown": "had no answer"}
 

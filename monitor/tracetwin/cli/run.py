@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
-from tracetwin.cli.output import EXIT_BAD_INPUT, print_json, warn
+from tracetwin.support.terminal import EXIT_BAD_INPUT, print_json, warn
 
 if TYPE_CHECKING:
     from tracetwin.config import Config
@@ -22,7 +22,7 @@ def run(
 
     from tracetwin.config import load_config
     from tracetwin.daemon.memory import economise
-    from tracetwin.logs import configure_logs
+    from tracetwin.support.logs import configure_logs
 
     economise()
     config = load_config(config_path, since)

@@ -13,7 +13,7 @@ from tracetwin.cli.arguments import (
     SuitePath,
 )
 from tracetwin.cli.flow_inputs import MapPath, Outcomes, Stored, Traffic
-from tracetwin.cli.output import print_json, printable, warn
+from tracetwin.support.terminal import print_json, printable, warn
 
 
 def scenarios(
@@ -41,8 +41,8 @@ def scenarios(
     from tracetwin.flows.scenarios.sampling import Sampler, draw_scenarios, imagine_scenarios
     from tracetwin.flows.survey import case_route
     from tracetwin.privacy.pseudonyms import Pseudonymiser
-    from tracetwin.replay.cases.export import key_from
-    from tracetwin.replay.cases.writing import Origin, write_dataset
+    from tracetwin.services.cases.export import key_from
+    from tracetwin.services.cases.files import Origin, write_dataset
     from tracetwin_evaluators.errors import InputError
 
     if not (files or source or map_path) and config.exists():

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Files, Since, SourceName
-from tracetwin.cli.output import print_json, printable
+from tracetwin.support.terminal import print_json, printable
 
 if TYPE_CHECKING:
     from tracetwin_evaluators.conversation import Conversation, Step

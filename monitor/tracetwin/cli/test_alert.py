@@ -1,13 +1,13 @@
 import typer
 
 from tracetwin.cli.arguments import DEFAULT_CONFIG, ConfigPath
-from tracetwin.cli.output import EXIT_FAILED, console, printable
+from tracetwin.support.terminal import EXIT_FAILED, console, printable
 
 
 def test_alert(config: ConfigPath = DEFAULT_CONFIG) -> None:  # noqa: PT028
     """Send a test message to every Slack route and webhook. Exits with 1 if one refuses it."""
-    from tracetwin.alerts.destinations import send_tests
     from tracetwin.config import load_config
+    from tracetwin.services.outgoing.destinations import send_tests
     from tracetwin_evaluators.errors import InputError
 
     outcomes = send_tests(load_config(config))

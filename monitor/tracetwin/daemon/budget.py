@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlmodel import select
 
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import insert
 from tracetwin.store.tables.sources import RequestBudgetRow
 from tracetwin_connectors.http import BURST_SECONDS

@@ -4,10 +4,10 @@ from datetime import datetime
 
 from sqlmodel import Session, col, delete, select
 
-from tracetwin.models.ledger import erase_unowned_responses
 from tracetwin.store.conversations import load
 from tracetwin.store.database import Database
 from tracetwin.store.drafts import Drafts
+from tracetwin.store.model_budget import erase_unowned_responses
 from tracetwin.store.sources import lock_source
 from tracetwin.store.tables.conversations import ConversationRow, DraftRow
 from tracetwin.store.tables.sources import RejectRow, SourceRow

@@ -12,7 +12,7 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from tracetwin.daemon import faults
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,6 @@ from threading import Event
 
 from sqlmodel import col, or_, select
 
-from tracetwin import alerts, writeback
-from tracetwin.alerts.outbox import Channel, backlog, channel_for, deliver
 from tracetwin.config import Config, SourceConfig
 from tracetwin.daemon.budget import SharedBudget
 from tracetwin.daemon.clock import Clock
@@ -18,7 +16,9 @@ from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.daemon.replicas import sole_user
 from tracetwin.daemon.retention import apply_retention
 from tracetwin.daemon.totals import Totals, count_totals
-from tracetwin.runtime import Runtime
+from tracetwin.services.outgoing import destinations, writeback
+from tracetwin.services.outgoing.outbox import Channel, backlog, channel_for, deliver
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 from tracetwin.store.tables.incidents import OutboxRow
 
@@ -40,7 +40,7 @@ def run_once(
 
         with ThreadPoolExecutor(len(config.sources)) as threads:
             list(threads.map(poll, config.sources))
-        pagers = alerts.channels(config)
+        pagers = destinations.channels(config)
         channels = pagers | writeback.channels(config, database, SharedBudget(runtime))
         # Alerts don't wait for replays, which may take minutes and have news of their own.
         attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers, clock))

@@ -16,12 +16,12 @@ from tracetwin.daemon.ingest import AT_ONCE, Ingest
 from tracetwin.daemon.replicas import TakenOverError, is_assigned, owning
 from tracetwin.daemon.settle import Settler
 from tracetwin.privacy.redaction import Redactor
-from tracetwin.regression.monitor import review
-from tracetwin.runtime import Runtime
+from tracetwin.services.incidents.monitor import review
+from tracetwin.services.onboarding.survey import session_starts
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.sources import lock_source, record_rejects
 from tracetwin.store.tables.sources import SourceRow
-from tracetwin.survey import session_starts
 from tracetwin_connectors.source import Batch, Reader
 from tracetwin_connectors.span import Span
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from tracetwin.config import SourceConfig
-from tracetwin.replay.cases.keeping import keep_cases
-from tracetwin.runtime import Runtime
+from tracetwin.services.cases.store_sync import keep_cases
+from tracetwin.services.runtime import Runtime
 from tracetwin.store import conversations
 from tracetwin.store.settling import store_settled
 from tracetwin.store.sources import lock_source

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tracetwin.config import Config
 from tracetwin.daemon import faults
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin_evaluators.errors import InputError
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from datetime import timedelta
 from filelock import FileLock, Timeout
 from sqlmodel import Session, col, delete, select, update
 
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 from tracetwin.store.sources import lock_source
 from tracetwin.store.tables.sources import ReplicaRow, SourceRow

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from sqlmodel import Session, col, delete, exists, func, or_, select
 
 from tracetwin.config import Retention
-from tracetwin.regression import incidents
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
+from tracetwin.store import audit, incidents
 from tracetwin.store.database import Database
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.sources import lock_source
@@ -21,7 +21,6 @@ from tracetwin.store.tables.conversations import (
 from tracetwin.store.tables.sources import RejectRow, SourceRow
 from tracetwin.store.tombstones import Tombstones
 from tracetwin.store.vacuum import drop_unused_setups, give_space_back
-from tracetwin.web import audit
 
 _PAGE = 500
 _READ_AGAIN_WITHIN = timedelta(days=1)  # Readers look back for late spans for hours.

@@ -6,8 +6,6 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from threading import Event, Thread
 
-from tracetwin import alerts, writeback
-from tracetwin.alerts.outbox import deliver
 from tracetwin.config import Config
 from tracetwin.daemon import replicas
 from tracetwin.daemon.budget import SharedBudget
@@ -18,8 +16,10 @@ from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.daemon.reloading import Reloader
 from tracetwin.daemon.retention import apply_retention
 from tracetwin.daemon.serving import serving
-from tracetwin.regression.monitor import close_removed_sources
-from tracetwin.runtime import Runtime
+from tracetwin.services.incidents.monitor import close_removed_sources
+from tracetwin.services.outgoing import destinations, writeback
+from tracetwin.services.outgoing.outbox import deliver
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Daemon:
 
     def _schedule(self) -> None:
         runtime, clock, config = self.runtime, self._clock, self.runtime.config
-        pagers = alerts.channels(config)
+        pagers = destinations.channels(config)
         vendors = writeback.channels(config, runtime.database, SharedBudget(runtime))
         tidy_every = min(max(config.retention.conversations / 10, _SECOND), timedelta(minutes=10))
         jobs: dict[str, tuple[timedelta, Callable[[], object]]] = {

@@ -7,7 +7,7 @@ from threading import Thread
 
 import uvicorn
 
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin.web.app import create_app
 from tracetwin_evaluators.errors import InputError
 

@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from tracetwin import writeback
 from tracetwin.config import Config, SourceConfig
 from tracetwin.daemon.replicas import owning
 from tracetwin.privacy.redaction import Redactor
-from tracetwin.regression.monitor import observe
-from tracetwin.replay.cases.keeping import keep_cases
-from tracetwin.runtime import Runtime
+from tracetwin.services.cases.store_sync import keep_cases
+from tracetwin.services.incidents.monitor import observe
+from tracetwin.services.outgoing import writeback
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.settling import store_settled
 from tracetwin.store.sources import record_rejects

@@ -1,10 +1,10 @@
 from msgspec import Struct
 from sqlmodel import col, func, select
 
-from tracetwin.alerts.outbox import backlog
-from tracetwin.regression.incidents import count_incidents
-from tracetwin.replay.cases.stored import count_cases
+from tracetwin.services.outgoing.outbox import backlog
+from tracetwin.store.cases import count_cases
 from tracetwin.store.database import Database
+from tracetwin.store.incidents import count_incidents
 from tracetwin.store.tables.conversations import ConversationRow, DraftRow
 from tracetwin.store.tables.sources import SourceRow
 

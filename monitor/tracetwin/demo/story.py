@@ -14,15 +14,15 @@ from opentelemetry.sdk.trace import TracerProvider
 from rich.console import Console
 from rich.text import Text
 
-from tracetwin.alerts import terminal
 from tracetwin.daemon.totals import count_totals
+from tracetwin.demo import terminal
 from tracetwin.demo.agent import BAD, FIXED, GOOD
 from tracetwin.demo.slack import Messages
 from tracetwin.demo.traffic import Traffic
-from tracetwin.regression.evidence import best_example
-from tracetwin.regression.incidents import list_incidents
 from tracetwin.replay.runs.results import CaseResult
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
+from tracetwin.store.evidence import best_example
+from tracetwin.store.incidents import list_incidents
 from tracetwin.store.packing import unpack
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 

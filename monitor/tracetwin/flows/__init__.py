@@ -1,1 +1,1 @@
-"""Where to look: the map of an agent's flows, scenarios drawn from it, and diagnosis."""
+"""Where to look: the map of an agent's flows, and scenarios drawn from it."""

@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-from tracetwin.flows.diagnosis import vocabulary
-from tracetwin.flows.diagnosis.locator import Locator
-from tracetwin.flows.diagnosis.passages import passages
+from tracetwin.diagnosis import vocabulary
+from tracetwin.diagnosis.locator import Locator
+from tracetwin.diagnosis.passages import passages
 from tracetwin.flows.graph import MAX_FLOWS, Edge, Flow, FlowMap
 from tracetwin.flows.records import Conditions, Records, scalars
 from tracetwin.flows.survey import Survey

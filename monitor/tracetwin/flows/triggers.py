@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from tracetwin.flows.diagnosis.vocabulary import terms
+from tracetwin.diagnosis.vocabulary import terms
 from tracetwin.replay.callers.wording import sentences
 from tracetwin_evaluators.conversation import Conversation
 

@@ -7,10 +7,11 @@ from typing import Any, Self
 import msgspec
 from sqlalchemy.exc import IntegrityError
 
-from tracetwin.models import ModelError, ledger, provider
+from tracetwin.models import ModelError, provider
 from tracetwin.models.settings import ModelSettings
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.store import model_budget
 from tracetwin.store.database import Database, insert
 from tracetwin.store.packing import pack, unpack
 from tracetwin.store.tables.replays import ModelResponseRow
@@ -96,7 +97,7 @@ class Model:
         settings = self._settings
         with self._slots:
             booked = provider.price(request["model"], tokens_in, settings.max_tokens)
-            day = ledger.reserve(self._database, settings.budget, booked)
+            day = model_budget.reserve(self._database, settings.budget, booked)
             spent = booked
             try:
                 reply, reported = provider.request_completion(
@@ -110,7 +111,7 @@ class Model:
                 raise
             finally:
                 with self._database.write() as session:
-                    ledger.correct(session, day, booked, spent)
+                    model_budget.correct(session, day, booked, spent)
         return reply
 
     def _key_for(self, model: str) -> str | None:

@@ -20,7 +20,7 @@ from tracetwin.regression.rate_watch import RateWatch
 from tracetwin.regression.rates import Rate
 from tracetwin.regression.settings import DetectionSettings
 from tracetwin.regression.timeline import Timeline, Trait
-from tracetwin.regression.traffic import Caller, Callers, Volume
+from tracetwin.regression.volume import Caller, Callers, Volume
 from tracetwin.regression.watch import Moment, Watch
 from tracetwin_evaluators.check import Check
 

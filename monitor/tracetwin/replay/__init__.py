@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tracetwin.replay.agents.hooks import ToolError, now, tool
+from tracetwin.replay.hooks import ToolError, now, tool
 
 if TYPE_CHECKING:
     from tracetwin.replay.cases.case import Case, case_from_conversation, load_case

@@ -11,7 +11,8 @@ from typing import Any
 from sqlalchemy import Connection, create_engine, event, func, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
-from sqlmodel import Session, SQLModel, select
+from sqlmodel import Session as Session  # Other floors pass one on, and never query it.
+from sqlmodel import SQLModel, select
 
 from tracetwin.store.schema import upgrade
 from tracetwin.store.tables.sources import SecretRow

@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import HTTPException
 from pydantic import ConfigDict, Field
 
-from tracetwin.flows.diagnosis.incidents import start_fix
-from tracetwin.regression import actions as incident_actions
 from tracetwin.regression.findings import FAILURE_KINDS
-from tracetwin.replay.cases.stored import case_of, make_case, review_case
+from tracetwin.services.incidents import actions as incident_actions
+from tracetwin.services.incidents.diagnosing import start_fix
+from tracetwin.store.cases import case_of, make_case, review_case
 from tracetwin.store.database import insert
 from tracetwin.store.tables.reviews import ReviewRow
 from tracetwin.web.dependencies import Fields, Text

@@ -2,7 +2,7 @@ from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin.web import errors, probes, rendering, sign_in
 from tracetwin.web.guards import MAX_BODY_BYTES, Guards
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin.web.visit import Visit
 
 LARGEST_ID = 2**63 - 1

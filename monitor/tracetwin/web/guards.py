@@ -10,11 +10,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tracetwin.config import Config
-from tracetwin.runtime import Runtime
+from tracetwin.config.auth import is_loopback
+from tracetwin.services.runtime import Runtime
 from tracetwin.web import probes, sign_in
 from tracetwin.web.errors import SECURITY_HEADERS, error_response
 from tracetwin.web.links import path_prefix
-from tracetwin.web.settings import is_loopback
 
 MAX_BODY_BYTES = 64 * 1024
 MAX_ADDRESS_BYTES = 16 * 1024

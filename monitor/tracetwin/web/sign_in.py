@@ -12,7 +12,7 @@ from fastapi.responses import RedirectResponse
 from itsdangerous import TimestampSigner
 
 from tracetwin.config import Config
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin.web.dependencies import CurrentRuntime
 from tracetwin.web.errors import error_response, is_api
 from tracetwin.web.links import link

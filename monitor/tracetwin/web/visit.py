@@ -8,8 +8,8 @@ from fastapi import HTTPException
 from sqlmodel import Session
 
 from tracetwin.config import Config, SourceConfig
-from tracetwin.runtime import Runtime
-from tracetwin.web import audit
+from tracetwin.services.runtime import Runtime
+from tracetwin.store import audit
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.errors import InputError
 

@@ -6,10 +6,11 @@ from rich.console import Console
 
 from tests.support.monitoring import SAID, forbids
 from tests.support.slack_server import links, text_of, texts
-from tracetwin.alerts import post_replay_result, terminal
-from tracetwin.regression import actions
-from tracetwin.regression.incidents import prune
-from tracetwin.regression.monitor import close_removed_sources
+from tracetwin.demo import terminal
+from tracetwin.services.incidents import actions
+from tracetwin.services.incidents.monitor import close_removed_sources
+from tracetwin.services.outgoing.announcing import post_replay_result
+from tracetwin.store.incidents import prune
 
 HOUR = timedelta(hours=1)
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.slack_server import TOKEN, text_of
 from tests.support.streams import MONDAY
-from tracetwin.alerts.outbox import backlog, deliver, enqueue
+from tracetwin.services.outgoing.outbox import backlog, deliver, enqueue
 
 SECOND, MINUTE = timedelta(seconds=1), timedelta(minutes=1)
 

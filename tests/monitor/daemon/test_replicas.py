@@ -16,7 +16,7 @@ from tracetwin.daemon.replicas import (
     others_read_unknown_sources,
     owning,
 )
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 from tracetwin_connectors.http import BURST_SECONDS
 from tracetwin_connectors.source import SourceError

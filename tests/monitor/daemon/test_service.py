@@ -16,11 +16,11 @@ from tests.support.sample_calls import sample_records
 from tests.support.servers import answers, wait_for
 from tests.support.slack_server import slack_server
 from tests.support.workspace import Workspace
-from tracetwin import writeback
-from tracetwin.alerts.outbox import enqueue
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.service import Daemon
 from tracetwin.demo.agent import BAD, GOOD
+from tracetwin.services.outgoing import writeback
+from tracetwin.services.outgoing.outbox import enqueue
 from tracetwin_connectors.files.source import FileReader
 
 RELOADED = "tracetwin_config_last_reload_successful"

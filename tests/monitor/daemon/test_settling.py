@@ -14,7 +14,7 @@ from tracetwin.daemon.erasure import erase_everywhere
 from tracetwin.daemon.poll import Poller
 from tracetwin.daemon.replicas import beat
 from tracetwin.privacy.redaction import Redactor
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.tables.conversations import TallyRow
 from tracetwin_connectors import assemble
 from tracetwin_connectors.files.source import FileSettings

@@ -13,7 +13,7 @@ from tracetwin.daemon.erasure import erase_everywhere
 from tracetwin.daemon.recheck import recheck_history
 from tracetwin.daemon.retention import apply_retention
 from tracetwin.demo.agent import BAD, GOOD
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.copying import back_up, restore_from
 from tracetwin_evaluators.errors import InputError
 

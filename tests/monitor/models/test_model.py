@@ -15,11 +15,12 @@ from tests.support.replaying import (
     replay,
     said,
 )
-from tracetwin.models import Model, ModelError
-from tracetwin.models.ledger import prune_responses
+from tracetwin.models import ModelError
+from tracetwin.models.model import Model
 from tracetwin.models.settings import ModelSettings
 from tracetwin.replay.settings import AgentSpec
 from tracetwin.store.database import Database
+from tracetwin.store.model_budget import prune_responses
 from tracetwin.store.tables.replays import ModelResponseRow, ModelUseRow
 from tracetwin_evaluators.conversation import Handoff, Prompt
 

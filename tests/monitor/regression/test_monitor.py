@@ -5,7 +5,8 @@ import zstandard
 from sqlmodel import select
 
 from tests.support.monitoring import SAID, Monitored, forbids
-from tracetwin.regression import actions, evidence, incidents
+from tracetwin.services.incidents import actions
+from tracetwin.store import evidence, incidents
 from tracetwin.store.conversations import load
 from tracetwin.store.database import Database
 from tracetwin.store.tables.incidents import DetectorRow

@@ -6,7 +6,7 @@ from sqlmodel import SQLModel
 
 from tests.support.databases import postgres_server
 from tests.support.site import LOOKUP, TOKEN, bad_release, call, open_site, text_of
-from tracetwin.web.settings import AuthSettings
+from tracetwin.config.auth import AuthSettings
 from tracetwin_evaluators.errors import InputError
 
 PROXY = {"addresses": ["10.1.0.0/16"]}

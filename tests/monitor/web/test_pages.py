@@ -6,10 +6,10 @@ from sqlmodel import delete, select
 
 from tests.support.replaying import CHECK
 from tests.support.site import LOOKUP, bad_release, call, text_of
+from tracetwin.store import audit
 from tracetwin.store.sources import lock_source
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin.store.tables.reviews import ReviewRow
-from tracetwin.web import audit
 from tracetwin_evaluators.conversation import ToolCall
 
 CHECK_PAGE = f"sources/claims/checks/{LOOKUP}"

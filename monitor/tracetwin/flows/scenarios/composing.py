@@ -16,7 +16,7 @@ from tracetwin.flows.scenarios.errands import Errands
 from tracetwin.flows.scenarios.splicing import Splicer, Story, with_value
 from tracetwin.flows.survey import FLOW_CHECK
 from tracetwin.replay.callers.wording import mentions
-from tracetwin.replay.cases import deriving
+from tracetwin.replay.cases import caller_profile
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona, Turn
 from tracetwin.replay.twin import Twin
@@ -103,14 +103,14 @@ class Composer:
         done = [call for call in story.calls if call.tool not in stopped]
         first, turns = story.errands[0].conversation, _turns(story, chance)
         said = " ".join(turn.say for turn in turns)
-        clock, zone = deriving.clock_of(first, _UNDATED)
+        clock, zone = caller_profile.clock_of(first, _UNDATED)
         name = _case_id(story.flows, twist, [turns, story.calls])
         case = Case(
             id=name,
             description=f"{', then '.join(story.flows)}{twist}",
             tags=["scenario", *story.flows, twist.kind],
-            channel=deriving.channel_of(first),
-            direction=deriving.direction_of(first),
+            channel=caller_profile.channel_of(first),
+            direction=caller_profile.direction_of(first),
             clock=clock,
             timezone=zone,
             **self._beginning(story, turns, chance),

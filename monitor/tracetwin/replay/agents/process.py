@@ -16,15 +16,15 @@ from typing import Any
 
 import msgspec
 
-from tracetwin.replay.agents.child.silence import without_vendors
+from tracetwin.replay.agents.child.tracing_off import without_vendors
 from tracetwin.replay.agents.contract import (
     NUMBER_BYTES,
     AgentCrashedError,
     AgentUnreachableError,
     TakeTurn,
 )
-from tracetwin.replay.agents.hooks import REPLAY_VARIABLE
 from tracetwin.replay.agents.scene import Scene
+from tracetwin.replay.hooks import REPLAY_VARIABLE
 from tracetwin.replay.settings import AgentSpec
 from tracetwin_connectors.span import REPLAY_TAG
 from tracetwin_evaluators.errors import InputError

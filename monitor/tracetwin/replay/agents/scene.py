@@ -14,7 +14,7 @@ from tracetwin_evaluators.conversation import Conversation, Handoff, Message, St
 from tracetwin_evaluators.errors import InputError
 
 if TYPE_CHECKING:
-    from tracetwin.models import Model
+    from tracetwin.models.model import Model
 
 MAX_STEPS_A_TURN = 200
 HANDOFF_PREFIX = "transfer_to_"

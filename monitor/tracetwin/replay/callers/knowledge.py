@@ -6,9 +6,9 @@ from functools import cached_property
 
 from tracetwin.replay.callers.caller import Origin, Utterance
 from tracetwin.replay.callers.requests import Request, read_request
-from tracetwin.replay.callers.script import recorded_turns
 from tracetwin.replay.callers.wording import IDENTIFIER, Terms, mentions, sentences, squeezed, terms
 from tracetwin.replay.cases.profile import CallerProfile, Turn
+from tracetwin.replay.cases.script import recorded_turns
 from tracetwin_evaluators.conversation import Conversation
 
 _ID = terms("id")

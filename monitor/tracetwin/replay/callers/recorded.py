@@ -7,7 +7,6 @@ from typing import get_args
 from tracetwin.replay.callers.caller import Ending, Origin, Utterance
 from tracetwin.replay.callers.knowledge import CallerKnowledge, covers, identifies
 from tracetwin.replay.callers.requests import Request, bids_farewell, read_request
-from tracetwin.replay.callers.script import last_words
 from tracetwin.replay.callers.wording import (
     Terms,
     Weights,
@@ -19,6 +18,7 @@ from tracetwin.replay.callers.wording import (
 )
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Turn
+from tracetwin.replay.cases.script import last_words
 from tracetwin_evaluators.conversation import Conversation
 
 _ALIKE = 0.35

@@ -19,11 +19,11 @@ from pydantic import (
     model_validator,
 )
 
-from tracetwin.replay.callers.script import recorded_turns
-from tracetwin.replay.cases import deriving
-from tracetwin.replay.cases.deriving import Channel, Direction
+from tracetwin.replay.cases import caller_profile
+from tracetwin.replay.cases.caller_profile import Channel, Direction
 from tracetwin.replay.cases.profile import AnyLetterCase, CallerProfile, Turn
 from tracetwin.replay.cases.quick_yaml import read_yaml
+from tracetwin.replay.cases.script import recorded_turns
 from tracetwin.replay.cases.settings import Text
 from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
@@ -40,7 +40,7 @@ VERSION = 1
 
 
 def _known_zone(name: str) -> str:
-    if not deriving.is_time_zone(name):
+    if not caller_profile.is_time_zone(name):
         raise ValueError(f'"{name}" is not a time zone such as Europe/Paris')
     return name
 
@@ -169,20 +169,20 @@ def case_from_conversation(
     """With `suite`, the case carries the checks that it failed. `now` dates an undated call."""
     failures = report.failures if report else []
     failed = {verdict.check for verdict in failures}
-    clock, zone = deriving.clock_of(conversation, now or datetime.now(UTC))
+    clock, zone = caller_profile.clock_of(conversation, now or datetime.now(UTC))
     return Case(
         id=_case_id(conversation, failures[0].check if failures else "guard"),
         kind="failing" if failures else "guard",
         source=source,
-        channel=deriving.channel_of(conversation),
-        direction=deriving.direction_of(conversation),
+        channel=caller_profile.channel_of(conversation),
+        direction=caller_profile.direction_of(conversation),
         clock=clock,
         timezone=zone,
         failures=[
             Failure(check=v.check, reason=v.reason, step=v.step, signature=v.signature)
             for v in failures
         ],
-        caller=deriving.derive_profile(conversation, is_guard=not failures),
+        caller=caller_profile.derive_profile(conversation, is_guard=not failures),
         checks=[check for check in suite.checks if check.name in failed] if suite else [],
         conversation=conversation,
     )
@@ -198,7 +198,7 @@ def read_case(file: YamlFile) -> Case:
         file.data = {"id": file.path.stem} | filled
     case = file.validate(Case)
     if case.conversation and "caller" not in file.data:
-        caller = deriving.derive_profile(case.conversation, is_guard=case.kind == "guard")
+        caller = caller_profile.derive_profile(case.conversation, is_guard=case.kind == "guard")
         return case.model_copy(update={"caller": caller})
     return case
 

@@ -12,7 +12,7 @@ from tracetwin.replay.cases.quick_yaml import read_yaml
 from tracetwin.replay.cases.settings import Facts
 from tracetwin.replay.settings import AgentSpec, ReplaySettings
 from tracetwin.replay.twin.settings import TwinSettings
-from tracetwin.variables import read_with_variables
+from tracetwin.support.variables import read_with_variables
 from tracetwin_evaluators import Suite, load_suite
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import ExistingPath, Options, RelativePath

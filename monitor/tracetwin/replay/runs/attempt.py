@@ -18,7 +18,7 @@ from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.divergence import first_divergence
 from tracetwin.replay.runs.judging import Evidence, judge_attempt
 from tracetwin.replay.runs.results import Attempt, Completion
-from tracetwin.replay.runs.rig import Rig
+from tracetwin.replay.runs.setup import Rig
 from tracetwin.replay.twin import Twin
 from tracetwin.replay.twin.end_state import check_end_state
 from tracetwin_evaluators.conversation import Conversation, Ending, Message, Setup

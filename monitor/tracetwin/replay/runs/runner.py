@@ -10,7 +10,7 @@ from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.attempt import Rehearsal, run_checks
 from tracetwin.replay.runs.judging import judge_case
 from tracetwin.replay.runs.results import Attempt, CaseResult
-from tracetwin.replay.runs.rig import Rig
+from tracetwin.replay.runs.setup import Rig
 from tracetwin.replay.runs.threads import AbandonableThreads
 from tracetwin_evaluators.errors import InputError
 

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from tracetwin.junit import JUnitCase
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.statistics import Tally, pass_k, spell_pass_k
+from tracetwin.support.junit import JUnitCase
 from tracetwin_evaluators.verdict import Outcome
 
 _MOST_ROWS = 200

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tracetwin.replay.agents.hooks import ToolError
+from tracetwin.replay.hooks import ToolError
 from tracetwin.replay.twin.answer import Answer, failure, unresolved
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.functions import NamedFunction

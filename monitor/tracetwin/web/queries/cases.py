@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct
 from sqlmodel import Session, col, select
 
-from tracetwin.replay.cases.export import export_case
-from tracetwin.replay.cases.stored import load_stored_case, stale_reasons
+from tracetwin.services.cases.export import export_case
+from tracetwin.store.cases import load_stored_case, stale_reasons
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import VerdictRow
 from tracetwin.web.dependencies import Text

@@ -4,7 +4,7 @@ from msgspec import Struct
 from sqlalchemy import select
 from sqlmodel import Session, col
 
-from tracetwin.replay.cases.stored import case_of
+from tracetwin.store.cases import case_of
 from tracetwin.store.conversations import Judged, load
 from tracetwin.store.packing import unpack
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow

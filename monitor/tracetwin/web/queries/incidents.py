@@ -5,12 +5,13 @@ from typing import Literal
 from msgspec import Struct
 from sqlmodel import Session, col, select
 
-from tracetwin.flows.diagnosis.explaining import Diagnosis
-from tracetwin.flows.diagnosis.incidents import diagnose_groups, guarding_cases
-from tracetwin.regression import evidence, incidents, wording
-from tracetwin.regression.actions import ACCEPTABLE_KINDS
+from tracetwin.diagnosis.explaining import Diagnosis
+from tracetwin.regression import wording
 from tracetwin.regression.findings import FAILURE_KINDS
 from tracetwin.regression.rates import Rate
+from tracetwin.services.incidents.actions import ACCEPTABLE_KINDS
+from tracetwin.services.incidents.diagnosing import diagnose_groups, guarding_cases
+from tracetwin.store import evidence, incidents
 from tracetwin.store.conversations import load_setup
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin.store.tables.incidents import IncidentRow

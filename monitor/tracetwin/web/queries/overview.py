@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct
 from sqlmodel import Session, col, func, select
 
-from tracetwin.alerts.outbox import backlog
 from tracetwin.config import SourceConfig
+from tracetwin.services.outgoing.outbox import backlog
 from tracetwin.store.tables.conversations import DraftRow
 from tracetwin.store.tables.sources import RejectRow, SourceRow
 from tracetwin.web.queries.checks import CheckSummary, check_summary

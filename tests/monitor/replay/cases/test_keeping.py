@@ -6,9 +6,9 @@ import pytest
 from sqlmodel import delete
 
 from tests.support.dialogue import caller, dialogue, tool
-from tracetwin.replay.cases import stored
-from tracetwin.replay.cases.keeping import keep_cases
 from tracetwin.replay.cases.settings import CaseSettings
+from tracetwin.services.cases.store_sync import keep_cases
+from tracetwin.store import cases
 from tracetwin.store.settling import store_settled
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin_evaluators.conversation import Setup, ToolSchema
@@ -38,7 +38,7 @@ def kept(database, source="claims", **filters):
     with database.read() as session:
         return [
             (session.get(ConversationRow, row.conversation_id).name, row.check, row.signature)
-            for row in stored.list_cases(session, source, **filters)
+            for row in cases.list_cases(session, source, **filters)
         ]
 
 
@@ -47,7 +47,7 @@ def test_each_kind_of_failure_is_capped_and_guards_are_counted_apart(database):
     settle(database, judged("gaps", gaps=["lost"]), judged("good"), judged("better"))
     assert kept(database) == [("0", "a", "x"), ("1", "a", "x"), ("9", "b", "x"), ("good", "", "")]
     with database.read() as session:
-        assert stored.count_cases(session) == {"failing": 3, "guard": 1}
+        assert cases.count_cases(session) == {"failing": 3, "guard": 1}
 
 
 @pytest.mark.parametrize("news", [{"release": "v2"}, {"hours": 30}, {"using": "cancel"}])
@@ -91,16 +91,16 @@ def test_a_conversation_that_settles_again_takes_its_case_along(database):
     settle(database, judged(0, "a/z"))
     assert kept(database) == [("0", "a", "z"), ("1", "b", "y")]
     with database.read() as session:
-        assert [f.signature for f in stored.load_stored_case(session, 1).failures] == ["z"]
+        assert [f.signature for f in cases.load_stored_case(session, 1).failures] == ["z"]
 
 
 def test_people_make_and_retire_cases_outside_the_caps(database):
     settle(database, *(judged(n, "a/x") for n in range(3)))
     with database.write() as session:
-        assert stored.make_case(session, 3, NOW).id == stored.make_case(session, 3, NOW).id
-        stored.retire_case(session, 1, "obsolete", NOW)
+        assert cases.make_case(session, 3, NOW).id == cases.make_case(session, 3, NOW).id
+        cases.retire_case(session, 1, "obsolete", NOW)
         with pytest.raises(InputError, match="no conversation 99"):
-            stored.make_case(session, 99, NOW)
+            cases.make_case(session, 99, NOW)
     settle(database, judged(0, "a/y"), judged(3, "a/x"))
     assert [name for name, *_ in kept(database)] == ["1", "2", "3"]
 
@@ -109,7 +109,7 @@ def test_a_case_outlasts_a_wrong_verdict_while_another_failure_stands(database):
     settle(database, judged(0, "a/x", "b/y"))
     for wrong, checks in [({"a"}, ["b"]), ({"a", "b"}, []), (set(), ["b"])]:
         with database.write() as session:
-            stored.review_case(session, 1, wrong, NOW)
+            cases.review_case(session, 1, wrong, NOW)
         assert [check for _, check, _ in kept(database)] == checks
 
 
@@ -124,5 +124,5 @@ def test_a_later_release_makes_a_case_stale(database):
     settle(database, judged(0, "a/x", release="v1", setup=Setup(tools=[ToolSchema("lookup")])))
     settle(database, judged(1, hours=1, release="v2", setup=Setup(tools=[ToolSchema("find")])))
     with database.read() as session:
-        case = stored.load_stored_case(session, 1)
-        assert stored.stale_reasons(session, case) == ["lookup is no longer offered"]
+        case = cases.load_stored_case(session, 1)
+        assert cases.stale_reasons(session, case) == ["lookup is no longer offered"]

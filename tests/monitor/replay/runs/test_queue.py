@@ -13,15 +13,15 @@ from tests.support.cli import json_lines, tracetwin
 from tests.support.replaying import CHECK, SUITE, TOOLS, recording
 from tests.support.servers import running, wait_for
 from tests.support.slack_server import links, slack_server, text_of
-from tracetwin.alerts import channels
-from tracetwin.alerts.outbox import deliver
 from tracetwin.config import load_config
-from tracetwin.regression.monitor import review
-from tracetwin.replay.cases.stored import make_case
-from tracetwin.replay.runs import queue
-from tracetwin.replay.runs.execution import MAX_STARTS
 from tracetwin.replay.runs.results import CaseResult
-from tracetwin.runtime import Runtime
+from tracetwin.services.incidents.monitor import review
+from tracetwin.services.outgoing.destinations import channels
+from tracetwin.services.outgoing.outbox import deliver
+from tracetwin.services.replays import queue
+from tracetwin.services.replays.execution import MAX_STARTS
+from tracetwin.services.runtime import Runtime
+from tracetwin.store.cases import make_case
 from tracetwin.store.packing import unpack
 from tracetwin.store.settling import store_settled
 from tracetwin.store.tables.conversations import ConversationRow
@@ -51,7 +51,7 @@ def held():
 OTHER_REPLICA = """
 import time
 from tracetwin.config import load_config
-from tracetwin.runtime import Runtime
+from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 config = load_config("tracetwin.yaml")
 Runtime(config, Database(config.database), "other").replays.submit(1, "held")

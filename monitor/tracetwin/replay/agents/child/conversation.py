@@ -13,9 +13,9 @@ from functools import reduce
 from importlib import import_module
 from typing import Any
 
-from tracetwin.replay.agents import hooks
+from tracetwin.replay import hooks
 from tracetwin.replay.agents.child.link import Link
-from tracetwin.replay.agents.child.silence import switch_tracing_off
+from tracetwin.replay.agents.child.tracing_off import switch_tracing_off
 
 
 class UnfitAgentError(BaseException):

@@ -13,7 +13,7 @@ from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
-from tracetwin.replay.agents import hooks
+from tracetwin.replay import hooks
 from tracetwin.replay.agents.child.conversation import UnfitAgentError
 from tracetwin.replay.agents.child.values import as_text, return_type
 from tracetwin.replay.agents.contract import OPENING_CUE

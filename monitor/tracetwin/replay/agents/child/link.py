@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
 
-from tracetwin.replay.agents.hooks import ToolError
+from tracetwin.replay.hooks import ToolError
 
 
 def encode(**message: Any) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any
 
 from agents import Agent, FunctionTool, ItemHelpers, RunConfig, RunHooks, Runner
 
-from tracetwin.replay.agents import hooks
+from tracetwin.replay import hooks
 from tracetwin.replay.agents.child.conversation import UnfitAgentError
 from tracetwin.replay.agents.child.values import as_text
 from tracetwin.replay.agents.contract import OPENING_CUE

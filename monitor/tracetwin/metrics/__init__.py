@@ -1,5 +1,0 @@
-"""Prometheus metrics: counters of this replica's work, and gauges of what all replicas share."""
-
-from tracetwin.metrics.counters import Metrics
-
-__all__ = ["Metrics"]

@@ -1,0 +1,48 @@
+"""Everything that a run needs besides its cases."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tracetwin.replay.callers.caller import Branch
+from tracetwin.replay.cases.profile import Persona
+from tracetwin.replay.settings import AgentSpec, ReplaySettings
+from tracetwin.replay.twin import Library
+from tracetwin.replay.twin.settings import TwinSettings
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.suite import Suite
+
+if TYPE_CHECKING:
+    from tracetwin.models.model import Model
+
+
+@dataclass(frozen=True)
+class Rig:
+    agent: AgentSpec | None
+    """None only rechecks the recordings."""
+    suite: Suite
+    limits: ReplaySettings = field(default_factory=ReplaySettings)
+    twin: TwinSettings | None = None
+    library: Library | None = None
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """What callers say to a question that their recording never asked."""
+    similar: Sequence[Conversation] = ()
+    """Passing calls, whose answers serve where the facts don't."""
+    prompt_files: Sequence[Path] = ()
+    model: "Model | None" = None
+    """The configured model, for checks and for what `limits.model_plays` names."""
+    agent_model: "Model | None" = None
+    """How the recorded agent reaches its model."""
+    conversation_id: int | None = None
+    """The stored conversation that the case was made from."""
+    seed: int = 0
+    persona: Persona | None = None
+    noise: float | None = None
+    branch: Branch | None = None
+    show_output: bool = False
+    """Whether what the agent prints goes to standard error. It may hold conversation text."""
+
+    @property
+    def reworded(self) -> bool:
+        return bool(self.branch and self.branch.say is not None)

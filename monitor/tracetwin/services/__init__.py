@@ -1,0 +1,1 @@
+"""What joins the store and the config to the logic below them."""

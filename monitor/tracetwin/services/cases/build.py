@@ -1,0 +1,112 @@
+"""Makes a dataset, from conversations that are read once or from the cases in the store."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tracetwin.privacy.pseudonyms import Pseudonymiser
+from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.replay.cases.case import Case, case_from_conversation
+from tracetwin.replay.cases.refining import refine
+from tracetwin.replay.cases.selection import Selection, route_of
+from tracetwin.replay.cases.settings import CaseSettings
+from tracetwin.services.cases.export import KEY_NAME, key_from
+from tracetwin.services.cases.files import Origin, Written, case_path, write_dataset
+from tracetwin_evaluators import Suite
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.verdict import Report
+
+if TYPE_CHECKING:
+    from tracetwin.store.database import Database
+    from tracetwin.store.tables.cases import CaseRow
+
+_UNDATED = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass
+class _Candidate:
+    check: str
+    signature: str
+    release: str | None
+    route: str
+    ended_at: datetime
+    conversation: Conversation
+    report: Report
+
+
+def make_dataset(
+    folder: Path,
+    conversations: Iterable[Conversation],
+    suite: Suite,
+    limits: CaseSettings | None,
+    origin: Origin | None = None,
+    use_model: bool = True,
+    privacy: PrivacySettings | None = None,
+) -> Written:
+    """Of the conversations that the daemon would keep, or with no `limits` of them all."""
+    judged = ((conversation, suite.run(conversation)) for conversation in conversations)
+    chosen = _choose(judged, limits) if limits else list(judged)
+    name = origin.source.name if origin else None
+    cases = [case_from_conversation(*pair, source=name) for pair in chosen]
+    if origin is None:
+        return write_dataset(folder, cases, suite, Pseudonymiser(key_from(chosen), privacy))
+
+    from tracetwin.store.database import Database
+
+    database = Database(origin.config.database)
+    return _write(folder, database, [(case, None) for case in cases], suite, origin, use_model)
+
+
+def export_dataset(
+    folder: Path, database: "Database", rows: Iterable["CaseRow"], origin: Origin, use_model: bool
+) -> Written:
+    from tracetwin.store.cases import load_stored_case
+
+    suite = origin.source.suite
+    with database.read() as session:
+        found = [(load_stored_case(session, r.id or 0), r.conversation_id) for r in rows]
+    cases = [(case, conversation_id) for case, conversation_id in found if case]
+    return _write(folder, database, cases, suite, origin, use_model)
+
+
+def _write(
+    folder: Path,
+    database: "Database",
+    cases: Sequence[tuple[Case, int | None]],
+    suite: Suite,
+    origin: Origin,
+    use_model: bool,
+) -> Written:
+    """Each case comes with the id of its stored conversation, which erases a model's answer."""
+    config, finished, warnings = origin.config, [case for case, _ in cases], []
+    if use_model and config.model:
+        from tracetwin.models import ModelError
+        from tracetwin.models.model import Model
+
+        model = Model(config.model, database, config.privacy)
+        try:
+            for at, (case, stored) in enumerate(cases):
+                if case.conversation and not case_path(folder, case.id).exists():
+                    finished[at] = refine(case, model.about(case.conversation, stored, seed=0))
+        except ModelError as error:
+            warnings.append(f"not every profile was refined: {error}")
+    pseudonymiser = Pseudonymiser(database.secret(KEY_NAME), config.privacy)
+    written = write_dataset(folder, finished, suite, pseudonymiser, origin)
+    written.warnings += warnings
+    return written
+
+
+def _choose(
+    judged: Iterable[tuple[Conversation, Report]], settings: CaseSettings
+) -> list[tuple[Conversation, Report]]:
+    selection = Selection[_Candidate](settings)
+    for conversation, report in judged:
+        ended_at = conversation.ended_at or conversation.started_at or _UNDATED
+        if place := selection.place(conversation, report, ended_at):
+            if place.replaces:
+                selection.remove(place.replaces)
+            release, route = conversation.release, route_of(conversation)
+            selection.add(_Candidate(*place.group, release, route, ended_at, conversation, report))
+    return [(kept.conversation, kept.report) for kept in selection.held()]

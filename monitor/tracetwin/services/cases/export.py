@@ -1,0 +1,67 @@
+"""Cases as they leave the store: pseudonymised, one to a file."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from tracetwin.privacy.pseudonyms import Pseudonymiser
+from tracetwin.replay.cases.case import Case, case_data
+from tracetwin.replay.cases.yaml_text import to_yaml
+from tracetwin_evaluators.conversation import Conversation, ToolCall
+from tracetwin_evaluators.errors import InputError
+
+if TYPE_CHECKING:
+    from tracetwin.config import Config
+    from tracetwin.store.database import Database
+
+KEY_NAME = "pseudonyms"
+
+
+def export_case(database: "Database", config: "Config", case_id: int) -> tuple[str, str]:
+    """The name and the text of a stored case's file."""
+    data = exported_data(database, config, case_id)
+    return f"{data['id']}.yaml", to_yaml(data)
+
+
+def exported_data(database: "Database", config: "Config", case_id: int) -> dict[str, Any]:
+    """A stored case that stands alone: it carries the checks that it failed."""
+    from tracetwin.store.cases import case_row, load_stored_case
+
+    pseudonymiser = Pseudonymiser(database.secret(KEY_NAME), config.privacy)
+    with database.read() as session:
+        source = case_row(session, case_id).source
+        suite = next((known.suite for known in config.sources if known.name == source), None)
+        case = load_stored_case(session, case_id, suite)
+    if case is None:
+        raise InputError(f"there is no case {case_id}")
+    return pseudonymised([case], pseudonymiser)[0]
+
+
+def pseudonymised(cases: Sequence[Case], pseudonymiser: Pseudonymiser) -> list[dict[str, Any]]:
+    """The data of each case's file. What any of them reveals is replaced in all."""
+    files = []
+    for case in cases:
+        if case.conversation:
+            case = case.model_copy(update={"conversation": unlinked(case.conversation, case.id)})
+        files.append(case_data(case))
+    replaced: list[dict[str, Any]] = pseudonymiser.replace(files)
+    return replaced
+
+
+def key_from(content: object) -> bytes:
+    """For when there is no store to hold a key: only who has the originals can work it out."""
+    return hashlib.sha256(msgspec.json.encode(content)).digest()
+
+
+def unlinked(conversation: Conversation, name: str) -> Conversation:
+    """Without the ids and links that lead back to the real trace."""
+    replace = msgspec.structs.replace
+    steps = [
+        replace(step, span_id=None, call_id=None)
+        if isinstance(step, ToolCall)
+        else replace(step, span_id=None)
+        for step in conversation.steps
+    ]
+    return replace(conversation, id=name, steps=steps, session_id=None, trace_ids=[], url=None)

@@ -1,0 +1,86 @@
+"""A source's detector and open incidents, locked for one transaction and saved together."""
+
+from datetime import datetime
+
+import msgspec
+from sqlmodel import Session, col, select
+
+from tracetwin.regression.detector import Detector
+from tracetwin.regression.findings import BY_TRAFFIC, Finding, Resolution
+from tracetwin.store.database import insert
+from tracetwin.store.incidents import IS_OPEN
+from tracetwin.store.tables.conversations import ConversationRow
+from tracetwin.store.tables.incidents import DetectorRow, IncidentRow
+
+
+class Ledger:
+    def __init__(self, session: Session, source: str, now: datetime) -> None:
+        self.session, self.source, self.now = session, source, now
+        locked = select(DetectorRow).where(DetectorRow.source == source).with_for_update()
+        if (row := session.exec(locked).first()) is None:
+            statement = insert(session, DetectorRow).on_conflict_do_nothing()
+            session.exec(statement.values(source=source, state=Detector().dump()))
+            row = session.exec(locked).one()
+        self._row = row
+        self.detector = Detector.load(row.state)
+        query = select(IncidentRow).where(IncidentRow.source == source, IS_OPEN)
+        rows = session.exec(query.execution_options(populate_existing=True))
+        self.open = {(incident.kind, incident.subject): incident for incident in rows}
+
+    def save(self) -> None:
+        for finding in self.detector.findings:
+            self.record(finding)
+        self._row.state = self.detector.dump()
+
+    def record(self, finding: Finding) -> IncidentRow:
+        incident = self.open.get((finding.kind, finding.subject)) or self.begin(
+            finding.kind,
+            finding.subject,
+            began=(finding.began, self._time_of(finding.began)),
+            opened=(finding.opened, self._time_of(finding.opened)),
+        )
+        incident.before_hits, incident.before_total = finding.before.hits, finding.before.total
+        incident.after_hits, incident.after_total = finding.after.hits, finding.after.total
+        incident.suspects_json = msgspec.json.encode(finding.suspects).decode()
+        if finding.worse and incident.detail != (detail := f"Worsened to {finding.worse}"):
+            incident.detail, incident.owed = detail, incident.owed or "worsened"
+        if finding.resolved is not None and finding.resolution:
+            at = self._time_of(finding.resolved) if finding.resolution in BY_TRAFFIC else self.now
+            self.end(incident, finding.resolution, at)
+        return incident
+
+    def begin(
+        self, kind: str, subject: str, began: tuple[int, datetime], opened: tuple[int, datetime]
+    ) -> IncidentRow:
+        self.open[kind, subject] = incident = IncidentRow(
+            source=self.source,
+            kind=kind,
+            subject=subject,
+            began_sequence=began[0],
+            began_at=began[1],
+            opened_sequence=opened[0],
+            opened_at=opened[1],
+            updated_at=self.now,
+        )
+        self.session.add(incident)
+        return incident
+
+    def end(self, incident: IncidentRow, resolution: Resolution, at: datetime) -> None:
+        del self.open[incident.kind, incident.subject]
+        incident.resolved_at, incident.resolved_sequence = at, self.detector.sequence
+        incident.resolution, incident.updated_at = resolution, self.now
+        if incident.announced_at:
+            incident.owed = "resolved"
+        elif resolution not in BY_TRAFFIC:
+            incident.owed = None
+        # Before another of its kind opens, which the unique index would refuse.
+        self.session.flush()
+
+    def _time_of(self, sequence: int) -> datetime:
+        """Of that conversation or, if it has been deleted, of the next."""
+        query = (
+            select(ConversationRow.ended_at)
+            .where(ConversationRow.source == self.source, ConversationRow.sequence >= sequence)
+            .order_by(col(ConversationRow.sequence))
+        )
+        return self.session.exec(query.limit(1)).first() or self.now

@@ -1,0 +1,124 @@
+"""Rigs from a source of the daemon's config, and from a dataset."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from tracetwin.models.settings import ModelSettings
+from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.replay.cases.case import Case
+from tracetwin.replay.cases.dataset import Dataset
+from tracetwin.replay.runs.history import History
+from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.settings import AgentSpec
+from tracetwin.replay.twin import Library
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.options import suggest
+
+if TYPE_CHECKING:
+    from tracetwin.config import Config, SourceConfig
+    from tracetwin.store.database import Database
+
+LIBRARY_SIZE = 300
+"""How many of a source's latest conversations the twin learns from."""
+
+
+def choose_agent(agents: Mapping[str, AgentSpec], wanted: str | None) -> AgentSpec | None:
+    """By name, or spelt out as on a command line. With no choice made, the only one there is."""
+    if wanted is None:
+        if len(agents) > 1:
+            raise InputError(f"choose an agent with --agent: {', '.join(agents)}")
+        return next(iter(agents.values()), None)
+    if wanted in agents:
+        return agents[wanted]
+    if wanted == "recorded":
+        return AgentSpec(recorded=True)
+    if ":" not in wanted:
+        raise InputError(f'no agent is named "{wanted}"; {suggest(wanted, agents)}')
+    try:
+        return AgentSpec.model_validate({"url" if "://" in wanted else "python": wanted})
+    except ValidationError as invalid:
+        cause = invalid.errors()[0]["msg"].removeprefix("Value error, ")
+        raise InputError(f"--agent: {cause}") from None
+
+
+def source_rig(
+    config: "Config", source: "SourceConfig", agent: AgentSpec | None, database: "Database"
+) -> Rig:
+    from tracetwin.store.cases import similar_passing
+    from tracetwin.store.conversations import page
+    from tracetwin.store.tables.sources import SourceRow
+
+    with database.read() as session:
+        row = session.get(SourceRow, source.name)
+        after = (row.settled if row else 0) - LIBRARY_SIZE
+        latest = page(session, source.name, after, LIBRARY_SIZE) if agent else []
+        similar = similar_passing(session, source.name)
+    return Rig(
+        agent=agent,
+        suite=source.suite,
+        limits=config.replay,
+        twin=source.twin,
+        library=Library([judged.conversation for judged in latest]),
+        facts=source.cases.facts,
+        similar=similar,
+        prompt_files=source.prompt_files,
+        **_models(config.model, agent, config.privacy, lambda: database),
+    )
+
+
+def stored_case_rig(
+    config: "Config", database: "Database", case_id: int, agent: AgentSpec | None
+) -> tuple[Case, Rig]:
+    from tracetwin.store.cases import case_row, load_stored_case
+
+    with database.read() as session:
+        row = case_row(session, case_id)
+        source = config.source(row.source)
+        if (case := load_stored_case(session, case_id, source.suite)) is None:
+            raise InputError(f"case {case_id} has just been deleted")
+    rig = source_rig(config, source, agent, database)
+    return case, replace(rig, conversation_id=row.conversation_id)
+
+
+def dataset_rig(dataset: Dataset, agent: AgentSpec | None, history: History) -> Rig:
+    def open_database() -> "Database":
+        from tracetwin.store.database import Database
+
+        return Database(f"sqlite:///{history.prepared() / 'models.db'}")
+
+    traffic = [case.conversation for case in dataset.cases if case.conversation]
+    if dataset.library:
+        from tracetwin_connectors import read_conversations
+
+        traffic += read_conversations(dataset.library)
+    guards = [case.conversation for case in dataset.cases if case.kind == "guard"]
+    return Rig(
+        agent=agent,
+        suite=dataset.suite,
+        limits=dataset.replay,
+        twin=dataset.twin,
+        library=Library(traffic),
+        facts=dataset.facts,
+        similar=[conversation for conversation in guards if conversation],
+        prompt_files=dataset.prompt_files,
+        **_models(dataset.model, agent, dataset.privacy, open_database),
+    )
+
+
+def _models(
+    settings: ModelSettings | None,
+    agent: AgentSpec | None,
+    privacy: PrivacySettings,
+    open_database: Callable[[], "Database"],
+) -> dict[str, Any]:
+    recorded = bool(agent and agent.recorded)
+    if not settings and not recorded:
+        return {}
+    from tracetwin.models.model import Model
+
+    # The recorded agent names its own model, so it needs no settings but for the default budget.
+    model = Model(settings or ModelSettings(name=""), open_database(), privacy)
+    return {"model": model if settings else None, "agent_model": model if recorded else None}

@@ -1,0 +1,50 @@
+"""What the daemon's jobs, its replays and its pages share."""
+
+import socket
+from dataclasses import dataclass, field
+from functools import cached_property
+from secrets import token_hex
+from threading import Event
+from typing import TYPE_CHECKING
+
+from tracetwin.config import Config
+from tracetwin.services.metrics import Metrics
+from tracetwin.services.replays.queue import ReplayQueue
+from tracetwin.store.database import Database
+
+if TYPE_CHECKING:
+    from tracetwin.models.model import Model
+
+
+@dataclass
+class Runtime:
+    config: Config
+    """Replaced whole by a reload: read it anew for each job or request."""
+    database: Database
+    replica: str = field(default_factory=lambda: f"{socket.gethostname()}-{token_hex(3)}")
+    stopping: Event = field(default_factory=Event)
+    problems: dict[str, str] = field(default_factory=dict)
+    """What is wrong with this replica now, by the job that found it. The database may be down."""
+
+    def __post_init__(self) -> None:
+        self.metrics = Metrics(self.database)
+        self.metrics.configure(self.config)
+
+    @cached_property
+    def replays(self) -> ReplayQueue:
+        return ReplayQueue(self)
+
+    def model(self) -> "Model | None":
+        """For checks that ask one."""
+        if (config := self.config).model is None:
+            return None
+        from tracetwin.models.model import Model
+
+        return Model(config.model, self.database, config.privacy)
+
+    def healthy(self) -> bool:
+        """False only where a restart would help, which it doesn't in another system's outage."""
+        return "scheduler" not in self.problems
+
+    def ready(self) -> bool:
+        return "heartbeat" not in self.problems and not self.stopping.is_set()

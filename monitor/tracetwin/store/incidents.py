@@ -1,0 +1,73 @@
+"""Stored incidents, as the pages, the commands and retention read them."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from sqlmodel import Session, col, delete, func, select
+
+from tracetwin.regression.findings import CHECK_KINDS, FAILURE_KINDS
+from tracetwin.store.evidence import failure_groups
+from tracetwin.store.tables.incidents import IncidentRow, OutboxRow
+
+IS_OPEN = col(IncidentRow.resolved_at).is_(None)
+_INCIDENTS_WITH_EXAMPLES = 200
+_GRACE_FOR_UNSENT = timedelta(days=7)  # A short retention must not turn an outage into a loss.
+
+
+def list_incidents(
+    session: Session,
+    source: str | None = None,
+    check: str | None = None,
+    only_open: bool = False,
+    before_id: int | None = None,
+    limit: int | None = 50,
+) -> Sequence[IncidentRow]:
+    """The newest first."""
+    query = select(IncidentRow).order_by(col(IncidentRow.id).desc()).limit(limit)
+    if source is not None:
+        query = query.where(IncidentRow.source == source)
+    if check is not None:
+        query = query.where(IncidentRow.subject == check, col(IncidentRow.kind).in_(CHECK_KINDS))
+    if only_open:
+        query = query.where(IS_OPEN)
+    if before_id is not None:
+        query = query.where(col(IncidentRow.id) < before_id)
+    return session.exec(query).all()
+
+
+def count_incidents(session: Session) -> int:
+    """All but those of checks in shadow."""
+    return session.exec(select(func.count()).where(~col(IncidentRow.shadow))).one()
+
+
+def related(session: Session, incident: IncidentRow) -> Sequence[IncidentRow]:
+    """The incidents that share its Slack message, itself among them."""
+    if incident.message_id is None:
+        return [incident]
+    query = select(IncidentRow).where(IncidentRow.message_id == incident.message_id)
+    return session.exec(query.order_by(col(IncidentRow.id))).all()
+
+
+def needed_conversations(session: Session) -> set[int]:
+    """The examples of open and recent incidents, which retention should spare."""
+    query = (
+        select(IncidentRow)
+        .where(col(IncidentRow.kind).in_(FAILURE_KINDS))
+        .order_by(IS_OPEN.desc(), col(IncidentRow.id).desc())
+        .limit(_INCIDENTS_WITH_EXAMPLES)
+    )
+    return {
+        example
+        for incident in session.exec(query).all()
+        for group in failure_groups(session, incident)
+        for example in group.examples
+    }
+
+
+def prune(session: Session, before: datetime) -> None:
+    """Delete incidents resolved before a time, and the sent or stale messages that none needs."""
+    session.exec(delete(IncidentRow).where(~IS_OPEN, col(IncidentRow.updated_at) < before))
+    threads = select(IncidentRow.message_id).where(col(IncidentRow.message_id).is_not(None))
+    is_sent = col(OutboxRow.finished_at).is_not(None) & col(OutboxRow.error).is_(None)
+    is_spent = is_sent | (col(OutboxRow.queued_at) < before - _GRACE_FOR_UNSENT)
+    session.exec(delete(OutboxRow).where(is_spent, col(OutboxRow.id).not_in(threads)))

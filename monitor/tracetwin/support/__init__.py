@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of the product: the terminal, logs, JUnit and addresses."""
