@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
@@ -12,10 +12,6 @@ from tracetwin_connectors.values import as_dict, as_text, label
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.options import Options
 from tracetwin_evaluators.patterns import Pattern, search
-
-if TYPE_CHECKING:
-    from tracetwin_connectors.assembly.draft import Draft
-
 
 _ERROR_TEXT = re.compile(
     r"\s*((error|exception)(?![\w-])|an (\w+ )?error occurred|Traceback \(most recent)", re.I
@@ -45,26 +41,19 @@ class ReadingRules(Options):
     def session_of(self, span: Span) -> str | None:
         return attribute(span, self.session_attribute) or label(span.session_id)
 
-    def keeps(self, draft: "Draft") -> bool:
-        return (
-            self.samples(draft.name)
-            and (not self.environments or _any_in(self.environments, draft.environments))
-            and (not self.tags or _any_in(self.tags, draft.tags))
-            and (not self.names or _any_in(self.names, draft.trace_names))
-        )
-
-    def keeps_whole(self, conversation: Conversation) -> bool:
-        """For a conversation that came as a message list, and so has no trace names."""
-        return (
-            self.samples(conversation.id)
-            and (not self.environments or conversation.environment in self.environments)
-            and (not self.tags or _any_in(self.tags, conversation.tags))
-        )
-
-    def samples(self, name: str) -> bool:
+    def keeps(self, name: str, **labels: Collection[str | None]) -> bool:
+        """Whether a conversation is sampled, and passes the filters that `labels` are named for."""
+        for key, found in labels.items():
+            if (wanted := getattr(self, key)) and not any(each in found for each in wanted):
+                return False
         if self.sample == 1:
             return True
         return int.from_bytes(sha256(name.encode()).digest()[:8]) < self.sample * 2**64
+
+    def keeps_whole(self, conversation: Conversation) -> bool:
+        """For a conversation that came as a message list, and so has no trace names."""
+        environments = [conversation.environment]
+        return self.keeps(conversation.id, environments=environments, tags=conversation.tags)
 
     def is_tool_error(self, result: Any) -> bool:
         if self.tool_error_pattern is not None:
@@ -75,10 +64,6 @@ class ReadingRules(Options):
 
 
 DEFAULT_RULES = ReadingRules.model_construct()
-
-
-def _any_in(wanted: list[str], found: Collection[str]) -> bool:
-    return any(name in found for name in wanted)
 
 
 def attribute(span: Span, key: str | None) -> str | None:

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from pkgutil import resolve_name
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PlainValidator, WithJsonSchema
 
@@ -46,6 +46,11 @@ PollInterval = Annotated[Duration, Field(gt=timedelta(0))]
 
 
 class SourceSettings(ReadingRules):
+    VARIABLE_PREFIXES: ClassVar[tuple[str, ...]] = ()
+    """Of the vendor's environment variables, which a replayed agent doesn't inherit."""
+    TRACING_OFF: ClassVar[dict[str, str]] = {}
+    """The variables that stop the vendor's SDK from tracing."""
+
     type: str
     since: AgeOrDate | None = None
     """Where reading begins: an age such as 7d, or a date. A new value reads from there again."""

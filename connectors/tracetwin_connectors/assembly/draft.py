@@ -195,17 +195,16 @@ class Draft:
         )
 
     @property
-    def environments(self) -> set[str]:
-        return {about.environment for about in self._live[1].values() if about.environment}
-
-    @property
-    def tags(self) -> set[str]:
-        return {tag for about in self._live[1].values() for tag in about.tags}
-
-    @property
-    def trace_names(self) -> set[str]:
+    def is_kept(self) -> bool:
+        """Whether it is sampled, and passes the rules' filters."""
+        labels = self._live[1].values()
         roots = {record.name for record in self._records() if record.parent_id is None}
-        return roots | {about.trace_name for about in self._live[1].values() if about.trace_name}
+        return self._rules.keeps(
+            self.name,
+            environments={about.environment for about in labels},
+            tags={tag for about in labels for tag in about.tags},
+            names=roots | {about.trace_name for about in labels},
+        )
 
 
 def _start_order(record: SpanRecord) -> tuple[Any, ...]:

@@ -54,7 +54,7 @@ class Grouping:
 
     def conversations(self) -> Iterator[Conversation]:
         for draft in self.drafts():
-            if self._rules.keeps(draft) and (conversation := draft.assemble()):
+            if draft.is_kept and (conversation := draft.assemble()):
                 yield conversation
 
     def close(self) -> None:

@@ -126,8 +126,8 @@ class _Poll:
         known = continued(stream, [mark]) or continued(stream, former) or FileMark()
         quiet_until = known.done
         # A file that was written anew may differ anywhere. Ids keep it from counting twice.
-        is_rewritten = known is mark and mark.stamp and not _has_grown(mark.stamp, stamp)
-        start = FileMark() if is_rewritten else replace(known)
+        has_grown = not mark.stamp or (stamp[0] == mark.stamp[0] and stamp[1] > mark.stamp[1])
+        start = FileMark() if known is mark and not has_grown else replace(known)
         was_counted = mark.has_derived_ids and (known is not mark or not start.done)
         mark.resume(start)
         interpreter = self._interpreter(path, was_counted)
@@ -221,7 +221,3 @@ def _count(interpreter: Interpreter, mark: FileMark) -> None:
             read = rows(stream, layout, path)
         for row in read:
             list(interpreter.read(row))
-
-
-def _has_grown(before: Stamp, after: Stamp) -> bool:
-    return after[0] == before[0] and after[1] > before[1]

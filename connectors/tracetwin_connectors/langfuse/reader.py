@@ -9,7 +9,7 @@ from tracetwin_connectors.langfuse.feed import ObservationsFeed
 from tracetwin_connectors.langfuse.version3 import CountingScan, Version3Feed
 from tracetwin_connectors.polling.feed import Feed
 from tracetwin_connectors.polling.listing_scan import ListingScan
-from tracetwin_connectors.polling.pages import decode, release_number
+from tracetwin_connectors.polling.pages import ServerInfo, decode, release_number
 from tracetwin_connectors.polling.scan import Scan, ScanCursor
 from tracetwin_connectors.polling.window_reader import WindowReader
 
@@ -17,10 +17,6 @@ _SELF_HOSTED_PACE = 600  # Version 3 runs on no cloud, and has no limit but smal
 _PAID_PACE = 60  # The smallest paid plan allows 100.
 _BEYOND_THE_FREE_PLAN = 250
 """Spans a minute that use up the free plan's month in an afternoon."""
-
-
-class _Health(Struct):
-    version: str = ""
 
 
 class _Project(Struct):
@@ -51,7 +47,7 @@ class LangfuseReader(WindowReader):
 
     def _connect(self, trail: timedelta) -> tuple[Scan[Feed], str]:
         answer = self.api.send("GET", "/api/public/health", paced=False)
-        version = decode(answer, _Health, self.api.vendor).version[:20]
+        version = decode(answer, ServerInfo, self.api.vendor).version[:20]
         server = f"Langfuse {version} at {self.api.url}"
         if () < release_number(version) < (4,):
             return CountingScan(self.api, Version3Feed(self.api), trail), server

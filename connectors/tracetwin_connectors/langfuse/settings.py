@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 class LangfuseSettings(VendorSettings):
     VENDOR = "Langfuse"
     SDK = "langfuse"
+    VARIABLE_PREFIXES = ("LANGFUSE_",)
+    TRACING_OFF: ClassVar = {"LANGFUSE_TRACING_ENABLED": "false"}
     VARIABLES: ClassVar = {
         "url": ("LANGFUSE_BASE_URL", "LANGFUSE_HOST"),
         "public_key": ("LANGFUSE_PUBLIC_KEY",),

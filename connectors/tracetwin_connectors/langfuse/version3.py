@@ -82,10 +82,10 @@ class Version3Feed(Feed):
         return [decode(body, JsonObject, self.api.vendor)]
 
     def marks(self, rows: Iterable[JsonObject]) -> dict[str, RowMark]:
-        return super().marks(_timed(row) if _is_trace(row) else row for row in rows)
+        return super().marks(_timed(row) if "timestamp" in row else row for row in rows)
 
     def to_span(self, row: JsonObject) -> Span:
-        if not _is_trace(row):
+        if "timestamp" not in row:  # Only a trace has one.
             return to_span(row)
         return with_link(trace_span(row), self.api.url, row)
 
@@ -95,10 +95,6 @@ class Version3Feed(Feed):
             bound, params["fields"] = "Timestamp", "core,io"
         params |= {f"from{bound}": query.start.isoformat(), f"to{bound}": query.end.isoformat()}
         return decode(self.api.get(f"/api/public/{kind}", **params), _NumberedPage, self.api.vendor)
-
-
-def _is_trace(row: JsonObject) -> bool:
-    return "timestamp" in row
 
 
 def _timed(trace: JsonObject) -> JsonObject:

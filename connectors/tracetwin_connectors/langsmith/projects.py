@@ -38,6 +38,5 @@ def find_project(api: VendorApi, name: str) -> LangSmithProject:
 
 
 def _query(api: VendorApi, **params: Any) -> list[LangSmithProject]:
-    return decode(
-        api.get("/api/v1/sessions", limit=_PAGE, **params), list[LangSmithProject], api.vendor
-    )
+    answer = api.get("/api/v1/sessions", limit=_PAGE, **params)
+    return decode(answer, list[LangSmithProject], api.vendor)

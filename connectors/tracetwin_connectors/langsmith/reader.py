@@ -11,7 +11,7 @@ from tracetwin_connectors.http import HttpError, VendorApi
 from tracetwin_connectors.langsmith.projects import LangSmithProject, find_project
 from tracetwin_connectors.polling.feed import Feed, FeedPage, RowMark, WindowQuery
 from tracetwin_connectors.polling.listing_scan import ListingScan
-from tracetwin_connectors.polling.pages import decode, release_number
+from tracetwin_connectors.polling.pages import ServerInfo, decode, release_number
 from tracetwin_connectors.polling.scan import Scan
 from tracetwin_connectors.polling.settings import VendorSettings
 from tracetwin_connectors.polling.window_reader import WindowReader
@@ -120,10 +120,6 @@ class Version1Feed(_RunsFeed):
         return FeedPage(page.runs, page.cursors.get("next"))
 
 
-class _Info(Struct):
-    version: str = ""
-
-
 class LangSmithReader(WindowReader):
     def __init__(self, settings: VendorSettings, api: VendorApi, project: str) -> None:
         super().__init__(settings, api)
@@ -144,4 +140,4 @@ class LangSmithReader(WindowReader):
                 raise
             # A backend that is reached directly, and not through its frontend.
             answer = self.api.get("/info")
-        return decode(answer, _Info, self.api.vendor).version[:20]
+        return decode(answer, ServerInfo, self.api.vendor).version[:20]

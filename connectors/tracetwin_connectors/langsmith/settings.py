@@ -18,6 +18,10 @@ class LangSmithSettings(VendorSettings):
     VENDOR = "LangSmith"
     SDK = "langsmith"
     SCORED_AT_ONCE = 3
+    VARIABLE_PREFIXES = ("LANGSMITH_", "LANGCHAIN_")
+    TRACING_OFF: ClassVar = {
+        f"{prefix}TRACING{end}": "false" for prefix in VARIABLE_PREFIXES for end in ("", "_V2")
+    }
     VARIABLES: ClassVar = {
         "url": ("LANGSMITH_ENDPOINT", "LANGCHAIN_ENDPOINT"),
         "api_key": ("LANGSMITH_API_KEY", "LANGCHAIN_API_KEY"),

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class PhoenixSettings(VendorSettings):
     VENDOR = "Phoenix"
     SDK = "phoenix"
+    VARIABLE_PREFIXES = ("PHOENIX_", "ARIZE_")
     VARIABLES: ClassVar = {
         "url": ("PHOENIX_ENDPOINT", "PHOENIX_COLLECTOR_ENDPOINT", "PHOENIX_BASE_URL"),
         "api_key": ("PHOENIX_API_KEY",),

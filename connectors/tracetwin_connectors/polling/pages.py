@@ -18,6 +18,10 @@ _MAX_DEPTH = 200
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{}]')
 
 
+class ServerInfo(msgspec.Struct):
+    version: str = ""
+
+
 def decode(body: bytes, shape: type[Shape], vendor: str) -> Shape:
     try:
         try:

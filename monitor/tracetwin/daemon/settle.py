@@ -76,7 +76,7 @@ class Settler:
         if row.whole:
             return msgspec.json.decode(body, type=Conversation)
         draft = Draft.load(body, self.source.connector)
-        if not self.source.connector.keeps(draft):
+        if not draft.is_kept:
             finished.add(row.name)
             return None
         conversation = draft.assemble()

@@ -16,7 +16,7 @@ from typing import Any
 
 import msgspec
 
-from tracetwin.replay.agents.child.tracing_off import without_vendors
+from tracetwin.replay.agents.child.tracing_off import SWITCHES_VARIABLE
 from tracetwin.replay.agents.contract import (
     NUMBER_BYTES,
     AgentCrashedError,
@@ -26,6 +26,7 @@ from tracetwin.replay.agents.contract import (
 from tracetwin.replay.agents.scene import Scene
 from tracetwin.replay.hooks import REPLAY_VARIABLE
 from tracetwin.replay.settings import AgentSpec
+from tracetwin_connectors.settings import SOURCE_TYPES, source_type
 from tracetwin_connectors.span import REPLAY_TAG
 from tracetwin_evaluators.errors import InputError
 
@@ -163,6 +164,16 @@ async def open_process_agent(
         host.wait()
 
 
+def _without_vendors() -> dict[str, str]:
+    withheld: tuple[str, ...] = ("OTEL_", "SLACK_")
+    off = {"OPENAI_AGENTS_DISABLE_TRACING": "1", "OTEL_SDK_DISABLED": "true"}
+    for source in map(source_type, SOURCE_TYPES):
+        withheld += source.VARIABLE_PREFIXES
+        off |= source.TRACING_OFF
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(withheld)}
+    return kept | off | {SWITCHES_VARIABLE: json.dumps(off)}
+
+
 def _start_host(
     spec: AgentSpec, control: socket.socket, seconds: int, show_output: bool
 ) -> "subprocess.Popen[bytes]":
@@ -173,7 +184,7 @@ def _start_host(
         "seconds": seconds,
     }
     # Or merely importing numpy would start threads, and rule out forking.
-    environment = {"OPENBLAS_NUM_THREADS": "1"} | without_vendors(dict(os.environ))
+    environment = {"OPENBLAS_NUM_THREADS": "1"} | _without_vendors()
     environment |= {name: value.get_secret_value() for name, value in spec.env.items()}
     environment |= {
         REPLAY_VARIABLE: "1",

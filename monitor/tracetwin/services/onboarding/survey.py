@@ -31,7 +31,7 @@ class Survey:
         with closing(Grouping(self.connector)) as grouping:
             yield from self._read(grouping)
             for draft in grouping.drafts():
-                if not self.connector.keeps(draft):
+                if not draft.is_kept:
                     self.filtered += 1
                 elif conversation := draft.assemble():
                     yield conversation

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import ClassVar
 
 import pytest
 from opentelemetry.propagate import extract
@@ -13,6 +14,7 @@ from tests.support.model_server import model_server
 from tests.support.replaying import careful_model, python_agent, replay
 from tracetwin.replay.settings import AgentSpec
 from tracetwin_connectors import read_conversations
+from tracetwin_connectors.settings import SOURCE_TYPES, SourceSettings
 
 IN_PRODUCTION = [sys.executable, "-c", "import agent; agent.build()('Hello')"]
 
@@ -102,3 +104,24 @@ def test_an_instrumented_endpoint_records_no_span_for_a_replay():
     assert tracer.start_span("turn").is_recording()
     assert not tracer.start_span("turn", extract(headers)).is_recording()
     assert headers["baggage"] == "tracetwin.replay=true"
+
+
+class NewSource(SourceSettings):
+    VARIABLE_PREFIXES = ("NEWVENDOR_",)
+    TRACING_OFF: ClassVar = {"NEWVENDOR_TRACING": "no"}
+
+
+def test_a_new_source_declares_what_a_replay_does_not_inherit(tmp_path, monkeypatch):
+    monkeypatch.setitem(SOURCE_TYPES, "new", f"{__name__}:NewSource")
+    monkeypatch.setenv("NEWVENDOR_KEY", "secret")
+    code = """
+    import os, pathlib
+    os.environ["NEWVENDOR_TRACING"] = "yes"
+
+    def build():
+        seen = [os.environ.get(f"NEWVENDOR_{name}") for name in ("KEY", "TRACING")]
+        pathlib.Path("seen").write_text(str(seen))
+        return handle
+    """
+    replay(python_agent(tmp_path, code))
+    assert (tmp_path / "seen").read_text() == "[None, 'no']"

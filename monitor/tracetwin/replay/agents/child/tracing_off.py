@@ -1,28 +1,16 @@
 """Keeps a replay's traces from the vendors, where they would come back as production traffic."""
 
+import json
 import os
 import sys
 
-_TRACING_OFF = {
-    "LANGCHAIN_TRACING": "false",
-    "LANGCHAIN_TRACING_V2": "false",
-    "LANGFUSE_TRACING_ENABLED": "false",
-    "LANGSMITH_TRACING": "false",
-    "LANGSMITH_TRACING_V2": "false",
-    "OPENAI_AGENTS_DISABLE_TRACING": "1",
-    "OTEL_SDK_DISABLED": "true",
-}
-_WITHHELD = ("ARIZE_", "LANGCHAIN_", "LANGFUSE_", "LANGSMITH_", "OTEL_", "PHOENIX_", "SLACK_")
-
-
-def without_vendors(environment: dict[str, str]) -> dict[str, str]:
-    kept = {name: value for name, value in environment.items() if not name.startswith(_WITHHELD)}
-    return kept | _TRACING_OFF
+SWITCHES_VARIABLE = "TRACETWIN_TRACING_OFF"
+"""The variables that switch tracing off, as JSON. The runner asks the sources for them."""
 
 
 def switch_tracing_off() -> None:
     """Undoes what the agent's own code may have switched on, such as by loading a .env file."""
-    os.environ.update(_TRACING_OFF)
+    os.environ.update(json.loads(os.environ[SWITCHES_VARIABLE]))
     if "langsmith" in sys.modules:
         sys.modules["langsmith"].configure(enabled=False)
     if "agents.tracing" in sys.modules:
