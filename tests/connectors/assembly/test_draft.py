@@ -206,7 +206,7 @@ def test_filters_keep_or_leave_whole_conversations(rule, wanted):
 
 def test_a_sample_is_about_its_share_and_inside_a_larger_one():
     names = [f"call-{number}" for number in range(2000)]
-    small, large = (set(filter(ReadingRules(sample=share).samples, names)) for share in (0.1, 0.5))
+    small, large = (set(filter(ReadingRules(sample=share).keeps, names)) for share in (0.1, 0.5))
     assert 150 < len(small) < 250
     assert small < large
 
