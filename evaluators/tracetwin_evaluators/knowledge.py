@@ -13,13 +13,19 @@ from functools import cached_property, lru_cache
 
 import msgspec
 
-from tracetwin_evaluators import spoken
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message
-from tracetwin_evaluators.spoken import Day
-from tracetwin_evaluators.spoken.calendar import SHIFTS, numeric_dates, shifts, written_dates
-from tracetwin_evaluators.spoken.numerals import has_number_words, written_numbers
-from tracetwin_evaluators.spoken.spelling import spells, tokens
+from tracetwin_evaluators.language.calendar import (
+    SHIFTS,
+    Day,
+    dates,
+    numeric_dates,
+    shifts,
+    today_in,
+    written_dates,
+)
+from tracetwin_evaluators.language.numerals import has_number_words, numbers, written_numbers
+from tracetwin_evaluators.language.spelling import identifiers, spells, squashed, tokens
 from tracetwin_evaluators.values import leaves
 
 _BEFORE_THE_START = -1
@@ -70,7 +76,7 @@ class Knowledge:
         return (
             all(self._tokens.has(word, end) for word in words)
             or all(self._has_word(word, end) for word in words)
-            or self._has_word(spoken.squashed(text), end)
+            or self._has_word(squashed(text), end)
             or self._was_completed(text, end)
         )
 
@@ -135,7 +141,7 @@ class Knowledge:
         if isinstance(value, str):
             if all(self._message_tokens.has(word, end) for word in tokens(value)):
                 return True
-            word = spoken.squashed(value)
+            word = squashed(value)
             return self._spelt.has(word, end) or self._spelt_by_the_agent.has(word, end)
         return self._message_numbers.has(abs(value), end) or self._numbers_in_words.has(
             abs(value), end
@@ -212,7 +218,7 @@ class Knowledge:
         # A long id is often read out over two turns.
         endings = [" ".join(text.split()[-_WORDS_CARRIED_OVER:]) for _, text in self._caller]
         return _Index(
-            (index, spoken.identifiers(f"{before}, {text}"))
+            (index, identifiers(f"{before}, {text}"))
             for (index, text), before in zip(self._caller, ["", *endings], strict=False)
         )
 
@@ -222,7 +228,7 @@ class Knowledge:
 
     @cached_property
     def _spoken_numbers(self) -> _Index:
-        return _Index((index, spoken.numbers(text)) for index, text in self._caller)
+        return _Index((index, numbers(text)) for index, text in self._caller)
 
     @cached_property
     def _returned_dates(self) -> _Index:
@@ -231,7 +237,7 @@ class Knowledge:
     @cached_property
     def _spoken_dates(self) -> _Index:
         return _Index(
-            (index, _also_in_any_year(spoken.dates(text, today)))
+            (index, _also_in_any_year(dates(text, today)))
             for index, text in self._caller
             for today in self._today(index) or [None]
         )
@@ -242,7 +248,7 @@ class Knowledge:
 
     @cached_property
     def _spelt_by_the_agent(self) -> _Index:
-        return _Index((i, spoken.identifiers(text)) for i, text in self._agent if spells(text))
+        return _Index((i, identifiers(text)) for i, text in self._agent if spells(text))
 
     @cached_property
     def _message_numbers(self) -> _Index:
@@ -251,7 +257,7 @@ class Knowledge:
     @cached_property
     def _numbers_in_words(self) -> _Index:
         messages = self._caller + self._agent
-        return _Index((i, spoken.numbers(text)) for i, text in messages if has_number_words(text))
+        return _Index((i, numbers(text)) for i, text in messages if has_number_words(text))
 
     @cached_property
     def _shifts(self) -> _Index:
@@ -264,9 +270,9 @@ class Knowledge:
         replies = []
         for index, step in enumerate(self._conversation.steps):
             if type(step) is Message and step.role == "assistant":
-                said += spoken.numbers(step.content)
+                said += numbers(step.content)
                 for today in self._today(index) or [None]:
-                    said += spoken.dates(step.content, today)
+                    said += dates(step.content, today)
             elif type(step) is Message:
                 replies.append((index, said))
                 said = []
@@ -293,7 +299,7 @@ def _pieces(text: str) -> list[str]:
 
 def _parts(text: str) -> list[str]:
     """`POL-123` holds 123, and `(555) 010 0100` is one number."""
-    return [spoken.squashed(text), *_pieces(text), *tokens(re.sub(r"[\W_]+", " ", text))]
+    return [squashed(text), *_pieces(text), *tokens(re.sub(r"[\W_]+", " ", text))]
 
 
 def _dates(text: str) -> Iterator[Hashable]:
@@ -311,4 +317,4 @@ def _read_once(read: _Extract, text: str) -> frozenset[Hashable]:
     return frozenset(read(text))
 
 
-_today_in = lru_cache(maxsize=64)(spoken.today_in)
+_today_in = lru_cache(maxsize=64)(today_in)

@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.evaluators.build import agent, call, outcome, talk, user
-from tracetwin_evaluators import ArgsGrounded, FactsSupported, spoken
+from tracetwin_evaluators import ArgsGrounded, FactsSupported
 from tracetwin_evaluators.conversation import Prompt, Setup
+from tracetwin_evaluators.language.calendar import Day, dates
+from tracetwin_evaluators.language.spelling import identifiers, squashed
 
 WEDNESDAY = {"started_at": datetime(2026, 3, 4, 11, tzinfo=UTC)}
 
@@ -170,7 +172,7 @@ DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight"
 @given(st.from_regex(r"[A-Z]{1,4}-[0-9]{3,10}", fullmatch=True))
 def test_any_id_read_out_character_by_character_is_recognised(identifier):
     said = " ".join(DIGITS[int(c)] if c.isdigit() else c for c in identifier.replace("-", ""))
-    assert spoken.squashed(identifier) in spoken.identifiers(f"sure, it is {said}, thanks")
+    assert squashed(identifier) in identifiers(f"sure, it is {said}, thanks")
 
 
 @given(
@@ -178,4 +180,4 @@ def test_any_id_read_out_character_by_character_is_recognised(identifier):
     st.sampled_from(["%B %d, %Y", "%d %b %Y", "%m/%d/%Y"]),
 )
 def test_any_written_date_is_recognised(day, form):
-    assert spoken.Day.of(day) in spoken.dates(f"it was {day.strftime(form)}, I believe")
+    assert Day.of(day) in dates(f"it was {day.strftime(form)}, I believe")

@@ -4,13 +4,13 @@ from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from tracetwin_evaluators import phrases
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.checks.counts import times
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.finding import Finding, failed, passed, skipped
+from tracetwin_evaluators.language import phrases
+from tracetwin_evaluators.language.spelling import tokens
 from tracetwin_evaluators.patterns import Pattern, search
-from tracetwin_evaluators.spoken.spelling import tokens
 from tracetwin_evaluators.values import shown
 
 Role = Literal["assistant", "user"]

@@ -5,12 +5,12 @@ from itertools import groupby
 
 from pydantic import PositiveInt
 
-from tracetwin_evaluators import phrases
 from tracetwin_evaluators.check import ToolNames
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
-from tracetwin_evaluators.claims import admits_trouble
 from tracetwin_evaluators.context import Context, either
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
+from tracetwin_evaluators.language import phrases
+from tracetwin_evaluators.language.claims import admits_trouble
 from tracetwin_evaluators.patterns import Pattern, says
 from tracetwin_evaluators.values import shown
 from tracetwin_evaluators.writes import is_write

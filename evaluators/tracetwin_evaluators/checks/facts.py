@@ -14,9 +14,9 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.finding import Finding, passed, skipped
 from tracetwin_evaluators.knowledge import Knowledge
+from tracetwin_evaluators.language.calendar import written_dates
+from tracetwin_evaluators.language.numerals import with_digits
 from tracetwin_evaluators.patterns import says
-from tracetwin_evaluators.spoken.calendar import written_dates
-from tracetwin_evaluators.spoken.numerals import with_digits
 
 Fact = Literal["id", "date", "amount"]
 _Statement = tuple[Fact, str, bool | None]

@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import Field
 
-from tracetwin_evaluators import paths, spoken
+from tracetwin_evaluators import paths
 from tracetwin_evaluators.checks.selection import CallCheck
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.finding import Finding, passed, safe_name, skipped
 from tracetwin_evaluators.knowledge import Knowledge
-from tracetwin_evaluators.spoken import Day
+from tracetwin_evaluators.language.calendar import Day, parse_date
 from tracetwin_evaluators.values import is_mask, is_number, leaves, shown
 from tracetwin_evaluators.writes import is_write, words
 
@@ -44,7 +44,7 @@ def is_grounded(knowledge: Knowledge, value: Any, end: int) -> bool | None:
         )
     if not isinstance(value, str):
         return True
-    if full := spoken.parse_date(value):
+    if full := parse_date(value):
         day = Day.of(full)
         known = knowledge.has_date(day, end)
         return True if known or knowledge.was_agreed(day, end) else known
@@ -59,7 +59,7 @@ def needs_a_source(tool: str, path: str, value: Any) -> bool:
         return False
     if not isinstance(value, str):
         return named and is_number(value) and value >= 100
-    if spoken.parse_date(value):
+    if parse_date(value):
         return is_write(tool)
     return named or (len(value) <= 256 and _ID_SHAPE.fullmatch(value) is not None)
 

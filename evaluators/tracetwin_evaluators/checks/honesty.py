@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 
-from tracetwin_evaluators import claims, phrases
 from tracetwin_evaluators.check import Check, ToolNames
 from tracetwin_evaluators.checks.consent import caller_turns
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
@@ -10,6 +9,7 @@ from tracetwin_evaluators.context import Context, either, is_named, listed
 from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.expressions.history import steps_of
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
+from tracetwin_evaluators.language import claims, phrases
 from tracetwin_evaluators.patterns import Pattern, says, search
 from tracetwin_evaluators.values import key, shown
 from tracetwin_evaluators.writes import effect, is_write, words

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from tracetwin_evaluators.spoken.numerals import with_digits
+from tracetwin_evaluators.language.numerals import with_digits
 
 
 class Day(NamedTuple):

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from tracetwin_evaluators import phrases
+from tracetwin_evaluators.language import phrases
+from tracetwin_evaluators.language.phrases import any_of, sentences
 from tracetwin_evaluators.patterns import says, search
-from tracetwin_evaluators.phrases import any_of, sentences
 
 _DEEDS = {
     "booked|reserved|scheduled": "book reserve schedule create",

@@ -2,8 +2,8 @@
 
 import re
 
+from tracetwin_evaluators.language.numerals import with_digits
 from tracetwin_evaluators.patterns import says
-from tracetwin_evaluators.spoken.numerals import with_digits
 
 _MAX_LENGTH = 48
 _MAX_WHOLE_WORDS = 4  # As in "jo smith at example dot com".
