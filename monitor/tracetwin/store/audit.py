@@ -3,17 +3,33 @@
 import logging
 from datetime import datetime
 
-from sqlmodel import Session, col, delete
+from msgspec import Struct
+from sqlmodel import Session, col, delete, select
 
+from tracetwin.store.rows import Page, Paging, newest_first
 from tracetwin.store.tables.reviews import AuditRow
 
 log = logging.getLogger(__name__)
+
+
+class AuditEntry(Struct):
+    at: datetime
+    user: str
+    action: str
+    target: str
 
 
 def record(session: Session, user: str, action: str, target: str, now: datetime) -> None:
     """Stores and logs one act. `target` is an id such as "conversation 12", never text."""
     session.add(AuditRow(at=now, user=user, action=action, target=target))
     log.info("audit", extra={"user": user, "action": action, "target": target})
+
+
+def entries(session: Session, paging: Paging) -> Page[AuditEntry]:
+    def entry(row: AuditRow) -> AuditEntry:
+        return AuditEntry(row.at, row.user, row.action, row.target)
+
+    return newest_first(session, select(AuditRow), AuditRow.id, paging, entry)
 
 
 def prune(session: Session, before: datetime) -> None:

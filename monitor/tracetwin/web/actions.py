@@ -11,12 +11,14 @@ from tracetwin.services.incidents import actions as incident_actions
 from tracetwin.services.incidents.diagnosing import start_fix
 from tracetwin.store.cases import case_of, make_case, review_case
 from tracetwin.store.database import insert
+from tracetwin.store.reviews import Review, reviews_of
+from tracetwin.store.rows import fetch
+from tracetwin.store.tables.cases import CaseRow
+from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.store.tables.reviews import ReviewRow
-from tracetwin.web.dependencies import Fields, Text
-from tracetwin.web.queries.cases import case_row
-from tracetwin.web.queries.conversations import judged_conversation
-from tracetwin.web.queries.incidents import IncidentSummary, cases_of, incident_row, summary
-from tracetwin.web.queries.reviews import Review, reviews_of
+from tracetwin.support.request_fields import Fields, Text
+from tracetwin.web.views.conversations import judged_conversation
+from tracetwin.web.views.incidents import IncidentSummary, cases_of, summary
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.options import Duration
 
@@ -56,7 +58,7 @@ class SilenceOrder(_Order):
 
 def acknowledge(visit: Visit, id: int) -> IncidentSummary:
     with visit.write() as session:
-        row = incident_row(session, id)
+        row = fetch(session, IncidentRow, id)
         incident_actions.acknowledge(session, visit.config, id, visit.user, visit.now)
         visit.record(session, "acknowledge", f"incident {id}")
     return summary(row, visit.now)
@@ -65,7 +67,7 @@ def acknowledge(visit: Visit, id: int) -> IncidentSummary:
 def silence(visit: Visit, id: int, order: SilenceOrder) -> IncidentSummary:
     until = visit.now + order.duration if order.duration else None
     with visit.write() as session:
-        row = incident_row(session, id)
+        row = fetch(session, IncidentRow, id)
         incident_actions.silence(session, visit.config, id, visit.user, visit.now, until)
         visit.record(session, "silence" if until else "unsilence", f"incident {id}")
     return summary(row, visit.now)
@@ -73,7 +75,7 @@ def silence(visit: Visit, id: int, order: SilenceOrder) -> IncidentSummary:
 
 def accept(visit: Visit, id: int) -> IncidentSummary:
     with visit.write() as session:
-        row = incident_row(session, id)
+        row = fetch(session, IncidentRow, id)
         incident_actions.accept(session, visit.config, id, visit.user, visit.now)
         visit.record(session, "accept", f"incident {id}")
     return summary(row, visit.now)
@@ -81,7 +83,7 @@ def accept(visit: Visit, id: int) -> IncidentSummary:
 
 def ask_for_fix(visit: Visit, id: int, order: FixOrder) -> IncidentSummary:
     with visit.read() as session:
-        row = incident_row(session, id)
+        row = fetch(session, IncidentRow, id)
     start_fix(visit.runtime.database, visit.config, row, order.signature, visit.now)
     visit.record_alone("fix", f"incident {id}")
     return summary(row, visit.now)
@@ -123,7 +125,7 @@ def keep_as_case(visit: Visit, conversation_id: int) -> int:
 
 def replay_case(visit: Visit, case_id: int, order: ReplayOrder) -> int:
     with visit.read() as session:
-        case_row(session, case_id)
+        fetch(session, CaseRow, case_id)
     id = visit.runtime.replays.submit(case_id, order.agent, order.from_turn, order.utterance)
     visit.record_alone("replay", f"case {case_id}")
     return id
@@ -132,6 +134,6 @@ def replay_case(visit: Visit, case_id: int, order: ReplayOrder) -> int:
 def replay_incident(visit: Visit, id: int, choice: AgentChoice) -> list[int]:
     """Replays the cases that its page lists."""
     with visit.read() as session:
-        row = incident_row(session, id)
+        row = fetch(session, IncidentRow, id)
         cases = cases_of(session, row) if row.kind in FAILURE_KINDS else []
     return [replay_case(visit, case.id, ReplayOrder(agent=choice.agent)) for case in cases]

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from tracetwin.store.trends import Counts, Timeline, Trend
 from tracetwin.web.formats import shortened, utc
-from tracetwin.web.queries.trends import Counts, Timeline, Trend
 
 # A rate from fewer verdicts than this is mostly chance, and is drawn faint.
 FEW_VERDICTS = 5

@@ -1,15 +1,13 @@
-"""What routes ask for, and the bounds on what a request may say."""
+"""What routes ask for."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, Query, Request
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from tracetwin.services.runtime import Runtime
+from tracetwin.support.request_fields import LARGEST_ID, Id
 from tracetwin.web.visit import Visit
-
-LARGEST_ID = 2**63 - 1
 
 
 async def _runtime(request: Request) -> Runtime:
@@ -21,36 +19,8 @@ async def _visit(request: Request) -> Visit:
     return Visit(request.app.state.runtime, request.state.user, datetime.now(UTC))
 
 
-def _storable(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("must not hold a NUL character")
-    return text
-
-
-def _in_utc(time: datetime) -> datetime:
-    if not 1970 <= time.year < 9000:
-        raise ValueError("must be a time between the years 1970 and 9000")
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-
-
 CurrentRuntime = Annotated[Runtime, Depends(_runtime)]
 CurrentVisit = Annotated[Visit, Depends(_visit)]
 
-Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
-Text = Annotated[str, Field(max_length=2000), AfterValidator(_storable)]
-Attempt = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
+AttemptNumber = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
 ReplayIds = Annotated[list[Id], Query(default_factory=list)]
-Time = Annotated[datetime, AfterValidator(_in_utc)]
-
-
-class Fields(BaseModel):
-    """A query or a form, in which a field that was left blank wasn't given."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_blanks(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            return {name: value for name, value in data.items() if value != ""}
-        return data

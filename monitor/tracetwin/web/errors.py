@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse
 from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
+from tracetwin.store.rows import NotStoredError
 from tracetwin.web.rendering import render
 from tracetwin_evaluators.errors import InputError
 
@@ -69,6 +70,8 @@ async def _invalid_request(request: Request, error: RequestValidationError) -> R
 
 
 async def _refused(request: Request, error: InputError) -> Response:
+    if isinstance(error, NotStoredError):
+        return error_response(request, 404, _TITLES[404], error.cause)
     return error_response(request, 409, "That didn't work", error.cause)
 
 

@@ -4,7 +4,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from tracetwin.regression.rates import Rate
-from tracetwin.web.queries.flows import EdgeView, FlowsView, FlowView
+from tracetwin.web.views.flows import EdgeView, FlowsView, FlowView
 
 ROW, SPINE = 44, 110
 _MOST_NODES, _MOST_ARCS = 20, 40

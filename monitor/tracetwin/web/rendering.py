@@ -1,4 +1,4 @@
-"""Turns what the queries return into pages."""
+"""Turns what the views return into pages."""
 
 import hashlib
 from datetime import UTC, datetime

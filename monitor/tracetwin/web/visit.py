@@ -1,15 +1,15 @@
-"""One person's request: what every query and action is handed."""
+"""One person's request: what every view and action is handed."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 
 from fastapi import HTTPException
-from sqlmodel import Session
 
 from tracetwin.config import Config, SourceConfig
 from tracetwin.services.runtime import Runtime
 from tracetwin.store import audit
+from tracetwin.store.database import Session
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.errors import InputError
 
@@ -50,9 +50,3 @@ class Visit:
         """In a transaction of its own. A view is logged before it is shown, or not shown."""
         with self.write() as session:
             self.record(session, action, target)
-
-
-def gone(kind: str, id: int) -> HTTPException:
-    return HTTPException(
-        404, f"There is no {kind} {id}. It may have been erased, or have passed its retention."
-    )

@@ -1,5 +1,5 @@
 from tests.support.site import bad_release, call, text_of
-from tracetwin.web.queries import flows
+from tracetwin.web.views import flows
 from tracetwin_evaluators.conversation import ToolCall
 
 TOW = "send_<b>tow"

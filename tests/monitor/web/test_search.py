@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.support.site import LOOKUP, call, text_of
-from tracetwin.web.queries import search
+from tracetwin.store import search
 from tracetwin_evaluators.conversation import ToolCall
 
 START = datetime(2026, 3, 9, tzinfo=UTC)

@@ -1,4 +1,4 @@
-"""The JSON API: the pages' own queries and actions. Each docstring goes into the OpenAPI file."""
+"""The JSON API: the pages' own views and actions. Each docstring goes into the OpenAPI file."""
 
 from typing import Annotated
 
@@ -6,11 +6,16 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
 from msgspec import Struct
 
+from tracetwin.store import audit
+from tracetwin.store.reviews import Review
+from tracetwin.store.rows import Page, Paging
+from tracetwin.store.search import Filters
+from tracetwin.store.trends import Period
+from tracetwin.support.request_fields import Id, Text
 from tracetwin.web import actions
 from tracetwin.web.api.endpoints import Api
-from tracetwin.web.dependencies import Attempt, CurrentVisit, Id, ReplayIds, Text
-from tracetwin.web.queries import (
-    audit_log,
+from tracetwin.web.dependencies import AttemptNumber, CurrentVisit, ReplayIds
+from tracetwin.web.views import (
     cases,
     checks,
     conversations,
@@ -19,10 +24,6 @@ from tracetwin.web.queries import (
     overview,
     replays,
 )
-from tracetwin.web.queries.paging import Page, Paging
-from tracetwin.web.queries.reviews import Review
-from tracetwin.web.queries.search import Filters
-from tracetwin.web.queries.trends import Period
 
 api = Api("/api/v1")
 
@@ -169,7 +170,7 @@ def compare_replays(visit: CurrentVisit, replay: ReplayIds) -> replays.ReplayCom
 
 
 @api.get("/replays/{id}")
-def get_replay(visit: CurrentVisit, id: Id, attempt: Attempt = None) -> replays.ReplayView:
+def get_replay(visit: CurrentVisit, id: Id, attempt: AttemptNumber = None) -> replays.ReplayView:
     """Its progress or its result, beside the recording."""
     return replays.view_replay(visit, id, attempt)
 
@@ -177,9 +178,10 @@ def get_replay(visit: CurrentVisit, id: Id, attempt: Attempt = None) -> replays.
 @api.get("/audit")
 def list_audit_log(
     visit: CurrentVisit, paging: Annotated[Paging, Query()]
-) -> Page[audit_log.AuditEntry]:
+) -> Page[audit.AuditEntry]:
     """Who saw or changed what, newest first."""
-    return audit_log.list_audit_log(visit, paging)
+    with visit.read() as session:
+        return audit.entries(session, paging)
 
 
 router = APIRouter()

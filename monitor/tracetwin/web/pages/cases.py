@@ -4,12 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from tracetwin.store.rows import Paging
+from tracetwin.support.request_fields import Id
 from tracetwin.web.api import download_case
-from tracetwin.web.dependencies import Attempt, CurrentVisit, Id, ReplayIds
-from tracetwin.web.queries.cases import CaseFilters, list_cases, local_command, view_case
-from tracetwin.web.queries.paging import Paging
-from tracetwin.web.queries.replays import compare_replays, list_replays, view_replay
+from tracetwin.web.dependencies import AttemptNumber, CurrentVisit, ReplayIds
 from tracetwin.web.rendering import render
+from tracetwin.web.views.cases import CaseFilters, list_cases, local_command, view_case
+from tracetwin.web.views.replays import compare_replays, list_replays, view_replay
 
 router = APIRouter()
 router.add_api_route("/cases/{id}/download", download_case)
@@ -40,7 +41,9 @@ def comparison(request: Request, visit: CurrentVisit, replay: ReplayIds) -> Resp
 
 
 @router.get("/replays/{id}")
-def replay(request: Request, visit: CurrentVisit, id: Id, attempt: Attempt = None) -> Response:
+def replay(
+    request: Request, visit: CurrentVisit, id: Id, attempt: AttemptNumber = None
+) -> Response:
     view = view_replay(visit, id, attempt)
     command = local_command(view.replay.case_id, view.replay.source, view.replay.agent)
     return render(request, "replay.html", view=view, command=command)

@@ -2,15 +2,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
 
+from tracetwin.store.search import Filters
+from tracetwin.support.request_fields import Id, Text
 from tracetwin.web import actions
-from tracetwin.web.dependencies import CurrentVisit, Id, Text
-from tracetwin.web.queries.conversations import (
+from tracetwin.web.dependencies import CurrentVisit
+from tracetwin.web.rendering import redirect, render
+from tracetwin.web.views.conversations import (
     filter_choices,
     list_conversations,
     view_conversation,
 )
-from tracetwin.web.queries.search import Filters
-from tracetwin.web.rendering import redirect, render
 
 router = APIRouter(prefix="/conversations")
 

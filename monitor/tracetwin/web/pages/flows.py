@@ -1,10 +1,11 @@
 from fastapi import APIRouter, Request, Response
 
 from tracetwin.flows.rollup import MOST_COMPLEX
+from tracetwin.support.request_fields import Text
 from tracetwin.web import flow_graph
-from tracetwin.web.dependencies import CurrentVisit, Text
-from tracetwin.web.queries.flows import view_flows
+from tracetwin.web.dependencies import CurrentVisit
 from tracetwin.web.rendering import render
+from tracetwin.web.views.flows import view_flows
 
 router = APIRouter()
 

@@ -2,16 +2,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
 
+from tracetwin.support.request_fields import Id
 from tracetwin.web import actions
-from tracetwin.web.dependencies import CurrentVisit, Id
-from tracetwin.web.queries.conversations import view_conversation
-from tracetwin.web.queries.incidents import (
+from tracetwin.web.dependencies import CurrentVisit
+from tracetwin.web.rendering import redirect, render
+from tracetwin.web.views.conversations import view_conversation
+from tracetwin.web.views.incidents import (
     IncidentFilters,
     best_example,
     list_incidents,
     view_incident,
 )
-from tracetwin.web.rendering import redirect, render
 
 router = APIRouter(prefix="/incidents")
 

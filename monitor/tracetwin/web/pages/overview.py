@@ -3,14 +3,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from tracetwin.store import audit
+from tracetwin.store.rows import Paging
+from tracetwin.store.trends import Period
 from tracetwin.web.api import api
 from tracetwin.web.dependencies import CurrentVisit
-from tracetwin.web.queries.audit_log import list_audit_log
-from tracetwin.web.queries.checks import view_check
-from tracetwin.web.queries.overview import overview
-from tracetwin.web.queries.paging import Paging
-from tracetwin.web.queries.trends import Period
 from tracetwin.web.rendering import render
+from tracetwin.web.views.checks import view_check
+from tracetwin.web.views.overview import overview
 
 router = APIRouter()
 
@@ -37,7 +37,9 @@ def check(
 def audit_log(
     request: Request, visit: CurrentVisit, paging: Annotated[Paging, Query()]
 ) -> Response:
-    return render(request, "audit.html", page=list_audit_log(visit, paging), paging=paging)
+    with visit.read() as session:
+        page = audit.entries(session, paging)
+    return render(request, "audit.html", page=page, paging=paging)
 
 
 @router.get("/api")

@@ -1,4 +1,4 @@
-"""Lists that page by key, so that the last page costs what the first does."""
+"""Rows by id, and in lists that page by key, so that the last page costs what the first does."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
@@ -8,10 +8,24 @@ from pydantic import Field
 from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
 
-from tracetwin.web.dependencies import Fields, Id
+from tracetwin.support.request_fields import Fields, Id
+from tracetwin_evaluators.errors import InputError
 
 T = TypeVar("T")
 Row = TypeVar("Row")
+
+
+class NotStoredError(InputError):
+    def __init__(self, kind: str, id: int) -> None:
+        super().__init__(
+            f"There is no {kind} {id}. It may have been erased, or have passed its retention."
+        )
+
+
+def fetch(session: Session, table: type[Row], id: int) -> Row:
+    if (row := session.get(table, id)) is None:
+        raise NotStoredError(table.__name__.removesuffix("Row").lower(), id)
+    return row
 
 
 class Page(Struct, Generic[T]):

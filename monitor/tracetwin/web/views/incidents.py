@@ -13,15 +13,15 @@ from tracetwin.services.incidents.actions import ACCEPTABLE_KINDS
 from tracetwin.services.incidents.diagnosing import diagnose_groups, guarding_cases
 from tracetwin.store import evidence, incidents
 from tracetwin.store.conversations import load_setup
+from tracetwin.store.rows import Page, Paging, fetch, page_of
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin.store.tables.incidents import IncidentRow
-from tracetwin.web.dependencies import Text
-from tracetwin.web.queries.cases import CaseFilters, CaseSummary, find_cases
-from tracetwin.web.queries.conversations import ConversationSummary, summaries
-from tracetwin.web.queries.paging import Page, Paging, page_of
-from tracetwin.web.queries.prompt_diff import DiffLine, prompt_diff
-from tracetwin.web.queries.trends import Timeline, Trend, tallies
-from tracetwin.web.visit import Visit, gone
+from tracetwin.store.trends import Timeline, Trend, tallies
+from tracetwin.support.request_fields import Text
+from tracetwin.web.views.cases import CaseFilters, CaseSummary, find_cases
+from tracetwin.web.views.conversations import ConversationSummary, summaries
+from tracetwin.web.views.prompt_diff import DiffLine, prompt_diff
+from tracetwin.web.visit import Visit
 
 _MOST_CASES = 10
 _EARLIER_CONVERSATIONS = 50
@@ -122,7 +122,7 @@ def find_incidents(
 
 def view_incident(visit: Visit, id: int) -> IncidentView:
     with visit.read() as session:
-        row = incident_row(session, id)
+        row = fetch(session, IncidentRow, id)
         groups = evidence.failure_groups(session, row)
         digests = evidence.prompt_change(session, row, groups[0].examples[0] if groups else None)
         view = IncidentView(
@@ -149,7 +149,7 @@ def view_incident(visit: Visit, id: int) -> IncidentView:
 def best_example(visit: Visit, id: int) -> tuple[IncidentSummary, int | None]:
     """The incident, and the conversation that its replay link opens, if one is left."""
     with visit.read() as session:
-        row = incident_row(session, id)
+        row = fetch(session, IncidentRow, id)
         example = evidence.best_example(session, row)
     return summary(row, visit.now), example[0] if example else None
 
@@ -157,12 +157,6 @@ def best_example(visit: Visit, id: int) -> tuple[IncidentSummary, int | None]:
 def cases_of(session: Session, incident: IncidentRow) -> list[CaseSummary]:
     filters = CaseFilters(source=incident.source, check=incident.subject, limit=_MOST_CASES)
     return find_cases(session, filters).items
-
-
-def incident_row(session: Session, id: int) -> IncidentRow:
-    if (row := session.get(IncidentRow, id)) is None:
-        raise gone("incident", id)
-    return row
 
 
 def summary(row: IncidentRow, now: datetime) -> IncidentSummary:

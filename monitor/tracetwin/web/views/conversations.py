@@ -7,13 +7,13 @@ from sqlmodel import Session, col
 from tracetwin.store.cases import case_of
 from tracetwin.store.conversations import Judged, load
 from tracetwin.store.packing import unpack
+from tracetwin.store.reviews import Review, reviews_of
+from tracetwin.store.rows import NotStoredError, Page, Paging
+from tracetwin.store.search import Filters, distinct_values, search
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow
 from tracetwin.web.links import web_address
-from tracetwin.web.queries.paging import Page, Paging
-from tracetwin.web.queries.replays import ReplaySummary, replays_of
-from tracetwin.web.queries.reviews import Review, reviews_of
-from tracetwin.web.queries.search import Filters, distinct_values, search
-from tracetwin.web.visit import Visit, gone
+from tracetwin.web.views.replays import ReplaySummary, replays_of
+from tracetwin.web.visit import Visit
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Report, Verdict
 
@@ -106,7 +106,7 @@ def summaries(session: Session, ids: list[int], check: str | None) -> list[Conve
 def judged_conversation(session: Session, id: int) -> Judged:
     for judged in load(session, [id]):
         return judged
-    raise gone("conversation", id)
+    raise NotStoredError("conversation", id)
 
 
 def view_conversation(visit: Visit, id: int) -> ConversationView:

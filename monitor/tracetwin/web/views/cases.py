@@ -8,13 +8,13 @@ from sqlmodel import Session, col, select
 
 from tracetwin.services.cases.export import export_case
 from tracetwin.store.cases import load_stored_case, stale_reasons
+from tracetwin.store.rows import NotStoredError, Page, Paging, fetch, newest_first
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import VerdictRow
-from tracetwin.web.dependencies import Text
-from tracetwin.web.queries.conversations import ConversationView, view_conversation
-from tracetwin.web.queries.paging import Page, Paging, newest_first
-from tracetwin.web.queries.replays import ReplaySummary, latest_replays, replays_of
-from tracetwin.web.visit import Visit, gone
+from tracetwin.support.request_fields import Text
+from tracetwin.web.views.conversations import ConversationView, view_conversation
+from tracetwin.web.views.replays import ReplaySummary, latest_replays, replays_of
+from tracetwin.web.visit import Visit
 
 
 class CaseFilters(Paging):
@@ -75,9 +75,9 @@ def find_cases(session: Session, filters: CaseFilters) -> Page[CaseSummary]:
 
 def view_case(visit: Visit, id: int, paging: Paging) -> CaseView:
     with visit.read() as session:
-        summary = _summary(case_row(session, id))
+        summary = _summary(fetch(session, CaseRow, id))
         if (case := load_stored_case(session, id)) is None:
-            raise gone("case", id)
+            raise NotStoredError("case", id)
         _add_latest_replays(session, [summary])
         stale, replays = stale_reasons(session, case), replays_of(session, id, paging)
     recording = view_conversation(visit, summary.conversation_id)
@@ -95,7 +95,7 @@ def view_case(visit: Visit, id: int, paging: Paging) -> CaseView:
 def download_case(visit: Visit, id: int) -> str:
     """The case as pseudonymised YAML."""
     with visit.read() as session:
-        case_row(session, id)
+        fetch(session, CaseRow, id)
     _, text = export_case(visit.runtime.database, visit.config, id)
     visit.record_alone("export", f"case {id}")
     return text
@@ -109,12 +109,6 @@ def file_name(case_id: int) -> str:
 def local_command(case_id: int, source: str, agent: str | None) -> str:
     words = ["tracetwin", "replay", file_name(case_id), "--source", source]
     return shlex.join([*words, "--agent", agent] if agent else words)
-
-
-def case_row(session: Session, id: int) -> CaseRow:
-    if (row := session.get(CaseRow, id)) is None:
-        raise gone("case", id)
-    return row
 
 
 def _summary(row: CaseRow) -> CaseSummary:

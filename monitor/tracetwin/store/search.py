@@ -16,9 +16,9 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session, col
 
 from tracetwin.store.packing import unpack
+from tracetwin.store.rows import Limit
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow, VerdictRow
-from tracetwin.web.dependencies import Text, Time
-from tracetwin.web.queries.paging import Limit
+from tracetwin.support.request_fields import Text, Time
 from tracetwin_evaluators.verdict import Outcome, Report
 
 STRETCH = 1000

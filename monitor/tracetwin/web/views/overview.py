@@ -8,12 +8,12 @@ from sqlmodel import Session, col, func, select
 
 from tracetwin.config import SourceConfig
 from tracetwin.services.outgoing.outbox import backlog
+from tracetwin.store.reviews import precisions
 from tracetwin.store.tables.conversations import DraftRow
 from tracetwin.store.tables.sources import RejectRow, SourceRow
-from tracetwin.web.queries.checks import CheckSummary, check_summary
-from tracetwin.web.queries.incidents import IncidentFilters, IncidentSummary, find_incidents
-from tracetwin.web.queries.reviews import precisions
-from tracetwin.web.queries.trends import ALL_CHECKS, Period, Timeline, Trend, tallies
+from tracetwin.store.trends import ALL_CHECKS, Period, Timeline, Trend, tallies
+from tracetwin.web.views.checks import CheckSummary, check_summary
+from tracetwin.web.views.incidents import IncidentFilters, IncidentSummary, find_incidents
 from tracetwin.web.visit import Visit
 
 MOST_IN_PROGRESS = 1000

@@ -12,10 +12,10 @@ from tracetwin.replay.runs.divergence import align
 from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.store.conversations import load
 from tracetwin.store.packing import unpack
+from tracetwin.store.rows import NotStoredError, Page, Paging, fetch, newest_first
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
-from tracetwin.web.queries.paging import Page, Paging, newest_first
-from tracetwin.web.visit import Visit, gone
+from tracetwin.web.visit import Visit
 from tracetwin_evaluators.conversation import Step
 from tracetwin_evaluators.verdict import Verdict
 
@@ -117,10 +117,10 @@ def latest_replays(session: Session, case_ids: Sequence[int]) -> list[ReplaySumm
 
 def view_replay(visit: Visit, id: int, attempt: int | None = None) -> ReplayView:
     with visit.read() as session:
-        row = _row(session, id)
+        row = fetch(session, ReplayRow, id)
         case = session.get(CaseRow, row.case_id)
         if not (found := load(session, [case.conversation_id] if case else [])):
-            raise gone("replay", id)
+            raise NotStoredError("replay", id)
     recorded = found[0]
     view = ReplayView(
         replay=_summary(row),
@@ -146,7 +146,7 @@ def compare_replays(visit: Visit, ids: Sequence[int]) -> ReplayComparison:
     if len(set(ids)) != 2:
         raise HTTPException(422, "Choose two replays to compare.")
     with visit.read() as session:
-        left, right = (_row(session, id) for id in sorted(set(ids)))
+        left, right = (fetch(session, ReplayRow, id) for id in sorted(set(ids)))
     if left.case_id != right.case_id:
         raise HTTPException(422, "Only replays of the same case can be compared.")
     if left.result is None or right.result is None:
@@ -167,12 +167,6 @@ def _side_by_side(left: Side, right: Side) -> SideBySide:
         columns = ([i for i in column if i is not None] for column in zip(*group, strict=True))
         pairs += [Pair(first, second, alike) for first, second in zip_longest(*columns)]
     return SideBySide(left, right, pairs)
-
-
-def _row(session: Session, id: int) -> ReplayRow:
-    if (row := session.get(ReplayRow, id)) is None:
-        raise gone("replay", id)
-    return row
 
 
 def _without_results() -> SelectOfScalar[ReplayRow]:
