@@ -1,11 +1,12 @@
 """The stored conversations behind an incident."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from msgspec import Struct
 from sqlmodel import Session, col, select
 
-from tracetwin.regression.findings import FAILURE_KINDS
+from tracetwin.regression.findings import FAILURE_KINDS, Suspect
 from tracetwin.regression.observation import prompt_digest
 from tracetwin.store.conversations import load_setup
 from tracetwin.store.tables.cases import CaseRow
@@ -17,7 +18,7 @@ _MOST_FAILURES = 300
 _MOST_AFTER_OPENING = 3000
 _MOST_GROUPS = 10
 _EXAMPLES = 3
-_SETUPS_COMPARED = 50
+_EARLIER_CONVERSATIONS = 50
 
 
 class FailureGroup(Struct):
@@ -78,14 +79,28 @@ def best_example(session: Session, incident: IncidentRow) -> tuple[int, int | No
 
 def setup_before(session: Session, incident: IncidentRow) -> str | None:
     """The usual digest, since the onset is an estimate and a new prompt may precede it a little."""
-    digests = session.exec(
-        select(ConversationRow.setup_digest)
+    return _usual_before(session, incident, "setup_digest")
+
+
+def value_before(session: Session, incident: IncidentRow, suspect: Suspect) -> str | None:
+    """The release or model that a suspect took the place of."""
+    if suspect.dimension not in ("release", "model"):
+        return None
+    return _usual_before(session, incident, suspect.dimension, other_than=[suspect.value])
+
+
+def _usual_before(
+    session: Session, incident: IncidentRow, column: str, other_than: Sequence[str] = ()
+) -> str | None:
+    latest = session.exec(
+        select(getattr(ConversationRow, column))
         .where(ConversationRow.source == incident.source)
         .where(ConversationRow.sequence < incident.began_sequence)
         .order_by(col(ConversationRow.sequence).desc())
-        .limit(_SETUPS_COMPARED)
-    ).all()
-    return max(digests, key=digests.count, default=None)
+        .limit(_EARLIER_CONVERSATIONS)
+    )
+    values: list[str | None] = [value for value in latest if value not in other_than]
+    return max(values, key=values.count, default=None)
 
 
 def prompt_change(

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from sqlmodel import Session, col, func, select
 
 from tracetwin.store.conversations import Judged
+from tracetwin.store.database import insert
 from tracetwin.store.tables.reviews import ReviewRow
 from tracetwin_evaluators.check import Check
 
@@ -41,6 +42,16 @@ def reviews_of(session: Session, judged: Judged) -> dict[str, Review]:
     current = {(v.check, v.version) for v in judged.report.verdicts if v.outcome == "fail"}
     rows = session.exec(select(ReviewRow).where(ReviewRow.conversation_id == judged.id))
     return {row.check: _review(row) for row in rows if (row.check, row.version) in current}
+
+
+def save_review(session: Session, source: str, version: str, review: Review) -> None:
+    """It replaces any earlier one of the same verdict."""
+    said = structs.asdict(review) | {"source": source, "version": version}
+    session.exec(
+        insert(session, ReviewRow)
+        .values(said)
+        .on_conflict_do_update(index_elements=["conversation_id", "check"], set_=said)
+    )
 
 
 def precisions(session: Session, source: str, checks: Sequence[Check]) -> dict[str, Precision]:

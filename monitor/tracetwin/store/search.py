@@ -28,7 +28,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _DAWN = datetime.min.replace(tzinfo=UTC)
 
-Position = tuple[datetime, int]
+SortKey = tuple[datetime, int]
 
 
 class Filters(Limit):
@@ -57,7 +57,7 @@ class Filters(Limit):
 
 
 @dataclass(frozen=True)
-class Found:
+class Matches:
     ids: list[int]
     next: str | None = None
     searched_to: datetime | None = None
@@ -75,7 +75,7 @@ class _Index:
         id = rows.id if table is ConversationRow else rows.conversation_id
         return cls(rows.ended_at, id, [getattr(rows, key) == value for key, value in equal.items()])
 
-    def between(self, oldest: Position | None, before: Position | None) -> Select[Any, Any]:
+    def between(self, oldest: SortKey | None, before: SortKey | None) -> Select[Any, Any]:
         query = select(self.ended_at, self.id).where(*self.conditions)
         position = tuple_(self.ended_at, self.id)
         if oldest:
@@ -90,7 +90,7 @@ class _Index:
         return match.scalar_subquery().is_not(None)
 
 
-def search(session: Session, source: str, filters: Filters) -> Found:
+def search(session: Session, source: str, filters: Filters) -> Matches:
     indexes = _indexes(source, filters)
     reads_reports = filters.outcome is not None and not _outcome_is_indexed(filters)
     oldest = (filters.since, 0) if filters.since else None
@@ -102,7 +102,7 @@ def search(session: Session, source: str, filters: Filters) -> Found:
         # Skips the time in which one filter alone has nothing, as after a release was replaced.
         for index in indexes:
             if (newest := _nth(session, index.between(oldest, before), 1)) is None:
-                return Found([])
+                return Matches([])
             before = (newest[0], newest[1] + 1)
         stretch = STRETCH_OF_REPORTS if reads_reports else STRETCH
         reaches = [(_nth(session, i.between(oldest, before), stretch), i) for i in indexes]
@@ -117,8 +117,8 @@ def search(session: Session, source: str, filters: Filters) -> Found:
         found = [(ended_at, id) for ended_at, id in rows]
     ids = [id for _, id in found[: filters.limit]]
     if len(found) > len(ids):
-        return Found(ids, _encode(*found[len(ids) - 1]))
-    return Found(ids, _encode(*horizon), horizon[0]) if horizon else Found(ids)
+        return Matches(ids, _encode(*found[len(ids) - 1]))
+    return Matches(ids, _encode(*horizon), horizon[0]) if horizon else Matches(ids)
 
 
 def distinct_values(session: Session, table: Any, name: str, source: str) -> list[str]:
@@ -139,7 +139,7 @@ def _outcome_is_indexed(filters: Filters) -> bool:
 
 def _with_outcome(
     session: Session, candidates: Select[Any, Any], id_column: Any, filters: Filters
-) -> list[Position]:
+) -> list[SortKey]:
     report = select(col(ConversationRow.report)).where(ConversationRow.id == id_column)
     with session.connection().execute(candidates.add_columns(report.scalar_subquery())) as rows:
         matching = (
@@ -172,7 +172,7 @@ def _indexes(source: str, filters: Filters) -> list[_Index]:
     return [_Index.of(table, source=source, **equal) for table, equal in wanted or everything]
 
 
-def _nth(session: Session, query: Select[Any, Any], n: int) -> Position | None:
+def _nth(session: Session, query: Select[Any, Any], n: int) -> SortKey | None:
     row = session.connection().execute(query.offset(n - 1).limit(1)).first()
     return (row[0], row[1]) if row else None
 
@@ -181,6 +181,6 @@ def _encode(ended_at: datetime, id: int) -> str:
     return f"{(ended_at - _EPOCH) // _MICROSECOND}_{id}"
 
 
-def _decode(cursor: str) -> Position:
+def _decode(cursor: str) -> SortKey:
     microseconds, id = map(int, cursor.split("_"))
     return _EPOCH + microseconds * _MICROSECOND, id

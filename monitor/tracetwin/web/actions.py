@@ -10,12 +10,10 @@ from tracetwin.regression.findings import FAILURE_KINDS
 from tracetwin.services.incidents import actions as incident_actions
 from tracetwin.services.incidents.diagnosing import start_fix
 from tracetwin.store.cases import case_of, make_case, review_case
-from tracetwin.store.database import insert
-from tracetwin.store.reviews import Review, reviews_of
+from tracetwin.store.reviews import Review, reviews_of, save_review
 from tracetwin.store.rows import fetch
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.incidents import IncidentRow
-from tracetwin.store.tables.reviews import ReviewRow
 from tracetwin.support.request_fields import Fields, Text
 from tracetwin.web.views.conversations import judged_conversation
 from tracetwin.web.views.incidents import IncidentSummary, cases_of, summary
@@ -95,23 +93,12 @@ def review(visit: Visit, id: int, order: ReviewOrder) -> Review:
         failed = {v.check: v.version for v in judged.report.verdicts if v.outcome == "fail"}
         if order.check not in failed:
             raise HTTPException(409, f'Conversation {id} doesn\'t fail the check "{order.check}".')
-        said = {
-            "version": failed[order.check],
-            "correct": order.correct,
-            "note": order.note.strip(),
-            "reviewer": visit.user,
-            "at": visit.now,
-        }
-        session.exec(
-            insert(session, ReviewRow)
-            .values(conversation_id=id, check=order.check, source=judged.source, **said)
-            .on_conflict_do_update(index_elements=["conversation_id", "check"], set_=said)
-        )
-        reviews = reviews_of(session, judged)
-        wrong = {check for check, review in reviews.items() if not review.correct}
+        given = Review(id, order.check, order.correct, order.note.strip(), visit.user, visit.now)
+        save_review(session, judged.source, failed[order.check], given)
+        wrong = {check for check, each in reviews_of(session, judged).items() if not each.correct}
         review_case(session, id, wrong, visit.now)
         visit.record(session, "review", f"conversation {id}")
-    return reviews[order.check]
+    return given
 
 
 def keep_as_case(visit: Visit, conversation_id: int) -> int:

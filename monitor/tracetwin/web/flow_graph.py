@@ -10,7 +10,7 @@ ROW, SPINE = 44, 110
 _MOST_NODES, _MOST_ARCS = 20, 40
 
 
-class Node(NamedTuple):
+class FlowNode(NamedTuple):
     flow: FlowView
     y: int
     radius: float
@@ -24,7 +24,7 @@ class Arc(NamedTuple):
     tone: str
 
 
-def layout(view: FlowsView) -> tuple[list[Node], list[Arc]]:
+def layout(view: FlowsView) -> tuple[list[FlowNode], list[Arc]]:
     """The commonest flows from the top down, and the heaviest edges between them."""
     usual = sum(view.curves[0].levels.values(), Rate()).value if view.curves else 0
 
@@ -34,7 +34,7 @@ def layout(view: FlowsView) -> tuple[list[Node], list[Arc]]:
     flows = sorted(view.flows, key=lambda flow: -flow.conversations)[:_MOST_NODES]
     most = max((flow.conversations for flow in flows), default=0) or 1
     nodes = {
-        f.name: Node(
+        f.name: FlowNode(
             f, row * ROW + ROW // 2, 4 + 8 * sqrt(f.conversations / most), tone(f.failures)
         )
         for row, f in enumerate(flows)

@@ -13,7 +13,7 @@ from tracetwin.store.search import Filters
 from tracetwin.store.trends import Period
 from tracetwin.support.request_fields import Id, Text
 from tracetwin.web import actions
-from tracetwin.web.api.endpoints import Api
+from tracetwin.web.api.endpoints import StructRouter
 from tracetwin.web.dependencies import AttemptNumber, CurrentVisit, ReplayIds
 from tracetwin.web.views import (
     cases,
@@ -25,7 +25,7 @@ from tracetwin.web.views import (
     replays,
 )
 
-api = Api("/api/v1")
+api = StructRouter("/api/v1")
 
 
 class Created(Struct):

@@ -22,7 +22,7 @@ class Problem(msgspec.Struct):
     """What is wrong, and what to do about it."""
 
 
-class Api:
+class StructRouter:
     def __init__(self, prefix: str) -> None:
         self.router = APIRouter(
             prefix=prefix,

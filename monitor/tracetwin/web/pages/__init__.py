@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from tracetwin.web.pages import cases, conversations, flows, incidents, overview
+from tracetwin.web.pages import cases, conversations, incidents, overview
 
 router = APIRouter(include_in_schema=False)
-for module in (overview, incidents, conversations, flows, cases):
+for module in (overview, incidents, conversations, cases):
     router.include_router(module.router)

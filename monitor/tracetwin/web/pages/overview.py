@@ -1,15 +1,21 @@
+"""The pages about whole sources, and about tracetwin itself."""
+
 import shlex
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from tracetwin.flows.rollup import MOST_COMPLEX
 from tracetwin.store import audit
 from tracetwin.store.rows import Paging
 from tracetwin.store.trends import Period
+from tracetwin.support.request_fields import Text
+from tracetwin.web import flow_graph
 from tracetwin.web.api import api
 from tracetwin.web.dependencies import CurrentVisit
 from tracetwin.web.rendering import render
 from tracetwin.web.views.checks import view_check
+from tracetwin.web.views.flows import view_flows
 from tracetwin.web.views.overview import overview
 
 router = APIRouter()
@@ -31,6 +37,12 @@ def check(
     view = view_check(visit, source, name, period)
     promote = shlex.join(["tracetwin", "promote", name, "--source", source])
     return render(request, "check.html", view=view, period=period, promote_command=promote)
+
+
+@router.get("/flows")
+def flows(request: Request, visit: CurrentVisit, source: Text | None = None) -> Response:
+    view = view_flows(visit, source)
+    return render(request, "flows.html", view=view, graph=flow_graph, most_complex=MOST_COMPLEX)
 
 
 @router.get("/audit")

@@ -4,8 +4,8 @@ from msgspec import Struct
 from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.store.reviews import Precision, Review, marked_wrong, precisions
 from tracetwin.store.search import Filters, search
+from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.trends import Counts, Period, Timeline, Trend, tallies
-from tracetwin.web.views.conversations import ConversationSummary, summaries
 from tracetwin.web.views.incidents import IncidentFilters, IncidentSummary, find_incidents
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.check import Check

@@ -1,35 +1,22 @@
 from datetime import datetime
 
 from msgspec import Struct
-from sqlalchemy import select
-from sqlmodel import Session, col
 
 from tracetwin.store.cases import case_of
 from tracetwin.store.conversations import Judged, load
-from tracetwin.store.packing import unpack
+from tracetwin.store.database import Session
 from tracetwin.store.reviews import Review, reviews_of
 from tracetwin.store.rows import NotStoredError, Page, Paging
 from tracetwin.store.search import Filters, distinct_values, search
+from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow
 from tracetwin.web.links import web_address
 from tracetwin.web.views.replays import ReplaySummary, replays_of
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.conversation import Conversation
-from tracetwin_evaluators.verdict import Report, Verdict
+from tracetwin_evaluators.verdict import Verdict
 
 _LATEST_REPLAYS = Paging(limit=3)
-
-
-class ConversationSummary(Struct):
-    id: int
-    name: str
-    ended_at: datetime
-    release: str | None
-    user_turns: int
-    complete: bool
-    failed: bool
-    verdicts: list[Verdict]
-    """Those that failed or broke, after that of the check which was asked for."""
 
 
 class ConversationPage(Page[ConversationSummary], kw_only=True):
@@ -84,23 +71,6 @@ def filter_choices(visit: Visit, source: str) -> FilterChoices:
             releases=distinct_values(session, ConversationRow, "release", source),
             tools=distinct_values(session, ToolUseRow, "tool", source),
         )
-
-
-def summaries(session: Session, ids: list[int], check: str | None) -> list[ConversationSummary]:
-    names = (*ConversationSummary.__struct_fields__[:-1], "report")
-    columns = [getattr(ConversationRow, name) for name in names]
-    query = select(*columns).where(col(ConversationRow.id).in_(ids))
-    by_id = {}
-    for *stored, report in session.connection().execute(query):
-        verdicts = [
-            verdict
-            for verdict in unpack(report, Report).verdicts
-            if verdict.check == check or verdict.outcome in ("fail", "error")
-        ]
-        verdicts.sort(key=lambda verdict: (verdict.check != check, verdict.shadow))
-        stored.append(verdicts)
-        by_id[stored[0]] = ConversationSummary(*stored)
-    return [by_id[id] for id in ids if id in by_id]
 
 
 def judged_conversation(session: Session, id: int) -> Judged:

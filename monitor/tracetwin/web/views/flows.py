@@ -1,10 +1,7 @@
 """The flow graph of a source, and where its latest conversations fail."""
 
-from collections import defaultdict
-
 from fastapi import HTTPException
 from msgspec import Struct
-from sqlmodel import col, select
 
 from tracetwin.flows.building import build_map
 from tracetwin.flows.discovery import Discovery
@@ -14,14 +11,12 @@ from tracetwin.flows.rollup import Curve, Rollup, uncovered
 from tracetwin.flows.survey import Survey, failed_by
 from tracetwin.regression.rates import Rate
 from tracetwin.store.conversations import page
-from tracetwin.store.tables.cases import CaseRow
-from tracetwin.store.tables.conversations import ToolUseRow
-from tracetwin.store.tables.sources import SourceRow
+from tracetwin.store.summaries import source_row, tools_of_cases
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.errors import InputError
 
 LATEST = 1000
-_CASES, _ROWS = 2000, 10
+_ROWS = 10
 
 
 class FlowView(Struct):
@@ -71,18 +66,9 @@ def view_flows(visit: Visit, source_name: str | None) -> FlowsView:
     except InputError as error:
         raise HTTPException(409, f"The flows file can't be used: {error}") from None
     with visit.read() as session:
-        row = session.get(SourceRow, source.name)
-        latest = page(session, source.name, (row.settled if row else 0) - LATEST, LATEST)
-        cases = (
-            select(CaseRow.conversation_id)
-            .where(CaseRow.source == source.name, col(CaseRow.retired_at).is_(None))
-            .order_by(col(CaseRow.id).desc())
-            .limit(_CASES)
-        )
-        uses = select(ToolUseRow.conversation_id, ToolUseRow.tool)
-        routes = defaultdict(list)
-        for id, tool in session.exec(uses.where(col(ToolUseRow.conversation_id).in_(cases))):
-            routes[id].append(tool)
+        settled = source_row(session, source.name).settled
+        latest = page(session, source.name, settled - LATEST, LATEST)
+        routes = tools_of_cases(session, source.name)
     survey = Survey(
         (each.conversation, failed_by(each.conversation, each.report)) for each in latest
     )
@@ -103,6 +89,6 @@ def view_flows(visit: Visit, source_name: str | None) -> FlowsView:
         ],
         [edge_view(edge) for edge in flow_map.edges],
         [Combination(*worst) for worst in rollup.worst_combinations()[:_ROWS]],
-        [edge_view(edge) for edge in uncovered(flow_map, rollup, routes.values())[:_ROWS]],
+        [edge_view(edge) for edge in uncovered(flow_map, rollup, routes)[:_ROWS]],
         rollup.curves,
     )

@@ -1,30 +1,27 @@
-from collections import Counter
 from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
-from sqlmodel import Session, col, select
 
 from tracetwin.diagnosis.explaining import Diagnosis
 from tracetwin.regression import wording
-from tracetwin.regression.findings import FAILURE_KINDS
+from tracetwin.regression.findings import FAILURE_KINDS, Suspect
 from tracetwin.regression.rates import Rate
 from tracetwin.services.incidents.actions import ACCEPTABLE_KINDS
 from tracetwin.services.incidents.diagnosing import diagnose_groups, guarding_cases
 from tracetwin.store import evidence, incidents
 from tracetwin.store.conversations import load_setup
+from tracetwin.store.database import Session
 from tracetwin.store.rows import Page, Paging, fetch, page_of
-from tracetwin.store.tables.conversations import ConversationRow
+from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.store.trends import Timeline, Trend, tallies
 from tracetwin.support.request_fields import Text
 from tracetwin.web.views.cases import CaseFilters, CaseSummary, find_cases
-from tracetwin.web.views.conversations import ConversationSummary, summaries
 from tracetwin.web.views.prompt_diff import DiffLine, prompt_diff
 from tracetwin.web.visit import Visit
 
 _MOST_CASES = 10
-_EARLIER_CONVERSATIONS = 50
 
 
 class IncidentFilters(Paging):
@@ -33,7 +30,7 @@ class IncidentFilters(Paging):
     show: Literal["all", "open"] = "all"
 
 
-class Share(Struct):
+class RateView(Struct):
     hits: int
     total: int
     rate: float | None
@@ -55,24 +52,24 @@ class IncidentSummary(Struct):
     opened_at: datetime
     resolved_at: datetime | None
     resolution: str | None
-    before: Share
-    after: Share
+    before: RateView
+    after: RateView
     acknowledged_by: str | None
     silenced_until: datetime | None
 
 
-class Change(Struct):
+class SuspectChange(Struct):
     """A release, model, prompt or sub-agent that the incident coincides with."""
 
     dimension: str
     was: str | None
     now: str
-    own: Share
+    own: RateView
     """Among its own conversations since the incident began."""
     share_of_traffic: float
 
 
-class FailureGroup(Struct):
+class GroupView(Struct):
     signature: str
     share: float
     """Of the incident's first few hundred failures."""
@@ -90,9 +87,9 @@ class IncidentView(Struct, kw_only=True):
     acceptable: bool
     related: list[IncidentSummary]
     """Those that were announced with it."""
-    changes: list[Change]
+    changes: list[SuspectChange]
     prompt_diff: list[DiffLine]
-    groups: list[FailureGroup]
+    groups: list[GroupView]
     agents: list[str]
     has_model: bool
     """Whether a fix can be asked for."""
@@ -131,7 +128,7 @@ def view_incident(visit: Visit, id: int) -> IncidentView:
             detail=row.detail,
             acceptable=row.kind in ACCEPTABLE_KINDS,
             related=[summary(r, visit.now) for r in incidents.related(session, row) if r.id != id],
-            changes=_changes(session, row),
+            changes=[_change(session, row, suspect) for suspect in row.suspects],
             prompt_diff=prompt_diff(*(load_setup(session, d) for d in digests)) if digests else [],
             groups=_explained(visit, session, row, groups),
             agents=visit.agents_of(row.source),
@@ -175,25 +172,25 @@ def summary(row: IncidentRow, now: datetime) -> IncidentSummary:
         opened_at=row.opened_at,
         resolved_at=row.resolved_at,
         resolution=wording.RESOLUTIONS.get(row.resolution or ""),
-        before=_share(row.before),
-        after=_share(row.after),
+        before=_rate_view(row.before),
+        after=_rate_view(row.after),
         acknowledged_by=row.acknowledged_by,
         silenced_until=row.silenced_until if is_silenced else None,
     )
 
 
-def _share(rate: Rate) -> Share:
-    return Share(rate.hits, rate.total, rate.value if rate.total else None, rate.interval())
+def _rate_view(rate: Rate) -> RateView:
+    return RateView(rate.hits, rate.total, rate.value if rate.total else None, rate.interval())
 
 
 def _explained(
     visit: Visit, session: Session, incident: IncidentRow, groups: list[evidence.FailureGroup]
-) -> list[FailureGroup]:
+) -> list[GroupView]:
     ids = [id for group in groups for id in group.examples]
     found = {example.id: example for example in summaries(session, ids, incident.check)}
     diagnoses = diagnose_groups(session, visit.config, incident, groups, visit.now)
     return [
-        FailureGroup(
+        GroupView(
             group.signature,
             group.share,
             [found[i] for i in group.examples if i in found],
@@ -204,19 +201,7 @@ def _explained(
     ]
 
 
-def _changes(session: Session, incident: IncidentRow) -> list[Change]:
-    earlier = session.exec(
-        select(ConversationRow.release, ConversationRow.model)
-        .where(ConversationRow.source == incident.source)
-        .where(ConversationRow.sequence < incident.began_sequence)
-        .order_by(col(ConversationRow.sequence).desc())
-        .limit(_EARLIER_CONVERSATIONS)
-    ).all()
-    changes = []
-    for suspect in incident.suspects:
-        values = (getattr(row, suspect.dimension, None) for row in earlier)
-        usual = Counter(value for value in values if value != suspect.value).most_common(1)
-        was = usual[0][0] if usual else None
-        own = _share(suspect.rate)
-        changes.append(Change(suspect.dimension, was, suspect.value, own, suspect.share))
-    return changes
+def _change(session: Session, incident: IncidentRow, suspect: Suspect) -> SuspectChange:
+    was = evidence.value_before(session, incident, suspect)
+    own = _rate_view(suspect.rate)
+    return SuspectChange(suspect.dimension, was, suspect.value, own, suspect.share)
