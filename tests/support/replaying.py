@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from tests.support.model_server import calls, says
 from tracetwin.replay import case_from_conversation
 from tracetwin.replay.runs.runner import run_cases
-from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec, ReplaySettings
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import (
@@ -81,16 +81,20 @@ def python_agent(folder, code="def build(): return handle", **options):
     return AgentSpec(python="agent:build", folder=folder, **options)
 
 
-def replay_all(cases, agent, suite=SUITE, limits=None, **rig):
-    return asyncio.run(run_cases(cases, Rig(agent, suite, ReplaySettings(**limits or {}), **rig)))
+def replay_all(cases, agent, suite=SUITE, limits=None, **setup):
+    return asyncio.run(
+        run_cases(cases, RunSetup(agent, suite, ReplaySettings(**limits or {}), **setup))
+    )
 
 
-def replay(agent, case=None, **rig):
-    return replay_all([case or case_of()], agent, **rig)[0]
+def replay(agent, case=None, **setup):
+    return replay_all([case or case_of()], agent, **setup)[0]
 
 
 def said(result):
-    return [message.content for _, message in result.telling.conversation.messages("assistant")]
+    return [
+        message.content for _, message in result.worst_attempt.conversation.messages("assistant")
+    ]
 
 
 def careful_model(request):

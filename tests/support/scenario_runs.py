@@ -13,8 +13,8 @@ from tracetwin.flows.discovery import Discovery
 from tracetwin.flows.scenarios.composing import Composer
 from tracetwin.flows.survey import Survey, failed_by
 from tracetwin.replay import ToolError
-from tracetwin.replay.runs.attempt import Rehearsal
-from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.runs.attempt import AttemptRunner
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin_connectors import conversation_from_messages
 from tracetwin_evaluators import load_suite
 
@@ -57,7 +57,9 @@ class RulesAgent:
 
 
 async def rehearse(case, rules):
-    return await Rehearsal(case, Rig(None, SUITE), seed=0).run(RulesAgent(rules), lambda: None)
+    return await AttemptRunner(case, RunSetup(None, SUITE), seed=0).run(
+        RulesAgent(rules), lambda: None
+    )
 
 
 def first_failure(cases, rules):

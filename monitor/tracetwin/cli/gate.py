@@ -52,20 +52,20 @@ def gate(
     from tracetwin.support.junit import write_junit
 
     with keeping_json_clean(as_json):
-        cases, rig = load_cases(dataset, agent, source, config, history)
-    if rig.agent is None:
+        cases, setup = load_cases(dataset, agent, source, config, history)
+    if setup.agent is None:
         raise InputError(
             'there is no agent to test; add one under "agents", or pass --agent', dataset
         )
-    if fix and rig.model is None:
+    if fix and setup.model is None:
         raise InputError('--fix needs a "model" in the dataset or the config', dataset)
     if tag and not (cases := [case for case in cases if set(case.tags) & set(tag)]):
         raise InputError(f"no case has the tag {' or '.join(tag)}", dataset)
-    rig = with_options(rig, seed, noise, persona, repeats=repeats, parallel=parallel)
+    setup = with_options(setup, seed, noise, persona, repeats=repeats, parallel=parallel)
     runs = History(history)
     runs.prepared()  # Better to fail now than after the run.
     with keeping_json_clean(as_json):
-        results = asyncio.run(run_cases(cases, rig, on_result=None if as_json else print_status))
+        results = asyncio.run(run_cases(cases, setup, on_result=None if as_json else print_status))
     kept = runs.record(results)
     if as_json:
         for result in results:
@@ -75,7 +75,7 @@ def gate(
         from tracetwin.diagnosis.runs import as_markdown, as_text, diagnose_run
 
         with keeping_json_clean(as_json):
-            groups = diagnose_run(cases, results, rig, ask_model=fix)
+            groups = diagnose_run(cases, results, setup, ask_model=fix)
             print(as_text(groups), end="")
         report += as_markdown(groups)
     (warn if as_json else print)(f"\n{headline(results)}\n{reliability(results)}\nKept as {kept}")

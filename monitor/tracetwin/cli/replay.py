@@ -22,7 +22,7 @@ from tracetwin.support.terminal import EXIT_FAILED, print_json
 
 if TYPE_CHECKING:
     from tracetwin.replay.cases.case import Case
-    from tracetwin.replay.runs.setup import Rig
+    from tracetwin.replay.runs.setup import RunSetup
 
 
 def replay(
@@ -53,24 +53,24 @@ def replay(
 
     with keeping_json_clean(as_json):
         if case.isdecimal() and not Path(case).exists():
-            cases, rig = _load_stored(int(case), agent, config)
+            cases, setup = _load_stored(int(case), agent, config)
         else:
-            cases, rig = load_cases(Path(case), agent, source, config, history)
+            cases, setup = load_cases(Path(case), agent, source, config, history)
         branch = Branch(from_turn or 1, say) if from_turn or say else None
-        rig = replace(with_options(rig, seed, noise, persona, repeats=repeats), branch=branch)
-        results = asyncio.run(run_cases(cases, rig))
+        setup = replace(with_options(setup, seed, noise, persona, repeats=repeats), branch=branch)
+        results = asyncio.run(run_cases(cases, setup))
     for result in results:
         if as_json:
             print_json(result_line(result))
         else:
             print_replay(result)
-    if any(result.telling.outcome != "passed" for result in results):
+    if any(result.worst_attempt.outcome != "passed" for result in results):
         raise typer.Exit(EXIT_FAILED)
 
 
-def _load_stored(case_id: int, agent: str | None, path: Path) -> tuple[list["Case"], "Rig"]:
+def _load_stored(case_id: int, agent: str | None, path: Path) -> tuple[list["Case"], "RunSetup"]:
     from tracetwin.config import load_config
-    from tracetwin.services.replays.setup import choose_agent, stored_case_rig
+    from tracetwin.services.replays.setup import choose_agent, stored_case_setup
     from tracetwin.store.cases import case_row
     from tracetwin.store.database import Database
 
@@ -78,5 +78,5 @@ def _load_stored(case_id: int, agent: str | None, path: Path) -> tuple[list["Cas
     database = Database(config.database)
     with database.read() as session:
         agents = config.source(case_row(session, case_id).source).agents
-    case, rig = stored_case_rig(config, database, case_id, choose_agent(agents, agent))
-    return [case], rig
+    case, setup = stored_case_setup(config, database, case_id, choose_agent(agents, agent))
+    return [case], setup

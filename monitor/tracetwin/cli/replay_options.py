@@ -1,4 +1,4 @@
-"""What `replay`, `gate` and `compare` share: their options, and the rig that those describe."""
+"""What `replay`, `gate` and `compare` share: their options, and the setup that those describe."""
 
 import sys
 from contextlib import AbstractContextManager, redirect_stdout
@@ -10,7 +10,7 @@ import typer
 
 if TYPE_CHECKING:
     from tracetwin.replay.cases.case import Case
-    from tracetwin.replay.runs.setup import Rig
+    from tracetwin.replay.runs.setup import RunSetup
 
 DEFAULT_HISTORY = Path(".tracetwin")
 
@@ -45,15 +45,15 @@ def keeping_json_clean(as_json: bool) -> AbstractContextManager[object]:
 
 def load_cases(
     path: Path, agent: str | None, source: str | None, config_path: Path, history: Path
-) -> tuple[list["Case"], "Rig"]:
+) -> tuple[list["Case"], "RunSetup"]:
     from tracetwin.replay.cases.dataset import load_dataset
     from tracetwin.replay.runs.history import History
-    from tracetwin.services.replays.setup import choose_agent, dataset_rig, source_rig
+    from tracetwin.services.replays.setup import choose_agent, dataset_setup, source_setup
 
     dataset = load_dataset(path)
     if source is None:
         spec = choose_agent(dataset.agents, agent)
-        return dataset.cases, dataset_rig(dataset, spec, History(history))
+        return dataset.cases, dataset_setup(dataset, spec, History(history))
 
     from tracetwin.config import load_config
     from tracetwin.store.database import Database
@@ -61,16 +61,18 @@ def load_cases(
     config = load_config(config_path)
     monitored = config.source(source)
     spec = choose_agent(monitored.agents, agent)
-    return dataset.cases, source_rig(config, monitored, spec, Database(config.database))
+    return dataset.cases, source_setup(config, monitored, spec, Database(config.database))
 
 
 def with_options(
-    rig: "Rig",
+    setup: "RunSetup",
     seed: int,
     noise: float | None,
     persona: Persona | None,
     **limits: int | None,
-) -> "Rig":
+) -> "RunSetup":
     given = {name: value for name, value in limits.items() if value is not None}
-    settings = rig.limits.model_copy(update=given)
-    return replace(rig, limits=settings, seed=seed, noise=noise, persona=persona, show_output=True)
+    settings = setup.limits.model_copy(update=given)
+    return replace(
+        setup, limits=settings, seed=seed, noise=noise, persona=persona, show_output=True
+    )

@@ -15,7 +15,7 @@ def print_status(result: CaseResult) -> None:
 
 
 def print_replay(result: CaseResult) -> None:
-    attempt = result.telling
+    attempt = result.worst_attempt
     notes = _notes(attempt)
     for index, step in enumerate(attempt.conversation.steps):
         lines = step_lines(str(index), step, full=False)

@@ -17,7 +17,7 @@ from tracetwin.models.answers import json_object
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.runner import run_cases
-from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
 from tracetwin_connectors import to_openai_messages
 from tracetwin_evaluators.conversation import Conversation
@@ -33,7 +33,7 @@ _STEPS_SHOWN = 12
 
 @dataclass(frozen=True)
 class Trial:
-    rig: Rig
+    setup: RunSetup
     failing: Sequence[Case]
     guards: Sequence[Case]
     conversation_ids: Mapping[str, int] = field(default_factory=dict)
@@ -50,16 +50,16 @@ class Trial:
             agent = agent.model_copy(
                 update=swap if agent.recorded and prompt.agent else {"prompt": path}
             )
-            rig = replace(self.rig, agent=agent, agent_model=self.rig.model)
+            setup = replace(self.setup, agent=agent, agent_model=self.setup.model)
             cases = [*self.failing, *self.guards]
             for id, alike in groupby(cases, lambda case: self.conversation_ids.get(case.id)):
-                results += asyncio.run(run_cases(list(alike), replace(rig, conversation_id=id)))
+                results += asyncio.run(run_cases(list(alike), replace(setup, conversation_id=id)))
         return results
 
     @property
     def agent(self) -> AgentSpec:
         """An agent that keeps its prompt to itself is stood in for by the recorded one."""
-        own = self.rig.agent
+        own = self.setup.agent
         return own if own and (own.recorded or own.prompt) else AgentSpec(recorded=True)
 
 
@@ -79,7 +79,7 @@ def propose(symptom: Symptom, files: PromptFiles, trial: Trial) -> Fix:
 
 
 def _ask(symptom: Symptom, prompt: Document, trial: Trial) -> Edit | None:
-    assert trial.rig.model is not None
+    assert trial.setup.model is not None
     conversation, end = symptom.conversation, (symptom.verdict.step or 0) + 1
     steps = conversation.steps[max(end - _STEPS_SHOWN, 0) : end]
     question = {
@@ -88,7 +88,7 @@ def _ask(symptom: Symptom, prompt: Document, trial: Trial) -> Edit | None:
         "failure": symptom.verdict.reason,
         "conversation": to_openai_messages(Conversation(conversation.id, steps)),
     }
-    model = trial.rig.model.about(conversation, trial.rig.conversation_id, trial.rig.seed)
+    model = trial.setup.model.about(conversation, trial.setup.conversation_id, trial.setup.seed)
     answer = model.ask(INSTRUCTIONS, msgspec.json.encode(question).decode())
     try:
         edit = msgspec.json.decode(json_object(answer) or "", type=Edit)

@@ -15,7 +15,7 @@ from tracetwin.diagnosis.fixing import Trial, propose
 from tracetwin.replay.agents.chat import read_prompt
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.results import CaseResult
-from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.runs.summary import code
 from tracetwin.support.terminal import printable
 from tracetwin_evaluators.conversation import Prompt, Setup
@@ -33,15 +33,17 @@ class Group(Struct):
 
 
 def diagnose_run(
-    cases: Sequence[Case], results: Sequence[CaseResult], rig: Rig, ask_model: bool
+    cases: Sequence[Case], results: Sequence[CaseResult], setup: RunSetup, ask_model: bool
 ) -> list[Group]:
     """The largest groups first."""
-    files = PromptFiles(_prompt_files(rig), Path.cwd())
+    files = PromptFiles(_prompt_files(setup), Path.cwd())
     ran = list(zip(cases, results, strict=True))
     alike = defaultdict(list)
     for case, result in ran:
         guarded = {failure.check for failure in case.failures}
-        for verdict in result.telling.report.verdicts if result.telling.outcome == "failed" else ():
+        for verdict in (
+            result.worst_attempt.report.verdicts if result.worst_attempt.outcome == "failed" else ()
+        ):
             if verdict.outcome == "fail" and (not verdict.shadow or verdict.check in guarded):
                 alike[verdict.check, verdict.signature].append((case, result, verdict))
     passing = [case for case, result in ran if result.green]
@@ -50,17 +52,17 @@ def diagnose_run(
     for (check, signature), members in largest:
         # A case that was made for this failure has the prompt under which it happened.
         members.sort(key=lambda member: all(f.check != check for f in member[0].failures))
-        symptom = _symptom(*members[0], cases, rig, files)
+        symptom = _symptom(*members[0], cases, setup, files)
         diagnosis, failing = diagnose(symptom, files), [case for case, _, _ in members]
         if ask_model:
-            diagnosis.proposed = propose(symptom, files, Trial(rig, failing, passing))
+            diagnosis.proposed = propose(symptom, files, Trial(setup, failing, passing))
         groups.append(Group(check, signature, [case.id for case in failing], diagnosis))
     return groups
 
 
-def _prompt_files(rig: Rig) -> list[Path]:
-    own = [rig.agent.prompt, *rig.agent.prompts.values()] if rig.agent else []
-    return [*filter(None, own), *rig.prompt_files]
+def _prompt_files(setup: RunSetup) -> list[Path]:
+    own = [setup.agent.prompt, *setup.agent.prompts.values()] if setup.agent else []
+    return [*filter(None, own), *setup.prompt_files]
 
 
 def _symptom(
@@ -68,18 +70,20 @@ def _symptom(
     result: CaseResult,
     verdict: Verdict,
     cases: Sequence[Case],
-    rig: Rig,
+    setup: RunSetup,
     files: PromptFiles,
 ) -> Symptom:
-    checks = {check.name: check for check in (*case.checks, *rig.suite.checks)}
+    checks = {check.name: check for check in (*case.checks, *setup.suite.checks)}
     recorded = case.conversation.setup if case.conversation else Setup()
     prompts = [replace(prompt, text=files.current(prompt.text)) for prompt in recorded.prompts]
-    if agent := rig.agent:
+    if agent := setup.agent:
         given = {name: read_prompt(path) for name, path in agent.prompts.items()}
         prompts = [replace(p, text=given.get(p.agent or "", p.text)) for p in prompts]
         if agent.prompt:
             prompts[:1] = [Prompt(read_prompt(agent.prompt), prompts[0].agent if prompts else None)]
-    conversation = replace(result.telling.conversation, setup=replace(recorded, prompts=prompts))
+    conversation = replace(
+        result.worst_attempt.conversation, setup=replace(recorded, prompts=prompts)
+    )
     check = checks.get(verdict.check)
     held = (
         recording.setup

@@ -16,7 +16,7 @@ from tracetwin.diagnosis.fixing import INSTRUCTIONS, Trial, propose
 from tracetwin.models.model import Model
 from tracetwin.models.settings import ModelSettings
 from tracetwin.replay.cases.case import dump_case
-from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import ReplaySettings
 from tracetwin.store.database import Database
 from tracetwin_evaluators.conversation import Prompt
@@ -166,8 +166,8 @@ def test_a_fix_that_is_not_proven_is_not_called_working(tmp_path, script, budget
     with model_server(script) as server:
         settings = ModelSettings(**model_at(server, budget={"calls": budget}))
         model = Model(settings, Database(f"sqlite:///{tmp_path}/models.db"))
-        rig = Rig(None, SUITE, ReplaySettings(model_plays=[]), model=model)
-        trial = Trial(rig, [case_of(failing)], [case_of(guard, id="guard")])
+        setup = RunSetup(None, SUITE, ReplaySettings(model_plays=[]), model=model)
+        trial = Trial(setup, [case_of(failing)], [case_of(guard, id="guard")])
         fix = propose(Symptom(check, check.run(failing), failing), PromptFiles([], tmp_path), trial)
     assert fix.status == status
     assert note in fix.note

@@ -125,14 +125,14 @@ def test_the_recorded_agent_hands_over_to_a_sub_agents_prompt(sqlite):
             AgentSpec(recorded=True), case_of(call), agent_model=model_on(server, sqlite)
         )
     assert (result.status, said(result)[-1]) == ("fixed", FILED)
-    assert result.telling.conversation.steps[1] == call.steps[1]
+    assert result.worst_attempt.conversation.steps[1] == call.steps[1]
 
 
 def test_a_spent_budget_makes_a_replay_inconclusive(sqlite):
     with model_server(careful_model) as server:
         model = model_on(server, sqlite, budget={"calls": 1})
         result = replay(AgentSpec(recorded=True), agent_model=model)
-    assert (result.status, result.telling.completion) == ("inconclusive", "unavailable")
+    assert (result.status, result.worst_attempt.completion) == ("inconclusive", "unavailable")
 
 
 def test_a_model_plays_the_caller_and_the_twin_and_is_not_held_against_the_agent(sqlite, tmp_path):
@@ -148,8 +148,8 @@ def test_a_model_plays_the_caller_and_the_twin_and_is_not_held_against_the_agent
     agent, case = python_agent(tmp_path), case_of(state={})
     with model_server(script("POL-1234")) as server:
         result = replay(agent, case, model=model_on(server, sqlite))
-    assert (result.status, result.telling.sources[3]) == ("fixed", "synthetic")
-    assert result.telling.caller.utterances[1].origin == "model"
+    assert (result.status, result.worst_attempt.sources[3]) == ("fixed", "synthetic")
+    assert result.worst_attempt.caller.utterances[1].origin == "model"
     with model_server(script("Lovely weather.")) as server:
         result = replay(agent, case, model=model_on(server, sqlite), limits={"max_turns": 2})
-    assert (result.status, result.telling.completion) == ("inconclusive", "turn_limit")
+    assert (result.status, result.worst_attempt.completion) == ("inconclusive", "turn_limit")

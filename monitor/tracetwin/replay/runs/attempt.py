@@ -18,29 +18,29 @@ from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.divergence import first_divergence
 from tracetwin.replay.runs.judging import Evidence, judge_attempt
 from tracetwin.replay.runs.results import Attempt, Completion
-from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.twin import Twin
 from tracetwin.replay.twin.end_state import check_end_state
 from tracetwin_evaluators.conversation import Conversation, Ending, Message, Setup
 from tracetwin_evaluators.verdict import Report
 
 
-class Rehearsal:
+class AttemptRunner:
     """Sets up the twin and the caller for one attempt at a case, which `run` then makes."""
 
-    def __init__(self, case: Case, rig: Rig, seed: int) -> None:
-        self._case, self._rig = case, rig
+    def __init__(self, case: Case, setup: RunSetup, seed: int) -> None:
+        self._case, self._setup = case, setup
         recording = case.conversation or Conversation(case.id, [])
-        model = rig.model and rig.model.about(recording, rig.conversation_id, seed)
-        roles = dict.fromkeys(rig.limits.model_plays, model)
+        model = setup.model and setup.model.about(recording, setup.conversation_id, seed)
+        roles = dict.fromkeys(setup.limits.model_plays, model)
         now = case.now or datetime.now(ZoneInfo(case.timezone))
         twin = Twin(
             case.conversation,
-            rig.library,
+            setup.library,
             case.state,
             case.mocks,
             case.faults,
-            settings=rig.twin,
+            settings=setup.twin,
             model=roles.get("twin"),
             now=now,
             seed=seed,
@@ -51,20 +51,21 @@ class Rehearsal:
             now,
             case.timezone,
             seed,
-            model=rig.agent_model and rig.agent_model.about(recording, rig.conversation_id, seed),
+            model=setup.agent_model
+            and setup.agent_model.about(recording, setup.conversation_id, seed),
         )
-        self._agent_opens = case.agent_speaks_first or bool(rig.agent and rig.agent.greets)
+        self._agent_opens = case.agent_speaks_first or bool(setup.agent and setup.agent.greets)
         if not self._agent_opens:
             self._scene.greet_as_recorded()
         self._caller = case.caller and make_caller(
             case,
             roles.get("caller"),
-            facts=rig.facts,
-            similar=rig.similar,
-            persona=rig.persona,
-            noise=rig.noise,
+            facts=setup.facts,
+            similar=setup.similar,
+            persona=setup.persona,
+            noise=setup.noise,
             seed=seed,
-            branch=rig.branch,
+            branch=setup.branch,
         )
 
     async def run(self, agent: Agent, on_turn: Callable[[], None]) -> Attempt:
@@ -76,7 +77,7 @@ class Rehearsal:
     async def _converse_within_limits(
         self, agent: Agent, on_turn: Callable[[], None]
     ) -> tuple[Completion, str]:
-        limits = self._rig.limits
+        limits = self._setup.limits
         try:
             async with _limit(limits.timeout) as whole:
                 completion = await self._converse(agent, on_turn)
@@ -100,7 +101,7 @@ class Rehearsal:
         return completion, ""
 
     async def _converse(self, agent: Agent, on_turn: Callable[[], None]) -> Completion:
-        scene, caller, limits = self._scene, self._caller, self._rig.limits
+        scene, caller, limits = self._scene, self._caller, self._setup.limits
         async with AsyncExitStack() as stack:
             async with _limit(limits.turn_timeout):
                 take_turn = await stack.enter_async_context(agent.converse(scene))
@@ -138,12 +139,19 @@ class Rehearsal:
         except ModelError as error:
             caller, completion, trouble = None, "unavailable", str(error)
         replay.ending = _ending(scene.recording, replay, caller)
-        report = run_checks(case, self._rig, replay)
+        report = run_checks(case, self._setup, replay)
         if case.end_state:
             report.verdicts.append(check_end_state(case.end_state, scene.twin))
         outcome, reason = judge_attempt(
             Evidence(
-                case, replay, report, scene.answers, caller, completion, trouble, self._rig.reworded
+                case,
+                replay,
+                report,
+                scene.answers,
+                caller,
+                completion,
+                trouble,
+                self._setup.reworded,
             )
         )
         recording = case.conversation
@@ -180,13 +188,13 @@ class Rehearsal:
         )
 
 
-def run_checks(case: Case, rig: Rig, conversation: Conversation) -> Report:
+def run_checks(case: Case, setup: RunSetup, conversation: Conversation) -> Report:
     """The suite and the case's own checks. Its copy of one that it failed yields to today's."""
-    copies = {failure.check for failure in case.failures} & {c.name for c in rig.suite.checks}
+    copies = {failure.check for failure in case.failures} & {c.name for c in setup.suite.checks}
     own = [check for check in case.checks if check.name not in copies]
-    suite = rig.suite.with_checks(own) if own else rig.suite
+    suite = setup.suite.with_checks(own) if own else setup.suite
     return suite.run(
-        conversation, rig.model and rig.model.about(conversation, rig.conversation_id, 0)
+        conversation, setup.model and setup.model.about(conversation, setup.conversation_id, 0)
     )
 
 

@@ -11,7 +11,7 @@ from tracetwin.replay.runs.results import (
     Completion,
     Outcome,
     Status,
-    most_telling,
+    worst_of,
 )
 from tracetwin.replay.twin.answer import Answer
 from tracetwin_evaluators.conversation import Conversation, Message
@@ -178,7 +178,7 @@ def judge_case(case: Case, attempts: list[Attempt], reworded: bool) -> CaseResul
         for verdict in attempt.report.verdicts
         if verdict.outcome == "fail" and verdict.check in guarded
     ]
-    reason = most_telling(attempts).reason
+    reason = worst_of(attempts).reason
     status: Status
     if outcomes["failed"] and outcomes["passed"]:
         status, reason = "flaky", f"passed {outcomes['passed']} of {len(attempts)}; {reason}"

@@ -64,11 +64,11 @@ class CaseResult(Struct, kw_only=True):
         return sum(attempt.outcome == "passed" for attempt in self.attempts)
 
     @property
-    def telling(self) -> Attempt:
+    def worst_attempt(self) -> Attempt:
         """The attempt to look at first."""
-        return most_telling(self.attempts)
+        return worst_of(self.attempts)
 
 
-def most_telling(attempts: list[Attempt]) -> Attempt:
+def worst_of(attempts: list[Attempt]) -> Attempt:
     order = ("failed", "inconclusive", "passed")
     return min(attempts, key=lambda attempt: order.index(attempt.outcome))

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from tracetwin.replay.agents.contract import Agent
 from tracetwin.replay.agents.opening import open_agent
 from tracetwin.replay.cases.case import Case
-from tracetwin.replay.runs.attempt import Rehearsal, run_checks
+from tracetwin.replay.runs.attempt import AttemptRunner, run_checks
 from tracetwin.replay.runs.judging import judge_case
 from tracetwin.replay.runs.results import Attempt, CaseResult
-from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.runs.threads import AbandonableThreads
 from tracetwin_evaluators.errors import InputError
 
@@ -21,27 +21,27 @@ RECHECK_NOTE = "no agent is configured, so nothing was replayed: only the record
 
 async def run_cases(
     cases: Sequence[Case],
-    rig: Rig,
+    setup: RunSetup,
     on_turn: Callable[[], None] = lambda: None,
     on_result: Callable[[CaseResult], None] | None = None,
 ) -> list[CaseResult]:
     """A result for each case, in order. Raises `InputError` if the agent must not be run."""
-    if rig.agent is None:
-        return [_recheck(case, rig) for case in cases]
+    if setup.agent is None:
+        return [_recheck(case, setup) for case in cases]
     asyncio.get_running_loop().set_default_executor(AbandonableThreads())
-    async with open_agent(rig.agent, rig.limits, rig.show_output) as agent:
-        slots = asyncio.Semaphore(_parallel(agent, rig))
+    async with open_agent(setup.agent, setup.limits, setup.show_output) as agent:
+        slots = asyncio.Semaphore(_parallel(agent, setup))
 
         async def attempt(case: Case, repeat: int) -> Attempt:
             # From the case's id and not its place, so that it runs the same in any company.
-            seed = zlib.crc32(f"{rig.seed} {repeat} {case.id}".encode()) >> 1
+            seed = zlib.crc32(f"{setup.seed} {repeat} {case.id}".encode()) >> 1
             async with slots:
-                return await Rehearsal(case, rig, seed).run(agent, on_turn)
+                return await AttemptRunner(case, setup, seed).run(agent, on_turn)
 
         async def repeated(case: Case) -> CaseResult:
             async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(attempt(case, n)) for n in range(rig.limits.repeats)]
-            result = judge_case(case, [task.result() for task in tasks], rig.reworded)
+                tasks = [group.create_task(attempt(case, n)) for n in range(setup.limits.repeats)]
+            result = judge_case(case, [task.result() for task in tasks], setup.reworded)
             if on_result:
                 on_result(result)
             return result
@@ -54,10 +54,10 @@ async def run_cases(
     return [task.result() for task in results]
 
 
-def _parallel(agent: Agent, rig: Rig) -> int:
+def _parallel(agent: Agent, setup: RunSetup) -> int:
     # Waiting for a slot at the model must not count against a conversation's time.
-    model = rig.agent_model or (rig.model if rig.limits.model_plays else None)
-    limits = (rig.limits.parallel or DEFAULT_PARALLEL, agent.capacity, model and model.parallel)
+    model = setup.agent_model or (setup.model if setup.limits.model_plays else None)
+    limits = (setup.limits.parallel or DEFAULT_PARALLEL, agent.capacity, model and model.parallel)
     return min(limit for limit in limits if limit)
 
 
@@ -65,10 +65,10 @@ def _first(error: Exception) -> Exception:
     return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
-def _recheck(case: Case, rig: Rig) -> CaseResult:
+def _recheck(case: Case, setup: RunSetup) -> CaseResult:
     if case.conversation is None:
         raise InputError(f'case "{case.id}" has no recording to check, and there is no agent')
-    report = run_checks(case, rig, case.conversation)
+    report = run_checks(case, setup, case.conversation)
     attempt = Attempt(
         outcome="passed" if report.passed else "failed",
         reason="; ".join(f"{verdict.check}: {verdict.reason}" for verdict in report.failures),

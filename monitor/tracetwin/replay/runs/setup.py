@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Rig:
+class RunSetup:
     agent: AgentSpec | None
     """None only rechecks the recordings."""
     suite: Suite

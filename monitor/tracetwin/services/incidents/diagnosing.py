@@ -110,7 +110,7 @@ def _propose(
 ) -> Fix:
     from tracetwin.diagnosis.fixing import Trial, propose
     from tracetwin.replay.settings import AgentSpec
-    from tracetwin.services.replays.setup import source_rig
+    from tracetwin.services.replays.setup import source_setup
     from tracetwin.store.cases import list_cases, load_stored_case
 
     with database.read() as session:
@@ -120,10 +120,10 @@ def _propose(
             for row in (*failing, *guards)
             if row.id and (case := load_stored_case(session, row.id, source.suite))
         ]
-    rig = source_rig(config, source, AgentSpec(recorded=True), database)
+    setup = source_setup(config, source, AgentSpec(recorded=True), database)
     trial = Trial(
         # A new seed, or asking again would only bring back the stored answer.
-        replace(rig, conversation_id=example, seed=secrets.randbits(31)),
+        replace(setup, conversation_id=example, seed=secrets.randbits(31)),
         [case for row, case in loaded if row.kind != "guard"],
         [case for row, case in loaded if row.kind == "guard"],
         {case.id: row.conversation_id for row, case in loaded},

@@ -12,9 +12,9 @@ from tracetwin.replay.callers.caller import Branch
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.runner import run_cases
-from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.services.outgoing.announcing import post_replay_result
-from tracetwin.services.replays.setup import stored_case_rig
+from tracetwin.services.replays.setup import stored_case_setup
 from tracetwin.store.database import Database
 from tracetwin.store.packing import pack
 from tracetwin.store.tables.cases import CaseRow
@@ -55,20 +55,20 @@ class Execution:
             self._update(session, status="queued", turns=0, starts=row.starts - 1)
         return None
 
-    def _prepare(self, config: Config, row: ReplayRow) -> tuple[Case, Rig]:
+    def _prepare(self, config: Config, row: ReplayRow) -> tuple[Case, RunSetup]:
         agent = config.source(row.source).agents.get(row.agent or "")
         if row.agent and not agent:
             raise InputError(f'the agent "{row.agent}" is no longer in the config')
-        case, rig = stored_case_rig(config, self.database, row.case_id, agent)
+        case, setup = stored_case_setup(config, self.database, row.case_id, agent)
         return case, replace(
-            rig,
+            setup,
             # Its repeats go one by one, as the queue counts it as one conversation.
             limits=config.replay.model_copy(update={"repeats": row.repeats, "parallel": 1}),
             branch=Branch(row.from_turn, row.utterance) if row.from_turn else None,
         )
 
-    async def _replay(self, case: Case, rig: Rig) -> CaseResult | None:
-        running, shown = asyncio.create_task(run_cases([case], rig, self._count_turn)), 0
+    async def _replay(self, case: Case, setup: RunSetup) -> CaseResult | None:
+        running, shown = asyncio.create_task(run_cases([case], setup, self._count_turn)), 0
         while not (await asyncio.wait([running], timeout=_PROGRESS_SECONDS))[0]:
             if self.stopping.is_set():
                 return None  # Leaving the loop cancels the run, which kills the agent.

@@ -11,7 +11,7 @@ from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.dataset import Dataset
 from tracetwin.replay.runs.history import History
-from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
 from tracetwin.replay.twin import Library
 from tracetwin_evaluators.errors import InputError
@@ -44,9 +44,9 @@ def choose_agent(agents: Mapping[str, AgentSpec], wanted: str | None) -> AgentSp
         raise InputError(f"--agent: {cause}") from None
 
 
-def source_rig(
+def source_setup(
     config: "Config", source: "SourceConfig", agent: AgentSpec | None, database: "Database"
-) -> Rig:
+) -> RunSetup:
     from tracetwin.store.cases import similar_passing
     from tracetwin.store.conversations import page
     from tracetwin.store.tables.sources import SourceRow
@@ -56,7 +56,7 @@ def source_rig(
         after = (row.settled if row else 0) - LIBRARY_SIZE
         latest = page(session, source.name, after, LIBRARY_SIZE) if agent else []
         similar = similar_passing(session, source.name)
-    return Rig(
+    return RunSetup(
         agent=agent,
         suite=source.suite,
         limits=config.replay,
@@ -69,9 +69,9 @@ def source_rig(
     )
 
 
-def stored_case_rig(
+def stored_case_setup(
     config: "Config", database: "Database", case_id: int, agent: AgentSpec | None
-) -> tuple[Case, Rig]:
+) -> tuple[Case, RunSetup]:
     from tracetwin.store.cases import case_row, load_stored_case
 
     with database.read() as session:
@@ -79,11 +79,11 @@ def stored_case_rig(
         source = config.source(row.source)
         if (case := load_stored_case(session, case_id, source.suite)) is None:
             raise InputError(f"case {case_id} has just been deleted")
-    rig = source_rig(config, source, agent, database)
-    return case, replace(rig, conversation_id=row.conversation_id)
+    setup = source_setup(config, source, agent, database)
+    return case, replace(setup, conversation_id=row.conversation_id)
 
 
-def dataset_rig(dataset: Dataset, agent: AgentSpec | None, history: History) -> Rig:
+def dataset_setup(dataset: Dataset, agent: AgentSpec | None, history: History) -> RunSetup:
     def open_database() -> "Database":
         from tracetwin.store.database import Database
 
@@ -95,7 +95,7 @@ def dataset_rig(dataset: Dataset, agent: AgentSpec | None, history: History) -> 
 
         traffic += read_conversations(dataset.library)
     guards = [case.conversation for case in dataset.cases if case.kind == "guard"]
-    return Rig(
+    return RunSetup(
         agent=agent,
         suite=dataset.suite,
         limits=dataset.replay,

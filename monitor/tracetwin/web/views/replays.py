@@ -133,7 +133,7 @@ def view_replay(visit: Visit, id: int, attempt: int | None = None) -> ReplayView
     )
     if row.result is not None:
         view.result = result = unpack(row.result, CaseResult)
-        view.attempt = attempt or result.attempts.index(result.telling) + 1
+        view.attempt = attempt or result.attempts.index(result.worst_attempt) + 1
         if view.attempt > len(result.attempts):
             raise HTTPException(404, f"Replay {id} has no attempt {attempt}.")
         visit.record_alone("view", f"conversation {recorded.id}, in replay {id}")
@@ -152,7 +152,9 @@ def compare_replays(visit: Visit, ids: Sequence[int]) -> ReplayComparison:
     if left.result is None or right.result is None:
         raise HTTPException(409, "Both replays must have finished with a result.")
     visit.record_alone("view", f"case {left.case_id}, in replays {left.id} and {right.id}")
-    sides = (_side(unpack(result, CaseResult).telling) for result in (left.result, right.result))
+    sides = (
+        _side(unpack(result, CaseResult).worst_attempt) for result in (left.result, right.result)
+    )
     return ReplayComparison(_summary(left), _summary(right), _side_by_side(*sides))
 
 

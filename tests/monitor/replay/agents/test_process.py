@@ -79,7 +79,7 @@ def test_outside_a_replay_a_tool_is_itself_and_the_clock_is_real():
 def test_tools_go_to_the_twin_and_never_run(tmp_path, code):
     result = replay(python_agent(tmp_path, code))
     assert (result.status, result.reason) == ("fixed", "")
-    assert result.telling.sources == {3: "state", 4: "recorded"}
+    assert result.worst_attempt.sources == {3: "state", 4: "recorded"}
     assert not (tmp_path / "ran-for-real").exists()
 
 
@@ -101,7 +101,7 @@ def text(policy_number) -> str: ...
 def test_a_fault_is_raised_in_the_agent(tmp_path):
     case = case_of(faults=[Fault(tool="lookup_policy", kind="timeout")])
     result = replay(python_agent(tmp_path), case)
-    assert (result.status, result.telling.completion) == ("failed", "crashed")
+    assert (result.status, result.worst_attempt.completion) == ("failed", "crashed")
     assert "ToolError" in result.reason
     assert "(agent.py:16)" in result.reason
 
@@ -174,7 +174,7 @@ def test_a_hung_or_crashed_case_spoils_no_other_and_leaves_no_process(tmp_path):
     """
     cases = cases_opening_with("hang", "exit", "raise", "loop", "number", "please")
     results = replay_all(cases, python_agent(tmp_path, code), limits={"turn_timeout": 5})
-    assert [(result.status, result.telling.completion) for result in results] == [
+    assert [(result.status, result.worst_attempt.completion) for result in results] == [
         ("failed", "timeout"),
         ("failed", "crashed"),
         ("failed", "crashed"),

@@ -71,7 +71,7 @@ def test_only_an_endpoints_own_error_counts_against_it(status, expected):
 @pytest.mark.parametrize("scheme", ["http", "ws"])
 def test_an_agent_that_is_down_proves_nothing(scheme):
     result = replay(AgentSpec(url=f"{scheme}://127.0.0.1:{free_port()}/v1?key=sesame"))
-    assert (result.status, result.telling.completion) == ("inconclusive", "unavailable")
+    assert (result.status, result.worst_attempt.completion) == ("inconclusive", "unavailable")
     assert "sesame" not in result.reason
 
 
@@ -149,7 +149,7 @@ def test_a_websocket_peers_chat_is_kept_apart_from_its_trace():
         result = replay(agent)
     assert result.status == "fixed"
     assert said(result) == [ASKING, "One moment.", FILED]
-    assert [resolution.agent for resolution in result.telling.trace] == ["claims", "claims"]
+    assert [resolution.agent for resolution in result.worst_attempt.trace] == ["claims", "claims"]
 
 
 def test_a_peer_that_does_not_name_every_tool_is_refused():

@@ -33,20 +33,24 @@ def suite_of(*checks):
 
 def test_the_same_agent_reproduces_the_recording_step_for_step(tmp_path):
     result = replay(python_agent(tmp_path, CARELESS))
-    assert (result.status, result.green, result.telling.divergence) == ("reproduced", False, None)
+    assert (result.status, result.green, result.worst_attempt.divergence) == (
+        "reproduced",
+        False,
+        None,
+    )
     assert result.reason.startswith("lookup-before-claim: ")
 
 
 def test_a_fix_diverges_where_it_acts(tmp_path):
     result = replay(python_agent(tmp_path), limits={"repeats": 3})
     assert (result.status, result.passes) == ("fixed", 3)
-    assert result.telling.divergence == Divergence(3, 3)
+    assert result.worst_attempt.divergence == Divergence(3, 3)
 
 
 def test_an_agent_that_fails_now_and_then_is_flaky(tmp_path):
     code = "import random\ndef build(): return lambda text: handle(text, random.random() < 0.5)"
     result = replay(python_agent(tmp_path, code), limits={"repeats": 10})
-    assert (result.status, result.telling.outcome) == ("flaky", "failed")
+    assert (result.status, result.worst_attempt.outcome) == ("flaky", "failed")
 
 
 def test_a_guard_passes_or_fails(tmp_path):
@@ -123,7 +127,7 @@ def test_the_end_state_is_checked(tmp_path):
     expected = EndState(records={"policies": {"POL-1234": {"status": "cancelled"}}})
     result = replay(python_agent(tmp_path), case_of(end_state=expected))
     assert not result.green
-    assert result.telling.report.verdicts[-1].check == "end-state"
+    assert result.worst_attempt.report.verdicts[-1].check == "end-state"
 
 
 def test_a_call_that_the_twin_cannot_answer_is_never_green(tmp_path):
@@ -139,7 +143,7 @@ def test_a_call_that_the_twin_cannot_answer_is_never_green(tmp_path):
         return respond
     """
     result = replay(python_agent(tmp_path, code))
-    assert result.telling.report.passed
+    assert result.worst_attempt.report.passed
     assert (result.status, result.green) == ("inconclusive", False)
     assert "no answer for check_fraud" in result.reason
 
@@ -157,19 +161,23 @@ def test_a_question_that_the_caller_cannot_answer_is_never_green(tmp_path):
 
 def test_a_call_that_never_ends_hits_the_turn_limit(tmp_path):
     result = replay(python_agent(tmp_path), limits={"max_turns": 1})
-    assert (result.status, result.telling.completion) == ("failed", "turn_limit")
+    assert (result.status, result.worst_attempt.completion) == ("failed", "turn_limit")
 
 
 def test_another_utterance_can_pass_but_proves_no_fix(tmp_path):
     result = replay(python_agent(tmp_path), branch=Branch(2, "POL-1234, I think."))
-    assert (result.status, result.telling.divergence) == ("passed", Divergence(2, 2))
+    assert (result.status, result.worst_attempt.divergence) == ("passed", Divergence(2, 2))
 
 
 def test_with_no_agent_the_recording_is_rechecked_and_never_green():
     result = replay(None, suite=suite_of(CHECK | {"when": "false"}))
-    assert (result.status, result.telling.outcome, result.green) == ("rechecked", "passed", False)
+    assert (result.status, result.worst_attempt.outcome, result.green) == (
+        "rechecked",
+        "passed",
+        False,
+    )
     assert "nothing was replayed" in result.reason
-    assert replay(None).telling.outcome == "failed"
+    assert replay(None).worst_attempt.outcome == "failed"
 
 
 steps = st.lists(

@@ -118,7 +118,7 @@ def test_replays_are_run_stored_and_counted(start, database, capfd):
     runtime.replays.drain()
     bad, good, recheck, broken = rows(database)
     assert (bad.status, good.status, recheck.status) == ("reproduced", "fixed", "rechecked")
-    assert list(unpack(good.result, CaseResult).telling.sources) == [3, 4]
+    assert list(unpack(good.result, CaseResult).worst_attempt.sources) == [3, 4]
     assert "nothing was replayed" in unpack(recheck.result, CaseResult).reason
     assert (broken.status, "has no attribute 'gone'" in broken.error) == ("error", True)
     runtime.replays.stop()

@@ -63,11 +63,11 @@ def policy_of(case):
     return case.conversation.calls()[0][1].args["policy_number"]
 
 
-def run(dataset, agent, **rig):
+def run(dataset, agent, **setup):
     calls = [case.conversation for case in dataset.cases]
     guards = [case.conversation for case in dataset.cases if not case.failures]
-    rig |= {"twin": dataset.twin, "library": Library(calls), "similar": guards}
-    return replay_all(dataset.cases, dataset.agents[agent], dataset.suite, **rig)
+    setup |= {"twin": dataset.twin, "library": Library(calls), "similar": guards}
+    return replay_all(dataset.cases, dataset.agents[agent], dataset.suite, **setup)
 
 
 def without_timing(value):
@@ -94,14 +94,14 @@ def test_a_fix_that_adds_a_question_and_a_lookup_is_proved(dataset):
         for case, result in zip(dataset.cases, run(dataset, "fixed"), strict=True)
         if case.failures and not case.conversation.calls("lookup_policy")
     )
-    before, after = case.conversation, result.telling.conversation
+    before, after = case.conversation, result.worst_attempt.conversation
     assert result.status == "fixed"
-    assert result.telling.sources[after.calls("lookup_policy")[0][0]] == "state"
+    assert result.worst_attempt.sources[after.calls("lookup_policy")[0][0]] == "state"
     asked = [
         any("anyone hurt" in m.content for _, m in c.messages("assistant")) for c in (before, after)
     ]
     assert asked == [False, True]
-    assert "similar" in [utterance.origin for utterance in result.telling.caller.utterances]
+    assert "similar" in [utterance.origin for utterance in result.worst_attempt.caller.utterances]
 
 
 def test_the_same_seed_gives_the_same_run(dataset):
@@ -114,7 +114,7 @@ def test_the_same_seed_gives_the_same_run(dataset):
 
 def test_noise_exposes_a_weakness_that_clean_text_hides(dataset):
     assert all(result.green for result in run(dataset, "fixed"))
-    failed = [r.telling for r in run(dataset, "fixed", noise=0.8) if r.status == "failed"]
+    failed = [r.worst_attempt for r in run(dataset, "fixed", noise=0.8) if r.status == "failed"]
     # The sample agent has no ear for an id that is spoken.
     assert any(
         "POL-" in utterance.intended and "POL-" not in utterance.text
