@@ -1,6 +1,5 @@
 """What a user may say about how their traces are read."""
 
-import re
 from collections.abc import Collection
 from hashlib import sha256
 from typing import Any
@@ -8,14 +7,11 @@ from typing import Any
 from pydantic import Field
 
 from tracetwin_connectors.span import Span
-from tracetwin_connectors.values import as_dict, as_text, label
+from tracetwin_connectors.values import as_dict, label
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.options import Options
-from tracetwin_evaluators.patterns import Pattern, search
-
-_ERROR_TEXT = re.compile(
-    r"\s*((error|exception)(?![\w-])|an (\w+ )?error occurred|Traceback \(most recent)", re.I
-)
+from tracetwin_evaluators.patterns import Pattern
+from tracetwin_evaluators.tools.failures import is_failure
 
 
 class ReadingRules(Options):
@@ -56,11 +52,7 @@ class ReadingRules(Options):
         return self.keeps(conversation.id, environments=environments, tags=conversation.tags)
 
     def is_tool_error(self, result: Any) -> bool:
-        if self.tool_error_pattern is not None:
-            return search(self.tool_error_pattern, as_text(result)) is not None
-        if type(result) is dict:
-            return bool(result.get("error")) or result.get("status") == "error"
-        return type(result) is str and _ERROR_TEXT.match(result) is not None
+        return is_failure(result, self.tool_error_pattern)
 
 
 DEFAULT_RULES = ReadingRules.model_construct()

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from tracetwin_evaluators.tools.failures import error_text, says_no
+
 Ending = Literal["completed", "hung_up", "transferred"]
 
 
@@ -97,6 +99,15 @@ class Conversation(Struct, omit_defaults=True):
     trace_ids: list[str] = []
     url: str | None = None
     """The vendor's page for this conversation."""
+    error_pattern: str | None = None
+    """The source's `tool_error_pattern`, by which a replay's new results are read too."""
+
+    def __post_init__(self) -> None:
+        # One that is stored, or written by hand, may hold `{"ok": false}` with no `error`.
+        if self.error_pattern is None:
+            for step in self.steps:
+                if type(step) is ToolCall and step.error is None and says_no(step.result):
+                    step.error = error_text(step.result)
 
     @property
     def complete(self) -> bool:

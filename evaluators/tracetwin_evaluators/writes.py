@@ -37,9 +37,6 @@ _NOUNS_TOO = {
 # What steers the call itself changes none of the caller's records.
 _OF_THE_CALL = {"dtmf", "identity", "language", "otp"}
 _OPENED = {"account", "case", "claim", "dispute", "incident", "issue", "ticket"}
-_TRANSFER = re.compile(
-    r"\b(transfer (to|call|back)|hand ?(off|over)|escalate|warm transfer|cold transfer)\b"
-)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
@@ -48,11 +45,10 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
-@lru_cache(maxsize=4096)
 def passes_on(tool_name: str) -> bool:
-    """Whether a tool hands the conversation to a person or another agent."""
-    name = words(tool_name)
-    return bool(_TRANSFER.search(" ".join(name))) and not {"account", "savings"} & set(name)
+    from tracetwin_evaluators.tools.handoffs import hands_off
+
+    return hands_off(tool_name)
 
 
 @lru_cache(maxsize=4096)

@@ -81,6 +81,7 @@ def build_conversation(
         steps=steps,
         setup=_setup(main, turns, instructions, contents),
         gaps=gaps,
+        error_pattern=rules.tool_error_pattern,
         ending=ending_of(steps, reasons[-1] if reasons else None),
         release=_first(each.release for each in about),
         model=_first(reversed(models)),

@@ -84,6 +84,7 @@ def conversation_from_messages(
         steps=steps,
         setup=setup,
         gaps=gaps,
+        error_pattern=rules.tool_error_pattern,
         started_at=moment(pick(fields, "started_at", "start_time", "timestamp", "created_at")),
         ended_at=moment(pick(fields, "ended_at", "end_time")),
         ending=ending_of(steps, label(pick(facts, "ending", *END_REASONS))),

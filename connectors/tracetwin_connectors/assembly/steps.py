@@ -6,17 +6,16 @@ from itertools import islice
 from typing import Any
 
 from tracetwin_connectors.dialects.item import Item
-from tracetwin_connectors.values import MAX_LABEL, as_text, label, pick
-from tracetwin_evaluators.conversation import Ending, Handoff, Message, Step, ToolCall
-from tracetwin_evaluators.writes import passes_on
+from tracetwin_connectors.values import label, pick
+from tracetwin_evaluators.conversation import Ending, Handoff, Step, ToolCall
+from tracetwin_evaluators.tools.endings import ending_by_last_call
+from tracetwin_evaluators.tools.failures import error_text
+from tracetwin_evaluators.tools.handoffs import next_agent
 
 UNANSWERED = "a tool call has no recorded result"
 
 _RUNS_SEARCHED = 16
 _CALLS_SEARCHED = 1000
-_TRANSFER = re.compile(r"(?:transfer|hand_?off)_(?:back_)?to_(.+)", re.I)
-_A_PERSON = re.compile("human|live_?agent|operator|representative|person|staff|phone|number", re.I)
-_HANGS_UP = re.compile(r"end_?(call|conversation|chat|session)|hang_?up(_?call)?", re.I)
 _ENDINGS: list[tuple[Ending, re.Pattern[str]]] = [
     ("transferred", re.compile(r"transfer|forward|escalat", re.I)),
     ("completed", re.compile(r"complet|(assistant|agent).(ended|said|hang|hung)", re.I)),
@@ -73,19 +72,13 @@ def answer(
 ) -> None:
     """Give a call its outcome. `failure` is the trace's own flag, or its error message."""
     call.result, call.answered = result, True
-    if is_error(result) or failure is True:
-        text = None if result is None else as_text(result)
-        call.error = (text or "the tool failed")[:MAX_LABEL]
-    else:
-        call.error = failure or None
+    call.error = error_text(result) if is_error(result) or failure is True else failure or None
 
 
 def transfer_target(call: ToolCall) -> str | None:
     """The agent that a call names, if it is the kind by which frameworks switch agents."""
-    named = _TRANSFER.fullmatch(call.tool)
-    if not named or call.error or _A_PERSON.search(call.tool):
-        return None
-    return label(_agent_named(call)) or named[1]
+    named = None if call.error else next_agent(call.tool)
+    return named and (label(_agent_named(call)) or named)
 
 
 def declares_handoff(call: ToolCall) -> bool:
@@ -110,12 +103,4 @@ def ending_of(steps: Sequence[Step], reason: str | None) -> Ending | None:
     for ending, pattern in _ENDINGS if reason else ():
         if pattern.search(reason or ""):
             return ending
-    replies = 0
-    for step in reversed(steps):
-        if type(step) is ToolCall and step.error is None:
-            # If the caller talks on, it was no person that the call went to.
-            if passes_on(step.tool) and (replies < 2 or _A_PERSON.search(step.tool)):
-                return "transferred"
-            return "completed" if _HANGS_UP.fullmatch(step.tool) else None
-        replies += type(step) is Message and step.role == "user"
-    return None
+    return ending_by_last_call(steps)

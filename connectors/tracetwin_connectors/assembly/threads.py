@@ -6,6 +6,7 @@ from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.tree import Exchange, TracedTurn
+from tracetwin_evaluators.tools.handoffs import hands_off
 
 Thread = list[Exchange]
 
@@ -170,7 +171,7 @@ class _Evidence:
 
     def _hands_over(self, exchange: Exchange) -> bool:
         tools = [self._contents.items[number].tool or "" for number in exchange.output]
-        return any(tool.lower().startswith(("transfer_", "handoff_")) for tool in tools)
+        return any(map(hands_off, tools))
 
     def _looks_like_a_side_job(self, exchange: Exchange) -> bool:
         contents = self._contents

@@ -123,7 +123,9 @@ class Composer:
                 if self._records.writes(call.tool) or passes_on(call.tool)
             ],
             faults=_faults(twist),
-            conversation=Conversation(name, list(done), first.setup, model=first.model),
+            conversation=Conversation(
+                name, list(done), first.setup, model=first.model, error_pattern=first.error_pattern
+            ),
         )
         return case.model_copy(update={"end_state": _end_state(case, story, done, said)})
 

@@ -71,7 +71,7 @@ class Scene:
         answer = await asyncio.to_thread(self.twin.resolve, tool, args, self.active)
         self.answers[index] = answer
         if answer.source != "unresolved":
-            step.result, step.error, step.answered = answer.result, answer.error, True
+            step.result, step.error, step.answered = answer.result, self.twin.error_of(answer), True
         return answer
 
     def awaited_tool(self) -> str | None:

@@ -177,6 +177,7 @@ class AttemptRunner:
             self._case.id,
             list(scene.steps),
             setup=recording.setup,
+            error_pattern=recording.error_pattern,
             started_at=scene.now,
             ended_at=scene.now + timedelta(seconds=seconds),
             release=recording.release,

@@ -58,10 +58,7 @@ class Call:
 
     @property
     def succeeded(self) -> bool:
-        """A tool can also refuse in its result, as `{"ok": false}`."""
-        flags = self.result if isinstance(self.result, dict) else {}
-        is_refusal = flags.get("ok") is False or flags.get("success") is False or flags.get("error")
-        return self.error is None and not is_refusal
+        return self.error is None
 
     @property
     def found_something(self) -> bool:

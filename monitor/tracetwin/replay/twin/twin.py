@@ -26,6 +26,7 @@ from tracetwin.replay.twin.values import copied
 from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.tools.failures import error_in
 from tracetwin_evaluators.values import decoded
 
 
@@ -80,6 +81,7 @@ class Twin:
         self._mocks = Mocks([*own_mocks, *settings.mocks, *declared], self.world)
         self._faults = Faults([*map(Fault.model_validate, faults or ()), *settings.faults], seed)
 
+        self._error_pattern = conversation.error_pattern if conversation else None
         self._model, self._tools = model, settings.tools
         schemas = conversation.setup.tools if conversation else []
         self._schemas = {schema.name: schema for schema in schemas}
@@ -105,6 +107,12 @@ class Twin:
     def hear(self, role: str, text: str) -> None:
         """Tells the twin a turn of the replay, which a model's answers must then agree with."""
         self._turns.append((role, text))
+
+    def error_of(self, answer: Answer) -> str | None:
+        """Why a call failed. A result that no trace has judged is read as the recording's were."""
+        if answer.error or answer.source in ("recorded", "library"):
+            return answer.error
+        return error_in(answer.result, self._error_pattern)
 
     def resolve(self, tool: str, args: Any = None, agent: str | None = None) -> Answer:
         started = time.perf_counter()
@@ -170,10 +178,10 @@ class Twin:
         return computed, False
 
     def _take_effect(self, call: Call, answer: Answer) -> Answer:
-        call.result, call.error = copied(answer.result), answer.error
+        call.result, call.error = copied(answer.result), self.error_of(answer)
         by_function = answer.source == "mock" and self._mocks.is_function(call)
         if by_function:
-            if answer.error is None and (call.changed or self._writes(call)):
+            if call.changed or (call.succeeded and self._writes(call)):
                 self._effects.writes.append(call)
         elif not self._writes(call):
             if answer.source != "state":

@@ -24,6 +24,7 @@ from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.learning.synthesis import Sample, learn
 from tracetwin.replay.twin.names import is_distinctive, is_identifier, is_status, nouns
 from tracetwin.replay.twin.values import scalars
+from tracetwin_evaluators.tools.failures import error_text
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Refusal:
     """How a tool says no."""
 
     result: Expression
-    error: Expression
+    error: Expression | None
+    """None where the result is the error."""
 
     @classmethod
     def learn(cls, examples: Sequence[Example]) -> "Refusal":
@@ -40,10 +42,12 @@ class Refusal:
             # Doubling lets one example give a constant: a message is no record's own data.
             return learn(samples * 2)
 
-        return cls(part(0), part(1))
+        is_echo = all(each.call.error == error_text(each.call.result) for each in examples)
+        return cls(part(0), None if is_echo else part(1))
 
     def answer(self, scope: Scope) -> Answer | None:
-        result, error = self.result(scope), self.error(scope)
+        result = self.result(scope)
+        error = error_text(result) if self.error is None else self.error(scope)
         if result is MISSING or error is MISSING:
             return None
         return Answer(result, "state", error)
