@@ -11,9 +11,8 @@ from statistics import median
 
 from tracetwin.demo.agent import GOOD
 from tracetwin.demo.exporting import FileExporter, tracer_provider
-from tracetwin.demo.traffic import Traffic
-from tracetwin.replay import case_from_conversation
-from tracetwin.replay.cases.case import dump_case
+from tracetwin.demo.traffic import SampleTraffic
+from tracetwin.replay.cases.case import case_from_conversation, dump_case
 from tracetwin_connectors import read_conversations
 
 CASES, RUNS, TURN_SECONDS = 100, 3, 0.2
@@ -43,7 +42,7 @@ def awaiting():
 
 def write_dataset(folder: Path) -> None:
     provider = tracer_provider(FileExporter(folder / "traffic.jsonl"), "claims")
-    traffic = Traffic(provider.get_tracer("claims"))
+    traffic = SampleTraffic(provider.get_tracer("claims"))
     for minute in range(CASES):
         traffic.call(GOOD, datetime(2026, 3, 9, tzinfo=UTC) + timedelta(minutes=minute))
     provider.shutdown()

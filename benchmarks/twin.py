@@ -11,7 +11,8 @@ from functools import cache
 from itertools import permutations
 from pathlib import Path
 
-from tracetwin.replay import Answer, Library, Twin
+from tracetwin.replay import Library, Twin
+from tracetwin.replay.twin.answer import Answer
 from tracetwin.replay.twin.end_state import check_end_state
 from tracetwin.replay.twin.settings import EndState, TwinSettings
 from tracetwin_connectors import read_conversations

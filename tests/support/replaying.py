@@ -6,7 +6,7 @@ import textwrap
 from datetime import UTC, datetime
 
 from tests.support.model_server import calls, says
-from tracetwin.replay import case_from_conversation
+from tracetwin.replay.cases.case import case_from_conversation
 from tracetwin.replay.runs.runner import run_cases
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec, ReplaySettings

@@ -7,14 +7,14 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from tracetwin.demo.traffic import Traffic
+from tracetwin.demo.traffic import SampleTraffic
 
 
 def sample_records(release, count, seed=0, start=None, spacing=timedelta(seconds=10)):
     """They have times only if `start` is given."""
     exporter, provider = InMemorySpanExporter(), TracerProvider()
     provider.add_span_processor(SimpleSpanProcessor(exporter))
-    traffic = Traffic(provider.get_tracer("tests"), seed)
+    traffic = SampleTraffic(provider.get_tracer("tests"), seed)
     records = []
     for number in range(count):
         exporter.clear()

@@ -7,7 +7,7 @@ from pathlib import Path
 import tracetwin.demo
 from tests.support.sample_calls import sample_records
 from tracetwin.demo.agent import GOOD, PROMPTS
-from tracetwin.demo.dialogue import Call
+from tracetwin.demo.dialogue import ToolRequest
 from tracetwin.flows.building import build_map
 from tracetwin.flows.discovery import Discovery
 from tracetwin.flows.scenarios.composing import Composer
@@ -45,7 +45,7 @@ class RulesAgent:
             if script is None:
                 script, heard = dialogue.converse(heard), None
             try:
-                while isinstance(action := script.send(heard), Call):
+                while isinstance(action := script.send(heard), ToolRequest):
                     answer = await scene.call(action.tool, action.args)
                     heard = ToolError(answer.error) if answer.error else answer.result
             except StopIteration:

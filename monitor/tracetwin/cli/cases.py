@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from tracetwin.config import Config
     from tracetwin.privacy.settings import PrivacySettings
     from tracetwin.services.cases.files import Written
-    from tracetwin.services.cases.listing import Entry
+    from tracetwin.services.cases.listing import CaseLine
     from tracetwin.store.database import Database
 
 cases = typer.Typer(help="Make, inspect, export and retire replay cases.", no_args_is_help=True)
@@ -113,7 +113,7 @@ def make(
     from tracetwin.cli.inputs import Inputs
     from tracetwin.replay.cases.settings import CaseSettings
     from tracetwin.services.cases.build import make_dataset
-    from tracetwin.services.cases.files import Origin
+    from tracetwin.services.cases.files import MonitoredAgent
 
     inputs = Inputs(files, source, config, since)
     limits = inputs.source.cases if inputs.source else CaseSettings()
@@ -121,7 +121,9 @@ def make(
     if per_group:
         caps["per_check"] = max(per_group, limits.per_check)
     limits = limits.model_copy(update={k: cap for k, cap in caps.items() if cap is not None})
-    origin = Origin(inputs.config, inputs.source) if inputs.config and inputs.source else None
+    origin = (
+        MonitoredAgent(inputs.config, inputs.source) if inputs.config and inputs.source else None
+    )
     checks = inputs.suite(suite)
     conversations = inputs.conversations()
     chosen = None if everything else limits
@@ -144,7 +146,7 @@ def export(
 ) -> None:
     """Write the daemon's cases as a pseudonymised dataset, or one for each source."""
     from tracetwin.services.cases.build import export_dataset
-    from tracetwin.services.cases.files import Origin
+    from tracetwin.services.cases.files import MonitoredAgent
     from tracetwin.store.cases import case_row, list_cases
 
     settings, database = _store(config, source)
@@ -157,7 +159,7 @@ def export(
     for name in names:
         own = [row for row in rows if row.source == name]
         folder = out / name if len(names) > 1 else out
-        origin = Origin(settings, settings.source(name))
+        origin = MonitoredAgent(settings, settings.source(name))
         _report(export_dataset(folder, database, own, origin, refine), as_json)
 
 
@@ -240,7 +242,7 @@ def _privacy(path: Path) -> "PrivacySettings | None":
     return None
 
 
-def _table(entries: list["Entry"]) -> "Table":
+def _table(entries: list["CaseLine"]) -> "Table":
     from rich.table import Table
 
     table = Table(box=None, pad_edge=False)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 DEFAULT_HISTORY = Path(".tracetwin")
 
-Persona = Literal["cooperative", "impatient", "confused", "withholding", "oversharing"]
+_PersonaChoice = Literal["cooperative", "impatient", "confused", "withholding", "oversharing"]
 """As in `cases.profile`, which is too slow to import for `--help`."""
 
 AgentName = Annotated[
@@ -23,7 +23,7 @@ AgentName = Annotated[
         "--agent", "-a", help="A configured agent's name, module:build, a URL or recorded."
     ),
 ]
-RigSource = Annotated[
+SetupSource = Annotated[
     str | None,
     typer.Option(
         "--source", help="Take the agents, suite and twin from this source of the config."
@@ -31,10 +31,10 @@ RigSource = Annotated[
 ]
 Repeats = Annotated[int | None, typer.Option(min=1, max=100, help="How often to run each case.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same run.")]
-Noise = Annotated[
+NoiseShare = Annotated[
     float | None, typer.Option(min=0, max=1, help="The share of utterances that are misheard.")
 ]
-PersonaName = Annotated[Persona | None, typer.Option(help="How every caller behaves.")]
+PersonaName = Annotated[_PersonaChoice | None, typer.Option(help="How every caller behaves.")]
 HistoryPath = Annotated[Path, typer.Option(help="The folder in which runs are kept.")]
 
 
@@ -68,7 +68,7 @@ def with_options(
     setup: "RunSetup",
     seed: int,
     noise: float | None,
-    persona: Persona | None,
+    persona: _PersonaChoice | None,
     **limits: int | None,
 ) -> "RunSetup":
     given = {name: value for name, value in limits.items() if value is not None}

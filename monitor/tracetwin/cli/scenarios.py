@@ -42,7 +42,7 @@ def scenarios(
     from tracetwin.flows.survey import case_route
     from tracetwin.privacy.pseudonyms import Pseudonymiser
     from tracetwin.services.cases.export import key_from
-    from tracetwin.services.cases.files import Origin, write_dataset
+    from tracetwin.services.cases.files import MonitoredAgent, write_dataset
     from tracetwin_evaluators.errors import InputError
 
     if not (files or source or map_path) and config.exists():
@@ -70,7 +70,7 @@ def scenarios(
     loaded, monitored = traffic.config, traffic.source
     key = key_from([each.conversation for each in survey.examples(1)])
     pseudonymiser = Pseudonymiser(key, loaded.privacy if loaded else None)
-    origin = Origin(loaded, monitored) if loaded and monitored else None
+    origin = MonitoredAgent(loaded, monitored) if loaded and monitored else None
     written = write_dataset(output, cases, traffic.suite, pseudonymiser, origin)
     for case, path, _ in written.files:
         if as_json:

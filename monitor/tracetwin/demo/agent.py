@@ -12,7 +12,7 @@ from typing import Any
 from opentelemetry import trace
 
 from tracetwin.demo.backend import TOOLS, Backend
-from tracetwin.demo.dialogue import Call, Dialogue, Script
+from tracetwin.demo.dialogue import Dialogue, DialogueScript, ToolRequest
 from tracetwin.replay import ToolError, now
 
 GOOD, BAD, FIXED = "1.4.0", "1.5.0", "1.5.1"
@@ -20,7 +20,7 @@ PROMPTS = Path(__file__).with_name("prompts")
 _JSON_TYPES = {str: "string", bool: "boolean", int: "integer"}
 
 
-class Agent:
+class SampleAgent:
     """One conversation. `labels` are attributes for every span, such as the session."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Agent:
         self._clock = clock
         self._labels = {"metadata": json.dumps({"release": release}), **(labels or {})}
         self._dialogue = Dialogue(prompt, lambda: clock().date())
-        self._script: Script[None] | None = None
+        self._script: DialogueScript[None] | None = None
         self._history: list[dict[str, Any]] = [{"role": "system", "content": prompt}]
 
     def respond(self, text: str) -> str | None:
@@ -45,12 +45,12 @@ class Agent:
         with self._span("claims_line", "AGENT", text) as span:
             self._history.append({"role": "user", "content": text})
             action = self._decide(text)
-            while isinstance(action, Call):
+            while isinstance(action, ToolRequest):
                 action = self._decide(self._run(action))
             span.set_attribute("output.value", action or "")
         return action
 
-    def _decide(self, heard: Any) -> str | Call | None:
+    def _decide(self, heard: Any) -> str | ToolRequest | None:
         if self._script is None:
             self._script, heard = self._dialogue.converse(heard), None
         try:
@@ -65,7 +65,7 @@ class Agent:
             span.set_attribute("output.value", json.dumps({"choices": [{"message": message}]}))
         return action
 
-    def _run(self, call: Call) -> Any:
+    def _run(self, call: ToolRequest) -> Any:
         call_id = self._history[-1]["tool_calls"][0]["id"]
         with self._span(call.tool, "TOOL", json.dumps(call.args)) as span:
             span.set_attribute("tool.name", call.tool)
@@ -94,7 +94,7 @@ class Agent:
         return int(self._clock().timestamp() * 1e9)
 
 
-def _as_message(action: str | Call, call_id: str) -> dict[str, Any]:
+def _as_message(action: str | ToolRequest, call_id: str) -> dict[str, Any]:
     if isinstance(action, str):
         return {"role": "assistant", "content": action}
     function = {"name": action.tool, "arguments": json.dumps(action.args)}
@@ -116,12 +116,12 @@ def tool_schemas() -> list[dict[str, Any]]:
 
 
 def build_good() -> Callable[[str], str | None]:
-    return Agent(GOOD).respond
+    return SampleAgent(GOOD).respond
 
 
 def build_bad() -> Callable[[str], str | None]:
-    return Agent(BAD).respond
+    return SampleAgent(BAD).respond
 
 
 def build_fixed() -> Callable[[str], str | None]:
-    return Agent(FIXED).respond
+    return SampleAgent(FIXED).respond

@@ -11,7 +11,7 @@ from tracetwin.daemon.service import Daemon
 from tracetwin.daemon.signals import stop_on_signals
 from tracetwin.demo.exporting import FileExporter, phoenix_exporter, tracer_provider
 from tracetwin.demo.slack import slack_stand_in
-from tracetwin.demo.story import InterruptedStoryError, Story
+from tracetwin.demo.story import DemoStory, InterruptedStoryError
 from tracetwin.demo.workspace import free_address, write_workspace
 from tracetwin_evaluators.errors import InputError
 
@@ -40,7 +40,7 @@ def show_demo(
         path = write_workspace(folder, listen or free_address(), connector, webhook_url)
         with Daemon(load_config(path), stop_on_signals()).running() as runtime:
             console.print(_INTRODUCTION.replace("\n", " "))
-            story = Story(runtime, provider, messages, console, seed)
+            story = DemoStory(runtime, provider, messages, console, seed)
             try:
                 story.tell()
             except InterruptedStoryError as interruption:

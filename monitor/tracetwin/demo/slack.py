@@ -8,13 +8,13 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-Messages = SimpleQueue[dict[str, Any]]
+SlackMessages = SimpleQueue[dict[str, Any]]
 
 
 @contextmanager
-def slack_stand_in() -> Iterator[tuple[str, Messages]]:
+def slack_stand_in() -> Iterator[tuple[str, SlackMessages]]:
     """The webhook's URL, and what is posted to it."""
-    messages = Messages()
+    messages = SlackMessages()
 
     class Webhook(BaseHTTPRequestHandler):
         def do_POST(self) -> None:

@@ -17,8 +17,8 @@ from rich.text import Text
 from tracetwin.daemon.totals import count_totals
 from tracetwin.demo import terminal
 from tracetwin.demo.agent import BAD, FIXED, GOOD
-from tracetwin.demo.slack import Messages
-from tracetwin.demo.traffic import Traffic
+from tracetwin.demo.slack import SlackMessages
+from tracetwin.demo.traffic import SampleTraffic
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.evidence import best_example
@@ -39,15 +39,15 @@ class InterruptedStoryError(Exception):
 
 
 @dataclass
-class Story:
+class DemoStory:
     runtime: Runtime
     provider: TracerProvider
-    slack: Messages
+    slack: SlackMessages
     console: Console
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self._traffic = Traffic(self.provider.get_tracer("tracetwin.demo"), self.seed)
+        self._traffic = SampleTraffic(self.provider.get_tracer("tracetwin.demo"), self.seed)
 
     def tell(self) -> None:
         self._healthy_day()

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from opentelemetry import trace
 
-from tracetwin.demo.agent import Agent
+from tracetwin.demo.agent import SampleAgent
 from tracetwin.demo.backend import FIRST_NAMES, LAST_NAMES, STREETS, Backend
 
 _LOSSES = (
@@ -64,7 +64,7 @@ class SimulatedClock:
         return self.time
 
 
-class Traffic:
+class SampleTraffic:
     def __init__(self, tracer: trace.Tracer, seed: int = 0) -> None:
         self._tracer, self._chance = tracer, random.Random(seed)
         self._backend = Backend(timeout_rate=0.05, seed=seed)
@@ -80,7 +80,7 @@ class Traffic:
             "user.id": f"customer-{policy_number[4:]}",
         }
         clock = SimulatedClock(started_at, chance)
-        agent = Agent(release, self._backend, self._tracer, clock, labels)
+        agent = SampleAgent(release, self._backend, self._tracer, clock, labels)
         request, text, answers = self._errand(policy_number)
         patience = chance.randint(1, 3) if chance.random() < 0.04 else _MAX_TURNS
         for _ in range(patience):

@@ -11,7 +11,7 @@ from tracetwin.replay.agents.scene import Scene
 from tracetwin_evaluators.conversation import ToolSchema
 from tracetwin_evaluators.errors import InputError
 
-Messages = list[dict[str, Any]]
+ChatMessages = list[dict[str, Any]]
 
 
 class _Function(msgspec.Struct):
@@ -24,7 +24,7 @@ class _Call(msgspec.Struct):
     id: str | None = None
 
 
-class Reply(msgspec.Struct):
+class ChatReply(msgspec.Struct):
     """An assistant's message in OpenAI's chat format."""
 
     content: str | None = None
@@ -33,10 +33,13 @@ class Reply(msgspec.Struct):
 
 class Chat:
     def __init__(
-        self, scene: Scene, complete: Callable[[Messages], Awaitable[Reply]], follows_handoffs: bool
+        self,
+        scene: Scene,
+        complete: Callable[[ChatMessages], Awaitable[ChatReply]],
+        follows_handoffs: bool,
     ) -> None:
         self._scene, self._complete, self._follows_handoffs = scene, complete, follows_handoffs
-        self._messages: Messages = [
+        self._messages: ChatMessages = [
             {"role": "assistant", "content": text} for text in scene.greeting
         ]
 
@@ -94,7 +97,7 @@ def openai_tools(tools: list[ToolSchema]) -> list[dict[str, Any]]:
     ]
 
 
-def system_message(prompt: str | None) -> Messages:
+def system_message(prompt: str | None) -> ChatMessages:
     return [{"role": "system", "content": prompt}] if prompt else []
 
 

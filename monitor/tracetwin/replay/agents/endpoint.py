@@ -9,8 +9,8 @@ import msgspec
 
 from tracetwin.replay.agents.chat import (
     Chat,
-    Messages,
-    Reply,
+    ChatMessages,
+    ChatReply,
     openai_tools,
     read_prompt,
     system_message,
@@ -24,7 +24,7 @@ from tracetwin_evaluators.errors import InputError
 
 
 class _Choice(msgspec.Struct):
-    message: Reply
+    message: ChatReply
 
 
 class _Completion(msgspec.Struct):
@@ -63,7 +63,7 @@ class EndpointAgent:
                             "could run for real"
                         )
 
-                async def complete(messages: Messages) -> Reply:
+                async def complete(messages: ChatMessages) -> ChatReply:
                     body = request | {"messages": [*system_message(self._prompt), *messages]}
                     return self._reply(await self._send(client, "POST", "chat/completions", body))
 
@@ -83,7 +83,7 @@ class EndpointAgent:
             cause = f"no answer from {self._place} ({type(error).__name__})"
             raise AgentUnreachableError(cause) from None
 
-    def _reply(self, response: httpx.Response) -> Reply:
+    def _reply(self, response: httpx.Response) -> ChatReply:
         if not response.is_success:
             # Any other status is about the address, the key, a limit or a gateway.
             blame = AgentCrashedError if response.status_code == 500 else AgentUnreachableError

@@ -8,8 +8,8 @@ import msgspec
 
 from tracetwin.replay.agents.chat import (
     Chat,
-    Messages,
-    Reply,
+    ChatMessages,
+    ChatReply,
     openai_tools,
     read_prompt,
     system_message,
@@ -42,7 +42,7 @@ class RecordedAgent:
         prompts |= {first: self._prompt} if self._prompt else {}
         prompts |= self._prompts.items()
 
-        async def complete(messages: Messages) -> Reply:
+        async def complete(messages: ChatMessages) -> ChatReply:
             reply = await asyncio.to_thread(
                 model.complete,
                 [*system_message(prompts.get(scene.active)), *messages],
@@ -50,7 +50,7 @@ class RecordedAgent:
                 name=name,
                 temperature=self._spec.temperature,
             )
-            return msgspec.convert(reply, Reply)
+            return msgspec.convert(reply, ChatReply)
 
         yield Chat(scene, complete, follows_handoffs=True).take_turn
 

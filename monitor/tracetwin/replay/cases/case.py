@@ -24,7 +24,7 @@ from tracetwin.replay.cases.caller_profile import Channel, Direction
 from tracetwin.replay.cases.profile import AnyLetterCase, CallerProfile, Turn
 from tracetwin.replay.cases.quick_yaml import read_yaml
 from tracetwin.replay.cases.script import recorded_turns
-from tracetwin.replay.cases.settings import Text
+from tracetwin.replay.cases.settings import SpokenText
 from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
 from tracetwin.replay.twin.snapshot import as_tables
@@ -96,13 +96,13 @@ class Failure(Options):
 
 class Case(Options):
     version: int = VERSION
-    id: Text = Field(min_length=1)
+    id: SpokenText = Field(min_length=1)
     """In a file, the file's name unless it is given."""
     description: str = ""
     kind: Annotated[Literal["failing", "guard", "freeform"], AnyLetterCase] = "freeform"
     source: str | None = None
     """The monitored agent that had the conversation."""
-    tags: list[Text] = Field(default_factory=list)
+    tags: list[SpokenText] = Field(default_factory=list)
     channel: Annotated[Channel, AnyLetterCase] = "chat"
     direction: Annotated[Direction, AnyLetterCase] = "inbound"
     clock: Annotated[datetime, BeforeValidator(_unambiguous_time)] | None = None

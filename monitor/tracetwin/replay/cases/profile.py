@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tracetwin.replay.cases.settings import Facts, Text
+from tracetwin.replay.cases.settings import Facts, SpokenText
 from tracetwin_evaluators.options import Options, key_error
 
 AnyLetterCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
@@ -15,7 +15,7 @@ Persona = Literal["cooperative", "impatient", "confused", "withholding", "oversh
 class Turn(Options):
     """Something that the caller says. Text alone stands for `say`."""
 
-    say: Text
+    say: SpokenText
     asked: str = ""
     """What the agent says that this answers. Without it, the caller brings it up unasked."""
 
@@ -36,7 +36,7 @@ class Checkpoint(Options):
     """A case fails when a required checkpoint is missed."""
     gives: str | None = None
     """The name of a fact that the caller gets to give."""
-    hears: Text | None = None
+    hears: SpokenText | None = None
     """Words that the agent says, in any letter case."""
     tool: str | None = None
     """A tool that the agent calls with success."""

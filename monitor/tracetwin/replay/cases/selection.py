@@ -11,9 +11,9 @@ from tracetwin.replay.cases.settings import CaseSettings
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Report
 
-Group = tuple[str, str]
+CaseGroup = tuple[str, str]
 """A check, and the signature of one kind of its failures."""
-GUARDS: Group = ("", "")
+GUARDS: CaseGroup = ("", "")
 _REFRESH = timedelta(days=1)
 
 
@@ -29,12 +29,12 @@ K = TypeVar("K", bound=Kept)
 
 
 @dataclass
-class Place(Generic[K]):
-    group: Group
+class Vacancy(Generic[K]):
+    group: CaseGroup
     replaces: K | None = None
 
 
-def groups_of(conversation: Conversation, report: Report) -> list[Group]:
+def groups_of(conversation: Conversation, report: Report) -> list[CaseGroup]:
     """The groups that a conversation could stand for."""
     if failures := report.failures:
         return [(verdict.check, verdict.signature) for verdict in failures]
@@ -70,27 +70,29 @@ class Selection(Generic[K]):
 
     def place(
         self, conversation: Conversation, report: Report, ended_at: datetime
-    ) -> Place[K] | None:
+    ) -> Vacancy[K] | None:
         """The group that has use for a conversation, trying first the one with fewest cases."""
         groups = sorted(groups_of(conversation, report), key=lambda g: len(self._members(g)))
         for group in groups:
             if self._has_room(group):
-                return Place(group)
+                return Vacancy(group)
         for group in groups:
             if outdone := self._outdone(group, conversation, ended_at):
-                return Place(group, outdone)
+                return Vacancy(group, outdone)
         return None
 
-    def _members(self, group: Group) -> list[K]:
+    def _members(self, group: CaseGroup) -> list[K]:
         return [case for case in self._held[group[0]] if case.signature == group[1]]
 
-    def _has_room(self, group: Group) -> bool:
+    def _has_room(self, group: CaseGroup) -> bool:
         limits, held = self._settings, len(self._members(group))
         if group == GUARDS:
             return held < limits.guards
         return held < limits.per_group and len(self._held[group[0]]) < limits.per_check
 
-    def _outdone(self, group: Group, conversation: Conversation, ended_at: datetime) -> K | None:
+    def _outdone(
+        self, group: CaseGroup, conversation: Conversation, ended_at: datetime
+    ) -> K | None:
         """The case that says less than this conversation would."""
         members = self._members(group)
         if not members:

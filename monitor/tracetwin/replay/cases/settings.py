@@ -11,9 +11,9 @@ def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
-Text = Annotated[str, BeforeValidator(_as_text)]
+SpokenText = Annotated[str, BeforeValidator(_as_text)]
 """Something that a caller could say, which YAML may have read as a number."""
-Facts = dict[str, Text]
+Facts = dict[str, SpokenText]
 """Answers, each under the name of what it answers or under the question itself."""
 
 

@@ -7,9 +7,9 @@ from tracetwin.replay.callers.caller import CallerReport
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.results import (
     Attempt,
+    AttemptOutcome,
     CaseResult,
     Completion,
-    Outcome,
     Status,
     worst_of,
 )
@@ -38,7 +38,7 @@ class Evidence:
     """The caller was made to say something else, so the recording sets no expectations."""
 
 
-def judge_attempt(evidence: Evidence) -> tuple[Outcome, str]:
+def judge_attempt(evidence: Evidence) -> tuple[AttemptOutcome, str]:
     if evidence.completion == "unavailable":
         return "inconclusive", evidence.trouble
     doubts = _doubts(evidence)

@@ -20,7 +20,7 @@ Completion = Literal[
     "rechecked",
 ]
 """Why the conversation stopped. `unavailable` is an endpoint or a model that could not be asked."""
-Outcome = Literal["passed", "failed", "inconclusive"]
+AttemptOutcome = Literal["passed", "failed", "inconclusive"]
 Status = Literal["reproduced", "fixed", "flaky", "inconclusive", "passed", "failed", "rechecked"]
 
 
@@ -34,7 +34,7 @@ class Divergence(Struct):
 class Attempt(Struct, kw_only=True):
     """One conversation."""
 
-    outcome: Outcome
+    outcome: AttemptOutcome
     reason: str
     """For people, and may quote the conversation: it never leaves the store."""
     completion: Completion

@@ -13,7 +13,7 @@ from tracetwin.replay.cases.refining import refine
 from tracetwin.replay.cases.selection import Selection, route_of
 from tracetwin.replay.cases.settings import CaseSettings
 from tracetwin.services.cases.export import KEY_NAME, key_from
-from tracetwin.services.cases.files import Origin, Written, case_path, write_dataset
+from tracetwin.services.cases.files import MonitoredAgent, Written, case_path, write_dataset
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Report
@@ -41,7 +41,7 @@ def make_dataset(
     conversations: Iterable[Conversation],
     suite: Suite,
     limits: CaseSettings | None,
-    origin: Origin | None = None,
+    origin: MonitoredAgent | None = None,
     use_model: bool = True,
     privacy: PrivacySettings | None = None,
 ) -> Written:
@@ -60,7 +60,11 @@ def make_dataset(
 
 
 def export_dataset(
-    folder: Path, database: "Database", rows: Iterable["CaseRow"], origin: Origin, use_model: bool
+    folder: Path,
+    database: "Database",
+    rows: Iterable["CaseRow"],
+    origin: MonitoredAgent,
+    use_model: bool,
 ) -> Written:
     from tracetwin.store.cases import load_stored_case
 
@@ -76,7 +80,7 @@ def _write(
     database: "Database",
     cases: Sequence[tuple[Case, int | None]],
     suite: Suite,
-    origin: Origin,
+    origin: MonitoredAgent,
     use_model: bool,
 ) -> Written:
     """Each case comes with the id of its stored conversation, which erases a model's answer."""

@@ -36,7 +36,7 @@ _NO_AGENTS = """\
 """
 
 
-class Origin(NamedTuple):
+class MonitoredAgent(NamedTuple):
     """The monitored agent that a dataset's cases come from."""
 
     config: "Config"
@@ -56,7 +56,7 @@ def write_dataset(
     cases: Sequence[Case],
     suite: Suite,
     pseudonymiser: Pseudonymiser,
-    origin: Origin | None = None,
+    origin: MonitoredAgent | None = None,
 ) -> Written:
     """`origin` adds the agents and the twin that the daemon would use."""
     snapshot = origin.source.twin.snapshot if origin else None

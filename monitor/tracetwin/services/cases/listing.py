@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from sqlmodel import Session
 
 
-class Entry(Struct):
+class CaseLine(Struct):
     id: int | str
     kind: str
     source: str | None
@@ -27,7 +27,7 @@ class Entry(Struct):
 
 def of_dataset(
     path: Path, source: str | None, check: str | None, tools: list[ToolSchema]
-) -> list[Entry]:
+) -> list[CaseLine]:
     entries = (_entry(case.id, case, tools) for case in load_dataset(path).cases)
     return [e for e in entries if source in (None, e.source) and check in (None, *e.checks)]
 
@@ -38,7 +38,7 @@ def of_store(
     check: str | None,
     retired: bool,
     tools: list[ToolSchema] | None,
-) -> list[Entry]:
+) -> list[CaseLine]:
     """Without `tools`, cases are held against those of their source's latest conversations."""
     from tracetwin.store.cases import current_tools, list_cases, load_stored_case
 
@@ -49,6 +49,8 @@ def of_store(
     return entries
 
 
-def _entry(id: int | str, case: Case, tools: list[ToolSchema], retired: str | None = None) -> Entry:
+def _entry(
+    id: int | str, case: Case, tools: list[ToolSchema], retired: str | None = None
+) -> CaseLine:
     checks = [failure.check for failure in case.failures]
-    return Entry(id, case.kind, case.source, checks, stale_against(case, tools), retired)
+    return CaseLine(id, case.kind, case.source, checks, stale_against(case, tools), retired)

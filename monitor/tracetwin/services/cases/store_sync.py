@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlmodel import Session, col, or_, select
 
-from tracetwin.replay.cases.selection import GUARDS, Group, Selection, groups_of, route_of
+from tracetwin.replay.cases.selection import GUARDS, CaseGroup, Selection, groups_of, route_of
 from tracetwin.store.conversations import Judged
 from tracetwin.store.tables.cases import CaseRow
 
@@ -54,16 +54,16 @@ def keep_cases(
             session.add(row)
 
 
-def new_row(judged: Judged, group: Group, now: datetime) -> CaseRow:
+def new_row(judged: Judged, group: CaseGroup, now: datetime) -> CaseRow:
     traits = _traits(judged, group)
     return CaseRow(source=judged.source, conversation_id=judged.id, created_at=now, **traits)
 
 
-def describe(row: CaseRow, judged: Judged, group: Group) -> None:
+def describe(row: CaseRow, judged: Judged, group: CaseGroup) -> None:
     row.sqlmodel_update(_traits(judged, group))
 
 
-def _traits(judged: Judged, group: Group) -> dict[str, Any]:
+def _traits(judged: Judged, group: CaseGroup) -> dict[str, Any]:
     return {
         "kind": "guard" if group == GUARDS else "failing",
         "check": group[0],

@@ -80,14 +80,14 @@ def test_spans_that_do_get_out_are_dropped_by_sources(tmp_path):
     os.environ["OTEL_SDK_DISABLED"] = "false"
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-    from tracetwin.demo.agent import BAD, Agent
+    from tracetwin.demo.agent import BAD, SampleAgent
     from tracetwin.demo.exporting import FileExporter
 
     provider = TracerProvider()
     provider.add_span_processor(SimpleSpanProcessor(FileExporter(pathlib.Path("spans.jsonl"))))
 
     def build():
-        return Agent(BAD, tracer=provider.get_tracer("agent")).respond
+        return SampleAgent(BAD, tracer=provider.get_tracer("agent")).respond
     """
     replay(python_agent(tmp_path, code))
     assert "I want to file a claim." in (tmp_path / "spans.jsonl").read_text()

@@ -11,9 +11,9 @@ from tests.support.replaying import CHECK, replay_all
 from tracetwin.demo.agent import BAD, GOOD
 from tracetwin.demo.backend import sample_world
 from tracetwin.demo.exporting import FileExporter, tracer_provider
-from tracetwin.demo.traffic import Traffic
-from tracetwin.replay import Library, case_from_conversation
-from tracetwin.replay.cases.case import dump_case
+from tracetwin.demo.traffic import SampleTraffic
+from tracetwin.replay import Library
+from tracetwin.replay.cases.case import case_from_conversation, dump_case
 from tracetwin.replay.cases.dataset import load_dataset
 from tracetwin.replay.runs.history import result_line
 from tracetwin_connectors import read_conversations
@@ -25,7 +25,7 @@ def dataset(tmp_path_factory):
     """Failing calls of the bad release and passing ones of the good, as they were traced."""
     folder = tmp_path_factory.mktemp("claims")
     provider = tracer_provider(FileExporter(folder / "traffic.jsonl"), "claims")
-    traffic = Traffic(provider.get_tracer("claims"), seed=1)
+    traffic = SampleTraffic(provider.get_tracer("claims"), seed=1)
     for minute, release in enumerate([GOOD] * 60 + [BAD] * 30):
         traffic.call(release, datetime(2026, 3, 9, tzinfo=UTC) + timedelta(minutes=minute))
     provider.shutdown()

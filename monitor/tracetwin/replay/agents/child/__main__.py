@@ -22,8 +22,8 @@ from tracetwin.replay.agents.child.conversation import (
     hold_conversation,
     load_agent,
 )
-from tracetwin.replay.agents.child.link import encode
 from tracetwin.replay.agents.contract import NUMBER_BYTES
+from tracetwin.replay.hooks.link import encode
 
 
 def main(role: str, descriptor: str, options: dict[str, Any]) -> None:

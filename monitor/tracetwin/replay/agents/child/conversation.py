@@ -14,8 +14,8 @@ from importlib import import_module
 from typing import Any
 
 from tracetwin.replay import hooks
-from tracetwin.replay.agents.child.link import Link
 from tracetwin.replay.agents.child.tracing_off import switch_tracing_off
+from tracetwin.replay.hooks.link import Link
 
 
 class UnfitAgentError(BaseException):
@@ -63,7 +63,7 @@ def describe(error: BaseException) -> str:
 
 
 def hold_conversation(channel: socket.socket, agent: LoadedAgent) -> None:
-    link = hooks.link = Link(channel)
+    link = hooks.current_link = Link(channel)
     random.seed(link.seed)
     os.environ["TZ"] = link.zone
     time.tzset()

@@ -15,8 +15,8 @@ from langgraph.types import Command
 
 from tracetwin.replay import hooks
 from tracetwin.replay.agents.child.conversation import UnfitAgentError
-from tracetwin.replay.agents.child.values import as_text, return_type
 from tracetwin.replay.agents.contract import OPENING_CUE
+from tracetwin.replay.hooks.values import as_text, return_type
 
 # Where langgraph-supervisor and langgraph-swarm mark their handoff tools.
 _HANDOFF = "__handoff_destination"

@@ -8,8 +8,8 @@ from agents import Agent, FunctionTool, ItemHelpers, RunConfig, RunHooks, Runner
 
 from tracetwin.replay import hooks
 from tracetwin.replay.agents.child.conversation import UnfitAgentError
-from tracetwin.replay.agents.child.values import as_text
 from tracetwin.replay.agents.contract import OPENING_CUE
+from tracetwin.replay.hooks.values import as_text
 
 
 def intercept_tools(local_tools: list[str]) -> None:

@@ -9,12 +9,14 @@ from queue import SimpleQueue
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic_core import to_json
 
-from tracetwin.replay.hooks import ToolError
+class ToolError(Exception):
+    """Raised by a tool whose call failed in the recording, by a fault, or for want of an answer."""
 
 
 def encode(**message: Any) -> bytes:
+    from pydantic_core import to_json  # Production agents import this module, and never get here.
+
     return to_json(message, fallback=str, inf_nan_mode="null", bytes_mode="base64") + b"\n"
 
 

@@ -5,24 +5,21 @@ import inspect
 import os
 from collections.abc import Callable, Collection
 from datetime import UTC, datetime, tzinfo
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import Any, TypeVar, overload
 
-if TYPE_CHECKING:
-    from tracetwin.replay.agents.child.link import Link
+from tracetwin.replay.hooks.link import Link
+from tracetwin.replay.hooks.link import ToolError as ToolError
+from tracetwin.replay.hooks.values import arguments_of, as_type, return_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 REPLAY_VARIABLE = "TRACETWIN_REPLAY"
 """Inherited by any process that the agent starts, where a tool must not run for real either."""
 
-link: "Link | None" = None
+current_link: Link | None = None
 """The way to the twin. A process holds one conversation, so every thread and task shares it."""
 routed: set[str] = set()
 """The names of the tools that have been decorated."""
-
-
-class ToolError(Exception):
-    """Raised by a tool whose call failed in the recording, by a fault, or for want of an answer."""
 
 
 @overload
@@ -43,8 +40,6 @@ def tool(
     def route(function: Function) -> Any:
         if REPLAY_VARIABLE not in os.environ:
             return function
-        from tracetwin.replay.agents.child.values import arguments_of, as_type, return_type
-
         tool_name = name or function.__name__
         routed.add(tool_name)
 
@@ -66,12 +61,12 @@ def tool(
 
 def now(tz: tzinfo | None = None) -> datetime:
     """The current time with its zone or, in a replay, the time at which the case is set."""
-    if link:
-        return link.clock.astimezone(tz) if tz else link.clock
+    if current_link:
+        return current_link.clock.astimezone(tz) if tz else current_link.clock
     return datetime.now(UTC).astimezone(tz)
 
 
-def connected() -> "Link":
-    if link is None:
+def connected() -> Link:
+    if current_link is None:
         raise ToolError("a tool was called on import or in another process, away from the twin")
-    return link
+    return current_link
