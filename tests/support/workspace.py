@@ -12,9 +12,9 @@ from tests.support.sample_calls import append_lines
 from tests.support.servers import answers, free_port, running, wait_for
 from tracetwin.config import load_config
 from tracetwin.daemon.once import run_once
-from tracetwin.daemon.totals import count_totals
 from tracetwin.store.conversations import history
 from tracetwin.store.database import Database
+from tracetwin.store.totals import count_totals
 
 SAMPLE_SUITE = Path(tracetwin.demo.__file__).with_name("suite.yaml")
 

@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from tracetwin.alerts.sending import Payload
 from tracetwin.regression.findings import FAILURE_KINDS
 from tracetwin.regression.rates import percent
 from tracetwin.regression.wording import facts, headline
-from tracetwin.services.outgoing.outbox import Payload
 from tracetwin.store.evidence import FailureGroup
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin_evaluators.conversation import Conversation

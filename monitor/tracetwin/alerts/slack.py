@@ -6,8 +6,13 @@ from http.client import HTTPException
 from slack_sdk import WebClient, WebhookClient
 from slack_sdk.errors import SlackApiError
 
-from tracetwin.alerts.refusals import MISCONFIGURED_RETRY_SECONDS, TIMEOUT_SECONDS, refusal
-from tracetwin.services.outgoing.outbox import DeliveryError, Payload
+from tracetwin.alerts.sending import (
+    MISCONFIGURED_RETRY_SECONDS,
+    TIMEOUT_SECONDS,
+    DeliveryError,
+    Payload,
+    refusal,
+)
 
 _PASSING_ERRORS = {
     *("ratelimited", "rate_limited", "internal_error", "fatal_error"),

@@ -2,9 +2,8 @@
 
 import httpx
 
-from tracetwin.alerts.refusals import TIMEOUT_SECONDS, refusal
+from tracetwin.alerts.sending import TIMEOUT_SECONDS, DeliveryError, Payload, refusal
 from tracetwin.alerts.settings import WebhookSettings
-from tracetwin.services.outgoing.outbox import DeliveryError, Payload
 
 
 class Webhook:

@@ -41,9 +41,9 @@ def move(
 ) -> None:
     """Copy everything to another database. Stop the daemon first; the old one is left as it is."""
     from tracetwin.config import load_config
-    from tracetwin.daemon.replicas import sole_user
     from tracetwin.store.copying import copy_database
     from tracetwin.store.database import open_existing
+    from tracetwin.store.replicas import sole_user
     from tracetwin.support.addresses import database_url
     from tracetwin_evaluators.errors import InputError
 

@@ -16,8 +16,8 @@ def erase(
     from datetime import UTC, datetime
 
     from tracetwin.config import load_config
-    from tracetwin.daemon.erasure import erase_everywhere
     from tracetwin.store.database import Database
+    from tracetwin.store.erasure import erase_everywhere
     from tracetwin_evaluators.errors import InputError
 
     if not user and not conversation:

@@ -21,10 +21,10 @@ def run(
     import logging
 
     from tracetwin.config import load_config
-    from tracetwin.daemon.memory import economise
+    from tracetwin.daemon.memory import limit_memory
     from tracetwin.support.logs import configure_logs
 
-    economise()
+    limit_memory()
     config = load_config(config_path, since)
     configure_logs(logging.WARNING if once else logging.INFO)
     if once:

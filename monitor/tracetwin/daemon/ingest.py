@@ -8,11 +8,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from sqlmodel import Session
 
 from tracetwin.config import SourceConfig
 from tracetwin.privacy.redaction import Redactor
-from tracetwin.store.database import Database
+from tracetwin.store.database import Database, Session
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.settling import withdraw
 from tracetwin.store.tables.conversations import DraftRow

@@ -11,17 +11,30 @@ from apscheduler.events import EVENT_JOB_MAX_INSTANCES
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from tracetwin.daemon import faults
 from tracetwin.services.runtime import Runtime
+from tracetwin.store.database import DatabaseUnavailableError
+from tracetwin_connectors.source import SourceError
+from tracetwin_connectors.values import storable_text
+from tracetwin_evaluators.errors import InputError
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+EXPECTED_ERRORS = (SourceError, InputError, DatabaseUnavailableError, OSError)
+"""Faults of the world around us, which need no stack trace."""
+
 _STOP_WITHIN_SECONDS = 15
 _STALLED_AFTER_SECONDS = 600
 # Threads start only as needed, and a slow source must never wait for another's.
 _MOST_THREADS = 1024
+
+
+def describe_error(error: Exception) -> str:
+    """One line, fit for logs, pages and Slack."""
+    if isinstance(error, EXPECTED_ERRORS):
+        return storable_text(str(error))
+    return f"unexpected {type(error).__name__}; the log shows where"
 
 
 def attempt(runtime: Runtime, name: str, work: Callable[[], T]) -> T | None:
@@ -30,9 +43,9 @@ def attempt(runtime: Runtime, name: str, work: Callable[[], T]) -> T | None:
         result = work()
     except Exception as error:
         runtime.metrics.job_failed(name.partition(":")[0])
-        problem = faults.describe(error)
+        problem = describe_error(error)
         if runtime.problems.get(name) != problem:
-            unexpected = not isinstance(error, faults.EXPECTED)
+            unexpected = not isinstance(error, EXPECTED_ERRORS)
             log.error("job failed", extra={"job": name, "error": problem}, exc_info=unexpected)
         runtime.problems[name] = problem
         return None

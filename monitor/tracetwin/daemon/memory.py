@@ -8,7 +8,7 @@ _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_ARENA_MAX = -8
 
 
-def economise() -> None:
+def limit_memory() -> None:
     """For the start of a process, before it has threads or has imported the rest."""
     if _GLIBC:
         # An arena for each thread only spreads the waste, since one thread runs at a time.

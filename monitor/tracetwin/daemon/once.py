@@ -6,21 +6,18 @@ from contextlib import closing
 from datetime import datetime
 from threading import Event
 
-from sqlmodel import col, or_, select
-
+from tracetwin.alerts.sending import Channel
 from tracetwin.config import Config, SourceConfig
-from tracetwin.daemon.budget import SharedBudget
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.jobs import attempt
 from tracetwin.daemon.poll import OnProgress, Poller
-from tracetwin.daemon.replicas import sole_user
-from tracetwin.daemon.retention import apply_retention
-from tracetwin.daemon.totals import Totals, count_totals
 from tracetwin.services.outgoing import destinations, writeback
-from tracetwin.services.outgoing.outbox import Channel, backlog, channel_for, deliver
+from tracetwin.services.outgoing.outbox import channel_for, deliver
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
-from tracetwin.store.tables.incidents import OutboxRow
+from tracetwin.store.outbox import causes_of_unsent, waiting_channels
+from tracetwin.store.replicas import sole_user
+from tracetwin.store.totals import Totals, count_totals
 
 _PATIENCE_SECONDS = 10
 
@@ -41,14 +38,14 @@ def run_once(
         with ThreadPoolExecutor(len(config.sources)) as threads:
             list(threads.map(poll, config.sources))
         pagers = destinations.channels(config)
-        channels = pagers | writeback.channels(config, database, SharedBudget(runtime))
+        channels = pagers | writeback.channels(config, database, runtime.request_budget)
         # Alerts don't wait for replays, which may take minutes and have news of their own.
         attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers, clock))
         attempt(runtime, "replays", lambda: _run_replays(runtime, clock))
         attempt(runtime, "outbox", lambda: _empty_outbox(runtime, channels, clock))
         attempt(runtime, "outbox", lambda: _await_retries(runtime, pagers, clock))
         errors |= _undelivered(database, channels, started_at)
-        attempt(runtime, "retention", lambda: apply_retention(runtime, clock.now()))
+        attempt(runtime, "retention", lambda: runtime.apply_retention(clock.now()))
         if runtime.stopping.is_set():
             errors["run"] = "stopped before the end; the next run carries on"
         return count_totals(database), errors | runtime.problems
@@ -72,7 +69,7 @@ def _await_retries(runtime: Runtime, pagers: dict[str, Channel], clock: Clock) -
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with runtime.database.read() as session:
-            waiting = [name for name in backlog(session) if channel_for(name, pagers)]
+            waiting = [name for name in waiting_channels(session) if channel_for(name, pagers)]
         if not waiting or runtime.stopping.wait(0.25):
             return
         _empty_outbox(runtime, pagers, clock)
@@ -81,12 +78,8 @@ def _await_retries(runtime: Runtime, pagers: dict[str, Channel], clock: Clock) -
 def _undelivered(
     database: Database, channels: dict[str, Channel], since: datetime
 ) -> dict[str, str]:
-    finished_at, error = col(OutboxRow.finished_at), col(OutboxRow.error)
-    unsent = or_(finished_at.is_(None), (finished_at >= since) & error.is_not(None))
-    query = select(OutboxRow.channel, OutboxRow.error).where(unsent)
     with database.read() as session:
-        # The oldest message of a channel comes last: it holds up the rest, and knows why.
-        causes = dict(session.exec(query.order_by(col(OutboxRow.id).desc())).all())
+        causes = causes_of_unsent(session, since)
     return {
         f"channel {name}": f"a message was not sent: {cause or 'the next run will try'}"
         for name, cause in causes.items()

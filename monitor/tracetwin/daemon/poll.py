@@ -9,10 +9,9 @@ from threading import Lock
 from typing import Any
 
 from tracetwin.config import Config, SourceConfig
-from tracetwin.daemon import faults
-from tracetwin.daemon.budget import SharedBudget
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.ingest import AT_ONCE, Ingest
+from tracetwin.daemon.jobs import EXPECTED_ERRORS, describe_error
 from tracetwin.daemon.replicas import TakenOverError, is_assigned, owning
 from tracetwin.daemon.settle import Settler
 from tracetwin.privacy.redaction import Redactor
@@ -102,16 +101,16 @@ class Poller:
         except TakenOverError:
             raise
         except Exception as error:
-            if not isinstance(error, faults.EXPECTED):
+            if not isinstance(error, EXPECTED_ERRORS):
                 log.exception("poll failed", extra={"source": self._source.name})
-            return faults.describe(error)
+            return describe_error(error)
         finally:
             self._on_progress(self._source.name, None)
         return None
 
     def _read(self, cursor: Any) -> None:
         connector = self._source.connector
-        self._reader = self._reader or connector.open(SharedBudget(self._runtime))
+        self._reader = self._reader or connector.open(self._runtime.request_budget)
         self._reader.final = self._once
         watermark = AT_ONCE
         with closing(self._reader.read(cursor, self._clock.now())) as batches:

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from tracetwin.config import Config
-from tracetwin.daemon import faults
+from tracetwin.daemon.jobs import describe_error
 from tracetwin.services.runtime import Runtime
 from tracetwin_evaluators.errors import InputError
 
@@ -40,7 +40,7 @@ class Reloader:
             # The fault may be in a file that only the new config names.
             culprit = [Path(error.path)] if isinstance(error, InputError) and error.path else []
             self._watch([*runtime.config.files, *culprit], before)
-            runtime.problems["reload"] = problem = faults.describe(error)
+            runtime.problems["reload"] = problem = describe_error(error)
             runtime.metrics.reloaded(False)
             log.error("reload refused; the old config stays", extra={"error": problem})
             return False

@@ -8,79 +8,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from filelock import FileLock, Timeout
-from sqlmodel import Session, col, delete, select, update
-
 from tracetwin.services.runtime import Runtime
-from tracetwin.store.database import Database
-from tracetwin.store.sources import lock_source
-from tracetwin.store.tables.sources import ReplicaRow, SourceRow
-from tracetwin_evaluators.errors import InputError
+from tracetwin.store.database import Session
+from tracetwin.store.replicas import live_replicas, stay_alive
+from tracetwin.store.sources import lock_source, stored_sources
+from tracetwin.store.tables.sources import SourceRow
 
 BEATS_MISSED_BEFORE_TAKEOVER = 5
-_FORGOTTEN_AFTER = timedelta(days=7)
 
 
 class TakenOverError(Exception):
     """Another replica now owns the source, and carries on from the last commit."""
 
 
-@contextmanager
-def only_daemon(database: Database) -> Iterator[None]:
-    """Hold a SQLite file for this process. The system frees the lock however the process ends."""
-    if database.file is None:
-        yield
-        return
-    lock = FileLock(f"{database.file.resolve()}-lock", mode=0o600)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            "another tracetwin is already running on this database; "
-            "stop it, or use PostgreSQL for several replicas",
-            database.file,
-        ) from None
-    try:
-        # Whoever held it before is certainly gone, so their work can be taken over at once.
-        with database.write() as session:
-            session.exec(update(ReplicaRow).values(alive_until=database.now(session)))
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
-def sole_user(database: Database) -> Iterator[None]:
-    """For work that can't share a database with a daemon, on PostgreSQL either."""
-    with only_daemon(database):
-        if replicas := live_replicas(database):
-            raise InputError(
-                f"stop the running daemons first: {', '.join(replicas)}", database.name
-            )
-        yield
-
-
 def beat(runtime: Runtime) -> None:
     life = runtime.config.heartbeat * BEATS_MISSED_BEFORE_TAKEOVER
-    _stay_alive(runtime, life)
+    stay_alive(runtime.database, runtime.replica, life)
 
 
 def leave(runtime: Runtime) -> None:
-    _stay_alive(runtime, timedelta(0))
-
-
-def _stay_alive(runtime: Runtime, life: timedelta) -> None:
-    with runtime.database.write() as session:
-        now = runtime.database.now(session)
-        session.merge(ReplicaRow(name=runtime.replica, alive_until=now + life))
-        forgotten = col(ReplicaRow.alive_until) < now - _FORGOTTEN_AFTER
-        session.exec(delete(ReplicaRow).where(forgotten, col(ReplicaRow.name) != runtime.replica))
-
-
-def live_replicas(database: Database) -> list[str]:
-    with database.read() as session:
-        alive = ReplicaRow.alive_until > database.now(session)
-        return sorted(session.exec(select(ReplicaRow.name).where(alive)))
+    stay_alive(runtime.database, runtime.replica, timedelta(0))
 
 
 def is_assigned(runtime: Runtime, source: str) -> bool:
@@ -96,9 +43,9 @@ def is_assigned(runtime: Runtime, source: str) -> bool:
 def others_read_unknown_sources(runtime: Runtime) -> bool:
     """While a config rolls out, a source that this replica lacks may be new, not removed."""
     others = set(live_replicas(runtime.database)) - {runtime.replica}
-    unknown = col(SourceRow.name).not_in([source.name for source in runtime.config.sources])
+    known = {source.name for source in runtime.config.sources}
     with runtime.database.read() as session:
-        return not others.isdisjoint(session.exec(select(SourceRow.owner).where(unknown)))
+        return any(s.owner in others and s.name not in known for s in stored_sources(session))
 
 
 @contextmanager

@@ -8,19 +8,18 @@ from threading import Event, Thread
 
 from tracetwin.config import Config
 from tracetwin.daemon import replicas
-from tracetwin.daemon.budget import SharedBudget
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.jobs import Jobs, attempt
 from tracetwin.daemon.memory import release_free_memory
 from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.daemon.reloading import Reloader
-from tracetwin.daemon.retention import apply_retention
 from tracetwin.daemon.serving import serving
 from tracetwin.services.incidents.monitor import close_removed_sources
 from tracetwin.services.outgoing import destinations, writeback
 from tracetwin.services.outgoing.outbox import deliver
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
+from tracetwin.store.replicas import only_daemon
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +44,7 @@ class Daemon:
         runtime = self.runtime
         with ExitStack() as stack:
             stack.callback(runtime.database.close)
-            stack.enter_context(replicas.only_daemon(runtime.database))
+            stack.enter_context(only_daemon(runtime.database))
             stack.enter_context(serving(runtime))
             replicas.beat(runtime)
             stack.callback(attempt, runtime, "heartbeat", lambda: replicas.leave(runtime))
@@ -65,7 +64,7 @@ class Daemon:
     def _schedule(self) -> None:
         runtime, clock, config = self.runtime, self._clock, self.runtime.config
         pagers = destinations.channels(config)
-        vendors = writeback.channels(config, runtime.database, SharedBudget(runtime))
+        vendors = writeback.channels(config, runtime.database, runtime.request_budget)
         tidy_every = min(max(config.retention.conversations / 10, _SECOND), timedelta(minutes=10))
         jobs: dict[str, tuple[timedelta, Callable[[], object]]] = {
             "heartbeat": (config.heartbeat, lambda: replicas.beat(runtime)),
@@ -89,7 +88,7 @@ class Daemon:
         if not replicas.others_read_unknown_sources(runtime):
             with runtime.database.write() as session:
                 close_removed_sources(session, runtime.config, self._clock.now())
-        apply_retention(runtime, self._clock.cautious_now())
+        runtime.apply_retention(self._clock.cautious_now())
 
     def _close_pollers(self) -> None:
         for poller in self._pollers:

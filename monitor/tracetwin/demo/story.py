@@ -14,7 +14,6 @@ from opentelemetry.sdk.trace import TracerProvider
 from rich.console import Console
 from rich.text import Text
 
-from tracetwin.daemon.totals import count_totals
 from tracetwin.demo import terminal
 from tracetwin.demo.agent import BAD, FIXED, GOOD
 from tracetwin.demo.slack import SlackMessages
@@ -25,6 +24,7 @@ from tracetwin.store.evidence import best_example
 from tracetwin.store.incidents import list_incidents
 from tracetwin.store.packing import unpack
 from tracetwin.store.tables.replays import OPEN, ReplayRow
+from tracetwin.store.totals import count_totals
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
-from tracetwin.services.outgoing.outbox import Payload
+from tracetwin.alerts.sending import Payload
 from tracetwin.support.terminal import printable
 
 _LINK = re.compile(r"<([^|<>]+)\|([^<>]+)>")

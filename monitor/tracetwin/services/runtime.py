@@ -2,6 +2,7 @@
 
 import socket
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from secrets import token_hex
 from threading import Event
@@ -11,6 +12,8 @@ from tracetwin.config import Config
 from tracetwin.services.metrics import Metrics
 from tracetwin.services.replays.queue import ReplayQueue
 from tracetwin.store.database import Database
+from tracetwin.store.request_budget import SharedBudget
+from tracetwin.store.retention import apply_retention
 
 if TYPE_CHECKING:
     from tracetwin.models.model import Model
@@ -27,8 +30,8 @@ class Runtime:
     """What is wrong with this replica now, by the job that found it. The database may be down."""
 
     def __post_init__(self) -> None:
-        self.metrics = Metrics(self.database)
-        self.metrics.configure(self.config)
+        self.metrics = Metrics(self.database, self.config)
+        self.request_budget = SharedBudget(self.database, self.stopping)
 
     @cached_property
     def replays(self) -> ReplayQueue:
@@ -41,6 +44,10 @@ class Runtime:
         from tracetwin.models.model import Model
 
         return Model(config.model, self.database, config.privacy)
+
+    def apply_retention(self, now: datetime) -> None:
+        rule = self.config.retention
+        apply_retention(self.database, rule.conversations, rule.max_age, now, self.stopping)
 
     def healthy(self) -> bool:
         """False only where a restart would help, which it doesn't in another system's outage."""

@@ -1,11 +1,11 @@
 """Settled conversations and their verdicts, as every other part reads them."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 
 import msgspec
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, delete, select
 
 from tracetwin.store.database import Database
 from tracetwin.store.packing import unpack
@@ -38,6 +38,19 @@ def load(session: Session, ids: Sequence[int | None]) -> list[Judged]:
     rows = session.exec(select(ConversationRow).where(col(ConversationRow.id).in_(ids))).all()
     by_id = {judged.id: judged for judged in _with_setups(session, rows)}
     return [by_id[id] for id in ids if id in by_id]
+
+
+def load_named(session: Session, source: str, names: Collection[str]) -> list[Judged]:
+    query = select(ConversationRow.id).where(
+        ConversationRow.source == source, col(ConversationRow.name).in_(names)
+    )
+    ids = session.exec(query).all()
+    return load(session, ids) if ids else []
+
+
+def delete_conversations(session: Session, ids: Sequence[int | None]) -> None:
+    """Their verdicts, cases, replays and reviews go too, by foreign keys."""
+    session.exec(delete(ConversationRow).where(col(ConversationRow.id).in_(ids)))
 
 
 def page(session: Session, source: str, after: int = 0, limit: int = _PAGE) -> list[Judged]:

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, create_engine, event, func, make_url
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, ProgrammingError
 from sqlmodel import Session as Session  # Other floors pass one on, and never query it.
 from sqlmodel import SQLModel, select
 
 from tracetwin.store.schema import upgrade
 from tracetwin.store.tables.sources import SecretRow
 from tracetwin_evaluators.errors import InputError
+
+Row = TypeVar("Row", bound=SQLModel)
 
 _SQLITE_PRAGMAS = (
     "auto_vacuum=INCREMENTAL",  # Lets retention give space back. It must precede the first table.
@@ -30,6 +32,10 @@ _SQLITE_PRAGMAS = (
 _POSTGRESQL_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 # An error's message would otherwise quote the row, and with it a conversation.
 _ENGINE: dict[str, Any] = {"hide_parameters": True, "max_overflow": -1}
+
+
+class DatabaseUnavailableError(Exception):
+    """The database is down, locked, full or damaged. The message quotes no row."""
 
 
 class Database:
@@ -63,19 +69,20 @@ class Database:
             with self._writer.begin() as connection:
                 upgrade(connection, self.name)
         except (DBAPIError, OSError) as error:
-            raise InputError(f"can't open the database: {cause_of(error)}", self.name) from None
+            raise InputError(f"can't open the database: {_cause_of(error)}", self.name) from None
         # Loaded now, because `digest` is called inside transactions and a load is one itself.
         self.secret("digest")
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with Session(self.engine) as session:
+        with _reporting_outages(), Session(self.engine) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """One transaction. On SQLite it holds the only write lock: no network calls inside."""
-        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+        """One transaction. It holds SQLite's only write lock, so run no check or request in it."""
+        session = Session(self._writer, expire_on_commit=False)
+        with _reporting_outages(), session, session.begin():
             yield session
 
     def secret(self, name: str) -> bytes:
@@ -119,7 +126,17 @@ def open_existing(url: str) -> Database:
     return Database(url)
 
 
-def cause_of(error: DBAPIError | OSError) -> str:
+@contextmanager
+def _reporting_outages() -> Iterator[None]:
+    try:
+        yield
+    except (DataError, IntegrityError, ProgrammingError):
+        raise  # The statement is at fault.
+    except DBAPIError as error:
+        raise DatabaseUnavailableError(f"database: {_cause_of(error)}") from None
+
+
+def _cause_of(error: DBAPIError | OSError) -> str:
     """Only the first line, since later ones may quote a row."""
     return str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
 
@@ -128,6 +145,15 @@ def insert(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresq
     """An INSERT that has the `on_conflict_…` methods, on either database."""
     is_sqlite = session.get_bind().dialect.name == "sqlite"
     return sqlite.insert(table) if is_sqlite else postgresql.insert(table)
+
+
+def lock_row(session: Session, table: type[Row], key: dict[str, str], **initial: object) -> Row:
+    """The row with this key, locked until the commit. If there is none, it is made first."""
+    query = select(table).filter_by(**key).with_for_update()
+    if stored := session.exec(query).first():
+        return stored
+    session.exec(insert(session, table).values(**key, **initial).on_conflict_do_nothing())
+    return session.exec(query).one()
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:

@@ -19,6 +19,8 @@ _MOST_AFTER_OPENING = 3000
 _MOST_GROUPS = 10
 _EXAMPLES = 3
 _EARLIER_CONVERSATIONS = 50
+MOST_CASES = 10
+_ACTIVE_CASES = select(CaseRow).where(col(CaseRow.retired_at).is_(None)).order_by(col(CaseRow.id))
 
 
 class FailureGroup(Struct):
@@ -68,13 +70,27 @@ def failure_groups(session: Session, incident: IncidentRow) -> list[FailureGroup
     return sorted(groups, key=lambda group: -group.count)[:_MOST_GROUPS]
 
 
+def active_cases(session: Session, conversation_ids: Sequence[int]) -> Sequence[CaseRow]:
+    """The cases of these conversations that are not retired, oldest first."""
+    return session.exec(
+        _ACTIVE_CASES.where(col(CaseRow.conversation_id).in_(conversation_ids))
+    ).all()
+
+
+def guarding_cases(session: Session, incident: IncidentRow, group: FailureGroup) -> list[CaseRow]:
+    """A case is filed under one of its failures, so the group's examples count too."""
+    key = {"source": incident.source, "check": incident.subject, "signature": group.signature}
+    filed = session.exec(_ACTIVE_CASES.filter_by(**key).limit(MOST_CASES)).all()
+    rows = {row.id: row for row in (*active_cases(session, group.examples), *filed)}
+    return list(rows.values())[:MOST_CASES]
+
+
 def best_example(session: Session, incident: IncidentRow) -> tuple[int, int | None] | None:
     """The conversation that the replay link opens, and its case if it has one."""
     if not (groups := failure_groups(session, incident)):
         return None
     example = groups[0].examples[0]
-    case = select(CaseRow.id).where(CaseRow.conversation_id == example)
-    return example, session.exec(case.where(col(CaseRow.retired_at).is_(None))).first()
+    return example, next((case.id for case in active_cases(session, [example])), None)
 
 
 def setup_before(session: Session, incident: IncidentRow) -> str | None:

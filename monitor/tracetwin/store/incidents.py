@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sqlmodel import Session, col, delete, func, select
+from sqlmodel import Session, col, delete, select, update
 
 from tracetwin.regression.findings import CHECK_KINDS, FAILURE_KINDS
 from tracetwin.store.evidence import failure_groups
@@ -35,16 +35,47 @@ def list_incidents(
     return session.exec(query).all()
 
 
-def count_incidents(session: Session) -> int:
-    """All but those of checks in shadow."""
-    return session.exec(select(func.count()).where(~col(IncidentRow.shadow))).one()
-
-
 def related(session: Session, incident: IncidentRow) -> Sequence[IncidentRow]:
     """The incidents that share its Slack message, itself among them."""
     if incident.message_id is None:
         return [incident]
     query = select(IncidentRow).where(IncidentRow.message_id == incident.message_id)
+    return session.exec(query.order_by(col(IncidentRow.id))).all()
+
+
+def set_silence(session: Session, incident: IncidentRow, until: datetime | None) -> None:
+    """It replaces any silence that was set on an earlier incident of the same kind and subject."""
+    alike = {"source": incident.source, "kind": incident.kind, "subject": incident.subject}
+    session.exec(update(IncidentRow).filter_by(**alike).values(silenced_until=None))
+    incident.silenced_until = until
+
+
+def silenced(session: Session, source: str, now: datetime) -> set[tuple[str, str]]:
+    """The kinds and subjects about which nothing is to be sent."""
+    query = select(IncidentRow.kind, IncidentRow.subject).where(
+        IncidentRow.source == source, col(IncidentRow.silenced_until) > now
+    )
+    return {(kind, subject) for kind, subject in session.exec(query)}
+
+
+def open_or_owed(session: Session, source: str) -> Sequence[IncidentRow]:
+    """The incidents that there may be news of, oldest first."""
+    query = select(IncidentRow).where(
+        IncidentRow.source == source, IS_OPEN | col(IncidentRow.owed).is_not(None)
+    )
+    return session.exec(query.order_by(col(IncidentRow.id))).all()
+
+
+def posted_since(
+    session: Session, source: str, channel: str, since: datetime
+) -> Sequence[IncidentRow]:
+    """The open incidents whose message was queued on a channel after a time, oldest first."""
+    query = (
+        select(IncidentRow)
+        .join(OutboxRow, col(OutboxRow.id) == IncidentRow.message_id)
+        .where(IncidentRow.source == source, IS_OPEN)
+        .where(OutboxRow.channel == channel, OutboxRow.queued_at > since)
+    )
     return session.exec(query.order_by(col(IncidentRow.id))).all()
 
 

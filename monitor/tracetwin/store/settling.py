@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from sqlmodel import Session, SQLModel, col, delete, select, update
 
-from tracetwin.store.conversations import Judged, load, setup_digest
+from tracetwin.store.conversations import Judged, delete_conversations, load_named, setup_digest
 from tracetwin.store.database import Database, insert
 from tracetwin.store.packing import pack
 from tracetwin.store.sources import lock_source
@@ -37,7 +37,7 @@ def store_settled(
     """Store conversations in order. Returns those that are new, and those that changed."""
     source_row = lock_source(session, source)
     latest = {conversation.id: (conversation, report) for conversation, report in evaluated}
-    stored = {old.conversation.id: old for old in _load_named(session, source, latest)}
+    stored = {old.conversation.id: old for old in load_named(session, source, latest)}
 
     first, resettled, replaced = [], [], []
     for name, (conversation, report) in latest.items():
@@ -76,18 +76,9 @@ def store_settled(
 
 def withdraw(session: Session, source: str, names: Collection[str]) -> None:
     """Take back lone traces that were judged before their session was known."""
-    if stored := _load_named(session, source, names):
+    if stored := load_named(session, source, names):
         _tally(session, [], stored)
-        ids = [judged.id for judged in stored]
-        session.exec(delete(ConversationRow).where(col(ConversationRow.id).in_(ids)))
-
-
-def _load_named(session: Session, source: str, names: Collection[str]) -> list[Judged]:
-    query = select(ConversationRow.id).where(
-        ConversationRow.source == source, col(ConversationRow.name).in_(names)
-    )
-    ids = session.exec(query).all()
-    return load(session, ids) if ids else []
+        delete_conversations(session, [judged.id for judged in stored])
 
 
 def _insert_all(session: Session, table: type[SQLModel], rows: list[dict[str, Any]]) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlmodel import Session, col, delete, select
 
-from tracetwin.store.database import insert
+from tracetwin.store.database import lock_row
 from tracetwin.store.tables.sources import RejectRow, SourceRow
 from tracetwin_connectors.span import Reject
 from tracetwin_connectors.values import storable_text
@@ -15,11 +15,17 @@ KEPT_REJECTS = 200
 
 def lock_source(session: Session, name: str) -> SourceRow:
     """The source's row. All who write its conversations hold this lock until they commit."""
-    query = select(SourceRow).where(SourceRow.name == name).with_for_update()
-    if row := session.exec(query).first():
-        return row
-    session.exec(insert(session, SourceRow).values(name=name).on_conflict_do_nothing())
-    return session.exec(query).one()
+    return lock_row(session, SourceRow, {"name": name})
+
+
+def source_row(session: Session, name: str) -> SourceRow:
+    """A blank one for a source that has never been read."""
+    return session.get(SourceRow, name) or SourceRow(name=name)
+
+
+def stored_sources(session: Session) -> Sequence[SourceRow]:
+    """All that were ever read, whether or not the config still has them."""
+    return session.exec(select(SourceRow)).all()
 
 
 def record_rejects(

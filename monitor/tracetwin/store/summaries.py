@@ -67,11 +67,6 @@ def summaries(session: Session, ids: list[int], check: str | None) -> list[Conve
     return [by_id[id] for id in ids if id in by_id]
 
 
-def source_row(session: Session, name: str) -> SourceRow:
-    """A blank one for a source that has never been read."""
-    return session.get(SourceRow, name) or SourceRow(name=name)
-
-
 def intake(session: Session, row: SourceRow) -> Intake:
     unsettled = select(DraftRow.id).where(
         DraftRow.source == row.name, col(DraftRow.due_at).is_not(None)

@@ -5,9 +5,9 @@ import logging
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
+from tracetwin.store.database import DatabaseUnavailableError
 from tracetwin.store.rows import NotStoredError
 from tracetwin.web.rendering import render
 from tracetwin_evaluators.errors import InputError
@@ -49,8 +49,7 @@ def add_handlers(app: FastAPI) -> None:
     app.exception_handler(HTTPException)(_http_error)
     app.exception_handler(RequestValidationError)(_invalid_request)
     app.exception_handler(InputError)(_refused)
-    for outage in (exc.OperationalError, exc.InterfaceError, exc.TimeoutError):
-        app.exception_handler(outage)(_database_outage)
+    app.exception_handler(DatabaseUnavailableError)(_database_outage)
     app.exception_handler(Exception)(_crash)
 
 
@@ -76,8 +75,7 @@ async def _refused(request: Request, error: InputError) -> Response:
 
 
 async def _database_outage(request: Request, error: Exception) -> Response:
-    # The error's own text can hold the statement's values.
-    log.warning("a request could not use the database", extra={"error": type(error).__name__})
+    log.warning("a request could not use the database", extra={"error": str(error)})
     advice = (
         "tracetwin can't use its database just now. It keeps trying, and reads on from where it "
         "stopped. Reload in a moment; if this lasts, run `tracetwin doctor` where the daemon runs."

@@ -6,7 +6,8 @@ import pytest
 
 from tests.support.slack_server import TOKEN, text_of
 from tests.support.streams import MONDAY
-from tracetwin.services.outgoing.outbox import backlog, deliver, enqueue
+from tracetwin.services.outgoing.outbox import deliver
+from tracetwin.store.outbox import backlog, enqueue
 
 SECOND, MINUTE = timedelta(seconds=1), timedelta(minutes=1)
 

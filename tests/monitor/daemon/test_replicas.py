@@ -4,7 +4,6 @@ from threading import Event
 import pytest
 
 from tests.support.workspace import Workspace
-from tracetwin.daemon.budget import SharedBudget
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.once import run_once
 from tracetwin.daemon.poll import Poller
@@ -18,6 +17,7 @@ from tracetwin.daemon.replicas import (
 )
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
+from tracetwin.store.request_budget import SharedBudget
 from tracetwin_connectors.http import BURST_SECONDS
 from tracetwin_connectors.source import SourceError
 from tracetwin_evaluators.errors import InputError
@@ -87,12 +87,12 @@ class Waits(Event):
 
 
 @pytest.fixture
-def budgets(tmp_path, database, monkeypatch):
+def budgets(database, monkeypatch):
     with database.read() as session:
         clock = [database.now(session)]
     monkeypatch.setattr(Database, "now", lambda *_: clock[0])
-    config, waits = Workspace(tmp_path).config, Waits()
-    return [SharedBudget(Runtime(config, database, stopping=waits)) for _ in "12"], waits, clock
+    waits = Waits()
+    return [SharedBudget(database, waits) for _ in "12"], waits, clock
 
 
 def test_replicas_share_one_pace_for_an_account(budgets):

@@ -20,7 +20,7 @@ from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.service import Daemon
 from tracetwin.demo.agent import BAD, GOOD
 from tracetwin.services.outgoing import writeback
-from tracetwin.services.outgoing.outbox import enqueue
+from tracetwin.store.outbox import enqueue
 from tracetwin_connectors.files.source import FileReader
 
 RELOADED = "tracetwin_config_last_reload_successful"

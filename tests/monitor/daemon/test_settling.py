@@ -10,11 +10,11 @@ from sqlmodel import func, select
 from tests.support.traffic import call, phoenix_row, trace
 from tests.support.workspace import Workspace
 from tracetwin.daemon.clock import Clock
-from tracetwin.daemon.erasure import erase_everywhere
 from tracetwin.daemon.poll import Poller
 from tracetwin.daemon.replicas import beat
 from tracetwin.privacy.redaction import Redactor
 from tracetwin.services.runtime import Runtime
+from tracetwin.store.erasure import erase_everywhere
 from tracetwin.store.tables.conversations import TallyRow
 from tracetwin_connectors import assemble
 from tracetwin_connectors.files.source import FileSettings

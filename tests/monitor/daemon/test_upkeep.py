@@ -9,12 +9,11 @@ from tests.support.cli import json_lines, tracetwin
 from tests.support.sample_calls import sample_records
 from tests.support.traffic import call, phoenix_row, trace_all
 from tests.support.workspace import Workspace
-from tracetwin.daemon.erasure import erase_everywhere
 from tracetwin.daemon.recheck import recheck_history
-from tracetwin.daemon.retention import apply_retention
 from tracetwin.demo.agent import BAD, GOOD
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.copying import back_up, restore_from
+from tracetwin.store.erasure import erase_everywhere
 from tracetwin_evaluators.errors import InputError
 
 YESTERDAY = datetime.now(UTC) - timedelta(days=1)
@@ -42,7 +41,7 @@ def workspace(tmp_path, database_url):
 
 def expire(workspace, days):
     with workspace.database() as database:
-        apply_retention(Runtime(workspace.config, database), datetime.now(UTC) + timedelta(days))
+        Runtime(workspace.config, database).apply_retention(datetime.now(UTC) + timedelta(days))
     return workspace.totals()
 
 

@@ -4,30 +4,27 @@ import logging
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from threading import Thread
-
-from sqlmodel import Session, col, select, update
 
 from tracetwin.config import Config, SourceConfig
 from tracetwin.diagnosis.explaining import Diagnosis, Fix, Symptom, diagnose
 from tracetwin.diagnosis.files import PromptFiles
 from tracetwin.store.conversations import load, load_setup
-from tracetwin.store.database import Database, insert
-from tracetwin.store.evidence import FailureGroup, failure_groups, setup_before
-from tracetwin.store.packing import pack, unpack
+from tracetwin.store.database import Database, Session
+from tracetwin.store.evidence import (
+    MOST_CASES,
+    FailureGroup,
+    failure_groups,
+    guarding_cases,
+    setup_before,
+)
+from tracetwin.store.fixes import INTERRUPTED, claim_fix, load_fixes, save_fix
 from tracetwin.store.tables.cases import CaseRow
-from tracetwin.store.tables.fixes import FixRow
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin_evaluators.errors import InputError
 
 log = logging.getLogger(__name__)
-
-_LONGEST_TRIAL = timedelta(minutes=30)
-"""After this, a fix with no result is taken to have died with its replica."""
-_MOST_CASES = 10
-_RUNNING = Fix("", "running", "The model's fix is being written and replayed.")
-_INTERRUPTED = Fix("", "unproven", "The attempt was interrupted.")
 
 
 def diagnose_groups(
@@ -44,22 +41,10 @@ def diagnose_groups(
         signature: diagnose(symptom, files)
         for signature, symptom in _symptoms(session, source, incident, groups).items()
     }
-    for row in session.exec(select(FixRow).where(FixRow.incident_id == incident.id)):
-        if diagnosis := found.get(row.signature):
-            waiting = _RUNNING if abs(now - row.started_at) < _LONGEST_TRIAL else _INTERRUPTED
-            diagnosis.proposed = unpack(row.result, Fix) if row.result else waiting
+    for signature, fix in load_fixes(session, incident.id, now).items():
+        if signature in found:
+            found[signature].proposed = fix
     return found
-
-
-def guarding_cases(session: Session, incident: IncidentRow, group: FailureGroup) -> list[CaseRow]:
-    """A case is filed under one of its failures, so the group's examples count too."""
-    active = select(CaseRow).where(col(CaseRow.retired_at).is_(None)).limit(_MOST_CASES)
-    filed = active.filter_by(
-        source=incident.source, check=incident.subject, signature=group.signature
-    )
-    examples = active.where(col(CaseRow.conversation_id).in_(group.examples))
-    rows = [row for query in (examples, filed) for row in session.exec(query.order_by("id"))]
-    return list({row.id: row for row in rows}.values())[:_MOST_CASES]
 
 
 def start_fix(
@@ -75,15 +60,8 @@ def start_fix(
         if symptom is None:
             raise InputError(f"incident {incident.id} has no such failure group")
         failing = guarding_cases(session, incident, groups[0])
-    key = {"incident_id": incident.id, "signature": signature}
-    begun = {"conversation_id": groups[0].examples[0], "started_at": now, "result": None}
-    is_over = col(FixRow.result).is_not(None) | ~col(FixRow.started_at).between(
-        now - _LONGEST_TRIAL, now + _LONGEST_TRIAL
-    )
     with database.write() as session:
-        statement = insert(session, FixRow).values(key | begun)
-        claim = statement.on_conflict_do_update(index_elements=list(key), set_=begun, where=is_over)
-        if session.exec(claim.returning(col(FixRow.signature))).first() is None:
+        if not claim_fix(session, incident.id, signature, groups[0].examples[0], now):
             return
 
     def work() -> None:
@@ -93,9 +71,9 @@ def start_fix(
             log.error(
                 "a fix failed", extra={"incident": incident.id, "error": type(error).__name__}
             )
-            fix = _INTERRUPTED
+            fix = INTERRUPTED
         with database.write() as session:
-            session.exec(update(FixRow).filter_by(**key).values(result=pack(fix)))
+            save_fix(session, incident.id, signature, fix)
 
     Thread(target=work, name="fix", daemon=True).start()
 
@@ -114,7 +92,7 @@ def _propose(
     from tracetwin.store.cases import list_cases, load_stored_case
 
     with database.read() as session:
-        guards = list_cases(session, source.name, kind="guard")[-_MOST_CASES:]
+        guards = list_cases(session, source.name, kind="guard")[-MOST_CASES:]
         loaded = [
             (row, case)
             for row in (*failing, *guards)

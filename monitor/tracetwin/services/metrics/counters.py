@@ -1,13 +1,11 @@
 """What this replica has done. Every series that the config foretells exists from the start."""
 
-from __future__ import annotations
-
 from collections import Counter as Tally
 from collections.abc import Sequence
 from importlib.metadata import version
 from itertools import product
 from threading import Lock
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from prometheus_client import (
     CollectorRegistry,
@@ -21,14 +19,12 @@ from prometheus_client import (
 )
 from prometheus_client.metrics import MetricWrapperBase
 
+from tracetwin.config import Config
 from tracetwin.replay.runs.results import Status
 from tracetwin.services.metrics.shared import SharedState
 from tracetwin.store.conversations import Judged
 from tracetwin.store.database import Database
 from tracetwin_evaluators.verdict import Outcome
-
-if TYPE_CHECKING:
-    from tracetwin.config import Config
 
 MOST_TOOLS = 100
 MOST_RELEASES = 10
@@ -44,10 +40,10 @@ _Series = tuple[MetricWrapperBase, tuple[str, ...]]
 
 
 class Metrics:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, config: Config) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = registry = CollectorRegistry()
-        self._shared = SharedState(database)
+        self._shared = SharedState(database, config)
         registry.register(self._shared)
         ProcessCollector(registry=registry)
 
@@ -89,6 +85,7 @@ class Metrics:
         self._tools: dict[str, set[str]] = {}
         self._releases: dict[str, dict[str, None]] = {}
         """By source, the one longest unseen first."""
+        self.configure(config)
 
     def configure(self, config: Config) -> None:
         """Create the series of this config at zero, and remove those of the one before."""
@@ -117,7 +114,7 @@ class Metrics:
                 for tool in (tool for check in source.suite.checks for tool in check.tools):
                     self._tool_label(source.name, tool)
         self._build.info({"version": version("tracetwin"), "public_url": config.public_url})
-        self._shared.configure(config)
+        self._shared.config = config
 
     def count(self, judged: Sequence[Judged]) -> None:
         """Conversations that have settled for the first time, once that is committed."""

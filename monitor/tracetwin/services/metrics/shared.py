@@ -1,31 +1,24 @@
 """Metrics that are read from the database at each scrape, and so are equal on every replica."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from datetime import datetime
 from threading import Lock, Thread
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from sqlalchemy.exc import SQLAlchemyError
-from sqlmodel import Session, col, func, select
 
-from tracetwin.regression.detector import Detector
+from tracetwin.config import Config
 from tracetwin.regression.findings import FAILURE_KINDS, Kind
 from tracetwin.services.outgoing.destinations import channel_names
-from tracetwin.services.outgoing.outbox import backlog
-from tracetwin.store.database import Database
+from tracetwin.store.database import Database, DatabaseUnavailableError, Session
+from tracetwin.store.incident_state import load_detector
 from tracetwin.store.incidents import list_incidents
-from tracetwin.store.tables.incidents import DetectorRow, OutboxRow
-from tracetwin.store.tables.replays import OPEN, ModelUseRow, ReplayRow
-from tracetwin.store.tables.sources import SourceRow
-
-if TYPE_CHECKING:
-    from tracetwin.config import Config
+from tracetwin.store.outbox import backlog, count_given_up
+from tracetwin.store.sources import source_row
+from tracetwin.store.totals import count_open_replays, model_use
 
 _PATIENCE_SECONDS = 3  # Well within a scrape's usual timeout.
 
@@ -34,27 +27,21 @@ _Samples = Mapping[Any, float]
 
 
 class SharedState(Collector):
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._config: Config | None = None
+    def __init__(self, database: Database, config: Config) -> None:
+        self._database, self.config = database, config
         self._reading: Future[list[Metric]] | None = None
         self._lock = Lock()
 
-    def configure(self, config: Config) -> None:
-        self._config = config
-
     def collect(self) -> Iterator[Metric]:
-        if self._config is None:
-            return
         # A database that hangs ties up one thread, however often we are scraped.
         with self._lock:
             if self._reading is None or self._reading.done():
                 self._reading = Future()
-                Thread(target=self._read, args=(self._config, self._reading), daemon=True).start()
+                Thread(target=self._read, args=(self.config, self._reading), daemon=True).start()
             reading = self._reading
         try:
             metrics, is_up = reading.result(_PATIENCE_SECONDS), True
-        except (SQLAlchemyError, TimeoutError):
+        except (DatabaseUnavailableError, TimeoutError):
             metrics, is_up = [], False
         yield _gauge("database_up", "Whether the database answered this scrape.", (), {(): is_up})
         yield from metrics
@@ -72,8 +59,7 @@ class SharedState(Collector):
 
 
 def _sources(session: Session, config: Config) -> Iterator[Metric]:
-    stored = {row.name: row for row in session.exec(select(SourceRow))}
-    rows = {(s.name,): stored.get(s.name) or SourceRow(name=s.name) for s in config.sources}
+    rows = {(source.name,): source_row(session, source.name) for source in config.sources}
     label = ("source",)
     up = {key: row.error is None for key, row in rows.items()}
     yield _gauge("source_up", "0 while reading the source fails.", label, up)
@@ -114,11 +100,10 @@ def _incidents(session: Session, config: Config) -> Iterator[Metric]:
 
 
 def _baselines(session: Session, config: Config) -> Iterator[Metric]:
-    names = [source.name for source in config.sources]
     baselines = {
-        (row.source, check): watches.failures.baseline
-        for row in session.exec(select(DetectorRow).where(col(DetectorRow.source).in_(names)))
-        for check, watches in Detector.load(row.state).checks.items()
+        (source.name, check): watches.failures.baseline
+        for source in config.sources
+        for check, watches in load_detector(session, source.name).checks.items()
     }
     help = "The failure rate that the detector takes as normal."
     yield _gauge("check_baseline_ratio", help, ("source", "check"), baselines)
@@ -132,15 +117,14 @@ def _queues(session: Session, config: Config) -> Iterator[Metric]:
     oldest = {(name,): queued_at.timestamp() for name, (_, queued_at) in waiting.items()}
     help = "When the oldest waiting message was queued."
     yield _gauge("outbox_oldest_timestamp_seconds", help, ("channel",), oldest)
-    refused = select(func.count()).where(col(OutboxRow.error).is_not(None))
-    given_up = session.exec(refused.where(col(OutboxRow.finished_at).is_not(None))).one()
+    given_up = count_given_up(session)
     yield _gauge("outbox_refused_messages", "Kept messages that were given up.", (), {(): given_up})
-    replays = session.exec(select(func.count()).where(col(ReplayRow.status).in_(OPEN))).one()
+    replays = count_open_replays(session)
     yield _gauge("replays_waiting", "Replays that are queued or running.", (), {(): replays})
 
 
 def _model_use(session: Session, now: datetime) -> Iterator[Metric]:
-    use = session.get(ModelUseRow, now.date()) or ModelUseRow(day=now.date())
+    use = model_use(session, now.date())
     for unit, value in (("calls", use.calls), ("tokens", use.tokens), ("dollars", use.dollars)):
         yield _gauge(f"model_today_{unit}", f"Model {unit} spent this UTC day.", (), {(): value})
 

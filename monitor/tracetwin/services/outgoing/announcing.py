@@ -1,13 +1,8 @@
 """Decides which news of incidents is sent where, and queues it in the caller's transaction."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
-
-from sqlmodel import Session, col, select
 
 from tracetwin.alerts.messages import (
     DETAILED,
@@ -17,17 +12,23 @@ from tracetwin.alerts.messages import (
     note,
     webhook_event,
 )
+from tracetwin.alerts.sending import Payload
+from tracetwin.config import Config
 from tracetwin.regression.findings import BY_TRAFFIC, FAILURE_KINDS
 from tracetwin.regression.wording import RESOLUTIONS, facts, headline
 from tracetwin.services.outgoing.destinations import webhooks
-from tracetwin.services.outgoing.outbox import Payload, enqueue, rewrite
 from tracetwin.store.conversations import load
+from tracetwin.store.database import Session
 from tracetwin.store.evidence import failure_groups
-from tracetwin.store.incidents import IS_OPEN, list_incidents, related
-from tracetwin.store.tables.incidents import IncidentRow, OutboxRow
-
-if TYPE_CHECKING:
-    from tracetwin.config import Config
+from tracetwin.store.incidents import (
+    list_incidents,
+    open_or_owed,
+    posted_since,
+    related,
+    silenced,
+)
+from tracetwin.store.outbox import enqueue, enqueue_after, rewrite
+from tracetwin.store.tables.incidents import IncidentRow
 
 _JOINS_WITHIN = timedelta(minutes=15)
 _REMINDS_EVERY = timedelta(hours=4)
@@ -38,18 +39,15 @@ def announce(
     session: Session, config: Config, source: str, now: datetime, only_kind: str | None = None
 ) -> None:
     """Queue whatever is owed about a source's incidents."""
-    query = select(IncidentRow).where(
-        IncidentRow.source == source, IS_OPEN | col(IncidentRow.owed).is_not(None)
-    )
-    incidents = session.exec(query.order_by(col(IncidentRow.id))).all()
+    incidents = open_or_owed(session, source)
     if not incidents:
         return
-    silenced = _silenced(session, source, now)
+    muted = silenced(session, source, now)
     audible = []
     for incident in incidents:
         is_muted = (
             incident.shadow
-            or (incident.kind, incident.subject) in silenced
+            or (incident.kind, incident.subject) in muted
             or not _has_listeners(config, incident)
         )
         if incident.owed == "resolved" or not is_muted:
@@ -109,13 +107,6 @@ def _has_listeners(config: Config, incident: IncidentRow) -> bool:
     return bool(in_slack) or any(webhook.matches(*about) for webhook in config.webhooks)
 
 
-def _silenced(session: Session, source: str, now: datetime) -> set[tuple[str, str]]:
-    query = select(IncidentRow.kind, IncidentRow.subject).where(
-        IncidentRow.source == source, col(IncidentRow.silenced_until) > now
-    )
-    return {(kind, subject) for kind, subject in session.exec(query)}
-
-
 def _announce_openings(
     session: Session, config: Config, incidents: Sequence[IncidentRow], now: datetime
 ) -> None:
@@ -142,13 +133,7 @@ def _shared_message(
     session: Session, channel: str, incident: IncidentRow, now: datetime
 ) -> int | None:
     """A recent message about what is evidently the same event, if there is one."""
-    query = (
-        select(IncidentRow)
-        .join(OutboxRow, col(OutboxRow.id) == IncidentRow.message_id)
-        .where(IncidentRow.source == incident.source, IS_OPEN, OutboxRow.channel == channel)
-        .where(OutboxRow.queued_at > now - _JOINS_WITHIN)
-    )
-    for other in session.exec(query.order_by(col(IncidentRow.id))).all():
+    for other in posted_since(session, incident.source, channel, now - _JOINS_WITHIN):
         is_worse = _SEVERITIES.index(incident.severity) < _SEVERITIES.index(other.severity)
         if not is_worse and _began_together(incident, other):
             return other.message_id
@@ -236,8 +221,8 @@ def _update(
 def _follow(
     session: Session, incident: IncidentRow, action: str, message: Payload, now: datetime
 ) -> None:
-    if incident.message_id and (parent := session.get(OutboxRow, incident.message_id)):
-        enqueue(session, parent.channel, {"action": action, "message": message}, now, parent.id)
+    if incident.message_id:
+        enqueue_after(session, incident.message_id, {"action": action, "message": message}, now)
 
 
 def _call_webhooks(

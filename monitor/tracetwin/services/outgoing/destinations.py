@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from tracetwin.alerts.messages import note
+from tracetwin.alerts.sending import Channel, DeliveryError
 from tracetwin.alerts.settings import WebhookSettings
-from tracetwin.services.outgoing.outbox import Channel, DeliveryError
 
 if TYPE_CHECKING:
     from tracetwin.config import Config

@@ -5,13 +5,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlmodel import Session, col, select
-
+from tracetwin.alerts.sending import Channel, DeliveryError, Payload
 from tracetwin.config import Config, SourceConfig
-from tracetwin.services.outgoing.outbox import Channel, DeliveryError, Payload, enqueue
 from tracetwin.store.conversations import Judged, load
-from tracetwin.store.database import Database
-from tracetwin.store.tables.cases import CaseRow
+from tracetwin.store.database import Database, Session
+from tracetwin.store.evidence import active_cases
+from tracetwin.store.outbox import enqueue
 from tracetwin_connectors.polling.settings import VendorSettings
 from tracetwin_connectors.source import RequestBudget, SourceError
 from tracetwin_connectors.writer import Example, Scores
@@ -28,16 +27,14 @@ def queue(
     vendor = source.connector
     if not isinstance(vendor, VendorSettings):
         return
-    ids = [item.id for item in judged]
     if vendor.write_back.scores:
         for at in range(0, len(judged), vendor.SCORED_AT_ONCE):
             some = judged[at : at + vendor.SCORED_AT_ONCE]
             payload = {"conversations": [[item.id, _scored_before(item)] for item in some]}
             enqueue(session, f"scores:{source.name}", payload, now)
     if vendor.write_back.dataset:
-        kept = col(CaseRow.conversation_id).in_(ids), col(CaseRow.retired_at).is_(None)
-        for case_id in session.exec(select(CaseRow.id).where(*kept).order_by(col(CaseRow.id))):
-            enqueue(session, f"dataset:{source.name}", {"case": case_id}, now)
+        for case in active_cases(session, [item.id for item in judged]):
+            enqueue(session, f"dataset:{source.name}", {"case": case.id}, now)
 
 
 def _scored(report: Report) -> dict[str, bool]:

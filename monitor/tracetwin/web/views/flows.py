@@ -11,7 +11,8 @@ from tracetwin.flows.rollup import Curve, Rollup, uncovered
 from tracetwin.flows.survey import Survey, failed_by
 from tracetwin.regression.rates import Rate
 from tracetwin.store.conversations import page
-from tracetwin.store.summaries import source_row, tools_of_cases
+from tracetwin.store.sources import source_row
+from tracetwin.store.summaries import tools_of_cases
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.errors import InputError
 

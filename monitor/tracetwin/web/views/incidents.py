@@ -8,7 +8,7 @@ from tracetwin.regression import wording
 from tracetwin.regression.findings import FAILURE_KINDS, Suspect
 from tracetwin.regression.rates import Rate
 from tracetwin.services.incidents.actions import ACCEPTABLE_KINDS
-from tracetwin.services.incidents.diagnosing import diagnose_groups, guarding_cases
+from tracetwin.services.incidents.diagnosing import diagnose_groups
 from tracetwin.store import evidence, incidents
 from tracetwin.store.conversations import load_setup
 from tracetwin.store.database import Session
@@ -195,7 +195,7 @@ def _explained(
             group.share,
             [found[i] for i in group.examples if i in found],
             diagnoses.get(group.signature),
-            [case.id for case in guarding_cases(session, incident, group) if case.id],
+            [case.id for case in evidence.guarding_cases(session, incident, group) if case.id],
         )
         for group in groups
     ]

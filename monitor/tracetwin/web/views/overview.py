@@ -6,10 +6,11 @@ from typing import Literal
 from msgspec import Struct
 
 from tracetwin.config import SourceConfig
-from tracetwin.services.outgoing.outbox import backlog
 from tracetwin.store.database import Session
+from tracetwin.store.outbox import backlog
 from tracetwin.store.reviews import precisions
-from tracetwin.store.summaries import Intake, intake, source_row
+from tracetwin.store.sources import source_row
+from tracetwin.store.summaries import Intake, intake
 from tracetwin.store.tables.sources import SourceRow
 from tracetwin.store.trends import ALL_CHECKS, Period, Timeline, Trend, tallies
 from tracetwin.web.views.checks import CheckSummary, check_summary

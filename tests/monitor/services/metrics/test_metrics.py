@@ -24,9 +24,7 @@ def claims(database, tmp_path):
 
 @pytest.fixture
 def metrics(claims):
-    metrics = Metrics(claims.database)
-    metrics.configure(claims.config)
-    return metrics
+    return Metrics(claims.database, claims.config)
 
 
 def test_series_start_at_zero_and_follow_the_config(claims, metrics):
@@ -69,9 +67,7 @@ def test_labels_from_traces_are_bounded_and_escaped(claims, metrics):
 
 def test_it_answers_during_a_database_outage(postgres, tmp_path):
     claims = Monitored(Database(postgres.new_database()), tmp_path)
-    metrics = Metrics(claims.database)
-    metrics.configure(claims.config)
-    postgres.stop()
+    metrics = Metrics(claims.database, claims.config)
     try:
         assert series(metrics, "database_up") == {(): 0}
         assert series(metrics, "verdicts_total")

@@ -4,15 +4,15 @@ from datetime import datetime
 
 from sqlmodel import Session, col, delete, select
 
-from tracetwin.store.conversations import load
+from tracetwin.store.conversations import delete_conversations, load_named
 from tracetwin.store.database import Database
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.model_budget import erase_unowned_responses
+from tracetwin.store.retention import reclaim_space
 from tracetwin.store.sources import lock_source
 from tracetwin.store.tables.conversations import ConversationRow, DraftRow
 from tracetwin.store.tables.sources import RejectRow, SourceRow
 from tracetwin.store.tombstones import Tombstones
-from tracetwin.store.vacuum import drop_unused_setups, give_space_back
 from tracetwin_connectors.assembly import Draft
 
 _PAGE = 200
@@ -33,8 +33,7 @@ def erase_everywhere(
             for at in range(0, len(ordered), _PAGE):
                 erased += _erase(session, database, source, set(ordered[at : at + _PAGE]))
         erase_unowned_responses(session)
-    drop_unused_setups(database)
-    give_space_back(database)
+    reclaim_space(database)
     return erased
 
 
@@ -53,9 +52,7 @@ def _names_of_user(
 
 
 def _erase(session: Session, database: Database, source: str, names: set[str]) -> int:
-    """Cases, replays and reviews go with their conversation, by its foreign keys."""
-    named = (col(ConversationRow.source) == source, col(ConversationRow.name).in_(names))
-    stored = load(session, session.exec(select(ConversationRow.id).where(*named)).all())
+    stored = load_named(session, source, names)
     drafts = Drafts(session, source)
     drafted = drafts.load(names)
     # A span that is read again may name only its trace.
@@ -65,6 +62,6 @@ def _erase(session: Session, database: Database, source: str, names: set[str]) -
     tombstones = Tombstones(session, database, source)
     tombstones.add(map(tombstones.of_name, names | trace_ids))
     drafts.delete(names)
-    session.exec(delete(ConversationRow).where(*named))
+    delete_conversations(session, [judged.id for judged in stored])
     session.exec(delete(RejectRow).where(col(RejectRow.place).in_(names)))
     return len(drafted.keys() | {judged.conversation.id for judged in stored})

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from threading import Event
 
-from sqlmodel import select
-
-from tracetwin.services.runtime import Runtime
-from tracetwin.store.database import insert
+from tracetwin.store.database import Database, lock_row
 from tracetwin.store.tables.sources import RequestBudgetRow
 from tracetwin_connectors.http import BURST_SECONDS
 from tracetwin_connectors.source import SourceError
@@ -18,8 +16,8 @@ _LONGEST_PAUSE = timedelta(hours=1)
 
 
 class SharedBudget:
-    def __init__(self, runtime: Runtime) -> None:
-        self._database, self._stopping = runtime.database, runtime.stopping
+    def __init__(self, database: Database, stopping: Event) -> None:
+        self._database, self._stopping = database, stopping
 
     def take(self, account: str, per_minute: float) -> None:
         with self._account(account) as (row, now):
@@ -39,11 +37,9 @@ class SharedBudget:
     def _account(self, account: str) -> Iterator[tuple[RequestBudgetRow, datetime]]:
         with self._database.write() as session:
             now = self._database.now(session)
-            statement = insert(session, RequestBudgetRow).on_conflict_do_nothing()
-            session.exec(statement.values(account=account, next_at=now - _SAVED_UP, changed_at=now))
-            query = select(RequestBudgetRow).where(RequestBudgetRow.account == account)
-            row = session.exec(query.with_for_update()).one()
-            now = self._database.now(session)
+            unused = {"next_at": now - _SAVED_UP, "changed_at": now}
+            row = lock_row(session, RequestBudgetRow, {"account": account}, **unused)
+            now = self._database.now(session)  # The lock may have been long in coming.
             # If the clock was set back, what remained of the wait is all that is owed.
             set_back = max(row.changed_at - now, timedelta(0))
             row.next_at, row.changed_at = max(row.next_at - set_back, now - _SAVED_UP), now

@@ -7,22 +7,26 @@ from sqlmodel import Session, col, select
 
 from tracetwin.regression.detector import Detector
 from tracetwin.regression.findings import BY_TRAFFIC, Finding, Resolution
-from tracetwin.store.database import insert
+from tracetwin.store.database import lock_row
 from tracetwin.store.incidents import IS_OPEN
+from tracetwin.store.rows import fetch
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin.store.tables.incidents import DetectorRow, IncidentRow
 
+_NEW_DETECTOR = Detector().dump()
 
-class Ledger:
+
+def load_detector(session: Session, source: str) -> Detector:
+    """A copy to read, which takes no lock."""
+    row = session.get(DetectorRow, source)
+    return Detector.load(row.state) if row else Detector()
+
+
+class IncidentState:
     def __init__(self, session: Session, source: str, now: datetime) -> None:
         self.session, self.source, self.now = session, source, now
-        locked = select(DetectorRow).where(DetectorRow.source == source).with_for_update()
-        if (row := session.exec(locked).first()) is None:
-            statement = insert(session, DetectorRow).on_conflict_do_nothing()
-            session.exec(statement.values(source=source, state=Detector().dump()))
-            row = session.exec(locked).one()
-        self._row = row
-        self.detector = Detector.load(row.state)
+        self._row = lock_row(session, DetectorRow, {"source": source}, state=_NEW_DETECTOR)
+        self.detector = Detector.load(self._row.state)
         query = select(IncidentRow).where(IncidentRow.source == source, IS_OPEN)
         rows = session.exec(query.execution_options(populate_existing=True))
         self.open = {(incident.kind, incident.subject): incident for incident in rows}
@@ -84,3 +88,12 @@ class Ledger:
             .order_by(col(ConversationRow.sequence))
         )
         return self.session.exec(query.limit(1)).first() or self.now
+
+
+def lock_incident(
+    session: Session, incident_id: int, now: datetime
+) -> tuple[IncidentState, IncidentRow]:
+    incident = fetch(session, IncidentRow, incident_id)
+    state = IncidentState(session, incident.source, now)
+    session.refresh(incident)  # It may have changed while we waited for the lock.
+    return state, incident
