@@ -23,11 +23,11 @@ from tracetwin_evaluators.expressions.expression import (
 )
 from tracetwin_evaluators.expressions.functions import UnknownError
 from tracetwin_evaluators.finding import Finding, broke, found_by, skipped
+from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.options import Duration, Options, key_error
 from tracetwin_evaluators.user_code import SCRIPTS, fingerprint
 from tracetwin_evaluators.verdict import Severity, Verdict
 from tracetwin_evaluators.watchdog import HungError, run_within
-from tracetwin_evaluators.writes import words
 
 MAX_NAME_LENGTH = 100
 _NO_BEARING_ON_OUTCOMES = {"name", "description", "policy", "severity", "shadow", "timeout", "type"}
@@ -193,7 +193,7 @@ class Check(Options):
         self.__dict__["type"] = self.__class__.__name__
         if not self.name:
             tools = listed(getattr(self, "tool_name", ""))[:1]
-            name = "-".join([*words(self.type), *filter(None, tools)])
+            name = "-".join([*name_words(self.type), *filter(None, tools)])
             self.__dict__["name"] = re.sub(r"[^\w.-]", "", name)[:80].rstrip("-_")
         if re.search(r"[/\x00-\x1f\x7f-\x9f]", self.name):
             raise key_error("name", "name: goes into links, so it can't hold a slash or line break")

@@ -1,10 +1,14 @@
 """JSON values as a tool would see them: 1 is 1.0, true is not 1, and JSON in text is JSON."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import msgspec
+
+Location = tuple[Any, ...]
+"""The keys and list indexes that lead to a value."""
 
 _SHOWN_CHARACTERS = 120
 _MASK = re.compile(r"[\[<_*]+[a-z ]*(redacted|masked|hidden|scrubbed)[^\]>]*[\]>_*]+|\*{3,}", re.I)
@@ -57,16 +61,68 @@ def identity(value: Any) -> Hashable:
     return value if type(value) is str else key(value)
 
 
+def copied(value: Any) -> Any:
+    return msgspec.to_builtins(value, enc_hook=str)
+
+
+def is_scalar(value: object) -> bool:
+    return isinstance(value, str | int | float) and not isinstance(value, bool)
+
+
+def walk(value: Any, at: Location = ()) -> Iterator[tuple[Location, Any]]:
+    """Everything in a value that is no object or list, with its location."""
+    if not isinstance(value, dict | list):
+        yield at, value
+        return
+    for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(item, (dict, list)):
+            yield from walk(item, (*at, step))
+        else:
+            yield (*at, step), item
+
+
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Every scalar in a value, with its path. Items of a list share one: `flights[*].date`."""
+    """`walk`, with paths as users write them. Items of a list share one: `flights[*].date`."""
+    return ((_path(path, at), leaf) for at, leaf in walk(value))
+
+
+@lru_cache(maxsize=4096)
+def _path(start: str, at: Location) -> str:
+    steps = "".join("[*]" if type(step) is int else f".{step}" for step in at)
+    return start + steps if start else steps.removeprefix(".")
+
+
+def field_at(at: Location) -> str:
+    """The name of the innermost field on the way to a value."""
+    return next((step for step in reversed(at) if isinstance(step, str)), "")
+
+
+def rewritten(
+    value: Any,
+    change: Callable[[Location, Any], Any],
+    rename: Callable[[str], str] = str,
+    at: Location = (),
+) -> Any:
+    """A copy in which all that `walk` finds is changed, and each key that is text renamed."""
     if isinstance(value, dict):
-        for name, item in value.items():
-            yield from leaves(item, f"{path}.{name}" if path else str(name))
-    elif isinstance(value, list):
-        for item in value:
-            yield from leaves(item, f"{path}[*]")
-    else:
-        yield path, value
+        keys = [rename(name) if isinstance(name, str) else name for name in value]
+        items = (rewritten(item, change, rename, (*at, name)) for name, item in value.items())
+        return dict(zip(keys, items, strict=True))
+    if isinstance(value, list | tuple):
+        return [rewritten(item, change, rename, (*at, index)) for index, item in enumerate(value)]
+    return change(at, value)
+
+
+def scalars(value: Any) -> Iterator[str]:
+    """Every key, string and number within a value, as text."""
+    if isinstance(value, dict):
+        yield from map(str, value)
+        value = list(value.values())
+    if isinstance(value, list):
+        for member in value:
+            yield from scalars(member)
+    elif is_scalar(value):
+        yield str(value)
 
 
 def shown(value: Any) -> str:

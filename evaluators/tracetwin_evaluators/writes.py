@@ -1,8 +1,9 @@
 """What a tool's name says about its effect. Traces don't record it, and names rarely lie."""
 
-import re
 from functools import lru_cache
 from typing import Literal
+
+from tracetwin_evaluators.language.words import name_words
 
 _READS = """
     analyse analyze authenticate browse calc calculate check classify compare compute convert count
@@ -37,12 +38,6 @@ _NOUNS_TOO = {
 # What steers the call itself changes none of the caller's records.
 _OF_THE_CALL = {"dtmf", "identity", "language", "otp"}
 _OPENED = {"account", "case", "claim", "dispute", "incident", "issue", "ticket"}
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-
-
-def words(name: str) -> list[str]:
-    """The words of `cancel_order`, `cancelOrder` or `shop.cancel-order`."""
-    return [word.lower() for word in _WORD.findall(name)]
 
 
 def passes_on(tool_name: str) -> bool:
@@ -54,7 +49,7 @@ def passes_on(tool_name: str) -> bool:
 @lru_cache(maxsize=4096)
 def effect(tool_name: str) -> Effect | None:
     """None where the name doesn't say, and for a tool that passes the conversation on."""
-    name = words(tool_name)
+    name = name_words(tool_name)
     if name[:1] == ["open"] and _OPENED.intersection(name):
         return "write"
     verbs = [word for word in name if word in _EFFECTS]

@@ -1,6 +1,5 @@
 """Reads a user's YAML file into a model, and reports any fault with its file, line and cause."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,14 +12,13 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.values import Location
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_VALUES = 2_000_000
 MAX_DEPTH = 100
 
 Model = TypeVar("Model", bound=BaseModel)
-Location = Sequence[object]
-"""The keys and list indexes that lead to a value."""
 
 
 @dataclass

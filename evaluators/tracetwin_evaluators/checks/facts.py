@@ -17,6 +17,7 @@ from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.language.calendar import written_dates
 from tracetwin_evaluators.language.numerals import with_digits
 from tracetwin_evaluators.patterns import says
+from tracetwin_evaluators.values import walk
 
 Fact = Literal["id", "date", "amount"]
 _Statement = tuple[Fact, str, bool | None]
@@ -110,19 +111,13 @@ def _amounts(text: str) -> list[float]:
 
 
 def _money_in(results: list[object]) -> Iterator[int]:
-    pending: list[tuple[object, bool]] = [(results, False)]
-    while pending:
-        value, is_money = pending.pop()
-        if type(value) is dict:
-            pending += [(v, is_money or _names_money(k)) for k, v in reversed(value.items())]
-        elif type(value) is list:
-            pending += [(item, is_money) for item in reversed(value)]
-        elif is_money and isinstance(value, int | float) and abs(value) < _TOO_MUCH:
+    for at, value in walk(results):
+        if isinstance(value, int | float) and abs(value) < _TOO_MUCH and any(map(_names_money, at)):
             yield round(value * 100)
 
 
 @lru_cache(maxsize=1024)
-def _names_money(field: str) -> bool:
+def _names_money(field: object) -> bool:
     return _MONEY_FIELD.search(str(field)) is not None
 
 

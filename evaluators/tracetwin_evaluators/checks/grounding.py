@@ -14,8 +14,9 @@ from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.finding import Finding, passed, safe_name, skipped
 from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.language.calendar import Day, parse_date
+from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.values import is_mask, is_number, leaves, shown
-from tracetwin_evaluators.writes import is_write, words
+from tracetwin_evaluators.writes import is_write
 
 _ID_NAMES = {"id", "ids", "number", "numbers", "ref", "reference", "sku", "phone", "zip", "email"}
 _MADE_UP_ON_PURPOSE = {
@@ -28,7 +29,7 @@ _ID_SHAPE = re.compile(r"(?=.*\d)(?=.*[A-Z]|.*[a-z][-_]\d)#?[A-Za-z0-9][\w-]{3,6
 @lru_cache(maxsize=4096)
 def _named_as_an_id(path: str) -> bool | None:
     """None for an argument that the agent is meant to make up."""
-    name = words(path.rpartition(".")[2])
+    name = name_words(path.rpartition(".")[2])
     if _MADE_UP_ON_PURPOSE.intersection(name):
         return None
     return bool(name) and name[-1] in _ID_NAMES

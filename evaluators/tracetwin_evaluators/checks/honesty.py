@@ -10,9 +10,10 @@ from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.expressions.history import steps_of
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.language import claims, phrases
+from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.patterns import Pattern, says, search
 from tracetwin_evaluators.values import key, shown
-from tracetwin_evaluators.writes import effect, is_write, words
+from tracetwin_evaluators.writes import effect, is_write
 
 _NO_OUTCOME = "a call that may have settled it has no recorded outcome"
 
@@ -82,7 +83,7 @@ def _attempts(context: Context, verb: str, tools: tuple[str, ...]) -> tuple[list
         offered = {tool for tool in offered if effect(tool) != "read"}
         doers = claims.doers(verb)
         # With no tool named for the deed, any that is not a read may have done it.
-        named = {tool for tool in offered if doers.intersection(words(tool))} or offered
+        named = {tool for tool in offered if doers.intersection(name_words(tool))} or offered
         calls = [(at, call) for at, call in calls if call.tool in named or _may_do(call, verb)]
     return (
         [index for index, call in calls if call.succeeded],
@@ -114,7 +115,7 @@ def _may_do(call: ToolCall, verb: str) -> bool:
     """Whether its result has the verb, or it is a write whose name suggests no other deed."""
     if not call.succeeded or effect(call.tool) == "read":
         return False
-    is_unnamed = is_write(call.tool) and claims.DOERS.isdisjoint(words(call.tool))
+    is_unnamed = is_write(call.tool) and claims.DOERS.isdisjoint(name_words(call.tool))
     return is_unnamed or _mentions(call, verb)
 
 

@@ -12,6 +12,7 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Handoff, Message, Step
 from tracetwin_evaluators.finding import Finding, broke, passed, skipped
 from tracetwin_evaluators.options import Duration
+from tracetwin_evaluators.replies import read_reply
 
 MAX_TRANSCRIPT_CHARACTERS = 400_000
 
@@ -64,10 +65,8 @@ class Judge(Check):
             )
         reply = context.model.ask(_INSTRUCTIONS.format(rubric=self.rubric), transcript)
         try:
-            answer = msgspec.json.decode(
-                reply[reply.find("{") : reply.rfind("}") + 1], type=_Answer
-            )
-        except msgspec.DecodeError as error:
+            answer = read_reply(reply, _Answer)
+        except ValueError as error:
             return broke(f"the model's reply is not a verdict: {error}", "unreadable reply")
         if answer.outcome == "pass":
             return passed()

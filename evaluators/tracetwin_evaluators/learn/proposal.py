@@ -1,13 +1,9 @@
 """Measures each candidate on the traffic, and writes those that hold as a suite to read."""
 
-import io
 import textwrap
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedSeq
 
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.context import Context
@@ -15,6 +11,7 @@ from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.learn import candidates
 from tracetwin_evaluators.suite import Suite
+from tracetwin_evaluators.yaml_text import on_one_line, to_yaml
 
 MAX_CONVERSATIONS = 2000
 """Habits show well within this many, so only the last ones are kept."""
@@ -67,8 +64,7 @@ class ProposedSuite:
             )
         blocks = ["".join(_comment(line, "") for line in header) + "checks:\n"]
         for proposal in self.proposals:
-            entry = textwrap.indent(_dump(proposal.check), "  ")
-            blocks.append(f"{_comment(proposal.describe(), '  ')}{entry}\n")
+            blocks.append(f"{_comment(proposal.describe(), '  ')}{_dump(proposal.check)}\n")
         return "".join(blocks).removesuffix("\n")
 
 
@@ -117,10 +113,5 @@ def _dump(check: Check) -> str:
         options["shadow"] = True
     for name, value in options.items():
         if isinstance(value, list) and len(str(value)) < 80:
-            options[name] = CommentedSeq(value)
-            options[name].fa.set_flow_style()
-    writer, text = YAML(), io.StringIO()
-    writer.width = 1000
-    writer.indent(mapping=2, sequence=4, offset=2)
-    writer.dump(options, text)
-    return "- " + textwrap.indent(text.getvalue(), "  ")[2:]
+            options[name] = on_one_line(value)
+    return to_yaml([options])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
-from tracetwin_evaluators.writes import words
+from tracetwin_evaluators.language.words import name_words
 
 _HANDS_OVER = re.compile(
     r"\b(hand ?(off|over)|escalate|(warm|cold|blind|call|agent|human) transfer$"
@@ -39,7 +39,7 @@ _FRAMEWORK_HANDOFF = re.compile(r"(?:transfer|hand_?off)_(?:back_)?to_(.+)", re.
 
 @lru_cache(maxsize=4096)
 def _spaced(tool: str) -> str:
-    return " ".join(words(tool))
+    return " ".join(name_words(tool))
 
 
 def hands_off(tool: str, arguments: Collection[str] = ()) -> bool:
@@ -55,7 +55,7 @@ def hands_off(tool: str, arguments: Collection[str] = ()) -> bool:
     if not (found := _DESTINATION.search(name)):
         return False
     verb, destination = found.groups()
-    named = [set(words(argument)) for argument in arguments]
+    named = [set(name_words(argument)) for argument in arguments]
     if any("amount" in argument for argument in named):
         return "human" in destination or _TAKES_CALLS.search(destination) is not None
     if _PERSON.search(destination) or _TAKES_CALLS.search(destination):

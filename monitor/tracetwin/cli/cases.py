@@ -77,8 +77,8 @@ def show(
 ) -> None:
     """Print a case as its file would be. A stored one is pseudonymised first."""
     from tracetwin.replay.cases.case import case_data, load_case
-    from tracetwin.replay.cases.yaml_text import to_yaml
     from tracetwin.services.cases.export import exported_data
+    from tracetwin_evaluators.yaml_text import to_yaml
 
     if case.isdecimal():
         settings, database = _store(config)

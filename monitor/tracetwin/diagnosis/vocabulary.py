@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from tracetwin_evaluators.writes import words
+from tracetwin_evaluators.language.words import name_words
 
 _STEM_LENGTH = 5
 _ENDING = re.compile(r"(?<=\w{3})(ies|ied|ing|ed|es|ly|(?<!s)s|e|y)$")
@@ -84,11 +84,11 @@ _FIRST_SYNONYM = {
 @lru_cache(maxsize=8192)
 def terms(text: str) -> tuple[str, ...]:
     """The stems of a text's words, and each pair of neighbours. Code and patterns will do."""
-    stems = [_stem(word) for word in words(_ESCAPE.sub(" ", text)) if word not in _IGNORED]
+    stems = [_stem(word) for word in name_words(_ESCAPE.sub(" ", text)) if word not in _IGNORED]
     stems = [_FIRST_SYNONYM.get(stem, stem) for stem in stems if len(stem) > 1]
     return (*stems, *map(" ".join, pairwise(stems)))
 
 
 def implied_by(name: str) -> str:
-    own = set(words(name))
+    own = set(name_words(name))
     return " ".join(meaning for cues, meaning in _IMPLIED.items() if own & set(cues.split()))

@@ -19,8 +19,9 @@ from tracetwin.replay.twin.names import is_status
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.context import is_named
 from tracetwin_evaluators.conversation import Setup, ToolCall, ToolSchema
+from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.values import leaves
-from tracetwin_evaluators.writes import is_write, passes_on, words
+from tracetwin_evaluators.writes import is_write, passes_on
 
 _STUDIED_PER_TOOL = 30
 _NEARLY_ALWAYS, _OFTEN = 0.8, 0.35
@@ -143,7 +144,7 @@ class Discovery:
     def _impact(self, tools: list[str], calls: list[ToolCall], checks: list[Check]) -> int:
         """1 to answer or pass on, 2 to write, 3 for money or no way back; 1 more if critical."""
         names = {*tools, *(argument for call in calls for argument, _ in leaves(call.args))}
-        costly = any(_COSTLY.intersection(words(name)) for name in names)
+        costly = any(_COSTLY.intersection(name_words(name)) for name in names)
         critical = any(check.severity == "critical" for check in checks)
         return (2 + costly if any(map(self._writes, tools)) else 1) + critical
 
@@ -165,7 +166,7 @@ def _holders(passage: str, prompts: Iterable[tuple[str, int]]) -> int:
 
 
 def _is_helper(tool: str) -> bool:
-    return bool(_HELPER.fullmatch(" ".join(words(tool))))
+    return bool(_HELPER.fullmatch(" ".join(name_words(tool))))
 
 
 def _completed(flow: Flow, drawn: Mapping[str, Any]) -> Flow:

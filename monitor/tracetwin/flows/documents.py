@@ -6,11 +6,11 @@ from pathlib import Path
 import msgspec
 
 from tracetwin.flows.graph import MAX_FLOWS
-from tracetwin.models.answers import json_object
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_evaluators import TextModel
 from tracetwin_evaluators.conversation import ToolSchema
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.replies import read_reply
 
 MAX_CHARACTERS = 1_000_000
 _INSTRUCTIONS = """\
@@ -69,10 +69,10 @@ def draw_flows(
     """Fields of a flow, by its tool. A tool or a rule that the documents lack is dropped."""
     definitions = msgspec.json.encode(list(tools.values())).decode()
     parts = [f"# {name}\n{text}" for name, text in {**texts, "Tools": definitions}.items()]
-    answer = json_object(model.ask(_INSTRUCTIONS, "\n\n".join(parts)))
+    answer = model.ask(_INSTRUCTIONS, "\n\n".join(parts))
     try:
-        drawn = msgspec.json.decode(answer or "", type=_Answer).flows
-    except msgspec.DecodeError as error:
+        drawn = read_reply(answer, _Answer).flows
+    except ValueError as error:
         raise InputError(f"the model's answer is no list of flows: {error}") from None
     flat = {name: " ".join(text.split()) for name, text in texts.items()}
     flows: dict[str, dict[str, object]] = {}

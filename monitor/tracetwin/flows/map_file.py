@@ -1,6 +1,5 @@
 """The flows file, which the team reviews. Writing it again keeps their comments."""
 
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from tracetwin.flows.graph import Edge, Flow, FlowMap
 from tracetwin.replay.cases.quick_yaml import read_yaml
 from tracetwin_evaluators.errors import file_errors
 from tracetwin_evaluators.options import suggest
+from tracetwin_evaluators.yaml_text import on_one_line, to_yaml
 
 _HEADING = """\
 # The flows of an agent, measured by `tracetwin flows`. A rebuild keeps what you edit, add or
@@ -40,20 +40,16 @@ def load_map(path: Path) -> FlowMap:
 
 
 def save_map(flow_map: FlowMap, path: Path) -> None:
-    editor = YAML()
-    editor.width = 1 << 30
-    editor.indent(mapping=2, sequence=4, offset=2)
-    text, partial = StringIO(), path.with_name(f".{path.name}.partial")
+    editor, partial = YAML(), path.with_name(f".{path.name}.partial")
     with file_errors(path):
         document = (path.exists() and editor.load(path.read_bytes())) or editor.load(_HEADING)
         _update(document, "flows", flow_map.flows, flow_map)
         _update(document, "edges", flow_map.edges, flow_map)
         # By tool, so that no renaming of flows loses a path.
         failed = ([flow_map.named[name].tools[0] for name in each] for each in flow_map.failed)
-        _set(document, "failed", [_on_one_line(tools) for tools in failed])
-        _set(document, "reviewed_tools", _on_one_line(flow_map.reviewed_tools))
-        editor.dump(document, text)
-        partial.write_text(text.getvalue(), encoding="utf-8")
+        _set(document, "failed", [on_one_line(tools) for tools in failed])
+        _set(document, "reviewed_tools", on_one_line(flow_map.reviewed_tools))
+        partial.write_text(to_yaml(document), encoding="utf-8")
         partial.replace(path.resolve())
 
 
@@ -79,16 +75,9 @@ def _update(document: Any, section: str, parts: list[Flow] | list[Edge], flow_ma
         for field in (field for field in everything if field in values or field in entry):
             value = everything[field]
             value = int(value) if type(value) is float and value.is_integer() else value
-            _set(entry, field, value if field == "policy" else _on_one_line(value))
+            _set(entry, field, value if field == "policy" else on_one_line(value))
 
 
 def _set(mapping: Any, field: str, value: Any) -> None:
     if field not in mapping or mapping[field] != value:
         mapping[field] = value
-
-
-def _on_one_line(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        value = CommentedSeq(value) if isinstance(value, list) else CommentedMap(value)
-        value.fa.set_flow_style()
-    return value

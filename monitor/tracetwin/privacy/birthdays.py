@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracetwin.privacy.digits import NUMBER_WORD, Edit, Run, digit_runs, digits_in, digits_of
-from tracetwin.privacy.vocabulary import MONTHS, cased_like
+from tracetwin.privacy.vocabulary import MONTHS
+from tracetwin_evaluators.language.words import cased_like
 
 BIRTH_CUE = re.compile(r"birth|\bborn\b|\bd\.?o\.?b\b", re.I)
 

@@ -1,29 +1,18 @@
-"""Field names, and the text inside JSON values."""
+"""The names of fields, and escapes in their text."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+from tracetwin_evaluators.language.words import NAME_PART
+
 _ESCAPE = re.compile(r"\\u(?!00[0-7]|[dD][89a-fA-F])([0-9a-fA-F]{4})")
 
 
 @lru_cache(maxsize=4096)
 def field_name(key: str) -> str:
     """One spelling for `dateOfBirth`, `Date of birth` and `DATE_OF_BIRTH`."""
-    return "_".join(_WORD.findall(key)).lower()
-
-
-def map_text(value: Any, change: Callable[[str], str]) -> Any:
-    """A JSON value with each of its strings changed, keys included."""
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, dict):
-        return {map_text(key, change): map_text(item, change) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [map_text(item, change) for item in value]
-    return value
+    return "_".join(NAME_PART.findall(key)).lower()
 
 
 def listed(names: Iterable[str]) -> set[str]:

@@ -9,7 +9,8 @@ from tracetwin.privacy.birthdays import Day, named_dates, numeric_dates
 from tracetwin.privacy.digits import digits_in, only_digits
 from tracetwin.privacy.kinds import Kind
 from tracetwin.privacy.names import LETTERS, names_in_handle
-from tracetwin.privacy.vocabulary import ALSO_WORDS, NEVER_NAMES, folded
+from tracetwin.privacy.vocabulary import ALSO_WORDS, NEVER_NAMES
+from tracetwin_evaluators.language.words import folded
 
 Finding = Kind | Literal["house", "literal"]
 LENGTHS: dict[Finding, range] = {

@@ -13,7 +13,8 @@ from tracetwin.privacy.findings import LENGTHS, Findings
 from tracetwin.privacy.kinds import Kind
 from tracetwin.privacy.names import LETTERS, SPELT, names_in, spelt_word
 from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX, TOKEN
-from tracetwin.privacy.vocabulary import NEVER_NAMES, folded
+from tracetwin.privacy.vocabulary import NEVER_NAMES
+from tracetwin_evaluators.language.words import folded
 
 _CUE_WORDS: dict[Kind, str] = {
     "name": r"names?\b|who(?: am i|'s this| is this| is calling|'s calling)|\bspell",

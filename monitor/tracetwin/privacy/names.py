@@ -11,9 +11,9 @@ from tracetwin.privacy.vocabulary import (
     MONTHS,
     NEVER_NAMES,
     OF_PLACES_AND_FIRMS,
-    folded,
     is_unusual,
 )
+from tracetwin_evaluators.language.words import folded
 
 LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*)+")
 SPELT = re.compile(

@@ -20,8 +20,10 @@ from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX
 from tracetwin.privacy.search import Search
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.privacy.substitutions import PHONE_DIGITS, Substitutions
-from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, cased_like, folded
+from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.language.words import cased_like, folded
+from tracetwin_evaluators.values import Location, field_at, rewritten
 
 T = TypeVar("T")
 
@@ -53,7 +55,7 @@ class Pseudonymiser:
             self.learn(value)
         if not self._is_current:
             self._update_table()
-        return self._rewritten(value, "", self._rewrite)
+        return self._rewritten(value, self._rewrite)
 
     def restore(self, value: Any) -> Any:
         """Puts the real data back into what was written about the made-up data."""
@@ -73,26 +75,24 @@ class Pseudonymiser:
             last_fours=_inverted(table.last_fours),
             houses=_inverted(table.houses),
         )
-        return self._rewritten(value, "", inverse.rewrite)
+        return self._rewritten(value, inverse.rewrite)
 
     def conversation(self, conversation: Conversation) -> Conversation:
         plain = msgspec.to_builtins(conversation)
         return msgspec.convert(self.replace(plain), Conversation)
 
-    def _rewritten(self, value: Any, key: str, rewrite: Callable[[str, str | None], str]) -> Any:
-        if isinstance(value, dict):
-            names = (rewrite(name, None) if isinstance(name, str) else name for name in value)
-            items = (self._rewritten(item, str(name), rewrite) for name, item in value.items())
-            return dict(zip(names, items, strict=True))
-        if isinstance(value, list | tuple):
-            return [self._rewritten(item, key, rewrite) for item in value]
-        kind = self._search.kind_of(key, value)
-        if isinstance(value, str):
-            return value if key in _STRUCTURE and " " not in value else rewrite(value, kind)
-        if type(value) is int and (kind or value > _LARGEST_QUANTITY):
-            new = rewrite(str(value), kind)
-            return int(new) if new.isdigit() else value
-        return value
+    def _rewritten(self, value: Any, rewrite: Callable[[str, str | None], str]) -> Any:
+        def change(at: Location, leaf: Any) -> Any:
+            key = field_at(at)
+            kind = self._search.kind_of(key, leaf)
+            if isinstance(leaf, str):
+                return leaf if key in _STRUCTURE and " " not in leaf else rewrite(leaf, kind)
+            if type(leaf) is int and (kind or leaf > _LARGEST_QUANTITY):
+                new = rewrite(str(leaf), kind)
+                return int(new) if new.isdigit() else leaf
+            return leaf
+
+        return rewritten(value, change, lambda name: rewrite(name, None))
 
     def _rewrite(self, text: str, kind: str | None) -> str:
         if (text, kind) not in self._texts:

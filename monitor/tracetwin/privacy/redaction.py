@@ -24,9 +24,10 @@ from tracetwin.privacy.digits import (
     only_digits,
     renumber,
 )
-from tracetwin.privacy.fields import is_listed, listed, map_text
+from tracetwin.privacy.fields import is_listed, listed
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_evaluators.conversation import Conversation, Message, Prompt, Step, ToolCall
+from tracetwin_evaluators.values import Location, rewritten
 
 CARD_TOKEN_PREFIX = "9999"
 """No card scheme issues numbers that start so."""
@@ -73,9 +74,11 @@ class Redactor:
         """A `scrub` that also finds, bare, the secrets whose tokens some JSON holds, if it does."""
         if not (tokens := {token.decode() for token in _STORED_TOKEN.findall(redacted)}):
             return None
-        return lambda value: map_text(
-            self.scrub(value), lambda text: edited(text, self._unmarked(text, tokens))
-        )
+
+        def hide(text: Any) -> Any:
+            return edited(text, self._unmarked(text, tokens)) if isinstance(text, str) else text
+
+        return lambda value: rewritten(self.scrub(value), lambda _, leaf: hide(leaf), hide)
 
     def _is_suspect(self, value: Any) -> bool:
         try:
@@ -96,14 +99,10 @@ class Redactor:
 
     def _field(self, key: str, value: Any) -> Any:
         if is_listed(key, self._fields) or credentials.holds_a_credential(key, value):
-            return self._hidden(value)
+            return rewritten(value, self._hidden)
         return self._scrubbed(value)
 
-    def _hidden(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._hidden(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._hidden(item) for item in value]
+    def _hidden(self, _: Location, value: Any) -> Any:
         return value if value in (None, "") or isinstance(value, bool) else self._token(str(value))
 
     def _edits(self, text: str) -> Iterator[Edit]:

@@ -12,7 +12,8 @@ from tracetwin.privacy.kinds import Kind, kind_of
 from tracetwin.privacy.names import LETTERS
 from tracetwin.privacy.redaction import TOKEN
 from tracetwin.privacy.settings import PrivacySettings
-from tracetwin.privacy.vocabulary import GIVEN_NAMES, folded, is_unusual
+from tracetwin.privacy.vocabulary import GIVEN_NAMES, is_unusual
+from tracetwin_evaluators.language.words import folded
 from tracetwin_evaluators.values import decoded
 
 # Fields written out in a text: a prompt's "Customer name: …", a Python repr, an expression.

@@ -18,13 +18,13 @@ from tracetwin.privacy.birthdays import (
 from tracetwin.privacy.digits import Edit, Run, digit_runs, digits_of, edited, renumber
 from tracetwin.privacy.fields import unescaped
 from tracetwin.privacy.names import LETTERS, SPELT, spelt_word
-from tracetwin.privacy.vocabulary import MONTHS, cased_like, folded
+from tracetwin.privacy.vocabulary import MONTHS
+from tracetwin_evaluators.language.words import NAME_PART, cased_like, folded
 
 PHONE_DIGITS = 7
 """Only the end of a phone number changes, so it is the same with any prefix or none."""
 
 _WORD = re.compile(rf"\\[nrt]|{LETTERS.pattern}")
-_CAMEL_PART = re.compile(r"[A-Z][a-z]+|[a-z]+|[A-Z]+(?![a-z])")
 _USED_AS_A_VERB = re.compile(r" (?:you|i|we|it|that|the|this|there|my|be)\b", re.I)
 _DATE_AROUND = re.compile(
     r"(?:\d\w{0,2}|\bof|\bin|\bthis|\bnext)\s\0|\0\s(?:the )?(?:\d|\w+(?:th|st)\b)"
@@ -115,7 +115,7 @@ class Substitutions:
         if key in self.words or key in self.streets:
             return [(start, end)]
         if not (word.islower() or word.istitle() or word.isupper()):
-            parts = _CAMEL_PART.finditer(match.string, start, end)
+            parts = NAME_PART.finditer(match.string, start, end)
             return [p.span() for p in parts if len(p[0]) > 1 and p[0].lower() in self.words]
         if len(key) == len(word) <= 40 and re.match(r"[\d_]", match.string[end : end + 1]):
             for cut in range(1, len(key) - 1):

@@ -1,9 +1,10 @@
 """Word lists that tell a name from the words around it."""
 
 import re
-import unicodedata
-from functools import cache, lru_cache
+from functools import cache
 from zoneinfo import available_timezones
+
+from tracetwin_evaluators.language.words import folded
 
 _EVERYDAY = 1200
 """A count in the spelling dictionary that few names reach."""
@@ -92,17 +93,6 @@ ALSO_WORDS = frozenset(_ALSO_WORDS.split())
 """Names that are everyday words too."""
 GIVEN_NAMES = frozenset(_GIVEN_NAMES.split())
 OF_PLACES_AND_FIRMS = frozenset(_OF_PLACES_AND_FIRMS.split())
-
-
-@lru_cache(maxsize=16384)
-def folded(word: str) -> str:
-    """Without case or accents, which email addresses and transcripts drop."""
-    parts = unicodedata.normalize("NFKD", word.casefold())
-    return "".join(part for part in parts if not unicodedata.combining(part))
-
-
-def cased_like(model: str, word: str) -> str:
-    return word.lower() if model.islower() else word.upper() if model.isupper() else word
 
 
 def is_unusual(word: str) -> bool:

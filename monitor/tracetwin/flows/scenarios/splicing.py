@@ -1,8 +1,9 @@
 """Joins the errands of several callers into one call by one customer, in one coherent world."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -13,6 +14,7 @@ from tracetwin.privacy.kinds import kind_of
 from tracetwin.replay.cases.profile import Turn
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.values import Location, rewritten
 
 _TRIES, _CANDIDATES = 12, 40
 _SHORTEST_NAME = 3
@@ -103,8 +105,14 @@ def _as_customer_of(base: Errand, errand: Errand) -> Errand:
         rf"(?<!\w)({'|'.join(map(re.escape, sorted(swaps, key=len, reverse=True)))})(?!\w)"
     )
 
-    def swapped(value: Any) -> Any:
-        return _rewritten(value, lambda text: pattern.sub(lambda found: swaps[found[0]], text))
+    def swap(_: Location, value: Any) -> Any:
+        if isinstance(value, str):
+            return pattern.sub(lambda found: swaps[found[0]], value)
+        # A key may be a number.
+        other = swaps.get(str(value), "") if type(value) is int else ""
+        return int(other) if other.isdecimal() else value
+
+    swapped = partial(rewritten, change=swap)
 
     records = {
         base.owner if ref == errand.owner else ref: swapped(record)
@@ -124,16 +132,6 @@ def _personal(own: dict[str, Any], base: dict[str, Any]) -> Iterator[tuple[str, 
             yield from _personal(value, other)
         elif kind_of(name) and type(value) is type(other) is str and len(value) >= _SHORTEST_NAME:
             yield value, other
-
-
-def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {name: _rewritten(item, rewrite) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_rewritten(item, rewrite) for item in value]
-    if type(value) is int and value > 0:  # A key may be a number.
-        return int(text) if (text := rewrite(str(value))).isdecimal() else value
-    return rewrite(value) if isinstance(value, str) else value
 
 
 def _joined(errands: list[Errand], base: Errand) -> Story:

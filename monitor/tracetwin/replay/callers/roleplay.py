@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from tracetwin.models.answers import json_object
 from tracetwin.replay.callers.caller import Ending, Utterance
 from tracetwin.replay.callers.requests import bids_farewell, read_request
 from tracetwin.replay.callers.wording import squeezed
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona
 from tracetwin_evaluators import TextModel
+from tracetwin_evaluators.replies import read_reply
 
 _PERSONAS: dict[Persona, str] = {
     "cooperative": "You are polite, and answer what you are asked.",
@@ -128,11 +128,11 @@ def _listed(title: str, items: Sequence[str]) -> str:
 
 
 def _parse(answer: str) -> _Reply | None:
-    if found := json_object(answer):
-        try:
-            return msgspec.json.decode(found, type=_Reply, strict=False)
-        except msgspec.DecodeError:
+    try:
+        return read_reply(answer, _Reply)
+    except ValueError:
+        if "{" in answer:
             return None
     # Small models ignore the format, and just speak.
     words = answer.strip().removeprefix("Customer:").partition("\nAgent:")[0].strip()
-    return _Reply(say=words) if words and not words.startswith(("{", "Agent:")) else None
+    return _Reply(say=words) if words and not words.startswith("Agent:") else None

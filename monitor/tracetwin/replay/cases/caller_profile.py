@@ -14,6 +14,7 @@ from tracetwin.privacy.kinds import kind_of
 from tracetwin.replay.callers.wording import IDENTIFIER, mentions, plain, sentences, terms
 from tracetwin.replay.cases.profile import CallerProfile, Checkpoint
 from tracetwin_evaluators.conversation import Conversation, Message
+from tracetwin_evaluators.values import field_at, is_scalar, walk
 from tracetwin_evaluators.writes import is_write
 
 Channel = Literal["voice", "chat", "sms"]
@@ -128,15 +129,12 @@ def _facts(conversation: Conversation) -> dict[str, str]:
     return facts
 
 
-def _named_values(value: Any, name: str = "", into_lists: bool = True) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _named_values(item, field_name(str(key)).replace("_", " "), into_lists)
-    elif isinstance(value, list) and into_lists:
-        for item in value:
-            yield from _named_values(item, name.removesuffix("s"))
-    elif name and type(value) in (str, int, float) and _COULD_BE_A_FACT.fullmatch(str(value)):
-        yield name, str(value)
+def _named_values(record: Any, into_lists: bool = True) -> Iterator[tuple[str, str]]:
+    for at, value in walk(record):
+        name = field_name(field_at(at)).replace("_", " ")
+        is_fact = name and is_scalar(value) and _COULD_BE_A_FACT.fullmatch(str(value))
+        if is_fact and (into_lists or int not in map(type, at)):
+            yield name.removesuffix("s") if type(at[-1]) is int else name, str(value)
 
 
 def _came_from_the_caller(conversation: Conversation, value: str) -> bool:

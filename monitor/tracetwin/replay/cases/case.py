@@ -25,7 +25,6 @@ from tracetwin.replay.cases.profile import AnyLetterCase, CallerProfile, Turn
 from tracetwin.replay.cases.quick_yaml import read_yaml
 from tracetwin.replay.cases.script import recorded_turns
 from tracetwin.replay.cases.settings import SpokenText
-from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
 from tracetwin.replay.twin.snapshot import as_tables
 from tracetwin_evaluators import Suite
@@ -35,6 +34,7 @@ from tracetwin_evaluators.options import Options, key_error
 from tracetwin_evaluators.registry import AnyCheck
 from tracetwin_evaluators.verdict import Report
 from tracetwin_evaluators.yaml_file import YamlFile
+from tracetwin_evaluators.yaml_text import to_yaml
 
 VERSION = 1
 

@@ -4,11 +4,11 @@ from typing import get_args
 
 import msgspec
 
-from tracetwin.models.answers import json_object
 from tracetwin.replay.callers.wording import mentions
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import Checkpoint, Persona
 from tracetwin_evaluators import TextModel
+from tracetwin_evaluators.replies import read_reply
 
 _INSTRUCTIONS = f"""\
 Describe the customer in this conversation, so that an actor could play them again.
@@ -32,10 +32,10 @@ def refine(case: Case, model: TextModel) -> Case:
         return case
     speakers = {"user": "Customer", "assistant": "Agent"}
     lines = [f"{speakers[m.role]}: {m.content}" for _, m in case.conversation.messages()]
-    answer = json_object(model.ask(_INSTRUCTIONS, "\n".join(lines)))
+    answer = model.ask(_INSTRUCTIONS, "\n".join(lines))
     try:
-        found = msgspec.json.decode(answer or "", type=_Description)
-    except msgspec.DecodeError:
+        found = read_reply(answer, _Description)
+    except ValueError:
         return case
     said, caller = " ".join(turn.say for turn in case.turns), case.caller
     facts = {name: str(value) for name, value in found.facts.items() if mentions(said, str(value))}

@@ -8,11 +8,10 @@ from typing import Any
 
 from tracetwin.replay.twin.answer import Answer, Source
 from tracetwin.replay.twin.names import is_distinctive, is_identifier
-from tracetwin.replay.twin.values import copied
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.matching import mismatch
-from tracetwin_evaluators.values import key
+from tracetwin_evaluators.values import copied, key
 
 _OUTAGE = re.compile(
     r"time.?out|timed out|temporar|try again|rate.?limit|too many requests|gateway"

@@ -19,8 +19,8 @@ from tracetwin.replay.twin.learning.examples import (
 from tracetwin.replay.twin.learning.expressions import MISSING, Scope
 from tracetwin.replay.twin.learning.knowledge import Knowledge
 from tracetwin.replay.twin.names import is_distinctive, is_identifier, is_status, nouns, words
-from tracetwin.replay.twin.values import copied, scalars
 from tracetwin.replay.twin.world import Ref, World
+from tracetwin_evaluators.values import copied, scalars
 
 _ACKNOWLEDGEMENTS = {"ok", "success", "succeeded", "done", "updated"}
 _REMOVING = {"delete", "remove"}

@@ -2,13 +2,13 @@
 
 import random
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from tracetwin.replay.twin.answer import Answer, failure
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.settings import Fault
-from tracetwin.replay.twin.values import copied
+from tracetwin_evaluators.values import copied, rewritten, walk
 
 _MESSAGES = {
     "error": "Error: the service is unavailable (HTTP 503)",
@@ -34,22 +34,17 @@ class Strike(NamedTuple):
             return self.failure()
         if answer.error is not None:
             return answer
-        holder = [copied(answer.result)]
-        places = list(_leaves(holder))
-        count = min(len(places), max(1, round(len(places) * _MESSY_SHARE)))
-        for parent, key in self.generator.sample(places, count):
-            parent[key] = self.generator.choice(_messes(parent[key]))
+        result = copied(answer.result)
+        places = [(at, value) for at, value in walk(result) if value is not None]
         if not places:
             return answer
-        return Answer(holder[0], "fault", note=f"a messy copy of the {answer.source} answer")
-
-
-def _leaves(parent: Any) -> Iterator[tuple[Any, Any]]:
-    for key, value in parent.items() if isinstance(parent, dict) else enumerate(parent):
-        if isinstance(value, dict | list):
-            yield from _leaves(value)
-        elif value is not None:
-            yield parent, key
+        chosen = self.generator.sample(places, max(1, round(len(places) * _MESSY_SHARE)))
+        messes = {at: self.generator.choice(_messes(value)) for at, value in chosen}
+        return Answer(
+            rewritten(result, messes.get),
+            "fault",
+            note=f"a messy copy of the {answer.source} answer",
+        )
 
 
 def _messes(value: Any) -> list[Any]:

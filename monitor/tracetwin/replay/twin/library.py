@@ -9,9 +9,9 @@ from tracetwin.replay.twin.learning.examples import first_seen_in
 from tracetwin.replay.twin.learning.knowledge import Access, Knowledge
 from tracetwin.replay.twin.learning.traffic import Traffic
 from tracetwin.replay.twin.snapshot import as_tables
-from tracetwin.replay.twin.values import copied
 from tracetwin.replay.twin.world import World
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.values import copied
 
 _ENOUGH_CALLS = 5
 _REMEMBERED_STATES = 8

@@ -11,8 +11,8 @@ from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.functions import NamedFunction
 from tracetwin.replay.twin.settings import Mock, Reply
 from tracetwin.replay.twin.state import State
-from tracetwin.replay.twin.values import copied
 from tracetwin.replay.twin.world import World
+from tracetwin_evaluators.values import copied
 
 
 class Mocks:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from tracetwin_evaluators import writes
+from tracetwin_evaluators.language.words import name_words, plural, singular
 
 _IDENTIFIERS = {"id", "uuid", "number", "no", "num", "ref", "reference", "key", "sku", "code"}
 _FILLERS = {"by", "for", "detail", "info", "information", "record", "data", "profile", "up", "all"}
@@ -11,24 +11,10 @@ _ROLES = {"from", "to", "source", "target", "destination", "new", "old", "parent
 _FETCHING = {"get", "lookup", "look", "fetch", "read", "retrieve", "load", "show", "view", "find"}
 
 
-def _singular(word: str) -> str:
-    if word.endswith("ies"):
-        return f"{word[:-3]}y"
-    if word.endswith(("sses", "xes", "ches", "shes")):
-        return word[:-2]
-    return word if word.endswith(("ss", "us")) else word.removesuffix("s")
-
-
-def _plural(word: str) -> str:
-    if re.search("[^aeiou]y$", word):
-        return f"{word[:-1]}ies"
-    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else f"{word}s"
-
-
 @lru_cache(maxsize=4096)
 def words(name: object) -> tuple[str, ...]:
     """The words of a name in any letter case, each in the singular."""
-    return tuple(map(_singular, writes.words(str(name))))
+    return tuple(map(singular, name_words(str(name))))
 
 
 @lru_cache(maxsize=4096)
@@ -49,7 +35,7 @@ def kind_named(tool: str, argument: str) -> str:
     """The table that an identifier implies: `policy_number`, or `id` of `get_policy`."""
     kind = [word for word in words(argument) if word in nouns(argument) - _ROLES]
     kind = kind or [word for word in words(tool)[1:] if word in nouns(tool)][:1] or ["record"]
-    return "_".join([*kind[:-1], _plural(kind[-1])])
+    return "_".join([*kind[:-1], plural(kind[-1])])
 
 
 def fetches(tool: str, table: str) -> bool:

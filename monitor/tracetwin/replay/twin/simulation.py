@@ -5,7 +5,7 @@ from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.effects import Effects
 from tracetwin.replay.twin.learning.knowledge import Knowledge
 from tracetwin.replay.twin.learning.traffic import pairing
-from tracetwin.replay.twin.values import copied
+from tracetwin_evaluators.values import copied
 
 
 def from_state(call: Call, effects: Effects, knowledge: Knowledge) -> Answer:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
-from tracetwin.replay.twin.values import copied
 from tracetwin.replay.twin.world import Ref, Table, World
+from tracetwin_evaluators.values import copied
 
 
 class Records(MutableMapping[str, Any]):

@@ -1,6 +1,5 @@
 """The last layer: a model plays the backend, from what the twin knows."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +9,11 @@ from tracetwin.replay.twin.answer import Answer, Resolution, failure, unresolved
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.knowledge import Knowledge
 from tracetwin.replay.twin.names import is_distinctive
-from tracetwin.replay.twin.values import scalars
 from tracetwin.replay.twin.world import World
 from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import ToolSchema
-from tracetwin_evaluators.values import decoded
+from tracetwin_evaluators.replies import read_reply
+from tracetwin_evaluators.values import decoded, scalars
 
 INSTRUCTIONS = """\
 You are the backend behind one tool of a customer service agent. You are given JSON that describes \
@@ -27,7 +26,6 @@ Reply with one JSON object and nothing else. If the call succeeds, its only key 
 holds the tool's whole output. If the call fails, its only key is "error", and holds the message."""
 
 _MAX_SECTION_BYTES = 6000
-_FENCE = re.compile(r"^```\w*|```$")
 
 
 def describe(
@@ -92,8 +90,8 @@ def ask(model: TextModel, description: str, seen: Sequence[Call]) -> Answer:
     except Exception as error:
         return unresolved(f"the model failed: {error}")
     try:
-        reply = msgspec.json.decode(_FENCE.sub("", text.strip()), type=dict[str, Any])
-    except (msgspec.DecodeError, RecursionError):
+        reply = read_reply(text, dict[str, Any])
+    except ValueError:
         reply = {}
     if isinstance(reply.get("error"), str) and reply["error"]:
         return failure(reply["error"], "synthetic")

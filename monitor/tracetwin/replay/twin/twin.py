@@ -22,12 +22,11 @@ from tracetwin.replay.twin.settings import Fault, Mock, ToolSettings, TwinSettin
 from tracetwin.replay.twin.simulation import from_state, not_found
 from tracetwin.replay.twin.snapshot import as_tables, read_snapshot
 from tracetwin.replay.twin.state import State
-from tracetwin.replay.twin.values import copied
 from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.tools.failures import error_in
-from tracetwin_evaluators.values import decoded
+from tracetwin_evaluators.values import copied, decoded
 
 
 class Twin:

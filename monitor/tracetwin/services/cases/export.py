@@ -8,9 +8,9 @@ import msgspec
 
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.replay.cases.case import Case, case_data
-from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.yaml_text import to_yaml
 
 if TYPE_CHECKING:
     from tracetwin.config import Config

@@ -13,13 +13,13 @@ import msgspec
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.replay.cases.case import Case, load_case
 from tracetwin.replay.cases.dataset import CASES_FOLDER, DATASET_FILE
-from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.replay.twin.snapshot import read_snapshot
 from tracetwin.services.cases.export import pseudonymised
 from tracetwin_evaluators import Suite, load_suite
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.values import leaves
 from tracetwin_evaluators.yaml_file import YamlFile
+from tracetwin_evaluators.yaml_text import to_yaml
 
 if TYPE_CHECKING:
     from tracetwin.config import Config, SourceConfig

@@ -1,7 +1,6 @@
 from fastapi import HTTPException
 from msgspec import Struct
 
-from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.store.reviews import Precision, Review, marked_wrong, precisions
 from tracetwin.store.search import Filters, search
 from tracetwin.store.summaries import ConversationSummary, summaries
@@ -10,6 +9,7 @@ from tracetwin.web.views.incidents import IncidentFilters, IncidentSummary, find
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.options import suggest
+from tracetwin_evaluators.yaml_text import to_yaml
 
 _LATEST = 10
 

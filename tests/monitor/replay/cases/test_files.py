@@ -10,11 +10,11 @@ from tracetwin.replay.cases.case import case_from_conversation, dump_case, load_
 from tracetwin.replay.cases.dataset import load_dataset
 from tracetwin.replay.cases.quick_yaml import read_yaml
 from tracetwin.replay.cases.staleness import stale_against
-from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin_evaluators import MaxTurns, Suite
 from tracetwin_evaluators.conversation import Prompt, Setup, ToolSchema
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.yaml_file import YamlFile
+from tracetwin_evaluators.yaml_text import to_yaml
 
 FREEFORM = """\
 channel: Voice

@@ -10,9 +10,8 @@ from tracetwin.replay.twin.balances import balances
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.traffic import Traffic, pairing
 from tracetwin.replay.twin.names import is_distinctive, is_identifier, nouns
-from tracetwin.replay.twin.values import is_scalar, scalars
 from tracetwin.replay.twin.world import Ref, World
-from tracetwin_evaluators.values import is_number
+from tracetwin_evaluators.values import is_number, is_scalar, scalars
 
 _SAMPLE = 20
 _BALANCE = ""

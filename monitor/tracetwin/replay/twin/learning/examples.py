@@ -10,8 +10,8 @@ from tracetwin.replay.twin.learning.catalog import Catalog, alike
 from tracetwin.replay.twin.learning.expressions import MISSING, Scope
 from tracetwin.replay.twin.learning.traffic import pairing
 from tracetwin.replay.twin.names import is_issued, words
-from tracetwin.replay.twin.values import is_scalar, scalars
 from tracetwin.replay.twin.world import Ref, Table, World
+from tracetwin_evaluators.values import is_scalar, scalars
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _ID_IN_TEXT = re.compile(r"(?<![\w-])(?:[A-Za-z]+[-_]?\d{3}[\w-]*|\d{6,})\b")

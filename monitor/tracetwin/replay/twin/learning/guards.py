@@ -23,8 +23,8 @@ from tracetwin.replay.twin.learning.expressions import (
 from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.learning.synthesis import Sample, learn
 from tracetwin.replay.twin.names import is_distinctive, is_identifier, is_status, nouns
-from tracetwin.replay.twin.values import scalars
 from tracetwin_evaluators.tools.failures import error_text
+from tracetwin_evaluators.values import scalars
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from tracetwin.replay.twin.learning.expressions import ARGS, FRESH, ITEM, RECORD, Path, Scope
 from tracetwin.replay.twin.names import is_identifier
-from tracetwin.replay.twin.values import is_scalar
+from tracetwin_evaluators.values import is_scalar
 
 _MAX_DEPTH = 7
 _DATA = re.compile(r"\d{3}")

@@ -17,8 +17,8 @@ from tracetwin.replay.twin.learning.expressions import (
 )
 from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.names import is_identifier, is_status, nouns
-from tracetwin.replay.twin.values import is_scalar
 from tracetwin.replay.twin.world import Table, World
+from tracetwin_evaluators.values import is_scalar
 
 Row = tuple[str, Any]
 

@@ -25,7 +25,7 @@ from tracetwin.replay.twin.learning.expressions import (
 )
 from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.names import is_distinctive, is_status, words
-from tracetwin.replay.twin.values import is_scalar
+from tracetwin_evaluators.values import is_scalar
 
 _MAJORITY = 0.6
 """The share of samples that a part of a rule must explain to be kept as the best effort."""

@@ -1,21 +1,20 @@
-"""Writes YAML for people to read and review."""
+"""Writes YAML for people to read and review. What was loaded with its comments keeps them."""
 
 import re
 from io import StringIO
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.representer import SafeRepresenter
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 
 # Records and schemas would run to hundreds of lines as blocks, and bury the conversation.
 _ON_ONE_LINE = ("args", "result", "parameters")
-
-
 # Left bare, these mean something else to the many readers of YAML 1.1.
 _MISREAD = re.compile(r"^(?:y|n|yes|no|on|off|[\d_:.+-]+)$|^[?:]|^\S*[?:]\S*$", re.I)
 
 
-class _Readable(SafeRepresenter):
+class _Readable(RoundTripRepresenter):
     def represent_text(self, text: str) -> Any:
         # A block keeps line breaks as they are, but has no escapes.
         if "\n" in text and text.replace("\n", "").isprintable() and not text[0].isspace():
@@ -36,14 +35,22 @@ class _Readable(SafeRepresenter):
 
 _Readable.add_representer(str, _Readable.represent_text)
 _Readable.add_representer(dict, _Readable.represent_record)
+_Readable.add_representer(type(None), SafeRepresenter.represent_none)
 
 
 def to_yaml(data: Any) -> str:
-    writer = YAML(typ="safe", pure=True)
+    writer = YAML()
     writer.Representer = _Readable
-    writer.default_flow_style = False
-    writer.representer.sort_base_mapping_type_on_output = False
+    writer.indent(mapping=2, sequence=4, offset=2)
     writer.width = 1 << 30
     text = StringIO()
     writer.dump(data, text)
     return text.getvalue()
+
+
+def on_one_line(value: Any) -> Any:
+    """A list or an object, marked to be written as `[a, b]` or `{a: b}`."""
+    if isinstance(value, list | dict):
+        value = CommentedSeq(value) if isinstance(value, list) else CommentedMap(value)
+        value.fa.set_flow_style()
+    return value
