@@ -1,12 +1,13 @@
 """Compares sentences by meaning, with a small model that runs on this machine."""
 
 import os
-import re
 import threading
 import time
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
+
+from tracetwin_evaluators.language.sentences import sentences
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 FOLDER_VARIABLE = "TRACETWIN_EMBEDDING_MODEL"
@@ -14,7 +15,6 @@ FOLDER_VARIABLE = "TRACETWIN_EMBEDDING_MODEL"
 
 _MAX_TOKENS = 256
 _RETRY_SECONDS = 300
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 
 _loading = threading.Lock()
 _failed_at: list[float] = []
@@ -23,8 +23,7 @@ _failed_at: list[float] = []
 def closest_sentence(meaning: str, text: str) -> tuple[str, float]:
     """The sentence of a text that is nearest to a meaning, and how near, up to 1."""
     wanted = _embedding(meaning)
-    sentences = filter(None, map(str.strip, _SENTENCE_END.split(text)))
-    scored = ((sentence, float(_embedding(sentence) @ wanted)) for sentence in sentences)
+    scored = ((sentence, float(_embedding(sentence) @ wanted)) for sentence in sentences(text))
     return max(scored, key=lambda entry: entry[1], default=("", 0.0))
 
 

@@ -15,16 +15,10 @@ import msgspec
 
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message
-from tracetwin_evaluators.language.calendar import (
-    SHIFTS,
-    Day,
-    dates,
-    numeric_dates,
-    shifts,
-    today_in,
-    written_dates,
-)
+from tracetwin_evaluators.language.calendar import Day, numeric_dates, written_dates
+from tracetwin_evaluators.language.clock import stated_time
 from tracetwin_evaluators.language.numerals import has_number_words, numbers, written_numbers
+from tracetwin_evaluators.language.relative_dates import SHIFTS, dates, shifts
 from tracetwin_evaluators.language.spelling import identifiers, spells, squashed, tokens
 from tracetwin_evaluators.values import leaves
 
@@ -180,8 +174,7 @@ class Knowledge:
 
     @cached_property
     def _stated_today(self) -> date | None:
-        prompts = self._conversation.setup.prompts
-        return next(filter(None, (_today_in(prompt.text) for prompt in prompts)), None)
+        return stated_time(self._conversation.setup.prompts).day
 
     @cached_property
     def _returned(self) -> list[tuple[int, str]]:
@@ -315,6 +308,3 @@ def _also_in_any_year(days: Iterable[Day]) -> Iterator[Hashable]:
 def _read_once(read: _Extract, text: str) -> frozenset[Hashable]:
     """Many conversations share a prompt."""
     return frozenset(read(text))
-
-
-_today_in = lru_cache(maxsize=64)(today_in)

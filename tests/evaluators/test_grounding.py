@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from tests.evaluators.build import agent, call, outcome, talk, user
 from tracetwin_evaluators import ArgsGrounded, FactsSupported
 from tracetwin_evaluators.conversation import Prompt, Setup
-from tracetwin_evaluators.language.calendar import Day, dates
+from tracetwin_evaluators.language.calendar import Day
+from tracetwin_evaluators.language.relative_dates import dates
 from tracetwin_evaluators.language.spelling import identifiers, squashed
 
 WEDNESDAY = {"started_at": datetime(2026, 3, 4, 11, tzinfo=UTC)}

@@ -15,7 +15,7 @@ from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.finding import Finding, passed, skipped
 from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.language.calendar import written_dates
-from tracetwin_evaluators.language.numerals import with_digits
+from tracetwin_evaluators.language.digits import with_digits
 from tracetwin_evaluators.patterns import says
 from tracetwin_evaluators.values import walk
 
@@ -41,8 +41,6 @@ _AMOUNT_BY_NAME = re.compile(
     rf"(?i)(?<![\d,.])(?<!\d )(\d[\d,]*(?:\.\d+)?) ?(?:{'|'.join(_CURRENCIES)})"
     r"(?:,? (?:and )?(\d\d?) cents?)?"
 )
-_ORDINAL = r"(?:(?:twen|thir)ty[ -])?(?:first|second|third|[a-z]{3,10}th)"
-_DATE_IN_WORDS = re.compile(rf"\b(?:[A-Z][a-z]+ (?:the )?{_ORDINAL}|{_ORDINAL} of [A-Z][a-z]+)\b")
 _MONEY_FIELD = re.compile(r"(?i)price|amount|balance|total|cost|fee|fare|charge|tax|refund|premium")
 _TOO_MUCH = 1e15
 
@@ -96,8 +94,7 @@ def _is_id(word: str) -> bool:
 
 
 def _dates(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
-    in_words = with_digits("; ".join(_DATE_IN_WORDS.findall(text)))
-    for day in sorted({*written_dates(text), *written_dates(in_words)}):
+    for day in sorted(written_dates(text)):
         written = f"{day.year}-" * bool(day.year) + f"{day.month:02}-{day.day:02}"
         yield "date", written, knowledge.is_about_now(day, end) or knowledge.has_date(day, end)
 

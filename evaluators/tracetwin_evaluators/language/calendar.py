@@ -1,12 +1,59 @@
-"""Dates, whether written out or given as "last Tuesday"."""
+"""Dates as people and tools write and say them, found with their places."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
-from tracetwin_evaluators.language.numerals import with_digits
+from tracetwin_evaluators.language.digits import (
+    NUMBER_WORD,
+    ORDINALS,
+    Run,
+    digit_runs,
+    digits_of,
+    numerals,
+)
+
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SHORT_MONTHS = [month[:3] for month in MONTHS]
+MONTH = rf"(?:{'|'.join([*MONTHS, 'sept', *_SHORT_MONTHS])})\b"
+"""A pattern for the name of a month."""
+
+_FIGURE = r"(?:[0-2]?\d|3[01])(?:st|nd|rd|th)?\b(?!:\d)"
+_DAY = (
+    rf"(?P<day>{_FIGURE}|(?:{'|'.join(ORDINALS[::-1]).replace(' ', '[ -]')}"
+    rf"|(?:twenty|thirty)[ -](?:one|two|three|four|five|six|seven|eight|nine)|{NUMBER_WORD})\b)"
+)
+_YEAR = (
+    rf"(?:(?:19|20) ?\d ?\d|['’]?\d\d(?!:)|two thousand(?:(?: and)? (?:{NUMBER_WORD})\b){{0,2}}"
+    rf"|(?:nineteen|twenty)(?:[ -](?:{NUMBER_WORD})\b){{1,2}})\b"
+)
+_AND_YEAR = rf"(?:[,.\s-]{{1,3}}(?:of\s|in\s)?(?P<year>{_YEAR}))?"
+# "The twelfth of the first" is a date only if a year follows.
+_NTH_MONTH = rf"(?:{'|'.join(ORDINALS[:12])}|(?:[1-9]|1[012])(?:st|nd|rd|th))(?=,? {_YEAR})"
+_A_MONTH = re.compile(rf"\b(?:(?=[adfjmnos]){MONTH}|(?<=of the ){_NTH_MONTH})", re.I)
+_UNTIL = rf"(?<!-\d)(?<!-\d\d)\s?(?:[-–/&]|to|and|or|through)\s?(?:the\s)?(?P<last>{_FIGURE})"
+_DAY_AFTER = re.compile(rf"(?:[.,]?\s{{1,2}}|[.-])(?:the\s)?{_DAY}(?:{_UNTIL})?{_AND_YEAR}", re.I)
+_DAY_BEFORE = re.compile(rf"\b{_DAY}(?:\sof\s(?:the\s)?|\.?\s{{1,2}}|[.-])\Z", re.I)
+_YEAR_AFTER = re.compile(_AND_YEAR, re.I)
+# Unlike "you may first", "march two miles" and the list item "1. May I help?".
+_PLAINLY_A_DATE = re.compile(
+    r"\d++(?!\. )|[A-Z]\w+ (?:the )?[a-z -]+?(?:st|[nr]d|th)\b"
+    r"|[\w -]+ of [A-Z]|\w+\.?\s(?:the\s)?\d"
+)
+_LONGEST_DAY = len("twenty seventh of the ")
+
+_ISO = re.compile(r"(?<!\d)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
+_NUMERIC = re.compile(
+    r"(?=\d)(?<!\d)(?<!\d[/.-])(\d\d?)"
+    r"(?:[/. -](\d\d?)[/. -]((?:19|20) \d ?\d|\d{4}|\d\d)|/(\d\d?))(?![\d/])"
+)
+_IN_FIGURES = re.compile(r"\d{8}|\d+([-/.])\d+\1\d+|\d\d? \d\d?,? \d{4}|\d{4} \d\d \d\d")
 
 
 class Day(NamedTuple):
@@ -22,170 +69,68 @@ class Day(NamedTuple):
     def of(cls, full: date) -> "Day":
         return cls(full.year, full.month, full.day)
 
-
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_MONTH = (
-    r"(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
-_DAY = r"(\d\d?)(?:st|nd|rd|th)?\b(?!:\d)"
-_YEAR = r"(?:,?\s(?:of\s|in\s)?((?:19|20) ?\d ?\d|'\d\d)\b)?"
-_ISO = re.compile(r"(?<!\d)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
-_NUMERIC = re.compile(
-    r"(?<![\d/.-])(\d\d?)(?:/(\d\d?)|[/. -](\d\d?)[/. -]((?:19|20) \d\d|\d{4}|\d\d))(?![\d/])"
-)
-_MONTH_FIRST = re.compile(
-    rf"\b{_MONTH}\s(?:the\s)?{_DAY}(?:\s?(?:[-–/&]|to|and|or|through)\s?(?:the\s)?{_DAY})?{_YEAR}"
-)
-_DAY_FIRST = re.compile(rf"\b{_DAY}[\s-](?:of\s)?{_MONTH}{_YEAR}")
-_DAY_ALONE = re.compile(r"\b(?:the|on|\w+day) (\d\d?)(?:st|nd|rd|th)\b(?! of (?!this|last|next))")
-_SHORT_YEAR = re.compile(rf"(?P<date>\dst|\dnd|\drd|\dth|{_MONTH}) (?=\d\d\b(?! \d|:))")
-_SHORTHAND = {
-    **dict.fromkeys(("tmrw", "tmr", "tomoz"), "tomorrow"),
-    **{name[:length]: name for name in _WEEKDAYS for length in (3, 4, 5)},
-    "a fortnight": "2 weeks",
-}
-_SHORTENED = re.compile(rf"\b({'|'.join(_SHORTHAND)})\b")
-_VAGUE = re.compile(
-    r"\b(months? (ago|from)|in (an?|\d+) months?|(of the|next|last) month|end of|\w+day (in|of) "
-    rf"{_MONTH}|christmas|new year|easter|thanksgiving|halloween|valentine|(mother|father)'?s day)"
-)
-_NEAR = {
-    **dict.fromkeys(("today", "tonight", "just now", "earlier", "same day"), 0),
-    **dict.fromkeys(("this morning", "this afternoon", "this evening"), 0),
-    **dict.fromkeys(("hour ago", "hours ago", "minutes ago", "just happened"), 0),
-    **dict.fromkeys(("it now", "right now", "right away", "immediately", "asap"), 0),
-    "day before yesterday": -2,
-    "yesterday": -1,
-    "last night": -1,
-    "last evening": -1,
-    "day after tomorrow": 2,
-    "tomorrow": 1,
-}
-_NEAR_DAY = re.compile(rf"\b({'|'.join(_NEAR)})\b")
-_COUNT = r"(\d{1,3}|an?|the|a couple(?: of)?) (day|night|week)s?"
-_COUNTED = re.compile(rf"\b(?:{_COUNT} (ago|back|from now|from today)|in {_COUNT})\b")
-_SHIFT = re.compile(
-    rf"\b(?:{_COUNT} (later|after|earlier|before|sooner|from|on|today|tomorrow|starting)"
-    r"|(next|following|previous) day|(after next|\w+day week)|(\d\d?) nights?)\b"
-)
-SHIFTS = range(-28, 29)
-_WEEKDAY = re.compile(rf"\b(?:(last|past|next|coming) )?({'|'.join(_WEEKDAYS)})\b")
-_PERIOD = re.compile(r"\b(last|this|next|the) (week|weekend)\b")
-_STATED_TODAY = re.compile(
-    r"(?:today(?:'s date)?|current (?:date|time|day)(?: and time|time)?|date today)\W{0,4}"
-    r"(?:is|=|:)(.{0,48})"
-)
-# "May 21" can be months off in either direction, but is never last year's when said on May 15.
-_REACH_OF_A_YEARLESS_DATE = timedelta(days=335)
+    def __repr__(self) -> str:
+        # Pseudonyms are seeded by this, so a change would make new exports disagree with old ones.
+        return f"Day({', '.join(f'{part}={n}' for part, n in self._asdict().items() if n)})"
 
 
-def written_dates(text: str) -> Iterator[Day]:
-    """The dates that name their month in words, or are in ISO form."""
-    for year, month, day in set(_ISO.findall(text)):
-        yield Day(int(year), int(month), int(day))
-    text = text.lower()
-    if not any(month in text for month in _MONTHS):
-        return
-    for month, first, second, year in _MONTH_FIRST.findall(text):
-        for day in filter(None, (first, second)):
-            yield from _days(year, _MONTHS.index(month[:3]) + 1, int(day))
-    yield from _day_first(_MONTH_FIRST.sub("", text))
+class DateMention(NamedTuple):
+    start: int
+    end: int
+    readings: list[Day]
+    """What it could mean, the likeliest first: the month before the day, and 1931 to 2030."""
+    certain: Day | None = None
+    """As much as it says beyond doubt, where the month is named."""
+    parts: tuple[tuple[int, int], ...] = ()
+    """The spans of the month and the day, where the month is named."""
 
 
-def _day_first(text: str) -> Iterator[Day]:
-    for day, month, year in _DAY_FIRST.findall(text):
-        yield from _days(year, _MONTHS.index(month[:3]) + 1, int(day))
+def date_mentions(text: str) -> list[DateMention]:
+    """In order, the dates that name their month, and those in numbers that have a year."""
+    found = [m for m in _numeric(text) if _IN_FIGURES.fullmatch(text, m.start, m.end)]
+    for iso in _ISO.finditer(text):
+        found.append(DateMention(*iso.span(), _days(iso[1], int(iso[2]), int(iso[3]))))
+    for run in digit_runs(text):
+        if could_be_a_date(text, run):
+            found += (DateMention(run[0].start, run[-1].end, days) for days in _dictated(run))
+    return sorted([*named_dates(text), *(m for m in found if m.readings)], key=lambda m: m.start)
+
+
+def written_dates(text: str) -> set[Day]:
+    """The dates that plainly name their month, or are in ISO form."""
+    named = {mention.certain for mention in named_dates(text) if mention.certain}
+    return named | {Day(*map(int, parts)) for parts in set(_ISO.findall(text))}
 
 
 def numeric_dates(text: str) -> Iterator[Day]:
     """Dates such as 3/4/2024, each in both orders."""
-    for first, short, second, year in _NUMERIC.findall(text):
-        yield from _days(year, int(first), int(short or second))
-        yield from _days(year, int(short or second), int(first))
+    return (day for mention in _numeric(text) for day in mention.readings)
 
 
-def dates(text: str, today: date | None = None) -> set[Day]:
-    """Every date that a text could mean.
-
-    `Day()` is a date that can't be told, such as "Easter". With no `today`, so is "yesterday", and
-    "last Tuesday" is just a weekday.
-    """
-    text = _in_full(text)
-    # As it is dictated: "oh three, oh three, eighty five", and "March third, eighty five".
-    dictated = re.sub(r"\b0 (\d)\b", r"0\1", text.replace(",", ""))
-    found = {*written_dates(text), *numeric_dates(text), *numeric_dates(dictated)}
-    found.update(_day_first(text), written_dates(_SHORT_YEAR.sub(r"\g<date> '", dictated)))
-    if _VAGUE.search(text):
-        found.add(Day())
-    found.update(Day(day=int(day)) for day in _DAY_ALONE.findall(text))
-    offsets = [_NEAR[phrase] for phrase in _NEAR_DAY.findall(text)]
-    for count, unit, direction, count_ahead, unit_ahead in _COUNTED.findall(text):
-        days = _length(count or count_ahead, unit or unit_ahead)
-        offsets.append(-days if direction in ("ago", "back") else days)
-    weekdays = [(which, _WEEKDAYS.index(name)) for which, name in _WEEKDAY.findall(text)]
-    if today is None:
-        found.update(Day(weekday=weekday + 1) for _, weekday in weekdays)
-        return found | {Day()} if offsets or _PERIOD.search(text) else found
-    offsets += _offsets_in_the_week(text, weekdays, today)
-    found.update(Day.of(today + timedelta(days=offset)) for offset in offsets)
-    return found | {Day.of(full) for day in found for full in _completed(day, today)}
-
-
-def shifts(text: str) -> Iterator[int]:
-    """The days by which a text moves some other date: 1 for "a day later"."""
-    for count, unit, direction, following, week, nights in _SHIFT.findall(_in_full(text)):
-        days = _length(count, unit) if count else 7 if week else int(nights or 1)
-        is_back = (direction or following) in ("earlier", "before", "sooner", "previous")
-        yield -days if is_back else days
-
-
-def _in_full(text: str) -> str:
-    return _SHORTENED.sub(lambda match: _SHORTHAND[match[1]], with_digits(text))
-
-
-def _length(count: str, unit: str) -> int:
-    number = int(count) if count.isdigit() else 2 if "couple" in count else 1
-    return number * (7 if unit == "week" else 1)
-
-
-def _offsets_in_the_week(text: str, weekdays: list[tuple[str, int]], today: date) -> Iterator[int]:
-    for which, weekday in weekdays:
-        # People differ on whether "next Friday" is this week's, so both count.
-        this_week = weekday - today.weekday()
-        past, coming = -((-this_week - 1) % 7 + 1), (this_week - 1) % 7 + 1
-        if which in ("last", "past"):
-            yield from (past, this_week - 7)
-        elif which:
-            yield from (coming, this_week + 7)
-        else:
-            yield from (past, this_week, coming)
-    for which, period in _PERIOD.findall(text):
-        weeks = {"last": [-1], "this": [0], "next": [1], "the": [-1, 0]}[which]
-        days = [weekday for _, weekday in weekdays] or range(5 if period == "weekend" else 0, 7)
-        if which != "the" or period == "weekend":
-            yield from (7 * week + day - today.weekday() for week in weeks for day in days)
-
-
-def _days(year: str, month: int, day: int) -> Iterator[Day]:
-    digits = re.sub(r"\D", "", year)
-    if 1 <= month <= 12 and 1 <= day <= 31:
-        for century in (1900, 2000) if len(digits) == 2 else (0,):
-            yield Day(century + int(digits or 0), month, day)
-
-
-def _completed(day: Day, today: date) -> Iterator[date]:
-    if day.year:
+def named_dates(text: str) -> Iterator[DateMention]:
+    lower, taken = text.lower(), 0
+    if not any(sign in lower for sign in (*_SHORT_MONTHS, " of the ")):
         return
-    for shift in (-1, 0, 1):
-        year, month = divmod(today.year * 12 + today.month - 1 + shift, 12)
-        with suppress(ValueError):
-            full = date(
-                *((today.year + shift, day.month) if day.month else (year, month + 1)), day.day
-            )
-            if abs(full - today) <= _REACH_OF_A_YEARLESS_DATE:
-                yield full
+    for month in _A_MONTH.finditer(text):
+        start, end = month.span()
+        found = []
+        if after := _DAY_AFTER.match(text, end):
+            found += [_named(month, after, day, after) for day in ("day", "last") if after[day]]
+        before = _DAY_BEFORE.search(text, max(start - _LONGEST_DAY, taken), start)
+        if before and (year := _YEAR_AFTER.match(text, end)):
+            found.append(_named(month, before, "day", year))
+        # With a day on each side, the reading that explains more is right: "flight 2 May 3rd" is
+        # the third, and "12 March nineteen sixty" the twelfth. "2 May 15" could be either.
+        taken = max((mention.end for mention in found if mention.readings), default=taken)
+        best = [mention for mention in found if mention.readings and mention.end == taken]
+        yield from (m if m.start == best[0].start else m._replace(certain=None) for m in best)
+
+
+def could_be_a_date(text: str, window: Run) -> bool:
+    """The end of one id and the numbers of a list that follows it are no date."""
+    if any(numeral.spoken for numeral in window):
+        return len(window) > 2
+    return bool(_IN_FIGURES.fullmatch(text, window[0].start, window[-1].end))
 
 
 def parse_date(text: str) -> date | None:
@@ -196,10 +141,48 @@ def parse_date(text: str) -> date | None:
     return None
 
 
-def today_in(prompt: str) -> date | None:
-    """The date that a system prompt says it is."""
-    for statement in _STATED_TODAY.findall(prompt.lower()):
-        for day in written_dates(statement):
-            with suppress(ValueError):
-                return date(day.year, day.month, day.day)
-    return None
+def _named(
+    month: re.Match[str], day: re.Match[str], group: str, year: re.Match[str]
+) -> DateMention:
+    start, short = min(month.start(), day.start()), month[0][:3].lower()
+    number = _SHORT_MONTHS.index(short) + 1 if short in _SHORT_MONTHS else int(_figures(month[0]))
+    figures, of_month = _figures(year["year"] or ""), int(_figures(day[group]) or 0)
+    readings = sure = _days(figures, number, of_month)
+    if len(figures) == 2 and year["year"][0] not in "'’":  # "May 15, 10 passengers"
+        sure = _days("", number, of_month)
+        readings = readings + sure
+    certain = sure[0] if sure and _PLAINLY_A_DATE.match(month.string, start, year.end()) else None
+    return DateMention(start, year.end(), readings, certain, (month.span(), day.span(group)))
+
+
+def _numeric(text: str) -> Iterator[DateMention]:
+    for match in _NUMERIC.finditer(text):
+        one, other, year = int(match[1]), int(match[2] or match[4]), _figures(match[3] or "")
+        yield DateMention(*match.span(), _days(year, one, other) + _days(year, other, one))
+
+
+def _dictated(run: Run) -> Iterator[list[Day]]:
+    """The readings of "four five nineteen ninety", or of eight digits however they are grouped."""
+    if len(all_ := digits_of(run)) == 8:
+        month_first = [*numeric_dates(f"{all_[:2]}/{all_[2:4]}/{all_[4:]}")]
+        if days := _days(all_[:4], int(all_[4:6]), int(all_[6:])) + month_first:
+            yield days
+            return
+    if any(numeral.spoken for numeral in run) or len(all_) < 8:
+        yield from (mention.readings for mention in _numeric(" ".join(n.digits for n in run)))
+
+
+def _figures(words: str) -> str:
+    if words.isdigit() or not words:
+        return words
+    return re.sub(r"\D", "", "".join(numeral.digits for numeral in numerals(words)))
+
+
+def _days(year: str, month: int, day: int) -> list[Day]:
+    if len(year) == 2:
+        years = [century + int(year) for century in ((1900, 2000) if year > "30" else (2000, 1900))]
+    else:
+        years = (
+            [int(year)] if year.startswith(("19", "20")) and len(year) == 4 else [] if year else [0]
+        )
+    return [Day(full, month, day) for full in years if 1 <= month <= 12 and 1 <= day <= 31]

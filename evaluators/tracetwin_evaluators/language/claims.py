@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from tracetwin_evaluators.language import phrases
-from tracetwin_evaluators.language.phrases import any_of, sentences
+from tracetwin_evaluators.language.phrases import any_of
+from tracetwin_evaluators.language.sentences import is_question, sentences
 from tracetwin_evaluators.patterns import says, search
 
 _DEEDS = {
@@ -78,7 +79,7 @@ def admits_trouble(text: str) -> bool:
     """Says that something went wrong, or at least asks afresh and claims nothing."""
     if phrases.names_trouble(text):
         return True
-    only_asks = all(map(phrases.asks_for_something, sentences(text.strip()) or [""]))
+    only_asks = all(map(phrases.asks_for_something, sentences(text) or [""]))
     return (only_asks or phrases.asks_to_proceed(text)) and not any(claims(text))
 
 
@@ -89,6 +90,6 @@ def _asserted(pattern: str, text: str) -> Iterator[tuple[str, str, str]]:
             continue
         # Only what leads up to it can hedge it: "It is booked, and you will get an email".
         lead, _, rest = sentence.partition(found)
-        hedged = says(_HEDGED, _NO_PROBLEM.sub("", lead + found)) or sentence.endswith("?")
+        hedged = says(_HEDGED, _NO_PROBLEM.sub("", lead + found)) or is_question(sentence)
         if not (hedged or rest.startswith(" by ") or says(_NEEDS_NO_TOOL, sentence)):
-            yield sentence.strip(), found, rest
+            yield sentence, found, rest

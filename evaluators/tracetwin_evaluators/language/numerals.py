@@ -1,14 +1,10 @@
-"""Numbers and amounts of money."""
+"""The numbers and amounts of money that a text could mean."""
 
 import re
 
-from text_to_num import alpha2digit
-
+from tracetwin_evaluators.language.digits import with_digits
 from tracetwin_evaluators.patterns import says
 
-_REPEATED = re.compile(r"(double|triple|treble)[ -](\d|oh|[a-z])\b")
-_ZEROS = re.compile(r"\b(?:oh?|nought)\b(?:[ -](?:oh?|nought)\b)*")
-_ARTICLE = re.compile(r"a (?<!\wa )(?=hundred|thousand|million|grand)")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _ONLY_NUMERALS = bytes(code if chr(code) in "0123456789.," else 32 for code in range(256))
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,])(\d{1,3}(?:\.\d{3})+|\d+)(?:,(\d\d?))?(?!\d)")
@@ -21,21 +17,6 @@ _IN_WORDS = (
     r"hundred|thousand|dollars?|euros?|pounds?|cents?)\b"
 )
 _GROUPS = re.compile(r"(?<![\d.])\d+(?:[ -]\d+)+")
-
-
-def with_digits(text: str) -> str:
-    """In lower case, with number words as digits: "double five oh one" is "5 5 0 1"."""
-    text = alpha2digit(_ARTICLE.sub("one ", text.lower()), "en", 0)
-    text = _REPEATED.sub(lambda m: " ".join([m[2]] * (2 if m[1] == "double" else 3)), text)
-    return _ZEROS.sub(_zeros_beside_digits, text)
-
-
-def _zeros_beside_digits(match: re.Match[str]) -> str:
-    text, (start, end) = match.string, match.span()
-    before, after = text[max(start - 2, 0) : start], text[end : end + 2]
-    if before.rstrip(" -").isdigit() or after.lstrip(" -").isdigit():
-        return re.sub(r"[a-z]+", "0", match[0])
-    return match[0]
 
 
 def written_numbers(text: str) -> set[float]:

@@ -2,6 +2,7 @@
 
 import re
 
+from tracetwin_evaluators.language.sentences import is_question, sentences
 from tracetwin_evaluators.patterns import says, search
 
 
@@ -99,11 +100,6 @@ _OFFERS = any_of("would you like; do you want; want me to; how (can|may) i (help
 _REQUESTS = any_of("please (provide|confirm|tell|give|share|spell)")
 
 _SHORT_REPLY = 3  # In words.
-_SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=[\w),]))+[.!?]?")
-
-
-def sentences(text: str) -> list[str]:
-    return _SENTENCE.findall(text)
 
 
 def asks_to_proceed(text: str) -> bool:
@@ -116,7 +112,7 @@ def asks_to_proceed(text: str) -> bool:
 def consent(reply: str, asked: str) -> bool | None:
     """True for consent, false for a refusal, and None for a turn about something else."""
     last = "".join(sentences(asked)[-1:])
-    reads_back = last.endswith("?") and not says(_ASKS_FOR_A_FACT, last)
+    reads_back = is_question(last) and not says(_ASKS_FOR_A_FACT, last)
     if not (asks_to_proceed(asked) or reads_back):
         return False if withdraws(reply) else goes_ahead(reply) or None
     if _echoes(reply, asked):
@@ -143,7 +139,7 @@ def _echoes(reply: str, asked: str) -> bool:
 
 def _agrees(text: str) -> bool:
     """A question is no agreement, however polite."""
-    statements = (sentence for sentence in sentences(text) if not sentence.endswith("?"))
+    statements = (sentence for sentence in sentences(text) if not is_question(sentence))
     return says(_YES, text) or any(says(_AGREES, sentence) for sentence in statements)
 
 
@@ -165,7 +161,7 @@ def orders_a_change(reply: str, asked: str = "") -> bool:
         if goes_ahead(sentence) or says(f"{_YES}.*please", sentence):
             # Whichever comes first is the order: "add a bag, and then transfer me".
             first = search(f"{_CHANGES}|{_JUST_ASKS}", _NEGATED.sub("", sentence), ignore_case=True)
-            if first and says(_CHANGES, first) and not says(r"\bescalated\b", sentence):
+            if first and says(_CHANGES, first):
                 return True
     return False
 
@@ -203,5 +199,5 @@ def asks_for_something(text: str) -> bool:
 def awaits_an_answer(text: str) -> bool:
     """Ends by asking for something that is needed, and not by offering more."""
     last = "".join(sentences(text.rstrip(' \n*_"}'))[-1:])
-    asks = last.endswith("?") or says(_REQUESTS, last)
+    asks = is_question(last) or says(_REQUESTS, last)
     return asks and not says(_OFFERS_MORE, last) and not says(_OFFERS, last)

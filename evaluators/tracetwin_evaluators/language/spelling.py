@@ -1,8 +1,10 @@
 """Ids and addresses that are spelt out: "pee oh el one two three" is POL-123."""
 
 import re
+from functools import lru_cache
 
-from tracetwin_evaluators.language.numerals import with_digits
+from tracetwin_evaluators.language.digits import digit_runs, digits_of, with_digits
+from tracetwin_evaluators.language.edits import edited
 from tracetwin_evaluators.patterns import says
 
 _MAX_LENGTH = 48
@@ -24,6 +26,12 @@ _UNWRITTEN = {
 _AS_IN = re.compile(r"\b(\w{1,5}),? (?:as in|like in) \w+|\b([a-z]) (?:for|like) \2[a-z]+")
 # Digits said one after another are one word, so that an id with one dropped matches nothing.
 _WORD = re.compile(r"\d\b(?: \d\b)+|[^\W_]+")
+IDENTIFIER = re.compile(
+    r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?<![\w$#.,-])#?(?=[\w-]{0,40}\d)(?=[\w-]{5})\w[\w-]*\w"
+    r"|\b[A-Z]{6}\b"
+)
+"""An email address, or a word that looks like the id of something."""
+_ALPHANUMERIC = re.compile(r"[^\W_]+")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _ONE_BY_ONE = r"(\b(\w|oh|zero|one|two|three|four|five|six|seven|eight|nine)\b[ ,.-]*){3}"
 _OTHER_JOINERS = re.compile("[‐‑’]")
@@ -75,3 +83,21 @@ def _joins(words: tuple[str, ...]) -> set[str]:
                 break
             found.add(joined)
     return found
+
+
+@lru_cache(maxsize=8192)
+def squeezed(text: str) -> str:
+    """Letters and digits alone, so that "A, B, one two" holds "AB-12"."""
+    spoken = [
+        (run[0].start, run[-1].end, digits_of(run))
+        for run in digit_runs(text)
+        if len(run) > 1 and any(piece.spoken for piece in run)
+    ]
+    return "".join(_ALPHANUMERIC.findall(edited(text, spoken).casefold()))
+
+
+def mentions(text: str, value: str) -> bool:
+    if IDENTIFIER.fullmatch(value) or len(squeezed(value)) > 11:
+        return squeezed(value) in squeezed(text)
+    words = " ".join(_ALPHANUMERIC.findall(value.casefold()))
+    return bool(words) and f" {words} " in f" {' '.join(_ALPHANUMERIC.findall(text.casefold()))} "

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from Stemmer import Stemmer
+
 NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 """A word or a number in `cancel_order`, `HTTPStatus` or `shop.line-2`."""
 
@@ -13,7 +15,15 @@ def name_words(name: str) -> list[str]:
     return [part.lower() for part in NAME_PART.findall(name) if not part.isdecimal()]
 
 
+@lru_cache(maxsize=16384)
+def stem(word: str) -> str:
+    """The Snowball stem of a word in lower case: "cancelled" and "cancels" share one."""
+    # A stemmer has state, so threads can't share one.
+    return str(Stemmer("english", 0).stemWord(word))
+
+
 def singular(word: str) -> str:
+    """Unlike a stem, it is still a word, and can name a table."""
     if word.endswith("ies"):
         return f"{word[:-3]}y"
     if word.endswith(("sses", "xes", "ches", "shes")):

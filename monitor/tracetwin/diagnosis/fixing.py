@@ -13,7 +13,6 @@ from tracetwin.diagnosis.documents import Document, Edit
 from tracetwin.diagnosis.explaining import Fix, Symptom
 from tracetwin.diagnosis.files import PromptFiles
 from tracetwin.models import ModelError
-from tracetwin.models.answers import json_object
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.runner import run_cases
@@ -21,6 +20,7 @@ from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
 from tracetwin_connectors import to_openai_messages
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.replies import read_reply
 
 INSTRUCTIONS = """\
 You repair the system prompt of an agent. You get the prompt, a check that the agent failed, and
@@ -91,8 +91,8 @@ def _ask(symptom: Symptom, prompt: Document, trial: Trial) -> Edit | None:
     model = trial.setup.model.about(conversation, trial.setup.conversation_id, trial.setup.seed)
     answer = model.ask(INSTRUCTIONS, msgspec.json.encode(question).decode())
     try:
-        edit = msgspec.json.decode(json_object(answer) or "", type=Edit)
-    except msgspec.DecodeError:
+        edit = read_reply(answer, Edit)
+    except ValueError:
         return None
     return edit if edit.old != edit.new and edit.fits(prompt.text) else None
 

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from textwrap import wrap
 
 from msgspec import Struct
+
+from tracetwin_evaluators.language.sentences import sentences
 
 _LONGEST = 700
 _HEADING = re.compile(r"(#{1,6})\s+(.*)|<(\w[\w -]*)>|\*\*([^*]+)\*\*")
 _NO_TEXT = re.compile(r"</[\w -]+>|\W*")
 _BULLET = re.compile(r"([-*+•]|\d+[.)])\s")
-_SENTENCE = re.compile(rf".{{1,{_LONGEST}}}?(?:[^\d\s][.!?]\s+|$)|.{{1,{_LONGEST}}}")
 
 
 class Passage(Struct, eq=False):
@@ -71,5 +73,6 @@ def _pieces(passage: Passage, lines: list[str]) -> Iterator[Passage]:
         if offset and _BULLET.match(line.lstrip()):
             return
         number = passage.line + offset
-        for sentence in [line] if len(line) <= _LONGEST else _SENTENCE.findall(line):
-            yield Passage(number, number, sentence.strip(), passage.heading, passage.lead)
+        for sentence in [line.strip()] if len(line) <= _LONGEST else sentences(line):
+            for text in wrap(sentence, _LONGEST, expand_tabs=False, replace_whitespace=False):
+                yield Passage(number, number, text, passage.heading, passage.lead)

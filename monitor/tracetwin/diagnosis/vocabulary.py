@@ -4,12 +4,10 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from tracetwin_evaluators.language.words import name_words
+from tracetwin_evaluators.language.words import name_words, stem
 
-_STEM_LENGTH = 5
-_ENDING = re.compile(r"(?<=\w{3})(ies|ied|ing|ed|es|ly|(?<!s)s|e|y)$")
+_STEM_LENGTH = 5  # Snowball alone keeps "modify" and "modification" apart.
 _NEGATED = re.compile(r"^un(?=\w{3,}(ed|wn)$)")
-_DOUBLED = re.compile(r"(\w)\1$")
 _ESCAPE = re.compile(r"\\\w")
 
 _STOP_WORDS = """
@@ -23,7 +21,6 @@ _STOP_WORDS = """
 _SYNONYMS = """
     change modify update edit amend alter
     user customer client
-    bag baggage luggage
     hurt injury injured
     pay payment paid
     count number
@@ -72,7 +69,7 @@ ANY_RULE = "about after always ask before call first never only say tell user wh
 
 
 def _stem(word: str) -> str:
-    return _DOUBLED.sub(r"\1", _ENDING.sub("", _NEGATED.sub("", word)))[:_STEM_LENGTH]
+    return stem(_NEGATED.sub("", word))[:_STEM_LENGTH]
 
 
 _IGNORED = set(_STOP_WORDS.split())
@@ -85,7 +82,7 @@ _FIRST_SYNONYM = {
 def terms(text: str) -> tuple[str, ...]:
     """The stems of a text's words, and each pair of neighbours. Code and patterns will do."""
     stems = [_stem(word) for word in name_words(_ESCAPE.sub(" ", text)) if word not in _IGNORED]
-    stems = [_FIRST_SYNONYM.get(stem, stem) for stem in stems if len(stem) > 1]
+    stems = [_FIRST_SYNONYM.get(each, each) for each in stems if len(each) > 1]
     return (*stems, *map(" ".join, pairwise(stems)))
 
 

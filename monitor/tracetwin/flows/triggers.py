@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from tracetwin.diagnosis.vocabulary import terms
-from tracetwin.replay.callers.wording import sentences
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.language.sentences import plain, sentences
 
 # The map is committed, so a trigger holds no number, address or capitalised name, and no word
 # that hardly any other caller used.
@@ -47,7 +47,7 @@ def _requests(conversation: Conversation, tools: Sequence[str]) -> Iterator[str]
 
 @lru_cache(maxsize=4096)
 def _impersonal(text: str) -> list[str]:
-    return [s for s in sentences(text) if len(s) in _LENGTHS and not _PARTICULAR.search(s)]
+    return [s for s in sentences(plain(text)) if len(s) in _LENGTHS and not _PARTICULAR.search(s)]
 
 
 def _words(sentence: str) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from stdnum import luhn
 
-from tracetwin.privacy.digits import Run, digit_runs, digits_of
+from tracetwin_evaluators.language.digits import Run, digit_runs, digits_of
 
 # Visa; Mastercard and Mir; Discover, UnionPay, Maestro and RuPay; JCB; Amex; Diners Club.
 _ISSUED = re.compile(
@@ -59,3 +59,8 @@ def _grouped_as_a_card(window: Run, whole: bool) -> bool:
         return False
     # 4-2-2 is a date, and 3-3-4 a phone number.
     return set(sizes[:-1]) == {4} or max(sizes) <= 2 or any(piece.spoken for piece in window)
+
+
+def luhn_completed(head: str, tail: str) -> str:
+    """The two joined by the one digit that makes the whole pass the Luhn test."""
+    return next(filter(luhn.is_valid, (f"{head}{digit}{tail}" for digit in range(10))))

@@ -2,7 +2,7 @@
 
 import re
 
-from tracetwin.privacy.digits import NUMBER_WORD
+from tracetwin_evaluators.language.digits import NUMBER_WORD
 
 EMAIL = re.compile(r"(?<![\w.+-])(?<!\\)([\w.+-]{1,64})@((?:[\w-]{1,63}\.)+[^\W\d_]{2,})")
 SPOKEN_EMAIL = re.compile(

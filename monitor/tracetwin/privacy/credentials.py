@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from tracetwin.privacy.digits import digit_runs, digits_of
 from tracetwin.privacy.fields import field_name
+from tracetwin_evaluators.language.digits import digit_runs, digits_of
 
 _PASSWORD_NAMES = (
     "pass_word|passwd|pass_phrase|secret|secret_key|api_key|private_key|security_answer"

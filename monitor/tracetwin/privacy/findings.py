@@ -5,11 +5,12 @@ from collections import defaultdict
 from typing import Literal
 
 from tracetwin.privacy import contacts
-from tracetwin.privacy.birthdays import Day, named_dates, numeric_dates
-from tracetwin.privacy.digits import digits_in, only_digits
+from tracetwin.privacy.birthdays import birth_dates
 from tracetwin.privacy.kinds import Kind
 from tracetwin.privacy.names import LETTERS, names_in_handle
 from tracetwin.privacy.vocabulary import ALSO_WORDS, NEVER_NAMES
+from tracetwin_evaluators.language.calendar import Day
+from tracetwin_evaluators.language.digits import digits_in, only_digits
 from tracetwin_evaluators.language.words import folded
 
 Finding = Kind | Literal["house", "literal"]
@@ -37,7 +38,7 @@ class Findings:
         elif kind == "handle":
             self._add_name(" ".join(names_in_handle(text)))
         elif kind == "birth":
-            self.birthdays |= {m.date: None for m in (*named_dates(text), *numeric_dates(text))}
+            self.birthdays |= {mention.readings[0]: None for mention in birth_dates(text)}
         elif kind == "street":
             self._add_street(text.partition(",")[0])
         elif kind == "postcode" and (zip_code := re.fullmatch(r"([0-9]{5})-[0-9]{4}", text)):

@@ -5,15 +5,15 @@ from collections.abc import Container
 from datetime import UTC, datetime
 
 from tracetwin.privacy import contacts
-from tracetwin.privacy.birthdays import BIRTH_CUE, named_dates, numeric_dates
+from tracetwin.privacy.birthdays import BIRTH_CUE, birth_dates
 from tracetwin.privacy.cards import find_cards
 from tracetwin.privacy.credentials import find_credentials
-from tracetwin.privacy.digits import Run, digit_runs, digits_in, digits_of
 from tracetwin.privacy.findings import LENGTHS, Findings
 from tracetwin.privacy.kinds import Kind
 from tracetwin.privacy.names import LETTERS, SPELT, names_in, spelt_word
 from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX, TOKEN
 from tracetwin.privacy.vocabulary import NEVER_NAMES
+from tracetwin_evaluators.language.digits import Run, digit_runs, digits_in, digits_of
 from tracetwin_evaluators.language.words import folded
 
 _CUE_WORDS: dict[Kind, str] = {
@@ -140,16 +140,16 @@ class TextReader:
                     self._findings.add(kind, digits)
 
     def _read_dates(self, text: str, role: str, asked_for: bool) -> None:
-        mentions = sorted([*named_dates(text), *numeric_dates(text)], key=lambda m: m.start)
         long_ago, previous = datetime.now(UTC).year - _YEARS_TO_ADULTHOOD, 0
-        for start, date, _ in mentions:
+        for mention in birth_dates(text):
+            start, date = mention.start, mention.readings[0]
             year = date.year or 9999
             is_cued = BIRTH_CUE.search(text, max(start - _REACH_OF_A_CUE, previous), start)
             answers = asked_for and (len(text) < _SHORT_ANSWER or year < self._latest_year)
             is_old = year < long_ago and (role == "user" or " " in text)
             if is_cued or answers or is_old:
                 self._findings.birthdays[date] = None
-            self._latest_year, previous = max(self._latest_year, date.year or 0), start
+            self._latest_year, previous = max(self._latest_year, date.year), start
 
 
 def _is_phrased_as_a_phone_number(spoken: str) -> bool:

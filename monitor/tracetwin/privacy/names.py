@@ -3,16 +3,16 @@
 import re
 from collections.abc import Container, Iterator
 
-from tracetwin.privacy.digits import NUMBER_WORD
 from tracetwin.privacy.kinds import PERSON
 from tracetwin.privacy.vocabulary import (
     ALSO_WORDS,
     GIVEN_NAMES,
-    MONTHS,
     NEVER_NAMES,
     OF_PLACES_AND_FIRMS,
     is_unusual,
 )
+from tracetwin_evaluators.language.calendar import MONTHS
+from tracetwin_evaluators.language.digits import NUMBER_WORD
 from tracetwin_evaluators.language.words import folded
 
 LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*)+")

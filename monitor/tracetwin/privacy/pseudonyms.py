@@ -12,8 +12,8 @@ import msgspec
 from stdnum import luhn
 
 from tracetwin.privacy import contacts
-from tracetwin.privacy.birthdays import Day, spellings
-from tracetwin.privacy.digits import luhn_completed
+from tracetwin.privacy.birthdays import spellings
+from tracetwin.privacy.cards import luhn_completed
 from tracetwin.privacy.findings import Finding
 from tracetwin.privacy.names import LETTERS
 from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX
@@ -22,6 +22,7 @@ from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.privacy.substitutions import PHONE_DIGITS, Substitutions
 from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.words import cased_like, folded
 from tracetwin_evaluators.values import Location, field_at, rewritten
 
@@ -122,7 +123,7 @@ class Pseudonymiser:
         for date in self._findings.birthdays:
             table.birthdays[date] = new_date = self._birthday(date)
             if date.year:
-                table.birthdays[Day(None, *date[1:])] = Day(None, *new_date[1:])
+                table.birthdays[date._replace(year=0)] = new_date._replace(year=0)
                 table.dates |= zip(spellings(date), spellings(new_date), strict=True)
         self._texts.clear()
         self._is_current = True

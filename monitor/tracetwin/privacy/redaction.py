@@ -13,20 +13,18 @@ import msgspec
 import re2
 
 from tracetwin.privacy import credentials
-from tracetwin.privacy.cards import find_cards, is_card
-from tracetwin.privacy.digits import (
-    NUMBER_WORD,
-    Edit,
-    digit_runs,
-    digits_of,
-    edited,
-    luhn_completed,
-    only_digits,
-    renumber,
-)
+from tracetwin.privacy.cards import find_cards, is_card, luhn_completed
 from tracetwin.privacy.fields import is_listed, listed
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_evaluators.conversation import Conversation, Message, Prompt, Step, ToolCall
+from tracetwin_evaluators.language.digits import (
+    NUMBER_WORD,
+    digit_runs,
+    digits_of,
+    only_digits,
+    renumber,
+)
+from tracetwin_evaluators.language.edits import Edit, edited
 from tracetwin_evaluators.values import Location, rewritten
 
 CARD_TOKEN_PREFIX = "9999"

@@ -8,17 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tracetwin.privacy import contacts
-from tracetwin.privacy.birthdays import (
-    BIRTH_CUE,
-    Day,
-    could_be_a_date,
-    named_dates,
-    redate,
-)
-from tracetwin.privacy.digits import Edit, Run, digit_runs, digits_of, edited, renumber
+from tracetwin.privacy.birthdays import BIRTH_CUE, birth_dates, redate
 from tracetwin.privacy.fields import unescaped
 from tracetwin.privacy.names import LETTERS, SPELT, spelt_word
-from tracetwin.privacy.vocabulary import MONTHS
+from tracetwin_evaluators.language.calendar import MONTHS, Day, could_be_a_date
+from tracetwin_evaluators.language.digits import Run, digit_runs, digits_of, renumber
+from tracetwin_evaluators.language.edits import Edit, edited
 from tracetwin_evaluators.language.words import NAME_PART, cased_like, folded
 
 PHONE_DIGITS = 7
@@ -158,11 +153,12 @@ class Substitutions:
                 yield *match.span(), gap.join(new.lower() if match[0].islower() else new.upper())
 
     def _birthday_edits(self, text: str, kind: str | None) -> Iterator[Edit]:
-        for start, date, match in named_dates(text) if self.birthdays else ():
+        for mention in birth_dates(text) if self.birthdays else ():
+            start, date = mention.start, mention.readings[0]
             near = text[max(start - 45, 0) : start]
             is_meant = date.year or kind == "birth" or len(text) < 25 or BIRTH_CUE.search(near)
-            if match and is_meant and date in self.birthdays:
-                yield from redate(match, self.birthdays[date])
+            if mention.parts and is_meant and date in self.birthdays:
+                yield from redate(text, mention, self.birthdays[date])
 
     def _digit_edits(self, text: str, run: Run, kind: str | None) -> Iterator[Edit]:
         start = 0

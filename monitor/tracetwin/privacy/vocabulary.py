@@ -9,10 +9,6 @@ from tracetwin_evaluators.language.words import folded
 _EVERYDAY = 1200
 """A count in the spelling dictionary that few names reach."""
 
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
 _NEVER_NAMES = """
     a about actually afraid after again agent all already alright also am an and angry another any
     anyone anyway are as assistant at available aware back bad be because been before being birth

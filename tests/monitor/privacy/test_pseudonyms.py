@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from stdnum import luhn
 
-from tracetwin.privacy.digits import digits_in
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators import load_suite
+from tracetwin_evaluators.language.digits import digits_in
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 

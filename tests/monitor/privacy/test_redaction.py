@@ -4,11 +4,11 @@ from hypothesis import strategies as st
 from stdnum import luhn
 
 from tests.support.dialogue import agent, caller, dialogue, tool
-from tracetwin.privacy.digits import digits_in, say_digits
 from tracetwin.privacy.redaction import TOKEN, Redactor
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators.conversation import Prompt, Setup
+from tracetwin_evaluators.language.digits import digits_in, say_digits
 
 redactor = Redactor(PrivacySettings(redact_fields=["diagnosis", "Member ID"]), b"key")
 scrub = redactor.scrub

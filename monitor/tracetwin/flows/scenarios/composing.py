@@ -15,7 +15,6 @@ from tracetwin.flows.records import scalars
 from tracetwin.flows.scenarios.errands import Errands
 from tracetwin.flows.scenarios.splicing import Splicer, Story, with_value
 from tracetwin.flows.survey import FLOW_CHECK
-from tracetwin.replay.callers.wording import mentions
 from tracetwin.replay.cases import caller_profile
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona, Turn
@@ -26,6 +25,7 @@ from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.conversation import Conversation, ToolCall
+from tracetwin_evaluators.language.spelling import mentions
 from tracetwin_evaluators.registry import parse_check
 from tracetwin_evaluators.values import is_number, leaves
 from tracetwin_evaluators.writes import passes_on

@@ -8,12 +8,12 @@ from tracetwin.replay.callers.checkpoints import judge_checkpoints
 from tracetwin.replay.callers.noise import Noise
 from tracetwin.replay.callers.recorded import RecordedVoice
 from tracetwin.replay.callers.roleplay import ModelVoice
-from tracetwin.replay.callers.wording import squeezed
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona
 from tracetwin_evaluators import TextModel
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.language.spelling import squeezed
 
 _PATIENCE = 4
 """How often in a call the agent may repeat itself before the caller hangs up."""

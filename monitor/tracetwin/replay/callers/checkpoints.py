@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 
 from tracetwin.replay.callers.caller import CheckpointResult
-from tracetwin.replay.callers.wording import mentions
 from tracetwin.replay.cases.profile import CallerProfile, Checkpoint
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.language.spelling import mentions
 
 
 def judge_checkpoints(

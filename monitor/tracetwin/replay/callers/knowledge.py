@@ -6,10 +6,13 @@ from functools import cached_property
 
 from tracetwin.replay.callers.caller import Origin, Utterance
 from tracetwin.replay.callers.requests import Request, read_request
-from tracetwin.replay.callers.wording import IDENTIFIER, Terms, mentions, sentences, squeezed, terms
 from tracetwin.replay.cases.profile import CallerProfile, Turn
 from tracetwin.replay.cases.script import recorded_turns
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.language.calendar import WEEKDAYS, date_mentions
+from tracetwin_evaluators.language.sentences import is_question, plain, sentences
+from tracetwin_evaluators.language.spelling import IDENTIFIER, mentions, squeezed
+from tracetwin_evaluators.language.terms import Terms, terms
 
 _ID = terms("id")
 _NAME_PARTS = terms("given family")
@@ -23,9 +26,8 @@ _SOUNDS_LIKE = {
     terms(question): re.compile(answer)
     for question, answer in {
         "when": r"(?i)\b(?:today|yesterday|tomorrow|tonight|this morning|ago"
-        r"|(?:last|next) (?:night|week)|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-        r"|\d+[:/]\d\d|\d{4}-\d\d-\d\d|\d ?[ap]m"
-        r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d\w*)\b",
+        rf"|(?:last|next) (?:night|week)|{'|'.join(WEEKDAYS)}"
+        r"|\d+[:/]\d\d|\d ?[ap]m)\b",
         "where": r"\b(?:at|in|near|outside) (?:the )?(?:[A-Z]\w+|\d+\w* [A-Za-z]|home|work)"
         r"|(?i:\b(?:street|avenue|road|highway|parking lot|driveway|intersection)\b)",
         "why": r"(?i)\b(?:because|due to|reason|change of plans?)\b",
@@ -80,7 +82,7 @@ class CallerKnowledge:
     def sentence_about(self, want: Terms) -> str | None:
         if found := _answer_in(self._turns, want):
             return found
-        said = [s for turn in self._turns for s in sentences(turn.say) if not s.endswith("?")]
+        said = [s for turn in self._turns for s in sentences(plain(turn.say)) if not is_question(s)]
         if found := _sentence_on(want, said):
             return found
         return self._profile.objective if terms("describe") <= want else None
@@ -168,7 +170,11 @@ def _answer_in(turns: Sequence[Turn], want: Terms) -> str | None:
     asked = [any(covers(want, other) for other in wants) for wants in requests] + [False]
     for at, turn in enumerate(turns):
         if turn.say and asked[at] and not asked[at + 1]:
-            found = turn.say if len(requests[at]) == 1 else _sentence_on(want, sentences(turn.say))
+            found = (
+                turn.say
+                if len(requests[at]) == 1
+                else _sentence_on(want, sentences(plain(turn.say)))
+            )
             if found:
                 return found
     return None
@@ -177,14 +183,16 @@ def _answer_in(turns: Sequence[Turn], want: Terms) -> str | None:
 def _sentence_on(want: Terms, said: Sequence[str]) -> str | None:
     for question, answer in _SOUNDS_LIKE.items():
         if question <= want and len(want - _VAGUE) <= 2:
-            return next(filter(answer.search, reversed(said)), None)
+            is_when = question == terms("when")
+            fitting = (s for s in said[::-1] if answer.search(s) or (is_when and date_mentions(s)))
+            return next(fitting, None)
     topic = want - _VAGUE | want & _ID
     about = (s for s in said if topic and 3 * len(topic & terms(s)) >= 2 * len(topic))
     return next((s for s in about if want & _IDENTITY <= terms(s)), None)
 
 
 def _impersonal(text: str) -> Iterator[str]:
-    for sentence in sentences(text):
+    for sentence in sentences(plain(text)):
         if not IDENTIFIER.search(sentence) and not terms(sentence) & _IDENTITY:
             yield sentence
 

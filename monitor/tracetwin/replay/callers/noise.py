@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from random import Random
 
-from tracetwin.privacy.digits import say_digits
-from tracetwin.replay.callers.wording import IDENTIFIER
+from tracetwin_evaluators.language.digits import say_digits
+from tracetwin_evaluators.language.spelling import IDENTIFIER
 
 _CONFUSIONS = """
     fifteen/fifty thirteen/thirty fourteen/forty sixteen/sixty can/can't want/won't to/two for/four

@@ -7,19 +7,13 @@ from typing import get_args
 from tracetwin.replay.callers.caller import Ending, Origin, Utterance
 from tracetwin.replay.callers.knowledge import CallerKnowledge, covers, identifies
 from tracetwin.replay.callers.requests import Request, bids_farewell, read_request
-from tracetwin.replay.callers.wording import (
-    Terms,
-    Weights,
-    mentions,
-    plain,
-    sentences,
-    squeezed,
-    terms,
-)
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Turn
 from tracetwin.replay.cases.script import last_words
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.language.sentences import plain, sentences
+from tracetwin_evaluators.language.spelling import mentions, squeezed
+from tracetwin_evaluators.language.terms import Terms, Weights, terms
 
 _ALIKE = 0.35
 _NEARLY_THE_SAME = 0.6
@@ -176,7 +170,9 @@ class RecordedVoice:
     def _move_on(self, heard: str, request: Request) -> Utterance | Ending:
         if bids_farewell(heard):
             return "finished"
-        if request.kind == "nothing" and _ASKS_TO_WAIT.search("".join(sentences(heard)[-1:])):
+        if request.kind == "nothing" and _ASKS_TO_WAIT.search(
+            "".join(sentences(plain(heard))[-1:])
+        ):
             return Utterance("Okay.", "stock")
         index = self._next_initiative()
         return "finished" if index is None else self._use(index)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, get_args
 
-from tracetwin.replay.callers.wording import Terms, sentences, terms
+from tracetwin_evaluators.language.sentences import plain, sentences
+from tracetwin_evaluators.language.terms import Terms, terms
 
 Kind = Literal["information", "consent", "wish", "open", "nothing"]
 """A `wish` is what the caller would like; `open` is "anything else?". The first outranks."""
@@ -93,7 +94,7 @@ class Request:
 def read_request(message: str) -> Request:
     asking: list[tuple[Kind, str]] = []
     in_list, is_summary = False, "confirm" in message.lower()
-    for sentence in sentences(message):
+    for sentence in sentences(plain(message)):
         item = _LIST_ITEM.match(sentence)
         kind = _kind_of(sentence[item.end() if item else 0 :].lower())
         if item and in_list:
@@ -127,7 +128,7 @@ def read_request(message: str) -> Request:
 
 
 def bids_farewell(message: str) -> bool:
-    last_sentence = "".join(sentences(message)[-1:])
+    last_sentence = "".join(sentences(plain(message))[-1:])
     return read_request(message).kind == "nothing" and bool(_FAREWELL.search(last_sentence))
 
 

@@ -7,10 +7,10 @@ import msgspec
 
 from tracetwin.replay.callers.caller import Ending, Utterance
 from tracetwin.replay.callers.requests import bids_farewell, read_request
-from tracetwin.replay.callers.wording import squeezed
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona
 from tracetwin_evaluators import TextModel
+from tracetwin_evaluators.language.spelling import squeezed
 from tracetwin_evaluators.replies import read_reply
 
 _PERSONAS: dict[Persona, str] = {

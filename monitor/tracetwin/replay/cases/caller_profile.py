@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from typing import Any, Literal
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
-from dateutil.parser import parse as parse_time
-
-from tracetwin.privacy.digits import NUMBER_WORD
 from tracetwin.privacy.fields import field_name
 from tracetwin.privacy.kinds import kind_of
-from tracetwin.replay.callers.wording import IDENTIFIER, mentions, plain, sentences, terms
 from tracetwin.replay.cases.profile import CallerProfile, Checkpoint
 from tracetwin_evaluators.conversation import Conversation, Message
+from tracetwin_evaluators.language.clock import stated_time, time_zone
+from tracetwin_evaluators.language.digits import NUMBER_WORD
+from tracetwin_evaluators.language.sentences import plain, sentences
+from tracetwin_evaluators.language.spelling import IDENTIFIER, mentions
+from tracetwin_evaluators.language.terms import terms
 from tracetwin_evaluators.values import field_at, is_scalar, walk
 from tracetwin_evaluators.writes import is_write
 
@@ -33,12 +34,7 @@ _CALLS_OUT = re.compile(
     r"|\b(?:am i speaking|may i speak) (?:to|with) [A-Z]|\breminder\b",
     re.I,
 )
-_STATED_TIME = re.compile(
-    r"(?:current (?:date|time)(?: and time)?|today(?:'s date)?)(?: is|:)\s*(?:\w+day,? )?"
-    r"(\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|[a-z]+ \d\d?, \d{4})(?: ([ECMP])[SD]?T\b)?",
-    re.I,
-)
-_US_ZONES = {"E": "New_York", "C": "Chicago", "M": "Denver", "P": "Los_Angeles"}
+_NOON = time(12)
 _ON_FILE = {
     "birth": "date of birth",
     "email": "email",
@@ -87,24 +83,20 @@ def direction_of(conversation: Conversation) -> Direction:
 
 def clock_of(conversation: Conversation, otherwise: datetime) -> tuple[datetime, str]:
     """The time that the agent took it to be, and its zone. The prompt's word comes first."""
-    zone = str(conversation.metadata.get("timezone") or conversation.metadata.get("time_zone"))
-    zone = zone if is_time_zone(zone) else "UTC"
-    for prompt in conversation.setup.prompts:
-        if stated := _STATED_TIME.search(prompt.text):
-            zone = f"America/{_US_ZONES[stated[2].upper()]}" if stated[2] else zone
-            try:
-                return parse_time(stated[1]).replace(tzinfo=ZoneInfo(zone)), zone
-            except ValueError:
-                break
-    return (conversation.started_at or otherwise).astimezone(UTC), zone
-
-
-def is_time_zone(name: str) -> bool:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        return False
-    return True
+    named = conversation.metadata.get("timezone") or conversation.metadata.get("time_zone")
+    stated, started = stated_time(conversation.setup.prompts), conversation.started_at
+    zone = stated.zone or time_zone(str(named)) or ZoneInfo("UTC")
+    if stated.day is None:
+        now = (started or otherwise).astimezone(UTC)
+    else:
+        hour = stated.hour or (started.astimezone(zone).time() if started else _NOON)
+        now = datetime.combine(stated.day, hour, zone)
+    if isinstance(zone, ZoneInfo):
+        return now, zone.key
+    # The prompt gave only an offset, and a case needs a zone's name.
+    names = sorted(available_timezones(), key=lambda name: (not name.startswith("Etc/"), name))
+    zones = filter(None, map(time_zone, [str(named), "UTC", *names]))
+    return now, next((z.key for z in zones if z.utcoffset(now) == zone.utcoffset(now)), "UTC")
 
 
 def _facts(conversation: Conversation) -> dict[str, str]:
@@ -119,7 +111,7 @@ def _facts(conversation: Conversation) -> dict[str, str]:
         if len(values) > 1 and name.endswith(" id"):
             facts[f"{name}s"] = " and ".join(values)
     for _, message in conversation.messages("user"):
-        for sentence in sentences(message.content):
+        for sentence in sentences(plain(message.content)):
             stated = [(m[1].lower(), m[2].strip(" ,-")) for m in _STATED.finditer(sentence)]
             for name, value in stated + [("name", n.strip()) for n in _NAMED.findall(sentence)]:
                 if not any(terms(name) == terms(known) for known in facts):

@@ -30,6 +30,7 @@ from tracetwin.replay.twin.snapshot import as_tables
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.language.clock import time_zone
 from tracetwin_evaluators.options import Options, key_error
 from tracetwin_evaluators.registry import AnyCheck
 from tracetwin_evaluators.verdict import Report
@@ -40,7 +41,7 @@ VERSION = 1
 
 
 def _known_zone(name: str) -> str:
-    if not caller_profile.is_time_zone(name):
+    if not time_zone(name):
         raise ValueError(f'"{name}" is not a time zone such as Europe/Paris')
     return name
 

@@ -4,10 +4,10 @@ from typing import get_args
 
 import msgspec
 
-from tracetwin.replay.callers.wording import mentions
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import Checkpoint, Persona
 from tracetwin_evaluators import TextModel
+from tracetwin_evaluators.language.spelling import mentions
 from tracetwin_evaluators.replies import read_reply
 
 _INSTRUCTIONS = f"""\

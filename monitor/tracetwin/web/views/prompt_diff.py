@@ -1,14 +1,12 @@
-import re
 from difflib import SequenceMatcher
 from typing import Literal
 
 from msgspec import Struct
 
 from tracetwin_evaluators.conversation import Setup
+from tracetwin_evaluators.language.sentences import sentences
 
 _CONTEXT = 2
-# A prompt often has a paragraph on one line, in which a changed sentence would be lost.
-_BREAK = re.compile(r"\n|(?<=[^\d\s][.!?]) +")
 
 
 class DiffLine(Struct):
@@ -32,4 +30,5 @@ def prompt_diff(before: Setup, after: Setup) -> list[DiffLine]:
 
 
 def _sentences(setup: Setup) -> list[str]:
-    return [part for prompt in setup.prompts for part in _BREAK.split(prompt.text) if part.strip()]
+    # A prompt often has a paragraph on one line, in which a changed sentence would be lost.
+    return [sentence for prompt in setup.prompts for sentence in sentences(prompt.text)]

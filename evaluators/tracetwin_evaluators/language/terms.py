@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
-from tracetwin.privacy.digits import digit_runs, digits_of, edited
-from tracetwin_evaluators.values import decoded, leaves
+from tracetwin_evaluators.language.sentences import plain
+from tracetwin_evaluators.language.words import stem
 
 Terms = frozenset[str]
 
@@ -72,14 +72,7 @@ _ALIKE = {
     for words in [line.split()]
     for word in words
 }
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|e|es|(?<!s)s)$")
 _WORD = re.compile(r"[^\W_]+")
-_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])(?<!\.\w\.)(?<![MD][rs]\.)\s+|(?<=\w\d[.!?])\s+|\n+")
-IDENTIFIER = re.compile(
-    r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?<![\w$#.,-])#?(?=[\w-]{0,40}\d)(?=[\w-]{5})\w[\w-]*\w"
-    r"|\b[A-Z]{6}\b"
-)
-"""An email address, or a word that looks like the id of something."""
 
 
 @lru_cache(maxsize=8192)
@@ -88,35 +81,6 @@ def terms(text: str) -> Terms:
     for pattern, term in _REWRITES:
         text = pattern.sub(term, text)
     return frozenset(_stem(word) for word in _WORD.findall(text) if word not in _FILLER)
-
-
-def plain(text: str) -> str:
-    """Without Markdown's emphasis, curly quotes, or the JSON that some agents wrap a reply in."""
-    if isinstance(wrapped := decoded(text), dict):
-        text = "\n".join(value for _, value in leaves(wrapped) if isinstance(value, str))
-    return text.replace("*", "").replace("’", "'")
-
-
-def sentences(text: str) -> list[str]:
-    return [part.strip() for part in _SENTENCE_END.split(plain(text)) if part.strip()]
-
-
-@lru_cache(maxsize=8192)
-def squeezed(text: str) -> str:
-    """Letters and digits alone, so that "A, B, one two" holds "AB-12"."""
-    spoken = [
-        (run[0].start, run[-1].end, digits_of(run))
-        for run in digit_runs(text)
-        if len(run) > 1 and any(piece.spoken for piece in run)
-    ]
-    return "".join(_WORD.findall(edited(text, spoken).casefold()))
-
-
-def mentions(text: str, value: str) -> bool:
-    if IDENTIFIER.fullmatch(value) or len(squeezed(value)) > 11:
-        return squeezed(value) in squeezed(text)
-    words = " ".join(_WORD.findall(value.casefold()))
-    return bool(words) and f" {words} " in f" {' '.join(_WORD.findall(text.casefold()))} "
 
 
 class Weights:
@@ -136,4 +100,4 @@ class Weights:
 
 def _stem(word: str) -> str:
     word = _ALIKE.get(word) or _ALIKE.get(word.removesuffix("s"), word)
-    return word if word[-1].isdigit() else _SUFFIX.sub("", word)
+    return stem(word)
