@@ -25,13 +25,14 @@ def configured_model(path: Path, loaded: "Config | None" = None) -> "TextModel |
     from tracetwin.config import load_config
     from tracetwin.models.model import Model
     from tracetwin.store.database import Database
+    from tracetwin.store.model_budget import ModelRecords
 
     if not path.exists():
         return None
     config = loaded or load_config(path)
     if config.model is None:
         return None
-    return Model(config.model, Database(config.database), config.privacy)
+    return Model(config.model, ModelRecords(Database(config.database)), config.privacy)
 
 
 class Inputs:

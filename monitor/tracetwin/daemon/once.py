@@ -54,7 +54,7 @@ def run_once(
 def _run_replays(runtime: Runtime, clock: Clock) -> None:
     try:
         runtime.replays.tend(clock.now())
-        runtime.replays.drain()
+        runtime.replays.drain(runtime.stopping)
     finally:
         runtime.replays.stop()
 

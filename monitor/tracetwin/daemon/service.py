@@ -48,7 +48,6 @@ class Daemon:
             stack.enter_context(serving(runtime))
             replicas.beat(runtime)
             stack.callback(attempt, runtime, "heartbeat", lambda: replicas.leave(runtime))
-            runtime.replays.start()
             stack.callback(runtime.replays.stop)
             self._schedule()
             stack.callback(self._close_pollers)

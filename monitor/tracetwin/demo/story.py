@@ -23,6 +23,7 @@ from tracetwin.services.runtime import Runtime
 from tracetwin.store.evidence import best_example
 from tracetwin.store.incidents import list_incidents
 from tracetwin.store.packing import unpack
+from tracetwin.store.rows import fetch
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 from tracetwin.store.totals import count_totals
 
@@ -116,7 +117,7 @@ class DemoStory:
 
     def _outcome(self, replay_id: int) -> tuple[str, str] | None:
         with self.runtime.database.read() as session:
-            row = session.get_one(ReplayRow, replay_id)
+            row = fetch(session, ReplayRow, replay_id)
         if row.status in OPEN:
             return None
         return row.status, unpack(row.result, CaseResult).reason if row.result else row.error or ""

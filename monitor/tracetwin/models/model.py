@@ -1,32 +1,45 @@
 import copy
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import partial
+from typing import Any, Protocol, Self
 
 import msgspec
-from sqlalchemy.exc import IntegrityError
 
 from tracetwin.models import ModelError, provider
-from tracetwin.models.settings import ModelSettings
+from tracetwin.models.provider import Spending
+from tracetwin.models.settings import Budget, ModelSettings
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.privacy.settings import PrivacySettings
-from tracetwin.store import model_budget
-from tracetwin.store.database import Database, insert
-from tracetwin.store.packing import pack, unpack
-from tracetwin.store.tables.replays import ModelResponseRow
 from tracetwin_evaluators.conversation import Conversation
 
 _BYTES_A_TOKEN = 3  # Low, so that the estimate errs on the dear side.
 
 
+class ModelStore(Protocol):
+    """What a model shares with other processes: a key, its responses and the day's spending."""
+
+    def pseudonym_key(self) -> bytes: ...
+
+    def response(
+        self, request: bytes, conversation_id: int | None, ask: Callable[[], dict[str, Any]]
+    ) -> dict[str, Any]:
+        """The stored response to a request, or else what `ask` gives, which is then stored."""
+
+    def reserve(self, budget: Budget, most: Spending) -> date:
+        """Books the most that a request could cost, so that requests under way can't overspend."""
+
+    def correct(self, day: date, booked: Spending, spent: Spending) -> None: ...
+
+
 class Model:
-    """Thread-safe. Not for use inside a transaction, since it has its own."""
+    """Thread-safe. Not for use inside a transaction, since its store opens its own."""
 
     def __init__(
-        self, settings: ModelSettings, database: Database, privacy: PrivacySettings | None = None
+        self, settings: ModelSettings, store: ModelStore, privacy: PrivacySettings | None = None
     ) -> None:
-        self._settings, self._database, self._privacy = settings, database, privacy
+        self._settings, self._store, self._privacy = settings, store, privacy
         self.parallel = settings.parallel
         self._slots = threading.Semaphore(settings.parallel)
         self._seed = 0
@@ -51,7 +64,7 @@ class Model:
         temperature: float | None = None,
     ) -> dict[str, Any]:
         """The next message of a chat in OpenAI's format. `name` picks another model."""
-        pseudonyms = Pseudonymiser(self._database.secret("model pseudonyms"), self._privacy)
+        pseudonyms = Pseudonymiser(self._store.pseudonym_key(), self._privacy)
         if self._subject:
             pseudonyms.learn(msgspec.to_builtins(self._subject.steps))
         messages = copy.deepcopy(messages)
@@ -68,36 +81,18 @@ class Model:
             "max_tokens": self._settings.max_tokens,
             "api_base": self._settings.api_base,
         }
-        reply = self._stored_or_fresh(request)
+        encoded = msgspec.json.encode(request)
+        ask = partial(self._request, request, len(encoded) // _BYTES_A_TOKEN)
+        reply = self._store.response(encoded, self._conversation_id, ask)
         for holder, key in _places_of_text([reply]):
             holder[key] = pseudonyms.restore(holder[key])
-        return reply
-
-    def _stored_or_fresh(self, request: dict[str, Any]) -> dict[str, Any]:
-        encoded = msgspec.json.encode(request)
-        digest = self._database.digest(str(self._conversation_id), encoded.decode())
-        with self._database.read() as session:
-            if row := session.get(ModelResponseRow, digest):
-                return unpack(row.body, dict[str, Any])
-        reply = self._request(request, len(encoded) // _BYTES_A_TOKEN)
-        # Its conversation may have been erased meanwhile.
-        with suppress(IntegrityError), self._database.write() as session:
-            statement = insert(session, ModelResponseRow).values(
-                digest=digest,
-                conversation_id=self._conversation_id,
-                created_at=self._database.now(session),
-                body=pack(reply),
-            )
-            session.exec(statement.on_conflict_do_nothing())
-            # Of two equal requests at once, both take the response that a rerun will get.
-            return unpack(session.get_one(ModelResponseRow, digest).body, dict[str, Any])
         return reply
 
     def _request(self, request: dict[str, Any], tokens_in: int) -> dict[str, Any]:
         settings = self._settings
         with self._slots:
             booked = provider.price(request["model"], tokens_in, settings.max_tokens)
-            day = model_budget.reserve(self._database, settings.budget, booked)
+            day = self._store.reserve(settings.budget, booked)
             spent = booked
             try:
                 reply, reported = provider.request_completion(
@@ -107,11 +102,10 @@ class Model:
                 )
                 spent = reported or booked
             except ModelError:
-                spent = provider.Spending(0, 0)  # The call itself still counts.
+                spent = Spending(0, 0)  # The call itself still counts.
                 raise
             finally:
-                with self._database.write() as session:
-                    model_budget.correct(session, day, booked, spent)
+                self._store.correct(day, booked, spent)
         return reply
 
     def _key_for(self, model: str) -> str | None:

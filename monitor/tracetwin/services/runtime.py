@@ -12,6 +12,7 @@ from tracetwin.config import Config
 from tracetwin.services.metrics import Metrics
 from tracetwin.services.replays.queue import ReplayQueue
 from tracetwin.store.database import Database
+from tracetwin.store.model_budget import ModelRecords
 from tracetwin.store.request_budget import SharedBudget
 from tracetwin.store.retention import apply_retention
 
@@ -35,7 +36,9 @@ class Runtime:
 
     @cached_property
     def replays(self) -> ReplayQueue:
-        return ReplayQueue(self)
+        return ReplayQueue(
+            self.database, self.replica, lambda: self.config, self.metrics.count_replay
+        )
 
     def model(self) -> "Model | None":
         """For checks that ask one."""
@@ -43,7 +46,7 @@ class Runtime:
             return None
         from tracetwin.models.model import Model
 
-        return Model(config.model, self.database, config.privacy)
+        return Model(config.model, ModelRecords(self.database), config.privacy)
 
     def apply_retention(self, now: datetime) -> None:
         rule = self.config.retention

@@ -1,23 +1,24 @@
 """The cases in the store."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
 from sqlmodel import Session, col, func, select
 
-from tracetwin.replay.cases.case import Case, case_from_conversation
-from tracetwin.replay.cases.selection import GUARDS, groups_of
-from tracetwin.replay.cases.staleness import stale_against
-from tracetwin.services.cases.store_sync import describe, new_row
-from tracetwin.store.conversations import history, load, load_setup
+from tracetwin.replay.cases.selection import GUARDS, CaseGroup, groups_of, route_of
+from tracetwin.store.conversations import Judged, history, load, load_setup
 from tracetwin.store.database import Database, insert
+from tracetwin.store.rows import NotStoredError, Page, Paging, T, fetch, newest_first
 from tracetwin.store.tables.cases import CaseRow
-from tracetwin.store.tables.conversations import ConversationRow
+from tracetwin.store.tables.conversations import ConversationRow, VerdictRow
 from tracetwin.store.tables.reviews import ReviewRow
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation, ToolSchema
-from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.verdict import Report
+
+if TYPE_CHECKING:
+    from tracetwin.replay.cases.case import Case
 
 _ACTIVE = col(CaseRow.retired_at).is_(None)
 _RECENT = 50
@@ -43,6 +44,39 @@ def list_cases(
     return list(session.exec((query if retired else query.where(_ACTIVE)).order_by("id")))
 
 
+def page_of_cases(
+    session: Session,
+    paging: Paging,
+    view: Callable[[CaseRow], T],
+    show: str,
+    source: str | None,
+    check: str | None,
+) -> Page[T]:
+    """`show` is a kind of case, or `retired`."""
+    query = select(CaseRow).filter_by(source=source) if source else select(CaseRow)
+    if check:
+        # A case is filed under one check, and may fail others too.
+        outcome = select(VerdictRow.outcome).where(
+            VerdictRow.conversation_id == CaseRow.conversation_id, VerdictRow.check == check
+        )
+        query = query.where(outcome.scalar_subquery() == "fail")
+    shown = ~_ACTIVE if show == "retired" else _ACTIVE & (col(CaseRow.kind) == show)
+    return newest_first(session, query.where(shown), CaseRow.id, paging, view)
+
+
+def rival_cases(
+    session: Session, source: str, checks: Collection[str], conversation_ids: Collection[int]
+) -> Sequence[CaseRow]:
+    """Those filed under these checks or made from these conversations, retired or not."""
+    either = col(CaseRow.check).in_(checks) | col(CaseRow.conversation_id).in_(conversation_ids)
+    return session.exec(select(CaseRow).filter_by(source=source).where(either).order_by("id")).all()
+
+
+def add_case(session: Session, judged: Judged, group: CaseGroup, now: datetime) -> CaseRow:
+    session.add(row := _new_row(judged, group, now))
+    return row
+
+
 def case_of(session: Session, conversation_id: int) -> CaseRow | None:
     return session.exec(select(CaseRow).where(CaseRow.conversation_id == conversation_id)).first()
 
@@ -53,17 +87,17 @@ def make_case(session: Session, conversation_id: int, now: datetime) -> CaseRow:
         return row
     for judged in load(session, [conversation_id]):
         group = next(iter(groups_of(judged.conversation, judged.report)), GUARDS)
-        values = new_row(judged, group, now).model_dump(exclude={"id"}) | {"pinned": True}
+        values = _new_row(judged, group, now).model_dump(exclude={"id"}) | {"pinned": True}
         session.exec(insert(session, CaseRow).values(values).on_conflict_do_nothing())
     if row := case_of(session, conversation_id):
         return row
-    raise InputError(f"there is no conversation {conversation_id}")
+    raise NotStoredError("conversation", conversation_id)
 
 
 def case_row(session: Session, case_id: int) -> CaseRow:
-    if 0 < case_id < 2**63 and (row := session.get(CaseRow, case_id)):
-        return row
-    raise InputError(f"there is no case {case_id}")
+    if not 0 < case_id < 2**63:  # The database would refuse to look.
+        raise NotStoredError("case", case_id)
+    return fetch(session, CaseRow, case_id)
 
 
 def retire_case(session: Session, case_id: int, reason: str, now: datetime) -> None:
@@ -97,12 +131,22 @@ def review_case(
         describe(row, judged, standing[0])
 
 
-def load_stored_case(session: Session, case_id: int, suite: Suite | None = None) -> Case | None:
-    row = session.get(CaseRow, case_id)
-    for judged in load(session, [row.conversation_id] if row else []):
-        conversation, report = judged.conversation, judged.report
-        return case_from_conversation(conversation, report, suite, judged.source, judged.ended_at)
-    return None
+def load_cases(
+    session: Session, rows: Iterable[CaseRow], suite: Suite | None = None
+) -> Iterator[tuple[CaseRow, "Case"]]:
+    """Each with the case that its conversation gives, unless that has just been erased."""
+    from tracetwin.replay.cases.case import case_from_conversation  # Too heavy for an idle daemon.
+
+    for row in rows:
+        for call in load(session, [row.conversation_id]):
+            judged = call.conversation, call.report
+            yield row, case_from_conversation(*judged, suite, call.source, call.ended_at)
+
+
+def load_stored_case(session: Session, row: CaseRow, suite: Suite | None = None) -> "Case":
+    for _, case in load_cases(session, [row], suite):
+        return case
+    raise NotStoredError("conversation", row.conversation_id)
 
 
 def similar_passing(session: Session, source: str) -> list[Conversation]:
@@ -135,5 +179,21 @@ def current_tools(session: Session, source: str) -> list[ToolSchema]:
     return list({tool.name: tool for setup in setups for tool in setup.tools}.values())
 
 
-def stale_reasons(session: Session, case: Case) -> list[str]:
-    return stale_against(case, current_tools(session, case.source)) if case.source else []
+def _new_row(judged: Judged, group: CaseGroup, now: datetime) -> CaseRow:
+    traits = _traits(judged, group)
+    return CaseRow(source=judged.source, conversation_id=judged.id, created_at=now, **traits)
+
+
+def describe(row: CaseRow, judged: Judged, group: CaseGroup) -> None:
+    row.sqlmodel_update(_traits(judged, group))
+
+
+def _traits(judged: Judged, group: CaseGroup) -> dict[str, Any]:
+    return {
+        "kind": "guard" if group == GUARDS else "failing",
+        "check": group[0],
+        "signature": group[1],
+        "release": judged.conversation.release,
+        "route": route_of(judged.conversation),
+        "ended_at": judged.ended_at,
+    }

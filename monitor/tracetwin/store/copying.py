@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Table, func, select
 from sqlmodel import SQLModel
 
 from tracetwin.store.database import Database, open_existing
+from tracetwin.store.replays import forget_workflows
 from tracetwin.store.tables.sources import ReplicaRow, SecretRow
 from tracetwin_evaluators.errors import InputError
 
@@ -56,7 +57,9 @@ def copy_database(from_url: str, to_url: str) -> int:
                 raise InputError("already holds data; use a new, empty database", target.name)
         if origin.file is None:
             reader.execution_options(isolation_level="REPEATABLE READ")
-        return sum(_copy_table(table, reader, writer) for table in tables)
+        rows = sum(_copy_table(table, reader, writer) for table in tables)
+        forget_workflows(session)
+        return rows
 
 
 def _copy_table(table: Table, reader: Connection, writer: Connection) -> int:

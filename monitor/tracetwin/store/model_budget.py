@@ -1,40 +1,73 @@
 """What replicas share about models: the day's spending, and the responses so far."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from typing import Any
 
 from sqlalchemy import Update
+from sqlalchemy.exc import IntegrityError
 from sqlmodel import Session, col, delete, update
 
 from tracetwin.models import ModelError
 from tracetwin.models.provider import Spending
 from tracetwin.models.settings import Budget
 from tracetwin.store.database import Database, insert
+from tracetwin.store.packing import pack, unpack
 from tracetwin.store.tables.replays import ModelResponseRow, ModelUseRow
 
 RESPONSES_KEPT_FOR = timedelta(days=30)
 
 
-def reserve(database: Database, budget: Budget, most: Spending) -> date:
-    """Books the most that a request could cost, so that requests under way can't overspend."""
-    with database.write() as session:
-        day = database.now(session).date()
-        session.exec(insert(session, ModelUseRow).values(day=day).on_conflict_do_nothing())
-        booking = _add(day, 1, most).where(
-            col(ModelUseRow.calls) < budget.calls,
-            col(ModelUseRow.tokens) + most.tokens <= budget.tokens,
-            col(ModelUseRow.dollars) + most.dollars <= budget.dollars,
+@dataclass
+class ModelRecords:
+    """A `ModelStore` on the database."""
+
+    database: Database
+
+    def pseudonym_key(self) -> bytes:
+        return self.database.secret("model pseudonyms")
+
+    def response(
+        self, request: bytes, conversation_id: int | None, ask: Callable[[], dict[str, Any]]
+    ) -> dict[str, Any]:
+        digest = self.database.digest(str(conversation_id), request.decode())
+        with self.database.read() as session:
+            if row := session.get(ModelResponseRow, digest):
+                return unpack(row.body, dict[str, Any])
+        body = pack(ask())
+        # Its conversation may have been erased meanwhile.
+        with suppress(IntegrityError), self.database.write() as session:
+            now = self.database.now(session)
+            statement = insert(session, ModelResponseRow).values(
+                digest=digest, conversation_id=conversation_id, created_at=now, body=body
+            )
+            session.exec(statement.on_conflict_do_nothing())
+            # Of two equal requests at once, both take the response that a rerun will get.
+            body = session.get_one(ModelResponseRow, digest).body
+        return unpack(body, dict[str, Any])
+
+    def reserve(self, budget: Budget, most: Spending) -> date:
+        with self.database.write() as session:
+            day = self.database.now(session).date()
+            session.exec(insert(session, ModelUseRow).values(day=day).on_conflict_do_nothing())
+            booking = _add(day, 1, most).where(
+                col(ModelUseRow.calls) < budget.calls,
+                col(ModelUseRow.tokens) + most.tokens <= budget.tokens,
+                col(ModelUseRow.dollars) + most.dollars <= budget.dollars,
+            )
+            if session.exec(booking).rowcount:
+                return day
+        raise ModelError(
+            f"the day's model budget ({budget.calls:,} calls, {budget.tokens:,} tokens, "
+            f"${budget.dollars:g}) has no room for this request"
         )
-        if session.exec(booking).rowcount:
-            return day
-    raise ModelError(
-        f"the day's model budget ({budget.calls:,} calls, {budget.tokens:,} tokens, "
-        f"${budget.dollars:g}) has no room for this request"
-    )
 
-
-def correct(session: Session, day: date, booked: Spending, spent: Spending) -> None:
-    difference = Spending(spent.tokens - booked.tokens, spent.dollars - booked.dollars)
-    session.exec(_add(day, 0, difference))
+    def correct(self, day: date, booked: Spending, spent: Spending) -> None:
+        difference = Spending(spent.tokens - booked.tokens, spent.dollars - booked.dollars)
+        with self.database.write() as session:
+            session.exec(_add(day, 0, difference))
 
 
 def _add(day: date, calls: int, spending: Spending) -> Update:

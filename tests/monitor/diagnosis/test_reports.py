@@ -19,6 +19,7 @@ from tracetwin.replay.cases.case import dump_case
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import ReplaySettings
 from tracetwin.store.database import Database
+from tracetwin.store.model_budget import ModelRecords
 from tracetwin_evaluators.conversation import Prompt
 
 SIGNATURE = {"signature": "file_fnol_claim before lookup_policy"}
@@ -165,7 +166,7 @@ def test_a_fix_that_is_not_proven_is_not_called_working(tmp_path, script, budget
     (check,) = SUITE.checks
     with model_server(script) as server:
         settings = ModelSettings(**model_at(server, budget={"calls": budget}))
-        model = Model(settings, Database(f"sqlite:///{tmp_path}/models.db"))
+        model = Model(settings, ModelRecords(Database(f"sqlite:///{tmp_path}/models.db")))
         setup = RunSetup(None, SUITE, ReplaySettings(model_plays=[]), model=model)
         trial = Trial(setup, [case_of(failing)], [case_of(guard, id="guard")])
         fix = propose(Symptom(check, check.run(failing), failing), PromptFiles([], tmp_path), trial)

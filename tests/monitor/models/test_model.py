@@ -20,7 +20,7 @@ from tracetwin.models.model import Model
 from tracetwin.models.settings import ModelSettings
 from tracetwin.replay.settings import AgentSpec
 from tracetwin.store.database import Database
-from tracetwin.store.model_budget import prune_responses
+from tracetwin.store.model_budget import ModelRecords, prune_responses
 from tracetwin.store.tables.replays import ModelResponseRow, ModelUseRow
 from tracetwin_evaluators.conversation import Handoff, Prompt
 
@@ -34,7 +34,8 @@ def sqlite(tmp_path):
 
 def model_on(server, database, name="openai/gpt-4o-mini", **settings):
     return Model(
-        ModelSettings(name=name, api_base=server.url, api_key="sesame", **settings), database
+        ModelSettings(name=name, api_base=server.url, api_key="sesame", **settings),
+        ModelRecords(database),
     )
 
 

@@ -7,8 +7,10 @@ from sqlmodel import delete, select
 from tests.support.replaying import CHECK
 from tests.support.site import LOOKUP, bad_release, call, text_of
 from tracetwin.store import audit
+from tracetwin.store.cases import make_case
 from tracetwin.store.sources import lock_source
 from tracetwin.store.tables.conversations import ConversationRow
+from tracetwin.store.tables.replays import ReplayRow
 from tracetwin.store.tables.reviews import ReviewRow
 from tracetwin_evaluators.conversation import ToolCall
 
@@ -77,8 +79,10 @@ def test_a_replay_that_cannot_run_says_why(site_with):
 
 def test_a_waiting_replay_reloads_by_itself(site):
     [id] = site.settle([call(1, "v2")])
-    site.runtime.replays.stop()
-    page = site.post(f"/conversations/{id}/replays", follow_redirects=True)
+    with site.runtime.database.write() as session:
+        case = make_case(session, id, now := datetime.now(UTC))
+        session.add(ReplayRow(source=case.source, case_id=case.id, created_at=now))
+    page = site.get("/replays/1")
     assert 'http-equiv="refresh"' in page.text
     assert "Waiting for its turn" in page.text
 

@@ -66,12 +66,11 @@ def export_dataset(
     origin: MonitoredAgent,
     use_model: bool,
 ) -> Written:
-    from tracetwin.store.cases import load_stored_case
+    from tracetwin.store.cases import load_cases
 
     suite = origin.source.suite
     with database.read() as session:
-        found = [(load_stored_case(session, r.id or 0), r.conversation_id) for r in rows]
-    cases = [(case, conversation_id) for case, conversation_id in found if case]
+        cases = [(case, row.conversation_id) for row, case in load_cases(session, rows)]
     return _write(folder, database, cases, suite, origin, use_model)
 
 
@@ -88,8 +87,9 @@ def _write(
     if use_model and config.model:
         from tracetwin.models import ModelError
         from tracetwin.models.model import Model
+        from tracetwin.store.model_budget import ModelRecords
 
-        model = Model(config.model, database, config.privacy)
+        model = Model(config.model, ModelRecords(database), config.privacy)
         try:
             for at, (case, stored) in enumerate(cases):
                 if case.conversation and not case_path(folder, case.id).exists():

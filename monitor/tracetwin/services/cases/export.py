@@ -9,8 +9,6 @@ import msgspec
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.replay.cases.case import Case, case_data
 from tracetwin_evaluators.conversation import Conversation, ToolCall
-from tracetwin_evaluators.errors import InputError
-from tracetwin_evaluators.yaml_text import to_yaml
 
 if TYPE_CHECKING:
     from tracetwin.config import Config
@@ -19,23 +17,15 @@ if TYPE_CHECKING:
 KEY_NAME = "pseudonyms"
 
 
-def export_case(database: "Database", config: "Config", case_id: int) -> tuple[str, str]:
-    """The name and the text of a stored case's file."""
-    data = exported_data(database, config, case_id)
-    return f"{data['id']}.yaml", to_yaml(data)
-
-
 def exported_data(database: "Database", config: "Config", case_id: int) -> dict[str, Any]:
     """A stored case that stands alone: it carries the checks that it failed."""
     from tracetwin.store.cases import case_row, load_stored_case
 
     pseudonymiser = Pseudonymiser(database.secret(KEY_NAME), config.privacy)
     with database.read() as session:
-        source = case_row(session, case_id).source
-        suite = next((known.suite for known in config.sources if known.name == source), None)
-        case = load_stored_case(session, case_id, suite)
-    if case is None:
-        raise InputError(f"there is no case {case_id}")
+        row = case_row(session, case_id)
+        suite = next((known.suite for known in config.sources if known.name == row.source), None)
+        case = load_stored_case(session, row, suite)
     return pseudonymised([case], pseudonymiser)[0]
 
 

@@ -12,7 +12,7 @@ from tracetwin.replay.cases.staleness import stale_against
 from tracetwin_evaluators.conversation import ToolSchema
 
 if TYPE_CHECKING:
-    from sqlmodel import Session
+    from tracetwin.store.database import Session
 
 
 class CaseLine(Struct):
@@ -40,13 +40,13 @@ def of_store(
     tools: list[ToolSchema] | None,
 ) -> list[CaseLine]:
     """Without `tools`, cases are held against those of their source's latest conversations."""
-    from tracetwin.store.cases import current_tools, list_cases, load_stored_case
+    from tracetwin.store.cases import current_tools, list_cases, load_cases
 
-    current, entries = cache(partial(current_tools, session)), []
-    for row in list_cases(session, source, check, retired=retired):
-        if row.id and (case := load_stored_case(session, row.id)):
-            entries.append(_entry(row.id, case, tools or current(row.source), row.retired_reason))
-    return entries
+    current = cache(partial(current_tools, session))
+    return [
+        _entry(row.id or 0, case, tools or current(row.source), row.retired_reason)
+        for row, case in load_cases(session, list_cases(session, source, check, retired=retired))
+    ]
 
 
 def _entry(

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
 
-from sqlmodel import Session, col, or_, select
-
-from tracetwin.replay.cases.selection import GUARDS, CaseGroup, Selection, groups_of, route_of
+from tracetwin.config import SourceConfig
+from tracetwin.replay.cases.selection import GUARDS, Selection, groups_of
+from tracetwin.store.cases import add_case, describe, rival_cases
 from tracetwin.store.conversations import Judged
+from tracetwin.store.database import Session
 from tracetwin.store.tables.cases import CaseRow
-
-if TYPE_CHECKING:
-    from tracetwin.config import SourceConfig
 
 SUPERSEDED = "a newer or more telling conversation took its place"
 VERDICTS_CHANGED = "its verdicts changed"
@@ -19,7 +16,7 @@ VERDICTS_CHANGED = "its verdicts changed"
 
 def keep_cases(
     session: Session,
-    source: "SourceConfig",
+    source: SourceConfig,
     first_settled: Sequence[Judged],
     resettled: Sequence[Judged],
     now: datetime,
@@ -29,14 +26,7 @@ def keep_cases(
     if not batch:
         return
     checks = {group[0] for j in batch for group in groups_of(j.conversation, j.report)}
-    query = select(CaseRow).where(
-        CaseRow.source == source.name,
-        or_(
-            col(CaseRow.check).in_(checks),
-            col(CaseRow.conversation_id).in_([judged.id for judged in resettled]),
-        ),
-    )
-    rows = session.exec(query.order_by(col(CaseRow.id))).all()
+    rows = rival_cases(session, source.name, checks, [judged.id for judged in resettled])
     by_conversation = {row.conversation_id: row for row in rows}
     selection = Selection(source.cases, filter(_is_counted, rows), rows)
     for judged in batch:
@@ -47,31 +37,10 @@ def keep_cases(
             if place.replaces:
                 selection.remove(place.replaces)
                 place.replaces.retired_at, place.replaces.retired_reason = now, SUPERSEDED
-            row = row or new_row(judged, place.group, now)
+            row = row or add_case(session, judged, place.group, now)
             describe(row, judged, place.group)
             row.retired_at = row.retired_reason = None
             selection.add(row)
-            session.add(row)
-
-
-def new_row(judged: Judged, group: CaseGroup, now: datetime) -> CaseRow:
-    traits = _traits(judged, group)
-    return CaseRow(source=judged.source, conversation_id=judged.id, created_at=now, **traits)
-
-
-def describe(row: CaseRow, judged: Judged, group: CaseGroup) -> None:
-    row.sqlmodel_update(_traits(judged, group))
-
-
-def _traits(judged: Judged, group: CaseGroup) -> dict[str, Any]:
-    return {
-        "kind": "guard" if group == GUARDS else "failing",
-        "check": group[0],
-        "signature": group[1],
-        "release": judged.conversation.release,
-        "route": route_of(judged.conversation),
-        "ended_at": judged.ended_at,
-    }
 
 
 def _is_counted(row: CaseRow) -> bool:

@@ -89,15 +89,11 @@ def _propose(
     from tracetwin.diagnosis.fixing import Trial, propose
     from tracetwin.replay.settings import AgentSpec
     from tracetwin.services.replays.setup import source_setup
-    from tracetwin.store.cases import list_cases, load_stored_case
+    from tracetwin.store.cases import list_cases, load_cases
 
     with database.read() as session:
         guards = list_cases(session, source.name, kind="guard")[-MOST_CASES:]
-        loaded = [
-            (row, case)
-            for row in (*failing, *guards)
-            if row.id and (case := load_stored_case(session, row.id, source.suite))
-        ]
+        loaded = list(load_cases(session, (*failing, *guards), source.suite))
     setup = source_setup(config, source, AgentSpec(recorded=True), database)
     trial = Trial(
         # A new seed, or asking again would only bring back the stored answer.

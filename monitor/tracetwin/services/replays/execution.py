@@ -5,8 +5,6 @@ import threading
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlmodel import Session, col, update
-
 from tracetwin.config import Config
 from tracetwin.replay.callers.caller import Branch
 from tracetwin.replay.cases.case import Case
@@ -15,45 +13,42 @@ from tracetwin.replay.runs.runner import run_cases
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.services.outgoing.announcing import post_replay_result
 from tracetwin.services.replays.setup import stored_case_setup
+from tracetwin.store.cases import case_row
 from tracetwin.store.database import Database
 from tracetwin.store.packing import pack
-from tracetwin.store.tables.cases import CaseRow
-from tracetwin.store.tables.replays import OPEN, ReplayRow
+from tracetwin.store.replays import update_open
+from tracetwin.store.tables.replays import ReplayRow
 from tracetwin_evaluators.errors import InputError
 
-MAX_STARTS = 5
-"""A replay that takes its worker down with it must not do so for ever."""
 _PROGRESS_SECONDS = 0.25
 
 
 @dataclass
 class Execution:
-    """Safe to repeat. If it is stopped or the database fails, the row stays open for a rerun."""
+    """Safe to repeat. Its methods return the finished row, if it was they that finished it."""
 
     database: Database
-    replay_id: int
-    stopping: threading.Event
+    workflow_id: str
     turns: int = 0
 
-    def run(self, config: Config) -> ReplayRow | None:
-        """The finished row, if it was this execution that finished it."""
-        with self.database.write() as session:
-            row = self._update(session, status="running", turns=0, starts=col(ReplayRow.starts) + 1)
-        if row is None:
+    def run(self, config: Config, stopping: threading.Event) -> ReplayRow | None:
+        if stopping.is_set() or not (row := self._update(status="running", turns=0)):
             return None
         try:
-            if row.starts > MAX_STARTS:
-                raise InputError(f"it was cut short {MAX_STARTS} times, and won't be tried again")
-            result = asyncio.run(self._replay(*self._prepare(config, row)))
+            result = asyncio.run(self._replay(*self._prepare(config, row), stopping))
         except InputError as error:
-            with self.database.write() as session:
-                now = self.database.now(session)
-                return self._update(session, status="error", error=str(error), finished_at=now)
+            return self.fail(str(error))
         if result:
             return self._finish(config, result)
-        with self.database.write() as session:
-            self._update(session, status="queued", turns=0, starts=row.starts - 1)
+        self._update(status="queued", turns=0)
         return None
+
+    def fail(self, cause: str) -> ReplayRow | None:
+        with self.database.write() as session:
+            now = self.database.now(session)
+            return update_open(
+                session, self.workflow_id, status="error", error=cause, finished_at=now
+            )
 
     def _prepare(self, config: Config, row: ReplayRow) -> tuple[Case, RunSetup]:
         agent = config.source(row.source).agents.get(row.agent or "")
@@ -67,35 +62,30 @@ class Execution:
             branch=Branch(row.from_turn, row.utterance) if row.from_turn else None,
         )
 
-    async def _replay(self, case: Case, setup: RunSetup) -> CaseResult | None:
+    async def _replay(
+        self, case: Case, setup: RunSetup, stopping: threading.Event
+    ) -> CaseResult | None:
         running, shown = asyncio.create_task(run_cases([case], setup, self._count_turn)), 0
         while not (await asyncio.wait([running], timeout=_PROGRESS_SECONDS))[0]:
-            if self.stopping.is_set():
+            if stopping.is_set():
                 return None  # Leaving the loop cancels the run, which kills the agent.
             if self.turns != shown:
-                await asyncio.to_thread(self._show_progress, shown := self.turns)
+                await asyncio.to_thread(self._update, turns=(shown := self.turns))
         return running.result()[0]
 
     def _count_turn(self) -> None:
         self.turns += 1
 
-    def _show_progress(self, turns: int) -> None:
-        with self.database.write() as session:
-            self._update(session, turns=turns)
-
     def _finish(self, config: Config, result: CaseResult) -> ReplayRow | None:
+        outcome = {"status": result.status, "result": pack(result), "turns": self.turns}
         with self.database.write() as session:
-            now, status = self.database.now(session), result.status
-            row = self._update(
-                session, status=status, result=pack(result), turns=self.turns, finished_at=now
-            )
-            if row and row.agent and (check := session.get_one(CaseRow, row.case_id).check):
-                about = (row.source, check, self.replay_id, row.agent, status)
+            now = self.database.now(session)
+            row = update_open(session, self.workflow_id, **outcome, finished_at=now)
+            if row and row.id and row.agent and (check := case_row(session, row.case_id).check):
+                about = (row.source, check, row.id, row.agent, row.status)
                 post_replay_result(session, config, *about, now)
         return row
 
-    def _update(self, session: Session, **values: Any) -> ReplayRow | None:
-        """Only while it is open: a replica that was taken for dead may come to finish it too."""
-        is_open = (col(ReplayRow.id) == self.replay_id) & col(ReplayRow.status).in_(OPEN)
-        changed = session.exec(update(ReplayRow).where(is_open).values(**values)).rowcount
-        return session.get(ReplayRow, self.replay_id) if changed else None
+    def _update(self, **progress: Any) -> ReplayRow | None:
+        with self.database.write() as session:
+            return update_open(session, self.workflow_id, **progress)

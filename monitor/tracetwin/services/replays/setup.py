@@ -1,4 +1,4 @@
-"""Rigs from a source of the daemon's config, and from a dataset."""
+"""A run's setup, from a source of the daemon's config or from a dataset."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -49,11 +49,10 @@ def source_setup(
 ) -> RunSetup:
     from tracetwin.store.cases import similar_passing
     from tracetwin.store.conversations import page
-    from tracetwin.store.tables.sources import SourceRow
+    from tracetwin.store.sources import source_row
 
     with database.read() as session:
-        row = session.get(SourceRow, source.name)
-        after = (row.settled if row else 0) - LIBRARY_SIZE
+        after = source_row(session, source.name).settled - LIBRARY_SIZE
         latest = page(session, source.name, after, LIBRARY_SIZE) if agent else []
         similar = similar_passing(session, source.name)
     return RunSetup(
@@ -77,8 +76,7 @@ def stored_case_setup(
     with database.read() as session:
         row = case_row(session, case_id)
         source = config.source(row.source)
-        if (case := load_stored_case(session, case_id, source.suite)) is None:
-            raise InputError(f"case {case_id} has just been deleted")
+        case = load_stored_case(session, row, source.suite)
     setup = source_setup(config, source, agent, database)
     return case, replace(setup, conversation_id=row.conversation_id)
 
@@ -118,7 +116,8 @@ def _models(
     if not settings and not recorded:
         return {}
     from tracetwin.models.model import Model
+    from tracetwin.store.model_budget import ModelRecords
 
     # The recorded agent names its own model, so it needs no settings but for the default budget.
-    model = Model(settings or ModelSettings(name=""), open_database(), privacy)
+    model = Model(settings or ModelSettings(name=""), ModelRecords(open_database()), privacy)
     return {"model": model if settings else None, "agent_model": model if recorded else None}

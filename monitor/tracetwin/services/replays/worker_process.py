@@ -6,13 +6,16 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tracetwin.config import Config
+from tracetwin.store.database import Database
+from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.user_code import SCRIPTS, Script, load_script
-
-if TYPE_CHECKING:
-    from tracetwin.services.runtime import Runtime
 
 _STOP_SECONDS = 15
 
@@ -33,32 +36,39 @@ class _Pickler(pickle.Pickler):
 class WorkerProcess:
     """DBOS, litellm and the twins live there, so that an idle daemon holds none of their memory."""
 
-    def __init__(self, runtime: "Runtime") -> None:
-        self._runtime, self._config = runtime, runtime.config
+    def __init__(
+        self,
+        database: Database,
+        replica: str,
+        config: Callable[[], Config],
+        on_finished: Callable[[str, str], None],
+    ) -> None:
+        self._config, self._config_sent, self._on_finished = config, config(), on_finished
+        self._awaited: deque[Future[Any]] = deque()
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "tracetwin.services.replays.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is for the daemon, which then stops it in order.
         )
-        self._counter = threading.Thread(target=self._count_results, daemon=True)
-        self._counter.start()
-        self._send(
-            config=self._config,
-            database=runtime.database.url.render_as_string(hide_password=False),
-            replica=runtime.replica,
-            log_level=logging.getLogger("tracetwin").getEffectiveLevel(),
-        )
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+        log_level = logging.getLogger("tracetwin").getEffectiveLevel()
+        url = database.url.render_as_string(hide_password=False)
+        self._write((log_level, self._config_sent, url, replica))
 
     @property
     def exit_status(self) -> int | None:
         return self._process.poll()
 
-    def nudge(self) -> None:
-        """Has it look at the queue now, under the config in force, whatever its file holds."""
-        config = self._runtime.config
-        self._send(config=None if config is self._config else config)
-        self._config = config
+    def send(self, method: str, *arguments: object) -> Future[Any]:
+        """Calls a method of the `Worker`, under the config in force, whatever its file holds."""
+        if (config := self._config()) is not self._config_sent:
+            self._config_sent = config
+            self.send("configure", config)
+        self._awaited.append(reply := Future[Any]())
+        self._write((method, arguments))
+        return reply
 
     def stop(self) -> None:
         assert self._process.stdin
@@ -68,16 +78,26 @@ class WorkerProcess:
             self._process.wait(_STOP_SECONDS)
         self._process.kill()
         self._process.wait()
-        self._counter.join(_STOP_SECONDS)
+        self._reader.join(_STOP_SECONDS)
 
-    def _send(self, **message: object) -> None:
+    def _write(self, message: object) -> None:
         assert self._process.stdin
         with suppress(BrokenPipeError):  # Its exit status tells of that.
             _Pickler(self._process.stdin).dump(message)
             self._process.stdin.flush()
 
-    def _count_results(self) -> None:
+    def _read(self) -> None:
+        """Replies come in the order of the calls, with news of finished replays in between."""
         assert self._process.stdout
         with self._process.stdout as lines:
             for line in lines:
-                self._runtime.metrics.count_replay(*json.loads(line))
+                match json.loads(line):
+                    case {"finished": {"source": source, "status": status}}:
+                        self._on_finished(source, status)
+                    case {"refused": cause}:
+                        self._awaited.popleft().set_exception(InputError(cause))
+                    case {"value": value}:
+                        self._awaited.popleft().set_result(value)
+        self._process.wait()
+        while self._awaited:
+            self._awaited.popleft().set_exception(ChildProcessError("the replay worker exited"))

@@ -24,12 +24,12 @@ class ReplayRow(SQLModel, table=True):
     repeats: int = 1
     automatic: bool = False
     status: str = Field(default="queued", index=True)
-    """One of `OPEN`, the `Status` of the result, or `error` where it could not be run."""
+    """Its progress, as one of `OPEN`; then the result's `Status`, or `error` if it has none."""
     error: str | None = None
     turns: int = 0
     """The caller's turns so far, over all repeats."""
-    starts: int = 0
-    """More than one after a replica died while running it."""
+    workflow_id: str | None = None
+    """The DBOS workflow that runs it. A copy of the database has none, as it leaves DBOS behind."""
     created_at: datetime = Field(index=True)
     finished_at: datetime | None = None
     result: bytes | None = None

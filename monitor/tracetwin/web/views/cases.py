@@ -4,17 +4,18 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
-from sqlmodel import Session, col, select
 
-from tracetwin.services.cases.export import export_case
-from tracetwin.store.cases import load_stored_case, stale_reasons
-from tracetwin.store.rows import NotStoredError, Page, Paging, fetch, newest_first
+from tracetwin.replay.cases.staleness import stale_against
+from tracetwin.services.cases.export import exported_data
+from tracetwin.store.cases import current_tools, load_stored_case, page_of_cases
+from tracetwin.store.database import Session
+from tracetwin.store.rows import Page, Paging, fetch
 from tracetwin.store.tables.cases import CaseRow
-from tracetwin.store.tables.conversations import VerdictRow
 from tracetwin.support.request_fields import Text
 from tracetwin.web.views.conversations import ConversationView, view_conversation
 from tracetwin.web.views.replays import ReplaySummary, latest_replays, replays_of
 from tracetwin.web.visit import Visit
+from tracetwin_evaluators.yaml_text import to_yaml
 
 
 class CaseFilters(Paging):
@@ -57,29 +58,18 @@ def list_cases(visit: Visit, filters: CaseFilters) -> Page[CaseSummary]:
 
 
 def find_cases(session: Session, filters: CaseFilters) -> Page[CaseSummary]:
-    query = select(CaseRow).filter_by(**filters.model_dump(include={"source"}, exclude_none=True))
-    if filters.check:
-        # A case is filed under one check, and may fail others too.
-        outcome = select(VerdictRow.outcome).where(
-            VerdictRow.conversation_id == CaseRow.conversation_id, VerdictRow.check == filters.check
-        )
-        query = query.where(outcome.scalar_subquery() == "fail")
-    if filters.show == "retired":
-        query = query.where(col(CaseRow.retired_at).is_not(None))
-    else:
-        query = query.filter_by(kind=filters.show, retired_at=None)
-    page = newest_first(session, query, CaseRow.id, filters, _summary)
+    page = page_of_cases(session, filters, _summary, filters.show, filters.source, filters.check)
     _add_latest_replays(session, page.items)
     return page
 
 
 def view_case(visit: Visit, id: int, paging: Paging) -> CaseView:
     with visit.read() as session:
-        summary = _summary(fetch(session, CaseRow, id))
-        if (case := load_stored_case(session, id)) is None:
-            raise NotStoredError("case", id)
+        row = fetch(session, CaseRow, id)
+        summary, case = _summary(row), load_stored_case(session, row)
         _add_latest_replays(session, [summary])
-        stale, replays = stale_reasons(session, case), replays_of(session, id, paging)
+        stale = stale_against(case, current_tools(session, row.source))
+        replays = replays_of(session, id, paging)
     recording = view_conversation(visit, summary.conversation_id)
     return CaseView(
         case=summary,
@@ -94,9 +84,7 @@ def view_case(visit: Visit, id: int, paging: Paging) -> CaseView:
 
 def download_case(visit: Visit, id: int) -> str:
     """The case as pseudonymised YAML."""
-    with visit.read() as session:
-        fetch(session, CaseRow, id)
-    _, text = export_case(visit.runtime.database, visit.config, id)
+    text = to_yaml(exported_data(visit.runtime.database, visit.config, id))
     visit.record_alone("export", f"case {id}")
     return text
 

@@ -4,15 +4,14 @@ from itertools import groupby, zip_longest
 
 from fastapi import HTTPException
 from msgspec import Struct
-from sqlalchemy.orm import defer
-from sqlmodel import Session, col, func, select
-from sqlmodel.sql.expression import SelectOfScalar
 
 from tracetwin.replay.runs.divergence import align
 from tracetwin.replay.runs.results import Attempt, CaseResult
+from tracetwin.store import replays
 from tracetwin.store.conversations import load
+from tracetwin.store.database import Session
 from tracetwin.store.packing import unpack
-from tracetwin.store.rows import NotStoredError, Page, Paging, fetch, newest_first
+from tracetwin.store.rows import NotStoredError, Page, Paging, fetch
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 from tracetwin.web.visit import Visit
@@ -96,30 +95,21 @@ class ReplayComparison(Struct):
 
 def list_replays(visit: Visit, paging: Paging) -> Page[ReplaySummary]:
     with visit.read() as session:
-        return newest_first(session, _without_results(), ReplayRow.id, paging, _summary)
+        return replays.page_of_replays(session, paging, _summary)
 
 
 def replays_of(session: Session, case_id: int | None, paging: Paging) -> Page[ReplaySummary]:
-    query = _without_results().where(ReplayRow.case_id == case_id)
-    return newest_first(session, query, ReplayRow.id, paging, _summary)
+    return replays.page_of_replays(session, paging, _summary, case_id)
 
 
 def latest_replays(session: Session, case_ids: Sequence[int]) -> list[ReplaySummary]:
-    """Each case's latest replay against each agent, oldest first. A branch is another question."""
-    latest = (
-        select(func.max(ReplayRow.id))
-        .where(col(ReplayRow.case_id).in_(case_ids), col(ReplayRow.from_turn).is_(None))
-        .group_by(col(ReplayRow.case_id), col(ReplayRow.agent))
-    )
-    query = _without_results().where(col(ReplayRow.id).in_(latest)).order_by(col(ReplayRow.id))
-    return [_summary(row) for row in session.exec(query)]
+    return [_summary(row) for row in replays.latest_replays(session, case_ids)]
 
 
 def view_replay(visit: Visit, id: int, attempt: int | None = None) -> ReplayView:
     with visit.read() as session:
         row = fetch(session, ReplayRow, id)
-        case = session.get(CaseRow, row.case_id)
-        if not (found := load(session, [case.conversation_id] if case else [])):
+        if not (found := load(session, [fetch(session, CaseRow, row.case_id).conversation_id])):
             raise NotStoredError("replay", id)
     recorded = found[0]
     view = ReplayView(
@@ -169,10 +159,6 @@ def _side_by_side(left: Side, right: Side) -> SideBySide:
         columns = ([i for i in column if i is not None] for column in zip(*group, strict=True))
         pairs += [Pair(first, second, alike) for first, second in zip_longest(*columns)]
     return SideBySide(left, right, pairs)
-
-
-def _without_results() -> SelectOfScalar[ReplayRow]:
-    return select(ReplayRow).options(defer(ReplayRow.result))  # type: ignore[arg-type]
 
 
 def _summary(row: ReplayRow) -> ReplaySummary:

@@ -151,7 +151,7 @@ def test_the_daemons_cases_are_exported_for_the_gate(run, tmp_path):
     assert dataset.facts == {"injuries": "none"}
     assert "reproduced" in run("gate evals/claims --agent bad", status=1).stdout
     assert "fixed" in run("gate evals/claims --agent good").stdout
-    assert "there is no case 9" in run("cases show 9", status=2).stderr
+    assert "There is no case 9" in run("cases show 9", status=2).stderr
 
 
 def test_a_secret_that_the_config_spells_out_stays_out_of_the_dataset(run, tmp_path):

@@ -1,13 +1,13 @@
 import json
 import os
 import signal
-import sqlite3
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlmodel import delete, select
+from dbos import DBOSClient
+from sqlmodel import delete, inspect, select, text
 
 from tests.support.cli import json_lines, tracetwin
 from tests.support.replaying import CHECK, SUITE, TOOLS, recording
@@ -19,9 +19,11 @@ from tracetwin.services.incidents.monitor import review
 from tracetwin.services.outgoing.destinations import channels
 from tracetwin.services.outgoing.outbox import deliver
 from tracetwin.services.replays import queue
-from tracetwin.services.replays.execution import MAX_STARTS
+from tracetwin.services.replays.worker import MAX_TRIES
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.cases import make_case
+from tracetwin.store.copying import back_up, restore_from
+from tracetwin.store.database import Database
 from tracetwin.store.packing import unpack
 from tracetwin.store.settling import store_settled
 from tracetwin.store.tables.conversations import ConversationRow
@@ -33,7 +35,7 @@ from tracetwin_evaluators.errors import InputError
 AGENTS = """
 import os, time
 print("It is POL-1234.")
-open("worker", "w").write(str(os.getppid()))
+open("worker", "a").write(f"{os.getppid()} ")
 
 def good():
     return handle
@@ -79,7 +81,7 @@ def start(tmp_path, database, database_url):
         for settled in store_settled(session, database, "claims", judged, datetime.now(UTC))[0][:3]:
             make_case(session, settled.id, datetime.now(UTC))
 
-    def start(slack=None, **replay):
+    def start(slack=None, database=database, **replay):
         agents = {name: {"python": f"agent:{name}"} for name in ("good", "bad", "held", "gone")}
         source = {"name": "claims", "type": "file", "path": "calls", "suite": "suite.yaml"}
         config = {
@@ -90,7 +92,6 @@ def start(tmp_path, database, database_url):
         }
         (tmp_path / "tracetwin.yaml").write_text(json.dumps(config))
         runtime = Runtime(load_config(tmp_path / "tracetwin.yaml"), database)
-        runtime.replays.start()
         stack.callback(runtime.replays.stop)
         return runtime
 
@@ -103,8 +104,21 @@ def rows(database):
         return session.exec(select(ReplayRow).order_by("id")).all()
 
 
+def statuses(database):
+    return [row.status for row in rows(database)]
+
+
+def drain(runtime):
+    runtime.replays.drain(runtime.stopping)
+
+
+def runs(folder):
+    """How often an agent was started."""
+    return len((folder / "worker").read_text().split())
+
+
 def worker_pid(folder):
-    return int((folder / "worker").read_text())
+    return int((folder / "worker").read_text().split()[-1])
 
 
 def is_held(database):
@@ -115,7 +129,7 @@ def test_replays_are_run_stored_and_counted(start, database, capfd):
     runtime = start()
     for agent in ("bad", "good", None, "gone"):
         runtime.replays.submit(1, agent)
-    runtime.replays.drain()
+    drain(runtime)
     bad, good, recheck, broken = rows(database)
     assert (bad.status, good.status, recheck.status) == ("reproduced", "fixed", "rechecked")
     assert list(unpack(good.result, CaseResult).worst_attempt.sources) == [3, 4]
@@ -139,7 +153,7 @@ def test_a_result_is_posted_once_to_the_thread_of_its_incident(start, database):
         with database.write() as session:
             review(session, config, config.sources[0], now)
         runtime.replays.submit(1, "good")
-        runtime.replays.drain()
+        drain(runtime)
         while deliver(database, channels(config), now := now + timedelta(minutes=1)):
             pass
     _, reply = slack.messages
@@ -156,47 +170,41 @@ def test_a_stored_case_replays_from_the_command_line(start, tmp_path):
 
 
 @sqlite_only
-def test_dbos_waits_for_a_replay_keeps_no_history_and_leaves_when_idle(
-    start, tmp_path, monkeypatch
+def test_dbos_holds_no_text_keeps_no_history_and_leaves_when_idle(
+    start, database, dbos, tmp_path, monkeypatch
 ):
-    runtime, file = start(), tmp_path / "tracetwin.db.queue"
+    runtime = start()
     runtime.replays.tend(datetime.now(UTC))
-    assert not file.exists()
-    runtime.replays.submit(1, "good", from_turn=2, utterance="POL-1234, said Ines")
-    runtime.replays.drain()
-
-    def history():
-        runtime.replays.tend(datetime.now(UTC))
-        with closing(sqlite3.connect(file)) as dbos:
-            return dbos.execute("SELECT 1 FROM workflow_status").fetchall()
-
-    wait_for(lambda: not history())
-    files = list(tmp_path.glob("tracetwin.db.queue*"))
-    assert all(f.stat().st_mode & 0o077 == 0 and b"Ines" not in f.read_bytes() for f in files)
+    assert not inspect(database.engine).has_table("workflow_status")
+    runtime.replays.submit(1, "held", from_turn=2, utterance="POL-1234, said Ines")
+    [workflow] = dbos.list_workflows()
+    assert not any(workflow.input.values())
+    (tmp_path / "go").touch()
+    assert dbos.retrieve_workflow(workflow.workflow_id).get_result(polling_interval_sec=0.1) is None
+    wait_for(lambda: runtime.replays.tend(datetime.now(UTC)) or not dbos.list_workflows())
     monkeypatch.setattr(queue, "IDLE_SECONDS", 0)
     runtime.replays.tend(datetime.now(UTC))
     with pytest.raises(ProcessLookupError):
         os.kill(worker_pid(tmp_path), 0)
 
 
-@sqlite_only
 def test_a_worker_that_dies_is_reported_and_replaced(start, database, tmp_path):
     runtime = start()
     runtime.replays.submit(1, "held")
     wait_for(lambda: is_held(database))
     os.kill(worker_pid(tmp_path), signal.SIGKILL)
     with pytest.raises(ChildProcessError):
-        runtime.replays.drain()
+        drain(runtime)
     (tmp_path / "go").touch()
-    runtime.replays.drain()
-    assert [(row.status, row.starts) for row in rows(database)] == [("fixed", 2)]
+    drain(runtime)
+    assert (statuses(database), runs(tmp_path)) == (["fixed"], 2)
 
 
 @sqlite_only
 def test_replays_follow_the_daemons_config_and_not_its_files(start, database, tmp_path):
     def outcome():
         runtime.replays.submit(1, "good")
-        runtime.replays.drain()
+        drain(runtime)
         return rows(database)[-1]
 
     runtime, suite = start(), tmp_path / "suite.yaml"
@@ -210,15 +218,19 @@ def test_replays_follow_the_daemons_config_and_not_its_files(start, database, tm
 
 
 @sqlite_only
-def test_progress_shows_and_a_stopped_replay_is_resumed(start, database, tmp_path):
+def test_progress_shows_and_a_stopped_replay_is_resumed(start, database, dbos, tmp_path):
     runtime = start()
     runtime.replays.submit(1, "held")
     wait_for(lambda: is_held(database))
     runtime.replays.stop()
-    assert rows(database)[0].status == "queued"
+    assert statuses(database) == ["queued"]
+    [workflow] = dbos.list_workflows()
+    assert workflow.recovery_attempts == (workflow.status == "PENDING")  # The stop used up no try.
+    with pytest.raises(InputError, match="stopping"):
+        runtime.replays.submit(1, "good")
     (tmp_path / "go").touch()
-    start().replays.drain()
-    assert [(row.status, row.starts) for row in rows(database)] == [("fixed", 1)]
+    drain(start())
+    assert statuses(database) == ["fixed"]
 
 
 def test_a_dead_replicas_replay_is_taken_over_and_a_live_ones_is_not(start, database, tmp_path):
@@ -233,13 +245,13 @@ def test_a_dead_replicas_replay_is_taken_over_and_a_live_ones_is_not(start, data
         held_by = worker_pid(tmp_path)
         runtime.replays.submit(2, None)
         wait_for(lambda: rows(database)[1].status == "rechecked")
-        assert (rows(database)[0].status, rows(database)[0].starts) == ("running", 1)
+        assert (rows(database)[0].status, runs(tmp_path)) == ("running", 1)
         os.kill(held_by, signal.SIGKILL)
         other.kill()
     (tmp_path / "go").touch()
     other_is_alive_for(timedelta(seconds=-1))
-    runtime.replays.drain()
-    assert [(row.status, row.starts) for row in rows(database)] == [("fixed", 2), ("rechecked", 1)]
+    drain(runtime)
+    assert (statuses(database), runs(tmp_path)) == (["fixed", "rechecked"], 2)
 
 
 @sqlite_only
@@ -247,17 +259,69 @@ def test_a_hung_agent_frees_its_place_in_the_queue(start, database):
     runtime = start(turn_timeout=2, parallel=1)
     runtime.replays.submit(1, "held")
     runtime.replays.submit(1, None)
-    runtime.replays.drain()
-    assert [row.status for row in rows(database)] == ["failed", "rechecked"]
+    drain(runtime)
+    assert statuses(database) == ["failed", "rechecked"]
 
 
 @sqlite_only
-def test_a_replay_that_keeps_dying_is_given_up(start, database):
+def test_a_replay_that_keeps_killing_its_worker_is_given_up(start, database, tmp_path):
+    runtime = start()
+    runtime.replays.submit(1, "held")
+    wait_for(lambda: is_held(database))
+    with database.write() as session:  # To save the time of four more workers.
+        session.exec(text(f"UPDATE workflow_status SET recovery_attempts = {MAX_TRIES}"))
+    os.kill(worker_pid(tmp_path), signal.SIGKILL)
+    with pytest.raises(ChildProcessError):
+        drain(runtime)
+    drain(runtime)
+    assert ("cut short" in rows(database)[0].error, runs(tmp_path)) == (True, 1)
+
+
+@sqlite_only
+def test_a_replay_that_breaks_is_tried_again(start, database, tmp_path, capfd):
     with database.write() as session:
-        row = ReplayRow(source="claims", case_id=1, created_at=datetime.now(UTC), starts=MAX_STARTS)
-        session.add(row)
-    start().replays.drain()
-    assert "cut short" in rows(database)[0].error
+        session.exec(text("ALTER TABLE setup RENAME TO hidden"))
+    runtime = start()
+    runtime.replays.submit(1, "good")
+    wait_for(lambda: "replay broke" in capfd.readouterr().err)
+    with database.write() as session:
+        session.exec(text("ALTER TABLE hidden RENAME TO setup"))
+    drain(runtime)
+    assert (statuses(database), runs(tmp_path)) == (["fixed"], 1)
+
+
+def test_unfinished_replays_are_run_after_a_restore(start, database, database_url, tmp_path):
+    runtime = start(parallel=1)
+    runtime.replays.submit(1, "held")
+    wait_for(lambda: is_held(database))
+    runtime.replays.submit(2, "good")
+    back_up(runtime.config.database, tmp_path / "backup.db")
+    runtime.replays.stop()
+    restore_from(tmp_path / "backup.db", url := f"sqlite:///{tmp_path / 'restored.db'}")
+    (tmp_path / "go").touch()
+    drain(start(database=(restored := Database(url))))
+    assert (statuses(restored), runs(tmp_path)) == (["fixed", "fixed"], 3)
+    restored.close()
+
+
+def test_replays_carried_over_with_no_workflow_are_run(start, database, tmp_path):
+    about = {"source": "claims", "case_id": 1, "agent": "good", "created_at": datetime.now(UTC)}
+    with database.write() as session:
+        session.add_all(ReplayRow(**about, status=status) for status in (*OPEN, "failed"))
+    drain(start())
+    assert (statuses(database), runs(tmp_path)) == (["fixed", "fixed", "failed"], 2)
+
+
+@sqlite_only
+def test_a_replay_erased_while_it_runs_stores_nothing(start, database, dbos, tmp_path):
+    runtime = start()
+    runtime.replays.submit(1, "held")
+    wait_for(lambda: is_held(database))
+    with database.write() as session:
+        session.exec(delete(ConversationRow))
+    (tmp_path / "go").touch()
+    wait_for(lambda: runtime.replays.tend(datetime.now(UTC)) or not dbos.list_workflows())
+    assert rows(database) == []
 
 
 def test_new_cases_are_replayed_once_each_within_the_budget(start, database):
@@ -265,7 +329,7 @@ def test_new_cases_are_replayed_once_each_within_the_budget(start, database):
     for hours, expected in ((0, 2), (1, 2), (25, 3), (50, 3)):
         runtime.replays.tend(now + timedelta(hours=hours))
         assert len(rows(database)) == expected
-    runtime.replays.drain()
+    drain(runtime)
     assert {(row.case_id, row.status) for row in rows(database)} == {
         (n, "reproduced") for n in (1, 2, 3)
     }
@@ -288,3 +352,25 @@ def test_a_bad_request_is_refused_and_not_stored(start, database, request_, caus
     with pytest.raises(InputError, match=cause):
         start().replays.submit(*request_)
     assert not [row for row in rows(database) if row.status in OPEN]
+
+
+def test_an_accepted_request_is_with_dbos_and_what_dbos_cancels_is_not_run(
+    start, database, dbos, tmp_path
+):
+    runtime = start(parallel=1)
+    runtime.replays.submit(1, "held")
+    wait_for(lambda: is_held(database))
+    runtime.replays.submit(1, "good")
+    [waiting] = dbos.list_workflows(status="ENQUEUED")
+    dbos.cancel_workflow(waiting.workflow_id)
+    (tmp_path / "go").touch()
+    drain(runtime)
+    assert statuses(database) == ["fixed", "error"]
+
+
+@pytest.fixture
+def dbos(database):
+    url = database.url.render_as_string(hide_password=False)
+    client = DBOSClient(system_database_url=url, lazy=True)
+    yield client
+    client.destroy()

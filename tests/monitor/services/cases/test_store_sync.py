@@ -7,6 +7,7 @@ from sqlmodel import delete
 
 from tests.support.dialogue import caller, dialogue, tool
 from tracetwin.replay.cases.settings import CaseSettings
+from tracetwin.replay.cases.staleness import stale_against
 from tracetwin.services.cases.store_sync import keep_cases
 from tracetwin.store import cases
 from tracetwin.store.settling import store_settled
@@ -91,7 +92,10 @@ def test_a_conversation_that_settles_again_takes_its_case_along(database):
     settle(database, judged(0, "a/z"))
     assert kept(database) == [("0", "a", "z"), ("1", "b", "y")]
     with database.read() as session:
-        assert [f.signature for f in cases.load_stored_case(session, 1).failures] == ["z"]
+        assert [
+            f.signature
+            for f in cases.load_stored_case(session, cases.case_row(session, 1)).failures
+        ] == ["z"]
 
 
 def test_people_make_and_retire_cases_outside_the_caps(database):
@@ -124,5 +128,7 @@ def test_a_later_release_makes_a_case_stale(database):
     settle(database, judged(0, "a/x", release="v1", setup=Setup(tools=[ToolSchema("lookup")])))
     settle(database, judged(1, hours=1, release="v2", setup=Setup(tools=[ToolSchema("find")])))
     with database.read() as session:
-        case = cases.load_stored_case(session, 1)
-        assert cases.stale_reasons(session, case) == ["lookup is no longer offered"]
+        case = cases.load_stored_case(session, cases.case_row(session, 1))
+        assert stale_against(case, cases.current_tools(session, case.source)) == [
+            "lookup is no longer offered"
+        ]
