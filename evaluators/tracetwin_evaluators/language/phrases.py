@@ -50,9 +50,8 @@ _YES = r"(^|[.!\n]\W*)\W*(yes|yeah|yep|sure)\b"
 _BARE_YES = (
     r"^\W*(yes|yeah|yep|sure|ok|okay)(\W+(please|do|go ahead|proceed|thanks|thank you))*\W*$"
 )
-_JUST_ASKS = any_of(r"""
-    transfer\w*; connect; human; escalat\w+; check; search; look; show; tell; find; list; options?
-""")
+_HANDS_OVER = any_of(r"transfer\w*; connect; human; escalat\w+")
+_JUST_ASKS = f"{_HANDS_OVER}|" + any_of("check; search; look; show; tell; find; list; options?")
 _OPENING = r"^\W*((um|uh|oh|hmm|actually|well|sorry|no)\W+)*"
 _WITHDRAWS = rf"{_OPENING}(wait|hold on|hang on|stop|don['’]?t|do not)\b|" + any_of(r"""
     never ?mind; not yet; changed my mind; hold off; let me think; but (wait|first)
@@ -162,7 +161,10 @@ def orders_a_change(reply: str, asked: str = "") -> bool:
             # Whichever comes first is the order: "add a bag, and then transfer me".
             first = search(f"{_CHANGES}|{_JUST_ASKS}", _NEGATED.sub("", sentence), ignore_case=True)
             if first and says(_CHANGES, first):
-                return True
+                # In "I'd like the refund passed to a human", it only names the subject.
+                clause = re.split(r",|\b(?:and|then|or)\b", sentence.partition(first)[2])[0]
+                if not says(_HANDS_OVER, clause):
+                    return True
     return False
 
 

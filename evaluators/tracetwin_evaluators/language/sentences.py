@@ -7,9 +7,10 @@ from tracetwin_evaluators.values import decoded, leaves
 _CLOSERS = "\"'”’»)]}*_"
 _CLOSING = rf"[{re.escape(_CLOSERS)}]*+"
 _ABBREVIATED = r"(?<=\b[MD][rs])|(?<=\bMrs)|(?<=\be\.g|\bi\.e)|(?<=\.[A-Za-z])(?!\. [A-Z])"
+# In a reply that is wrapped in JSON, a line break is spelt out.
 _SENTENCE = re.compile(
     r"(?=\S)(?:[*# ]{0,8}\d\d?\.)?"  # The number of a list's item ends nothing.
-    rf"(?:[^.!?\n]++|[.!?](?!{_CLOSING}(?:\s|$))|(?:{_ABBREVIATED})\.)*+(?:[.!?]{_CLOSING})?"
+    rf"(?:[^.!?\n]++|[.!?](?!{_CLOSING}(?:\s|\\n|$))|(?:{_ABBREVIATED})\.)*+(?:[.!?]{_CLOSING})?"
 )
 
 
