@@ -46,7 +46,7 @@ def delays(before, rises, history=MONTH, volume=MONTH, baselines=15, trials=20):
     found = {rise: [] for rise in rises}
     for seed in range(baselines):
         stream = Stream(seed=seed, false_incidents_per_month=5 / (CHECKS + 1) * MONTH / volume)
-        if stream.feed(history, before).detector.findings:
+        if stream.feed(history, before).detector.detections:
             continue
         learned = stream.detector.dump()
         for rise in rises * trials:
@@ -116,7 +116,7 @@ def bursty_false_incidents(months):
                 retries = chance.randrange(3, 30)
                 stream.feed(retries, 1, *rates[1:], at=at, caller="retrying", release=release)
     each = (time.process_time() - started) / stream.detector.sequence
-    return len(stream.findings) / months, each, len(stream.detector.dump())
+    return len(stream.detections) / months, each, len(stream.detector.dump())
 
 
 def fragmented_false_incidents(months):
@@ -126,7 +126,7 @@ def fragmented_false_incidents(months):
     for n in range(MONTH * months):
         prompt = f"{n // 3000}.{pick(5)}"
         stream.add(BASELINE, release=str(n // 667), model=str(pick(2)), prompt=prompt)
-    return len(stream.findings) / months
+    return len(stream.detections) / months
 
 
 def canary_delay(rise, seeds=40):
@@ -134,11 +134,11 @@ def canary_delay(rise, seeds=40):
     for seed in range(seeds):
         stream = Stream(seed=seed, false_incidents_per_month=5 / (CHECKS + 1))
         stream.feed(5000, BASELINE, release="old")
-        while not stream.findings:
+        while not stream.detections:
             is_canary = stream.random.random() < 0.1
             stream.add(rise if is_canary else BASELINE, release="new" if is_canary else "old")
         found.append(stream.detector.sequence - 5000)
-        named += [suspect.value for suspect in stream.findings[0].suspects[:1]] == ["new"]
+        named += [suspect.value for suspect in stream.detections[0].suspects[:1]] == ["new"]
     return f"{mean(found):,.0f} conversations; named first in {named} of {seeds}"
 
 
@@ -150,15 +150,15 @@ def airline_rows(seeds=100):
         ("each on a third of the traffic", [("1", good), ("2", good), ("1", worse)]),
         ("the release on all of it, the model on half", [("2", good), ("2", worse)]),
     ):
-        runs = [airline.backtest(seed, before, (300, after)).findings for seed in range(seeds)]
-        firsts = [[s.value for s in finding.suspects[:1]] for run in runs for finding in run]
+        runs = [airline.backtest(seed, before, (300, after)).detections for seed in range(seeds)]
+        firsts = [[s.value for s in detection.suspects[:1]] for run in runs for detection in run]
         yield (
             f"A worse model and a harmless release, {label}",
             f"caught in {sum(map(bool, runs))} of {seeds} seeds; "
             f"{firsts.count([worse])} of {len(firsts)} incidents name the model first",
         )
     mixed = [("1", model) for model in airline.by_model]
-    false = sum(len(airline.backtest(seed, (2000, mixed)).findings) for seed in range(seeds))
+    false = sum(len(airline.backtest(seed, (2000, mixed)).detections) for seed in range(seeds))
     yield "All seven models, no change", f"{false} incidents in {seeds * 2000 / MONTH:.0f} months"
 
 

@@ -6,9 +6,8 @@ from datetime import timedelta
 
 from tests.support.streams import MONDAY
 from tracetwin.config import load_config
-from tracetwin.services.incidents.monitor import observe, review
-from tracetwin.services.outgoing.destinations import channels
-from tracetwin.services.outgoing.outbox import deliver
+from tracetwin.services.incidents.monitor import follow_suite, judge_history, observe, review
+from tracetwin.services.outgoing.outbox import alert_channels, deliver
 from tracetwin.store.incidents import list_incidents
 from tracetwin.store.settling import store_settled
 from tracetwin.store.sources import lock_source
@@ -39,6 +38,12 @@ class Monitored:
         (self.folder / "tracetwin.yaml").write_text(json.dumps(config))
         self.config = load_config(self.folder / "tracetwin.yaml")
 
+    def follow_suite(self):
+        (source,) = self.config.sources
+        histories = judge_history(self.database, source)
+        with self.database.write() as session:
+            follow_suite(session, source, histories, self.now)
+
     def conversations(self, count, rates, every=timedelta(seconds=1), **fields):
         for _ in range(count):
             self.count, self.now = self.count + 1, self.now + every
@@ -52,6 +57,7 @@ class Monitored:
 
     def settle(self, conversations):
         (source,) = self.config.sources
+        self.follow_suite()
         evaluated = [(one, source.suite.run(one)) for one in conversations]
         with self.database.write() as session:
             first, _ = store_settled(session, self.database, source.name, evaluated, self.now)
@@ -61,6 +67,7 @@ class Monitored:
 
     def review(self, after=timedelta(0), **source_row):
         self.now += after
+        self.follow_suite()
         with self.database.write() as session:
             lock_source(session, "claims").sqlmodel_update(source_row)
             review(session, self.config, self.config.sources[0], self.now)
@@ -73,7 +80,7 @@ class Monitored:
 
     def deliver(self, after=timedelta(0)):
         self.now += after
-        return deliver(self.database, channels(self.config), self.now)
+        return deliver(self.database, alert_channels(self.database, self.config), self.now)
 
     @property
     def incidents(self):

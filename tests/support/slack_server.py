@@ -120,8 +120,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def slack_server():
-    with Slack() as server:
+def slack_server(kind=Slack):
+    with kind() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

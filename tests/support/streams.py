@@ -18,11 +18,11 @@ AT_20_000_A_MONTH = timedelta(days=30) / 20_000
 
 
 class Stream:
-    """A detector of checks named c0, c1 and so on, and every finding that it has opened."""
+    """A detector of checks named c0, c1 and so on, and every detection that it has opened."""
 
     def __init__(self, checks=1, seed=0, severity="warning", **settings):
         self.random, self.settings = random.Random(seed), DetectionSettings(**settings)
-        self.detector, self.findings = Detector(), []
+        self.detector, self.detections = Detector(), []
         for n in range(checks):
             check = {"name": f"c{n}", "type": "MaxTurns", "max": 1, "severity": severity}
             self.detector.watch_check(parse_check(check))
@@ -35,7 +35,7 @@ class Stream:
         )
         observation = Observation(outcomes, (*traits, *versions.items()), at, caller, complete)
         changed = self.detector.observe(self.detector.sequence + 1, observation, self.settings)
-        self.findings += [f for f in changed if f.opened == self.detector.sequence]
+        self.detections += [f for f in changed if f.opened == self.detector.sequence]
 
     def feed(self, count, *rates, **details):
         for _ in range(count):
@@ -43,9 +43,9 @@ class Stream:
         return self
 
     def delay(self, *rates, limit=50_000, **details):
-        """How many more conversations it takes to open a finding."""
-        known, start = len(self.findings), self.detector.sequence
-        while len(self.findings) == known and self.detector.sequence - start < limit:
+        """How many more conversations it takes to open a detection."""
+        known, start = len(self.detections), self.detector.sequence
+        while len(self.detections) == known and self.detector.sequence - start < limit:
             self.add(*rates, **details)
         return self.detector.sequence - start
 

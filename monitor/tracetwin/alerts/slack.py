@@ -1,11 +1,14 @@
-"""Slack as outbox channels. The SDK's own retries are off, since they can post twice."""
+"""Slack, by incoming webhook or as a bot. The SDK's retries are off, since they can post twice."""
 
 import logging
+from functools import cached_property
 from http.client import HTTPException
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
-from slack_sdk import WebClient, WebhookClient
-from slack_sdk.errors import SlackApiError
+from pydantic import AfterValidator, BeforeValidator, PrivateAttr, SecretStr, model_validator
 
+from tracetwin.alerts.destination import TEST_TEXT, Destination, SecretUrl
 from tracetwin.alerts.sending import (
     MISCONFIGURED_RETRY_SECONDS,
     TIMEOUT_SECONDS,
@@ -13,6 +16,8 @@ from tracetwin.alerts.sending import (
     Payload,
     refusal,
 )
+from tracetwin.alerts.slack_messages import note
+from tracetwin_evaluators.options import Options, key_error
 
 _PASSING_ERRORS = {
     *("ratelimited", "rate_limited", "internal_error", "fatal_error"),
@@ -25,66 +30,148 @@ _ERRORS_OF_THE_MESSAGE = {
 }
 
 # The SDK logs whole requests, and a webhook's address is its secret.
-_SDK_LOG = logging.Logger("slack_sdk", logging.CRITICAL)
+_CLIENT: dict[str, Any] = {
+    "logger": logging.Logger("slack_sdk", logging.CRITICAL),
+    "timeout": TIMEOUT_SECONDS,
+    "retry_handlers": [],
+}
 
 
-class SlackWebhook:
-    """Can only post, so it sends all that is news, and leaves out edits and replies."""
-
-    def __init__(self, url: str) -> None:
-        self._client = WebhookClient(
-            url, timeout=TIMEOUT_SECONDS, retry_handlers=[], logger=_SDK_LOG
-        )
-
-    def send(self, payload: Payload) -> None:
-        if payload["action"] in ("edit", "reply"):
-            return
-        try:
-            response = self._client.send_dict(payload["message"])
-        except (OSError, HTTPException) as error:
-            raise _unreachable(error) from None
-        if not 200 <= response.status_code < 300:
-            code = response.body if (response.body or "").isidentifier() else ""
-            cause = f"Slack answered {response.status_code} {code}".strip()
-            raise refusal(cause, response.status_code, response.headers)
-        if (response.body or "").lstrip().startswith("<"):
-            # The SDK follows redirects, so a mistyped address can end at some page with a 200.
-            cause = "Slack's address answered with a web page, so it is not a webhook"
-            raise DeliveryError(cause, retry_after=MISCONFIGURED_RETRY_SECONDS)
+def _slack_address(secret: SecretStr) -> SecretStr:
+    parts = urlsplit(secret.get_secret_value())
+    if parts.scheme == "http" and (parts.hostname or "").endswith("slack.com"):
+        raise ValueError("must start with https://, or the secret would travel in the clear")
+    return secret
 
 
-class SlackBot:
-    """Can `post`, `edit` the message that a payload follows, and put the rest in its thread."""
+def _named(channel: object) -> object:
+    if not channel:
+        raise ValueError('is empty; in YAML a name with # needs quotes, as in "#alerts"')
+    return channel
 
-    def __init__(self, token: str, channel: str, api_url: str) -> None:
-        self._channel = channel
-        self._client = WebClient(
-            token, api_url, timeout=TIMEOUT_SECONDS, retry_handlers=[], logger=_SDK_LOG
-        )
+
+ChannelName = Annotated[str | None, BeforeValidator(_named)]
+SlackUrl = Annotated[SecretUrl, AfterValidator(_slack_address)]
+
+
+class SlackRoute(Destination):
+    """Sends some incidents elsewhere. With no channel or URL, they are kept out of Slack.
+
+    Incidents share messages and threads here, so services/outgoing/threads.py makes its payloads.
+    """
+
+    kind = "slack"
+    channel: ChannelName = None
+    webhook_url: SlackUrl | None = None
+
+    _earlier: tuple[Destination, ...] = PrivateAttr(())
+    _token: SecretStr = PrivateAttr()
+    _api_url: SecretStr = PrivateAttr()
+
+    def matches(self, source: str, severity: str) -> bool:
+        is_taken = any(Destination.matches(route, source, severity) for route in self._earlier)
+        return not is_taken and super().matches(source, severity)
+
+    def default_label(self, number: int) -> str:
+        return ":".join((self.kind, *self.sources, *self.severities))
+
+    @property
+    def address(self) -> list[str]:
+        if self.webhook_url:
+            return [self.webhook_url.get_secret_value()]
+        return [self.channel] if self.channel else []
+
+    def test_payload(self, public_url: str) -> Payload:
+        return {"action": "post", "message": note(TEST_TEXT, [TEST_TEXT], {"Overview": public_url})}
 
     def send(self, payload: Payload) -> Payload | None:
-        action, message, parent = payload["action"], payload["message"], payload.get("follows")
+        try:
+            if self.channel:
+                return self._send_as_bot(
+                    payload["action"], payload["message"], payload.get("follows")
+                )
+            # A webhook can only post, so it gets all that is news, and no edits or replies.
+            if payload["action"] not in ("edit", "reply"):
+                _post_to_webhook(self.address[0], payload["message"])
+        except (OSError, HTTPException) as error:
+            reason = getattr(error, "reason", error)
+            cause = getattr(reason, "strerror", None) or type(reason).__name__
+            raise DeliveryError(f"Slack can't be reached: {cause}") from None
+        return None
+
+    def _send_as_bot(self, action: str, message: Payload, parent: Payload | None) -> Payload | None:
+        """Post a message, `edit` the parent, or add to the parent's thread."""
+        from slack_sdk import WebClient
+        from slack_sdk.errors import SlackApiError
+
+        client = WebClient(
+            self._token.get_secret_value(), self._api_url.get_secret_value(), **_CLIENT
+        )
         try:
             if action == "edit":
                 if parent:
-                    self._client.chat_update(
-                        **parent, text=message["text"], blocks=message["blocks"]
-                    )
+                    client.chat_update(**parent, text=message["text"], blocks=message["blocks"])
                 return None
-            place: Payload = {"channel": self._channel}
+            place: Payload = {"channel": self.channel}
             if parent:
                 place = {"channel": parent["channel"], "thread_ts": parent["ts"]}
                 message = message | {"reply_broadcast": action == "broadcast"}
-            response = self._client.chat_postMessage(**place, **message)
+            response = client.chat_postMessage(**place, **message)
         except SlackApiError as error:
-            raise _api_refusal(error) from None
-        except (OSError, HTTPException) as error:
-            raise _unreachable(error) from None
+            raise _api_refusal(error.response) from None
         return {"channel": response["channel"], "ts": response["ts"]}
 
 
-def _api_refusal(error: SlackApiError) -> DeliveryError:
-    response = error.response
+class SlackSettings(Options):
+    """An incoming webhook, or a bot token and a channel, which gives each incident a thread."""
+
+    webhook_url: SlackUrl | None = None
+    token: SecretStr | None = None
+    """A bot token with the `chat:write` scope."""
+    channel: ChannelName = None
+    routes: tuple[SlackRoute, ...] = ()
+    """The first that matches is used, and otherwise the destination above."""
+    api_url: SlackUrl = SecretStr("https://slack.com/api/")
+    """For GovSlack."""
+
+    @model_validator(mode="after")
+    def _has_destinations(self) -> Self:
+        for route in self.all_routes:
+            if route.channel and route.webhook_url:
+                raise ValueError("give either a channel or a webhook_url, not both")
+            if route.channel and not self.token:
+                raise ValueError(f'posting to the channel "{route.channel}" needs a token')
+        if not any(route.address for route in self.all_routes):
+            raise ValueError("needs a webhook_url, or a token and a channel")
+        if not all(route.sources or route.severities for route in self.routes):
+            raise key_error("routes", "each route needs sources or severities to match")
+        return self
+
+    @cached_property
+    def all_routes(self) -> tuple[SlackRoute, ...]:
+        default = SlackRoute.model_construct(channel=self.channel, webhook_url=self.webhook_url)
+        routes = (*self.routes, default)
+        for index, route in enumerate(routes):
+            route._earlier = routes[:index]
+            route._token, route._api_url = self.token or SecretStr(""), self.api_url
+        return routes
+
+
+def _post_to_webhook(url: str, message: Payload) -> None:
+    from slack_sdk import WebhookClient
+
+    response = WebhookClient(url, **_CLIENT).send_dict(message)
+    body = response.body or ""
+    if not 200 <= response.status_code < 300:
+        cause = f"Slack answered {response.status_code} {body if body.isidentifier() else ''}"
+        raise refusal(cause.strip(), response.status_code, response.headers)
+    if body.lstrip().startswith("<"):
+        # The SDK follows redirects, so a mistyped address can end at some page with a 200.
+        cause = "Slack's address answered with a web page, so it is not a webhook"
+        raise DeliveryError(cause, retry_after=MISCONFIGURED_RETRY_SECONDS)
+
+
+def _api_refusal(response: Any) -> DeliveryError:
     if response.status_code != 200:
         cause = f"Slack answered {response.status_code}"
         return refusal(cause, response.status_code, response.headers)
@@ -94,9 +181,3 @@ def _api_refusal(error: SlackApiError) -> DeliveryError:
         retry_after=None if code in _PASSING_ERRORS else MISCONFIGURED_RETRY_SECONDS,
         permanent=code in _ERRORS_OF_THE_MESSAGE,
     )
-
-
-def _unreachable(error: Exception) -> DeliveryError:
-    reason = getattr(error, "reason", error)
-    cause = getattr(reason, "strerror", None) or type(reason).__name__
-    return DeliveryError(f"Slack can't be reached: {cause}")

@@ -34,5 +34,5 @@ def backtest(
     (print_lines if as_json else print_report)(result)
     print_concerns(result.audit)
     inputs.finish()
-    if not all(map(result.is_shadow, result.findings)):
+    if not all(map(result.is_shadow, result.detections)):
         raise typer.Exit(EXIT_FAILED)

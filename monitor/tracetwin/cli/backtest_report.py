@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from tracetwin.regression.backtest import Backtest
-from tracetwin.regression.findings import CHECK_KINDS, Finding
+from tracetwin.regression.incidents import CHECK_KINDS, Detection
 from tracetwin.regression.wording import RESOLUTIONS, figures, headline, moment
 from tracetwin.support.terminal import console, print_json, printable
 
@@ -14,46 +14,48 @@ def print_lines(result: Backtest) -> None:
 
 
 def print_report(result: Backtest) -> None:
-    for finding in result.findings:
-        shadow = " (in shadow, so it would not have paged)" if result.is_shadow(finding) else ""
-        console().print(Text.assemble((printable(headline(finding)), "bold red"), (shadow, "dim")))
+    for detection in result.detections:
+        shadow = " (in shadow, so it would not have paged)" if result.is_shadow(detection) else ""
+        console().print(
+            Text.assemble((printable(headline(detection)), "bold red"), (shadow, "dim"))
+        )
         rows = [
-            ("Began at", _place(result, finding.began)),
-            ("Opened at", _place(result, finding.opened)),
-            *figures(finding.kind, finding.before, finding.after, finding.suspects),
+            ("Began at", _place(result, detection.began)),
+            ("Opened at", _place(result, detection.opened)),
+            *figures(detection.kind, detection.before, detection.after, detection.suspects),
         ]
-        if finding.resolved and finding.resolution:
-            place = _place(result, finding.resolved)
-            rows.append(("Resolved at", f"{place}: {RESOLUTIONS[finding.resolution]}"))
+        if detection.resolved and detection.resolution:
+            place = _place(result, detection.resolved)
+            rows.append(("Resolved at", f"{place}: {RESOLUTIONS[detection.resolution]}"))
         for label, text in rows:
             console().print(
                 Text.assemble((f"  {label:18}", "dim"), printable(text)), soft_wrap=True
             )
         console().print()
-    count = len(result.findings)
+    count = len(result.detections)
     console().print(
         f"{count or 'No'} incident{'' if count == 1 else 's'} in {len(result.conversations):,} "
         f"conversations, with thresholds set for {result.per_month:,.0f} a month."
     )
 
 
-def _line(result: Backtest, finding: Finding) -> dict[str, object]:
-    began, began_at = result.conversations[finding.began - 1]
-    opened, opened_at = result.conversations[finding.opened - 1]
+def _line(result: Backtest, detection: Detection) -> dict[str, object]:
+    began, began_at = result.conversations[detection.began - 1]
+    opened, opened_at = result.conversations[detection.opened - 1]
     return {
-        "check": finding.subject if finding.kind in CHECK_KINDS else None,
-        "tool": finding.subject if finding.kind == "tool_unused" else None,
-        "kind": finding.kind,
+        "check": detection.subject if detection.kind in CHECK_KINDS else None,
+        "tool": detection.subject if detection.kind == "tool_unused" else None,
+        "kind": detection.kind,
         "conversation": opened,
-        "summary": headline(finding),
-        "shadow": result.is_shadow(finding),
+        "summary": headline(detection),
+        "shadow": result.is_shadow(detection),
         "opened_at": opened_at,
         "began": began,
         "began_at": began_at,
-        "resolved": finding.resolved and result.conversations[finding.resolved - 1][0],
-        "before": finding.before.to_json(),
-        "after": finding.after.to_json(),
-        "suspects": [suspect.to_json() for suspect in finding.suspects],
+        "resolved": detection.resolved and result.conversations[detection.resolved - 1][0],
+        "before": detection.before.to_json(),
+        "after": detection.after.to_json(),
+        "suspects": [suspect.to_json() for suspect in detection.suspects],
     }
 
 

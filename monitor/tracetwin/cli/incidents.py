@@ -23,9 +23,8 @@ def list_them(
         # So that `incidents -c FILE accept 3` doesn't act on the default config's database.
         context.default_map = {context.invoked_subcommand: {"config_path": config_path}}
         return
-    from tracetwin.alerts.messages import incident_json
     from tracetwin.config import load_config
-    from tracetwin.regression.wording import facts, headline
+    from tracetwin.regression.wording import facts, headline, incident_json
     from tracetwin.store.database import Database
     from tracetwin.store.incidents import list_incidents
     from tracetwin.support.terminal import console, print_json, printable
@@ -34,7 +33,7 @@ def list_them(
     name = config.source(source).name if source else None
     with Database(config.database).read() as session:
         found = list_incidents(session, name, only_open=only_open, limit=limit)
-    for incident in found:
+    for incident in (row.plain() for row in found):
         if as_json:
             print_json(incident_json(incident))
             continue

@@ -6,14 +6,20 @@ from tracetwin.support.terminal import EXIT_FAILED, console, printable
 
 def test_alert(config: ConfigPath = DEFAULT_CONFIG) -> None:  # noqa: PT028
     """Send a test message to every Slack route and webhook. Exits with 1 if one refuses it."""
+    from tracetwin.alerts.sending import DeliveryError
     from tracetwin.config import load_config
-    from tracetwin.services.outgoing.destinations import send_tests
     from tracetwin_evaluators.errors import InputError
 
-    outcomes = send_tests(load_config(config))
-    if not outcomes:
+    settings, was_refused = load_config(config), False
+    if not settings.destinations:
         raise InputError("has no `slack` and no `webhooks` to send to", config)
-    for channel, error in outcomes.items():
-        console().print(printable(f"{channel}: {error or 'sent'}"), style="red" if error else "")
-    if any(outcomes.values()):
+    labelled = [(each.label(number), each) for number, each in settings.numbered_destinations()]
+    for label, destination in sorted(labelled, key=lambda pair: pair[0]):
+        try:
+            destination.send(destination.test_payload(settings.public_url))
+            console().print(f"{label}: sent")
+        except DeliveryError as error:
+            was_refused = True
+            console().print(printable(f"{label}: {error}"), style="red")
+    if was_refused:
         raise typer.Exit(EXIT_FAILED)

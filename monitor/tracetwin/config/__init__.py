@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from tracetwin.alerts.settings import SlackSettings, WebhookSettings
+from tracetwin.alerts.settings import AlertSettings
 from tracetwin.config.auth import AuthSettings
 from tracetwin.models.settings import ModelSettings
 from tracetwin.privacy.settings import PrivacySettings
@@ -130,13 +130,11 @@ class SourceConfig(Options):
         return self
 
 
-class Config(Options):
+class Config(AlertSettings):
     sources: list[SourceConfig] = Field(min_length=1)
     database: DatabaseUrl = Field("sqlite:///tracetwin.db", validate_default=True, repr=False)
     listen: Listen = "127.0.0.1:8470"
     configured_url: PublicUrl | None = Field(None, alias="public_url")
-    slack: SlackSettings | None = None
-    webhooks: list[WebhookSettings] = Field(default_factory=list)
     auth: AuthSettings = Field(default_factory=AuthSettings)
     model: ModelSettings | None = None
     replay: ReplaySettings = Field(default_factory=ReplaySettings)
@@ -160,10 +158,8 @@ class Config(Options):
     @model_validator(mode="after")
     def _what_is_named_exists(self) -> Self:
         sources = [source.name for source in self.sources]
-        for route in self.slack.routes if self.slack else ():
-            _require_known("slack", "source", route.sources, sources)
-        for webhook in self.webhooks:
-            _require_known("webhooks", "source", webhook.sources, sources)
+        for key, entry in self.alert_entries():
+            _require_known(key, "source", entry.sources, sources)
         if self.replay.automatic:
             agents = [name for source in self.sources for name in source.agents]
             _require_known("replay", "agent", [self.replay.automatic.agent], agents)

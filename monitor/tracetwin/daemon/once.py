@@ -11,8 +11,8 @@ from tracetwin.config import Config, SourceConfig
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.jobs import attempt
 from tracetwin.daemon.poll import OnProgress, Poller
-from tracetwin.services.outgoing import destinations, writeback
-from tracetwin.services.outgoing.outbox import channel_for, deliver
+from tracetwin.services.outgoing import writeback
+from tracetwin.services.outgoing.outbox import alert_channels, channel_for, deliver
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 from tracetwin.store.outbox import causes_of_unsent, waiting_channels
@@ -37,7 +37,7 @@ def run_once(
 
         with ThreadPoolExecutor(len(config.sources)) as threads:
             list(threads.map(poll, config.sources))
-        pagers = destinations.channels(config)
+        pagers = dict(alert_channels(database, config))
         channels = pagers | writeback.channels(config, database, runtime.request_budget)
         # Alerts don't wait for replays, which may take minutes and have news of their own.
         attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers, clock))
@@ -69,7 +69,7 @@ def _await_retries(runtime: Runtime, pagers: dict[str, Channel], clock: Clock) -
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with runtime.database.read() as session:
-            waiting = [name for name in waiting_channels(session) if channel_for(name, pagers)]
+            waiting = [name for name in waiting_channels(session) if name in pagers]
         if not waiting or runtime.stopping.wait(0.25):
             return
         _empty_outbox(runtime, pagers, clock)

@@ -15,7 +15,7 @@ from tracetwin.daemon.jobs import EXPECTED_ERRORS, describe_error
 from tracetwin.daemon.replicas import TakenOverError, is_assigned, owning
 from tracetwin.daemon.settle import Settler
 from tracetwin.privacy.redaction import Redactor
-from tracetwin.services.incidents.monitor import review
+from tracetwin.services.incidents.monitor import follow_suite, judge_history, review
 from tracetwin.services.onboarding.survey import session_starts
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.drafts import Drafts
@@ -51,7 +51,7 @@ class Poller:
         self._redactor = Redactor(config.privacy, runtime.database.secret("redaction"))
         self._settler = Settler(runtime, config, source, self._redactor)
         self._reader: Reader | None = None
-        self._backfilling = self._closed = False
+        self._backfilling = self._closed = self._detector_has_suite = False
         self._polling = Lock()
         self._had_news = self._had_rejects = False
 
@@ -77,7 +77,9 @@ class Poller:
         if not self._once and not is_assigned(self._runtime, self._source.name):
             return None
         try:
-            error = self._read_or_explain(self._claim())
+            cursor = self._claim()
+            self._follow_suite()
+            error = self._read_or_explain(cursor)
             return None if self._interrupted() else self._conclude(error)
         except TakenOverError:
             log.info("source taken over", extra={"source": self._source.name})
@@ -89,11 +91,21 @@ class Poller:
     def _claim(self) -> Any:
         with self._runtime.database.write() as session:
             row = lock_source(session, self._source.name)
+            # Another replica may have had another suite.
+            self._detector_has_suite &= row.owner == self._runtime.replica
             row.owner = self._runtime.replica
             if row.origin != (origin := self._source.connector.origin):
                 row.origin, row.cursor, row.watermark = origin, None, None
             self._backfilling = self._once or row.cursor is None or row.progress is not None
             return json.loads(row.cursor) if row.cursor else None
+
+    def _follow_suite(self) -> None:
+        """The history stays as it was judged, since only the source's owner adds to it."""
+        if not self._detector_has_suite:
+            histories = judge_history(self._runtime.database, self._source)
+            with owning(self._runtime, self._source.name) as (session, _):
+                follow_suite(session, self._source, histories, self._clock.now())
+            self._detector_has_suite = True
 
     def _read_or_explain(self, cursor: Any) -> str | None:
         try:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
+from functools import cache
 from threading import Event, Thread
 
 from tracetwin.config import Config
@@ -15,8 +16,8 @@ from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.daemon.reloading import Reloader
 from tracetwin.daemon.serving import serving
 from tracetwin.services.incidents.monitor import close_removed_sources
-from tracetwin.services.outgoing import destinations, writeback
-from tracetwin.services.outgoing.outbox import deliver
+from tracetwin.services.outgoing import writeback
+from tracetwin.services.outgoing.outbox import alert_channels, deliver
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 from tracetwin.store.replicas import only_daemon
@@ -62,12 +63,13 @@ class Daemon:
 
     def _schedule(self) -> None:
         runtime, clock, config = self.runtime, self._clock, self.runtime.config
-        pagers = destinations.channels(config)
+        # Not before the job runs, since the database may be down now.
+        pagers = cache(lambda: alert_channels(runtime.database, config))
         vendors = writeback.channels(config, runtime.database, runtime.request_budget)
         tidy_every = min(max(config.retention.conversations / 10, _SECOND), timedelta(minutes=10))
         jobs: dict[str, tuple[timedelta, Callable[[], object]]] = {
             "heartbeat": (config.heartbeat, lambda: replicas.beat(runtime)),
-            "outbox": (_SECOND, lambda: deliver(runtime.database, pagers, clock.now())),
+            "outbox": (_SECOND, lambda: deliver(runtime.database, pagers(), clock.now())),
             # Apart from alerts: a vendor that hangs must not delay the news that it does.
             "writeback": (_SECOND, lambda: deliver(runtime.database, vendors, clock.now())),
             "replays": (5 * _SECOND, lambda: runtime.replays.tend(clock.now())),

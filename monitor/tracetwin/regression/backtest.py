@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from tracetwin.regression.detector import Detector
-from tracetwin.regression.findings import CHECK_KINDS, Finding
+from tracetwin.regression.incidents import CHECK_KINDS, Detection
 from tracetwin.regression.observation import Observation
 from tracetwin.regression.settings import DetectionSettings
 from tracetwin_evaluators.audit import Audit
@@ -18,22 +18,24 @@ from tracetwin_evaluators.suite import Suite
 
 class Backtest(Struct):
     conversations: list[tuple[str, datetime | None]]
-    """Ids and times in the order observed: a finding's sequence numbers count these from 1."""
-    findings: list[Finding]
+    """Ids and times in the order observed: a detection's sequence numbers count these from 1."""
+    detections: list[Detection]
     per_month: float
     """The volume that the false-alarm budget was set for."""
     shadows: set[str]
     audit: Audit
     """A check that never applied opened no incident, and that must not reassure anybody."""
 
-    def is_shadow(self, finding: Finding) -> bool:
-        return finding.kind in CHECK_KINDS and finding.subject in self.shadows
+    def is_shadow(self, detection: Detection) -> bool:
+        return detection.kind in CHECK_KINDS and detection.subject in self.shadows
 
-    def by_subject(self) -> list[list[Finding]]:
-        """The findings of each check or tool together, those that opened first in front."""
-        grouped: dict[tuple[bool, str], list[Finding]] = {}
-        for finding in self.findings:
-            grouped.setdefault((finding.kind in CHECK_KINDS, finding.subject), []).append(finding)
+    def by_subject(self) -> list[list[Detection]]:
+        """The detections of each check or tool together, those that opened first in front."""
+        grouped: dict[tuple[bool, str], list[Detection]] = {}
+        for detection in self.detections:
+            grouped.setdefault((detection.kind in CHECK_KINDS, detection.subject), []).append(
+                detection
+            )
         return list(grouped.values())
 
 
@@ -58,12 +60,12 @@ def backtest(
         observed.append((latest, conversation.id, observation))
     observed.sort(key=lambda one: one[0])
 
-    detector, findings = Detector(), []
+    detector, detections = Detector(), []
     for check in suite.checks:
         detector.watch_check(check)
     for sequence, (_, _, observation) in enumerate(observed, 1):
         changed = detector.observe(sequence, observation, settings)
-        findings += [finding for finding in changed if finding.opened == sequence]
+        detections += [detection for detection in changed if detection.opened == sequence]
     order = [(name, observation.at) for _, name, observation in observed]
     shadows = {check.name for check in suite.checks if check.shadow}
-    return Backtest(order, findings, detector.volume.per_month, shadows, audit)
+    return Backtest(order, detections, detector.volume.per_month, shadows, audit)

@@ -1,6 +1,6 @@
 """What lies behind a rise: something that was shipped, or only a different mix of traffic."""
 
-from tracetwin.regression.findings import Suspect
+from tracetwin.regression.incidents import Suspect
 from tracetwin.regression.observation import VERSIONS
 from tracetwin.regression.rates import Rate, evidence_of_rise
 from tracetwin.regression.rise import SHORTEST_BASELINE

@@ -12,7 +12,7 @@ import msgspec
 import zstandard
 from msgspec import Struct, field
 
-from tracetwin.regression.findings import Finding
+from tracetwin.regression.incidents import Detection
 from tracetwin.regression.lapse_watch import LapseWatch
 from tracetwin.regression.limit_watches import CeilingWatch, CriticalWatch
 from tracetwin.regression.observation import VERSIONS, Observation
@@ -20,8 +20,8 @@ from tracetwin.regression.rate_watch import RateWatch
 from tracetwin.regression.rates import Rate
 from tracetwin.regression.settings import DetectionSettings
 from tracetwin.regression.timeline import Timeline, Trait
-from tracetwin.regression.volume import Caller, Callers, Volume
-from tracetwin.regression.watch import Moment, Watch
+from tracetwin.regression.volume import RecentCaller, RecentCallers, Volume
+from tracetwin.regression.watch import DetectorStep, Watch
 from tracetwin_evaluators.check import Check
 
 _FEWEST_CHECKS = 5  # A small suite is quick enough without spending the whole budget.
@@ -56,18 +56,15 @@ class CheckWatches(Struct):
             LapseWatch(kind="not_applying", subject=name),
         )
 
-    def fits(self, check: Check) -> bool:
-        return (self.version, self.is_critical) == (check.version, check.severity == "critical")
-
     def __iter__(self) -> Iterator[Watch]:
         return iter((self.failures, self.critical, self.ceiling, self.errors, self.applying))
 
-    def add(self, name: str, failed: bool, caller: Caller | None, moment: Moment) -> None:
-        moment.timeline.applied[name] |= moment.bit
+    def add(self, name: str, failed: bool, caller: RecentCaller | None, step: DetectorStep) -> None:
+        step.timeline.applied[name] |= step.bit
         if failed:
-            moment.timeline.hit[name] |= moment.bit
+            step.timeline.hit[name] |= step.bit
         if self.is_critical:
-            self.critical.add(failed, moment)
+            self.critical.add(failed, step)
             return
         # Most callers are new and most verdicts pass, which leaves nothing to note.
         if (
@@ -76,13 +73,13 @@ class CheckWatches(Struct):
             and caller.is_retrying(name, failed, self.failures.baseline)
         ):
             return
-        self.failures.add(failed, moment)
-        ceiling = moment.settings.ceilings.get(name, moment.settings.ceiling)
+        self.failures.add(failed, step)
+        ceiling = step.settings.ceilings.get(name, step.settings.ceiling)
         if ceiling is None:
-            if self.ceiling.finding:
-                self.ceiling.resolve(moment, "edited")
-        elif self.ceiling.finding or not self.failures.finding:
-            self.ceiling.add(failed, ceiling, moment)
+            if self.ceiling.detection:
+                self.ceiling.resolve(step, "edited")
+        elif self.ceiling.detection or not self.failures.detection:
+            self.ceiling.add(failed, ceiling, step)
         else:
             self.ceiling.hits.clear()  # These failures have their incident already.
 
@@ -97,7 +94,7 @@ class Detector(Struct):
     )
     timeline: Timeline = field(default_factory=Timeline)
     volume: Volume = field(default_factory=Volume)
-    callers: Callers = field(default_factory=Callers)
+    callers: RecentCallers = field(default_factory=RecentCallers)
 
     def dump(self) -> bytes:
         return zstandard.compress(msgspec.json.encode(self, enc_hook=Timeline.dump), 1)
@@ -114,9 +111,18 @@ class Detector(Struct):
         yield self.incomplete
 
     @property
-    def findings(self) -> list[Finding]:
+    def detections(self) -> list[Detection]:
         """Those that are open."""
-        return [watch.finding for watch in self.watches() if watch.finding]
+        return [watch.detection for watch in self.watches() if watch.detection]
+
+    def is_watching(self, check: Check) -> bool:
+        """False for a check that is new, or has been edited since it was first watched."""
+        if (watches := self.checks.get(check.name)) is None:
+            return False
+        return (watches.version, watches.is_critical) == (
+            check.version,
+            check.severity == "critical",
+        )
 
     def watch_check(self, check: Check, history: Iterable[tuple[int, bool]] = ()) -> None:
         """`history` is its baseline: the sequence of each conversation, and whether it failed."""
@@ -128,43 +134,43 @@ class Detector(Struct):
             timeline.hit[name] |= timeline.bit(sequence) * failed
         watches.failures.rebase(baseline)
 
-    def drop_check(self, name: str) -> list[Finding]:
-        """Forget a check that was edited or removed, and return the findings that this ends."""
+    def drop_check(self, name: str) -> list[Detection]:
+        """Forget a check that was edited or removed, and return the detections that end."""
         for sets in (self.timeline.applied, self.timeline.counted, self.timeline.hit):
             sets.pop(name, None)
-        return [w.close(self.sequence, "edited") for w in self.checks.pop(name) if w.finding]
+        return [w.close(self.sequence, "edited") for w in self.checks.pop(name) if w.detection]
 
     def abandon(self) -> None:
-        """Drop the open findings but keep their baselines, so that what is still wrong reopens."""
+        """Drop open detections but keep their baselines, so that what is still wrong reopens."""
         for watch in self.watches():
-            if watch.finding and isinstance(watch, RateWatch):
-                self.timeline.counted[watch.subject] &= ~self.timeline.since(watch.finding.began)
-                watch.rebase(watch.finding.before)
-            watch.finding = None
+            if watch.detection and isinstance(watch, RateWatch):
+                self.timeline.counted[watch.subject] &= ~self.timeline.since(watch.detection.began)
+                watch.rebase(watch.detection.before)
+            watch.detection = None
 
     def observe(
         self, sequence: int, observation: Observation, settings: DetectionSettings
-    ) -> list[Finding]:
-        """Return the findings that this conversation opened, worsened or resolved."""
-        moment = self._enter(sequence, observation, settings)
+    ) -> list[Detection]:
+        """Return the detections that this conversation opened, worsened or resolved."""
+        step = self._enter(sequence, observation, settings)
         caller = self.callers.visit(observation.caller) if observation.caller else None
         for name, outcome in observation.outcomes:
             watches = self.checks[name]
             if outcome == "pass" or outcome == "fail":
-                watches.add(name, outcome == "fail", caller, moment)
-            watches.errors.add(outcome == "error", _ERROR_CEILING, moment)
+                watches.add(name, outcome == "fail", caller, step)
+            watches.errors.add(outcome == "error", _ERROR_CEILING, step)
         lost = not observation.complete
         if lost:
-            self.timeline.hit[_INCOMPLETE] |= moment.bit
+            self.timeline.hit[_INCOMPLETE] |= step.bit
         if not (caller and caller.is_retrying(_INCOMPLETE, lost, self.incomplete.baseline)):
-            self.incomplete.add(lost, moment)
+            self.incomplete.add(lost, step)
         if sequence % _LAPSES_EVERY == 0:
-            self._look_for_lapses(moment)
-        return moment.changed
+            self._look_for_lapses(step)
+        return step.changed
 
     def _enter(
         self, sequence: int, observation: Observation, settings: DetectionSettings
-    ) -> Moment:
+    ) -> DetectorStep:
         self.sequence, timeline = sequence, self.timeline
         timeline.advance(sequence)
         bit, versions = timeline.bit(sequence), {}
@@ -178,16 +184,16 @@ class Detector(Struct):
             self.volume.add(observation.at)
         rates = max(len(self.checks) + 1, _FEWEST_CHECKS)
         rarity = log(rates * self.volume.per_month / settings.false_incidents_per_month)
-        return Moment(sequence, bit, versions, rarity, timeline, settings)
+        return DetectorStep(sequence, bit, versions, rarity, timeline, settings)
 
     def _is_common(self, prompt: Trait) -> bool:
         """A prompt that is written anew for each caller is no version."""
         lately = self.timeline.since(self.sequence - 100)
         return (self.timeline.having(prompt) & lately).bit_count() >= 5
 
-    def _look_for_lapses(self, moment: Moment) -> None:
+    def _look_for_lapses(self, step: DetectorStep) -> None:
         timeline = self.timeline
-        lately = timeline.since(moment.sequence - _LAPSES_EVERY)
+        lately = timeline.since(step.sequence - _LAPSES_EVERY)
         newcomers = {
             (dimension, value): members
             for dimension in ("release", "model")
@@ -195,14 +201,14 @@ class Detector(Struct):
             if members & lately and members.bit_count() < _NEW_FOR and timeline.is_new(members)
         }
         for name, watches in self.checks.items():
-            if not (watches.errors.finding or watches.is_for_a_release):
-                watches.applying.look(timeline.applied.get(name, 0), newcomers, moment)
+            if not (watches.errors.detection or watches.is_for_a_release):
+                watches.applying.look(timeline.applied.get(name, 0), newcomers, step)
         called = timeline.traits.get("tool", {})
         self.tools = {
-            tool: watch for tool, watch in self.tools.items() if watch.finding or tool in called
+            tool: watch for tool, watch in self.tools.items() if watch.detection or tool in called
         }
         for tool in called:
             if tool not in self.tools:
                 self.tools[tool] = LapseWatch(kind="tool_unused", subject=tool)
         for tool, watch in self.tools.items():
-            watch.look(called.get(tool, 0), newcomers, moment)
+            watch.look(called.get(tool, 0), newcomers, step)

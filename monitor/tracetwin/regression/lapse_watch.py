@@ -2,10 +2,10 @@
 
 from math import log
 
-from tracetwin.regression.findings import Finding, Suspect
+from tracetwin.regression.incidents import Detection, Suspect
 from tracetwin.regression.rates import Rate, evidence_of_rise
 from tracetwin.regression.timeline import EVERYONE, Timeline, Trait
-from tracetwin.regression.watch import Moment, Watch
+from tracetwin.regression.watch import DetectorStep, Watch
 
 # An absence must be this unlikely even if the mix of traffic had made the thing rarer by these
 # factors. With no change at all it is beyond any budget's notice.
@@ -21,26 +21,26 @@ class LapseWatch(Watch):
     """The sequence before which sightings don't count, since a person accepted their end."""
     looked_at: int = 0
 
-    def look(self, sightings: int, newcomers: dict[Trait, int], moment: Moment) -> None:
+    def look(self, sightings: int, newcomers: dict[Trait, int], step: DetectorStep) -> None:
         """`newcomers` are the conversations of each new release and model that is in use."""
-        timeline = moment.timeline
+        timeline = step.timeline
         among = timeline.complete & timeline.since(self.forgotten_before)
         sightings &= among
-        if self.finding:
-            self._follow(self.finding, sightings, moment)
+        if self.detection:
+            self._follow(self.detection, sightings, step)
         elif sightings.bit_count() >= _FEWEST_SIGHTINGS:
-            self._test(sightings, among, newcomers, moment)
-        self.looked_at = moment.sequence
+            self._test(sightings, among, newcomers, step)
+        self.looked_at = step.sequence
 
-    def accept(self, sequence: int, timeline: Timeline) -> Finding:
-        finding = super().accept(sequence, timeline)
+    def accept(self, sequence: int, timeline: Timeline) -> Detection:
+        detection = super().accept(sequence, timeline)
         self.forgotten_before = sequence
-        return finding
+        return detection
 
     def _test(
-        self, sightings: int, among: int, newcomers: dict[Trait, int], moment: Moment
+        self, sightings: int, among: int, newcomers: dict[Trait, int], step: DetectorStep
     ) -> None:
-        timeline = moment.timeline
+        timeline = step.timeline
         since_last = among & (EVERYONE << sightings.bit_length())
         spells = [(t, m & among, _RARER_IN_A_NEW_VERSION) for t, m in newcomers.items()]
         for trait, spell, rarer in [*spells, (None, since_last, _RARER)]:
@@ -60,22 +60,22 @@ class LapseWatch(Watch):
             after = Rate(0, length)
             share = length / (among & timeline.since(began)).bit_count()
             suspects = [Suspect(*trait, after, share)] if trait else []
-            at = moment.sequence
-            self.open(Finding(self.kind, self.subject, began, at, before, after, suspects), moment)
+            at = step.sequence
+            self.open(Detection(self.kind, self.subject, began, at, before, after, suspects), step)
             return
 
-    def _follow(self, finding: Finding, sightings: int, moment: Moment) -> None:
-        timeline = moment.timeline
+    def _follow(self, detection: Detection, sightings: int, step: DetectorStep) -> None:
+        timeline = step.timeline
         affected = timeline.complete
-        if finding.suspects:
-            suspect = finding.suspects[0]
+        if detection.suspects:
+            suspect = detection.suspects[0]
             members = timeline.having(suspect.trait)
-            if not timeline.is_gone(members, suspect.share, moment.sequence):
+            if not timeline.is_gone(members, suspect.share, step.sequence):
                 affected &= members
         new = affected & timeline.since(self.looked_at + 1)
-        finding.after += _share(sightings, new)
-        if finding.after.hits >= _SIGHTINGS_TO_RECOVER:
-            self.resolve(moment)
+        detection.after += _share(sightings, new)
+        if detection.after.hits >= _SIGHTINGS_TO_RECOVER:
+            self.resolve(step)
 
 
 def _share(members: int, among: int) -> Rate:

@@ -2,9 +2,9 @@
 
 from msgspec import field
 
-from tracetwin.regression.findings import Finding
+from tracetwin.regression.incidents import Detection
 from tracetwin.regression.rates import Rate
-from tracetwin.regression.watch import Moment, Watch
+from tracetwin.regression.watch import DetectorStep, Watch
 
 _WINDOW = 100
 _FEWEST_HITS = 5
@@ -19,25 +19,23 @@ class CeilingWatch(Watch):
     """Within the window: the number of the observation, and its sequence."""
     total: int = 0
 
-    def add(self, hit: bool, ceiling: float, moment: Moment) -> None:
+    def add(self, hit: bool, ceiling: float, step: DetectorStep) -> None:
         self.total += 1
         if hit:
-            self.hits.append((self.total, moment.sequence))
-        elif not self.finding:
+            self.hits.append((self.total, step.sequence))
+        elif not self.detection:
             return
         while self.hits and self.hits[0][0] <= self.total - _WINDOW:
             del self.hits[0]
         lately = Rate(len(self.hits), min(self.total, _WINDOW))
-        if self.finding:
-            self.finding.after += Rate(hit, 1)
+        if self.detection:
+            self.detection.after += Rate(hit, 1)
             if lately.value <= ceiling / 2:
-                self.resolve(moment)
+                self.resolve(step)
         elif lately.hits >= _FEWEST_HITS and lately.interval(_SURE)[0] > ceiling:
             number, began = self.hits[0]
             after = Rate(lately.hits, self.total - number + 1)
-            self.open(
-                Finding(self.kind, self.subject, began, moment.sequence, Rate(), after), moment
-            )
+            self.open(Detection(self.kind, self.subject, began, step.sequence, Rate(), after), step)
 
 
 class CriticalWatch(Watch):
@@ -46,13 +44,13 @@ class CriticalWatch(Watch):
     passes: int = 0
     """In a row."""
 
-    def add(self, hit: bool, moment: Moment) -> None:
-        if self.finding:
-            self.finding.after += Rate(hit, 1)
+    def add(self, hit: bool, step: DetectorStep) -> None:
+        if self.detection:
+            self.detection.after += Rate(hit, 1)
         elif hit:
-            at, before = moment.sequence, Rate(0, self.passes)
-            finding = Finding(self.kind, self.subject, at, at, before, Rate(1, 1))
-            self.open(finding, moment)
+            at, before = step.sequence, Rate(0, self.passes)
+            detection = Detection(self.kind, self.subject, at, at, before, Rate(1, 1))
+            self.open(detection, step)
         self.passes = 0 if hit else self.passes + 1
-        if self.finding and self.passes >= _PASSES_TO_RECOVER:
-            self.resolve(moment)
+        if self.detection and self.passes >= _PASSES_TO_RECOVER:
+            self.resolve(step)

@@ -1,16 +1,16 @@
-"""Watches one rate: learns its baseline, opens a finding when it rises, and sees it recover."""
+"""Watches one rate: learns its baseline, opens a detection when it rises, and sees it recover."""
 
 from math import log
 
 from msgspec import field
 
 from tracetwin.regression.causes import evidence_beyond_mix, find_suspects
-from tracetwin.regression.findings import Finding, Resolution, Suspect
+from tracetwin.regression.incidents import Detection, ResolvedBy, Suspect
 from tracetwin.regression.observation import VERSIONS
 from tracetwin.regression.rates import Rate, times_odds
 from tracetwin.regression.rise import Rise, Split, smallest_rise
 from tracetwin.regression.timeline import EVERYONE, Timeline
-from tracetwin.regression.watch import Moment, Watch
+from tracetwin.regression.watch import DetectorStep, Watch
 
 _COHORT_SURCHARGE = 2  # More evidence, since each cohort is one more chance of a fluke.
 _MOST_COHORTS = 32
@@ -25,7 +25,7 @@ _MUCH_WORSE = 3  # An odds ratio.
 
 
 def threshold(rarity: float, baseline: float) -> float:
-    """The evidence at which a steady rate opens a finding once in about 3 e^rarity observations.
+    """The evidence at which a steady rate opens a detection once in about 3 e^rarity observations.
 
     Chance crosses a threshold h once in about e^h observations, times a factor that grows as
     hits get rare. The factor is fitted to simulation; benchmarks/detection.py checks it.
@@ -35,7 +35,7 @@ def threshold(rarity: float, baseline: float) -> float:
 
 class RateWatch(Watch):
     rise: Rise = field(default_factory=Rise)
-    """While a finding is open it looks for a further rise, which a mild one must not mask."""
+    """While a detection is open it looks for a further rise, which a mild one must not mask."""
     falls: Rise = field(default_factory=Rise)
     """The same test on the misses, so that an improvement becomes the baseline."""
     cohorts: dict[str, Rise] = field(default_factory=dict)
@@ -44,71 +44,69 @@ class RateWatch(Watch):
     """A CUSUM for the return to the baseline."""
     recovering_since: int = 0
     explain_at: int = 0
-    """The size of the finding at which its suspects are next looked for."""
+    """The size of the detection at which its suspects are next looked for."""
 
     @property
     def baseline(self) -> float:
-        if self.finding:
-            return self.finding.before.value
+        if self.detection:
+            return self.detection.before.value
         return self.rise.hits / self.rise.total if self.rise.total else 0
 
-    def add(self, hit: bool, moment: Moment) -> None:
-        moment.timeline.counted[self.subject] |= moment.bit
-        if self.finding:
-            self._follow(self.finding, hit, moment)
+    def add(self, hit: bool, step: DetectorStep) -> None:
+        step.timeline.counted[self.subject] |= step.bit
+        if self.detection:
+            self._follow(self.detection, hit, step)
             return
-        cohorts = [
-            self.cohorts.get(key) or self._new_cohort(key, moment) for key in moment.versions
-        ]
+        cohorts = [self.cohorts.get(key) or self._new_cohort(key, step) for key in step.versions]
         if hit:
-            self._test(cohorts, moment)
+            self._test(cohorts, step)
         else:
             self.rise.total += 1
             for cohort in cohorts:
                 cohort.total += 1
-        if self.rise.total % _FALLS_EVERY == 0 and not self.finding:
-            self._look_for_fall(moment)
+        if self.rise.total % _FALLS_EVERY == 0 and not self.detection:
+            self._look_for_fall(step)
 
     def rebase(self, baseline: Rate) -> None:
         self.rise = Rise(baseline.hits, baseline.total)
         self.falls, self.cohorts = Rise(), {}
 
-    def accept(self, sequence: int, timeline: Timeline) -> Finding:
-        finding = super().accept(sequence, timeline)
-        timeline.counted[self.subject] &= timeline.since(finding.began)
-        self.rebase(finding.after)
-        return finding
+    def accept(self, sequence: int, timeline: Timeline) -> Detection:
+        detection = super().accept(sequence, timeline)
+        timeline.counted[self.subject] &= timeline.since(detection.began)
+        self.rebase(detection.after)
+        return detection
 
-    def _new_cohort(self, key: str, moment: Moment) -> Rise:
+    def _new_cohort(self, key: str, step: DetectorStep) -> Rise:
         """A newcomer is held to everyone's baseline, and an old hand to its own."""
-        timeline, hits, total = moment.timeline, self.rise.hits, self.rise.total
+        timeline, hits, total = step.timeline, self.rise.hits, self.rise.total
         if len(self.cohorts) >= _MOST_COHORTS:
             # As a number, the smallest set is the one whose last member is the oldest.
             del self.cohorts[min(self.cohorts, key=lambda k: timeline.having(_trait(k)))]
-        members = timeline.having(moment.versions[key])
-        own = timeline.rate(self.subject, members & ~moment.bit)
+        members = timeline.having(step.versions[key])
+        own = timeline.rate(self.subject, members & ~step.bit)
         is_newcomer = own.total < _OWN_HISTORY and timeline.is_new(members)
         if is_newcomer and total >= _BASELINE_FOR_A_COHORT:
-            cohort = Rise(hits, total, start=(total, hits, moment.sequence))
+            cohort = Rise(hits, total, start=(total, hits, step.sequence))
         else:
             cohort = Rise(own.hits, own.total)
         self.cohorts[key] = cohort
         return cohort
 
-    def _test(self, cohorts: list[Rise], moment: Moment) -> None:
-        sequence, settings, timeline = moment.sequence, moment.settings, moment.timeline
-        needed = threshold(moment.rarity, self.baseline)
+    def _test(self, cohorts: list[Rise], step: DetectorStep) -> None:
+        sequence, settings, timeline = step.sequence, step.settings, step.timeline
+        needed = threshold(step.rarity, self.baseline)
         splits = [(self.rise.add_hit(sequence, needed, settings), EVERYONE)]
-        for cohort, trait in zip(cohorts, moment.versions.values(), strict=True):
+        for cohort, trait in zip(cohorts, step.versions.values(), strict=True):
             if split := cohort.add_hit(sequence, needed + _COHORT_SURCHARGE, settings):
                 splits.append((split, timeline.having(trait)))
         for split, among in splits:
-            if split and self._confirm(split, among, needed, moment):
+            if split and self._confirm(split, among, needed, step):
                 return
 
-    def _confirm(self, split: Split, among: int, needed: float, moment: Moment) -> bool:
+    def _confirm(self, split: Split, among: int, needed: float, step: DetectorStep) -> bool:
         """Act on a split, unless more must be seen first."""
-        timeline = moment.timeline
+        timeline = step.timeline
         suspects = find_suspects(timeline, self.subject, split.began)
         left = evidence_beyond_mix(timeline, self.subject, split.began, among, suspects)
         after = split.after
@@ -119,73 +117,75 @@ class RateWatch(Watch):
             if is_only_mix:
                 self.rebase(after)
             return is_only_mix
-        finding = Finding(
-            self.kind, self.subject, split.began, moment.sequence, split.before, after, suspects
+        detection = Detection(
+            self.kind, self.subject, split.began, step.sequence, split.before, after, suspects
         )
         self.rise, self.recovery, self.explain_at = Rise(), 0, 0
-        self.open(finding, moment)
+        self.open(detection, step)
         return True
 
-    def _look_for_fall(self, moment: Moment) -> None:
+    def _look_for_fall(self, step: DetectorStep) -> None:
         falls, rise = self.falls, self.rise
         if rise.total < falls.total:  # The baseline has forgotten its oldest part.
             falls.corners = []
         falls.hits, falls.total = rise.total - rise.hits, rise.total
-        any_fall = moment.settings.model_copy(update={"min_rise": 0})
-        if split := falls.search(threshold(moment.rarity, self.baseline), any_fall):
+        any_fall = step.settings.model_copy(update={"min_rise": 0})
+        if split := falls.search(threshold(step.rarity, self.baseline), any_fall):
             self.rebase(Rate(split.after.total - split.after.hits, split.after.total))
         else:
-            falls.mark(moment.sequence + 1)
+            falls.mark(step.sequence + 1)
 
-    def _follow(self, finding: Finding, hit: bool, moment: Moment) -> None:
-        finding.after += Rate(hit, 1)
+    def _follow(self, detection: Detection, hit: bool, step: DetectorStep) -> None:
+        detection.after += Rate(hit, 1)
         if hit:
-            self._look_for_worse(finding, moment)
-            self._reconsider_suspects(finding, moment.timeline)
+            self._look_for_worse(detection, step)
+            self._reconsider_suspects(detection, step.timeline)
         else:
             self.rise.total += 1
-        self._look_for_recovery(finding, hit, moment)
+        self._look_for_recovery(detection, hit, step)
 
-    def _look_for_worse(self, finding: Finding, moment: Moment) -> None:
-        needed = threshold(moment.rarity, finding.after.value)
-        split = self.rise.add_hit(moment.sequence, needed, moment.settings)
+    def _look_for_worse(self, detection: Detection, step: DetectorStep) -> None:
+        needed = threshold(step.rarity, detection.after.value)
+        split = self.rise.add_hit(step.sequence, needed, step.settings)
         if split and split.after.value >= times_odds(split.before.value, _MUCH_WORSE):
-            self.rise, finding.worse = Rise(split.after.hits, split.after.total), split.after
-            moment.changed.append(finding)
+            self.rise, detection.worse = Rise(split.after.hits, split.after.total), split.after
+            step.changed.append(detection)
 
-    def _reconsider_suspects(self, finding: Finding, timeline: Timeline) -> None:
+    def _reconsider_suspects(self, detection: Detection, timeline: Timeline) -> None:
         """More conversations tell suspects apart that tied at first, until it begins to mend."""
-        is_due = finding.after.total >= self.explain_at and finding.began > timeline.first
+        is_due = detection.after.total >= self.explain_at and detection.began > timeline.first
         if is_due and self.recovery < _RECOVERY_EVIDENCE / 2:
-            self.explain_at = finding.after.total * 5 // 4
-            found = find_suspects(timeline, self.subject, finding.began)
-            finding.suspects = found or finding.suspects
+            self.explain_at = detection.after.total * 5 // 4
+            found = find_suspects(timeline, self.subject, detection.began)
+            detection.suspects = found or detection.suspects
 
-    def _look_for_recovery(self, finding: Finding, hit: bool, moment: Moment) -> None:
-        timeline, canary = moment.timeline, _canary(finding.suspects)
-        if canary and not (members := timeline.having(canary.trait)) & moment.bit:
-            if timeline.is_gone(members, canary.share, moment.sequence):
-                self._recover(finding, timeline.first + members.bit_length(), moment, "withdrawn")
+    def _look_for_recovery(self, detection: Detection, hit: bool, step: DetectorStep) -> None:
+        timeline, canary = step.timeline, _canary(detection.suspects)
+        if canary and not (members := timeline.having(canary.trait)) & step.bit:
+            if timeline.is_gone(members, canary.share, step.sequence):
+                self._recover(detection, timeline.first + members.bit_length(), step, "withdrawn")
             return
-        good = (finding.before.hits + 0.5) / (finding.before.total + 1)
+        good = (detection.before.hits + 0.5) / (detection.before.total + 1)
         # A severe incident that has only become a mild one is not over.
         mild = max(times_odds(good, 4), good + 0.15)
-        bad = min((canary.rate if canary else finding.after).value, mild)
-        bad = min(max(bad, smallest_rise(good, moment.settings)), 0.9999)
+        bad = min((canary.rate if canary else detection.after).value, mild)
+        bad = min(max(bad, smallest_rise(good, step.settings)), 0.9999)
         if not self.recovery:
-            self.recovering_since = moment.sequence
+            self.recovering_since = step.sequence
         self.recovery = max(0, self.recovery + log(good / bad if hit else (1 - good) / (1 - bad)))
         if self.recovery >= _RECOVERY_EVIDENCE:
             mended = timeline.rate(self.subject, timeline.since(self.recovering_since))
             if mended.total >= _FEWEST_TO_RECOVER:
-                self._recover(finding, self.recovering_since, moment, "recovered")
+                self._recover(detection, self.recovering_since, step, "recovered")
 
-    def _recover(self, finding: Finding, since: int, moment: Moment, how: Resolution) -> None:
-        timeline = moment.timeline
-        finding.after -= timeline.rate(self.subject, timeline.since(since))
-        timeline.counted[self.subject] &= ~timeline.since(finding.began)
-        self.rebase(finding.before)
-        self.resolve(moment, how)
+    def _recover(
+        self, detection: Detection, since: int, step: DetectorStep, how: ResolvedBy
+    ) -> None:
+        timeline = step.timeline
+        detection.after -= timeline.rate(self.subject, timeline.since(since))
+        timeline.counted[self.subject] &= ~timeline.since(detection.began)
+        self.rebase(detection.before)
+        self.resolve(step, how)
 
 
 def _trait(key: str) -> tuple[str, str]:

@@ -89,7 +89,7 @@ def _may_be_weekend(at: datetime) -> bool:
     return (at.timestamp() / 86400 - 1.5) % 7 < 3  # The epoch fell on a Thursday.
 
 
-class Caller(Struct, array_like=True):
+class RecentCaller(Struct, array_like=True):
     calls: int = 0
     """Before the present one."""
     hits: dict[str, int] = {}
@@ -106,13 +106,13 @@ class Caller(Struct, array_like=True):
         return earlier > self.calls * (times_odds(baseline, 2) + 0.1)
 
 
-class Callers(Struct):
-    recent: dict[str, Caller] = {}
+class RecentCallers(Struct):
+    recent: dict[str, RecentCaller] = {}
 
-    def visit(self, key: str) -> Caller:
+    def visit(self, key: str) -> RecentCaller:
         if caller := self.recent.pop(key, None):
             caller.calls += 1
-        self.recent[key] = caller = caller or Caller()
+        self.recent[key] = caller = caller or RecentCaller()
         if len(self.recent) > _RECENT_CALLERS:
             del self.recent[next(iter(self.recent))]
         return caller

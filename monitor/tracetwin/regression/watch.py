@@ -1,14 +1,14 @@
-"""The base of the detector's small state machines, each of which opens one kind of finding."""
+"""The base of the detector's small state machines, each of which opens one kind of detection."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from tracetwin.regression.findings import Finding, Kind, Resolution
+from tracetwin.regression.incidents import Detection, IncidentKind, ResolvedBy
 from tracetwin.regression.settings import DetectionSettings
 from tracetwin.regression.timeline import Timeline, Trait
 
 
-class Moment(Struct):
-    """The conversation that is being observed, and the findings that it changed."""
+class DetectorStep(Struct):
+    """The conversation that is being observed, and the detections that it changed."""
 
     sequence: int
     bit: int
@@ -18,27 +18,27 @@ class Moment(Struct):
     """The log of how many conversations one check must last between false incidents."""
     timeline: Timeline
     settings: DetectionSettings
-    changed: list[Finding] = []
+    changed: list[Detection] = []
 
 
 class Watch(Struct, kw_only=True, omit_defaults=True):
-    kind: Kind
+    kind: IncidentKind
     subject: str
-    finding: Finding | None = None
+    detection: Detection | None = field(default=None, name="finding")  # As it is stored.
 
-    def open(self, finding: Finding, moment: Moment) -> None:
-        self.finding = finding
-        moment.changed.append(finding)
+    def open(self, detection: Detection, step: DetectorStep) -> None:
+        self.detection = detection
+        step.changed.append(detection)
 
-    def resolve(self, moment: Moment, resolution: Resolution = "recovered") -> None:
-        moment.changed.append(self.close(moment.sequence, resolution))
+    def resolve(self, step: DetectorStep, resolution: ResolvedBy = "recovered") -> None:
+        step.changed.append(self.close(step.sequence, resolution))
 
-    def close(self, sequence: int, resolution: Resolution) -> Finding:
-        finding, self.finding = self.finding, None
-        assert finding
-        finding.resolved, finding.resolution = sequence, resolution
-        return finding
+    def close(self, sequence: int, resolution: ResolvedBy) -> Detection:
+        detection, self.detection = self.detection, None
+        assert detection
+        detection.resolved, detection.resolution = sequence, resolution
+        return detection
 
-    def accept(self, sequence: int, timeline: Timeline) -> Finding:
+    def accept(self, sequence: int, timeline: Timeline) -> Detection:
         """Take the present as normal."""
         return self.close(sequence, "accepted")

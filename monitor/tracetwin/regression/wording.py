@@ -1,13 +1,9 @@
 """An incident in words, the same in Slack, the pages and the terminal. All of it is plain text."""
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
-from tracetwin.regression.findings import Finding, Suspect
+from tracetwin.regression.incidents import Detection, Incident, Suspect
 from tracetwin.regression.rates import Rate, percent
-
-if TYPE_CHECKING:
-    from tracetwin.store.tables.incidents import IncidentRow
 
 _HEADLINES = {
     "failure_rate": "{subject} is failing more often",
@@ -35,7 +31,7 @@ RESOLUTIONS = {
 }
 
 
-def headline(incident: "IncidentRow | Finding") -> str:
+def headline(incident: Incident | Detection) -> str:
     return _HEADLINES[incident.kind].format(subject=incident.subject)
 
 
@@ -44,7 +40,7 @@ def measure(kind: str) -> str:
     return _COUNTED.get(kind, "Failing")
 
 
-def facts(incident: "IncidentRow") -> list[tuple[str, str]]:
+def facts(incident: Incident) -> list[tuple[str, str]]:
     """Since when, how badly and with what, as labels and texts."""
     listed = [("Since", moment(incident.began_at))]
     listed += figures(incident.kind, incident.before, incident.after, incident.suspects)
@@ -61,6 +57,27 @@ def figures(kind: str, before: Rate, after: Rate, suspects: list[Suspect]) -> li
     if suspects:
         listed.append(("Coincides with", "; ".join(map(_describe, suspects))))
     return listed
+
+
+def incident_json(incident: Incident) -> dict[str, object]:
+    """For `incidents --json` and for webhooks."""
+    return {
+        "id": incident.id,
+        "source": incident.source,
+        "kind": incident.kind,
+        "check": incident.check,
+        "tool": incident.subject if incident.kind == "tool_unused" else None,
+        "summary": headline(incident),
+        "severity": incident.severity,
+        "shadow": incident.shadow,
+        "status": incident.status,
+        "began_at": incident.began_at.isoformat(),
+        "opened_at": incident.opened_at.isoformat(),
+        "resolved_at": incident.resolved_at and incident.resolved_at.isoformat(),
+        "before": incident.before.to_json(),
+        "after": incident.after.to_json(),
+        "suspects": [suspect.to_json() for suspect in incident.suspects],
+    }
 
 
 def moment(at: datetime) -> str:

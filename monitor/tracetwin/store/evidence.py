@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from msgspec import Struct
 from sqlmodel import Session, col, select
 
-from tracetwin.regression.findings import FAILURE_KINDS, Suspect
+from tracetwin.regression.incidents import FAILURE_KINDS, FailureGroup, Incident, Suspect
 from tracetwin.regression.observation import prompt_digest
-from tracetwin.store.conversations import load_setup
+from tracetwin.store.conversations import load, load_setup
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import ConversationRow, VerdictRow
 from tracetwin.store.tables.incidents import IncidentRow
@@ -21,14 +20,6 @@ _EXAMPLES = 3
 _EARLIER_CONVERSATIONS = 50
 MOST_CASES = 10
 _ACTIVE_CASES = select(CaseRow).where(col(CaseRow.retired_at).is_(None)).order_by(col(CaseRow.id))
-
-
-class FailureGroup(Struct):
-    signature: str
-    count: int
-    share: float
-    examples: list[int]
-    """Conversation ids, the best to start with first."""
 
 
 def failure_groups(session: Session, incident: IncidentRow) -> list[FailureGroup]:
@@ -68,6 +59,15 @@ def failure_groups(session: Session, incident: IncidentRow) -> list[FailureGroup
         for name, alike in ranked.items()
     ]
     return sorted(groups, key=lambda group: -group.count)[:_MOST_GROUPS]
+
+
+def with_evidence(session: Session, row: IncidentRow) -> Incident:
+    incident = row.plain()
+    incident.groups = failure_groups(session, row)
+    for example in load(session, incident.groups[0].examples[:1]) if incident.groups else ():
+        incident.example_release = example.conversation.release
+        incident.example_url = example.conversation.url
+    return incident
 
 
 def active_cases(session: Session, conversation_ids: Sequence[int]) -> Sequence[CaseRow]:

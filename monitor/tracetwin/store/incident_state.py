@@ -6,7 +6,7 @@ import msgspec
 from sqlmodel import Session, col, select
 
 from tracetwin.regression.detector import Detector
-from tracetwin.regression.findings import BY_TRAFFIC, Finding, Resolution
+from tracetwin.regression.incidents import BY_TRAFFIC, Detection, ResolvedBy
 from tracetwin.store.database import lock_row
 from tracetwin.store.incidents import IS_OPEN
 from tracetwin.store.rows import fetch
@@ -32,25 +32,29 @@ class IncidentState:
         self.open = {(incident.kind, incident.subject): incident for incident in rows}
 
     def save(self) -> None:
-        for finding in self.detector.findings:
-            self.record(finding)
+        for detection in self.detector.detections:
+            self.record(detection)
         self._row.state = self.detector.dump()
 
-    def record(self, finding: Finding) -> IncidentRow:
-        incident = self.open.get((finding.kind, finding.subject)) or self.begin(
-            finding.kind,
-            finding.subject,
-            began=(finding.began, self._time_of(finding.began)),
-            opened=(finding.opened, self._time_of(finding.opened)),
+    def record(self, detection: Detection) -> IncidentRow:
+        incident = self.open.get((detection.kind, detection.subject)) or self.begin(
+            detection.kind,
+            detection.subject,
+            began=(detection.began, self._time_of(detection.began)),
+            opened=(detection.opened, self._time_of(detection.opened)),
         )
-        incident.before_hits, incident.before_total = finding.before.hits, finding.before.total
-        incident.after_hits, incident.after_total = finding.after.hits, finding.after.total
-        incident.suspects_json = msgspec.json.encode(finding.suspects).decode()
-        if finding.worse and incident.detail != (detail := f"Worsened to {finding.worse}"):
+        incident.before_hits, incident.before_total = detection.before.hits, detection.before.total
+        incident.after_hits, incident.after_total = detection.after.hits, detection.after.total
+        incident.suspects_json = msgspec.json.encode(detection.suspects).decode()
+        if detection.worse and incident.detail != (detail := f"Worsened to {detection.worse}"):
             incident.detail, incident.owed = detail, incident.owed or "worsened"
-        if finding.resolved is not None and finding.resolution:
-            at = self._time_of(finding.resolved) if finding.resolution in BY_TRAFFIC else self.now
-            self.end(incident, finding.resolution, at)
+        if detection.resolved is not None and detection.resolution:
+            at = (
+                self._time_of(detection.resolved)
+                if detection.resolution in BY_TRAFFIC
+                else self.now
+            )
+            self.end(incident, detection.resolution, at)
         return incident
 
     def begin(
@@ -69,7 +73,7 @@ class IncidentState:
         self.session.add(incident)
         return incident
 
-    def end(self, incident: IncidentRow, resolution: Resolution, at: datetime) -> None:
+    def end(self, incident: IncidentRow, resolution: ResolvedBy, at: datetime) -> None:
         del self.open[incident.kind, incident.subject]
         incident.resolved_at, incident.resolved_sequence = at, self.detector.sequence
         incident.resolution, incident.updated_at = resolution, self.now

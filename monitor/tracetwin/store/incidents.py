@@ -1,17 +1,16 @@
-"""Stored incidents, as the pages, the commands and retention read them."""
+"""Stored incidents, as the pages, the commands, announcing and retention use them."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from sqlmodel import Session, col, delete, select, update
 
-from tracetwin.regression.findings import CHECK_KINDS, FAILURE_KINDS
+from tracetwin.regression.incidents import CHECK_KINDS, FAILURE_KINDS
 from tracetwin.store.evidence import failure_groups
 from tracetwin.store.tables.incidents import IncidentRow, OutboxRow
 
 IS_OPEN = col(IncidentRow.resolved_at).is_(None)
 _INCIDENTS_WITH_EXAMPLES = 200
-_GRACE_FOR_UNSENT = timedelta(days=7)  # A short retention must not turn an outage into a loss.
 
 
 def list_incidents(
@@ -96,9 +95,4 @@ def needed_conversations(session: Session) -> set[int]:
 
 
 def prune(session: Session, before: datetime) -> None:
-    """Delete incidents resolved before a time, and the sent or stale messages that none needs."""
     session.exec(delete(IncidentRow).where(~IS_OPEN, col(IncidentRow.updated_at) < before))
-    threads = select(IncidentRow.message_id).where(col(IncidentRow.message_id).is_not(None))
-    is_sent = col(OutboxRow.finished_at).is_not(None) & col(OutboxRow.error).is_(None)
-    is_spent = is_sent | (col(OutboxRow.queued_at) < before - _GRACE_FOR_UNSENT)
-    session.exec(delete(OutboxRow).where(is_spent, col(OutboxRow.id).not_in(threads)))

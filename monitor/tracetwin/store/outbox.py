@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sqlmodel import Session, col, func, select, update
+from sqlmodel import Session, col, delete, func, select, update
 
 from tracetwin.alerts.sending import DeliveryError, Payload
 from tracetwin.store.database import Database
 from tracetwin.store.packing import pack, unpack
-from tracetwin.store.tables.incidents import OutboxRow
+from tracetwin.store.tables.incidents import DestinationRow, IncidentRow, OutboxRow
 
 _CLAIM = timedelta(minutes=2)  # Longer than any send, after which its sender is taken for dead.
 _LONGEST_BACKOFF_SECONDS = 60
 _LONGEST_RETRY_AFTER_SECONDS = 3600
 _WAITING = col(OutboxRow.finished_at).is_(None)
 _GIVEN_UP = ~_WAITING & col(OutboxRow.error).is_not(None)
+_REMOVED = select(DestinationRow.channel).where(col(DestinationRow.position).is_(None))
+_GRACE_FOR_UNSENT = timedelta(days=7)
 
 
 def enqueue(
@@ -31,7 +33,8 @@ def enqueue(
 
 def enqueue_after(session: Session, message_id: int, payload: Payload, now: datetime) -> None:
     """Queue a message on an earlier one's channel, to be sent with that one's receipt."""
-    if earlier := session.get(OutboxRow, message_id):
+    earlier = session.get(OutboxRow, message_id)
+    if earlier and earlier.channel not in session.exec(_REMOVED).all():
         enqueue(session, earlier.channel, payload, now, message_id)
 
 
@@ -97,6 +100,18 @@ def mark_failed(database: Database, row: OutboxRow, error: DeliveryError, now: d
         backoff = min(2 ** min(row.attempts - 1, 10), _LONGEST_BACKOFF_SECONDS)
         wait = min(error.retry_after or backoff, _LONGEST_RETRY_AFTER_SECONDS)
         _update(database, row, due_at=now + timedelta(seconds=wait), error=str(error))
+
+
+def prune(session: Session, before: datetime, now: datetime) -> None:
+    """Give up on removed destinations, and delete sent or stale messages that no thread needs."""
+    queued_at = col(OutboxRow.queued_at)
+    abandoned = _WAITING, col(OutboxRow.channel).in_(_REMOVED), queued_at < now - _GRACE_FOR_UNSENT
+    given_up = {"finished_at": now, "error": "the destination is no longer configured"}
+    session.exec(update(OutboxRow).where(*abandoned).values(given_up))
+    threads = select(IncidentRow.message_id).where(col(IncidentRow.message_id).is_not(None))
+    # With the grace, a short retention doesn't turn an outage into a loss.
+    is_spent = ~(_WAITING | _GIVEN_UP) | (queued_at < before - _GRACE_FOR_UNSENT)
+    session.exec(delete(OutboxRow).where(is_spent, col(OutboxRow.id).not_in(threads)))
 
 
 def _update(database: Database, row: OutboxRow, **changes: object) -> None:

@@ -5,7 +5,7 @@ from threading import Event
 
 from sqlmodel import Session, col, delete, exists, func, or_, select
 
-from tracetwin.store import audit, incidents
+from tracetwin.store import audit, incidents, outbox
 from tracetwin.store.conversations import delete_conversations
 from tracetwin.store.database import Database
 from tracetwin.store.drafts import Drafts
@@ -103,4 +103,5 @@ def _expire_the_rest(
         of_source = col(TallyRow.source) == source
         session.exec(delete(TallyRow).where(of_source, col(TallyRow.hour) < before))
     incidents.prune(session, oldest)
+    outbox.prune(session, oldest, now)
     audit.prune(session, oldest)

@@ -10,7 +10,7 @@ from tracetwin.store.database import Database, Session
 from tracetwin.store.outbox import backlog
 from tracetwin.store.tables.conversations import ConversationRow, DraftRow
 from tracetwin.store.tables.incidents import IncidentRow
-from tracetwin.store.tables.replays import OPEN, ModelUseRow, ReplayRow
+from tracetwin.store.tables.replays import ModelUseRow
 from tracetwin.store.tables.sources import SourceRow
 
 
@@ -43,10 +43,6 @@ def count_totals(database: Database) -> Totals:
             rejected=sum(session.exec(select(SourceRow.rejected))),
             unsent=sum(count for count, _ in backlog(session).values()),
         )
-
-
-def count_open_replays(session: Session) -> int:
-    return session.exec(select(func.count()).where(col(ReplayRow.status).in_(OPEN))).one()
 
 
 def model_use(session: Session, day: date) -> ModelUseRow:

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import HTTPException
 from pydantic import ConfigDict, Field
 
-from tracetwin.regression.findings import FAILURE_KINDS
+from tracetwin.regression.incidents import FAILURE_KINDS
 from tracetwin.services.incidents import actions as incident_actions
 from tracetwin.services.incidents.diagnosing import start_fix
 from tracetwin.store.cases import case_of, make_case, review_case

@@ -104,7 +104,7 @@ def test_a_vendor_that_hangs_on_a_write_delays_no_alert(tmp_path, monkeypatch):
         entered.set()
         released.wait()
 
-    monkeypatch.setattr(writeback, "channels", lambda *_: {"scores": SimpleNamespace(send=hang)})
+    monkeypatch.setattr(writeback, "channels", lambda *_: {"scores:*": SimpleNamespace(send=hang)})
     with slack_server() as slack:
         workspace = Workspace(tmp_path, slack={"webhook_url": slack.webhook_url})
         with workspace.database() as database, database.write() as session:

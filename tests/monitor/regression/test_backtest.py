@@ -79,12 +79,12 @@ def test_a_worse_model_is_named_and_the_harmless_release_beside_it_is_not(airlin
     good, worse = airline.GOOD, airline.WORSE
     for seed in range(15):
         after = [("1", good), ("2", good), ("1", worse)]
-        findings = airline.backtest(seed, (600, [("1", good)]), (300, after)).findings
-        named = {suspect.value for finding in findings for suspect in finding.suspects}
+        detections = airline.backtest(seed, (600, [("1", good)]), (300, after)).detections
+        named = {suspect.value for detection in detections for suspect in detection.suspects}
         assert worse in named
         assert "2" not in named
 
 
 def test_a_steady_mix_of_seven_models_stays_within_the_budget(airline):
     mix = [("1", model) for model in airline.by_model]
-    assert sum(len(airline.backtest(seed, (2000, mix)).findings) for seed in range(10)) <= 1
+    assert sum(len(airline.backtest(seed, (2000, mix)).detections) for seed in range(10)) <= 1

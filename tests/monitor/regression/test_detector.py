@@ -15,11 +15,11 @@ from tracetwin.regression.settings import DetectionSettings
 
 
 def kinds(stream):
-    return [(finding.kind, finding.subject) for finding in stream.findings]
+    return [(detection.kind, detection.subject) for detection in stream.detections]
 
 
-def suspects(finding):
-    return [suspect.trait for suspect in finding.suspects]
+def suspects(detection):
+    return [suspect.trait for suspect in detection.suspects]
 
 
 @given(st.lists(st.booleans(), min_size=25, max_size=150))
@@ -54,21 +54,21 @@ def test_rises_from_five_percent_are_caught_in_time():
 )
 def test_a_short_history_is_enough(before, after, limit):
     streams = [Stream(seed=seed).feed(100, before) for seed in range(30)]
-    assert not any(stream.findings for stream in streams)
+    assert not any(stream.detections for stream in streams)
     assert mean(stream.delay(after, limit=500) for stream in streams) < limit
 
 
-def test_a_finding_has_its_onset_and_a_baseline_free_of_the_regression():
-    (finding,) = Stream().feed(2000, 0.05).feed(3000, 0.4).findings
-    assert finding.began == pytest.approx(2001, abs=15)
-    assert finding.before.value == pytest.approx(0.05, abs=0.02)
-    assert finding.after.value == pytest.approx(0.4, abs=0.03)
-    assert finding.resolved is None
+def test_a_detection_has_its_onset_and_a_baseline_free_of_the_regression():
+    (detection,) = Stream().feed(2000, 0.05).feed(3000, 0.4).detections
+    assert detection.began == pytest.approx(2001, abs=15)
+    assert detection.before.value == pytest.approx(0.05, abs=0.02)
+    assert detection.after.value == pytest.approx(0.4, abs=0.03)
+    assert detection.resolved is None
 
 
 def test_it_recovers_and_can_open_again():
     stream = Stream().feed(1000, 0.05).feed(300, 0.9).feed(300, 0.05).feed(100, 0.4)
-    first, second = stream.findings
+    first, second = stream.detections
     assert (first.resolution, second.resolution) == ("recovered", None)
     assert 1300 < first.resolved < 1500
     assert first.after.value == pytest.approx(0.9, abs=0.06)
@@ -76,8 +76,8 @@ def test_it_recovers_and_can_open_again():
 
 
 def test_a_partial_recovery_is_not_one():
-    (finding,) = Stream().feed(1000, 0.05).feed(100, 0.9).feed(2000, 0.25).findings
-    assert finding.resolved is None
+    (detection,) = Stream().feed(1000, 0.05).feed(100, 0.9).feed(2000, 0.25).detections
+    assert detection.resolved is None
 
 
 def test_an_improvement_becomes_the_baseline():
@@ -86,8 +86,8 @@ def test_an_improvement_becomes_the_baseline():
 
 
 def test_a_rise_below_the_smallest_effect_is_let_be():
-    assert not Stream(min_rise=0.2).feed(3000, 0.05).feed(5000, 0.12).findings
-    assert Stream().feed(3000, 0.05).feed(5000, 0.12).findings
+    assert not Stream(min_rise=0.2).feed(3000, 0.05).feed(5000, 0.12).detections
+    assert Stream().feed(3000, 0.05).feed(5000, 0.12).detections
 
 
 def test_more_traffic_raises_the_bar():
@@ -106,7 +106,7 @@ def test_one_caller_retrying_does_not_page_or_spoil_the_baseline(rate):
         stream = Stream(seed=seed).feed(500, 0.05)
         watch = stream.detector.checks["c0"].failures
         baseline = watch.baseline
-        assert not stream.feed(200, rate, caller="ada").findings
+        assert not stream.feed(200, rate, caller="ada").detections
         assert watch.baseline < baseline + 0.015
 
 
@@ -129,14 +129,14 @@ def mixed(stream, count, hard_share, trait, hard=0.3, easy=0.02):
 def test_a_shift_to_harder_calls_does_not_page_but_a_regression_after_it_does(trait):
     for seed in range(5):
         stream = mixed(mixed(Stream(seed=seed), 2000, 0.1, trait), 1500, 0.7, trait)
-        assert not stream.findings
-        assert mixed(stream, 200, 0.7, trait, hard=0.7, easy=0.3).findings
+        assert not stream.detections
+        assert mixed(stream, 200, 0.7, trait, hard=0.7, easy=0.3).detections
 
 
 def test_a_tool_that_is_the_failure_is_not_taken_for_a_kind_of_call():
     forbidden = ("tool", "refund")
     stream = mixed(Stream(), 1000, 0.05, forbidden, hard=1, easy=0)
-    assert mixed(stream, 50, 0.6, forbidden, hard=1, easy=0).findings
+    assert mixed(stream, 50, 0.6, forbidden, hard=1, easy=0).detections
 
 
 def test_a_check_that_applies_to_a_changing_share_does_not_page():
@@ -144,7 +144,7 @@ def test_a_check_that_applies_to_a_changing_share_does_not_page():
     for share in (0.6, 0.1, 0.9, 0.08):
         for _ in range(1500):
             stream.add(0.2 if stream.random.random() < share else "skip")
-    assert not stream.findings
+    assert not stream.detections
 
 
 def canary(stream, count, rate):
@@ -156,36 +156,36 @@ def canary(stream, count, rate):
 
 def test_a_bad_canary_is_named_and_stays_open_until_it_is_withdrawn():
     stream = canary(Stream().feed(3000, 0.05, release="old", model="m"), 5000, 0.22)
-    (finding,) = stream.findings
-    assert finding.opened < 4500
-    assert suspects(finding) == [("release", "new")]
-    assert finding.suspects[0].share == pytest.approx(0.1, abs=0.02)
-    assert finding.resolved is None
+    (detection,) = stream.detections
+    assert detection.opened < 4500
+    assert suspects(detection) == [("release", "new")]
+    assert detection.suspects[0].share == pytest.approx(0.1, abs=0.02)
+    assert detection.resolved is None
     stream.feed(200, 0.05, release="old", model="m")
-    assert finding.resolution == "withdrawn"
+    assert detection.resolution == "withdrawn"
 
 
 def test_an_accepted_canary_is_not_reported_again():
     stream = canary(Stream().feed(1000, 0.05, release="old", model="m"), 1500, 0.5)
     detector = stream.detector
     detector.checks["c0"].failures.accept(detector.sequence, detector.timeline)
-    assert len(canary(stream, 3000, 0.5).findings) == 1
+    assert len(canary(stream, 3000, 0.5).detections) == 1
 
 
 def test_a_release_from_long_before_is_not_blamed():
     stream = Stream().feed(500, 0.05, release="1").feed(1000, 0.05, release="2")
-    (finding,) = stream.feed(100, 0.6, release="2").findings
-    assert suspects(finding) == []
+    (detection,) = stream.feed(100, 0.6, release="2").detections
+    assert suspects(detection) == []
 
 
 def test_a_new_prompt_and_a_sub_agent_gone_bad_are_named():
     stream = (
         Stream().feed(500, 0.05, prompt="a", release="1").feed(60, 0.6, prompt="b", release="1")
     )
-    assert suspects(stream.findings[0]) == [("prompt", "b")]
+    assert suspects(stream.detections[0]) == [("prompt", "b")]
     billing = ("sub-agent", "billing")
     stream = mixed(mixed(Stream(), 1000, 0.3, billing, hard=0.02), 300, 0.3, billing, hard=0.6)
-    assert suspects(stream.findings[0]) == [billing]
+    assert suspects(stream.detections[0]) == [billing]
 
 
 def test_a_model_that_was_always_worse_is_not_news_after_a_recovery():
@@ -194,25 +194,25 @@ def test_a_model_that_was_always_worse_is_not_news_after_a_recovery():
         for _ in range(length):
             is_weak = stream.random.random() < 0.2
             stream.add(outage or (0.25 if is_weak else 0.02), model="weak" if is_weak else "strong")
-    assert [finding.resolution for finding in stream.findings] == ["recovered"]
+    assert [detection.resolution for detection in stream.detections] == ["recovered"]
 
 
 def test_a_critical_check_opens_at_its_first_failure_and_once():
     stream = Stream(severity="critical").feed(1, 1).feed(99, 0).feed(1, 1).feed(100, 0)
-    (finding,) = stream.findings
-    assert (finding.kind, finding.opened, finding.resolved) == ("critical", 1, 201)
+    (detection,) = stream.detections
+    assert (detection.kind, detection.opened, detection.resolved) == ("critical", 1, 201)
 
 
 def test_a_ceiling_covers_the_cold_start():
-    assert not Stream().feed(300, 0.8).findings
+    assert not Stream().feed(300, 0.8).detections
     assert Stream(ceiling=0.2).delay(0.8) < 15
-    assert not Stream(ceiling=0.01, ceilings={"c0": 0.2}).feed(3000, 0.1).findings
+    assert not Stream(ceiling=0.01, ceilings={"c0": 0.2}).feed(3000, 0.1).detections
 
 
 def test_a_broken_check_is_that_and_no_regression():
     stream = Stream().feed(500, 0.05).feed(500, "error").feed(100, 0.05)
     assert kinds(stream) == [("check_broken", "c0")]
-    assert stream.findings[0].resolved
+    assert stream.detections[0].resolved
 
 
 def test_lost_telemetry_is_reported_as_such_and_nothing_else():
@@ -230,29 +230,29 @@ def filing(stream, count, share, **versions):
 def test_a_release_that_files_no_claims_is_noticed():
     stream = filing(filing(Stream(), 100, 0.7, release="1"), 60, 0, release="2")
     assert kinds(stream) == [("not_applying", "c0"), ("tool_unused", "file")]
-    assert suspects(stream.findings[1]) == [("release", "2")]
-    assert not filing(stream, 100, 0.7, release="3").detector.findings
+    assert suspects(stream.detections[1]) == [("release", "2")]
+    assert not filing(stream, 100, 0.7, release="3").detector.detections
 
 
 def test_so_is_a_canary_that_files_none_and_a_lapse_with_no_release():
     stream = filing(Stream(), 300, 0.7, release="1")
     for _ in range(100):
         filing(filing(stream, 9, 0.7, release="1"), 1, 0, release="2")
-    assert len(stream.detector.findings) == len(stream.findings) == 2
-    assert len(filing(filing(Stream(), 300, 0.7), 200, 0).findings) == 2
+    assert len(stream.detector.detections) == len(stream.detections) == 2
+    assert len(filing(filing(Stream(), 300, 0.7), 200, 0).detections) == 2
 
 
 def test_a_fix_that_ends_a_forbidden_call_is_no_lapse():
     stream = mixed(Stream(), 300, 0.4, ("tool", "refund"), hard=1, easy=0)
-    assert not stream.feed(1000, 0, release="2").findings
+    assert not stream.feed(1000, 0, release="2").detections
 
 
 def test_an_accepted_lapse_stays_accepted():
     stream = filing(filing(Stream(), 300, 0.7), 200, 0)
     for watch in stream.detector.watches():
-        if watch.finding:
+        if watch.detection:
             watch.accept(stream.detector.sequence, stream.detector.timeline)
-    assert not filing(stream, 500, 0).detector.findings
+    assert not filing(stream, 500, 0).detector.detections
 
 
 @settings(max_examples=12)
@@ -273,7 +273,7 @@ def test_saving_and_loading_changes_nothing(seed, restarts):
                 caller=str(chance.randrange(300)),
                 at=MONDAY + timedelta(minutes=n + chance.randrange(90)),
             )
-        return [(f.kind, f.began, f.opened) for f in stream.findings], stream.detector.dump()
+        return [(f.kind, f.began, f.opened) for f in stream.detections], stream.detector.dump()
 
     assert run(restarts) == run(())
     assert run(())[0]

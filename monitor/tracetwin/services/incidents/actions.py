@@ -4,7 +4,7 @@ from datetime import datetime
 
 from tracetwin.config import Config
 from tracetwin.regression.wording import moment
-from tracetwin.services.outgoing.announcing import announce_action, announce_resolutions
+from tracetwin.services.outgoing.announcing import announce, announce_action
 from tracetwin.store.database import Session
 from tracetwin.store.incident_state import IncidentState, lock_incident
 from tracetwin.store.incidents import set_silence
@@ -51,7 +51,7 @@ def accept(session: Session, config: Config, incident_id: int, user: str, now: d
             state.record(watch.accept(detector.sequence, detector.timeline))
     incident.acknowledged_by = user
     state.save()
-    announce_resolutions(session, config, [incident] if incident.owed else [], now)
+    announce(session, config, incident.source, now, only=lambda other: other is incident)
 
 
 def _lock_open(

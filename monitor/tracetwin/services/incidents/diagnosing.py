@@ -10,11 +10,11 @@ from threading import Thread
 from tracetwin.config import Config, SourceConfig
 from tracetwin.diagnosis.explaining import Diagnosis, Fix, Symptom, diagnose
 from tracetwin.diagnosis.files import PromptFiles
+from tracetwin.regression.incidents import FailureGroup
 from tracetwin.store.conversations import load, load_setup
 from tracetwin.store.database import Database, Session
 from tracetwin.store.evidence import (
     MOST_CASES,
-    FailureGroup,
     failure_groups,
     guarding_cases,
     setup_before,

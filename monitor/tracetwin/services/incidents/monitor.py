@@ -1,26 +1,70 @@
 """Runs a source's detector inside the daemon's transactions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from tracetwin.config import Config, SourceConfig
-from tracetwin.regression.findings import CHECK_KINDS
+from tracetwin.regression.incidents import CHECK_KINDS
 from tracetwin.regression.observation import Observation
 from tracetwin.services.outgoing.announcing import announce
-from tracetwin.store.conversations import Judged, page
-from tracetwin.store.database import Session
-from tracetwin.store.incident_state import IncidentState
+from tracetwin.store.conversations import Judged, history
+from tracetwin.store.database import Database, Session
+from tracetwin.store.incident_state import IncidentState, load_detector
 from tracetwin.store.incidents import list_incidents
 from tracetwin.store.sources import source_row
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.store.tables.sources import SourceRow
-from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.suite import Suite
 
 _REBUILT_FROM = 2000
-_REBUILT_FROM_FOR_USERS_CODE = 300  # It may be slow, and this happens inside a transaction.
+_REBUILT_FROM_FOR_USERS_CODE = 300  # It may be slow, and the source waits for it.
 _SHORTEST_SILENCE = timedelta(minutes=15)
 _MISSED_CONVERSATIONS = 30
+
+CheckHistories = dict[str, list[tuple[int, bool]]]
+"""By check: the sequence of each conversation that it applied to, and whether it failed."""
+
+
+def judge_history(database: Database, source: SourceConfig) -> CheckHistories:
+    """Run new and edited checks over the latest conversations, outside any transaction."""
+    with database.read() as session:
+        detector = load_detector(session, source.name)
+    checks = [c for c in source.suite.checks if c.deterministic and not detector.is_watching(c)]
+    histories: CheckHistories = {check.name: [] for check in checks}
+    last = detector.sequence
+    for one in history(database, source.name, last - _REBUILT_FROM) if checks else ():
+        for check in checks:
+            if check.built_in or one.sequence > last - _REBUILT_FROM_FOR_USERS_CODE:
+                outcome = check.run(one.conversation).outcome
+                if outcome in ("pass", "fail"):
+                    histories[check.name].append((one.sequence, outcome == "fail"))
+    return histories
+
+
+def follow_suite(
+    session: Session, source: SourceConfig, histories: CheckHistories, now: datetime
+) -> None:
+    """Bring the detector in line with the checks as they now are. It must precede `observe`."""
+    state = IncidentState(session, source.name, now)
+    detector, checks = state.detector, source.suite.checks
+    for name in sorted(
+        detector.checks.keys() - {c.name for c in checks if detector.is_watching(c)}
+    ):
+        for detection in detector.drop_check(name):
+            state.record(detection)
+    for check in (check for check in checks if check.name not in detector.checks):
+        # Its earlier regressions are no part of its baseline.
+        regressions = [
+            range(incident.began_sequence, (incident.resolved_sequence or 0) + 1)
+            for incident in list_incidents(session, source.name, check.name)
+            if incident.kind == "failure_rate" and incident.resolution != "accepted"
+        ]
+        outcomes = histories.get(check.name, ())
+        detector.watch_check(
+            check, (o for o in outcomes if not any(o[0] in r for r in regressions))
+        )
+    _label(state, source.suite)
+    state.save()
 
 
 def observe(
@@ -30,12 +74,11 @@ def observe(
     if not judged:
         return
     state = IncidentState(session, source.name, now)
-    _follow_suite(state, source.suite)
     row = source_row(session, source.name)
     for one in judged:
         observation = Observation.of(one.conversation, one.report, source.detection)
-        for finding in state.detector.observe(one.sequence, observation, source.detection):
-            incident = state.record(finding)
+        for detection in state.detector.observe(one.sequence, observation, source.detection):
+            incident = state.record(detection)
             _label(state, source.suite)
             if incident.resolved_at and not incident.announced_at and _is_past(incident, row, now):
                 incident.owed = None
@@ -48,13 +91,12 @@ def review(session: Session, config: Config, source: SourceConfig, now: datetime
     """After a poll: see to what no conversation reveals, and announce what is still open."""
     state = IncidentState(session, source.name, now)
     row = source_row(session, source.name)
-    if _follow_suite(state, source.suite):
-        state.save()
     _review_outage(state, source, row)
     if row.progress is None and row.error is None:
         _review_silence(state, source, row)
     # A backfill that is stuck must not hide the reason why.
-    announce(session, config, source.name, now, None if row.progress is None else "source_broken")
+    is_caught_up = row.progress is None
+    announce(session, config, source.name, now, lambda i: is_caught_up or i.kind == "source_broken")
 
 
 def close_removed_sources(session: Session, config: Config, now: datetime) -> None:
@@ -73,48 +115,6 @@ def _is_past(incident: IncidentRow, row: SourceRow, now: datetime) -> bool:
     """Whether an incident that was over before anybody could be told is only to be recorded."""
     is_fresh = row.last_success_at is not None and now - incident.opened_at < timedelta(days=1)
     return row.progress is not None and not (incident.kind == "critical" and is_fresh)
-
-
-def _follow_suite(state: IncidentState, suite: Suite) -> bool:
-    """Bring the detector in line with the checks as they now are, and say whether they changed."""
-    detector, checks = state.detector, {check.name: check for check in suite.checks}
-    stale = [n for n, w in detector.checks.items() if n not in checks or not w.fits(checks[n])]
-    for name in stale:
-        for finding in detector.drop_check(name):
-            state.record(finding)
-    fresh = [check for check in suite.checks if check.name not in detector.checks]
-    latest = list(_latest(state)) if fresh else []
-    for check in fresh:
-        detector.watch_check(check, _history(state, check, latest))
-    _label(state, suite)
-    return bool(stale or fresh)
-
-
-def _history(
-    state: IncidentState, check: Check, latest: list[Judged]
-) -> Iterator[tuple[int, bool]]:
-    """The check's outcomes on stored conversations, less those of its earlier regressions."""
-    if not (latest and check.deterministic):
-        return
-    regressions = [
-        range(incident.began_sequence, (incident.resolved_sequence or 0) + 1)
-        for incident in list_incidents(state.session, state.source, check.name)
-        if incident.kind == "failure_rate" and incident.resolution != "accepted"
-    ]
-    for one in latest if check.built_in else latest[-_REBUILT_FROM_FOR_USERS_CODE:]:
-        if not any(one.sequence in regression for regression in regressions):
-            outcome = check.run(one.conversation).outcome
-            if outcome in ("pass", "fail"):
-                yield one.sequence, outcome == "fail"
-
-
-def _latest(state: IncidentState) -> Iterator[Judged]:
-    """The last conversations that the detector has observed."""
-    last = state.detector.sequence
-    after = max(0, last - _REBUILT_FROM)
-    while after < last and (judged := page(state.session, state.source, after)):
-        yield from (one for one in judged if one.sequence <= last)
-        after = judged[-1].sequence
 
 
 def _label(state: IncidentState, suite: Suite) -> None:

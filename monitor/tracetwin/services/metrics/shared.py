@@ -11,14 +11,15 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from tracetwin.config import Config
-from tracetwin.regression.findings import FAILURE_KINDS, Kind
-from tracetwin.services.outgoing.destinations import channel_names
+from tracetwin.regression.incidents import FAILURE_KINDS, IncidentKind
 from tracetwin.store.database import Database, DatabaseUnavailableError, Session
+from tracetwin.store.destinations import destination_channels
 from tracetwin.store.incident_state import load_detector
 from tracetwin.store.incidents import list_incidents
 from tracetwin.store.outbox import backlog, count_given_up
+from tracetwin.store.replays import count_open
 from tracetwin.store.sources import source_row
-from tracetwin.store.totals import count_open_replays, model_use
+from tracetwin.store.totals import model_use
 
 _PATIENCE_SECONDS = 3  # Well within a scrape's usual timeout.
 
@@ -86,7 +87,9 @@ def _incidents(session: Session, config: Config) -> Iterator[Metric]:
     incidents = [i for i in list_incidents(session, only_open=True, limit=None) if not i.shadow]
     kinds = Counter((incident.source, incident.kind) for incident in incidents)
     by_kind = {
-        (s.name, kind): kinds[s.name, kind] for s in config.sources for kind in get_args(Kind)
+        (s.name, kind): kinds[s.name, kind]
+        for s in config.sources
+        for kind in get_args(IncidentKind)
     }
     yield _gauge("incidents_open", "Open incidents, shadows aside.", ("source", "kind"), by_kind)
     failing = {(i.source, i.subject) for i in incidents if i.kind in FAILURE_KINDS}
@@ -111,7 +114,7 @@ def _baselines(session: Session, config: Config) -> Iterator[Metric]:
 
 def _queues(session: Session, config: Config) -> Iterator[Metric]:
     waiting = backlog(session)
-    channels = sorted({*channel_names(config), *waiting})
+    channels = sorted({*destination_channels(session, config), *waiting})
     depths = {(name,): waiting[name][0] if name in waiting else 0 for name in channels}
     yield _gauge("outbox_messages", "Messages waiting to be sent.", ("channel",), depths)
     oldest = {(name,): queued_at.timestamp() for name, (_, queued_at) in waiting.items()}
@@ -119,7 +122,7 @@ def _queues(session: Session, config: Config) -> Iterator[Metric]:
     yield _gauge("outbox_oldest_timestamp_seconds", help, ("channel",), oldest)
     given_up = count_given_up(session)
     yield _gauge("outbox_refused_messages", "Kept messages that were given up.", (), {(): given_up})
-    replays = count_open_replays(session)
+    replays = count_open(session)
     yield _gauge("replays_waiting", "Replays that are queued or running.", (), {(): replays})
 
 

@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from tracetwin.alerts.sending import Channel, DeliveryError, Payload
+from tracetwin.config import Config
 from tracetwin.store.database import Database
+from tracetwin.store.destinations import register_destinations
 from tracetwin.store.outbox import claim, mark_failed, mark_sent, waiting_channels
 
 log = logging.getLogger(__name__)
@@ -15,9 +17,14 @@ log = logging.getLogger(__name__)
 _TURN_SECONDS = 3  # So that a long queue of scores doesn't hold up the next round's alerts.
 
 
+def alert_channels(database: Database, config: Config) -> Mapping[str, Channel]:
+    with database.write() as session:
+        return register_destinations(session, config)
+
+
 def channel_for(name: str, channels: Mapping[str, Channel]) -> Channel | None:
-    """Who sends a queue. That of a channel `a:b` which is no longer configured goes to `a`."""
-    return channels.get(name) or channels.get(name.partition(":")[0])
+    """Who sends a queue. A channel `a:*` takes each queue `a:b` that has no channel of its own."""
+    return channels.get(name) or channels.get(f"{name.partition(':')[0]}:*")
 
 
 def deliver(database: Database, channels: Mapping[str, Channel], now: datetime) -> int:

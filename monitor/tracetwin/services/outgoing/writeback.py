@@ -53,7 +53,7 @@ def _scored_before(judged: Judged) -> list[str]:
 
 def channels(config: Config, database: Database, budget: RequestBudget) -> dict[str, Channel]:
     # The outbox turns to these two for a source that is no longer in the config.
-    found: dict[str, Channel] = {"scores": _Nowhere(), "dataset": _Nowhere()}
+    found: dict[str, Channel] = {"scores:*": _Nowhere(), "dataset:*": _Nowhere()}
     for source in config.sources:
         if isinstance(vendor := source.connector, VendorSettings):
             channel = _VendorChannel(config, database, budget, vendor)

@@ -4,7 +4,7 @@ import msgspec
 from sqlalchemy import Index, text
 from sqlmodel import Field, SQLModel
 
-from tracetwin.regression.findings import CHECK_KINDS, Suspect
+from tracetwin.regression.incidents import CHECK_KINDS, Incident, Suspect
 from tracetwin.regression.rates import Rate
 from tracetwin.store.columns import BIG_INT
 
@@ -94,6 +94,23 @@ class IncidentRow(SQLModel, table=True):
         if self.resolved_at:
             return "accepted" if self.resolution == "accepted" else "resolved"
         return "acknowledged" if self.acknowledged_by else "open"
+
+    def plain(self) -> Incident:
+        return msgspec.convert(self, Incident, from_attributes=True)
+
+
+class DestinationRow(SQLModel, table=True):
+    """Whose each queue of alerts is. Rows stay for good, so that no channel is given out twice."""
+
+    __tablename__ = "destination"
+
+    channel: str = Field(primary_key=True)
+    address: str | None
+    """A digest of its URL and keys. None from the upgrade to this table until the next start."""
+    role: str
+    """Its kind and name, and the incidents that it takes."""
+    position: int | None
+    """Among the config's destinations. None once it is no longer there."""
 
 
 class OutboxRow(SQLModel, table=True):

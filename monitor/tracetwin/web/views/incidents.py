@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from tracetwin.diagnosis.explaining import Diagnosis
 from tracetwin.regression import wording
-from tracetwin.regression.findings import FAILURE_KINDS, Suspect
+from tracetwin.regression.incidents import FAILURE_KINDS, FailureGroup, Suspect
 from tracetwin.regression.rates import Rate
 from tracetwin.services.incidents.actions import ACCEPTABLE_KINDS
 from tracetwin.services.incidents.diagnosing import diagnose_groups
@@ -164,7 +164,7 @@ def summary(row: IncidentRow, now: datetime) -> IncidentSummary:
         source=row.source,
         kind=row.kind,
         check=row.check,
-        headline=wording.headline(row),
+        headline=wording.headline(row.plain()),
         status=row.status,
         severity=row.severity,
         shadow=row.shadow,
@@ -184,7 +184,7 @@ def _rate_view(rate: Rate) -> RateView:
 
 
 def _explained(
-    visit: Visit, session: Session, incident: IncidentRow, groups: list[evidence.FailureGroup]
+    visit: Visit, session: Session, incident: IncidentRow, groups: list[FailureGroup]
 ) -> list[GroupView]:
     ids = [id for group in groups for id in group.examples]
     found = {example.id: example for example in summaries(session, ids, incident.check)}

@@ -68,6 +68,7 @@ def test_labels_from_traces_are_bounded_and_escaped(claims, metrics):
 def test_it_answers_during_a_database_outage(postgres, tmp_path):
     claims = Monitored(Database(postgres.new_database()), tmp_path)
     metrics = Metrics(claims.database, claims.config)
+    postgres.stop()
     try:
         assert series(metrics, "database_up") == {(): 0}
         assert series(metrics, "verdicts_total")

@@ -16,8 +16,7 @@ from tests.support.slack_server import links, slack_server, text_of
 from tracetwin.config import load_config
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.services.incidents.monitor import review
-from tracetwin.services.outgoing.destinations import channels
-from tracetwin.services.outgoing.outbox import deliver
+from tracetwin.services.outgoing.outbox import alert_channels, deliver
 from tracetwin.services.replays import queue
 from tracetwin.services.replays.worker import MAX_TRIES
 from tracetwin.services.runtime import Runtime
@@ -154,7 +153,9 @@ def test_a_result_is_posted_once_to_the_thread_of_its_incident(start, database):
             review(session, config, config.sources[0], now)
         runtime.replays.submit(1, "good")
         drain(runtime)
-        while deliver(database, channels(config), now := now + timedelta(minutes=1)):
+        while deliver(
+            database, alert_channels(database, config), now := now + timedelta(minutes=1)
+        ):
             pass
     _, reply = slack.messages
     assert reply["thread_ts"]

@@ -1,12 +1,14 @@
-"""What the detector reports. Conversations are known by their `sequence` within the source."""
+"""What the detector reports, and the incident that people are told about."""
 
+from datetime import datetime
 from typing import Literal
+from urllib.parse import quote
 
 from msgspec import Struct
 
 from tracetwin.regression.rates import Rate
 
-Kind = Literal[
+IncidentKind = Literal[
     "failure_rate",
     "critical",
     "ceiling",
@@ -17,7 +19,7 @@ Kind = Literal[
     "silence",
     "source_broken",
 ]
-Resolution = Literal["recovered", "withdrawn", "accepted", "edited", "removed"]
+ResolvedBy = Literal["recovered", "withdrawn", "accepted", "edited", "removed"]
 
 BY_TRAFFIC = ("recovered", "withdrawn")
 """The resolutions that mean the trouble is over, and not that somebody closed the incident."""
@@ -25,6 +27,8 @@ FAILURE_KINDS = ("failure_rate", "critical", "ceiling")
 """The kinds that have failing conversations to show and replay."""
 CHECK_KINDS = (*FAILURE_KINDS, "not_applying", "check_broken")
 """The kinds whose subject is a check."""
+
+_LONGEST_URL = 500
 
 
 class Suspect(Struct, frozen=True):
@@ -47,8 +51,10 @@ class Suspect(Struct, frozen=True):
         return {**names, "share": self.share, **self.rate.to_json()}
 
 
-class Finding(Struct):
-    kind: Kind
+class Detection(Struct):
+    """Conversations are known here by their `sequence` within the source."""
+
+    kind: IncidentKind
     subject: str
     """The check or the tool. Empty when it is about the whole source."""
     began: int
@@ -61,4 +67,47 @@ class Finding(Struct):
     worse: Rate | None = None
     """Where the rate has risen sharply once more: what it was when that was noticed."""
     resolved: int | None = None
-    resolution: Resolution | None = None
+    resolution: ResolvedBy | None = None
+
+
+class FailureGroup(Struct):
+    signature: str
+    count: int
+    share: float
+    examples: list[int]
+    """Conversation ids, the best to start with first."""
+
+
+class Incident(Struct):
+    """A stored incident as it is shown. It holds no conversation text."""
+
+    id: int
+    source: str
+    kind: str
+    subject: str
+    check: str | None
+    severity: str
+    shadow: bool
+    status: str
+    detail: str
+    began_at: datetime
+    opened_at: datetime
+    resolved_at: datetime | None
+    resolution: str | None
+    acknowledged_by: str | None
+    before: Rate
+    after: Rate
+    suspects: list[Suspect]
+    groups: list[FailureGroup] = []
+    example_release: str | None = None
+    example_url: str | None = None
+    """The vendor's page of the best example. It comes from traces."""
+
+    def links(self, public_url: str) -> dict[str, str]:
+        page = f"{public_url}/incidents/{self.id}"
+        links = {"Replay": f"{page}/replay"} if self.kind in FAILURE_KINDS else {}
+        links["Incident"] = page
+        url = self.example_url or ""
+        if url.startswith(("https://", "http://")) and len(quote(url, "%/:?=")) <= _LONGEST_URL:
+            links["Trace"] = url
+        return links

@@ -5,12 +5,13 @@ import pytest
 from rich.console import Console
 
 from tests.support.monitoring import SAID, forbids
-from tests.support.slack_server import links, text_of, texts
+from tests.support.pager_server import KEY, Pager
+from tests.support.slack_server import links, slack_server, text_of, texts
 from tracetwin.demo import terminal
 from tracetwin.services.incidents import actions
 from tracetwin.services.incidents.monitor import close_removed_sources
 from tracetwin.services.outgoing.announcing import post_replay_result
-from tracetwin.store.incidents import prune
+from tracetwin.store.outbox import prune
 
 HOUR = timedelta(hours=1)
 
@@ -52,7 +53,7 @@ def test_an_incidents_whole_life_is_in_one_thread(claims, slack):
     claims.calls(30, "2", refund=1, lookup=1).deliver()
     claims.review(5 * HOUR).act(actions.acknowledge).review(5 * HOUR)
     with claims.database.write() as session:
-        prune(session, claims.now)
+        prune(session, claims.now, claims.now)
         post_replay_result(
             session, claims.config, "claims", "no-refund", 7, "next", "fixed", claims.now
         )
@@ -184,7 +185,8 @@ def test_routes_go_by_source_and_severity(claims, slack):
         "C001": "claims: no-refund is failing more often",
         "C002": "claims: no-delete failed, and is critical",
     }
-    assert claims.config.slack.route("billing", "critical").channel == "#alerts"
+    takers = [each for each in claims.config.destinations if each.matches("billing", "critical")]
+    assert [route.channel for route in takers] == ["#alerts"]
 
 
 def test_names_from_traces_stay_text_and_within_slacks_limits(claims, slack):
@@ -203,3 +205,14 @@ def test_names_from_traces_stay_text_and_within_slacks_limits(claims, slack):
     console = Console(width=200, record=True)
     console.print(terminal.render(message))
     assert "release <!channel> <https://x.example|click> @here \\x1b[2J" in console.export_text()
+
+
+def test_a_webhook_hears_of_openings_and_resolutions_that_it_matches(claims):
+    with slack_server(Pager) as pager:
+        webhook = {"url": pager.webhook_url, "headers": KEY}
+        claims.configure(webhooks=[webhook, webhook | {"severities": "critical"}])
+        claims.calls(20, "2", refund=1, lookup=1).calls(100, "3", lookup=1).deliver()
+    opened, resolved = pager.messages
+    assert (opened["event"], resolved["event"], resolved["id"]) == ("opened", "resolved", 1)
+    assert (opened["check"], opened["suspects"][0]["value"]) == ("no-refund", "2")
+    assert opened["links"]["replay"].endswith("/incidents/1/replay")

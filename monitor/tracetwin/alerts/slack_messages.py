@@ -1,4 +1,4 @@
-"""Incidents as Slack messages and as webhook events: names, counts and links, never a transcript.
+"""Incidents as Slack messages: names, counts and links, never a transcript.
 
 Whatever may come from a trace goes in `plain_text`, where Slack acts on none of it.
 """
@@ -8,50 +8,65 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
-from msgspec import Struct
-
 from tracetwin.alerts.sending import Payload
-from tracetwin.regression.findings import FAILURE_KINDS
+from tracetwin.regression.incidents import BY_TRAFFIC, Incident
 from tracetwin.regression.rates import percent
-from tracetwin.regression.wording import facts, headline
-from tracetwin.store.evidence import FailureGroup
-from tracetwin.store.tables.incidents import IncidentRow
-from tracetwin_evaluators.conversation import Conversation
+from tracetwin.regression.wording import RESOLUTIONS, facts, headline
 
 DETAILED = 3
 """Incidents that a message shows in full. With the lengths below it keeps within Slack's limits."""
 _LONGEST_HEADER = 150
 _LONGEST_FACT = 300
 _LONGEST_LIST = 1000
-_LONGEST_URL = 500
 _GROUPS_SHOWN = 3
 
 
-class Entry(Struct):
-    incident: IncidentRow
-    groups: list[FailureGroup] = []
-    example: Conversation | None = None
-
-
-def incident_message(entries: Sequence[Entry], public_url: str, lead: str = "") -> Payload:
+def incident_message(incidents: Sequence[Incident], public_url: str, lead: str = "") -> Payload:
     """One message for incidents of one source that began together."""
-    first = entries[0].incident
-    more = f" (and {len(entries) - 1} more)" if len(entries) > 1 else ""
-    state = lead if any(not entry.incident.resolved_at for entry in entries) else "Resolved: "
+    first = incidents[0]
+    more = f" (and {len(incidents) - 1} more)" if len(incidents) > 1 else ""
+    state = "Resolved: " if all(incident.resolved_at for incident in incidents) else lead
     title = f"{state}{first.source}: {headline(first)}{more}"
     blocks: list[Payload] = [{"type": "header", "text": _plain(title, _LONGEST_HEADER)}]
-    for entry in entries[:DETAILED]:
-        if len(entries) > 1:
-            blocks += [{"type": "divider"}, _section(headline(entry.incident), _LONGEST_FACT)]
-        blocks += _details(entry, public_url)
-    if rest := [entry.incident for entry in entries[DETAILED:]]:
+    for incident in incidents[:DETAILED]:
+        if more:
+            blocks += [{"type": "divider"}, _section(headline(incident), _LONGEST_FACT)]
+        blocks += _details(incident, public_url)
+    if rest := incidents[DETAILED:]:
         listed = "\n".join(f"#{incident.id} {headline(incident)}" for incident in rest)
         blocks += [{"type": "divider"}, _section(listed, _LONGEST_LIST)]
     # Notifications show this text, and Slack parses it: a tool's name comes from traces.
     summary = "A tool is no longer called" if first.kind == "tool_unused" else headline(first)
-    links = _links(entries[0], public_url)
+    links = first.links(public_url)
     link = links.get("Replay", links["Incident"])
     return _message(f"{state}{first.source}: {summary}{more} {link}", blocks)
+
+
+def update_note(incident: Incident, lines: Sequence[str], public_url: str) -> Payload:
+    summary = f"{incident.source}: incident #{incident.id} is {incident.status}"
+    return note(summary, lines, {"Incident": incident.links(public_url)["Incident"]})
+
+
+def status_lines(lead: str, incidents: Sequence[Incident]) -> list[str]:
+    lines = []
+    for incident in incidents:
+        lines.append(f"{lead}: #{incident.id} {headline(incident)}.")
+        lines += [f"{label}: {text}" for label, text in facts(incident)]
+    return lines
+
+
+def resolution_lines(incidents: Sequence[Incident], is_over: bool) -> list[str]:
+    """`is_over` says that no other incident of their message is still open."""
+    lines = [
+        f"Resolved #{i.id} ({headline(i)}): {RESOLUTIONS[i.resolution or '']}." for i in incidents
+    ]
+    has_recovered = is_over and all(incident.resolution in BY_TRAFFIC for incident in incidents)
+    return [f"{incidents[0].source} has recovered.", *lines] if has_recovered else lines
+
+
+def replay_note(check: str, agent: str | None, status: str, url: str) -> Payload:
+    line = f"Replay of a failure of {check} against {agent or 'its recording'}: {status}."
+    return note(line, [line], {"Replay": url})
 
 
 def note(summary: str, lines: Sequence[str], links: dict[str, str]) -> Payload:
@@ -60,47 +75,13 @@ def note(summary: str, lines: Sequence[str], links: dict[str, str]) -> Payload:
     return _message(summary, blocks)
 
 
-def webhook_event(event: str, entry: Entry, public_url: str) -> Payload:
-    incident = entry.incident
-    return {
-        "event": event,
-        **incident_json(incident),
-        "links": {label.lower(): url for label, url in _links(entry, public_url).items()},
-    }
-
-
-def incident_json(incident: IncidentRow) -> Payload:
-    return {
-        "id": incident.id,
-        "source": incident.source,
-        "kind": incident.kind,
-        "check": incident.check,
-        "tool": incident.subject if incident.kind == "tool_unused" else None,
-        "summary": headline(incident),
-        "severity": incident.severity,
-        "shadow": incident.shadow,
-        "status": incident.status,
-        "began_at": incident.began_at.isoformat(),
-        "opened_at": incident.opened_at.isoformat(),
-        "resolved_at": incident.resolved_at and incident.resolved_at.isoformat(),
-        "before": incident.before.to_json(),
-        "after": incident.after.to_json(),
-        "suspects": [suspect.to_json() for suspect in incident.suspects],
-    }
-
-
-def incident_url(incident: IncidentRow, public_url: str) -> str:
-    return f"{public_url}/incidents/{incident.id}"
-
-
-def _details(entry: Entry, public_url: str) -> list[Payload]:
-    incident = entry.incident
+def _details(incident: Incident, public_url: str) -> list[Payload]:
     listed = facts(incident)
-    release = entry.example and entry.example.release
+    release = incident.example_release
     if release and ("release", release) not in {suspect.trait for suspect in incident.suspects}:
         listed.append(("Seen in release", release))
-    if entry.groups:
-        shown = entry.groups[:_GROUPS_SHOWN]
+    if incident.groups:
+        shown = incident.groups[:_GROUPS_SHOWN]
         lines = [f"{percent(group.share)} {group.signature}" for group in shown]
         listed.append(("Failures", "\n".join(lines)))
     fields = [_plain(f"{label}\n{text}", _LONGEST_FACT) for label, text in listed]
@@ -109,19 +90,9 @@ def _details(entry: Entry, public_url: str) -> list[Payload]:
         status += f" by {incident.acknowledged_by}"
     return [
         {"type": "section", "fields": fields},
-        _link_row(_links(entry, public_url)),
+        _link_row(incident.links(public_url)),
         {"type": "context", "elements": [_plain(status, _LONGEST_HEADER)]},
     ]
-
-
-def _links(entry: Entry, public_url: str) -> dict[str, str]:
-    page = incident_url(entry.incident, public_url)
-    links = {"Replay": f"{page}/replay"} if entry.incident.kind in FAILURE_KINDS else {}
-    links["Incident"] = page
-    url = (entry.example and entry.example.url) or ""
-    if url.startswith(("https://", "http://")) and len(_quoted(url)) <= _LONGEST_URL:
-        links["Trace"] = url
-    return links
 
 
 def _message(text: str, blocks: list[Payload]) -> Payload:

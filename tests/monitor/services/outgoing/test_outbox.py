@@ -118,8 +118,3 @@ def test_the_claim_of_a_sender_that_died_lapses_even_if_the_clock_went_back(data
         deliver(database, {"a": Collector(die)}, MONDAY)
     assert deliver(database, {"a": Collector()}, MONDAY + MINUTE) == 0
     assert deliver(database, {"a": Collector()}, MONDAY + later) == 1
-
-
-def test_the_queue_of_a_removed_route_goes_to_the_default(database):
-    queue(database, "slack:critical", 1)
-    assert deliver(database, {"slack": Collector()}, MONDAY) == 1

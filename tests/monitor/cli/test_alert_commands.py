@@ -1,0 +1,56 @@
+import pytest
+from sqlmodel import select
+
+from tests.support.cli import json_lines, tracetwin
+from tests.support.monitoring import Monitored
+from tests.support.pager_server import KEY, Pager
+from tests.support.slack_server import slack_server, text_of
+from tracetwin.store.database import Database
+from tracetwin.store.tables.reviews import AuditRow
+
+
+@pytest.fixture
+def claims(tmp_path):
+    return Monitored(Database(f"sqlite:///{tmp_path}/tracetwin.db"), tmp_path)
+
+
+@pytest.fixture
+def slack():
+    with slack_server() as server:
+        yield server
+
+
+@pytest.fixture
+def pager():
+    with slack_server(Pager) as server:
+        yield server
+
+
+def test_a_test_alert_reaches_every_destination_and_names_those_that_refuse(claims, slack, pager):
+    routes = [{"severities": "critical", "channel": "#missing"}]
+    webhooks = [
+        {"url": pager.webhook_url, "headers": KEY, "name": "ops"},
+        {"url": pager.webhook_url},
+    ]
+    claims.configure(slack=slack.bot | {"routes": routes}, webhooks=webhooks)
+    result = tracetwin("test-alert", cwd=claims.folder)
+    assert result.returncode == 1
+    assert result.stdout.splitlines() == [
+        "slack: sent",
+        "slack:critical: Slack answered channel_not_found",
+        "webhook/ops: sent",
+        "webhook:2: 127.0.0.1 answered 401",
+    ]
+    assert "test alert" in text_of(slack.messages[0])
+    assert pager.messages[0]["event"] == "test"
+
+
+def test_incidents_are_listed_and_accepted_from_the_command_line(claims):
+    claims.calls(100).calls(20, "2", refund=1)
+    config = claims.config.path
+    assert "no-refund is failing more often (open)" in tracetwin("incidents", "-c", config).stdout
+    assert tracetwin("incidents", "-c", config, "accept", 1).returncode == 0
+    (line,) = json_lines(tracetwin("incidents", "-c", config, "--json"))
+    assert (line["status"], line["after"]["hits"]) == ("accepted", 20)
+    with Database(claims.config.database).read() as session:
+        assert session.exec(select(AuditRow.action)).all() == ["accept"]
