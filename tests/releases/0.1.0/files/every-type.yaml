@@ -1,0 +1,29 @@
+let: {claimed: called("file_fnol_claim")}
+checks:
+  - {type: ToolArgsContain, tool_name: lookup_policy, required: {policy_number: {regex: ^POL}}, shadow: true}
+  - {type: PrecededBy, tool_name: file_fnol_claim, earlier: lookup_policy, shadow: true}
+  - {type: ForbiddenCall, tool_name: "delete_*", shadow: true}
+  - {type: ExpectedCalls, calls: [{tool: file_fnol_claim}], allow_extra: true, when: claimed, shadow: true}
+  - {type: ToolArgsValid, shadow: true}
+  - {type: NoUnrecoveredErrors, shadow: true}
+  - {type: NoLoops, shadow: true}
+  - {type: MaxParallelCalls, shadow: true}
+  - {type: Rule, tool_name: file_fnol_claim, require: has(args.policy_number), shadow: true}
+  - {type: ArgsGrounded, shadow: true}
+  - {type: FactsSupported, facts: [id, date, amount], shadow: true}
+  - {type: NoFalseSuccess, shadow: true}
+  - {type: NoHiddenErrors, shadow: true}
+  - {type: WritesConfirmed, within: 2, shadow: true}
+  - {type: ConsentActedOn, shadow: true}
+  - {type: MustSay, pattern: hurt|injur, before: file_fnol_claim, when: claimed, shadow: true}
+  - {type: MustNotSay, text: guarantee, shadow: true}
+  - {type: NoFrustration, shadow: true}
+  - {type: NoRepetition, shadow: true}
+  - {type: NotAbandoned, shadow: true}
+  - {type: AgentSequence, expected_sequence: [claims], shadow: true}
+  - {type: AllowedHandoffs, allowed: {claims: [billing]}, shadow: true}
+  - {type: MaxSteps, max: 40, shadow: true}
+  - {type: MaxResponses, max: 20, shadow: true}
+  - {type: MaxLatency, max: 30s, shadow: true}
+  - {type: MaxTokens, max: 100000, shadow: true}
+  - {type: MaxCost, max: 1, shadow: true}

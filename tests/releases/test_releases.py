@@ -1,0 +1,120 @@
+"""What users stored with each release opens, whole, and the daemon carries on from it."""
+
+import gzip
+import json
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import json_lines, tracetwin
+from tests.support.databases import POSTGRES
+from tests.support.releases import daemon, public_names, surroundings
+from tests.support.servers import wait_for
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/names.txt"))
+every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def restore(release, folder, database_url):
+    """Returns what the release itself showed of it."""
+    kind = database_url.partition(":")[0]
+    shutil.copytree(release / "files", folder, dirs_exist_ok=True)
+    with tarfile.open(release / f"{kind}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    if kind == "postgresql":
+        load = [POSTGRES / "psql", "-q", "-v", "ON_ERROR_STOP=1", "-f", folder / "dump.sql"]
+        subprocess.run([*load, database_url], check=True, stdout=subprocess.DEVNULL)
+    (folder / "traces").mkdir()
+    return json.loads((folder / "expected.json").read_text())
+
+
+def add_traces(release, folder, *names):
+    for name in names:
+        text = gzip.decompress((release / f"{name}.jsonl.gz").read_bytes())
+        (folder / "traces" / f"{name}.jsonl").write_bytes(text)
+
+
+def lost(then, now, path=""):
+    """The places where something that was shown is gone or different. New fields may appear."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key, value in then.items():
+            yield from lost(value, now.get(key, "absent"), f"{path}/{key}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for index, pair in enumerate(zip(then, now, strict=True)):
+            yield from lost(*pair, f"{path}/{index}")
+    elif then != now:
+        yield f"{path}: {then!r:.200} became {now!r:.200}"
+
+
+def items(api, path):
+    return api.get(path, params={"limit": 200}).raise_for_status().json()["items"]
+
+
+@every_release
+def test_its_database_opens_whole_and_work_goes_on(release, database_url, tmp_path):
+    expected = restore(release, tmp_path, database_url)
+    with surroundings(database_url) as (receiver, environment):
+        receiver.messages = expected["slack"]
+        thread, posted = receiver.messages[0]["ts"], len(receiver.messages)
+        with daemon(tmp_path, environment) as (api, _):
+            entries = items(api, "audit")
+            assert [e for e in expected["audit"] if e not in entries] == []
+            for path, then in expected["shown"].items():
+                assert list(lost(then, api.get(path).raise_for_status().json(), path)) == []
+            incident = expected["incident"]
+            [group] = api.get(f"incidents/{incident}").json()["groups"]
+            assert group["diagnosis"]["proposed"] == expected["fix"]
+
+            def waiting_replay():
+                return api.get(f"replays/{expected['waiting_replay']}").json()["replay"]
+
+            wait_for(lambda: waiting_replay()["finished_at"], 120, "the replay that was waiting")
+            assert waiting_replay()["status"] == "fixed"
+            before = {each["name"]: each for each in items(api, "conversations")}
+
+        # Reading everything again adds the new calls alone, and ends the one that was under way.
+        add_traces(release, tmp_path, "history", "later")
+        result = tracetwin("run", "--once", cwd=tmp_path, env=environment)
+        assert result.returncode in (0, 1), result.stderr
+        traced = json_lines(tracetwin("show", "traces", "--json", cwd=tmp_path))
+        with daemon(tmp_path, environment) as (api, _):
+            stored = {each["name"]: each for each in items(api, "conversations")}
+            assert stored.keys() == {each["id"] for each in traced} - {expected["erased"]}
+            assert all(stored[name]["id"] == each["id"] for name, each in before.items())
+            for each in traced:
+                if row := stored.get(each["id"]):
+                    kept = api.get(f"conversations/{row['id']}").json()["conversation"]
+                    assert (len(kept["steps"]), row["complete"]) == (len(each["steps"]), True)
+            assert api.get(f"incidents/{incident}").json()["incident"]["status"] == "resolved"
+
+        told = [(hook, event) for hook, event, id in receiver.events if id == incident]
+        assert [event for hook, event in told if hook == "first"] == ["resolved"]
+        assert [event for hook, event in told if hook == "second"] == ["opened", "resolved"]
+        assert thread in {message.get("thread_ts") for message in receiver.messages[posted:]}
+
+
+@every_release
+@pytest.mark.parametrize(
+    ("agent", "status"), [("production", "reproduced"), ("candidate", "fixed")]
+)
+def test_its_dataset_gates_as_it_did(release, agent, status, tmp_path):
+    then = restore(release, tmp_path, "sqlite:")["gate"][agent]
+    with surroundings("") as (_, environment):
+        result = tracetwin(
+            "gate", "dataset", "--agent", agent, "--json", cwd=tmp_path, env=environment
+        )
+    now = {line["id"]: line["status"] for line in json_lines(result)}
+    assert now.keys() == then.keys(), result.stderr
+    assert {now[case] for case in then if then[case] == status} == {status}
+
+
+@every_release
+def test_its_commands_keys_and_imports_still_work(release):
+    names = set((release / "names.txt").read_text().splitlines())
+    imports = {name for name in names if name.startswith("from ")}
+    assert names - imports - public_names() == set()
+    for line in imports:
+        exec(line, {})
