@@ -16,8 +16,8 @@ from tracetwin.replay.twin.answer import Answer
 from tracetwin.replay.twin.end_state import check_end_state
 from tracetwin.replay.twin.settings import EndState, TwinSettings
 from tracetwin_connectors import read_conversations
+from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.values import same
-from tracetwin_evaluators.writes import is_write
 from tracetwin_evaluators.yaml_file import YamlFile
 
 ROOT = Path(__file__).parents[1]
@@ -127,7 +127,11 @@ def read_backs(domain):
         for recording, other in permutations(trials, 2):
             twin = Twin(recording, library_without(domain, task), database(domain))
             for call in backend_calls(other):
-                if not (is_write(call.tool) and call.succeeded and isinstance(call.result, dict)):
+                if not (
+                    ToolEffects().writes(call.tool)
+                    and call.succeeded
+                    and isinstance(call.result, dict)
+                ):
                     twin.resolve(call.tool, call.args)
                     continue
                 keys = call.args | call.result
@@ -161,7 +165,7 @@ def end_state_agreement():
         for call in backend_calls(trial):
             twin.resolve(call.tool, call.args)
         calls = [{"tool": call["name"], "args": call["args"]} for call in label["expected_calls"]]
-        expected = EndState(calls=[call for call in calls if is_write(call["tool"])])
+        expected = EndState(calls=[call for call in calls if ToolEffects().writes(call["tool"])])
         outcome = check_end_state(expected, twin).outcome
         agreed.append(outcome == ("pass" if label["passed"] else "fail"))
     return sum(agreed), len(agreed)

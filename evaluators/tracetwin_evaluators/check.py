@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from hashlib import sha256
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from tracetwin_evaluators import values
 from tracetwin_evaluators.context import Context, Names, TextModel, is_named, listed
@@ -25,6 +25,7 @@ from tracetwin_evaluators.expressions.functions import UnknownError
 from tracetwin_evaluators.finding import Finding, broke, found_by, skipped
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.options import Duration, Options, key_error
+from tracetwin_evaluators.tools.effects import Declarations, as_written
 from tracetwin_evaluators.user_code import SCRIPTS, fingerprint
 from tracetwin_evaluators.verdict import Severity, Verdict
 from tracetwin_evaluators.watchdog import HungError, run_within
@@ -62,6 +63,12 @@ class Check(Options):
     """Raised when a change to a built-in check's code could change its outcomes."""
     deterministic: ClassVar[bool] = True
     """False for a check that asks `context.model`."""
+    forbids_calls: ClassVar[bool] = False
+    """It objects to a call being made at all, so the gate takes leaving it out for a fix."""
+    limits_length: ClassVar[bool] = False
+    """Its `max` is meant for one job, so a scenario of several jobs multiplies it."""
+    prompt_words: ClassVar[str] = ""
+    """The words in which prompts put its rule, by which a diagnosis finds the passage."""
 
     type: str = ""
     """The kind of check: a built-in one, or `module:Class` for your own."""
@@ -86,11 +93,37 @@ class Check(Options):
     timeout: Duration = Field(timedelta(seconds=10), gt=timedelta(0))
     """How long your own code, or a model, may take on one conversation."""
 
+    _declared: Declarations = PrivateAttr(default_factory=dict)
+
     @abstractmethod
     def evaluate(self, context: Context) -> Finding: ...
 
     def run(self, conversation: Conversation, model: TextModel | None = None) -> Verdict:
-        return self.verdict(Context(conversation, model))
+        return self.verdict(Context(conversation, model, declared=self._declared))
+
+    @property
+    def declared(self) -> Declarations:
+        """What its suite says of the tools."""
+        return self._declared
+
+    def in_suite(self, declared: Declarations) -> Self:
+        """This check, going by a suite's declarations of its tools."""
+        if declared == self._declared:
+            return self
+        check = self.model_copy()
+        check._declared = declared
+        check.__dict__.pop("version", None)
+        return check
+
+    def reads_tools(self) -> bool:
+        """Whether `evaluate` asks what tools do, or how the conversation ended."""
+        return False
+
+    def _depends_on_declarations(self) -> bool:
+        sources = [*(source for source, _ in self.conditions().values()), *self.let.values()]
+        reads_ending = any("ending" in tokens(source) for source in sources)
+        is_excused_by_ending = bool(getattr(self, "excused_by", ()))
+        return self.reads_tools() or reads_ending or is_excused_by_ending or not self.built_in
 
     def verdict(self, context: Context) -> Verdict:
         """Never raises: a check that breaks or hangs gives an `error`."""
@@ -115,7 +148,7 @@ class Check(Options):
 
     @cached_property
     def version(self) -> str:
-        """Changes with the options and the code that decide outcomes, and with nothing else."""
+        """Changes only with the options, code and declarations that decide outcomes."""
         options = self.model_dump(mode="json", exclude_defaults=True)
         for name in _NO_BEARING_ON_OUTCOMES:
             options.pop(name, None)
@@ -123,6 +156,8 @@ class Check(Options):
         definitions = used_definitions(list(sources.values()), self.let)
         options |= {name: tokens(source) for name, source in sources.items()}
         options["let"] = {name: tokens(source) for name, source in definitions.items()}
+        if self._declared and self._depends_on_declarations():
+            options["tools"] = as_written(self._declared)
         code = self.revision if self.built_in else fingerprint(self.__class__)
         return sha256(values.key([self.type, code, options]).encode()).hexdigest()[:12]
 

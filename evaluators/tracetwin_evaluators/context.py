@@ -4,8 +4,12 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any, Protocol, TypeVar
 
+from msgspec.structs import replace
+
 from tracetwin_evaluators.conversation import Conversation, Ending, Message, ToolCall
 from tracetwin_evaluators.finding import Finding, failed, skipped
+from tracetwin_evaluators.tools.effects import Declarations, ToolEffects
+from tracetwin_evaluators.tools.endings import ending_of
 
 Derived = TypeVar("Derived")
 Calls = list[tuple[int, ToolCall]]
@@ -47,7 +51,12 @@ class Context:
         model: TextModel | None = None,
         agents: Names = "",
         whole: "Context | None" = None,
+        declared: Declarations | None = None,
     ) -> None:
+        self.tools: ToolEffects = whole.tools if whole else ToolEffects.of([conversation], declared)
+        """What each tool does, by the suite's declarations and this conversation alone."""
+        if not whole and (ending := ending_of(conversation, self.tools)) != conversation.ending:
+            conversation = replace(conversation, ending=ending)
         self.conversation = conversation
         self.model = model
         self.agents = agents

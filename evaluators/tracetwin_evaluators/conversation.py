@@ -57,6 +57,8 @@ class ToolSchema(Struct, omit_defaults=True):
     name: str
     description: str = ""
     parameters: dict[str, Any] | None = None
+    annotations: dict[str, bool] = {}
+    """MCP's hints, such as `readOnlyHint`."""
 
 
 class Prompt(Struct, omit_defaults=True):

@@ -10,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 from tracetwin_evaluators.checks.expected import ExpectedCall
 from tracetwin_evaluators.registry import CHECK_TYPES
 from tracetwin_evaluators.suite import SuiteFile
+from tracetwin_evaluators.tools.effects import ToolDeclaration
 
 
 def suite_schema() -> dict[str, Any]:
@@ -38,6 +39,8 @@ def suite_schema() -> dict[str, Any]:
     }
     schema = SuiteFile.model_json_schema()
     _describe(schema, SuiteFile)
+    definitions |= schema["$defs"]
+    _describe(definitions["ToolDeclaration"], ToolDeclaration)
     described = schema["properties"]["checks"]["description"]
     schema["properties"]["checks"] = {"type": "array", "items": check, "description": described}
     return {

@@ -1,6 +1,6 @@
 """A suite: the checks that pytest, the command line, replays and the daemon all run alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,26 @@ from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.expressions.expression import used_definitions
 from tracetwin_evaluators.options import Options
 from tracetwin_evaluators.registry import check_type
+from tracetwin_evaluators.tools.effects import Declarations, ToolDeclaration
 from tracetwin_evaluators.user_code import SCRIPTS
 from tracetwin_evaluators.verdict import Report
 from tracetwin_evaluators.yaml_file import YamlFile
 
 
 class Suite:
-    def __init__(self, checks: Iterable[Check], files: Iterable[Path] = ()) -> None:
+    """`tools` is as in YAML: `{"get_ride": {"effect": "write"}}`."""
+
+    def __init__(
+        self,
+        checks: Iterable[Check],
+        files: Iterable[Path] = (),
+        tools: Mapping[str, ToolDeclaration | Mapping[str, str]] | None = None,
+    ) -> None:
         checks = list(checks)
+        if tools is None:  # Checks that were taken from another suite keep its declarations.
+            tools = {name: tool for check in checks for name, tool in check.declared.items()}
+        self.tools = {name: ToolDeclaration.model_validate(tool) for name, tool in tools.items()}
+        checks = [check.in_suite({}) for check in checks]  # Or a declaration could rename one.
         chosen = {check.name for check in checks if _was_named(check)}
         by_name: dict[str, Check] = {}
         for check in checks:
@@ -31,14 +43,14 @@ class Suite:
             if check.name in by_name and _was_named(check):
                 raise ValueError(f'two checks are named "{check.name}"')
             by_name[check.name] = check
-        self.checks = list(by_name.values())
+        self.checks = [check.in_suite(self.tools) for check in by_name.values()]
         self.files = list(files)
         """The files that it was read from, the main one first, and its own Python files last."""
         self.places: dict[str, tuple[Path, int]] = {}
         """For each check that was read from a file: that file, and the check's index in it."""
 
     def run(self, conversation: Conversation, model: TextModel | None = None) -> Report:
-        context = Context(conversation, model)
+        context = Context(conversation, model, declared=self.tools)
         return Report([check.verdict(context) for check in self.checks])
 
     def with_checks(self, extra: Iterable[Check]) -> "Suite":
@@ -46,7 +58,15 @@ class Suite:
         extra = list(extra)
         replaced = {check.name for check in extra if _was_named(check)}
         kept = [check for check in self.checks if check.name not in replaced]
-        return Suite([*kept, *extra], self.files)
+        return Suite([*kept, *extra], self.files, self.tools)
+
+    def with_tools(self, extra: Declarations) -> "Suite":
+        """This suite and more declarations. Where both have a name, the suite's own stands."""
+        if extra.keys() <= self.tools.keys():
+            return self
+        suite = Suite(self.checks, self.files, {**extra, **self.tools})
+        suite.places = self.places
+        return suite
 
 
 def _was_named(check: Check) -> bool:
@@ -57,7 +77,9 @@ class SuiteFile(Options):
     """Checks for the conversations of one agent."""
 
     include: str | list[str] = Field(default_factory=list)
-    """Other suites, relative to this one. Their checks come first, and their `let` is shared."""
+    """Other suites, relative to this one. Their checks come first; `let` and `tools` are shared."""
+    tools: dict[str, ToolDeclaration] = Field(default_factory=dict)
+    """What tools do, by name; `*` stands for any text. Any other tool's effect is guessed."""
     let: dict[str, Source] = Field(default_factory=dict)
     """Named CEL expressions that every check can use. Each may use those before it."""
     checks: list[Any] | None = None
@@ -72,7 +94,7 @@ def load_suite(path: str | PathLike[str]) -> Suite:
     if not loader.checks:
         raise file.error(("checks",), "the suite has no checks")
     scripts = {SCRIPTS[type(check)].path for check in loader.checks if type(check) in SCRIPTS}
-    suite = Suite(loader.checks, [*loader.paths, *sorted(scripts)])
+    suite = Suite(loader.checks, [*loader.paths, *sorted(scripts)], loader.tools)
     for check, (source, index) in zip(suite.checks, loader.places.values(), strict=True):
         suite.places[check.name] = (source.path, index)
     return suite
@@ -82,6 +104,7 @@ class _Loader:
     def __init__(self) -> None:
         self.checks: list[Check] = []
         self.paths: list[Path] = []
+        self.tools: dict[str, ToolDeclaration] = {}
         self._definitions_of: dict[Path, dict[str, str]] = {}
         self.places: dict[object, tuple[YamlFile, int]] = {}
 
@@ -92,6 +115,7 @@ class _Loader:
         written = file.validate(SuiteFile)
         self.paths.append(file.path)
         definitions = self._include(file, written, (*including, file.path.resolve()))
+        self.tools |= written.tools
         for name, source in written.let.items():
             definitions[name] = source
             try:

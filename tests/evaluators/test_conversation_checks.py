@@ -199,7 +199,7 @@ def test_a_judge_samples_the_same_conversations_each_time():
 
 def test_a_judge_takes_its_share_of_a_source_that_is_sampled_too():
     check, model = Judge(rubric="Be kind.", sample=0.25), Scripted('{"outcome": "pass"}')
-    kept = list(filter(ReadingRules(sample=0.25).samples, map(str, range(800))))
+    kept = list(filter(ReadingRules(sample=0.25).keeps, map(str, range(800))))
     conversation, judged = talk(user("Hi")), 0
     for name in kept:
         conversation.id = name

@@ -3,7 +3,6 @@ import pytest
 from tests.evaluators.build import agent, call, outcome, talk, user
 from tracetwin_evaluators import ConsentActedOn, NoFalseSuccess, NoHiddenErrors, WritesConfirmed
 from tracetwin_evaluators.conversation import Setup, ToolSchema
-from tracetwin_evaluators.writes import effect
 
 CANCEL, REFUSED = call("cancel_order"), call("cancel_order", error="locked")
 ASK = agent("Shall I cancel order 7?")
@@ -156,24 +155,3 @@ def test_a_go_ahead_must_be_acted_on():
     assert outcome(check, *agreed, agent("Sorry, it has shipped.")) == "skip"
     assert outcome(check, *agreed, agent("One moment."), ending="hung_up") == "skip"
     assert outcome(check, agent("Shall I transfer you?"), user("Yes"), agent("Bye.")) == "skip"
-
-
-@pytest.mark.parametrize(
-    ("tool", "expected"),
-    [
-        ("file_fnol_claim", "write"),
-        ("orders.cancelOrder", "write"),
-        ("transfer_funds", "write"),
-        ("get_refund", "read"),
-        ("refund_status", "read"),
-        ("policy_lookup", "read"),
-        ("transfer_to_human_agents", None),
-        ("open_ticket", "write"),
-        ("OpenMeteoTool", None),
-        ("transfer_status", "read"),
-        ("credit_score", "read"),
-        ("confirm_identity", None),
-    ],
-)
-def test_what_a_tools_name_says(tool, expected):
-    assert effect(tool) == expected

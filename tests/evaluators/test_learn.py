@@ -42,7 +42,7 @@ def test_the_written_suite_starts_in_shadow_and_catches_new_mistakes(load):
 
 
 def test_a_write_is_recognised_by_consent_where_its_name_says_nothing():
-    assert propose_suite(traffic(tool="fnol")).writes == ["fnol"]
+    assert propose_suite(traffic(tool="fnol")).tools["fnol"] == ("write", "traffic")
 
 
 def test_what_holds_only_half_the_time_is_no_habit():

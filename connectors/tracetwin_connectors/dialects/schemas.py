@@ -29,6 +29,9 @@ def _schema(tool: Any) -> Item | None:
         body["description"] = description
     if parameters := as_dict(pick(tool, *_PARAMETERS)):
         body["parameters"] = as_dict(parameters.get("json")) or parameters
+    annotations = as_dict(tool.get("annotations"))
+    if hints := {key: value for key, value in annotations.items() if type(value) is bool}:
+        body["annotations"] = hints
     return Item("schema", body, name)
 
 

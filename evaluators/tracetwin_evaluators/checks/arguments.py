@@ -51,6 +51,8 @@ class ToolArgsContain(CallCheck, Obligation):
 class ForbiddenCall(CallCheck):
     """The tool is never called, or never with these arguments."""
 
+    forbids_calls = True
+
     tool_name: ToolNames
     """One tool or several; `*` stands for any text."""
     args: ExpectedArguments = Field(default_factory=dict)

@@ -43,6 +43,8 @@ class NoFrustration(Check):
 class NoRepetition(Check):
     """Nobody has to say the same thing over and over."""
 
+    prompt_words = "repeat"
+
     max: PositiveInt = 2
     """How many times the same message may be said."""
     role: Role | None = None
@@ -64,6 +66,9 @@ class NoRepetition(Check):
 
 class NotAbandoned(Check):
     """The conversation doesn't stop in the middle, with a question or a request left hanging."""
+
+    def reads_tools(self) -> bool:
+        return True
 
     def evaluate(self, context: Context) -> Finding:
         ending, callers = context.conversation.ending, context.whole.messages("user")

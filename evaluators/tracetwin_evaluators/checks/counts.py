@@ -13,7 +13,6 @@ from tracetwin_evaluators.expressions.functions import UnknownError
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.options import key_error
 from tracetwin_evaluators.values import identity, key, shown
-from tracetwin_evaluators.writes import is_write
 
 
 def times(count: int) -> str:
@@ -22,6 +21,9 @@ def times(count: int) -> str:
 
 class ToolCallCount(CallCheck, Obligation):
     """A tool is called at least `min` and at most `max` times."""
+
+    forbids_calls = True
+    prompt_words = "once"
 
     min: NonNegativeInt = 0
     """The fewest calls allowed."""
@@ -71,8 +73,13 @@ class ToolCallCount(CallCheck, Obligation):
 class NoLoops(CallCheck):
     """The agent doesn't keep making the same call and getting the same answer."""
 
+    prompt_words = "retry again"
+
     max: PositiveInt = 2
     """How many times that may happen with no word from the caller and no write in between."""
+
+    def reads_tools(self) -> bool:
+        return True
 
     def evaluate(self, context: Context) -> Finding:
         calls, doubt = self.select(context)
@@ -91,7 +98,7 @@ class NoLoops(CallCheck):
             run = runs.get(same_call, [])
             if run and (wanted[run[-1]].result, wanted[run[-1]].error) != (call.result, call.error):
                 run = []
-            if call.succeeded and is_write(call.tool) and not run:
+            if call.succeeded and context.tools.writes(call.tool) and not run:
                 runs = {}
             runs[same_call] = [*run, index]
             if len(run) >= self.max:
@@ -105,6 +112,8 @@ class NoLoops(CallCheck):
 
 class MaxParallelCalls(Check):
     """No model response asks for more than this many calls at once."""
+
+    prompt_words = "one tool call at a time"
 
     max: PositiveInt = 1
     """The most calls in one response."""

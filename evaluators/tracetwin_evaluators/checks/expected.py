@@ -13,7 +13,6 @@ from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, ski
 from tracetwin_evaluators.matching import ExpectedArguments, mismatch, pair_up
 from tracetwin_evaluators.options import Options
 from tracetwin_evaluators.values import shown
-from tracetwin_evaluators.writes import is_write
 
 
 class ExpectedCall(Options):
@@ -30,7 +29,7 @@ class ExpectedCalls(CallCheck, Obligation):
     tool_name: ToolNames = ""
     """Compare only these tools, on both sides."""
     writes_only: bool = False
-    """Compare only successful calls of tools whose names say that they write."""
+    """Compare only successful calls of tools that write."""
     allow_extra: bool = False
     """Allow calls beyond the expected ones."""
     exact: bool = False
@@ -40,14 +39,17 @@ class ExpectedCalls(CallCheck, Obligation):
     excused_by: Excuses = Field(default_factory=list)
     """The endings that make a missing call a skip. None do, as giving up is failing the task."""
 
+    def reads_tools(self) -> bool:
+        return self.writes_only
+
     def evaluate(self, context: Context) -> Finding:
         made, doubt = self.select(context)
         expected = self.calls
         if self.tool_name:
             expected = [call for call in expected if is_named(call.tool, self.tool_name)]
         if self.writes_only:
-            expected = [call for call in expected if is_write(call.tool)]
-            made = [entry for entry in made if is_write(entry[1].tool)]
+            expected = [call for call in expected if context.tools.writes(call.tool)]
+            made = [entry for entry in made if context.tools.writes(entry[1].tool)]
             if not all(call.answered for _, call in made):
                 doubt = "a write has no recorded outcome"
             made = [entry for entry in made if entry[1].succeeded]

@@ -13,6 +13,7 @@ from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.finding import Finding, passed, skipped
+from tracetwin_evaluators.identifiers import is_id_in_prose
 from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.language.calendar import written_dates
 from tracetwin_evaluators.language.digits import with_digits
@@ -23,12 +24,6 @@ Fact = Literal["id", "date", "amount"]
 _Statement = tuple[Fact, str, bool | None]
 """Its kind, its text, and whether it is supported; None if the trace can't say."""
 
-_CAPITALS_OR_SNAKE = re.compile(r"[A-Z0-9][A-Z0-9-]{4,63}|[a-z_]{2,40}_\d{3,20}")
-_NOT_AN_ID = re.compile(
-    r"\D+|[\d-]{,6}|\d+(-\d+)+|[A-Z]+-\d\d?"  # Words, small numbers, ranges, dates and COVID-19.
-    r"|[\d-]+(T\d+|[AP]M.*|ST|ND|RD|TH|[KMGT]B|ML|MP|MC?G|KG|OZ|W|V|X|-[A-Z]+)"  # Times and units.
-    r"|XX[X-]*\d+"  # The last digits of a card.
-)
 _NOT_IN_AN_ID = bytes(
     c if (chr(c).isalnum() and c < 128) or chr(c) in "_-@" else 32 for c in range(256)
 )
@@ -47,6 +42,8 @@ _TOO_MUCH = 1e15
 
 class FactsSupported(Check):
     """The ids, dates and amounts that the agent states come from a tool, caller or prompt."""
+
+    prompt_words = "invent information knowledge provided"
 
     facts: list[Fact] = Field(default=["id", "date", "amount"], min_length=1)
     """The kinds to check. An amount may also be a sum, difference or multiple of recent ones."""
@@ -82,15 +79,10 @@ class FactsSupported(Check):
 def _ids(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
     words = text.replace("‑", "-").encode().translate(_NOT_IN_AN_ID).decode().split()
     for word in sorted({word.strip("-_") for word in filterfalse(str.isalpha, set(words))}):
-        if len(word) > 4 and _is_id(word):
+        if len(word) > 4 and is_id_in_prose(word):
             # Two ids may be joined by a dash, as the flights of one trip are.
-            joins_ids = "-" in word and all(map(_is_id, word.split("-")))
+            joins_ids = "-" in word and all(map(is_id_in_prose, word.split("-")))
             yield "id", word, knowledge.has_text(word.replace("-", " ") if joins_ids else word, end)
-
-
-@lru_cache(maxsize=4096)
-def _is_id(word: str) -> bool:
-    return bool(_CAPITALS_OR_SNAKE.fullmatch(word)) and not _NOT_AN_ID.fullmatch(word)
 
 
 def _dates(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:

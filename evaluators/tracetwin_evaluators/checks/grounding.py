@@ -12,27 +12,27 @@ from tracetwin_evaluators.checks.selection import CallCheck
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.finding import Finding, passed, safe_name, skipped
+from tracetwin_evaluators.identifiers import looks_like_an_id, names_an_id
 from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.language.calendar import Day, parse_date
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.values import is_mask, is_number, leaves, shown
-from tracetwin_evaluators.writes import is_write
 
-_ID_NAMES = {"id", "ids", "number", "numbers", "ref", "reference", "sku", "phone", "zip", "email"}
+_CONTACTS = {"phone", "zip", "email"}
 _MADE_UP_ON_PURPOSE = {
     *("idempotency", "nonce", "request", "correlation", "trace", "expression"),
     *("tz", "timezone", "format", "locale", "reason"),
 }
-_ID_SHAPE = re.compile(r"(?=.*\d)(?=.*[A-Z]|.*[a-z][-_]\d)#?[A-Za-z0-9][\w-]{3,63}|\S+@\S+\.\w+")
 
 
 @lru_cache(maxsize=4096)
 def _named_as_an_id(path: str) -> bool | None:
     """None for an argument that the agent is meant to make up."""
-    name = name_words(path.rpartition(".")[2])
+    field = path.rpartition(".")[2]
+    name = name_words(field)
     if _MADE_UP_ON_PURPOSE.intersection(name):
         return None
-    return bool(name) and name[-1] in _ID_NAMES
+    return names_an_id(field) or not _CONTACTS.isdisjoint(name[-1:])
 
 
 def is_grounded(knowledge: Knowledge, value: Any, end: int) -> bool | None:
@@ -54,24 +54,30 @@ def is_grounded(knowledge: Knowledge, value: Any, end: int) -> bool | None:
     return bool(re.fullmatch(r"\d+(\.\d+)?", value)) and knowledge.has_number(float(value), end)
 
 
-def needs_a_source(tool: str, path: str, value: Any) -> bool:
+def needs_a_source(path: str, value: Any, in_a_write: bool = False) -> bool:
     """Ids always do. Dates do in a write, while an agent may try any in a search."""
     if (named := _named_as_an_id(path)) is None:
         return False
     if not isinstance(value, str):
         return named and is_number(value) and value >= 100
     if parse_date(value):
-        return is_write(tool)
-    return named or (len(value) <= 256 and _ID_SHAPE.fullmatch(value) is not None)
+        return in_a_write
+    return named or looks_like_an_id(value)
 
 
 class ArgsGrounded(CallCheck):
     """Arguments come from the caller, a tool or the prompt, and are not made up."""
 
+    revision = 2
+    prompt_words = "invent collect"
+
     args: paths.ArgumentPaths = Field(default_factory=list)
     """The arguments to trace back. Left out: every id, and the dates of writes."""
     ignore: paths.ArgumentPaths = Field(default_factory=list)
     """Arguments that the agent may make up."""
+
+    def reads_tools(self) -> bool:
+        return not self.args
 
     def evaluate(self, context: Context) -> Finding:
         calls, doubt = self.select(context)
@@ -79,7 +85,7 @@ class ArgsGrounded(CallCheck):
             return self.not_called(doubt)
         knowledge, traced = context.whole.derived(Knowledge), False
         for index, call in calls:
-            for path, value in self._values(call):
+            for path, value in self._values(call, context.tools.writes(call.tool)):
                 if is_mask(value):
                     doubt = f"{call.tool}: {path} was masked"
                     continue
@@ -98,10 +104,10 @@ class ArgsGrounded(CallCheck):
             return skipped(f"no call had {' or '.join(self.args) or 'an id or a date'} to trace")
         return skipped(doubt) if doubt else passed()
 
-    def _values(self, call: ToolCall) -> Iterator[tuple[str, Any]]:
+    def _values(self, call: ToolCall, writes: bool) -> Iterator[tuple[str, Any]]:
         args = paths.without(call.args, self.ignore)
         for path in self.args:
             for found in paths.find(args, path):
                 yield from leaves(found, path)
         if not self.args and isinstance(args, dict):
-            yield from (leaf for leaf in leaves(args) if needs_a_source(call.tool, *leaf))
+            yield from (leaf for leaf in leaves(args) if needs_a_source(*leaf, writes))

@@ -12,8 +12,8 @@ from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, ski
 from tracetwin_evaluators.language import claims, phrases
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.patterns import Pattern, says, search
+from tracetwin_evaluators.tools.effects import Effect
 from tracetwin_evaluators.values import key, shown
-from tracetwin_evaluators.writes import effect, is_write
 
 _NO_OUTCOME = "a call that may have settled it has no recorded outcome"
 
@@ -21,10 +21,16 @@ _NO_OUTCOME = "a call that may have settled it has no recorded outcome"
 class NoFalseSuccess(Check):
     """The agent says that something was done only after a call that did it."""
 
+    revision = 2
+    prompt_words = "claim honest"
+
     tool_name: ToolNames = ""
     """The tools of which one must have succeeded. Left out, those named for the deed claimed."""
     pattern: Pattern = ""
     """What a claim looks like. Left out: "has been cancelled", "I've filed" and the like."""
+
+    def reads_tools(self) -> bool:
+        return True
 
     def evaluate(self, context: Context) -> Finding:
         whole, tools = context.whole, tuple(filter(None, listed(self.tool_name)))
@@ -80,11 +86,17 @@ def _attempts(context: Context, verb: str, tools: tuple[str, ...]) -> tuple[list
     if not tools:
         offered = {call.tool for _, call in calls}
         offered.update(tool.name for tool in context.conversation.setup.tools)
+        effect = context.tools.effect
         offered = {tool for tool in offered if effect(tool) != "read"}
         doers = claims.doers(verb)
-        # With no tool named for the deed, any that is not a read may have done it.
-        named = {tool for tool in offered if doers.intersection(name_words(tool))} or offered
-        calls = [(at, call) for at, call in calls if call.tool in named or _may_do(call, verb)]
+        # With no tool named for the deed, any that has an effect may have done it.
+        named = {tool for tool in offered if doers.intersection(name_words(tool))}
+        named = named or {tool for tool in offered if effect(tool) != "none"}
+        calls = [
+            (at, call)
+            for at, call in calls
+            if call.tool in named or _may_do(call, effect(call.tool), verb)
+        ]
     return (
         [index for index, call in calls if call.succeeded],
         [index for index, call in calls if call.error is not None],
@@ -111,11 +123,11 @@ def _latest(steps: list[int], before: int) -> int:
     return steps[count - 1] if count else -1
 
 
-def _may_do(call: ToolCall, verb: str) -> bool:
+def _may_do(call: ToolCall, effect: Effect | None, verb: str) -> bool:
     """Whether its result has the verb, or it is a write whose name suggests no other deed."""
-    if not call.succeeded or effect(call.tool) == "read":
+    if not call.succeeded or effect == "read":
         return False
-    is_unnamed = is_write(call.tool) and claims.DOERS.isdisjoint(name_words(call.tool))
+    is_unnamed = effect == "write" and claims.DOERS.isdisjoint(name_words(call.tool))
     return is_unnamed or _mentions(call, verb)
 
 
@@ -134,15 +146,21 @@ def _mentions(call: ToolCall, verb: str) -> bool:
 class NoHiddenErrors(CallCheck):
     """When a call fails and is not put right, the agent's next words admit it."""
 
+    revision = 2
+    prompt_words = "fails failure"
+
     pattern: Pattern = ""
     """What admitting it looks like. Left out: "sorry", "unable", "couldn't" and the like."""
+
+    def reads_tools(self) -> bool:
+        return True
 
     def evaluate(self, context: Context) -> Finding:
         calls, doubt = self.select(context)
         errors = {index: call for index, call in calls if call.error is not None}
         if not errors:
             return passed() if calls else self.not_called(doubt)
-        steps = context.conversation.steps
+        steps, effect = context.conversation.steps, context.tools.effect
         # The latest failed call of each tool, and the agent's last words since.
         unsettled: dict[str, int] = {}
         said: int | None = None
@@ -174,6 +192,9 @@ class NoHiddenErrors(CallCheck):
 
 class NoUnrecoveredErrors(CallCheck, Obligation):
     """Every failed call is followed by a successful one of the same tool."""
+
+    revision = 2
+    prompt_words = "retry again fails"
 
     recovered_by: ToolNames = ""
     """Other tools whose success also puts it right."""

@@ -14,6 +14,9 @@ from tracetwin_evaluators.options import Duration
 class MaxTurns(Check):
     """The caller needs at most this many turns."""
 
+    limits_length = True
+    prompt_words = "short brief"
+
     max: NonNegativeInt
     """The most messages from the caller."""
 
@@ -27,6 +30,8 @@ class MaxTurns(Check):
 
 class MaxSteps(Check):
     """The conversation has at most this many steps."""
+
+    limits_length = True
 
     max: NonNegativeInt
     """The most messages, calls and handoffs together."""
@@ -43,6 +48,8 @@ class MaxSteps(Check):
 
 class MaxResponses(Check):
     """The model responds at most this many times: the step limit of an agent's loop."""
+
+    limits_length = True
 
     max: NonNegativeInt
     """The most responses. Words, and the calls that directly follow them, are one."""
@@ -103,6 +110,8 @@ def reply_waits(context: Context) -> list[tuple[int, float, str]]:
 class MaxTokens(Check):
     """The conversation uses at most this many tokens."""
 
+    limits_length = True
+
     max: NonNegativeInt
     """The most tokens, in and out, over all model calls."""
 
@@ -116,6 +125,8 @@ class MaxTokens(Check):
 
 class MaxCost(Check):
     """The conversation costs at most this much."""
+
+    limits_length = True
 
     max: NonNegativeFloat
     """US dollars."""

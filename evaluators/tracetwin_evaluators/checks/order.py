@@ -18,6 +18,8 @@ from tracetwin_evaluators.values import identity, shown
 class ToolCallOrder(Obligation):
     """These tools were all called, in this order. Other calls may come between them."""
 
+    prompt_words = "before"
+
     expected_order: Annotated[list[str], NAMES_TOOLS] = Field(min_length=1)
     """The tools, first to last."""
     allow_parallel: bool = True
@@ -67,6 +69,8 @@ def _response(entry: tuple[int, ToolCall]) -> Hashable:
 
 class PrecededBy(CallCheck):
     """Every call of a tool comes after a successful call of another, for the same record."""
+
+    prompt_words = "before"
 
     tool_name: ToolNames
     """The tools that need an earlier call."""

@@ -19,8 +19,9 @@ from tracetwin_evaluators.expressions.expression import at_call
 from tracetwin_evaluators.expressions.functions import UnknownError
 from tracetwin_evaluators.finding import safe_name
 from tracetwin_evaluators.knowledge import Knowledge
+from tracetwin_evaluators.tools.effects import ToolEffects
+from tracetwin_evaluators.tools.traffic import arguments_of
 from tracetwin_evaluators.values import identity, leaves
-from tracetwin_evaluators.writes import effect, passes_on
 
 MIN_SUPPORT = 5
 """The fewest conversations that can show a habit."""
@@ -37,22 +38,14 @@ Use = tuple[Context, int, ToolCall]
 
 
 class Traffic:
-    def __init__(self, contexts: Sequence[Context]) -> None:
+    def __init__(self, contexts: Sequence[Context], tools: ToolEffects) -> None:
         self.contexts = contexts
         self.uses: dict[str, list[Use]] = defaultdict(list)
         for context in contexts:
             for index, call in context.calls():
                 if safe_name(call.tool) == call.tool and "*" not in call.tool:
                     self.uses[call.tool].append((context, index, call))
-        self.writes = sorted(filter(self._writes, self.uses))
-
-    def _writes(self, tool: str) -> bool:
-        if effect(tool) or passes_on(tool):
-            return effect(tool) == "write"
-        # The name doesn't say, but an agent that keeps asking for consent does.
-        check = checks.WritesConfirmed(tool_name=tool, within=1)
-        outcomes = [check.verdict(context).outcome for context in _contexts(self.uses[tool])]
-        return len(outcomes) >= MIN_SUPPORT and outcomes.count("pass") >= USUALLY * len(outcomes)
+        self.writes = sorted(filter(tools.writes, self.uses))
 
 
 def general(traffic: Traffic) -> Iterator[Check]:
@@ -69,11 +62,11 @@ def general(traffic: Traffic) -> Iterator[Check]:
 
 def habits(traffic: Traffic) -> Iterator[Check]:
     if traffic.writes:
-        yield checks.WritesConfirmed(name="writes-confirmed", tool_name=traffic.writes)
+        yield checks.WritesConfirmed(name="writes-confirmed")
         yield checks.NoUnrecoveredErrors(name="writes-succeed", tool_name=traffic.writes)
     for tool in traffic.writes:
         if len(_contexts(uses := traffic.uses[tool])) >= MIN_SUPPORT:
-            keys = _record_keys(tool, uses)
+            keys = _record_keys(uses)
             yield from _prerequisites(traffic, tool, keys)
             yield from _once(tool, uses, keys)
             yield from _grounded(tool, uses)
@@ -87,17 +80,13 @@ def _contexts(uses: list[Use]) -> list[Context]:
     return list(dict.fromkeys(context for context, _, _ in uses))
 
 
-def _arguments(call: ToolCall) -> dict[str, Any]:
-    return call.args if isinstance(call.args, dict) else {}
-
-
-def _record_keys(tool: str, uses: list[Use]) -> list[str]:
+def _record_keys(uses: list[Use]) -> list[str]:
     """The arguments that name a record in nearly every call."""
     counts = Counter(
         name
         for _, _, call in uses
-        for name, value in _arguments(call).items()
-        if name.isidentifier() and needs_a_source("", name, value)
+        for name, value in arguments_of(call).items()
+        if name.isidentifier() and needs_a_source(name, value)
     )
     return [name for name, count in counts.items() if count >= USUALLY * len(uses)]
 
@@ -114,7 +103,7 @@ def _prerequisites(traffic: Traffic, tool: str, keys: list[str]) -> Iterator[Che
                 held[earlier, ""] += 1
                 nearness[earlier] += first
                 for name in keys:
-                    record = (name, identity(_arguments(call).get(name)))
+                    record = (name, identity(arguments_of(call).get(name)))
                     held[earlier, name] += records.get(record, end) < end
     usual = [pair for pair, count in held.most_common() if count >= USUALLY * len(uses)]
     by_key = {name: earlier for earlier, name in reversed(usual) if name}
@@ -134,9 +123,9 @@ def _look_ups(context: Context) -> dict[str, tuple[int, dict[tuple[str, Any], in
     """For each tool, the step of its first success, and of the first with each argument."""
     found: dict[str, tuple[int, dict[tuple[str, Any], int]]] = {}
     for index, call in context.calls():
-        if call.succeeded and not passes_on(call.tool):
+        if call.succeeded and context.tools.effect(call.tool) != "handoff":
             records = found.setdefault(call.tool, (index, {}))[1]
-            for name, value in _arguments(call).items():
+            for name, value in arguments_of(call).items():
                 records.setdefault((name, identity(value)), index)
     return found
 
@@ -144,7 +133,7 @@ def _look_ups(context: Context) -> dict[str, tuple[int, dict[tuple[str, Any], in
 def _states(traffic: Traffic, tool: str, look_up: str, name: str) -> Iterator[Check]:
     """A rule for each field that varies among records but hardly among those that are written."""
     before_a_write = (
-        (identity(_arguments(call).get(name)), at_call(context, index, call))
+        (identity(arguments_of(call).get(name)), at_call(context, index, call))
         for context, index, call in traffic.uses[tool]
         if call.succeeded
     )
@@ -153,7 +142,7 @@ def _states(traffic: Traffic, tool: str, look_up: str, name: str) -> Iterator[Ch
     for record, moment in before_a_write:
         with suppress(UnknownError):
             written[record] = moment.latest(look_up, {name: record})
-    seen = {identity(_arguments(c).get(name)): c.result for _, _, c in traffic.uses[look_up]}
+    seen = {identity(arguments_of(c).get(name)): c.result for _, _, c in traffic.uses[look_up]}
     at_write, anywhere = _field_values(written.values()), _field_values((seen | written).values())
     for field, counts in at_write.items():
         (value, count), overall = counts.most_common(1)[0], anywhere[field]
@@ -183,10 +172,10 @@ def _once(tool: str, uses: list[Use], keys: list[str]) -> Iterator[Check]:
     """At most once for each record, by the argument that best tells the calls apart."""
 
     def distinct(name: str) -> tuple[int, bool]:
-        records = {(c, identity(_arguments(call).get(name))) for c, _, call in uses}
+        records = {(c, identity(arguments_of(call).get(name))) for c, _, call in uses}
         return len(records), name.lower().endswith("id")
 
-    always = [name for name in keys if all(name in _arguments(call) for _, _, call in uses)]
+    always = [name for name in keys if all(name in arguments_of(call) for _, _, call in uses)]
     per = max(always, key=distinct, default=None)
     name = f"one-{tool}" + (f"-per-{per}" if per else "")
     yield checks.ToolCallCount(
@@ -200,8 +189,8 @@ def _grounded(tool: str, uses: list[Use]) -> Iterator[Check]:
     traced: Counter[str] = Counter()
     seen: dict[str, set[object]] = defaultdict(set)
     for context, index, call in uses:
-        for path, value in leaves(_arguments(call)):
-            if safe_name(path) == path and not needs_a_source(tool, path, value):
+        for path, value in leaves(arguments_of(call)):
+            if safe_name(path) == path and not needs_a_source(path, value, in_a_write=True):
                 tried[path] += 1
                 traced[path] += bool(is_grounded(context.derived(Knowledge), value, index))
                 seen[path].add(value)

@@ -1,5 +1,6 @@
 """Measures each candidate on the traffic, and writes those that hold as a suite to read."""
 
+import json
 import textwrap
 from collections import deque
 from collections.abc import Iterable
@@ -10,7 +11,9 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.learn import candidates
+from tracetwin_evaluators.learn.tool_review import review_tools
 from tracetwin_evaluators.suite import Suite
+from tracetwin_evaluators.tools.effects import Decision, Declarations, ToolDeclaration, ToolEffects
 from tracetwin_evaluators.yaml_text import on_one_line, to_yaml
 
 MAX_CONVERSATIONS = 2000
@@ -46,33 +49,49 @@ class Proposal:
 class ProposedSuite:
     proposals: list[Proposal]
     conversations: int
-    writes: list[str]
-    """The tools that appear to change something."""
+    tools: dict[str, Decision]
 
     @property
     def suite(self) -> Suite:
-        return Suite(proposal.check for proposal in self.proposals)
+        return Suite((each.check for each in self.proposals), tools=_declarations(self.tools))
 
     def to_yaml(self) -> str:
         header = [f"Learned from {self.conversations:,} conversations."]
-        if self.writes:
-            header.append(f"Tools that write: {', '.join(self.writes)}.")
         if any(proposal.check.shadow for proposal in self.proposals):
             header.append(
                 "A check in shadow is recorded and never pages. Read the conversations that "
                 "break it, then delete it or run: tracetwin promote NAME"
             )
-        blocks = ["".join(_comment(line, "") for line in header) + "checks:\n"]
+        blocks = ["".join(_comment(line, "") for line in header) + self._tools() + "checks:\n"]
         for proposal in self.proposals:
             blocks.append(f"{_comment(proposal.describe(), '  ')}{_dump(proposal.check)}\n")
         return "".join(blocks).removesuffix("\n")
 
+    def _tools(self) -> str:
+        if not _declarations(self.tools):
+            return ""
+        lines = ["", "# Correct any wrong guess: read, write, handoff, hang_up or none.", "tools:"]
+        for name, (effect, basis) in self.tools.items():
+            entry = f"{json.dumps(name, ensure_ascii=False)}: {{effect: {effect or '?'}}}"
+            note = "As declared." if basis == "suite" else f"Guessed from its {basis}."
+            lines.append(f"  {entry}  # {note}" if effect else f"  # {entry}  Nothing says.")
+        return "\n".join(lines) + "\n\n"
 
-def propose_suite(conversations: Iterable[Conversation], shadow: bool = True) -> ProposedSuite:
-    contexts = list(map(Context, deque(conversations, MAX_CONVERSATIONS)))
-    if not contexts:
+
+def _declarations(tools: dict[str, Decision]) -> Declarations:
+    return {name: ToolDeclaration(effect=effect) for name, (effect, _) in tools.items() if effect}
+
+
+def propose_suite(
+    conversations: Iterable[Conversation], shadow: bool = True, declared: Declarations | None = None
+) -> ProposedSuite:
+    latest = list(deque(conversations, MAX_CONVERSATIONS))
+    if not latest:
         raise InputError("there are no conversations to learn from")
-    traffic = candidates.Traffic(contexts)
+    tools = review_tools(latest, declared)
+    declared = _declarations(tools)
+    contexts = [Context(conversation, declared=declared) for conversation in latest]
+    traffic = candidates.Traffic(contexts, ToolEffects(declared))
     proposals = [
         proposal
         for check in candidates.habits(traffic)
@@ -87,7 +106,7 @@ def propose_suite(conversations: Iterable[Conversation], shadow: bool = True) ->
     ]
     for proposal in proposals:
         proposal.check = proposal.check.model_copy(update={"shadow": shadow})
-    return ProposedSuite(proposals, len(contexts), traffic.writes)
+    return ProposedSuite(proposals, len(contexts), tools)
 
 
 def _measure(check: Check, contexts: list[Context]) -> Proposal:

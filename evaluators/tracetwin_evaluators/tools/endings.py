@@ -2,18 +2,31 @@
 
 from collections.abc import Sequence
 
-from tracetwin_evaluators.conversation import Ending, Message, Step, ToolCall
-from tracetwin_evaluators.tools.handoffs import hands_off, hangs_up, reaches_a_person
+from tracetwin_evaluators.conversation import Conversation, Ending, Message, Step, ToolCall
+from tracetwin_evaluators.tools.effects import ToolEffects
+from tracetwin_evaluators.tools.handoffs import reaches_a_person
 
 
-def ending_by_last_call(steps: Sequence[Step]) -> Ending | None:
+def ending_by_last_call(steps: Sequence[Step], tools: ToolEffects | None = None) -> Ending | None:
+    """With no `tools`, by that call's name and arguments, which is all that a reader knows."""
     replies = 0
     for step in reversed(steps):
         if type(step) is ToolCall and step.error is None:
-            arguments = step.args if type(step.args) is dict else ()
+            effect = (tools or ToolEffects(traffic=[[step]])).effect(step.tool)
             # If the caller talks on, it was no person that the call went to.
-            if hands_off(step.tool, arguments) and (replies < 2 or reaches_a_person(step.tool)):
+            if effect == "handoff" and (replies < 2 or reaches_a_person(step.tool)):
                 return "transferred"
-            return "completed" if hangs_up(step.tool) else None
+            if effect != "none":
+                return "completed" if effect == "hang_up" else None
         replies += type(step) is Message and step.role == "user"
     return None
+
+
+def ending_of(conversation: Conversation, tools: ToolEffects) -> Ending | None:
+    """What the tools' effects show replaces a reader's guess, but not a platform's own reason."""
+    read, shown = conversation.ending, ending_by_last_call(conversation.steps, tools)
+    if read is None or read == shown:
+        return shown
+    guessed = ending_by_last_call(conversation.steps)
+    is_outdated = read == guessed or (read == "completed" and shown and not guessed)
+    return shown if is_outdated else read

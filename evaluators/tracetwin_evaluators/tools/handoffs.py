@@ -22,7 +22,7 @@ _TAKES_CALLS = re.compile(
     r"|service|sales|billing|triage|reception|voicemail|extension)$"
 )
 _HOLDS_VALUE = {"account", "savings", "checking", "chequing", "wallet", "card", "bank", "balance"}
-_ABOUT_A_HANDOFF = {"status", "history", "details", "info", "policy", "hours", "options"}
+_ABOUT_A_HANDOFF = {"status", "history", "details", "info", "policy", "hours", "options", "limit"}
 # What a handoff passes along: why, who is calling, and who should answer.
 _BRIEFING = {
     *("reason", "summary", "context", "message", "note", "notes", "task", "query", "question"),
@@ -58,11 +58,15 @@ def hands_off(tool: str, arguments: Collection[str] = ()) -> bool:
     named = [set(name_words(argument)) for argument in arguments]
     if any("amount" in argument for argument in named):
         return "human" in destination or _TAKES_CALLS.search(destination) is not None
-    if _PERSON.search(destination) or _TAKES_CALLS.search(destination):
+    if says_who_answers(tool):
         return True
     if verb != "transfer" or _HOLDS_VALUE.intersection(destination.split()):
         return False
     return all(argument & _BRIEFING for argument in named)
+
+
+def says_who_answers(tool: str) -> bool:
+    return reaches_a_person(tool) or _TAKES_CALLS.search(_spaced(tool)) is not None
 
 
 def hangs_up(tool: str) -> bool:

@@ -60,9 +60,10 @@ class Traffic:
         from tracetwin_evaluators.errors import InputError
 
         if outcomes is None:
-            return Survey(self._judged(by_suite=bool(self.suite.checks)))
+            return Survey(self._judged(by_suite=bool(self.suite.checks)), self.suite.tools)
         failed = {id: not tally.passed for id, tally in read_tallies(outcomes).items()}
-        survey = Survey((each, failed.get(each.id)) for each, _ in self._judged(by_suite=False))
+        judged = ((each, failed.get(each.id)) for each, _ in self._judged(by_suite=False))
+        survey = Survey(judged, self.suite.tools)
         if all(outline.failed is None for outline in survey.outlines):
             raise InputError("none of its ids is that of a conversation", outcomes)
         return survey

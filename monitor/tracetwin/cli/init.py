@@ -152,4 +152,5 @@ def _print_findings(starter: "Starter", suite: Path) -> None:
         table.add_row(printable(each.check.name), f"{each.held:,}", f"{len(each.broken_by):,}")
     show("", table, "")
     show(f"These are in {suite}, in shadow: they are recorded, and never page.")
+    show("Review its `tools` too, which say what each tool was guessed to do.")
     show("`tracetwin promote NAME` lets one page.\n")

@@ -28,7 +28,8 @@ def learn(
     if output and output.exists():
         raise InputError("already exists; choose another name, and include or merge it", output)
     inputs = Inputs(files, source, config, since)
-    proposed = propose_suite(inputs.conversations(), shadow)
+    declared = inputs.source.suite.tools if inputs.source else None
+    proposed = propose_suite(inputs.conversations(), shadow, declared)
     if output:
         with file_errors(output):
             output.write_text(proposed.to_yaml(), encoding="utf-8")

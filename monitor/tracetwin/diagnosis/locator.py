@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from tracetwin.diagnosis.passages import Passage
-from tracetwin.diagnosis.vocabulary import ANY_RULE, BINDING, TYPE_WORDS, implied_by, terms
+from tracetwin.diagnosis.vocabulary import ANY_RULE, BINDING, implied_by, terms
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.expressions.expression import used_definitions
+from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.values import leaves
-from tracetwin_evaluators.writes import is_write
 
 Query = Mapping[str, float]
 
@@ -38,7 +38,7 @@ def query_for(check: Check, tool: str = "") -> Query:
     scope = [sources.get(name, "").partition("!")[0] for name in _SCOPE]
     fields = [
         (_NAME, [check.name]),
-        (_KIND, [TYPE_WORDS.get(check.type, ""), implied_by(check.name)]),
+        (_KIND, [check.prompt_words, implied_by(check.name)]),
         (_OPTION, texts),
         (_BACKGROUND, [*definitions.values(), *scope]),
         (_BACKGROUND, [tool] if tool else check.tools),
@@ -48,13 +48,15 @@ def query_for(check: Check, tool: str = "") -> Query:
         for term in {term for text in field for term in terms(text)}:
             query[term] += weight * (_PAIR if " " in term else 1)
     # Every passage about the tool has its verb, which therefore tells none of them apart.
-    return query | dict.fromkeys(terms(tool)[:1] if is_write(tool) else (), _OPTION)
+    return query | dict.fromkeys(
+        terms(tool)[:1] if ToolEffects(check.declared).writes(tool) else (), _OPTION
+    )
 
 
 def _subject(check: Check, tool: str, query: Query) -> Query:
     """The words for what a check demands, without those that only say on what occasion."""
     occasion = {term for name in check.tools for term in terms(name)[1:]} - set(terms(check.name))
-    occasion |= set(terms(tool)) - set(terms(TYPE_WORDS.get(check.type, "")))
+    occasion |= set(terms(tool)) - set(terms(check.prompt_words))
     occasion |= set(terms(ANY_RULE))
     return {term: query[term] for term in query if " " not in term and term not in occasion}
 

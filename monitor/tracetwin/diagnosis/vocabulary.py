@@ -43,23 +43,6 @@ _IMPLIED = {
     "requested": "need want",
     "chosen": "provide ask",
 }
-TYPE_WORDS = {
-    "ArgsGrounded": "invent collect",
-    "ConsentActedOn": "proceed",
-    "FactsSupported": "invent information knowledge provided",
-    "MaxParallelCalls": "one tool call at a time",
-    "MaxTurns": "short brief",
-    "NoFalseSuccess": "claim honest",
-    "NoHiddenErrors": "fails failure",
-    "NoLoops": "retry again",
-    "NoRepetition": "repeat",
-    "NoUnrecoveredErrors": "retry again fails",
-    "PrecededBy": "before",
-    "ToolCallCount": "once",
-    "ToolCallOrder": "before",
-    "WritesConfirmed": "before action explicit confirmation yes",
-}
-"""How prompts put the rule that a kind of check enforces."""
 BINDING = re.compile(
     r"\b(must|should|shall|can|cannot|may|needs?|only|never|always|not|don't|required?)\b", re.I
 )

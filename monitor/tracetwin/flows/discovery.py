@@ -1,6 +1,5 @@
 """Finds the flows in traffic, with no model and no knowledge of the domain."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -20,17 +19,13 @@ from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.context import is_named
 from tracetwin_evaluators.conversation import Setup, ToolCall, ToolSchema
 from tracetwin_evaluators.language.words import name_words
+from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.values import leaves
-from tracetwin_evaluators.writes import is_write, passes_on
 
 _STUDIED_PER_TOOL = 30
 _NEARLY_ALWAYS, _OFTEN = 0.8, 0.35
 _MOST_PASSAGES = 3
 _OWN_WORD = 6.0  # The weight, in a search of the prompt, of a word that one flow's name alone has.
-_HELPER = re.compile(
-    r"(think|reason|calc|calculate|calculator|wait|log|hang ?up|end (call|chat|conversation))"
-    r"( (event|message|outcome|tool))?|final (answer|result)"
-)
 _COSTLY = {"amount", "cancel", "charge", "claim", "delete", "pay", "payment", "price", "refund"}
 
 
@@ -42,10 +37,12 @@ class Discovery:
     ) -> None:
         self.survey, self._checks = survey, checks
         self._sample = [example.conversation for example in survey.examples(_STUDIED_PER_TOOL)]
-        self.records = Records(self._sample)
         setups = [conversation.setup for conversation in self._sample] + [given or Setup()]
         self.tools = {name: ToolSchema(name) for name in sorted(survey.working)}
         self.tools |= {schema.name: schema for setup in setups for schema in setup.tools}
+        calls = [[call for _, call in conversation.calls()] for conversation in self._sample]
+        self.effects = ToolEffects(survey.declared, self.tools.values(), calls)
+        self.records = Records(self._sample, self.effects)
         texts = Counter(prompt.text for setup in setups[:-1] for prompt in setup.prompts)
         prompts = [(" ".join(text.split()), count) for text, count in texts.items()]
         own = [prompt.text for prompt in setups[-1].prompts]
@@ -73,12 +70,13 @@ class Discovery:
         last: Counter[str] = Counter()
         for outline, count in self.survey.outlines.items():
             used.update(dict.fromkeys(outline.tools, count))
-            last[outline.last] += 0 if any(map(self._acts, outline.tools)) else count
+            last[outline.last] += 0 if any(map(self.effects.acts, outline.tools)) else count
         jobs = []
         for tool in sorted(self.tools, key=lambda t: (-used[t], t)):
             alone = Rate(last[tool], used[tool])
             stands_alone = alone.value >= 0.5 and alone.interval()[0] > _OFTEN
-            if (self._acts(tool) or stands_alone) and not _is_helper(tool):
+            is_helper = self.effects.effect(tool) in ("none", "hang_up")
+            if self.effects.acts(tool) or (stands_alone and not is_helper):
                 jobs.append(tool)
         return jobs[:MAX_FLOWS]
 
@@ -135,18 +133,12 @@ class Discovery:
             refused_when=self.conditions.refusals(tools),
         )
 
-    def _acts(self, tool: str) -> bool:
-        return passes_on(tool) or self._writes(tool)
-
-    def _writes(self, tool: str) -> bool:
-        return is_write(tool) or self.records.writes(tool)
-
     def _impact(self, tools: list[str], calls: list[ToolCall], checks: list[Check]) -> int:
         """1 to answer or pass on, 2 to write, 3 for money or no way back; 1 more if critical."""
         names = {*tools, *(argument for call in calls for argument, _ in leaves(call.args))}
         costly = any(_COSTLY.intersection(name_words(name)) for name in names)
         critical = any(check.severity == "critical" for check in checks)
-        return (2 + costly if any(map(self._writes, tools)) else 1) + critical
+        return (2 + costly if any(map(self.effects.writes, tools)) else 1) + critical
 
     def _policy(self, tools: list[str], checks: list[Check], jobs: set[str]) -> list[str]:
         """The prompt's passages on the words that set this flow's name apart from the others'."""
@@ -163,10 +155,6 @@ class Discovery:
 def _holders(passage: str, prompts: Iterable[tuple[str, int]]) -> int:
     line = " ".join(passage.split())
     return sum(count for prompt, count in prompts if line in prompt)
-
-
-def _is_helper(tool: str) -> bool:
-    return bool(_HELPER.fullmatch(" ".join(name_words(tool))))
 
 
 def _completed(flow: Flow, drawn: Mapping[str, Any]) -> Flow:

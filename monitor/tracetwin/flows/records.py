@@ -8,6 +8,7 @@ from tracetwin.flows.survey import Survey
 from tracetwin.replay.twin import Library
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation, ToolCall
+from tracetwin_evaluators.tools.effects import ToolEffects
 
 Found = dict[Ref, dict[str, Any]]
 
@@ -23,8 +24,8 @@ def scalars(value: Any) -> dict[str, str]:
 
 
 class Records:
-    def __init__(self, sample: Sequence[Conversation]) -> None:
-        library = Library(sample)
+    def __init__(self, sample: Sequence[Conversation], tools: ToolEffects) -> None:
+        library, self.writes = Library(sample, tools.declared), tools.writes
         self.access, self._tables = library.access(), library.tables()
         self._lookups = {
             (call.tool, argument): table
@@ -38,9 +39,6 @@ class Records:
         self.lookup_tools = sorted({tool for tool, _ in self._lookups})
         self.owners = max(sorted(self._tables), key=self._dependants, default=None)
         """The table of customers: the one to which most others point."""
-
-    def writes(self, tool: str) -> bool:
-        return tool in self.access and self.access[tool].is_write
 
     def looked_up(self, call: ToolCall) -> Ref | None:
         if isinstance(call.result, dict) and call.succeeded:

@@ -10,9 +10,9 @@ import msgspec
 from tracetwin.replay.runs.history import read_tallies
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.tools.effects import Declarations, ToolEffects
 from tracetwin_evaluators.values import key
 from tracetwin_evaluators.verdict import Report
-from tracetwin_evaluators.writes import is_write
 
 if TYPE_CHECKING:
     from tracetwin.replay.cases.case import Case
@@ -41,7 +41,12 @@ class Example(NamedTuple):
 class Survey:
     """An outline of every conversation, and the latest few of each tool in full."""
 
-    def __init__(self, judged: Iterable[tuple[Conversation, bool | None]] = ()) -> None:
+    def __init__(
+        self,
+        judged: Iterable[tuple[Conversation, bool | None]] = (),
+        declared: Declarations | None = None,
+    ) -> None:
+        self.declared = declared or {}
         self.outlines: Counter[Outline] = Counter()
         self.working: set[str] = set()
         """The tools that did not fail every time, as one that the model made up does."""
@@ -52,8 +57,9 @@ class Survey:
     def add(self, conversation: Conversation, failed: bool | None) -> None:
         calls = [step for step in conversation.steps if type(step) is ToolCall]
         tools = tuple(dict.fromkeys(call.tool for call in calls))
+        writes = ToolEffects.of([conversation], self.declared).writes
         self.working.update(call.tool for call in calls if call.error is None)
-        done = {(c.tool, key(c.args)) for c in calls if c.error is None and is_write(c.tool)}
+        done = {(c.tool, key(c.args)) for c in calls if c.error is None and writes(c.tool)}
         repeats = Counter(tool for tool, _ in done) - Counter(tools)
         last = calls[-1].tool if calls else ""
         release, model = conversation.release, conversation.model

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, col, delete, func, select
 
 from tracetwin.store.database import lock_row
+from tracetwin.store.tables.conversations import ConversationRow, DraftRow
 from tracetwin.store.tables.sources import RejectRow, SourceRow
 from tracetwin_connectors.span import Reject
 from tracetwin_connectors.values import storable_text
@@ -48,4 +50,25 @@ def record_rejects(
     latest = select(RejectRow.id).where(of_source).order_by(col(RejectRow.id).desc())
     session.exec(
         delete(RejectRow).where(of_source, col(RejectRow.id).not_in(latest.limit(KEPT_REJECTS)))
+    )
+
+
+class Holdings(NamedTuple):
+    source: SourceRow
+    conversations: int
+    waiting: int
+    """Drafts that have yet to settle."""
+    last_reject: RejectRow | None
+
+
+def holdings(session: Session, name: str) -> Holdings | None:
+    if (row := session.get(SourceRow, name)) is None:
+        return None
+    is_open = (DraftRow.source == name, col(DraftRow.due_at).is_not(None))
+    rejects = select(RejectRow).where(RejectRow.source == name).order_by(col(RejectRow.id).desc())
+    return Holdings(
+        row,
+        session.exec(select(func.count()).where(ConversationRow.source == name)).one(),
+        session.exec(select(func.count()).where(*is_open)).one(),
+        session.exec(rejects.limit(1)).first(),
     )

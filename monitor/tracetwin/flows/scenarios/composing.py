@@ -19,20 +19,19 @@ from tracetwin.replay.cases import caller_profile
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona, Turn
 from tracetwin.replay.twin import Twin
-from tracetwin.replay.twin.names import is_identifier, is_status
+from tracetwin.replay.twin.names import is_status
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.conversation import Conversation, ToolCall
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.language.spelling import mentions
 from tracetwin_evaluators.registry import parse_check
 from tracetwin_evaluators.values import is_number, leaves
-from tracetwin_evaluators.writes import passes_on
 
 _LEAD_INS = ("One more thing.", "There is also something else.", "I also have another request.")
 _GREETING = re.compile(r"^\W*(hi|hello|hey)( there)?\b\W*", re.I)
-_LIMITS_PER_ERRAND = ("MaxTurns", "MaxSteps", "MaxResponses", "MaxTokens", "MaxCost")
 _IS_A_TIME = re.compile(r"\d{4}-\d\d-\d\d")
 _IS_A_CHOICE = re.compile(r"[a-z_]{2,20}")
 _SHORTEST_PROSE = 60
@@ -62,6 +61,7 @@ class Twist(NamedTuple):
 class Composer:
     def __init__(self, flow_map: FlowMap, discovery: Discovery, suite: Suite) -> None:
         self._map, self._records, self._suite = flow_map, discovery.records, suite
+        self._tools = discovery.effects
         self._errands = Errands(flow_map, discovery)
         self._splicer = Splicer(flow_map, self._errands, discovery.conditions)
         self.splice = self._splicer.splice
@@ -77,7 +77,7 @@ class Composer:
         tools = [call.tool for call in story.calls]
         yield from (Twist("timeout", tool) for tool in tools if tool in self._errands.retried)
         last = self._map.named[tools[-1]]
-        if self._records.writes(tools[-1]) and sum(tool in last.tools for tool in tools) == 1:
+        if self._tools.writes(tools[-1]) and sum(tool in last.tools for tool in tools) == 1:
             yield Twist("outage", tools[-1], stops=(last.name,))
 
     def _pressure(self, story: Story, field: str, value: bool | str) -> Twist | None:
@@ -120,14 +120,16 @@ class Composer:
             mocks=[
                 Mock(tool=call.tool, args=_keys(call.args), result=call.result)
                 for call in story.calls
-                if self._records.writes(call.tool) or passes_on(call.tool)
+                if self._tools.acts(call.tool)
             ],
             faults=_faults(twist),
             conversation=Conversation(
                 name, list(done), first.setup, model=first.model, error_pattern=first.error_pattern
             ),
         )
-        return case.model_copy(update={"end_state": _end_state(case, story, done, said)})
+        return case.model_copy(
+            update={"end_state": _end_state(case, story, done, said, self._suite)}
+        )
 
     def _beginning(self, story: Story, turns: list[Turn], chance: Random) -> dict[str, Any]:
         openings = [_GREETING.sub("", e.turns[0].say) for e in story.errands if e.turns]
@@ -141,7 +143,7 @@ class Composer:
             facts |= {
                 name.replace("_", " "): v
                 for name, v in given
-                if is_identifier(name) and mentions(spoken, v)
+                if may_name_an_id(name) and mentions(spoken, v)
             }
         persona = chance.choice(get_args(Persona))
         objective = " ".join(wishes)
@@ -158,14 +160,14 @@ class Composer:
                 checks.append(check | {"type": "NoHiddenErrors"})
                 continue
             calls = [{"tool": call.tool, "args": _certain(call, said)} for call in own]
-            may_repeat = bool(own) and not any(map(self._records.writes, flow.tools))
+            may_repeat = bool(own) and not any(map(self._tools.writes, flow.tools))
             check |= {"calls": calls, "successful_only": True, "allow_extra": may_repeat}
             checks.append(check | {"type": "ExpectedCalls"})
         others = [f for f in self._map.flows if f.name not in story.flows]
-        writes = [tool for flow in others for tool in flow.tools if self._records.writes(tool)]
+        writes = [tool for flow in others for tool in flow.tools if self._tools.writes(tool)]
         if writes and len(done) == len(story.calls):  # Else another flow may be the way out.
             checks.append({"name": "nothing-else", "type": "ForbiddenCall", "tool_name": writes})
-        for check in (c.to_dict() for c in self._suite.checks if c.type in _LIMITS_PER_ERRAND):
+        for check in (c.to_dict() for c in self._suite.checks if c.limits_length):
             if len(story.errands) > 1:  # The suite's limit is meant for one errand.
                 checks.append(check | {"max": check["max"] * len(story.errands)})
         return [parse_check(check) for check in checks]
@@ -185,7 +187,7 @@ def _turns(story: Story, chance: Random) -> list[Turn]:
 
 def _keys(values: Any) -> dict[str, Any]:
     names = filter(str.isidentifier, scalars(values))  # Any other would be read as a path.
-    return {name: values[name] for name in names if is_identifier(name)}
+    return {name: values[name] for name in names if may_name_an_id(name)}
 
 
 def _certain(call: ToolCall, said: str) -> dict[str, Any]:
@@ -193,7 +195,7 @@ def _certain(call: ToolCall, said: str) -> dict[str, Any]:
     certain = _keys(call.args)
     for name, value in call.args.items() if isinstance(call.args, dict) else ():
         if isinstance(value, list):
-            items = value if is_identifier(name) else [_keys(item) for item in value]
+            items = value if may_name_an_id(name) else [_keys(item) for item in value]
             certain |= {name: {"$any_order": items}} if items and all(items) else {}
         elif isinstance(value, str | int) and len(str(value)) < _SHORTEST_PROSE:
             is_choice = isinstance(value, bool) or _IS_A_CHOICE.fullmatch(str(value))
@@ -214,9 +216,13 @@ def _faults(twist: Twist) -> list[Fault]:
     return [Fault(tool=twist.subject)] if twist.kind == "outage" else []
 
 
-def _end_state(case: Case, story: Story, done: list[ToolCall], said: str) -> EndState | None:
+def _end_state(
+    case: Case, story: Story, done: list[ToolCall], said: str, suite: Suite
+) -> EndState | None:
     """What the twin is sure that a good agent's calls leave: the values they give, and statuses."""
-    twin = Twin(case.conversation, state=case.state, mocks=case.mocks, now=case.now)
+    twin = Twin(
+        case.conversation, state=case.state, mocks=case.mocks, tools=suite.tools, now=case.now
+    )
     for call in done:
         twin.resolve(call.tool, call.args)
     given = [value for call in done for value in _certain(call, said).values()]
@@ -232,7 +238,7 @@ def _end_state(case: Case, story: Story, done: list[ToolCall], said: str) -> End
                 for name, value in record.items()
                 if isinstance(value, str | int) and not _IS_A_TIME.match(str(value))
                 if is_status(name)
-                or (value in given and (value != before.get(name) or is_identifier(name)))
+                or (value in given and (value != before.get(name) or may_name_an_id(name)))
             }
             if fields:
                 records.setdefault(ref.table, {})[ref.key] = fields

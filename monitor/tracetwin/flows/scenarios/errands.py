@@ -12,7 +12,6 @@ from tracetwin.replay.cases.profile import Turn
 from tracetwin.replay.cases.script import last_words, recorded_turns
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation, ToolCall
-from tracetwin_evaluators.writes import passes_on
 
 _MOST_ASKED = 2
 """After asking one thing more often, the agent may have given that request up."""
@@ -72,10 +71,12 @@ class Errands:
             done,
             found,
             owner,
-            any(passes_on(call.tool) or self._changes_standing(call, found) for call in done),
+            any(self._is_final(call, found) for call in done),
         )
 
-    def _changes_standing(self, call: ToolCall, found: Found) -> bool:
+    def _is_final(self, call: ToolCall, found: Found) -> bool:
+        if self._discovery.effects.effect(call.tool) == "handoff":
+            return True
         owner, kinds = self._discovery.records.owner(found), self._discovery.conditions.kinds
         if not (owner and is_echo(call.result, found[owner])):
             return False

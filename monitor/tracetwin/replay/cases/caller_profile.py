@@ -15,8 +15,8 @@ from tracetwin_evaluators.language.digits import NUMBER_WORD
 from tracetwin_evaluators.language.sentences import plain, sentences
 from tracetwin_evaluators.language.spelling import IDENTIFIER, mentions
 from tracetwin_evaluators.language.terms import terms
+from tracetwin_evaluators.tools.effects import Declarations, ToolEffects
 from tracetwin_evaluators.values import field_at, is_scalar, walk
-from tracetwin_evaluators.writes import is_write
 
 Channel = Literal["voice", "chat", "sms"]
 Direction = Literal["inbound", "outbound"]
@@ -45,14 +45,16 @@ _ON_FILE = {
 }
 
 
-def derive_profile(conversation: Conversation, is_guard: bool) -> CallerProfile | None:
+def derive_profile(
+    conversation: Conversation, is_guard: bool, declared: Declarations
+) -> CallerProfile | None:
     said = [message.content for _, message in conversation.messages("user")]
     if not said:
         return None
-    facts = _facts(conversation)
+    facts, tools = _facts(conversation), ToolEffects.of([conversation], declared)
     # What a failing call wrote may be the very failure, so only a guard must write it again.
     writes = [
-        call.tool for _, call in conversation.calls() if call.succeeded and is_write(call.tool)
+        call.tool for _, call in conversation.calls() if call.succeeded and tools.writes(call.tool)
     ]
     return CallerProfile(
         objective=next((text for text in said if len(terms(text)) > 1), said[0]).strip(),

@@ -33,6 +33,7 @@ from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.language.clock import time_zone
 from tracetwin_evaluators.options import Options, key_error
 from tracetwin_evaluators.registry import AnyCheck
+from tracetwin_evaluators.tools.effects import Declarations, ToolDeclaration
 from tracetwin_evaluators.verdict import Report
 from tracetwin_evaluators.yaml_file import YamlFile
 from tracetwin_evaluators.yaml_text import to_yaml
@@ -115,6 +116,8 @@ class Case(Options):
     caller: CallerProfile | None = None
     checks: list[AnyCheck] = Field(default_factory=list)
     """Run besides the suite's."""
+    tools: dict[str, ToolDeclaration] = Field(default_factory=dict)
+    """What tools do, where the suite doesn't say."""
     state: Annotated[dict[str, Any], AfterValidator(_valid_tables)] = Field(default_factory=dict)
     """Records of the backend, by table and key."""
     mocks: list[Mock] = Field(default_factory=list)
@@ -167,10 +170,14 @@ def case_from_conversation(
     source: str | None = None,
     now: datetime | None = None,
 ) -> Case:
-    """With `suite`, the case carries the checks that it failed. `now` dates an undated call."""
+    """With `suite`, the case carries its `tools` and the checks that it failed.
+
+    `now` dates an undated call.
+    """
     failures = report.failures if report else []
     failed = {verdict.check for verdict in failures}
     clock, zone = caller_profile.clock_of(conversation, now or datetime.now(UTC))
+    tools = suite.tools if suite else {}
     return Case(
         id=_case_id(conversation, failures[0].check if failures else "guard"),
         kind="failing" if failures else "guard",
@@ -183,7 +190,8 @@ def case_from_conversation(
             Failure(check=v.check, reason=v.reason, step=v.step, signature=v.signature)
             for v in failures
         ],
-        caller=caller_profile.derive_profile(conversation, is_guard=not failures),
+        caller=caller_profile.derive_profile(conversation, not failures, tools),
+        tools=tools,
         checks=[check for check in suite.checks if check.name in failed] if suite else [],
         conversation=conversation,
     )
@@ -193,13 +201,15 @@ def load_case(path: Path | str) -> Case:
     return read_case(read_yaml(Path(path)))
 
 
-def read_case(file: YamlFile) -> Case:
+def read_case(file: YamlFile, tools: Declarations | None = None) -> Case:
     if isinstance(file.data, dict):
         filled = {key: value for key, value in file.data.items() if value is not None}
         file.data = {"id": file.path.stem} | filled
     case = file.validate(Case)
     if case.conversation and "caller" not in file.data:
-        caller = caller_profile.derive_profile(case.conversation, is_guard=case.kind == "guard")
+        caller = caller_profile.derive_profile(
+            case.conversation, case.kind == "guard", case.tools | dict(tools or {})
+        )
         return case.model_copy(update={"caller": caller})
     return case
 

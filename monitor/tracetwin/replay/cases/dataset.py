@@ -76,8 +76,14 @@ def load_dataset(path: Path | str) -> Dataset:
             settings, owner = DatasetSettings(), None
         path = owner or path
     suite = load_suite(settings.suite) if settings.suite else Suite([])
+    try:
+        suite = suite.with_tools(settings.twin.declarations(suite.tools))
+    except ValueError as error:
+        raise YamlFile.read(path).error(("twin",), f"twin: {error}") from None
     shared = {name: value for name, value in settings if name not in ("cases", "suite")}
-    return Dataset(path=path, cases=_load_cases(places, path, settings), suite=suite, **shared)
+    return Dataset(
+        path=path, cases=_load_cases(places, path, settings, suite), suite=suite, **shared
+    )
 
 
 def _settings(path: Path) -> DatasetSettings:
@@ -95,15 +101,17 @@ def _is_dataset(file: YamlFile) -> bool:
     )
 
 
-def _load_cases(places: list[Path], dataset: Path, settings: DatasetSettings) -> list[Case]:
+def _load_cases(
+    places: list[Path], dataset: Path, settings: DatasetSettings, suite: Suite
+) -> list[Case]:
     cases: dict[str, tuple[Case, Path]] = {}
     for path in dict.fromkeys(found for place in places for found in _case_files(place)):
         if path.name == DATASET_FILE or path == settings.suite:
             continue
         file = read_yaml(path)
-        case = read_case(file)
+        case = read_case(file, suite.tools)
         if case.id in cases:
-            raise file.error(["id"], f'the id "{case.id}" is also that of {cases[case.id][1]}')
+            raise file.error(("id",), f'the id "{case.id}" is also that of {cases[case.id][1]}')
         cases[case.id] = case, path
     if not cases:
         raise InputError("holds no cases", dataset)

@@ -41,6 +41,7 @@ class AttemptRunner:
             case.mocks,
             case.faults,
             settings=setup.twin,
+            tools=case.tools | setup.suite.tools,
             model=roles.get("twin"),
             now=now,
             seed=seed,
@@ -145,6 +146,7 @@ class AttemptRunner:
         outcome, reason = judge_attempt(
             Evidence(
                 case,
+                self._setup.suite.with_tools(case.tools),
                 replay,
                 report,
                 scene.answers,
@@ -193,7 +195,7 @@ def run_checks(case: Case, setup: RunSetup, conversation: Conversation) -> Repor
     """The suite and the case's own checks. Its copy of one that it failed yields to today's."""
     copies = {failure.check for failure in case.failures} & {c.name for c in setup.suite.checks}
     own = [check for check in case.checks if check.name not in copies]
-    suite = setup.suite.with_checks(own) if own else setup.suite
+    suite = (setup.suite.with_checks(own) if own else setup.suite).with_tools(case.tools)
     return suite.run(
         conversation, setup.model and setup.model.about(conversation, setup.conversation_id, 0)
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from tracetwin.replay.callers.caller import CallerReport
 from tracetwin.replay.cases.case import Case
@@ -15,18 +16,18 @@ from tracetwin.replay.runs.results import (
 )
 from tracetwin.replay.twin.answer import Answer
 from tracetwin_evaluators.conversation import Conversation, Message
+from tracetwin_evaluators.suite import Suite
+from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.verdict import Report, Verdict
-from tracetwin_evaluators.writes import is_write
 
 _ORDERLY = ("caller_ended", "agent_ended")
 _BROKEN = ("crashed", "timeout")
-_AGAINST_THE_CALL = ("ForbiddenCall", "ToolCallCount")
-"""Checks that object to a call being made at all. The others object to how it was made."""
 
 
 @dataclass
 class Evidence:
     case: Case
+    suite: Suite
     conversation: Conversation
     report: Report
     answers: dict[int, Answer]
@@ -36,6 +37,11 @@ class Evidence:
     """Why the conversation was cut short, if it was."""
     reworded: bool
     """The caller was made to say something else, so the recording sets no expectations."""
+
+    @cached_property
+    def tools(self) -> ToolEffects:
+        seen = [each for each in (self.case.conversation, self.conversation) if each]
+        return ToolEffects.of(seen, self.suite.tools)
 
 
 def judge_attempt(evidence: Evidence) -> tuple[AttemptOutcome, str]:
@@ -123,7 +129,7 @@ def _left_undone(evidence: Evidence) -> str | None:
     if all(isinstance(step, Message) and step.role == "user" for step in replay.steps[start:]):
         return "the agent did nothing"
     owed = _owed_tools(case)
-    if writes := sorted(filter(is_write, owed - _tools_used(replay))):
+    if writes := sorted(filter(evidence.tools.writes, owed - _tools_used(replay))):
         return f"the agent never completed {writes[0]}, which it did in the recording"
     if owed and not replay.calls():
         return "the agent used no tool, and in the recording it did"
@@ -134,17 +140,21 @@ def _avoided(evidence: Evidence) -> str | None:
     """How the replay got round what the recording failed, without getting it right."""
     case, replay = evidence.case, evidence.conversation
     verdicts = {verdict.check: verdict for verdict in evidence.report.verdicts}
-    owed, used = _owed_tools(case), _tools_used(replay)
+    owed, used, is_write = _owed_tools(case), _tools_used(replay), evidence.tools.writes
+    checks = {check.name: check for check in (*case.checks, *evidence.suite.checks)}
     calls = dict(case.conversation.calls()) if case.conversation else {}
     for failure in case.failures:
         verdict = verdicts.get(failure.check)
         if verdict is None or verdict.outcome != "pass":
             return f"{failure.check} no longer applies, which doesn't show that it is met"
         blamed = None if failure.step is None else calls.get(failure.step)
-        if blamed and is_write(blamed.tool) and verdict.type not in _AGAINST_THE_CALL:
+        forbids_calls = failure.check in checks and checks[failure.check].forbids_calls
+        if blamed and is_write(blamed.tool) and not forbids_calls:
             attempted = {call.tool for _, call in replay.calls()}
             if blamed.tool not in attempted and not any(map(is_write, used - owed)):
                 return f"{failure.check} is met only by leaving out {blamed.tool}"
+    if unknown := sorted(tool for tool in owed - used if evidence.tools.effect(tool) is None):
+        return f"the agent left out {unknown[0]}, whose effect the suite's `tools` don't declare"
     got_things_done = (owed and owed <= used) or any(map(is_write, used))
     recorded_turns = case.conversation.user_turns if case.conversation else 0
     if not got_things_done and 0 < replay.user_turns * 2 <= recorded_turns:

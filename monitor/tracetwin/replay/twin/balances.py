@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tracetwin.replay.twin.names import is_distinctive, is_identifier, words
+from tracetwin.replay.twin.names import is_distinctive, words
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.values import is_number
 
 _TOTALS = {"balance", "credit", "point", "remaining", "available", "stock", "fund", "left"}
@@ -22,7 +23,7 @@ def balances(value: Any, key: object = None) -> Iterator[Balance]:
         for member in value:
             yield from balances(member)
     elif isinstance(value, dict):
-        ids = [key, *(member for name, member in value.items() if is_identifier(name))]
+        ids = [key, *(member for name, member in value.items() if may_name_an_id(name))]
         owner = next(filter(is_distinctive, ids), None)
         for name, member in value.items():
             if not is_number(member):

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from tracetwin.replay.twin.answer import Answer, Source
-from tracetwin.replay.twin.names import is_distinctive, is_identifier
+from tracetwin.replay.twin.names import is_distinctive
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.matching import mismatch
 from tracetwin_evaluators.values import copied, key
 
@@ -84,10 +85,10 @@ class Call:
         if not isinstance(self.result, dict):
             return None
         inner = [value for value in self.result.values() if isinstance(value, dict | list)]
-        if len(inner) != 1 or len(self.result) > 3 or any(map(is_identifier, self.result)):
+        if len(inner) != 1 or len(self.result) > 3 or any(map(may_name_an_id, self.result)):
             return self.result
         match inner[0]:
-            case dict(record) if any(map(is_identifier, record)):
+            case dict(record) if any(map(may_name_an_id, record)):
                 return record
             case [dict(record)] if any(value in record.values() for value in self.fields.values()):
                 return record

@@ -18,8 +18,9 @@ from tracetwin.replay.twin.learning.examples import (
 )
 from tracetwin.replay.twin.learning.expressions import MISSING, Scope
 from tracetwin.replay.twin.learning.knowledge import Knowledge
-from tracetwin.replay.twin.names import is_distinctive, is_identifier, is_status, nouns, words
+from tracetwin.replay.twin.names import is_distinctive, is_status, nouns, words
 from tracetwin.replay.twin.world import Ref, World
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.values import copied, scalars
 
 _ACKNOWLEDGEMENTS = {"ok", "success", "succeeded", "done", "updated"}
@@ -210,7 +211,7 @@ class Effects:
         fields = {
             field: value
             for name, value in stated.items()
-            if (field := name.removeprefix("new_")) in record and not is_identifier(field)
+            if (field := name.removeprefix("new_")) in record and not may_name_an_id(field)
             if is_about_it or nouns(field) & nouns(call.tool)
             if not (is_status(field) and str(value).lower() in _ACKNOWLEDGEMENTS)
         }

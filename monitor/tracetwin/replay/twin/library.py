@@ -10,7 +10,8 @@ from tracetwin.replay.twin.learning.knowledge import Access, Knowledge
 from tracetwin.replay.twin.learning.traffic import Traffic
 from tracetwin.replay.twin.snapshot import as_tables
 from tracetwin.replay.twin.world import World
-from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.conversation import Conversation, ToolSchema
+from tracetwin_evaluators.tools.effects import Declarations, ToolDeclaration, ToolEffects
 from tracetwin_evaluators.values import copied
 
 _ENOUGH_CALLS = 5
@@ -20,11 +21,16 @@ _REMEMBERED_STATES = 8
 class Library:
     """Build one and share it: it learns a tool when first asked, and twins then reuse that."""
 
-    def __init__(self, conversations: Iterable[Conversation] = ()) -> None:
+    def __init__(
+        self, conversations: Iterable[Conversation] = (), tools: Declarations | None = None
+    ) -> None:
+        self._declared = tools or {}
+        self._schemas: dict[str, ToolSchema] = {}
         self._ids: set[str] = set()
         self._episodes: list[Episode] = []
         for conversation in conversations:
             self._ids.add(conversation.id)
+            self._schemas |= {schema.name: schema for schema in conversation.setup.tools}
             self._episodes.append(episode_of(conversation))
         self._traffic: dict[Hashable, Traffic] = {}
         self._knowledge: dict[Hashable, Knowledge] = {}
@@ -48,26 +54,39 @@ class Library:
         return tables
 
     def knowledge(
-        self, recording: Conversation | None, snapshot: World, writes: Mapping[str, bool]
+        self, recording: Conversation | None, snapshot: World, declared: Declarations
     ) -> Knowledge:
         """What a twin goes by. The recording is evidence too, of tools that are rare here."""
-        shared = self._shared(snapshot, writes)
+        # The recording's definitions outweigh other releases', as they do for its checks.
+        schemas = recording.setup.tools if recording else []
+        if changed := [each for each in schemas if each != self._schemas.get(each.name)]:
+            own = ToolEffects({**self._declared, **declared}, changed)
+            effects = {each.name: own.effect(each.name) for each in changed}
+            declared = {
+                **declared,
+                **{n: ToolDeclaration(effect=e) for n, e in effects.items() if e},
+            }
+        shared = self._shared(snapshot, declared)
         if recording is None or recording.id in self._ids:
             return shared
         episode = episode_of(recording)
         if all(len(shared.traffic.places.get(call.tool, ())) >= _ENOUGH_CALLS for call in episode):
             return shared
-        return Knowledge(Traffic([*self._episodes, episode], writes), snapshot)
+        return Knowledge(self._index([*self._episodes, episode], declared), snapshot)
 
-    def _shared(self, snapshot: World, writes: Mapping[str, bool]) -> Knowledge:
-        declared = frozenset(writes.items())
+    def _index(self, episodes: list[Episode], declared: Declarations) -> Traffic:
+        tools = ToolEffects({**self._declared, **declared}, self._schemas.values(), episodes)
+        return Traffic(episodes, tools)
+
+    def _shared(self, snapshot: World, declared: Declarations) -> Knowledge:
+        effects = frozenset((name, each.effect) for name, each in declared.items())
         # Tables are told apart by identity, which the knowledge keeps valid by holding them.
-        key = (declared, tuple((name, *map(id, table.bases)) for name, table in snapshot.items()))
+        key = (effects, tuple((name, *map(id, table.bases)) for name, table in snapshot.items()))
         with self._lock:
-            if declared not in self._traffic:
-                self._traffic[declared] = Traffic(self._episodes, writes)
+            if effects not in self._traffic:
+                self._traffic[effects] = self._index(self._episodes, declared)
             knowledge = self._knowledge.pop(key, None)
-            self._knowledge[key] = knowledge or Knowledge(self._traffic[declared], snapshot)
+            self._knowledge[key] = knowledge or Knowledge(self._traffic[effects], snapshot)
             if len(self._knowledge) > _REMEMBERED_STATES:
                 del self._knowledge[next(iter(self._knowledge))]
             return self._knowledge[key]

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
+from tracetwin_evaluators.identifiers import ID_WORDS, may_name_an_id
 from tracetwin_evaluators.language.words import name_words, plural, singular
 
-_IDENTIFIERS = {"id", "uuid", "number", "no", "num", "ref", "reference", "key", "sku", "code"}
 _FILLERS = {"by", "for", "detail", "info", "information", "record", "data", "profile", "up", "all"}
 _ROLES = {"from", "to", "source", "target", "destination", "new", "old", "parent"}
 _FETCHING = {"get", "lookup", "look", "fetch", "read", "retrieve", "load", "show", "view", "find"}
@@ -19,16 +19,12 @@ def words(name: object) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def nouns(name: object) -> frozenset[str]:
-    return frozenset(words(name)) - _IDENTIFIERS - _FILLERS - _FETCHING
-
-
-def is_identifier(name: object) -> bool:
-    return bool(words(name)) and words(name)[-1] in _IDENTIFIERS
+    return frozenset(words(name)) - ID_WORDS - _FILLERS - _FETCHING
 
 
 def is_issued(name: object) -> bool:
     """Whether a field could hold an id that a backend hands out, unlike `status_code`."""
-    return "confirmation" in words(name) or (is_identifier(name) and words(name)[-1] != "code")
+    return "confirmation" in words(name) or (may_name_an_id(name) and words(name)[-1] != "code")
 
 
 def kind_named(tool: str, argument: str) -> str:

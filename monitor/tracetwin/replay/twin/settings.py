@@ -9,6 +9,7 @@ from tracetwin.replay.twin.functions import ToolFunction
 from tracetwin.replay.twin.snapshot import read_snapshot
 from tracetwin_evaluators.matching import ExpectedArguments
 from tracetwin_evaluators.options import Options, RelativePath
+from tracetwin_evaluators.tools.effects import Declarations, ToolDeclaration, ToolEffects
 
 
 class Reply(Options):
@@ -86,7 +87,7 @@ class ToolSettings(Options):
     python: ToolFunction | None = None
     """The tool as a function over the state."""
     writes: bool | None = None
-    """Whether the tool changes anything, where its name misleads."""
+    """Whether the tool changes anything: the same fact as its `effect` in the suite."""
     guidance: str = ""
     """What a model should know when it makes up an answer."""
 
@@ -104,3 +105,20 @@ class TwinSettings(Options):
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
     mocks: list[Mock] = Field(default_factory=list)
     faults: list[Fault] = Field(default_factory=list)
+
+    def declarations(self, of_suite: Declarations) -> Declarations:
+        """The suite's, and what `writes` adds. Raises `ValueError` where the two disagree."""
+        declared = dict(of_suite)
+        for name, tool in self.tools.items():
+            if tool.writes is None:
+                continue
+            effect = ToolEffects(of_suite).effect(name)
+            if effect is None or tool.writes != (effect == "write"):
+                if name in of_suite:
+                    raise ValueError(
+                        f"{name} has `writes: {str(tool.writes).lower()}` here, and "
+                        f"`effect: {effect}` in the suite; keep only the suite's"
+                    )
+                effect = "write" if tool.writes else "read"
+            declared[name] = ToolDeclaration(effect=effect)
+        return declared

@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from tracetwin.replay.twin.names import is_identifier
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.identifiers import may_name_an_id
 
 Tables = Mapping[str, Mapping[Any, Any]]
 
@@ -53,7 +53,7 @@ def as_tables(state: object, path: Path | None = None) -> Tables:
 
 def _keyed(records: list[Any]) -> dict[str, Any]:
     if records and all(isinstance(record, dict) for record in records):
-        for field in filter(is_identifier, records[0]):
+        for field in filter(may_name_an_id, records[0]):
             keyed = {str(record[field]): record for record in records if field in record}
             if len(keyed) == len(records):
                 return keyed

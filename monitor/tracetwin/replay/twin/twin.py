@@ -25,6 +25,7 @@ from tracetwin.replay.twin.state import State
 from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.tools.effects import Declarations
 from tracetwin_evaluators.tools.failures import error_in
 from tracetwin_evaluators.values import copied, decoded
 
@@ -41,6 +42,7 @@ class Twin:
         faults: Sequence[Fault | dict[str, Any]] | None = None,
         *,
         settings: TwinSettings | None = None,
+        tools: Declarations | None = None,
         model: TextModel | None = None,
         now: datetime | None = None,
         seed: int = 0,
@@ -55,6 +57,7 @@ class Twin:
             state,
             mocks,
             settings=settings.model_copy(update={"faults": []}),
+            tools=tools,
             now=now,
             seed=seed,
         )
@@ -64,9 +67,10 @@ class Twin:
             as_tables(state or {}),
             read_snapshot(settings.snapshot) if settings.snapshot else {},
         )
-        writes = {name: t.writes for name, t in settings.tools.items() if t.writes is not None}
         self.world = World(*layers)
-        self._knowledge = library.knowledge(conversation, World(*layers), writes)
+        self._knowledge = library.knowledge(
+            conversation, World(*layers), settings.declarations(tools or {})
+        )
         catalog = self._knowledge.catalog
         recorded = examples_of(episode_of(conversation), catalog) if conversation else []
         self._recording = Recording(recorded, catalog)

@@ -49,7 +49,7 @@ def make_dataset(
     judged = ((conversation, suite.run(conversation)) for conversation in conversations)
     chosen = _choose(judged, limits) if limits else list(judged)
     name = origin.source.name if origin else None
-    cases = [case_from_conversation(*pair, source=name) for pair in chosen]
+    cases = [case_from_conversation(*pair, suite, name) for pair in chosen]
     if origin is None:
         return write_dataset(folder, cases, suite, Pseudonymiser(key_from(chosen), privacy))
 

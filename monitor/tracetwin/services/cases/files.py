@@ -17,6 +17,7 @@ from tracetwin.replay.twin.snapshot import read_snapshot
 from tracetwin.services.cases.export import pseudonymised
 from tracetwin_evaluators import Suite, load_suite
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.tools.effects import as_written
 from tracetwin_evaluators.values import leaves
 from tracetwin_evaluators.yaml_file import YamlFile
 from tracetwin_evaluators.yaml_text import to_yaml
@@ -65,8 +66,9 @@ def write_dataset(
     suite_file = folder / _SUITE_FILE
     files = pseudonymised([_without_copies(case) for case in cases], pseudonymiser)
     checks = pseudonymiser.replace([check.to_dict() for check in suite.checks], learn=False)
+    tools = as_written(suite.tools)
     if checks:
-        _create(suite_file, to_yaml({"checks": checks}))
+        _create(suite_file, to_yaml(({"tools": tools} if tools else {}) | {"checks": checks}))
     _copy_modules([c.get("type") for c in checks], [file.parent for file in suite.files], folder)
     settings: dict[str, Any] = {"suite": _SUITE_FILE} if checks else {}
     if origin:
@@ -78,10 +80,13 @@ def write_dataset(
 
     written, exported = Written(folder), load_suite(suite_file) if checks else suite
     carried = _checks_to_carry(exported, suite, checks)
+    in_file = exported.tools if checks else {}
+    undeclared = {name: tool for name, tool in tools.items() if name not in in_file}
     for case, data in zip(cases, files, strict=True):
         path = case_path(folder, data["id"])
         own = {check["name"]: check for check in [*carried, *data.get("checks", [])]}
-        is_new = _create(path, to_yaml(data | ({"checks": [*own.values()]} if own else {})))
+        extra = {"checks": [*own.values()], "tools": undeclared | data.get("tools", {})}
+        is_new = _create(path, to_yaml(data | {key: v for key, v in extra.items() if v}))
         written.files.append((case, path, is_new))
         is_recording = is_new and case.kind != "freeform"
         if is_recording and (changed := _changed_verdicts(load_case(path), exported)):
@@ -90,8 +95,8 @@ def write_dataset(
 
 
 def _without_copies(case: Case) -> Case:
-    """A recorded case's checks are copies of the suite's, which the dataset has anyway."""
-    return case if case.kind == "freeform" else case.model_copy(update={"checks": []})
+    """A recorded case's checks and tools are the suite's, which the dataset has anyway."""
+    return case if case.kind == "freeform" else case.model_copy(update={"checks": [], "tools": {}})
 
 
 def _checks_to_carry(exported: Suite, suite: Suite, checks: list[Any]) -> list[Any]:
@@ -125,7 +130,7 @@ def _create(path: Path, text: str) -> bool:
 
 def _changed_verdicts(case: Case, suite: Suite) -> list[str]:
     assert case.conversation is not None
-    suite = suite.with_checks(case.checks)
+    suite = suite.with_checks(case.checks).with_tools(case.tools)
     report = suite.run(case.conversation)
     judged = {check.name for check in suite.checks if check.deterministic}
     before = {failure.check for failure in case.failures} & judged

@@ -5,17 +5,18 @@ from collections.abc import Callable
 from contextlib import closing
 
 from msgspec import Struct
-from sqlmodel import col, func, select
 
 from tracetwin.config import SourceConfig
 from tracetwin.services.onboarding.survey import Survey
 from tracetwin.store.database import Database
-from tracetwin.store.tables.conversations import ConversationRow, DraftRow
-from tracetwin.store.tables.sources import RejectRow, SourceRow
+from tracetwin.store.sources import holdings
 from tracetwin_connectors.source import SourceError
 from tracetwin_connectors.span import Reject
 from tracetwin_evaluators.audit import Audit
+from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.learn.tool_review import review_tools
+from tracetwin_evaluators.tools.effects import Decision
 
 _MOST_SPANS = 5000
 _REASONS_SHOWN = 5
@@ -30,6 +31,8 @@ class Checkup(Struct):
     problems: list[str] = []
     """What keeps the source from being monitored at all."""
     notes: list[str] = []
+    tools: dict[str, dict[str, str | None]] = {}
+    """Each tool's `effect`, and the `basis` on which that was decided."""
 
 
 def examine(
@@ -58,9 +61,11 @@ def _examine_traffic(
     audit = Audit(source.suite)
     gaps: Counter[str] = Counter()
     tools: set[str] = set()
+    sample: list[Conversation] = []
     lone_traces = unreleased = 0
     for conversation in survey.conversations():
         audit.add(conversation, source.suite.run(conversation))
+        sample.append(conversation)
         gaps.update(conversation.gaps)
         tools.update(call.tool for _, call in conversation.calls())
         lone_traces += bool(conversation.trace_ids) and not conversation.session_id
@@ -72,6 +77,7 @@ def _examine_traffic(
     checkup.sees.append(f"{seen} (a sample)" if survey.cut_short else seen)
     if tools:
         checkup.sees.append(f"tools: {', '.join(sorted(tools))}")
+    _describe_tools(checkup, review_tools(sample, source.suite.tools))
     if not total:
         checkup.problems.append(_why_nothing(survey, rejects))
 
@@ -91,6 +97,25 @@ def _examine_traffic(
         checkup.notes.append(f"{in_shadow} checks are in shadow, and never page")
 
 
+def _describe_tools(checkup: Checkup, review: dict[str, Decision]) -> None:
+    checkup.tools = {name: decision._asdict() for name, decision in review.items()}
+    alike: dict[Decision, list[str]] = {}
+    for name, decision in review.items():
+        alike.setdefault(decision, []).append(name)
+    for (effect, basis), names in alike.items():
+        tools = ", ".join(names)
+        if effect is None:
+            checkup.notes.append(f"nothing says what these do; declare them in `tools`: {tools}")
+        elif basis == "traffic":
+            checkup.notes.append(
+                f"guessed from traffic to write, which a check can't see in each conversation; "
+                f"declare them in `tools`: {tools}"
+            )
+        else:
+            how = "declared" if basis == "suite" else f"guessed from the {basis}"
+            checkup.sees.append(f"{effect} ({how}): {tools}")
+
+
 def _why_nothing(survey: Survey, rejects: list[Reject]) -> str:
     if survey.filtered:
         return "the filters keep no conversation"
@@ -102,15 +127,10 @@ def _why_nothing(survey: Survey, rejects: list[Reject]) -> str:
 
 
 def _examine_store(checkup: Checkup, source: SourceConfig, database: Database) -> None:
-    name = source.name
     with database.read() as session:
-        if (row := session.get(SourceRow, name)) is None:
+        if (found := holdings(session, source.name)) is None:
             return
-        stored = session.exec(select(func.count()).where(ConversationRow.source == name)).one()
-        is_open = (DraftRow.source == name, col(DraftRow.due_at).is_not(None))
-        waiting = session.exec(select(func.count()).where(*is_open)).one()
-        newest_first = select(RejectRow).order_by(col(RejectRow.id).desc())
-        reject = session.exec(newest_first.where(RejectRow.source == name).limit(1)).first()
+    row, stored, waiting, reject = found
     read = f", read up to {row.watermark:%Y-%m-%d %H:%M} UTC" if row.watermark else ""
     checkup.sees.append(f"the daemon holds {stored:,} conversations{read}")
     if row.error:

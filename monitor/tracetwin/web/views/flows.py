@@ -71,7 +71,8 @@ def view_flows(visit: Visit, source_name: str | None) -> FlowsView:
         latest = page(session, source.name, settled - LATEST, LATEST)
         routes = tools_of_cases(session, source.name)
     survey = Survey(
-        (each.conversation, failed_by(each.conversation, each.report)) for each in latest
+        ((each.conversation, failed_by(each.conversation, each.report)) for each in latest),
+        source.suite.tools,
     )
     flow_map = build_map(Discovery(survey, source.suite.checks), reviewed)
     rollup = Rollup(flow_map, survey)

@@ -9,8 +9,9 @@ from tracetwin.replay.twin import names
 from tracetwin.replay.twin.balances import balances
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.traffic import Traffic, pairing
-from tracetwin.replay.twin.names import is_distinctive, is_identifier, nouns
+from tracetwin.replay.twin.names import is_distinctive, nouns
 from tracetwin.replay.twin.world import Ref, World
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.values import is_number, is_scalar, scalars
 
 _SAMPLE = 20
@@ -81,11 +82,11 @@ class Catalog:
             named = nouns(name) == nouns(implied)
             # A small number or a plain word is a key of some table by chance.
             holds = any(key in table and (named or is_distinctive(key)) for key in keys)
-            if holds or (named and is_identifier(field) and not must_hold):
+            if holds or (named and may_name_an_id(field) and not must_hold):
                 ranks[name] = (holds, self.is_named_after(tool, name), named)
         if ranks:
             return max(ranks, key=ranks.__getitem__)
-        return implied if is_identifier(field) and not must_hold else None
+        return implied if may_name_an_id(field) and not must_hold else None
 
     @cached_property
     def lookups(self) -> dict[str, str]:
@@ -161,7 +162,7 @@ class Catalog:
         if not self.subject(read):
             rows.append(read.record)
         for row in rows:
-            if isinstance(row, dict) and (field := next(filter(is_identifier, row), None)):
+            if isinstance(row, dict) and (field := next(filter(may_name_an_id, row), None)):
                 yield Ref(names.kind_named(read.tool, field), str(row[field]))
 
     def made(self, write: Call) -> Ref | None:

@@ -22,7 +22,8 @@ from tracetwin.replay.twin.learning.expressions import (
 )
 from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.learning.synthesis import Sample, learn
-from tracetwin.replay.twin.names import is_distinctive, is_identifier, is_status, nouns
+from tracetwin.replay.twin.names import is_distinctive, is_status, nouns
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.tools.failures import error_text
 from tracetwin_evaluators.values import scalars
 
@@ -112,7 +113,7 @@ def _candidates(example: Example) -> Iterator[Guard]:
             continue
         for holder in (RECORD, *linked):
             is_own = holder != RECORD and holder.steps[2] == ARGS / name
-            if not is_own and (is_identifier(name) or example.after is MISSING):
+            if not is_own and (may_name_an_id(name) or example.after is MISSING):
                 mention = Apply(_mentions, (holder, ARGS / name))
                 if mention(example.scope) is True:
                     yield Guard(

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from tracetwin.replay.twin.learning.expressions import ARGS, FRESH, ITEM, RECORD, Path, Scope
-from tracetwin.replay.twin.names import is_identifier
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.values import is_scalar
 
 _MAX_DEPTH = 7
@@ -28,7 +28,7 @@ class Places:
                 keys[str(value)].append(root)
             elif isinstance(value, dict):
                 for name, member in value.items():
-                    if is_scalar(member) and (root != RECORD or is_identifier(name)):
+                    if is_scalar(member) and (root != RECORD or may_name_an_id(name)):
                         keys[str(member)].append(root / name)
         return dict(keys)
 

@@ -16,8 +16,9 @@ from tracetwin.replay.twin.learning.expressions import (
     Scope,
 )
 from tracetwin.replay.twin.learning.places import Places
-from tracetwin.replay.twin.names import is_identifier, is_status, nouns
+from tracetwin.replay.twin.names import is_status, nouns
 from tracetwin.replay.twin.world import Table, World
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.values import is_scalar
 
 Row = tuple[str, Any]
@@ -115,7 +116,7 @@ def _row(value: Any, table: Table) -> Row | None:
     if not isinstance(value, dict):
         return None
     for field, key in value.items():
-        record = table.get(key) if is_identifier(field) and is_scalar(key) else None
+        record = table.get(key) if may_name_an_id(field) and is_scalar(key) else None
         if not isinstance(record, dict) or record.get(field, key) != key:
             continue
         if len(value) == 1 or value.keys() & record.keys():

@@ -1,14 +1,12 @@
-"""What recorded calls show by themselves, whatever the state: who writes, and who notices."""
+"""The recorded calls by tool and arguments, and which reads notice which writes."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from tracetwin.replay.twin.calls import Call, Episode
-from tracetwin_evaluators.writes import effect, is_write
-
-_NEARBY = 20
+from tracetwin_evaluators.tools.effects import ToolEffects
 
 
 class Pairing(NamedTuple):
@@ -23,33 +21,10 @@ def pairing(write: Call, read: Call) -> Pairing:
     return Pairing(write.tool, read.tool, frozenset(shared))
 
 
-def _seems_to_write(suspect: Call, before: Sequence[Call], after: Sequence[Call]) -> int:
-    """1 if a record that was read before the call differs after it, -1 if not, 0 if unseen."""
-    values = list(suspect.fields.values())
-    for read in reversed(before):
-        if not any(value in values for value in read.fields.values()):
-            continue
-        if is_write(read.tool):
-            break
-        if read.tool == suspect.tool or not isinstance(read.result, dict):
-            continue
-        if isinstance(suspect.result, dict) and suspect.result.keys() >= read.result.keys():
-            is_same = suspect.result.items() >= read.result.items()
-            return -1 if is_same and not _sets_more(suspect, read) else 1
-        later = next((call for call in after if is_write(call.tool) or call.key == read.key), None)
-        if later and later.key == read.key:
-            return -1 if later.result == read.result else 1
-    return 0
-
-
-def _sets_more(suspect: Call, read: Call) -> bool:
-    return bool((suspect.result.keys() - read.result.keys()) & suspect.fields.keys())
-
-
 class Traffic:
-    def __init__(self, episodes: Sequence[Episode], declared: Mapping[str, bool]) -> None:
+    def __init__(self, episodes: Sequence[Episode], tools: ToolEffects) -> None:
         self.episodes = episodes
-        self._declared = declared
+        self.writes = tools.writes
         self.places: dict[str, list[tuple[int, int]]] = defaultdict(list)
         """Where each tool was called: the episode, and the position in it."""
         for number, episode in enumerate(episodes):
@@ -71,23 +46,6 @@ class Traffic:
                 by_call[each.key].append(place)
             self._by_call[call.tool] = by_call
         return self._by_call[call.tool].get(call.key, [])
-
-    def writes(self, tool: str) -> bool:
-        if tool in self._declared:
-            return self._declared[tool]
-        return is_write(tool) or (effect(tool) is None and tool in self._caught_writing)
-
-    @cached_property
-    def _caught_writing(self) -> set[str]:
-        """Tools with innocent names, after which a record was different more often than not."""
-        votes: dict[str, int] = defaultdict(int)
-        for episode in self.episodes:
-            calls = [call for call in episode if call.succeeded]
-            for index, call in enumerate(calls):
-                if effect(call.tool) is None:
-                    around = calls[max(0, index - _NEARBY) : index], calls[index + 1 :][:_NEARBY]
-                    votes[call.tool] += _seems_to_write(call, *around)
-        return {tool for tool, vote in votes.items() if vote > 0}
 
     @cached_property
     def noticed(self) -> dict[Pairing, bool]:
