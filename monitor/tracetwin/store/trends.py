@@ -61,7 +61,7 @@ class ReleaseMark(Struct):
     releases: list[str]
 
 
-class Timeline(Struct):
+class TimeAxis(Struct):
     start: datetime
     bucket_hours: int
     buckets: int
@@ -82,7 +82,7 @@ class Tallies:
 
     session: Session
     source: str
-    timeline: Timeline
+    timeline: TimeAxis
 
     def trends(self, check: str | None = None) -> dict[str, Trend]:
         """By check, for one or for all. A check with no verdicts reads as zeros."""
@@ -150,7 +150,7 @@ def tallies(session: Session, source: str, period: Period, until: datetime) -> T
     return result
 
 
-def _timeline(first: datetime, last: datetime) -> Timeline:
+def _timeline(first: datetime, last: datetime) -> TimeAxis:
     """Buckets that start on round hours, as fine as fits: a young source gets hourly ones."""
     span = (last - first) // _HOUR + 1
     hours = next(hours for hours in _BUCKET_HOURS if span <= hours * _MOST_BUCKETS)
@@ -158,4 +158,4 @@ def _timeline(first: datetime, last: datetime) -> Timeline:
     newest = int(last.timestamp()) // width
     buckets = max(newest - int(first.timestamp()) // width + 1, _FEWEST_BUCKETS)
     start = datetime.fromtimestamp((newest + 1 - buckets) * width, UTC)
-    return Timeline(start, hours, buckets, [])
+    return TimeAxis(start, hours, buckets, [])

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tracetwin.store.trends import Counts, Timeline, Trend
+from tracetwin.store.trends import Counts, TimeAxis, Trend
 from tracetwin.web.formats import shortened, utc
 
 # A rate from fewer verdicts than this is mostly chance, and is drawn faint.
@@ -58,11 +58,11 @@ def bars(trend: Trend) -> Chart:
     return Chart(ceiling, round(slot * (1 - _GAP), 2), drawn)
 
 
-def release_lines(timeline: Timeline) -> list[Label]:
+def release_lines(timeline: TimeAxis) -> list[Label]:
     return [Label(_x(timeline, m.bucket), ", ".join(m.releases)) for m in timeline.releases]
 
 
-def release_names(timeline: Timeline, characters_across: int) -> list[Label]:
+def release_names(timeline: TimeAxis, characters_across: int) -> list[Label]:
     """Those that fit. Where two would collide, the later release has the room."""
     labels: list[Label] = []
     free_until = 100.0
@@ -77,7 +77,7 @@ def release_names(timeline: Timeline, characters_across: int) -> list[Label]:
     return labels
 
 
-def time_labels(timeline: Timeline) -> list[Label]:
+def time_labels(timeline: TimeAxis) -> list[Label]:
     """At round hours, with the date at midnight."""
     hours = timeline.bucket_hours * timeline.buckets
     every = next(every for every in (2, 4, 6, 12, 24, 48, 120) if hours / every <= 8)
@@ -90,5 +90,5 @@ def time_labels(timeline: Timeline) -> list[Label]:
     return labels
 
 
-def _x(timeline: Timeline, bucket: int) -> float:
+def _x(timeline: TimeAxis, bucket: int) -> float:
     return round(bucket * 100 / timeline.buckets, 2)

@@ -42,9 +42,10 @@ def test_a_transfer_of_money_is_a_write_and_ends_nothing():
     moved = read("transfer_to_checking", '{"amount": 50}')
     assert moved.ending is None
     assert WritesConfirmed().run(moved).outcome == "fail"
-    assert ToolCallOrder(expected_order=["transfer_to_checking", "send_receipt"]).run(
-        moved
-    ).outcome == "fail"
+    assert (
+        ToolCallOrder(expected_order=["transfer_to_checking", "send_receipt"]).run(moved).outcome
+        == "fail"
+    )
 
 
 def test_a_get_that_books_is_known_by_its_declaration_description_or_annotations():

@@ -4,7 +4,7 @@ from msgspec import Struct
 from tracetwin.store.reviews import Precision, Review, marked_wrong, precisions
 from tracetwin.store.search import Filters, search
 from tracetwin.store.summaries import ConversationSummary, summaries
-from tracetwin.store.trends import Counts, Period, Timeline, Trend, tallies
+from tracetwin.store.trends import Counts, Period, TimeAxis, Trend, tallies
 from tracetwin.web.views.incidents import IncidentFilters, IncidentSummary, find_incidents
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.check import Check
@@ -36,7 +36,7 @@ class CheckView(Struct):
     policy: str
     definition: str
     """In YAML."""
-    timeline: Timeline
+    timeline: TimeAxis
     releases: dict[str, Counts]
     """The latest first. The empty name is for traces that give none."""
     incidents: list[IncidentSummary]

@@ -15,7 +15,7 @@ from tracetwin.store.database import Session
 from tracetwin.store.rows import Page, Paging, fetch, page_of
 from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.incidents import IncidentRow
-from tracetwin.store.trends import Timeline, Trend, tallies
+from tracetwin.store.trends import TimeAxis, Trend, tallies
 from tracetwin.support.request_fields import Text
 from tracetwin.web.views.cases import CaseFilters, CaseSummary, find_cases
 from tracetwin.web.views.prompt_diff import DiffLine, prompt_diff
@@ -94,7 +94,7 @@ class IncidentView(Struct, kw_only=True):
     has_model: bool
     """Whether a fix can be asked for."""
     cases: list[CaseSummary] = []
-    timeline: Timeline | None = None
+    timeline: TimeAxis | None = None
     trend: Trend | None = None
 
 

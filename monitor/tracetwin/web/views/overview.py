@@ -12,7 +12,7 @@ from tracetwin.store.reviews import precisions
 from tracetwin.store.sources import source_row
 from tracetwin.store.summaries import Intake, intake
 from tracetwin.store.tables.sources import SourceRow
-from tracetwin.store.trends import ALL_CHECKS, Period, Timeline, Trend, tallies
+from tracetwin.store.trends import ALL_CHECKS, Period, TimeAxis, Trend, tallies
 from tracetwin.web.views.checks import CheckSummary, check_summary
 from tracetwin.web.views.incidents import IncidentFilters, IncidentSummary, find_incidents
 from tracetwin.web.visit import Visit
@@ -28,7 +28,7 @@ class SourceOverview(Struct):
     type: str
     health: Health
     flow: Intake
-    timeline: Timeline
+    timeline: TimeAxis
     conversations: Trend
     """Those that are incomplete and failed nothing count as skipped."""
     checks: list[CheckSummary]
