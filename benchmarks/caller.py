@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from itertools import permutations
 from pathlib import Path
 
-from tracetwin.replay.callers.build import make_caller
+from tracetwin.replay.callers.simulated import SimulatedCaller
 from tracetwin.replay.cases.case import case_from_conversation
 from tracetwin.replay.cases.script import recorded_turns
 from tracetwin_connectors import read_conversations
@@ -34,7 +34,7 @@ def pairs(folder, name):
 
 async def replies(recording, questions):
     """What the caller says to each message in turn; empty once it has hung up."""
-    caller = make_caller(case_from_conversation(recording))
+    caller = SimulatedCaller(case_from_conversation(recording))
     said = [await caller.reply(turn.asked or None) or "" for turn in questions]
     return said, caller.report(recording)
 

@@ -1,5 +1,9 @@
-"""Reads a user's YAML file into a model, and reports any fault with its file, line and cause."""
+"""Reads a user's YAML file into a model, and reports any fault with its file, line and cause.
 
+A location, `at`, is the keys and list indexes that lead to a value.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +16,6 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from tracetwin_evaluators.errors import InputError
-from tracetwin_evaluators.values import Location
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_VALUES = 2_000_000
@@ -51,7 +54,7 @@ class YamlFile:
         _refuse_oversized(data, path)
         return cls(path, source, data)
 
-    def validate(self, model: type[Model], at: Location = (), subject: str = "") -> Model:
+    def validate(self, model: type[Model], at: Sequence[object] = (), subject: str = "") -> Model:
         """The value at a location as a model. `subject` names it in an error: 'check "x"'."""
         value = self.data
         for key in at:
@@ -76,10 +79,10 @@ class YamlFile:
                 cause = f"{names[-1]}: {cause.replace('Input should', 'should')}"
         raise self.error((*at, *location), f"{subject}: {cause}" if subject else cause)
 
-    def error(self, at: Location, cause: str) -> InputError:
+    def error(self, at: Sequence[object], cause: str) -> InputError:
         return InputError(cause, self.path, *self.position(at))
 
-    def position(self, at: Location) -> tuple[int, int]:
+    def position(self, at: Sequence[object]) -> tuple[int, int]:
         """The line and column of a location, or of as much of it as the file holds."""
         mark = self._trace(at)[1]
         return (mark.line + 1, mark.column + 1) if mark else (1, 1)
@@ -88,7 +91,7 @@ class YamlFile:
     def _root(self) -> Any:
         return _parser().compose(self.source)
 
-    def _trace(self, at: Location) -> tuple[list[object], Any]:
+    def _trace(self, at: Sequence[object]) -> tuple[list[object], Any]:
         node = self._root
         found: list[object] = []
         mark = node.start_mark if node else None

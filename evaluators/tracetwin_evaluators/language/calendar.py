@@ -33,13 +33,13 @@ _YEAR = (
     rf"(?:(?:19|20) ?\d ?\d|['’]?\d\d(?!:)|two thousand(?:(?: and)? (?:{NUMBER_WORD})\b){{0,2}}"
     rf"|(?:nineteen|twenty)(?:[ -](?:{NUMBER_WORD})\b){{1,2}})\b"
 )
-_AND_YEAR = rf"(?:[,.\s-]{{1,3}}(?:of\s|in\s)?(?P<year>{_YEAR}))?"
+_AND_YEAR = rf"(?:[,.\s-]{{1,5}}(?:of\s|in\s)?(?P<year>{_YEAR}))?"
 # "The twelfth of the first" is a date only if a year follows.
 _NTH_MONTH = rf"(?:{'|'.join(ORDINALS[:12])}|(?:[1-9]|1[012])(?:st|nd|rd|th))(?=,? {_YEAR})"
 _A_MONTH = re.compile(rf"\b(?:(?=[adfjmnos]){MONTH}|(?<=of the ){_NTH_MONTH})", re.I)
 _UNTIL = rf"(?<!-\d)(?<!-\d\d)\s?(?:[-–/&]|to|and|or|through)\s?(?:the\s)?(?P<last>{_FIGURE})"
-_DAY_AFTER = re.compile(rf"(?:[.,]?\s{{1,2}}|[.-])(?:the\s)?{_DAY}(?:{_UNTIL})?{_AND_YEAR}", re.I)
-_DAY_BEFORE = re.compile(rf"\b{_DAY}(?:\sof\s(?:the\s)?|\.?\s{{1,2}}|[.-])\Z", re.I)
+_DAY_AFTER = re.compile(rf"[,.\s-]{{1,3}}(?:the\s)?{_DAY}(?:{_UNTIL})?{_AND_YEAR}", re.I)
+_DAY_BEFORE = re.compile(rf"\b{_DAY}(?:\sof\s(?:the\s)?|\s|[. -]{{1,3}})\Z", re.I)
 _YEAR_AFTER = re.compile(_AND_YEAR, re.I)
 # Unlike "you may first", "march two miles" and the list item "1. May I help?".
 _PLAINLY_A_DATE = re.compile(
@@ -71,7 +71,8 @@ class Day(NamedTuple):
 
     def __repr__(self) -> str:
         # Pseudonyms are seeded by this, so a change would make new exports disagree with old ones.
-        return f"Day({', '.join(f'{part}={n}' for part, n in self._asdict().items() if n)})"
+        weekday = f", weekday={self.weekday}" * bool(self.weekday)
+        return f"Day(year={self.year or None}, month={self.month}, day={self.day}{weekday})"
 
 
 class DateMention(NamedTuple):
@@ -93,7 +94,8 @@ def date_mentions(text: str) -> list[DateMention]:
     for run in digit_runs(text):
         if could_be_a_date(text, run):
             found += (DateMention(run[0].start, run[-1].end, days) for days in _dictated(run))
-    return sorted([*named_dates(text), *(m for m in found if m.readings)], key=lambda m: m.start)
+    distinct = {(m.start, m.readings[0]): m for m in found if m.readings}
+    return sorted([*named_dates(text), *distinct.values()], key=lambda mention: mention.start)
 
 
 def written_dates(text: str) -> set[Day]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from text_to_num import Token, find_numbers
 
-from tracetwin_evaluators.language.edits import Edit, edited
+from tracetwin_evaluators.language.edits import TextEdit, edited
 
 DIGIT_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _FIRST_ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh
@@ -21,15 +21,14 @@ NUMBER_WORD = (
 )
 """A pattern for the words in which digits are read out."""
 
-# text2num reads the words. This only finds the stretches that are worth giving it.
-_PART = (
-    rf"(?=[bdefhmnostz])(?:{NUMBER_WORD}|hundred|thousand|[mb]illion|nought|o(?!['’])"
-    rf"|{'|'.join(ORDINALS[:20])}|thirtieth)\b"
-)
-_IN_WORDS = rf"\b(?ai:{_PART}(?:(?:[\s-]| and | point |, ){_PART}){{0,60}})"
-_STRETCH, _FIGURES_OR_STRETCH = re.compile(_IN_WORDS), re.compile(f"[0-9]+|{_IN_WORDS}")
+# text2num reads the words. These only find the stretches that are worth giving it.
+_READ_OUT = rf"(?=[defnostz])(?:{NUMBER_WORD}|nought|o(?!['’]))\b"
+_ANY = rf"(?:{_READ_OUT}|(?:hundred|thousand|[mb]illion|{'|'.join(ORDINALS[:20])}|thirtieth)\b)"
+_NUMBERS = re.compile(rf"[0-9]+|\b(?ai:{_ANY}(?:(?:[\s-]| and | point |, ){_ANY}){{0,60}})")
+# A word that follows a PIN or a card, as in "one two three point five", must not swallow a digit.
+_DIGITS = re.compile(rf"[0-9]+|\b(?ai:{_READ_OUT}(?:(?:[ -]|, ){_READ_OUT}){{0,60}})")
+_BESIDE_A_DIGIT = re.compile(rf"(?:\d|\b{_ANY})[ -]\0|\0[ -](?:\d|{_ANY})", re.I)
 _TOKEN = re.compile("[a-z]+|,")
-_ONLY_OH = re.compile(r"oh?(?:\W+oh?)*", re.I)
 _GAP = re.compile(r"(?:[\s,./…()\-–—]|\b(?:u[hm]+|er|dash|space|and|then)\b){1,7}", re.I)
 _ARTICLE = re.compile(r"a (?<!\wa )(?=hundred|thousand|million|grand)")
 _REPEATED = re.compile(rf"({'|'.join(_REPEATS)})[ -](\w|oh|{'|'.join(DIGIT_WORDS)})\b")
@@ -48,15 +47,21 @@ class Numeral(NamedTuple):
 Run = Sequence[Numeral]
 
 
-def numerals(text: str, figures: bool = True) -> Iterator[Numeral]:
-    for match in (_FIGURES_OR_STRETCH if figures else _STRETCH).finditer(text):
+def numerals(text: str) -> Iterator[Numeral]:
+    for numeral in _found(_NUMBERS, text):
+        start, end = numeral[:2]
+        around = f"{text[max(start - 12, 0) : start]}\0{text[end : end + 12]}"
+        # With no digit beside it, "oh" is just an exclamation.
+        if text[start:end].lower() not in ("o", "oh") or _BESIDE_A_DIGIT.search(around):
+            yield numeral
+
+
+def _found(stretch: re.Pattern[str], text: str) -> Iterator[Numeral]:
+    for match in stretch.finditer(text):
         start, end = match.span()
         if match[0][0].isdigit():
             yield Numeral(start, end, match[0], False)
-        # With no digit near it, "oh" is just an exclamation.
-        elif not _ONLY_OH.fullmatch(match[0]) or re.search(
-            r"\d", text[max(start - 3, 0) : end + 3]
-        ):
+        else:
             for first, last, digits in _read(match[0].lower()):
                 yield Numeral(start + first, start + last, digits, True)
 
@@ -89,18 +94,17 @@ def with_digits(text: str) -> str:
     """In lower case, with number words as digits: "double five oh one" is "5 5 0 1"."""
     text = _ARTICLE.sub("one ", text.lower())
     text = _REPEATED.sub(lambda match: " ".join([match[2]] * _REPEATS[match[1]]), text)
-    return edited(text, (numeral[:3] for numeral in numerals(text, figures=False)))
+    return edited(text, (numeral[:3] for numeral in numerals(text) if numeral.spoken))
 
 
 def digit_runs(text: str) -> Iterator[Run]:
     """The stretches of a text that hold only digits, separators and hesitations."""
     run: list[Numeral] = []
-    for numeral in numerals(text):
-        if numeral.digits.isdigit():
-            if run and not _GAP.fullmatch(text, run[-1].end, numeral.start):
-                yield run
-                run = []
-            run.append(numeral)
+    for numeral in _found(_DIGITS, text):
+        if run and not _GAP.fullmatch(text, run[-1].end, numeral.start):
+            yield run
+            run = []
+        run.append(numeral)
     if run:
         yield run
 
@@ -119,7 +123,7 @@ def only_digits(text: str) -> str | None:
     return digits_of(run) if run and run[-1].end - run[0].start == len(text) else None
 
 
-def renumber(run: Run, digits: str) -> Iterator[Edit]:
+def renumber(run: Run, digits: str) -> Iterator[TextEdit]:
     """The edits that put as many other digits in a run's place, grouped and spoken as it was."""
     at = 0
     for piece in run:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-Edit = tuple[int, int, str]
+TextEdit = tuple[int, int, str]
 """A span of a text, and what takes its place."""
 
 
-def edited(text: str, edits: Iterable[Edit]) -> str:
+def edited(text: str, edits: Iterable[TextEdit]) -> str:
     """Of edits that overlap, the one that starts first is made, or else the longer."""
     parts: list[str] = []
     at = 0

@@ -3,8 +3,7 @@
 import re
 from functools import lru_cache
 
-from tracetwin_evaluators.language.digits import digit_runs, digits_of, with_digits
-from tracetwin_evaluators.language.edits import edited
+from tracetwin_evaluators.language.digits import with_digits
 from tracetwin_evaluators.patterns import says
 
 _MAX_LENGTH = 48
@@ -86,18 +85,13 @@ def _joins(words: tuple[str, ...]) -> set[str]:
 
 
 @lru_cache(maxsize=8192)
-def squeezed(text: str) -> str:
+def as_heard(text: str) -> str:
     """Letters and digits alone, so that "A, B, one two" holds "AB-12"."""
-    spoken = [
-        (run[0].start, run[-1].end, digits_of(run))
-        for run in digit_runs(text)
-        if len(run) > 1 and any(piece.spoken for piece in run)
-    ]
-    return "".join(_ALPHANUMERIC.findall(edited(text, spoken).casefold()))
+    return squashed(with_digits(text))
 
 
 def mentions(text: str, value: str) -> bool:
-    if IDENTIFIER.fullmatch(value) or len(squeezed(value)) > 11:
-        return squeezed(value) in squeezed(text)
+    if IDENTIFIER.fullmatch(value) or len(as_heard(value)) > 11:
+        return as_heard(value) in as_heard(text)
     words = " ".join(_ALPHANUMERIC.findall(value.casefold()))
     return bool(words) and f" {words} " in f" {' '.join(_ALPHANUMERIC.findall(text.casefold()))} "

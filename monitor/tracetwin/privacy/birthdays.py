@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tracetwin_evaluators.language.calendar import MONTH, MONTHS, DateMention, Day, date_mentions
 from tracetwin_evaluators.language.digits import ORDINALS
-from tracetwin_evaluators.language.edits import Edit
+from tracetwin_evaluators.language.edits import TextEdit
 from tracetwin_evaluators.language.words import cased_like
 
 BIRTH_CUE = re.compile(r"birth|\bborn\b|\bd\.?o\.?b\b", re.I)
@@ -27,7 +27,7 @@ def birth_dates(text: str) -> list[DateMention]:
     ]
 
 
-def redate(text: str, mention: DateMention, new: Day) -> Iterator[Edit]:
+def redate(text: str, mention: DateMention, new: Day) -> Iterator[TextEdit]:
     """The edits that make a date with a named month another, in the same style."""
     month, day = (text[start:end] for start, end in mention.parts)
     if re.fullmatch(MONTH, month, re.I):

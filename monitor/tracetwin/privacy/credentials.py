@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from tracetwin.privacy.fields import field_name
+from tracetwin.privacy.kinds import field_name
 from tracetwin_evaluators.language.digits import digit_runs, digits_of
 
 _PASSWORD_NAMES = (

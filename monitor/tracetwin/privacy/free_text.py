@@ -8,15 +8,15 @@ from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import BIRTH_CUE, birth_dates
 from tracetwin.privacy.cards import find_cards
 from tracetwin.privacy.credentials import find_credentials
-from tracetwin.privacy.findings import LENGTHS, Findings
-from tracetwin.privacy.kinds import Kind
+from tracetwin.privacy.kinds import FieldKind
 from tracetwin.privacy.names import LETTERS, SPELT, names_in, spelt_word
+from tracetwin.privacy.personal_data import LENGTHS, PersonalData
 from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX, TOKEN
 from tracetwin.privacy.vocabulary import NEVER_NAMES
 from tracetwin_evaluators.language.digits import Run, digit_runs, digits_in, digits_of
 from tracetwin_evaluators.language.words import folded
 
-_CUE_WORDS: dict[Kind, str] = {
+_CUE_WORDS: dict[FieldKind, str] = {
     "name": r"names?\b|who(?: am i|'s this| is this| is calling|'s calling)|\bspell",
     "birth": BIRTH_CUE.pattern,
     "phone": r"(?<!smart)(?<!head)phone|mobile|\bcell\b|call ?back|(?:my|contact|best|, ?) ?number"
@@ -27,7 +27,7 @@ _CUE_WORDS: dict[Kind, str] = {
     "id": r"passport|licen[cs]e (?:number|plate)|\biban\b|social security|\bpin\b|security code",
 }
 _CUES = {kind: re.compile(words, re.I) for kind, words in _CUE_WORDS.items()}
-_NUMBERS: dict[Kind, Container[int]] = {
+_NUMBERS: dict[FieldKind, Container[int]] = {
     "phone": LENGTHS["phone"],
     "card": (8, *range(12, 20)),  # All of it, or half.
     "postcode": range(4, 7),
@@ -46,24 +46,24 @@ _YEARS_TO_ADULTHOOD = 16
 class TextReader:
     """Reads texts in the order they were said. A role is `user`, `assistant` or unknown."""
 
-    def __init__(self, findings: Findings, things: Container[str]) -> None:
-        self._findings, self._things = findings, things
-        self._asked: frozenset[Kind] = frozenset()
-        self._read: set[tuple[str, str, frozenset[Kind]]] = set()
+    def __init__(self, found: PersonalData, things: Container[str]) -> None:
+        self._found, self._things = found, things
+        self._asked: frozenset[FieldKind] = frozenset()
+        self._read: set[tuple[str, str, frozenset[FieldKind]]] = set()
         self._latest_year = 0
 
     def read(self, text: str, role: str) -> None:
         is_speech = bool(role) or " " in text
-        asked = self._asked if is_speech and role != "assistant" else frozenset[Kind]()
+        asked = self._asked if is_speech and role != "assistant" else frozenset[FieldKind]()
         if len(text) > 1 and (text, role, asked) not in self._read:
             self._read.add((text, role, asked))
             if is_speech or "_" in text:
                 for name in names_in(text, role == "assistant", "name" in asked, self._things):
-                    self._findings.add("name", name)
+                    self._found.add("name", name)
             self._read_secrets(text)
             self._read_emails(text)
             for name in contacts.HOME_STREET.findall(text):
-                self._findings.add_street_name(name)
+                self._found.add_street_name(name)
             if runs := list(digit_runs(text)):
                 self._read_forms(text, "street" in asked)
             for run in runs:
@@ -77,59 +77,59 @@ class TextReader:
     def _read_secrets(self, text: str) -> None:
         for start, end in find_credentials(text):
             if not TOKEN.match(text, start):
-                self._findings.add("id", text[start:end])
+                self._found.add("id", text[start:end])
 
     def _read_emails(self, text: str) -> None:
         for local, domain in contacts.EMAIL.findall(text) if "@" in text else ():
             if not contacts.ROLE_MAILBOX.fullmatch(local):
-                self._findings.add("email", f"{local}@{domain}")
+                self._found.add("email", f"{local}@{domain}")
                 for word in LETTERS.findall(local):
                     if len(word) > 2 and folded(word) not in self._things:
-                        self._findings.add("name", word)
+                        self._found.add("name", word)
         for local, domain in contacts.SPOKEN_EMAIL.findall(text) if " at " in text else ():
             is_provider = contacts.MAIL_PROVIDER.fullmatch(domain)
             if (is_provider or " dot " in text) and not contacts.ROLE_MAILBOX.fullmatch(local):
                 words = SPELT.sub(lambda run: spelt_word(run[0]), local)
                 words = re.sub(" (?:dot|underscore|dash) ", " ", words)
-                self._findings.add("name", words if is_provider else f"{words} {domain}")
+                self._found.add("name", words if is_provider else f"{words} {domain}")
 
     def _read_forms(self, text: str, asked_for_address: bool) -> None:
         for card in find_cards(text):
-            self._findings.add("card", digits_of(card))
+            self._found.add("card", digits_of(card))
         for phone in contacts.PHONE.findall(text):
             if not contacts.TOLL_FREE.fullmatch(digits_in(phone)):
-                self._findings.add("phone", phone)
+                self._found.add("phone", phone)
         for postcode in contacts.POSTCODE.findall(text):
-            self._findings.add("postcode", "".join(postcode))
+            self._found.add("postcode", "".join(postcode))
         for box in contacts.POST_BOX.findall(text):
-            self._findings.add("house", box)
+            self._found.add("house", box)
         for house, name in contacts.STREET_BY_PREFIX.findall(text):
-            self._findings.add_street_name(name)
-            self._findings.add("house", house)
+            self._found.add_street_name(name)
+            self._found.add("house", house)
         for match in contacts.STREET.finditer(text):
             words, suffix = match["name"].split(), match["suffix"]
             is_proper = not (words[-1].islower() or suffix.islower())
             is_cued = asked_for_address or _CUES["street"].search(text)
             is_street = is_proper or contacts.PLAIN_SUFFIX.fullmatch(suffix) or is_cued
             if is_street and _NOT_IN_A_STREET_NAME.isdisjoint(map(folded, words)):
-                self._findings.add_street_name(match["name"])
+                self._found.add_street_name(match["name"])
                 for run in digit_runs(match["house"]):
-                    self._findings.add("house", digits_of(run))
-                self._findings.add("house", match["unit"] or "")
+                    self._found.add("house", digits_of(run))
+                self._found.add("house", match["unit"] or "")
                 if postcode_after := contacts.POSTCODE_FURTHER_ON.match(text, match.end()):
-                    self._findings.add("postcode", postcode_after[1])
+                    self._found.add("postcode", postcode_after[1])
 
-    def _read_number(self, text: str, run: Run, asked: frozenset[Kind]) -> None:
+    def _read_number(self, text: str, run: Run, asked: frozenset[FieldKind]) -> None:
         digits, start, end = digits_of(run), run[0].start, run[-1].end
         before = text[max(start - _REACH_OF_A_CUE, 0) : start]
         if len(digits) < 3 or re.search(r"[\w$#]$|\w-$", before):
             return
         if digits.startswith(CARD_TOKEN_PREFIX) and len(digits) > 12:
-            self._findings.add("card", digits[:16])
+            self._found.add("card", digits[:16])
         elif run[0].spoken and _is_phrased_as_a_phone_number(text[start:end]):
-            self._findings.add("phone", digits)
+            self._found.add("phone", digits)
         elif len(digits) < 8 and _LAST_FOUR.search(before):
-            self._findings.add("last_four", digits[:4])
+            self._found.add("last_four", digits[:4])
         elif not _WRITTEN_DATE.search(text, start, end) and not contacts.TOLL_FREE.match(digits):
             near = _ANOTHER_NUMBER.split(before)[-1]
             # A year or a price is as long as a code, so a short one must be the whole answer.
@@ -137,7 +137,7 @@ class TextReader:
             for kind, lengths in _NUMBERS.items():
                 is_cued = _CUES[kind].search(near if len(digits) > 4 else near[-16:])
                 if len(digits) in lengths and (is_cued or (kind in asked and answers)):
-                    self._findings.add(kind, digits)
+                    self._found.add(kind, digits)
 
     def _read_dates(self, text: str, role: str, asked_for: bool) -> None:
         long_ago, previous = datetime.now(UTC).year - _YEARS_TO_ADULTHOOD, 0
@@ -148,7 +148,7 @@ class TextReader:
             answers = asked_for and (len(text) < _SHORT_ANSWER or year < self._latest_year)
             is_old = year < long_ago and (role == "user" or " " in text)
             if is_cued or answers or is_old:
-                self._findings.birthdays[date] = None
+                self._found.birthdays[date] = None
             self._latest_year, previous = max(self._latest_year, date.year), start
 
 

@@ -1,12 +1,13 @@
 """Which kind of personal data a field holds, going by its name."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
-from tracetwin.privacy.fields import field_name
+from tracetwin_evaluators.language.words import NAME_PART
 
-Kind = Literal[
+FieldKind = Literal[
     "name", "birth", "email", "phone", "street", "postcode", "card", "last_four", "id", "handle"
 ]
 
@@ -16,7 +17,7 @@ PERSON = (
     "|travell?er|beneficiary|spouse|dependent|employee|student|tenant|buyer|subscriber|borrower"
     "|party|attendee|payee|guardian"
 )
-_PATTERNS: dict[Kind, str] = {
+_PATTERNS: dict[FieldKind, str] = {
     "name": r"(?!user_?name)(?:first|last|middle|given|family|full|sur|fore|maiden|nick"
     r"|legal|preferred|display"
     rf"|billing|shipping|{PERSON})_?names?|[fl]name|name_on_\w+|(?:{PERSON})(?:e?s)?",
@@ -36,6 +37,23 @@ _ENDINGS = {kind: re.compile(rf"(?:^|_)(?:{pattern})$") for kind, pattern in _PA
 
 
 @lru_cache(maxsize=4096)
-def kind_of(key: str) -> Kind | None:
+def kind_of(key: str) -> FieldKind | None:
     name = field_name(key)
     return next((kind for kind, ending in _ENDINGS.items() if ending.search(name)), None)
+
+
+@lru_cache(maxsize=4096)
+def field_name(key: str) -> str:
+    """One spelling for `dateOfBirth`, `Date of birth` and `DATE_OF_BIRTH`."""
+    return "_".join(NAME_PART.findall(key)).lower()
+
+
+def listed(names: Iterable[str]) -> set[str]:
+    """The names of configured fields, ready for `is_listed`."""
+    return {field_name(name).replace("_", "") for name in names}
+
+
+def is_listed(key: str, names: set[str]) -> bool:
+    """Whether a field's name ends with one of the `listed` names."""
+    words = field_name(key).split("_") if names else []
+    return any("".join(words[start:]) in names for start in range(len(words)))

@@ -14,10 +14,10 @@ from stdnum import luhn
 from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import spellings
 from tracetwin.privacy.cards import luhn_completed
-from tracetwin.privacy.findings import Finding
 from tracetwin.privacy.names import LETTERS
+from tracetwin.privacy.personal_data import ValueKind
 from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX
-from tracetwin.privacy.search import Search
+from tracetwin.privacy.scanner import Scanner
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.privacy.substitutions import PHONE_DIGITS, Substitutions
 from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES
@@ -38,8 +38,8 @@ class Pseudonymiser:
 
     def __init__(self, key: bytes, settings: PrivacySettings | None = None) -> None:
         self._key = key
-        self._search = Search(settings or PrivacySettings())
-        self._findings = self._search.findings
+        self._scanner = Scanner(settings or PrivacySettings())
+        self._found = self._scanner.found
         self._table = Substitutions()
         self._made_up: dict[str, dict[Any, Any]] = {}
         self._taken: set[tuple[str, Any]] = set()
@@ -47,7 +47,7 @@ class Pseudonymiser:
         self._texts: dict[tuple[str, str | None], str] = {}
 
     def learn(self, value: Any) -> None:
-        self._search.through(value)
+        self._scanner.scan(value)
         self._is_current = False
 
     def replace(self, value: Any, learn: bool = True) -> Any:
@@ -85,7 +85,7 @@ class Pseudonymiser:
     def _rewritten(self, value: Any, rewrite: Callable[[str, str | None], str]) -> Any:
         def change(at: Location, leaf: Any) -> Any:
             key = field_at(at)
-            kind = self._search.kind_of(key, leaf)
+            kind = self._scanner.kind_of(key, leaf)
             if isinstance(leaf, str):
                 return leaf if key in _STRUCTURE and " " not in leaf else rewrite(leaf, kind)
             if type(leaf) is int and (kind or leaf > _LARGEST_QUANTITY):
@@ -100,13 +100,13 @@ class Pseudonymiser:
             self._texts[text, kind] = self._table.rewrite(text, kind)
         return self._texts[text, kind]
 
-    def _originals(self, kind: Finding, table: dict[str, str]) -> dict[str, str]:
-        return {table[old.lower()].lower(): old for old in self._findings.values[kind]}
+    def _originals(self, kind: ValueKind, table: dict[str, str]) -> dict[str, str]:
+        return {table[old.lower()].lower(): old for old in self._found.values[kind]}
 
     def _update_table(self) -> None:
-        found, table = self._findings.values, self._table
+        found, table = self._found.values, self._table
         table.words = {folded(name): self._word(name) for name in found["name"]}
-        table.everyday = table.words.keys() & (ALSO_WORDS | self._search.field_words - GIVEN_NAMES)
+        table.everyday = table.words.keys() & (ALSO_WORDS | self._scanner.field_words - GIVEN_NAMES)
         table.streets = {folded(word): self._word(word) for word in found["street"]}
         table.emails = {email.lower(): self._email(email) for email in found["email"]}
         table.literals = {text.lower(): self._scrambled(text) for text in found["literal"]}
@@ -120,7 +120,7 @@ class Pseudonymiser:
             new = self._card(card)
             # A caller may read a card out in two halves.
             table.numbers |= {card: new, card[:8]: new[:8], card[-8:]: new[-8:]}
-        for date in self._findings.birthdays:
+        for date in self._found.birthdays:
             table.birthdays[date] = new_date = self._birthday(date)
             if date.year:
                 table.birthdays[date._replace(year=0)] = new_date._replace(year=0)
@@ -150,7 +150,7 @@ class Pseudonymiser:
         def make(random: Random) -> str | None:
             letters = ("bdfgklmnprstvz", "aeiou")
             new = "".join(random.choice(letters[at % 2]) for at in range(min(max(len(word), 6), 9)))
-            return None if new in self._search.words else new
+            return None if new in self._scanner.words else new
 
         return self._stand_in("word", folded(word), make).title()
 
@@ -189,7 +189,7 @@ class Pseudonymiser:
     def _birthday(self, date: Day) -> Day:
         """In the same year. Day and month move alike, so 4/5 may be read either way round."""
         moved: dict[int, int] = {}
-        random = self._random("year", date.year)
+        random = self._random("year", date.year or None)
         for group in ([*range(1, 10)], [10, 11, 12]):  # Each keeps its number of digits.
             random.shuffle(group)
             moved |= zip(group, group[1:] + group[:1], strict=True)

@@ -14,7 +14,7 @@ import re2
 
 from tracetwin.privacy import credentials
 from tracetwin.privacy.cards import find_cards, is_card, luhn_completed
-from tracetwin.privacy.fields import is_listed, listed
+from tracetwin.privacy.kinds import is_listed, listed
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_evaluators.conversation import Conversation, Message, Prompt, Step, ToolCall
 from tracetwin_evaluators.language.digits import (
@@ -24,7 +24,7 @@ from tracetwin_evaluators.language.digits import (
     only_digits,
     renumber,
 )
-from tracetwin_evaluators.language.edits import Edit, edited
+from tracetwin_evaluators.language.edits import TextEdit, edited
 from tracetwin_evaluators.values import Location, rewritten
 
 CARD_TOKEN_PREFIX = "9999"
@@ -103,13 +103,13 @@ class Redactor:
     def _hidden(self, _: Location, value: Any) -> Any:
         return value if value in (None, "") or isinstance(value, bool) else self._token(str(value))
 
-    def _edits(self, text: str) -> Iterator[Edit]:
+    def _edits(self, text: str) -> Iterator[TextEdit]:
         for card in find_cards(text):
             yield from renumber(card, self._card_token(digits_of(card)))
         for start, end in credentials.find_credentials(text):
             yield start, end, self._token(text[start:end])
 
-    def _unmarked(self, text: str, tokens: set[str]) -> Iterator[Edit]:
+    def _unmarked(self, text: str, tokens: set[str]) -> Iterator[TextEdit]:
         spans = [(run[0].start, run[-1].end) for run in digit_runs(text)]
         words = [match.span() for match in _WORD.finditer(text)]
         for at, (start, _) in enumerate(words):

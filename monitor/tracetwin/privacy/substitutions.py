@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 
 from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import BIRTH_CUE, birth_dates, redate
-from tracetwin.privacy.fields import unescaped
 from tracetwin.privacy.names import LETTERS, SPELT, spelt_word
 from tracetwin_evaluators.language.calendar import MONTHS, Day, could_be_a_date
 from tracetwin_evaluators.language.digits import Run, digit_runs, digits_of, renumber
-from tracetwin_evaluators.language.edits import Edit, edited
+from tracetwin_evaluators.language.edits import TextEdit, edited
 from tracetwin_evaluators.language.words import NAME_PART, cased_like, folded
 
 PHONE_DIGITS = 7
@@ -31,6 +30,7 @@ _BEFORE_ANY_STREET = re.compile(
 _AFTER_A_UNIT = re.compile(rf"(?:\b(?:{contacts.UNITS})\.? ?#?|[a-z],? #)$", re.I)
 _ABOUT_A_CARD = re.compile(r"card|\bend(?:s|ing)|last.?(?:four|4)|visa|amex|[*x•]{4}", re.I)
 _PART_OF_MORE = re.compile(r"(?:[^\W_]|[$€£]|\d[.,:])\0|\0(?:\w|[.,:]\d)")
+_ESCAPE = re.compile(r"\\u(?!00[0-7]|[dD][89a-fA-F])([0-9a-fA-F]{4})")
 _LONGEST_NUMBER = 34
 
 
@@ -66,7 +66,7 @@ class Substitutions:
         ]
         return edited(plain, edits) if edits else text
 
-    def _literal_edits(self, text: str) -> Iterator[Edit]:
+    def _literal_edits(self, text: str) -> Iterator[TextEdit]:
         for match in contacts.EMAIL.finditer(text) if "@" in text else ():
             if new := self.emails.get(match[0].lower()):
                 yield *match.span(), new
@@ -77,7 +77,7 @@ class Substitutions:
                 for match in re.finditer(pattern, text, re.I):
                     yield *match.span(), cased_like(match[0], new)
 
-    def _word_edits(self, text: str, kind: str | None) -> Iterator[Edit]:
+    def _word_edits(self, text: str, kind: str | None) -> Iterator[TextEdit]:
         found = [
             (start, end)
             for match in _WORD.finditer(text)
@@ -141,7 +141,7 @@ class Substitutions:
             text[start].isupper() and any(number in self.houses for number in nearby)
         )
 
-    def _spelling_edits(self, text: str) -> Iterator[Edit]:
+    def _spelling_edits(self, text: str) -> Iterator[TextEdit]:
         for match in SPELT.finditer(text) if self.words else ():
             letters = spelt_word(match[0]).lower()
             names = sorted((w for w in self.words if len(w) > 2 or w == letters), key=len)
@@ -152,7 +152,7 @@ class Substitutions:
                 gap = "-" if "-" in match[0] else " "
                 yield *match.span(), gap.join(new.lower() if match[0].islower() else new.upper())
 
-    def _birthday_edits(self, text: str, kind: str | None) -> Iterator[Edit]:
+    def _birthday_edits(self, text: str, kind: str | None) -> Iterator[TextEdit]:
         for mention in birth_dates(text) if self.birthdays else ():
             start, date = mention.start, mention.readings[0]
             near = text[max(start - 45, 0) : start]
@@ -160,7 +160,7 @@ class Substitutions:
             if mention.parts and is_meant and date in self.birthdays:
                 yield from redate(text, mention, self.birthdays[date])
 
-    def _digit_edits(self, text: str, run: Run, kind: str | None) -> Iterator[Edit]:
+    def _digit_edits(self, text: str, run: Run, kind: str | None) -> Iterator[TextEdit]:
         start = 0
         while start < len(run):
             windows = [
@@ -210,3 +210,8 @@ def _ends_a_card(before: str, after: str) -> bool:
     if before.endswith("_") or after.startswith(("-", "/")):
         return before.endswith("card_")
     return bool(_ABOUT_A_CARD.search(before + after[:12]))
+
+
+def unescaped(text: str) -> str:
+    """JSON inside a text may spell "ë" as an escape, which would hide the name it is part of."""
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text) if "\\u" in text else text

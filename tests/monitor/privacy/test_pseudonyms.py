@@ -193,3 +193,15 @@ def test_a_birth_date_whose_month_is_an_ordinal_is_replaced(said):
     safe = Pseudonymiser(b"key").replace([f"He was born on the {said}.", other])
     assert said not in safe[0]
     assert (" of the " in safe[0], safe[1]) == (True, other)
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("born 1990-04-25T00:00", "born 1990-08-28T00:00"),
+        ("born April - 25 - 1990", "born August - 28 - 1990"),
+        ("my birthday is april twenty five", "my birthday is march fourteenth"),
+    ],
+)
+def test_a_key_gives_the_birth_dates_that_it_gave_in_earlier_exports(said, expected):
+    assert Pseudonymiser(b"k").replace({"role": "user", "content": said})["content"] == expected

@@ -131,3 +131,10 @@ def test_any_text_can_be_scrubbed(text):
 def test_real_traffic_with_no_secret_is_untouched(shared_data, name):
     for conversation in read_conversations(shared_data / "conversations" / f"{name}.jsonl"):
         assert redactor.conversation(conversation) == conversation
+
+
+@pytest.mark.parametrize("pin", ["oh oh oh oh", "one two thirty"])
+@pytest.mark.parametrize("after", ["", " second try", " point five", " thousand thanks"])
+def test_the_words_after_a_pin_take_none_of_its_digits(pin, after):
+    scrub = Redactor(PrivacySettings(), b"k").scrub
+    assert scrub(f"my pin is {pin}{after}") == scrub(f"my pin is {digits_in(pin)}") + after

@@ -1,12 +1,10 @@
-"""What a replay needs of a caller, and what the caller says of the call afterwards."""
+"""What a caller is told before a call, says during it, and reports afterwards."""
 
-from typing import Literal, Protocol
+from typing import Literal
 
 from msgspec import Struct
 
-from tracetwin_evaluators.conversation import Conversation
-
-Ending = Literal["finished", "gave_up", "could_not_follow", "cut_off"]
+CallerEnding = Literal["finished", "gave_up", "could_not_follow", "cut_off"]
 """`cut_off` is a call that the agent or a limit ended."""
 Origin = Literal[
     "recorded", "fact", "on_file", "default", "similar", "stock", "branch", "model", "unknown"
@@ -36,7 +34,7 @@ class CheckpointResult(Struct):
 
 
 class CallerReport(Struct):
-    ending: Ending
+    ending: CallerEnding
     frustration: float
     """From 0, calm, to 1, ready to hang up."""
     utterances: list[Utterance]
@@ -58,10 +56,3 @@ class CallerReport(Struct):
     def followed(self) -> bool:
         """False when the replay proves nothing, because the caller fell short of a real one."""
         return not (self.ending == "could_not_follow" or self.unanswered or self.undecided)
-
-
-class Caller(Protocol):
-    async def reply(self, heard: str | None) -> str | None:
-        """The answer to what the agent said, or the opening for None. None back hangs up."""
-
-    def report(self, replayed: Conversation) -> CallerReport: ...

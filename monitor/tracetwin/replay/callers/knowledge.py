@@ -11,7 +11,7 @@ from tracetwin.replay.cases.script import recorded_turns
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.language.calendar import WEEKDAYS, date_mentions
 from tracetwin_evaluators.language.sentences import is_question, plain, sentences
-from tracetwin_evaluators.language.spelling import IDENTIFIER, mentions, squeezed
+from tracetwin_evaluators.language.spelling import IDENTIFIER, as_heard, mentions
 from tracetwin_evaluators.language.terms import Terms, terms
 
 _ID = terms("id")
@@ -54,7 +54,7 @@ class CallerKnowledge:
         }
         for origin, facts in sources.items():
             for name, value in facts.items():
-                if request.text and squeezed(name) == squeezed(request.text):
+                if request.text and as_heard(name) == as_heard(request.text):
                     return Utterance(_sentence(value), origin)
         return None
 

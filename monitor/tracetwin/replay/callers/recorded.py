@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
-from tracetwin.replay.callers.caller import Ending, Origin, Utterance
+from tracetwin.replay.callers.caller import CallerEnding, Origin, Utterance
 from tracetwin.replay.callers.knowledge import CallerKnowledge, covers, identifies
 from tracetwin.replay.callers.requests import Request, bids_farewell, read_request
 from tracetwin.replay.cases.case import Case
@@ -12,7 +12,7 @@ from tracetwin.replay.cases.profile import CallerProfile, Turn
 from tracetwin.replay.cases.script import last_words
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.language.sentences import plain, sentences
-from tracetwin_evaluators.language.spelling import mentions, squeezed
+from tracetwin_evaluators.language.spelling import as_heard, mentions
 from tracetwin_evaluators.language.terms import Terms, Weights, terms
 
 _ALIKE = 0.35
@@ -54,7 +54,7 @@ class RecordedVoice:
         self._latest = -1
         self._said: Utterance | None = None
         self._knowledge = CallerKnowledge(profile, self._turns, defaults, similar)
-        self._last_words = squeezed(last_words(case.conversation)) if case.conversation else None
+        self._last_words = as_heard(last_words(case.conversation)) if case.conversation else None
         self._weights = Weights(terms(turn.asked) for turn in self._turns)
         done = [point.tool for point in profile.checkpoints if point.tool]
         self._wanted = terms(" ".join([profile.objective, *done]))
@@ -66,21 +66,21 @@ class RecordedVoice:
         if self._unused:
             self._use(self._unused[0])
 
-    async def answer(self, heard: str | None) -> Utterance | Ending:
+    async def answer(self, heard: str | None) -> Utterance | CallerEnding:
         reply = self._choose(heard or "")
         if isinstance(reply, Utterance):
             self._said = reply
         return reply
 
-    def _choose(self, heard: str) -> Utterance | Ending:
+    def _choose(self, heard: str) -> Utterance | CallerEnding:
         if self._said is None and self._unused and not (self._outbound and heard):
             return self._use(0)
         for index in self._upcoming():
-            if squeezed(self._turns[index].asked) == squeezed(heard) and (
+            if as_heard(self._turns[index].asked) == as_heard(heard) and (
                 heard or index == self._latest + 1
             ):
                 return self._use(index)
-        if squeezed(heard) == self._last_words and not self._unused:
+        if as_heard(heard) == self._last_words and not self._unused:
             return "finished"  # The real caller hung up on the same words.
         request = read_request(heard)
         just_said = self._said.text if self._said else ""
@@ -167,7 +167,7 @@ class RecordedVoice:
             return self._use(index)
         return Utterance(self._turns[index].say, "recorded")
 
-    def _move_on(self, heard: str, request: Request) -> Utterance | Ending:
+    def _move_on(self, heard: str, request: Request) -> Utterance | CallerEnding:
         if bids_farewell(heard):
             return "finished"
         if request.kind == "nothing" and _ASKS_TO_WAIT.search(
@@ -177,7 +177,7 @@ class RecordedVoice:
         index = self._next_initiative()
         return "finished" if index is None else self._use(index)
 
-    def _admit_ignorance(self, request: Request) -> Utterance | Ending:
+    def _admit_ignorance(self, request: Request) -> Utterance | CallerEnding:
         self.unanswered.append(request.text)
         if len(self.unanswered) > _MOST_UNANSWERED or self.unanswered.count(request.text) > 1:
             return "could_not_follow"

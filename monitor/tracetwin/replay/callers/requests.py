@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from tracetwin_evaluators.language.sentences import plain, sentences
 from tracetwin_evaluators.language.terms import Terms, terms
 
-Kind = Literal["information", "consent", "wish", "open", "nothing"]
+RequestKind = Literal["information", "consent", "wish", "open", "nothing"]
 """A `wish` is what the caller would like; `open` is "anything else?". The first outranks."""
 
 
@@ -75,7 +75,7 @@ _WHEN_AND_WHERE = re.compile(r"\b(when|where) and (when|where)\b([^,?]*)")
 
 @dataclass(frozen=True)
 class Request:
-    kind: Kind
+    kind: RequestKind
     text: str
     """The sentences that ask something."""
     wants: tuple[Terms, ...]
@@ -92,7 +92,7 @@ class Request:
 
 @lru_cache(maxsize=4096)
 def read_request(message: str) -> Request:
-    asking: list[tuple[Kind, str]] = []
+    asking: list[tuple[RequestKind, str]] = []
     in_list, is_summary = False, "confirm" in message.lower()
     for sentence in sentences(plain(message)):
         item = _LIST_ITEM.match(sentence)
@@ -113,7 +113,7 @@ def read_request(message: str) -> Request:
     text = " ".join(sentence for _, sentence in asking)
     wants = [want for kind, part in asking if kind == "information" for want in _wants(part)]
     return Request(
-        kind=next((kind for kind in get_args(Kind) if kind in kinds), "nothing"),
+        kind=next((kind for kind in get_args(RequestKind) if kind in kinds), "nothing"),
         text=text,
         wants=tuple(dict.fromkeys(wants)),
         terms=terms(text),
@@ -132,7 +132,7 @@ def bids_farewell(message: str) -> bool:
     return read_request(message).kind == "nothing" and bool(_FAREWELL.search(last_sentence))
 
 
-def _kind_of(sentence: str) -> Kind:
+def _kind_of(sentence: str) -> RequestKind:
     if not _ASKS.search(sentence):
         return "nothing"
     if _OPEN.search(sentence):

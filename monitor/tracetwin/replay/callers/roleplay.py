@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from tracetwin.replay.callers.caller import Ending, Utterance
+from tracetwin.replay.callers.caller import CallerEnding, Utterance
 from tracetwin.replay.callers.requests import bids_farewell, read_request
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona
 from tracetwin_evaluators import TextModel
-from tracetwin_evaluators.language.spelling import squeezed
+from tracetwin_evaluators.language.spelling import as_heard
 from tracetwin_evaluators.replies import read_reply
 
 _PERSONAS: dict[Persona, str] = {
@@ -64,7 +64,7 @@ class ModelVoice:
         self._hear(heard)
         self._lines.append(f"Customer: {said.text}")
 
-    async def answer(self, heard: str | None) -> Utterance | Ending:
+    async def answer(self, heard: str | None) -> Utterance | CallerEnding:
         if not self._lines and self._opening and self._profile.persona == "cooperative":
             opening = Utterance(self._opening.say, "recorded")
             self.follow(heard, opening)
@@ -99,8 +99,8 @@ class ModelVoice:
 
 
 def _is_parroted(say: str, heard: str | None) -> bool:
-    words, instructions = squeezed(say), squeezed(_RULES + _CUE + _OPENING_CUE)
-    return len(words) > 12 and (words in instructions or words == squeezed(heard or ""))
+    words, instructions = as_heard(say), as_heard(_RULES + _CUE + _OPENING_CUE)
+    return len(words) > 12 and (words in instructions or words == as_heard(heard or ""))
 
 
 def _awaits_answer(heard: str) -> bool:

@@ -6,8 +6,7 @@ from datetime import UTC, datetime, time
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-from tracetwin.privacy.fields import field_name
-from tracetwin.privacy.kinds import kind_of
+from tracetwin.privacy.kinds import field_name, kind_of
 from tracetwin.replay.cases.profile import CallerProfile, Checkpoint
 from tracetwin_evaluators.conversation import Conversation, Message
 from tracetwin_evaluators.language.clock import stated_time, time_zone
@@ -18,8 +17,8 @@ from tracetwin_evaluators.language.terms import terms
 from tracetwin_evaluators.tools.effects import Declarations, ToolEffects
 from tracetwin_evaluators.values import field_at, is_scalar, walk
 
-Channel = Literal["voice", "chat", "sms"]
-Direction = Literal["inbound", "outbound"]
+CallChannel = Literal["voice", "chat", "sms"]
+CallDirection = Literal["inbound", "outbound"]
 
 _COULD_BE_A_FACT = re.compile(r"(?!(?:yes|no)$).{2,60}", re.I)
 _STATED = re.compile(
@@ -67,7 +66,7 @@ def derive_profile(
     )
 
 
-def channel_of(conversation: Conversation) -> Channel:
+def channel_of(conversation: Conversation) -> CallChannel:
     labels = terms(" ".join([str(conversation.metadata.get("channel", "")), *conversation.tags]))
     if labels & terms("sms whatsapp"):
         return "sms"
@@ -75,7 +74,7 @@ def channel_of(conversation: Conversation) -> Channel:
     return "voice" if labels & terms("voice phone") or cut_in else "chat"
 
 
-def direction_of(conversation: Conversation) -> Direction:
+def direction_of(conversation: Conversation) -> CallDirection:
     if stated := str(conversation.metadata.get("direction", "")).lower():
         return "outbound" if stated.startswith("out") else "inbound"
     first = next((message for _, message in conversation.messages()), None)

@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from tracetwin.replay.cases import caller_profile
-from tracetwin.replay.cases.caller_profile import Channel, Direction
+from tracetwin.replay.cases.caller_profile import CallChannel, CallDirection
 from tracetwin.replay.cases.profile import AnyLetterCase, CallerProfile, Turn
 from tracetwin.replay.cases.quick_yaml import read_yaml
 from tracetwin.replay.cases.script import recorded_turns
@@ -105,8 +105,8 @@ class Case(Options):
     source: str | None = None
     """The monitored agent that had the conversation."""
     tags: list[SpokenText] = Field(default_factory=list)
-    channel: Annotated[Channel, AnyLetterCase] = "chat"
-    direction: Annotated[Direction, AnyLetterCase] = "inbound"
+    channel: Annotated[CallChannel, AnyLetterCase] = "chat"
+    direction: Annotated[CallDirection, AnyLetterCase] = "inbound"
     clock: Annotated[datetime, BeforeValidator(_unambiguous_time)] | None = None
     """The time in every replay. With no offset it is read in `timezone`."""
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"

@@ -12,8 +12,8 @@ import msgspec
 from tracetwin.models import ModelError
 from tracetwin.replay.agents.contract import Agent, AgentCrashedError, AgentUnreachableError
 from tracetwin.replay.agents.scene import RunawayError, Scene
-from tracetwin.replay.callers.build import make_caller
 from tracetwin.replay.callers.caller import CallerReport
+from tracetwin.replay.callers.simulated import SimulatedCaller
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.divergence import first_divergence
 from tracetwin.replay.runs.judging import Evidence, judge_attempt
@@ -58,7 +58,7 @@ class AttemptRunner:
         self._agent_opens = case.agent_speaks_first or bool(setup.agent and setup.agent.greets)
         if not self._agent_opens:
             self._scene.greet_as_recorded()
-        self._caller = case.caller and make_caller(
+        self._caller = case.caller and SimulatedCaller(
             case,
             roles.get("caller"),
             facts=setup.facts,

@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.caller import measure
 from tests.support.dialogue import agent, caller, claim_call, dialogue, tool
-from tracetwin.replay.callers.build import make_caller
 from tracetwin.replay.callers.caller import Branch
+from tracetwin.replay.callers.simulated import SimulatedCaller
 from tracetwin.replay.cases.case import Case, case_from_conversation
 from tracetwin.replay.cases.script import last_words
 from tracetwin_connectors import read_conversations
@@ -20,7 +20,7 @@ def talk(*messages, case=CASE, replayed=None, **options):
     async def converse():
         return [await simulated.reply(message) for message in (None, *messages)]
 
-    simulated = make_caller(case, **options)
+    simulated = SimulatedCaller(case, **options)
     return asyncio.run(converse())[1:], simulated.report(replayed or dialogue())
 
 
@@ -156,7 +156,7 @@ def test_a_branch_repeats_the_recording_and_then_departs_from_it():
     assert replies == ["It's AUTO-48213.", "I don't remember.", "Yes, please file it."]
     assert report.utterances[2].origin == "branch"
     with pytest.raises(InputError, match="turns 1 to 5"):
-        make_caller(CASE, branch=Branch(6))
+        SimulatedCaller(CASE, branch=Branch(6))
 
 
 def test_checkpoints_are_judged_on_the_replay():
@@ -181,7 +181,7 @@ def test_checkpoints_are_judged_on_the_replay():
 
 def test_the_person_called_answers_the_agents_opening():
     profile = {"objective": "I want to move my appointment.", "facts": {"name": "Ada Obi"}}
-    simulated = make_caller(Case(id="out", direction="outbound", caller=profile))
+    simulated = SimulatedCaller(Case(id="out", direction="outbound", caller=profile))
     assert asyncio.run(simulated.reply("Who am I speaking with?")) == "My name is Ada Obi."
     assert asyncio.run(simulated.reply("Your visit is on Monday.")) == profile["objective"]
 

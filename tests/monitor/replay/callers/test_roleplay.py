@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.support.dialogue import claim_call, dialogue
-from tracetwin.replay.callers.build import make_caller
+from tracetwin.replay.callers.simulated import SimulatedCaller
 from tracetwin.replay.cases.case import Case, case_from_conversation
 from tracetwin.replay.cases.refining import refine
 
@@ -26,7 +26,7 @@ class Scripted:
 
 
 def play(model, *messages, **options):
-    simulated = make_caller(CASE, model, **options)
+    simulated = SimulatedCaller(CASE, model, **options)
     replies = [asyncio.run(simulated.reply(message)) for message in (None, *messages)]
     return replies, simulated.report(dialogue())
 
@@ -70,7 +70,7 @@ def test_the_call_is_over_when_the_agent_says_goodbye(say):
 )
 def test_each_kind_of_answer_is_reported_for_what_it_is(answer, reply, ending, followed):
     case = CASE.model_copy(update={"caller": CASE.caller.model_copy(update={"checkpoints": []})})
-    simulated = make_caller(case, Scripted(answer))
+    simulated = SimulatedCaller(case, Scripted(answer))
     asyncio.run(simulated.reply(None))
     assert asyncio.run(simulated.reply("Which order was it?")) == reply
     report = simulated.report(dialogue())

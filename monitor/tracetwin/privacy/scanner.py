@@ -1,17 +1,17 @@
-"""Searches JSON values for personal data: first by their fields, then through their text."""
+"""Scans JSON values for personal data: first by their fields, then through their text."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from tracetwin.privacy.credentials import holds_a_credential
-from tracetwin.privacy.fields import field_name, is_listed, listed, unescaped
-from tracetwin.privacy.findings import Findings
 from tracetwin.privacy.free_text import TextReader
-from tracetwin.privacy.kinds import Kind, kind_of
+from tracetwin.privacy.kinds import FieldKind, field_name, is_listed, kind_of, listed
 from tracetwin.privacy.names import LETTERS
+from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.redaction import TOKEN
 from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.privacy.substitutions import unescaped
 from tracetwin.privacy.vocabulary import GIVEN_NAMES, is_unusual
 from tracetwin_evaluators.language.words import folded
 from tracetwin_evaluators.values import decoded
@@ -32,9 +32,9 @@ _LONGEST_LABEL = 40
 _LONGEST_FIELD = 200
 
 
-class Search:
+class Scanner:
     def __init__(self, settings: PrivacySettings) -> None:
-        self.findings = Findings()
+        self.found = PersonalData()
         self.words: set[str] = set()
         """Every word that was seen."""
         self.field_words: set[str] = set()
@@ -42,10 +42,10 @@ class Search:
         self._listed = listed([*settings.personal_fields, *settings.redact_fields])
         self._things: set[str] = set()
         """The words that tools and prompts use for what is not a person."""
-        self._reader = TextReader(self.findings, self._things)
+        self._reader = TextReader(self.found, self._things)
         self._seen: set[tuple[str, str]] = set()
 
-    def through(self, value: Any) -> None:
+    def scan(self, value: Any) -> None:
         texts = list(self._walk(value, "", "unknown"))
         for text, role in dict.fromkeys(texts):
             if (text, role) not in self._seen:
@@ -55,7 +55,7 @@ class Search:
         for text, role in texts:
             self._reader.read(text, role)
 
-    def kind_of(self, key: str, value: object) -> Kind | None:
+    def kind_of(self, key: str, value: object) -> FieldKind | None:
         """What a field holds, the configured fields and credentials counting as ids."""
         hidden = is_listed(key, self._listed) or holds_a_credential(key, value)
         kind = kind_of(key)
@@ -94,13 +94,13 @@ class Search:
             if self._add_field(key, text) != "name" and (isinstance(value, str) or value > 10**12):
                 yield from _by_speaker(text, role)
 
-    def _add_field(self, key: str, text: str) -> Kind | None:
+    def _add_field(self, key: str, text: str) -> FieldKind | None:
         kind = self.kind_of(key, text)
         if kind is None or len(text) > _LONGEST_FIELD or TOKEN.fullmatch(text):
             return None
         if kind == "name" and not _looks_like_a_name(text, surely="name" in key.lower()):
             return None
-        self.findings.add(kind, text)
+        self.found.add(kind, text)
         return kind
 
     def _add_labelled(self, text: str, role: str) -> None:

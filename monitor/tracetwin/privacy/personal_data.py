@@ -6,15 +6,15 @@ from typing import Literal
 
 from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import birth_dates
-from tracetwin.privacy.kinds import Kind
+from tracetwin.privacy.kinds import FieldKind
 from tracetwin.privacy.names import LETTERS, names_in_handle
 from tracetwin.privacy.vocabulary import ALSO_WORDS, NEVER_NAMES
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.digits import digits_in, only_digits
 from tracetwin_evaluators.language.words import folded
 
-Finding = Kind | Literal["house", "literal"]
-LENGTHS: dict[Finding, range] = {
+ValueKind = FieldKind | Literal["house", "literal"]
+LENGTHS: dict[ValueKind, range] = {
     "phone": range(7, 16),
     "card": range(8, 20),
     "last_four": range(4, 5),
@@ -25,13 +25,13 @@ _NOT_THE_STREETS_NAME = re.compile(rf"\b(?:{contacts.SUFFIXES}|{contacts.UNITS}|
 _NUMBER_IN_AN_ADDRESS = re.compile(r"(?<!\d)\d{1,6}(?!\d|st|nd|rd|th)")
 
 
-class Findings:
+class PersonalData:
     def __init__(self) -> None:
         # Dictionaries keep the order, on which the choice of stand-ins depends.
-        self.values: defaultdict[Finding, dict[str, None]] = defaultdict(dict)
+        self.values: defaultdict[ValueKind, dict[str, None]] = defaultdict(dict)
         self.birthdays: dict[Day, None] = {}
 
-    def add(self, kind: Finding, text: str) -> None:
+    def add(self, kind: ValueKind, text: str) -> None:
         """Notes the parts of a value by which it can be found again, however it is spelt."""
         if kind == "name":
             self._add_name(text)
