@@ -1,7 +1,7 @@
 """tracetwin cases: make, inspect, export and retire replay cases."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,13 +18,12 @@ from tracetwin.support.terminal import console, print_json, printable, warn
 from tracetwin_evaluators.errors import InputError, file_errors
 
 if TYPE_CHECKING:
-    from rich.table import Table
-
     from tracetwin.config import Config
     from tracetwin.privacy.settings import PrivacySettings
+    from tracetwin.replay.cases.case import Case
     from tracetwin.services.cases.files import Written
-    from tracetwin.services.cases.listing import CaseLine
     from tracetwin.store.database import Database
+    from tracetwin_evaluators.conversation import ToolSchema
 
 cases = typer.Typer(help="Make, inspect, export and retire replay cases.", no_args_is_help=True)
 
@@ -51,20 +50,30 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List cases, and mark those that a change to a tool has made stale."""
+    from tracetwin.replay.cases.dataset import load_dataset
     from tracetwin.replay.cases.staleness import read_tools
-    from tracetwin.services.cases import listing
 
-    schemas = read_tools(tools) if tools else None
+    schemas = read_tools(tools) if tools else []
     if dataset:
-        entries = listing.of_dataset(dataset, source, check, schemas or [])
+        lines = [_line(case.id, case, schemas) for case in load_dataset(dataset).cases]
+        lines = [
+            x for x in lines if source in (None, x["source"]) and check in (None, *x["checks"])
+        ]
     else:
+        from tracetwin.store.cases import current_tools, list_cases, load_cases
+
         with _store(config, source)[1].read() as session:
-            entries = listing.of_store(session, source, check, retired, schemas)
+            rows = list_cases(session, source, check, retired=retired)
+            offered = {s: schemas or current_tools(session, s) for s in {r.source for r in rows}}
+            lines = [
+                _line(row.id, case, offered[row.source], row.retired_reason)
+                for row, case in load_cases(session, rows)
+            ]
     if as_json:
-        for entry in entries:
-            print_json(entry)
-    elif entries:
-        console().print(_table(entries))
+        for line in lines:
+            print_json(line)
+    elif lines:
+        _print_table(lines)
     else:
         print("No cases.")
 
@@ -192,8 +201,12 @@ def finetune(
         judged = ((found, checks.run(found)) for found in inputs.conversations())
         examples = finetuning.Examples(judged, failures, _privacy(config))
     else:
+        from tracetwin.store.cases import reviewed_history
+
         settings, database = _store(config, source)
-        examples = finetuning.stored_examples(settings, database, source, failures)
+        names = [source] if source else [known.name for known in settings.sources]
+        judged = (pair for name in names for pair in reviewed_history(database, name))
+        examples = finetuning.Examples(judged, failures, settings.privacy)
     with file_errors(out), out.open("xb") if out else nullcontext(sys.stdout.buffer) as file:
         file.writelines(examples)
     warn(examples.summary())
@@ -242,24 +255,28 @@ def _privacy(path: Path) -> "PrivacySettings | None":
     return None
 
 
-def _table(entries: list["CaseLine"]) -> "Table":
+def _line(
+    id: object, case: "Case", tools: list["ToolSchema"], retired: str | None = None
+) -> dict[str, Any]:
+    from tracetwin.replay.cases.staleness import stale_against
+
+    line = {"id": id, "kind": case.kind, "source": case.source}
+    checks = [failure.check for failure in case.failures]
+    return line | {"checks": checks, "stale": stale_against(case, tools), "retired": retired}
+
+
+def _print_table(lines: list[dict[str, Any]]) -> None:
     from rich.table import Table
 
     table = Table(box=None, pad_edge=False)
     for title in ("Case", "Kind", "Source", "Fails", "Note"):
         table.add_column(title, overflow="fold")
-    for entry in entries:
-        notes = [f"stale: {reason}" for reason in entry.stale]
-        notes += [f"retired: {entry.retired}"] if entry.retired else []
-        cells = (
-            entry.id,
-            entry.kind,
-            entry.source or "",
-            ", ".join(entry.checks),
-            "; ".join(notes),
-        )
-        table.add_row(*map(printable, cells))
-    return table
+    for line in lines:
+        notes = [f"stale: {reason}" for reason in line["stale"]]
+        notes += [f"retired: {line['retired']}"] if line["retired"] else []
+        cells = (line["id"], line["kind"], line["source"] or "", ", ".join(line["checks"]))
+        table.add_row(*map(printable, (*cells, "; ".join(notes))))
+    console().print(table)
 
 
 def _report(written: "Written", as_json: bool) -> None:

@@ -17,9 +17,8 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """List what flipped between two runs. Exits with 1 if the decline is more than noise."""
-    from tracetwin.replay.runs.comparison import compare_runs
     from tracetwin.replay.runs.history import History, read_tallies
-    from tracetwin.replay.runs.statistics import spell_pass_k
+    from tracetwin.replay.runs.statistics import compare_runs, spell_pass_k
 
     runs = History(history)
     found = compare_runs(read_tallies(runs.find(before), key), read_tallies(runs.find(after), key))

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -71,12 +72,8 @@ def replay(
 def _load_stored(case_id: int, agent: str | None, path: Path) -> tuple[list["Case"], "RunSetup"]:
     from tracetwin.config import load_config
     from tracetwin.services.replays.setup import choose_agent, stored_case_setup
-    from tracetwin.store.cases import case_row
     from tracetwin.store.database import Database
 
-    config = load_config(path)
-    database = Database(config.database)
-    with database.read() as session:
-        agents = config.source(case_row(session, case_id).source).agents
-    case, setup = stored_case_setup(config, database, case_id, choose_agent(agents, agent))
+    config, choose = load_config(path), partial(choose_agent, wanted=agent)
+    case, setup = stored_case_setup(config, Database(config.database), case_id, choose)
     return [case], setup

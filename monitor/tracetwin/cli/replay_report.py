@@ -1,5 +1,7 @@
 """What `replay` and `gate` print."""
 
+from collections import defaultdict
+
 import typer
 
 from tracetwin.cli.show import row, step_lines
@@ -31,22 +33,18 @@ def print_replay(result: CaseResult) -> None:
 
 def _notes(attempt: Attempt) -> dict[int | None, list[str]]:
     """By step. None holds what concerns the whole conversation."""
-    notes: list[tuple[int | None, str]] = []
+    notes = defaultdict[int | None, list[str]](list)
     if attempt.divergence and attempt.divergence.replay is not None:
-        notes.append((attempt.divergence.replay, "here it first differs from the recording"))
-    notes += [(step, f"twin: {source}") for step, source in attempt.sources.items()]
+        notes[attempt.divergence.replay].append("here it first differs from the recording")
+    for step, source in attempt.sources.items():
+        notes[step].append(f"twin: {source}")
     utterances = attempt.caller.utterances if attempt.caller else []
     for (step, _), said in zip(attempt.conversation.messages("user"), utterances, strict=False):
         if said.origin in _MADE_UP:
-            notes.append((step, f"caller: {_MADE_UP[said.origin]}"))
+            notes[step].append(f"caller: {_MADE_UP[said.origin]}")
         if said.intended:
-            notes.append((step, f"misheard; the caller said: {said.intended}"))
-    notes += [
-        (verdict.step, f"{verdict.outcome.upper()} {verdict.check}: {verdict.reason}")
-        for verdict in attempt.report.verdicts
-        if verdict.outcome in ("fail", "error")
-    ]
-    by_step: dict[int | None, list[str]] = {}
-    for place, note in notes:
-        by_step.setdefault(place, []).append(note)
-    return by_step
+            notes[step].append(f"misheard; the caller said: {said.intended}")
+    for v in attempt.report.verdicts:
+        if v.outcome in ("fail", "error"):
+            notes[v.step].append(f"{v.outcome.upper()} {v.check}: {v.reason}")
+    return notes

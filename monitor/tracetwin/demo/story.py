@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from opentelemetry.sdk.trace import TracerProvider
@@ -16,7 +17,6 @@ from rich.text import Text
 
 from tracetwin.demo import terminal
 from tracetwin.demo.agent import BAD, FIXED, GOOD
-from tracetwin.demo.slack import SlackMessages
 from tracetwin.demo.traffic import SampleTraffic
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.services.runtime import Runtime
@@ -28,6 +28,7 @@ from tracetwin.store.tables.replays import OPEN, ReplayRow
 from tracetwin.store.totals import count_totals
 
 T = TypeVar("T")
+SlackMessages = SimpleQueue[dict[str, Any]]
 
 _HEALTHY_CALLS = 240
 _HISTORY = timedelta(hours=12)

@@ -149,12 +149,6 @@ def load_stored_case(session: Session, row: CaseRow, suite: Suite | None = None)
     raise NotStoredError("conversation", row.conversation_id)
 
 
-def similar_passing(session: Session, source: str) -> list[Conversation]:
-    """Calls that went well, from which a caller can borrow an answer."""
-    ids = [row.conversation_id for row in list_cases(session, source, kind="guard")]
-    return [judged.conversation for judged in load(session, ids)]
-
-
 def reviewed_history(database: Database, source: str) -> Iterator[tuple[Conversation, Report]]:
     """A source's conversations, without the verdicts that reviewers marked as wrong."""
     query = select(ReviewRow.conversation_id, ReviewRow.check, ReviewRow.version)

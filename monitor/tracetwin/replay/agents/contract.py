@@ -13,6 +13,9 @@ OPENING_CUE = "(The call is connected.)"
 NUMBER_BYTES = 8
 """The size of a conversation's number, as the runner sends it to the host process."""
 
+SWITCHES_VARIABLE = "TRACETWIN_TRACING_OFF"
+"""Tells the host process which variables switch tracing off, as JSON."""
+
 TakeTurn = Callable[[str], Awaitable[bool]]
 """Lets the agent hear one utterance and act on the scene. False once it has hung up."""
 

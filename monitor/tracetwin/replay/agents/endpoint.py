@@ -16,9 +16,8 @@ from tracetwin.replay.agents.chat import (
     system_message,
 )
 from tracetwin.replay.agents.contract import AgentCrashedError, AgentUnreachableError, TakeTurn
-from tracetwin.replay.agents.remote import TWIN_HEADER, headers_for
 from tracetwin.replay.agents.scene import Scene
-from tracetwin.replay.agents.twin_server import TwinServer
+from tracetwin.replay.agents.twin_server import TWIN_HEADER, TwinServer, headers_for
 from tracetwin.replay.settings import AgentSpec
 from tracetwin_evaluators.errors import InputError
 

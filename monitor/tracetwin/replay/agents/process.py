@@ -16,9 +16,9 @@ from typing import Any
 
 import msgspec
 
-from tracetwin.replay.agents.child.tracing_off import SWITCHES_VARIABLE
 from tracetwin.replay.agents.contract import (
     NUMBER_BYTES,
+    SWITCHES_VARIABLE,
     AgentCrashedError,
     AgentUnreachableError,
     TakeTurn,

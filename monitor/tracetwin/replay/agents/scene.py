@@ -9,7 +9,8 @@ from datetime import datetime
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from tracetwin.replay.twin import Answer, Twin
+from tracetwin.replay.twin.answer import Answer
+from tracetwin.replay.twin.twin import Twin
 from tracetwin_evaluators.conversation import Conversation, Handoff, Message, Step, ToolCall
 from tracetwin_evaluators.errors import InputError
 

@@ -18,10 +18,13 @@ from starlette.routing import Route
 
 from tracetwin.replay.agents.chat import openai_tools
 from tracetwin.replay.agents.scene import RunawayError, Scene
-from tracetwin.replay.twin import Answer
+from tracetwin.replay.settings import AgentSpec
+from tracetwin.replay.twin.answer import Answer
+from tracetwin_connectors.span import REPLAY_TAG
 from tracetwin_evaluators.conversation import ToolSchema
 from tracetwin_evaluators.errors import InputError
 
+TWIN_HEADER = "Tracetwin-Twin"
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
 _MCP_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
 _METHOD_NOT_FOUND = -32601
@@ -30,6 +33,22 @@ _METHOD_NOT_FOUND = -32601
 class Address(msgspec.Struct):
     url: str
     token: str
+
+
+def headers_for(spec: AgentSpec, scene: Scene, twin: Address | None) -> dict[str, str]:
+    """What every request to an agent behind its own address carries."""
+    headers = {
+        # An unsampled parent, under which OpenTelemetry's default sampler records nothing.
+        "traceparent": f"00-{scene.session}-{secrets.token_hex(8)}-00",
+        "baggage": f"{REPLAY_TAG}=true",
+        "Tracetwin-Session": scene.session,
+        "Tracetwin-Now": scene.now.isoformat(),
+    }
+    if spec.api_key:
+        headers["Authorization"] = f"Bearer {spec.api_key.get_secret_value()}"
+    if twin:
+        headers |= {TWIN_HEADER: twin.url, "Tracetwin-Token": twin.token}
+    return headers
 
 
 class _Params(msgspec.Struct, rename="camel"):

@@ -13,9 +13,8 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, ConnectionClosedOK, WebSocketException
 
 from tracetwin.replay.agents.contract import AgentCrashedError, AgentUnreachableError, TakeTurn
-from tracetwin.replay.agents.remote import headers_for
 from tracetwin.replay.agents.scene import Scene
-from tracetwin.replay.agents.twin_server import TwinServer
+from tracetwin.replay.agents.twin_server import TwinServer, headers_for
 from tracetwin.replay.settings import AgentSpec
 
 Payload = TypeVar("Payload")

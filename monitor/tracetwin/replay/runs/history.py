@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from tracetwin.replay.runs.statistics import Tally
-from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.errors import InputError, file_errors
 
 if TYPE_CHECKING:
     from tracetwin.replay.runs.results import CaseResult
@@ -42,7 +41,7 @@ class History:
 
     def prepared(self) -> Path:
         """The folder, which holds transcripts and so is kept from other users and from git."""
-        with _reporting(self._folder):
+        with file_errors(self._folder):
             if not self._folder.is_dir():
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 (self._folder / ".gitignore").write_text("*\n")
@@ -52,7 +51,7 @@ class History:
         lines = msgspec.json.Encoder().encode_lines(map(result_line, results))
         runs = self._runs()
         number = max(runs, default=0)
-        with _reporting(self.prepared()):
+        with file_errors(self.prepared()):
             while True:
                 path = self._folder / f"run-{(number := number + 1)}.jsonl"
                 try:
@@ -85,17 +84,19 @@ class History:
 def read_tallies(path: Path, key: str = "id") -> dict[str, Tally]:
     """The outcomes in a file of `{id, passed}` lines. Lines with one id are its trials."""
     tallies: dict[str, Tally] = {}
-    with _reporting(path), path.open(encoding="utf-8-sig") as lines:
-        for id, outcome in _outcomes(lines, key, path):
-            passes = outcome.passed * outcome.repeats if outcome.passes is None else outcome.passes
-            before = tallies.get(id, Tally(0, 0))
-            tallies[id] = Tally(before.passes + passes, before.trials + outcome.repeats)
+    try:
+        with file_errors(path), path.open(encoding="utf-8-sig") as lines:
+            for id, (passes, trials) in _outcomes(lines, key, path):
+                before = tallies.get(id, Tally(0, 0))
+                tallies[id] = Tally(before.passes + passes, before.trials + trials)
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8 text; save it as UTF-8", path) from None
     if not tallies:
         raise InputError("holds no results", path)
     return tallies
 
 
-def _outcomes(lines: Iterable[str], key: str, path: Path) -> Iterator[tuple[str, _Outcome]]:
+def _outcomes(lines: Iterable[str], key: str, path: Path) -> Iterator[tuple[str, Tally]]:
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -115,14 +116,5 @@ def _outcomes(lines: Iterable[str], key: str, path: Path) -> Iterator[tuple[str,
             raise InputError(
                 '"passes" should be at most "repeats", and that 1 to 1000', path, number
             )
-        yield str(record[key]), outcome
-
-
-@contextmanager
-def _reporting(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from None
-    except UnicodeDecodeError:
-        raise InputError("is not UTF-8 text; save it as UTF-8", path) from None
+        passes = outcome.passed * outcome.repeats if outcome.passes is None else outcome.passes
+        yield str(record[key]), Tally(passes, outcome.repeats)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tracetwin.replay.callers.caller import Branch
 from tracetwin.replay.cases.profile import Persona
 from tracetwin.replay.settings import AgentSpec, ReplaySettings
-from tracetwin.replay.twin import Library
+from tracetwin.replay.twin.library import Library
 from tracetwin.replay.twin.settings import TwinSettings
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.suite import Suite

@@ -1,10 +1,15 @@
 """How reliable a run was, and whether it differs from another by more than chance."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from math import comb, sqrt
 from statistics import NormalDist, fmean
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from tracetwin_evaluators.errors import InputError
+
+SIGNIFICANCE = 0.05
 # Past this the normal curve is as good as the exact sum, whose cost grows with the square.
 _LARGEST_EXACT_VARIANCE = 100
 
@@ -57,3 +62,34 @@ def chance_of_decline(pairs: Iterable[tuple[Tally, Tally]]) -> float:
                     wider[total + k] += chance * weight
         chances = wider
     return min(1.0, sum(chances[: observed + 1]))
+
+
+class Comparison(Struct):
+    regressed: bool
+    newly_failing: list[str]
+    newly_passing: list[str]
+    p_value: float
+    cases: int
+    """How many are in both runs. No other counts."""
+    only_before: list[str]
+    only_after: list[str]
+    pass_k_before: list[float]
+    pass_k_after: list[float]
+
+
+def compare_runs(before: Mapping[str, Tally], after: Mapping[str, Tally]) -> Comparison:
+    pairs = {id: (before[id], after[id]) for id in sorted(before.keys() & after.keys())}
+    if not pairs:
+        raise InputError("the two runs have no case in common")
+    p_value = chance_of_decline(pairs.values())
+    return Comparison(
+        regressed=p_value < SIGNIFICANCE,
+        newly_failing=[id for id, (was, now) in pairs.items() if was.passed and not now.passed],
+        newly_passing=[id for id, (was, now) in pairs.items() if now.passed and not was.passed],
+        p_value=p_value,
+        cases=len(pairs),
+        only_before=sorted(before.keys() - pairs.keys()),
+        only_after=sorted(after.keys() - pairs.keys()),
+        pass_k_before=pass_k([was for was, _ in pairs.values()]),
+        pass_k_after=pass_k([now for _, now in pairs.values()]),
+    )

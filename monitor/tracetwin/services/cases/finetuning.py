@@ -1,7 +1,7 @@
 """Judged conversations as examples in OpenAI's chat format for fine-tuning."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -11,10 +11,6 @@ from tracetwin.services.cases.export import key_from, unlinked
 from tracetwin_connectors import to_openai_messages
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Report
-
-if TYPE_CHECKING:
-    from tracetwin.config import Config
-    from tracetwin.store.database import Database
 
 
 class Examples:
@@ -44,17 +40,6 @@ class Examples:
         return f"{self._written} written; left out {self._incomplete} incomplete" + (
             f" and {self._failing} failing, which --failures adds" if self._failing else ""
         )
-
-
-def stored_examples(
-    config: "Config", database: "Database", source: str | None, with_failures: bool
-) -> Examples:
-    """A failure that a reviewer has marked as wrong doesn't count."""
-    from tracetwin.store.cases import reviewed_history
-
-    names = [source] if source else [known.name for known in config.sources]
-    judged = (pair for name in names for pair in reviewed_history(database, name))
-    return Examples(judged, with_failures, config.privacy)
 
 
 def _is_teachable(conversation: Conversation) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.runner import run_cases
 from tracetwin.replay.runs.setup import RunSetup
+from tracetwin.replay.settings import AgentSpec
 from tracetwin.services.outgoing.announcing import post_replay_result
 from tracetwin.services.replays.setup import stored_case_setup
 from tracetwin.store.cases import case_row
@@ -51,10 +53,12 @@ class Execution:
             )
 
     def _prepare(self, config: Config, row: ReplayRow) -> tuple[Case, RunSetup]:
-        agent = config.source(row.source).agents.get(row.agent or "")
-        if row.agent and not agent:
-            raise InputError(f'the agent "{row.agent}" is no longer in the config')
-        case, setup = stored_case_setup(config, self.database, row.case_id, agent)
+        def choose(agents: Mapping[str, AgentSpec]) -> AgentSpec | None:
+            if row.agent and row.agent not in agents:
+                raise InputError(f'the agent "{row.agent}" is no longer in the config')
+            return agents.get(row.agent or "")
+
+        case, setup = stored_case_setup(config, self.database, row.case_id, choose)
         return case, replace(
             setup,
             # Its repeats go one by one, as the queue counts it as one conversation.

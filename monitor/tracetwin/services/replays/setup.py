@@ -13,7 +13,7 @@ from tracetwin.replay.cases.dataset import Dataset
 from tracetwin.replay.runs.history import History
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
-from tracetwin.replay.twin import Library
+from tracetwin.replay.twin.library import Library
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import suggest
 
@@ -47,14 +47,15 @@ def choose_agent(agents: Mapping[str, AgentSpec], wanted: str | None) -> AgentSp
 def source_setup(
     config: "Config", source: "SourceConfig", agent: AgentSpec | None, database: "Database"
 ) -> RunSetup:
-    from tracetwin.store.cases import similar_passing
-    from tracetwin.store.conversations import page
+    from tracetwin.store.cases import list_cases
+    from tracetwin.store.conversations import load, page
     from tracetwin.store.sources import source_row
 
     with database.read() as session:
         after = source_row(session, source.name).settled - LIBRARY_SIZE
         latest = page(session, source.name, after, LIBRARY_SIZE) if agent else []
-        similar = similar_passing(session, source.name)
+        guards = list_cases(session, source.name, kind="guard")
+        similar = load(session, [row.conversation_id for row in guards])
     return RunSetup(
         agent=agent,
         suite=source.suite,
@@ -62,22 +63,26 @@ def source_setup(
         twin=source.twin,
         library=Library([judged.conversation for judged in latest]),
         facts=source.cases.facts,
-        similar=similar,
+        similar=[judged.conversation for judged in similar],
         prompt_files=source.prompt_files,
         **_models(config.model, agent, config.privacy, lambda: database),
     )
 
 
 def stored_case_setup(
-    config: "Config", database: "Database", case_id: int, agent: AgentSpec | None
+    config: "Config",
+    database: "Database",
+    case_id: int,
+    choose: Callable[[Mapping[str, AgentSpec]], AgentSpec | None],
 ) -> tuple[Case, RunSetup]:
+    """`choose` picks the agent among those of the case's source."""
     from tracetwin.store.cases import case_row, load_stored_case
 
     with database.read() as session:
         row = case_row(session, case_id)
         source = config.source(row.source)
         case = load_stored_case(session, row, source.suite)
-    setup = source_setup(config, source, agent, database)
+    setup = source_setup(config, source, choose(source.agents), database)
     return case, replace(setup, conversation_id=row.conversation_id)
 
 

@@ -60,7 +60,7 @@ class Worker:
         self._running: set[str] = set()
 
         @DBOS.workflow(name="replay", max_recovery_attempts=MAX_TRIES - 1)
-        def replay() -> None:
+        def replay(*_: int) -> None:  # Those from before schema 0007 carry an id.
             DBOS.run_step({"retries_allowed": True, "max_attempts": MAX_TRIES}, self._run)
 
         DBOS(

@@ -9,11 +9,12 @@ from tracetwin.replay.cases.staleness import stale_against
 from tracetwin.services.cases.export import exported_data
 from tracetwin.store.cases import current_tools, load_stored_case, page_of_cases
 from tracetwin.store.database import Session
+from tracetwin.store.replays import latest_replays
 from tracetwin.store.rows import Page, Paging, fetch
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.support.request_fields import Text
 from tracetwin.web.views.conversations import ConversationView, view_conversation
-from tracetwin.web.views.replays import ReplaySummary, latest_replays, replays_of
+from tracetwin.web.views.replays import ReplaySummary, replays_of, summarise
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.yaml_text import to_yaml
 
@@ -106,5 +107,5 @@ def _summary(row: CaseRow) -> CaseSummary:
 
 def _add_latest_replays(session: Session, cases: Sequence[CaseSummary]) -> None:
     by_id = {case.id: case for case in cases}
-    for replay in latest_replays(session, list(by_id)):
-        by_id[replay.case_id].latest_replays.append(replay)
+    for row in latest_replays(session, list(by_id)):
+        by_id[row.case_id].latest_replays.append(summarise(row))

@@ -95,15 +95,11 @@ class ReplayComparison(Struct):
 
 def list_replays(visit: Visit, paging: Paging) -> Page[ReplaySummary]:
     with visit.read() as session:
-        return replays.page_of_replays(session, paging, _summary)
+        return replays.page_of_replays(session, paging, summarise)
 
 
 def replays_of(session: Session, case_id: int | None, paging: Paging) -> Page[ReplaySummary]:
-    return replays.page_of_replays(session, paging, _summary, case_id)
-
-
-def latest_replays(session: Session, case_ids: Sequence[int]) -> list[ReplaySummary]:
-    return [_summary(row) for row in replays.latest_replays(session, case_ids)]
+    return replays.page_of_replays(session, paging, summarise, case_id)
 
 
 def view_replay(visit: Visit, id: int, attempt: int | None = None) -> ReplayView:
@@ -113,7 +109,7 @@ def view_replay(visit: Visit, id: int, attempt: int | None = None) -> ReplayView
             raise NotStoredError("replay", id)
     recorded = found[0]
     view = ReplayView(
-        replay=_summary(row),
+        replay=summarise(row),
         conversation_id=recorded.id,
         agents=visit.agents_of(row.source),
         utterance=row.utterance,
@@ -145,7 +141,7 @@ def compare_replays(visit: Visit, ids: Sequence[int]) -> ReplayComparison:
     sides = (
         _side(unpack(result, CaseResult).worst_attempt) for result in (left.result, right.result)
     )
-    return ReplayComparison(_summary(left), _summary(right), _side_by_side(*sides))
+    return ReplayComparison(summarise(left), summarise(right), _side_by_side(*sides))
 
 
 def _side(attempt: Attempt) -> Side:
@@ -161,5 +157,5 @@ def _side_by_side(left: Side, right: Side) -> SideBySide:
     return SideBySide(left, right, pairs)
 
 
-def _summary(row: ReplayRow) -> ReplaySummary:
+def summarise(row: ReplayRow) -> ReplaySummary:
     return ReplaySummary(*(getattr(row, name) for name in ReplaySummary.__struct_fields__))

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.cli import json_lines, tracetwin
-from tracetwin.replay.runs.comparison import compare_runs
 from tracetwin.replay.runs.history import read_tallies
-from tracetwin.replay.runs.statistics import Tally, chance_of_decline, pass_k
+from tracetwin.replay.runs.statistics import Tally, chance_of_decline, compare_runs, pass_k
 from tracetwin_evaluators.errors import InputError
 
 PASS, FAIL = Tally(1, 1), Tally(0, 1)

@@ -2,9 +2,11 @@
 
 import asyncio
 import inspect
+import json
 import os
 import random
 import socket
+import sys
 import time
 import traceback
 from collections.abc import Callable
@@ -14,7 +16,7 @@ from importlib import import_module
 from typing import Any
 
 from tracetwin.replay import hooks
-from tracetwin.replay.agents.child.tracing_off import switch_tracing_off
+from tracetwin.replay.agents.contract import SWITCHES_VARIABLE
 from tracetwin.replay.hooks.link import Link
 
 
@@ -38,8 +40,17 @@ def load_agent(adapter: str, reference: str, local_tools: list[str]) -> LoadedAg
         responder = framework.responder
     module, _, name = reference.partition(":")
     target = reduce(getattr, name.split("."), import_module(module))
-    switch_tracing_off()
+    _switch_tracing_off()
     return LoadedAgent(target, responder)
+
+
+def _switch_tracing_off() -> None:
+    """Traces would come back as production traffic, and the agent's .env may switch them on."""
+    os.environ.update(json.loads(os.environ[SWITCHES_VARIABLE]))
+    if "langsmith" in sys.modules:
+        sys.modules["langsmith"].configure(enabled=False)
+    if "agents.tracing" in sys.modules:
+        sys.modules["agents.tracing"].set_tracing_disabled(True)
 
 
 def _plain_responder(built: Any) -> Callable[[str], Any]:
@@ -84,7 +95,7 @@ def _answer_turns(link: Link, agent: LoadedAgent) -> None:
         return loop.run_until_complete(value) if inspect.isawaitable(value) else value
 
     respond = agent.responder(finished(agent.target()) if callable(agent.target) else agent.target)
-    switch_tracing_off()
+    _switch_tracing_off()
     link.send("ready", tools=sorted(hooks.routed))
     while True:
         reply = finished(respond(link.utterances.get()))
