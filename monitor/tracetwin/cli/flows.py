@@ -60,7 +60,8 @@ def flows(
     if judged and not (survey.outlines or traffic.reviewed):
         survey = judged
     given = Setup([Prompt(text) for text in texts.values()], tools)
-    discovery, drawn = Discovery(survey, traffic.suite.checks, given), None
+    privacy = traffic.config.privacy if traffic.config else None
+    discovery, drawn = Discovery(survey, traffic.suite.checks, given, privacy), None
     if document:
         from tracetwin.cli.inputs import configured_model
         from tracetwin.models import ModelError

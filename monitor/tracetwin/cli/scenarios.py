@@ -54,7 +54,8 @@ def scenarios(
     if not (traffic.inputs or traffic.reviewed):
         raise InputError("give files to read, a --source, or a --map that `tracetwin flows` wrote")
     survey = traffic.survey(outcomes)
-    discovery = Discovery(survey, traffic.suite.checks)
+    privacy = traffic.config.privacy if traffic.config else None
+    discovery = Discovery(survey, traffic.suite.checks, privacy=privacy)
     flow_map = build_map(discovery, traffic.reviewed)
     if survey.outlines:
         composer = Composer(flow_map, discovery, traffic.suite)
@@ -69,7 +70,7 @@ def scenarios(
 
     loaded, monitored = traffic.config, traffic.source
     key = key_from([each.conversation for each in survey.examples(1)])
-    pseudonymiser = Pseudonymiser(key, loaded.privacy if loaded else None)
+    pseudonymiser = Pseudonymiser(key, privacy)
     origin = MonitoredAgent(loaded, monitored) if loaded and monitored else None
     written = write_dataset(output, cases, traffic.suite, pseudonymiser, origin)
     for case, path, _ in written.files:

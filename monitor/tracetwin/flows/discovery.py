@@ -6,6 +6,8 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
+import msgspec
+
 from tracetwin.diagnosis import vocabulary
 from tracetwin.diagnosis.locator import Locator
 from tracetwin.diagnosis.passages import passages
@@ -13,11 +15,13 @@ from tracetwin.flows.graph import MAX_FLOWS, Edge, Flow, FlowMap
 from tracetwin.flows.records import Conditions, Records, scalars
 from tracetwin.flows.survey import Survey
 from tracetwin.flows.triggers import find_trigger
+from tracetwin.privacy.pseudonyms import Pseudonymiser
+from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.regression.rates import Rate
 from tracetwin.replay.twin.names import is_status
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.context import is_named
-from tracetwin_evaluators.conversation import Setup, ToolCall, ToolSchema
+from tracetwin_evaluators.conversation import Conversation, Setup, ToolCall, ToolSchema
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.values import leaves
@@ -33,9 +37,16 @@ class Discovery:
     """`given` holds prompts and tool definitions besides those that the traffic shows."""
 
     def __init__(
-        self, survey: Survey, checks: Sequence[Check] = (), given: Setup | None = None
+        self,
+        survey: Survey,
+        checks: Sequence[Check] = (),
+        given: Setup | None = None,
+        privacy: PrivacySettings | None = None,
     ) -> None:
         self.survey, self._checks = survey, checks
+        # It only tells what it would replace, so its key is of no account.
+        self._pseudonymiser = Pseudonymiser(b"", privacy)
+        self._learned: set[int] = set()
         self._sample = [example.conversation for example in survey.examples(_STUDIED_PER_TOOL)]
         setups = [conversation.setup for conversation in self._sample] + [given or Setup()]
         self.tools = {name: ToolSchema(name) for name in sorted(survey.working)}
@@ -47,7 +58,9 @@ class Discovery:
         prompts = [(" ".join(text.split()), count) for text, count in texts.items()]
         own = [prompt.text for prompt in setups[-1].prompts]
         self.prompt = "\n\n".join(own or [text for text, _ in texts.most_common(1)])
-        # The map is committed, and a prompt's template may be filled with a customer's details.
+        prompted = (c for c in self._sample if self.prompt in (p.text for p in c.setup.prompts))
+        self._prompted = None if own else next(prompted, None)
+        # What few calls' prompts hold was filled into a template, and is no rule.
         enough = 0 if own else max(texts.total() / 5, 2)
         self._locator = Locator(
             [
@@ -120,7 +133,7 @@ class Discovery:
             name=name,
             tools=tools,
             description=" ".join(next(described, "").partition(". ")[0].split()),
-            trigger=find_trigger(tools, own, self._sample),
+            trigger=find_trigger(tools, own, self._sample, self._is_personal),
             conversations=total,
             impact=self._impact(tools, calls, checks),
             preconditions=needed,
@@ -130,8 +143,19 @@ class Discovery:
             end_state=_end_state(tools, calls),
             checks=[check.name for check in checks],
             policy=self._policy(tools, checks, jobs),
-            refused_when=self.conditions.refusals(tools),
+            refused_when={
+                field: values
+                for field, values in self.conditions.refusals(tools).items()
+                if not self._is_personal({field: values})
+            },
         )
+
+    def _is_personal(self, quoted: Any, source: Conversation | None = None) -> bool:
+        """The map is committed, so it quotes nothing that an export would replace."""
+        if source and id(source) not in self._learned:
+            self._learned.add(id(source))
+            self._pseudonymiser.learn(msgspec.to_builtins(source))
+        return bool(self._pseudonymiser.replace(quoted, learn=source is None) != quoted)
 
     def _impact(self, tools: list[str], calls: list[ToolCall], checks: list[Check]) -> int:
         """1 to answer or pass on, 2 to write, 3 for money or no way back; 1 more if critical."""
@@ -147,7 +171,10 @@ class Discovery:
         texts: list[str] = []
         for _, passage in self._locator.ranked(query, tools[0]):
             text = " ".join(passage.text.split()).removeprefix("- ")
-            if len(texts) < _MOST_PASSAGES and not any(text in had or had in text for had in texts):
+            is_new = len(texts) < _MOST_PASSAGES and not any(
+                text in had or had in text for had in texts
+            )
+            if is_new and not (self._prompted and self._is_personal(text, self._prompted)):
                 texts.append(text)
         return list(dict.fromkeys([*texts, *(check.policy for check in checks if check.policy)]))
 

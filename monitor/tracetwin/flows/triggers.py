@@ -2,16 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from tracetwin.diagnosis.vocabulary import terms
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.language.sentences import plain, sentences
 
-# The map is committed, so a trigger holds no number, address or capitalised name, and no word
-# that hardly any other caller used.
-_PARTICULAR = re.compile(r"[\d@]|\w[,;:]? (?!I\b)[A-Z]|(?i:\bname\b)")
 _WORD = re.compile(r"[^\W\d_]+")
 _ASKS = re.compile(r"(?i)\b(like|need|want|could|can)\b")
 _ANSWERS = re.compile(r"(?i)^\W|^(yes|no|after|if|also|please (proceed|go))\b|n['’]t\b")
@@ -20,7 +17,10 @@ _OTHERS_COMPARED = 60
 
 
 def find_trigger(
-    tools: Sequence[str], own: Sequence[Conversation], everyone: Sequence[Conversation]
+    tools: Sequence[str],
+    own: Sequence[Conversation],
+    everyone: Sequence[Conversation],
+    is_personal: Callable[[str, Conversation], bool],
 ) -> str:
     """The request whose words best tell this flow's callers from others. Empty if none is safe."""
     said = [list(_requests(conversation, tools)) for conversation in own]
@@ -34,20 +34,27 @@ def find_trigger(
         asks = bool(_ASKS.search(sentence)) - bool(_ANSWERS.search(sentence))
         return (telling + asks + len(named.intersection(terms(sentence)))) / (len(words) + 8)
 
-    usual = (s for each in said for s in each if all(ours[w] + theirs[w] > 2 for w in _words(s)))
-    return max(filter(lambda s: fit(s) > 0, dict.fromkeys(usual)), key=fit, default="")
+    usual = {
+        sentence: conversation
+        for conversation, requests in zip(own, said, strict=True)
+        for sentence in requests
+        if all(ours[word] + theirs[word] > 2 for word in _words(sentence)) and fit(sentence) > 0
+    }
+    best_first = sorted(usual, key=fit, reverse=True)
+    return next((s for s in best_first if not is_personal(s, usual[s])), "")
 
 
 def _requests(conversation: Conversation, tools: Sequence[str]) -> Iterator[str]:
     end = next((i for i, call in conversation.calls() if call.tool in tools), None)
     for index, message in conversation.messages("user"):
         if end is None or index < end:
-            yield from _impersonal(message.content)
+            yield from _general(message.content)
 
 
 @lru_cache(maxsize=4096)
-def _impersonal(text: str) -> list[str]:
-    return [s for s in sentences(plain(text)) if len(s) in _LENGTHS and not _PARTICULAR.search(s)]
+def _general(text: str) -> list[str]:
+    """A sentence with a number is about one record or date, and can't stand for a flow."""
+    return [s for s in sentences(plain(text)) if len(s) in _LENGTHS and not re.search(r"\d", s)]
 
 
 def _words(sentence: str) -> set[str]:

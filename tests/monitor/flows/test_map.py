@@ -15,8 +15,9 @@ from tracetwin.flows.discovery import Discovery
 from tracetwin.flows.map_file import load_map
 from tracetwin.flows.rollup import Rollup, breaking_point, uncovered
 from tracetwin.flows.survey import Survey
+from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.regression.rates import Rate
-from tracetwin_evaluators.conversation import Conversation, Prompt, Setup, ToolCall
+from tracetwin_evaluators.conversation import Conversation, Message, Prompt, Setup, ToolCall
 from tracetwin_evaluators.errors import InputError
 
 AIRLINE = {"book_reservation", "cancel_reservation", "send_certificate", "transfer_to_human_agents"}
@@ -91,6 +92,33 @@ def test_a_prompt_s_line_about_one_customer_stays_out_of_the_map():
     setups = [Setup([Prompt(f"{rule}\n\nCustomer {n} must get a refund.")]) for n in range(9)]
     survey = Survey((Conversation("", calls, setup), None) for setup in setups)
     assert build_map(Discovery(survey)).flows[0].policy == [rule]
+
+
+def flow_of_a_regular(*said, prompt="", args=None, **options):
+    """One customer's nine calls, in which no word of theirs is rare."""
+    steps = [Message(role="user", content=text) for text in said]
+    steps.append(ToolCall(tool="refund", args=args or {}, result="ok"))
+    survey = Survey((Conversation(str(n), steps, Setup([Prompt(prompt)])), None) for n in range(9))
+    return build_map(Discovery(survey, **options)).flows[0]
+
+
+def test_what_the_pseudonymiser_would_replace_stays_out_of_the_map():
+    rule = "Refund only within 30 days."
+    flow = flow_of_a_regular(
+        "i need a refund for priya raman",
+        "Please get me the refund that you promised me some time ago.",
+        prompt=f"{rule}\n\nYou must offer Priya Raman a refund.",
+        args={"customer_name": "Priya Raman"},
+    )
+    assert flow.trigger.startswith("Please get me")
+    assert flow.policy == [rule]
+
+
+def test_configured_personal_fields_stay_out_of_the_map():
+    said, args = "I need a refund for my insulin.", {"drug": "insulin"}
+    assert flow_of_a_regular(said, args=args).trigger == said
+    privacy = PrivacySettings(personal_fields=["drug"])
+    assert flow_of_a_regular(said, args=args, privacy=privacy).trigger == ""
 
 
 def test_failures_roll_up_by_flow_pair_and_number_of_jobs():

@@ -74,7 +74,9 @@ def view_flows(visit: Visit, source_name: str | None) -> FlowsView:
         ((each.conversation, failed_by(each.conversation, each.report)) for each in latest),
         source.suite.tools,
     )
-    flow_map = build_map(Discovery(survey, source.suite.checks), reviewed)
+    flow_map = build_map(
+        Discovery(survey, source.suite.checks, privacy=visit.config.privacy), reviewed
+    )
     rollup = Rollup(flow_map, survey)
 
     def edge_view(edge: Edge) -> EdgeView:
