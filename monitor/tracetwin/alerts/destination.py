@@ -63,4 +63,4 @@ class Destination(Options):
 
     @abstractmethod
     def send(self, payload: Payload) -> Payload | None:
-        """As `Channel.send`. Import the client in here: every command loads the config."""
+        """As `Sender.send`. Import the client in here: every command loads the config."""

@@ -24,7 +24,7 @@ class DeliveryError(Exception):
         self.retry_after, self.permanent = retry_after, permanent
 
 
-class Channel(Protocol):
+class Sender(Protocol):
     def send(self, payload: Payload) -> Payload | None:
         """Make one attempt, with a timeout, or raise `DeliveryError`.
 

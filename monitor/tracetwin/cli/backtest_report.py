@@ -3,8 +3,8 @@
 from rich.text import Text
 
 from tracetwin.regression.backtest import Backtest
-from tracetwin.regression.incidents import CHECK_KINDS, Detection
-from tracetwin.regression.wording import RESOLUTIONS, figures, headline, moment
+from tracetwin.regression.incidents import Detection
+from tracetwin.regression.wording import RESOLUTIONS, detection_json, figures, headline, moment
 from tracetwin.support.terminal import console, print_json, printable
 
 
@@ -22,7 +22,7 @@ def print_report(result: Backtest) -> None:
         rows = [
             ("Began at", _place(result, detection.began)),
             ("Opened at", _place(result, detection.opened)),
-            *figures(detection.kind, detection.before, detection.after, detection.suspects),
+            *figures(detection),
         ]
         if detection.resolved and detection.resolution:
             place = _place(result, detection.resolved)
@@ -43,19 +43,13 @@ def _line(result: Backtest, detection: Detection) -> dict[str, object]:
     began, began_at = result.conversations[detection.began - 1]
     opened, opened_at = result.conversations[detection.opened - 1]
     return {
-        "check": detection.subject if detection.kind in CHECK_KINDS else None,
-        "tool": detection.subject if detection.kind == "tool_unused" else None,
-        "kind": detection.kind,
+        **detection_json(detection),
         "conversation": opened,
-        "summary": headline(detection),
         "shadow": result.is_shadow(detection),
         "opened_at": opened_at,
         "began": began,
         "began_at": began_at,
         "resolved": detection.resolved and result.conversations[detection.resolved - 1][0],
-        "before": detection.before.to_json(),
-        "after": detection.after.to_json(),
-        "suspects": [suspect.to_json() for suspect in detection.suspects],
     }
 
 

@@ -216,7 +216,7 @@ def load_config(path: Path | str, since: str | None = None) -> Config:
     try:
         config.auth.require_safe(config.host)
     except InputError as error:
-        raise file.error(["listen"], error.cause) from None
+        raise file.error(("listen",), error.cause) from None
     if since:
         sources = [
             source.model_copy(update={"connector": reading_since(source.connector, since)})

@@ -113,7 +113,7 @@ class Ingest:
                 tombstones = (deleted.get(marks[id]) for id in (trace_id, name))
                 if tombstone := next((t for t in tombstones if covers(t, started_at)), None):
                     # The trace's other spans may not name the session.
-                    self._tombstones.add({marks[trace_id]}, None, tombstone.expires_at)
+                    self._tombstones.add({marks[trace_id]: None}, tombstone.expires_at)
                     del traces[trace_id]
                 elif trace_id in adopted:
                     draft.merge(self._reopen(trace_id, stored))
@@ -151,9 +151,7 @@ class Ingest:
             if covers(erased.get(users[name]), draft.started_at)
         }
         for name in names:
-            self._tombstones.add(
-                map(self._tombstones.of_name, {name, *changed.pop(name).trace_ids})
-            )
+            self._tombstones.refuse({name, *changed.pop(name).trace_ids})
         return names
 
     def _remove(self, names: set[str]) -> None:

@@ -3,16 +3,16 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import datetime
+from datetime import UTC, datetime
 from threading import Event
 
-from tracetwin.alerts.sending import Channel
+from tracetwin.alerts.sending import Sender
 from tracetwin.config import Config, SourceConfig
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.jobs import attempt
 from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.services.outgoing import writeback
-from tracetwin.services.outgoing.outbox import alert_channels, channel_for, deliver
+from tracetwin.services.outgoing.outbox import alert_channels, deliver, sender_for
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 from tracetwin.store.outbox import causes_of_unsent, waiting_channels
@@ -40,10 +40,11 @@ def run_once(
         pagers = dict(alert_channels(database, config))
         channels = pagers | writeback.channels(config, database, runtime.request_budget)
         # Alerts don't wait for replays, which may take minutes and have news of their own.
-        attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers, clock))
+        attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers))
         attempt(runtime, "replays", lambda: _run_replays(runtime, clock))
-        attempt(runtime, "outbox", lambda: _empty_outbox(runtime, channels, clock))
-        attempt(runtime, "outbox", lambda: _await_retries(runtime, pagers, clock))
+        attempt(runtime, "outbox", lambda: _empty_outbox(runtime, channels))
+        # The next run may be a day away, which is too long to wait for one refused alert.
+        attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers, _PATIENCE_SECONDS))
         errors |= _undelivered(database, channels, started_at)
         attempt(runtime, "retention", lambda: runtime.apply_retention(clock.now()))
         if runtime.stopping.is_set():
@@ -59,29 +60,26 @@ def _run_replays(runtime: Runtime, clock: Clock) -> None:
         runtime.replays.stop()
 
 
-def _empty_outbox(runtime: Runtime, channels: dict[str, Channel], clock: Clock) -> None:
-    while not runtime.stopping.is_set() and deliver(runtime.database, channels, clock.now()):
-        pass
-
-
-def _await_retries(runtime: Runtime, pagers: dict[str, Channel], clock: Clock) -> None:
-    """The next run may be a day away, which is too long to wait for one refused request."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        with runtime.database.read() as session:
-            waiting = [name for name in waiting_channels(session) if name in pagers]
-        if not waiting or runtime.stopping.wait(0.25):
-            return
-        _empty_outbox(runtime, pagers, clock)
+def _empty_outbox(runtime: Runtime, channels: dict[str, Sender], patience: float = 0) -> None:
+    """Send what is due, and for `patience` seconds go on with what was refused."""
+    deadline = time.monotonic() + patience
+    while not runtime.stopping.is_set():
+        if not deliver(runtime.database, channels, datetime.now(UTC)):
+            with runtime.database.read() as session:
+                if time.monotonic() >= deadline or channels.keys().isdisjoint(
+                    waiting_channels(session)
+                ):
+                    return
+            runtime.stopping.wait(0.25)
 
 
 def _undelivered(
-    database: Database, channels: dict[str, Channel], since: datetime
+    database: Database, channels: dict[str, Sender], since: datetime
 ) -> dict[str, str]:
     with database.read() as session:
         causes = causes_of_unsent(session, since)
     return {
         f"channel {name}": f"a message was not sent: {cause or 'the next run will try'}"
         for name, cause in causes.items()
-        if channel_for(name, channels)
+        if sender_for(name, channels)
     }

@@ -4,7 +4,7 @@ from tracetwin.regression.incidents import Suspect
 from tracetwin.regression.observation import VERSIONS
 from tracetwin.regression.rates import Rate, evidence_of_rise
 from tracetwin.regression.rise import SHORTEST_BASELINE
-from tracetwin.regression.timeline import EVERYONE, Timeline
+from tracetwin.regression.timeline import EVERYONE, TrafficTimeline
 
 # These four are log-likelihood ratios.
 _COINCIDES_WITHIN = 5
@@ -17,7 +17,7 @@ _FEWEST_HITS = 3
 _RISKIEST_KIND = 0.6
 
 
-def find_suspects(timeline: Timeline, watch: str, began: int) -> list[Suspect]:
+def find_suspects(timeline: TrafficTimeline, watch: str, began: int) -> list[Suspect]:
     """The traits that account for the failures about as well as the time of onset does, or better.
 
     A release that came with the rise does so across the whole timeline. An old sub-agent that has
@@ -54,7 +54,7 @@ def _coincides(
 
 
 def evidence_beyond_mix(
-    timeline: Timeline, watch: str, began: int, among: int, suspects: list[Suspect]
+    timeline: TrafficTimeline, watch: str, began: int, among: int, suspects: list[Suspect]
 ) -> float | None:
     """The evidence that is left once like traffic is compared with like. None if no mix shifted.
 

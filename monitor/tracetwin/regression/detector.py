@@ -19,7 +19,7 @@ from tracetwin.regression.observation import VERSIONS, Observation
 from tracetwin.regression.rate_watch import RateWatch
 from tracetwin.regression.rates import Rate
 from tracetwin.regression.settings import DetectionSettings
-from tracetwin.regression.timeline import Timeline, Trait
+from tracetwin.regression.timeline import TrafficTimeline, Trait
 from tracetwin.regression.volume import RecentCaller, RecentCallers, Volume
 from tracetwin.regression.watch import DetectorStep, Watch
 from tracetwin_evaluators.check import Check
@@ -92,17 +92,19 @@ class Detector(Struct):
     incomplete: RateWatch = field(
         default_factory=lambda: RateWatch(kind="incomplete", subject=_INCOMPLETE)
     )
-    timeline: Timeline = field(default_factory=Timeline)
+    timeline: TrafficTimeline = field(default_factory=TrafficTimeline)
     volume: Volume = field(default_factory=Volume)
     callers: RecentCallers = field(default_factory=RecentCallers)
 
     def dump(self) -> bytes:
-        return zstandard.compress(msgspec.json.encode(self, enc_hook=Timeline.dump), 1)
+        return zstandard.compress(msgspec.json.encode(self, enc_hook=TrafficTimeline.dump), 1)
 
     @classmethod
     def load(cls, dumped: bytes) -> Self:
         data = zstandard.decompress(dumped)
-        return msgspec.json.decode(data, type=cls, dec_hook=lambda _, value: Timeline.load(value))
+        return msgspec.json.decode(
+            data, type=cls, dec_hook=lambda _, value: TrafficTimeline.load(value)
+        )
 
     def watches(self) -> Iterator[Watch]:
         for watches in self.checks.values():

@@ -85,7 +85,6 @@ class Incident(Struct):
     source: str
     kind: str
     subject: str
-    check: str | None
     severity: str
     shadow: bool
     status: str

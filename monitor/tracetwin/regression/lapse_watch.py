@@ -4,7 +4,7 @@ from math import log
 
 from tracetwin.regression.incidents import Detection, Suspect
 from tracetwin.regression.rates import Rate, evidence_of_rise
-from tracetwin.regression.timeline import EVERYONE, Timeline, Trait
+from tracetwin.regression.timeline import EVERYONE, TrafficTimeline, Trait
 from tracetwin.regression.watch import DetectorStep, Watch
 
 # An absence must be this unlikely even if the mix of traffic had made the thing rarer by these
@@ -32,7 +32,7 @@ class LapseWatch(Watch):
             self._test(sightings, among, newcomers, step)
         self.looked_at = step.sequence
 
-    def accept(self, sequence: int, timeline: Timeline) -> Detection:
+    def accept(self, sequence: int, timeline: TrafficTimeline) -> Detection:
         detection = super().accept(sequence, timeline)
         self.forgotten_before = sequence
         return detection
@@ -60,8 +60,7 @@ class LapseWatch(Watch):
             after = Rate(0, length)
             share = length / (among & timeline.since(began)).bit_count()
             suspects = [Suspect(*trait, after, share)] if trait else []
-            at = step.sequence
-            self.open(Detection(self.kind, self.subject, began, at, before, after, suspects), step)
+            self.open(step, began, before, after, *suspects)
             return
 
     def _follow(self, detection: Detection, sightings: int, step: DetectorStep) -> None:
@@ -87,7 +86,7 @@ def _is_missed(before: Rate, absent_for: int, rarer: int) -> bool:
     return before.hits >= _FEWEST_SIGHTINGS and evidence >= _EVIDENCE
 
 
-def _failures_tied_to(sightings: int, among: int, timeline: Timeline) -> int:
+def _failures_tied_to(sightings: int, among: int, timeline: TrafficTimeline) -> int:
     """The failures of the check that goes most clearly with these sightings, if one does."""
     ties = [
         (evidence_of_rise(_share(hits, among & ~sightings), _share(hits, among & sightings)), hits)

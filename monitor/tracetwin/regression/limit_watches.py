@@ -2,7 +2,6 @@
 
 from msgspec import field
 
-from tracetwin.regression.incidents import Detection
 from tracetwin.regression.rates import Rate
 from tracetwin.regression.watch import DetectorStep, Watch
 
@@ -35,7 +34,7 @@ class CeilingWatch(Watch):
         elif lately.hits >= _FEWEST_HITS and lately.interval(_SURE)[0] > ceiling:
             number, began = self.hits[0]
             after = Rate(lately.hits, self.total - number + 1)
-            self.open(Detection(self.kind, self.subject, began, step.sequence, Rate(), after), step)
+            self.open(step, began, Rate(), after)
 
 
 class CriticalWatch(Watch):
@@ -48,9 +47,7 @@ class CriticalWatch(Watch):
         if self.detection:
             self.detection.after += Rate(hit, 1)
         elif hit:
-            at, before = step.sequence, Rate(0, self.passes)
-            detection = Detection(self.kind, self.subject, at, at, before, Rate(1, 1))
-            self.open(detection, step)
+            self.open(step, step.sequence, Rate(0, self.passes), Rate(1, 1))
         self.passes = 0 if hit else self.passes + 1
         if self.detection and self.passes >= _PASSES_TO_RECOVER:
             self.resolve(step)

@@ -9,7 +9,7 @@ from tracetwin.regression.incidents import Detection, ResolvedBy, Suspect
 from tracetwin.regression.observation import VERSIONS
 from tracetwin.regression.rates import Rate, times_odds
 from tracetwin.regression.rise import Rise, Split, smallest_rise
-from tracetwin.regression.timeline import EVERYONE, Timeline
+from tracetwin.regression.timeline import EVERYONE, TrafficTimeline
 from tracetwin.regression.watch import DetectorStep, Watch
 
 _COHORT_SURCHARGE = 2  # More evidence, since each cohort is one more chance of a fluke.
@@ -71,7 +71,7 @@ class RateWatch(Watch):
         self.rise = Rise(baseline.hits, baseline.total)
         self.falls, self.cohorts = Rise(), {}
 
-    def accept(self, sequence: int, timeline: Timeline) -> Detection:
+    def accept(self, sequence: int, timeline: TrafficTimeline) -> Detection:
         detection = super().accept(sequence, timeline)
         timeline.counted[self.subject] &= timeline.since(detection.began)
         self.rebase(detection.after)
@@ -117,11 +117,8 @@ class RateWatch(Watch):
             if is_only_mix:
                 self.rebase(after)
             return is_only_mix
-        detection = Detection(
-            self.kind, self.subject, split.began, step.sequence, split.before, after, suspects
-        )
         self.rise, self.recovery, self.explain_at = Rise(), 0, 0
-        self.open(detection, step)
+        self.open(step, split.began, split.before, after, *suspects)
         return True
 
     def _look_for_fall(self, step: DetectorStep) -> None:
@@ -151,7 +148,7 @@ class RateWatch(Watch):
             self.rise, detection.worse = Rise(split.after.hits, split.after.total), split.after
             step.changed.append(detection)
 
-    def _reconsider_suspects(self, detection: Detection, timeline: Timeline) -> None:
+    def _reconsider_suspects(self, detection: Detection, timeline: TrafficTimeline) -> None:
         """More conversations tell suspects apart that tied at first, until it begins to mend."""
         is_due = detection.after.total >= self.explain_at and detection.began > timeline.first
         if is_due and self.recovery < _RECOVERY_EVIDENCE / 2:

@@ -17,7 +17,7 @@ Trait = tuple[str, str]
 """A dimension and a value, such as ("release", "2.1")."""
 
 
-class Timeline:
+class TrafficTimeline:
     """A set is an integer whose bit i stands for the conversation with sequence `first + i`."""
 
     def __init__(self) -> None:

@@ -2,9 +2,10 @@
 
 from msgspec import Struct, field
 
-from tracetwin.regression.incidents import Detection, IncidentKind, ResolvedBy
+from tracetwin.regression.incidents import Detection, IncidentKind, ResolvedBy, Suspect
+from tracetwin.regression.rates import Rate
 from tracetwin.regression.settings import DetectionSettings
-from tracetwin.regression.timeline import Timeline, Trait
+from tracetwin.regression.timeline import TrafficTimeline, Trait
 
 
 class DetectorStep(Struct):
@@ -16,7 +17,7 @@ class DetectorStep(Struct):
     """Its release, model and prompts, each under a key of its own."""
     rarity: float
     """The log of how many conversations one check must last between false incidents."""
-    timeline: Timeline
+    timeline: TrafficTimeline
     settings: DetectionSettings
     changed: list[Detection] = []
 
@@ -26,9 +27,13 @@ class Watch(Struct, kw_only=True, omit_defaults=True):
     subject: str
     detection: Detection | None = field(default=None, name="finding")  # As it is stored.
 
-    def open(self, detection: Detection, step: DetectorStep) -> None:
-        self.detection = detection
-        step.changed.append(detection)
+    def open(
+        self, step: DetectorStep, began: int, before: Rate, after: Rate, *suspects: Suspect
+    ) -> None:
+        self.detection = Detection(
+            self.kind, self.subject, began, step.sequence, before, after, [*suspects]
+        )
+        step.changed.append(self.detection)
 
     def resolve(self, step: DetectorStep, resolution: ResolvedBy = "recovered") -> None:
         step.changed.append(self.close(step.sequence, resolution))
@@ -39,6 +44,6 @@ class Watch(Struct, kw_only=True, omit_defaults=True):
         detection.resolved, detection.resolution = sequence, resolution
         return detection
 
-    def accept(self, sequence: int, timeline: Timeline) -> Detection:
+    def accept(self, sequence: int, timeline: TrafficTimeline) -> Detection:
         """Take the present as normal."""
         return self.close(sequence, "accepted")

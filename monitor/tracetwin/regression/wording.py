@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from tracetwin.regression.incidents import Detection, Incident, Suspect
-from tracetwin.regression.rates import Rate, percent
+from tracetwin.regression.incidents import CHECK_KINDS, Detection, Incident, Suspect
+from tracetwin.regression.rates import percent
 
 _HEADLINES = {
     "failure_rate": "{subject} is failing more often",
@@ -42,21 +42,32 @@ def measure(kind: str) -> str:
 
 def facts(incident: Incident) -> list[tuple[str, str]]:
     """Since when, how badly and with what, as labels and texts."""
-    listed = [("Since", moment(incident.began_at))]
-    listed += figures(incident.kind, incident.before, incident.after, incident.suspects)
+    listed = [("Since", moment(incident.began_at)), *figures(incident)]
     if incident.detail:
         label = "Cause" if incident.kind == "source_broken" else "Update"
         listed.append((label, incident.detail))
     return listed
 
 
-def figures(kind: str, before: Rate, after: Rate, suspects: list[Suspect]) -> list[tuple[str, str]]:
-    counted = measure(kind)
-    rates = ((f"{counted} before", before), (f"{counted} since", after))
+def figures(found: Incident | Detection) -> list[tuple[str, str]]:
+    counted = measure(found.kind)
+    rates = ((f"{counted} before", found.before), (f"{counted} since", found.after))
     listed = [(label, str(rate)) for label, rate in rates if rate.total]
-    if suspects:
-        listed.append(("Coincides with", "; ".join(map(_describe, suspects))))
+    if found.suspects:
+        listed.append(("Coincides with", "; ".join(map(_describe, found.suspects))))
     return listed
+
+
+def detection_json(found: Incident | Detection) -> dict[str, object]:
+    return {
+        "kind": found.kind,
+        "check": found.subject if found.kind in CHECK_KINDS else None,
+        "tool": found.subject if found.kind == "tool_unused" else None,
+        "summary": headline(found),
+        "before": found.before.to_json(),
+        "after": found.after.to_json(),
+        "suspects": [suspect.to_json() for suspect in found.suspects],
+    }
 
 
 def incident_json(incident: Incident) -> dict[str, object]:
@@ -64,19 +75,13 @@ def incident_json(incident: Incident) -> dict[str, object]:
     return {
         "id": incident.id,
         "source": incident.source,
-        "kind": incident.kind,
-        "check": incident.check,
-        "tool": incident.subject if incident.kind == "tool_unused" else None,
-        "summary": headline(incident),
+        **detection_json(incident),
         "severity": incident.severity,
         "shadow": incident.shadow,
         "status": incident.status,
         "began_at": incident.began_at.isoformat(),
         "opened_at": incident.opened_at.isoformat(),
         "resolved_at": incident.resolved_at and incident.resolved_at.isoformat(),
-        "before": incident.before.to_json(),
-        "after": incident.after.to_json(),
-        "suspects": [suspect.to_json() for suspect in incident.suspects],
     }
 
 

@@ -2,7 +2,7 @@
 
 import hmac
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,6 +19,8 @@ from tracetwin.store.tables.sources import SecretRow
 from tracetwin_evaluators.errors import InputError
 
 Row = TypeVar("Row", bound=SQLModel)
+Values = dict[str, Any]
+"""A row by its columns."""
 
 _SQLITE_PRAGMAS = (
     "auto_vacuum=INCREMENTAL",  # Lets retention give space back. It must precede the first table.
@@ -89,11 +91,8 @@ class Database:
         """A random key that every replica shares. Not for use inside `write`."""
         if name not in self._secrets:
             with self.write() as session:
-                statement = insert(session, SecretRow).on_conflict_do_nothing()
-                session.exec(statement.values(name=name, value=secrets.token_bytes(32)))
-                query = select(SecretRow.value).where(SecretRow.name == name)
-                value = session.exec(query).one()
-            self._secrets[name] = value
+                row = lock_row(session, SecretRow, {"name": name}, value=secrets.token_bytes(32))
+            self._secrets[name] = row.value
         return self._secrets[name]
 
     def digest(self, *parts: str) -> str:
@@ -147,12 +146,28 @@ def insert(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresq
     return sqlite.insert(table) if is_sqlite else postgresql.insert(table)
 
 
+def insert_new(session: Session, table: type[SQLModel], rows: Sequence[Values]) -> None:
+    """Many rows in one statement, less those whose key is stored already."""
+    if rows:
+        session.connection().execute(insert(session, table).on_conflict_do_nothing(), rows)
+
+
+def upsert(session: Session, table: type[SQLModel], key: list[str], rows: Sequence[Values]) -> None:
+    """Many rows in one statement, each in place of the stored one with its key."""
+    if rows:
+        statement = insert(session, table)
+        replace = {column: statement.excluded[column] for column in rows[0] if column not in key}
+        session.connection().execute(
+            statement.on_conflict_do_update(index_elements=key, set_=replace), rows
+        )
+
+
 def lock_row(session: Session, table: type[Row], key: dict[str, str], **initial: object) -> Row:
     """The row with this key, locked until the commit. If there is none, it is made first."""
     query = select(table).filter_by(**key).with_for_update()
     if stored := session.exec(query).first():
         return stored
-    session.exec(insert(session, table).values(**key, **initial).on_conflict_do_nothing())
+    insert_new(session, table, [{**key, **initial}])
     return session.exec(query).one()
 
 

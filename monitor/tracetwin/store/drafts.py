@@ -12,7 +12,7 @@ from typing import Any
 import zstandard
 from sqlmodel import Session, and_, col, delete, or_, select, update
 
-from tracetwin.store.database import insert
+from tracetwin.store.database import insert, insert_new, upsert
 from tracetwin.store.tables.conversations import (
     ConversationRow,
     DraftBodyRow,
@@ -71,12 +71,8 @@ class Drafts:
         """Add or replace drafts, each given as the columns of its row and its JSON."""
         if not drafts:
             return
-        statement = insert(self._session, DraftRow)
-        replace = {column: statement.excluded[column] for column in drafts[0][0]}
-        self._session.connection().execute(
-            statement.on_conflict_do_update(index_elements=["source", "name"], set_=replace),
-            [row | {"source": self._source} for row, _ in drafts],
-        )
+        rows = [row | {"source": self._source} for row, _ in drafts]
+        upsert(self._session, DraftRow, ["source", "name"], rows)
         ids = self._ids([row["name"] for row, _ in drafts])
         self._write_bodies({ids[row["name"]]: _compress(body, None) for row, body in drafts})
 
@@ -87,9 +83,7 @@ class Drafts:
             for trace_id, name in names_by_trace.items()
             if name in ids
         ]
-        if rows:
-            statement = insert(self._session, TraceRow).on_conflict_do_nothing()
-            self._session.connection().execute(statement, rows)
+        insert_new(self._session, TraceRow, rows)
 
     def close(self, drafts: Sequence[tuple[DraftRow, bytes]], now: datetime) -> None:
         """Mark drafts as settled, once their conversations are stored."""

@@ -9,9 +9,9 @@ from tracetwin.store.database import Database
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.model_budget import erase_unowned_responses
 from tracetwin.store.retention import reclaim_space
-from tracetwin.store.sources import lock_source
+from tracetwin.store.sources import lock_source, stored_sources
 from tracetwin.store.tables.conversations import ConversationRow, DraftRow
-from tracetwin.store.tables.sources import RejectRow, SourceRow
+from tracetwin.store.tables.sources import RejectRow
 from tracetwin.store.tombstones import Tombstones
 from tracetwin_connectors.assembly import Draft
 
@@ -24,7 +24,7 @@ def erase_everywhere(
     """Erase from these sources and from any former ones. Returns how many were stored."""
     erased = 0
     with database.write() as session:
-        for source in sorted({*sources, *session.exec(select(SourceRow.name))}):
+        for source in sorted({*sources, *(row.name for row in stored_sources(session))}):
             lock_source(session, source)
             names = _names_of_user(session, database, source, user, now) if user else set()
             if name:
@@ -43,7 +43,7 @@ def _names_of_user(
     user_hash = database.user_hash(user_id)
     assert user_hash is not None
     # This also refuses what they did until now that has not been read yet.
-    Tombstones(session, database, source).add({user_hash}, through=now)
+    Tombstones(session, database, source).add({user_hash: now})
     names: set[str] = set()
     for table in (ConversationRow, DraftRow):
         of_user = select(table.name).where(table.source == source, table.user_hash == user_hash)
@@ -59,8 +59,7 @@ def _erase(session: Session, database: Database, source: str, names: set[str]) -
     trace_ids = {trace_id for judged in stored for trace_id in judged.conversation.trace_ids}
     for row, body in drafted.values():
         trace_ids.update(() if row.whole else Draft.load(body).trace_ids)
-    tombstones = Tombstones(session, database, source)
-    tombstones.add(map(tombstones.of_name, names | trace_ids))
+    Tombstones(session, database, source).refuse(names | trace_ids)
     drafts.delete(names)
     delete_conversations(session, [judged.id for judged in stored])
     session.exec(delete(RejectRow).where(col(RejectRow.place).in_(names)))

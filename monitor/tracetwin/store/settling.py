@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from sqlmodel import Session, SQLModel, col, delete, select, update
+from sqlmodel import Session, col, delete, select, update
 
 from tracetwin.store.conversations import Judged, delete_conversations, load_named, setup_digest
-from tracetwin.store.database import Database, insert
+from tracetwin.store.database import Database, insert, insert_new
 from tracetwin.store.packing import pack
 from tracetwin.store.sources import lock_source
 from tracetwin.store.tables.conversations import (
@@ -81,11 +81,6 @@ def withdraw(session: Session, source: str, names: Collection[str]) -> None:
         delete_conversations(session, [judged.id for judged in stored])
 
 
-def _insert_all(session: Session, table: type[SQLModel], rows: list[dict[str, Any]]) -> None:
-    if rows:
-        session.connection().execute(insert(session, table), rows)
-
-
 def _store_setups(session: Session, setups: list[Setup]) -> list[str]:
     digests = [setup_digest(setup) for setup in setups]
     missing = dict(zip(digests, setups, strict=True))
@@ -93,9 +88,8 @@ def _store_setups(session: Session, setups: list[Setup]) -> list[str]:
     present = select(SetupRow.digest).where(col(SetupRow.digest).in_(missing))
     for digest in session.exec(present.with_for_update(read=True, key_share=True)):
         del missing[digest]
-    if missing:
-        rows = [{"digest": digest, "body": pack(missing[digest])} for digest in sorted(missing)]
-        session.connection().execute(insert(session, SetupRow).on_conflict_do_nothing(), rows)
+    rows = [{"digest": digest, "body": pack(missing[digest])} for digest in sorted(missing)]
+    insert_new(session, SetupRow, rows)
     return digests
 
 
@@ -121,7 +115,7 @@ def _conversation_row(database: Database, judged: Judged, digest: str) -> dict[s
 def _add_conversations(session: Session, first: list[Judged], rows: list[dict[str, Any]]) -> None:
     if not first:
         return
-    _insert_all(session, ConversationRow, rows)
+    session.connection().execute(insert(session, ConversationRow), rows)
     added = select(ConversationRow.sequence, ConversationRow.id).where(
         ConversationRow.source == first[0].source, ConversationRow.sequence >= first[0].sequence
     )
@@ -148,8 +142,8 @@ def _index(session: Session, current: list[Judged], replaced: list[Judged]) -> N
         ]
         tools = {call.tool for _, call in judged.conversation.calls()}
         tool_uses += [{**shared, "tool": tool} for tool in tools]
-    _insert_all(session, VerdictRow, verdicts)
-    _insert_all(session, ToolUseRow, tool_uses)
+    insert_new(session, VerdictRow, verdicts)
+    insert_new(session, ToolUseRow, tool_uses)
 
 
 def _tally(session: Session, current: list[Judged], replaced: list[Judged]) -> None:

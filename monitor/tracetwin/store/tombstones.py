@@ -1,11 +1,11 @@
 """Hashed marks of what was deleted, so that reading it again doesn't bring it back."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
 from sqlmodel import Session, col, select
 
-from tracetwin.store.database import Database, insert
+from tracetwin.store.database import Database, upsert
 from tracetwin.store.tables.conversations import TombstoneRow
 
 
@@ -21,27 +21,17 @@ class Tombstones:
         query = select(TombstoneRow).where(col(TombstoneRow.digest).in_(set(digests) - {None}))
         return {row.digest: row for row in self._session.exec(query)}
 
-    def add(
-        self,
-        digests: Iterable[str],
-        through: datetime | None = None,
-        expires_at: datetime | None = None,
-    ) -> None:
-        self.add_all([(digest, through) for digest in digests], expires_at)
-
-    def add_all(
-        self, marks: Iterable[tuple[str, datetime | None]], expires_at: datetime | None
-    ) -> None:
+    def add(self, marks: Mapping[str, datetime | None], expires_at: datetime | None = None) -> None:
+        """Each digest comes with the trace time up to which it refuses, or None for all time."""
         rows = [
             {"digest": digest, "through": through, "expires_at": expires_at}
-            for digest, through in dict(marks).items()
+            for digest, through in marks.items()
         ]
-        if not rows:
-            return
-        statement = insert(self._session, TombstoneRow)
-        replace = {name: statement.excluded[name] for name in ("through", "expires_at")}
-        upsert = statement.on_conflict_do_update(index_elements=["digest"], set_=replace)
-        self._session.connection().execute(upsert, rows)
+        upsert(self._session, TombstoneRow, ["digest"], rows)
+
+    def refuse(self, names: Iterable[str]) -> None:
+        """These conversations or traces, for good."""
+        self.add({self.of_name(name): None for name in names})
 
 
 def covers(tombstone: TombstoneRow | None, started_at: datetime | None) -> bool:

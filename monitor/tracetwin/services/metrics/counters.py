@@ -1,4 +1,4 @@
-"""What this replica has done. Every series that the config foretells exists from the start."""
+"""What this replica has done. The series of the config's sources and checks start at zero."""
 
 from collections import Counter as Tally
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from prometheus_client.metrics import MetricWrapperBase
 
 from tracetwin.config import Config
 from tracetwin.replay.runs.results import Status
-from tracetwin.services.metrics.shared import SharedState
+from tracetwin.services.metrics.stored import StoredMetrics
 from tracetwin.store.conversations import Judged
 from tracetwin.store.database import Database
 from tracetwin_evaluators.verdict import Outcome
@@ -43,8 +43,8 @@ class Metrics:
     def __init__(self, database: Database, config: Config) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = registry = CollectorRegistry()
-        self._shared = SharedState(database, config)
-        registry.register(self._shared)
+        self._stored = StoredMetrics(database, config)
+        registry.register(self._stored)
         ProcessCollector(registry=registry)
 
         def counter(name: str, help: str, *labels: str) -> Counter:
@@ -81,7 +81,7 @@ class Metrics:
             self._overruns.labels(job)
 
         self._lock = Lock()
-        self._foretold: set[_Series] = set()
+        self._configured: set[_Series] = set()
         self._tools: dict[str, set[str]] = {}
         self._releases: dict[str, dict[str, None]] = {}
         """By source, the one longest unseen first."""
@@ -89,7 +89,7 @@ class Metrics:
 
     def configure(self, config: Config) -> None:
         """Create the series of this config at zero, and remove those of the one before."""
-        foretold: set[_Series] = set()
+        configured: set[_Series] = set()
         for source in config.sources:
             name, checks = [source.name], [check.name for check in source.suite.checks]
             for metric, labels in (
@@ -97,13 +97,13 @@ class Metrics:
                 (self._conversations, product(name, _CONVERSATION_OUTCOMES)),
                 (self._replays, product(name, _REPLAY_STATUSES)),
             ):
-                foretold |= {(metric, values) for values in labels}
+                configured |= {(metric, values) for values in labels}
         with self._lock:
-            for counter, values in foretold:
+            for counter, values in configured:
                 counter.labels(*values)
-            for counter, values in self._foretold - foretold:
+            for counter, values in self._configured - configured:
                 counter.remove(*values)
-            self._foretold = foretold
+            self._configured = configured
             for gone in self._tools.keys() - {source.name for source in config.sources}:
                 del self._tools[gone], self._releases[gone]
                 for by_source in (*self._by_tool, self._by_release):
@@ -114,7 +114,7 @@ class Metrics:
                 for tool in (tool for check in source.suite.checks for tool in check.tools):
                     self._tool_label(source.name, tool)
         self._build.info({"version": version("tracetwin"), "public_url": config.public_url})
-        self._shared.config = config
+        self._stored.config = config
 
     def count(self, judged: Sequence[Judged]) -> None:
         """Conversations that have settled for the first time, once that is committed."""
@@ -131,7 +131,7 @@ class Metrics:
                     self._by_release.remove_by_labels({"source": source, "release": release})
 
     def count_replay(self, source: str, status: str) -> None:
-        if (self._replays, (source, status)) in self._foretold:
+        if (self._replays, (source, status)) in self._configured:
             self._replays.labels(source, status).inc()
 
     def job_failed(self, job: str) -> None:
@@ -155,7 +155,7 @@ class Metrics:
         for verdict in one.report.verdicts:
             series = self._verdicts, (source, verdict.check, verdict.outcome)
             # A page that was judged before a reload may hold a check that is gone.
-            if series in self._foretold:
+            if series in self._configured:
                 tally[series] += 1
         outcome = "pass" if conversation.complete else "incomplete"
         outcome = outcome if one.report.passed else "fail"

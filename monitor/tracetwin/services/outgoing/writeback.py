@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 
-from tracetwin.alerts.sending import Channel, DeliveryError, Payload
+from tracetwin.alerts.sending import DeliveryError, Payload, Sender
 from tracetwin.config import Config, SourceConfig
 from tracetwin.store.conversations import Judged, load
 from tracetwin.store.database import Database, Session
@@ -51,12 +51,12 @@ def _scored_before(judged: Judged) -> list[str]:
     return sorted(former.keys() - _scored(judged.report).keys())
 
 
-def channels(config: Config, database: Database, budget: RequestBudget) -> dict[str, Channel]:
+def channels(config: Config, database: Database, budget: RequestBudget) -> dict[str, Sender]:
     # The outbox turns to these two for a source that is no longer in the config.
-    found: dict[str, Channel] = {"scores:*": _Nowhere(), "dataset:*": _Nowhere()}
+    found: dict[str, Sender] = {"scores:*": _Nowhere(), "dataset:*": _Nowhere()}
     for source in config.sources:
         if isinstance(vendor := source.connector, VendorSettings):
-            channel = _VendorChannel(config, database, budget, vendor)
+            channel = _VendorSender(config, database, budget, vendor)
             found |= {f"scores:{source.name}": channel, f"dataset:{source.name}": channel}
     return found
 
@@ -67,7 +67,7 @@ class _Nowhere:
 
 
 @dataclass
-class _VendorChannel:
+class _VendorSender:
     config: Config
     database: Database
     budget: RequestBudget

@@ -2,17 +2,6 @@
 
 from sqlmodel import SQLModel
 
-from tracetwin.store.tables import cases, conversations, fixes, incidents, replays, reviews, sources
-
-__all__ = [
-    "cases",
-    "conversations",
-    "fixes",
-    "incidents",
-    "metadata",
-    "replays",
-    "reviews",
-    "sources",
-]
+from tracetwin.store.tables import cases, conversations, fixes, incidents, replays, reviews, sources  # noqa: F401
 
 metadata = SQLModel.metadata

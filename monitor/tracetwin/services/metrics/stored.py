@@ -27,7 +27,7 @@ _Samples = Mapping[Any, float]
 """By the tuple of label values."""
 
 
-class SharedState(Collector):
+class StoredMetrics(Collector):
     def __init__(self, database: Database, config: Config) -> None:
         self._database, self.config = database, config
         self._reading: Future[list[Metric]] | None = None
