@@ -18,7 +18,8 @@ def review_tools(
     tools, review = ToolEffects.of(conversations, declared), {}
     for name in sorted(name for name in names if safe_name(name) == name and "*" not in name):
         review[name] = tools.decide(name)
-        if review[name].effect is None and _usually_confirmed(name, conversations):
+        is_weak = review[name] in (("read", "name"), (None, "nothing"))
+        if is_weak and _usually_confirmed(name, conversations):
             review[name] = Decision("write", "traffic")
     return review
 

@@ -19,9 +19,9 @@ _READS = """
 _WRITES = """
     accept activate add adjust allocate amend append apply approve archive arrange assign attach
     authorise authorize block book buy cancel capture change charge checkout clear close commit
-    confirm connect create credit deactivate debit decline delete deny deploy deposit disable
+    confirm connect contribute create credit deactivate debit decline delete deny deploy deposit disable
     disconnect dispatch dispute donate downgrade drop edit email enable enrol enroll erase exchange
-    extend file flag forward freeze grant hold insert install invite issue join link lock log make
+    extend file flag forward freeze grant hold insert install invite issue join lend link lock log make
     mark merge modify move notify order patch pause pay place post postpone prescribe process
     provision publish purchase put raise reboot record redeem refill refuel refund register reject
     release remove renew rent replace reply report request reserve reset restore resume return
@@ -46,6 +46,7 @@ _NOUNS_TOO |= {"refill", "refund", "release", "rent", "report", "request", "retu
 _NOUNS_TOO |= {"share", "trade", "transfer", "upgrade"}
 _LOOKED_UP = {"availability", "balance", "details", "eligibility", "faq", "fees", "history"}
 _LOOKED_UP |= {"hours", "info", "options", "policy", "price", "rate", "rates", "score", "status"}
+_LOOKED_UP |= {"eta", "limit", "limits", "reviews", "summary", "terms", "times", "tracking"}
 # "Creates a summary" and "Sends a query" change nothing, and "Returns the order" says no more.
 _VAGUE_VERBS = {"create", "make", "process", "request", "send", "submit", "issue", "apply"}
 _NOT_DEEDS = {"return", "report", "confirm", "connect"}
@@ -59,6 +60,9 @@ _PREAMBLE = re.compile(
     r"\W*((use|call) (this|it)( \w+)? to|(this|a|the) (tool|function|endpoint)( (that|to|will))?"
     r"|used? to|(allows|lets) (the |a )?\w+( to)?|tool to)? ?(\w+ly )?"
 )
+_SUMMONS = re.compile(
+    r"(call|hail|summon)s? an? (?!(\w+ )?(api|function|tool|endpoint|service|model))"
+)
 _READ_ONLY = re.compile(r"\bread.only\b[.,;:)]|\b(has no side.effects|changes nothing)\b")
 _HANDS_OFF = re.compile(
     r"(transfer|hand|escalate|connect|route|forward|pass|put)(e?s)?[ -]?(off |over )?"
@@ -66,6 +70,7 @@ _HANDS_OFF = re.compile(
     r"(off |over |through |back )?(to|with) (\w+ ){0,3}"
     r"(human|agent|person|operator|representative|specialist|team|department|desk|staff)"
     r"|(transfer|forward|hand|route)s? (off |over )?(the |this )?(call|caller|chat|conversation) "
+    r"|connects? the caller (to|with) "
 )
 _HANGS_UP = re.compile(
     r"hangs? up|(end|terminate|disconnect|close)s? (the |this )?(current )?(phone )?"
@@ -140,11 +145,11 @@ def by_description(tool: str, description: str) -> Effect | None:
     later = (clause for clause in clauses[1:] if re.match(r"\w+ (the|an?|it|them)\b", clause))
     if named != "none" and "write" in (first, *map(_of_clause, later)):
         return "write"
-    # "Gets the caller a refund" and "Returns an item" don't make a write's name a read's.
-    is_clear = not sentence.startswith(("get", "return"))
-    may_be_a_thing = is_clear and _NOUNS_TOO.intersection(name_words(tool))
     if first == "read" and named == "write":
-        return "read" if may_be_a_thing and len(clauses) == 1 else None
+        # "Gets the caller a refund", "Checks the guest in" and "Returns an item" are deeds.
+        is_vague = sentence.startswith(("get", "obtain", "check", "verif", "validat"))
+        is_vague |= sentence.startswith("return") and "return" in name_words(tool)
+        return None if is_vague or len(clauses) > 1 else "read"
     return first if named is None else None
 
 
@@ -153,6 +158,8 @@ def _of_clause(clause: str) -> Effect | None:
     forms = (verb, verb.removesuffix("s"), verb.removesuffix("es"), re.sub("ies$", "y", verb))
     verb = next((form for form in forms if _of_verb(form) or form in _LIGHT_VERBS), "")
     rest = [word for word in rest if word not in ("a", "an", "the", "new")]
+    if _SUMMONS.match(clause):
+        return "write"
     if verb in _NOT_DEEDS:
         return "read" if clause.startswith("returns") else None
     if verb in _VAGUE_VERBS | _LIGHT_VERBS:

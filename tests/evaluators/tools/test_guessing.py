@@ -30,6 +30,11 @@ NAMES = {
 DESCRIBED = [
     ("get_ride", "Book a cab for any destination", "write"),
     ("get_ride", "Get the details of a ride that was booked.", "read"),
+    ("get_ride", "Call a taxi to the station", "write"),
+    ("get_rates", "Calls an external API for today's rates.", "read"),
+    ("check_in_guest", "Checks the guest in.", "write"),
+    ("ship_locator", "Track a vessel by its number.", "read"),
+    ("get_nurse", "Connects the caller with the nurse on duty.", "handoff"),
     ("get_slot", "Finds a free slot and reserves it for the patient.", "write"),
     ("roadside", "Use this tool to dispatch a tow truck.", "write"),
     ("kb", "Searches the knowledge base, orders and returns.", "read"),

@@ -21,6 +21,8 @@ def test_it_says_why_conversations_are_missing_incomplete_or_unevaluated(tmp_pat
     assert "calls.jsonl:15" in notes
     assert 'did you mean "lookup_policy"' in notes
     assert "the daemon holds 2 conversations" in "\n".join(checkup["sees"])
+    assert "read (guessed from the name): lookup_policy" in checkup["sees"]
+    assert checkup["tools"]["lookup_policy"] == {"effect": "read", "basis": "name"}
 
 
 def test_sources_are_examined_though_the_database_cannot_be_opened(tmp_path):
