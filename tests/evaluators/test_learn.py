@@ -48,7 +48,7 @@ def test_a_write_is_recognised_by_consent_where_its_name_says_nothing():
 def test_the_tools_are_written_out_for_review(load):
     text = propose_suite(traffic(tool="get_cover")).to_yaml()
     assert '"get_cover": {effect: write}  # Guessed from its traffic.' in text
-    assert load(text).tools["lookup_policy"].effect == "read"
+    assert load(text).tools["get_cover"].effect == "write"
 
 
 def test_what_holds_only_half_the_time_is_no_habit():

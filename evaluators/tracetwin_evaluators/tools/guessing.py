@@ -19,15 +19,15 @@ _READS = """
 _WRITES = """
     accept activate add adjust allocate amend append apply approve archive arrange assign attach
     authorise authorize block book buy cancel capture change charge checkout clear close commit
-    confirm connect contribute create credit deactivate debit decline delete deny deploy deposit disable
-    disconnect dispatch dispute donate downgrade drop edit email enable enrol enroll erase exchange
-    extend file flag forward freeze grant hold insert install invite issue join lend link lock log make
-    mark merge modify move notify order patch pause pay place post postpone prescribe process
-    provision publish purchase put raise reboot record redeem refill refuel refund register reject
-    release remove renew rent replace reply report request reserve reset restore resume return
-    revoke rotate save schedule sell send set share ship sign submit subscribe suspend swap switch
-    terminate toggle trade transfer turn update upgrade upload upsert void waive wipe wire withdraw
-    write
+    confirm connect contribute create credit deactivate debit decline delete deny deploy deposit
+    disable disconnect dispatch dispute donate downgrade drop edit email enable enrol enroll erase
+    exchange extend file flag forward freeze grant hold insert install invite issue join lend link
+    lock log make mark merge modify move notify order patch pause pay place post postpone prescribe
+    process provision publish purchase put raise reboot record redeem refill refuel refund register
+    reject release remove renew rent replace reply report request reserve reset restore resume
+    return revoke rotate save schedule sell send set share ship sign submit subscribe suspend swap
+    switch terminate toggle trade transfer turn update upgrade upload upsert void waive wipe wire
+    withdraw write
 """
 _VERBS: dict[str, Effect] = {
     **dict.fromkeys(_READS.split(), "read"),

@@ -124,6 +124,14 @@ class SourceConfig(Options):
         return {key: data[key] for key in own & data.keys()} | {"connector": connector}
 
     @model_validator(mode="after")
+    def _tell_the_suite_of_writes(self) -> Self:
+        try:
+            self.__dict__["suite"] = self.suite.with_tools(self.twin.declarations(self.suite.tools))
+        except ValueError as error:
+            raise key_error("twin", f"twin: {error}") from None
+        return self
+
+    @model_validator(mode="after")
     def _ceilings_name_checks(self) -> Self:
         checks = [check.name for check in self.suite.checks]
         _require_known("detection", "check", self.detection.ceilings, checks)

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from tests.support.cli import json_lines, tracetwin
+from tracetwin.config import load_config
 from tracetwin.replay import Twin
 from tracetwin.replay.cases.case import case_from_conversation, dump_case, load_case
-from tracetwin_evaluators import Conversation, Message, Suite, ToolCall, parse_check
+from tracetwin_evaluators import Conversation, InputError, Message, Suite, ToolCall, parse_check
 
 CHECK = {"name": "no-promises", "type": "MustNotSay", "pattern": "sure profit"}
 ONLY_TALKS = """
@@ -63,6 +64,28 @@ def test_saying_bought_is_no_fix(tmp_path, tool, twin, in_case, status):
     write_case(tmp_path, tool, in_case)
     (tmp_path / "dataset.yaml").write_text(json.dumps({"twin": {"tools": twin}}))
     assert gate(tmp_path, tool) == status
+
+
+def config_with(folder, tools, writes):
+    (folder / "calls.jsonl").touch()
+    checks = [{"type": "WritesConfirmed"}]
+    (folder / "suite.yaml").write_text(json.dumps({"tools": tools, "checks": checks}))
+    twin = {"tools": {name: {"writes": value} for name, value in writes.items()}}
+    source = {"name": "a", "type": "file", "path": "calls.jsonl", "suite": "suite.yaml"}
+    (folder / "tracetwin.yaml").write_text(json.dumps({"sources": [source | {"twin": twin}]}))
+    return load_config(folder / "tracetwin.yaml")
+
+
+def test_the_twins_writes_is_the_same_fact_for_checks(tmp_path):
+    config = config_with(tmp_path, {}, {"broker": True, "transfer_to_human": False})
+    suite = config.sources[0].suite
+    assert suite.run(trade("broker")).verdicts[0].outcome == "fail"
+    assert suite.tools["transfer_to_human"].effect == "handoff"
+
+
+def test_a_contradiction_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"tracetwin\.yaml:1.*broker.*writes: true.*effect: read"):
+        config_with(tmp_path, {"broker": {"effect": "read"}}, {"broker": True})
 
 
 def test_the_twin_goes_by_declarations():
