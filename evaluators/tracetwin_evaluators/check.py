@@ -52,7 +52,7 @@ NAMES_TOOLS = "names tools"
 """Marks a field whose tools are looked for in traffic, so that a misspelt one is reported."""
 NameList = Annotated[Names, AfterValidator(_sorted_names)]
 ToolNames = Annotated[NameList, NAMES_TOOLS]
-Source = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | bool | float)]
+CelText = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | bool | float)]
 """The text of a CEL expression."""
 
 
@@ -82,9 +82,9 @@ class Check(Options):
     """How much a failure matters: `info`, `warning` or `critical`."""
     shadow: bool = False
     """Record its verdicts, but never page or fail a run for them."""
-    when: Source = ""
+    when: CelText = ""
     """A CEL condition on the whole conversation. Where it is false, the check is skipped."""
-    let: dict[str, Source] = Field(default_factory=dict)
+    let: dict[str, CelText] = Field(default_factory=dict)
     """Named CEL expressions for its conditions. Each may use those before it."""
     release: NameList = ""
     """Apply only to these releases."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from tracetwin_evaluators.check import Check, Source, validate_definitions
+from tracetwin_evaluators.check import CelText, Check, validate_definitions
 from tracetwin_evaluators.context import Context, TextModel, listed
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.expressions.expression import used_definitions
@@ -80,7 +80,7 @@ class SuiteFile(Options):
     """Other suites, relative to this one. Their checks come first; `let` and `tools` are shared."""
     tools: dict[str, ToolDeclaration] = Field(default_factory=dict)
     """What tools do, by name; `*` stands for any text. Any other tool's effect is guessed."""
-    let: dict[str, Source] = Field(default_factory=dict)
+    let: dict[str, CelText] = Field(default_factory=dict)
     """Named CEL expressions that every check can use. Each may use those before it."""
     checks: list[Any] | None = None
     """The checks, each with a `type` and that type's options."""

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from tracetwin_evaluators.check import Source, ToolNames
+from tracetwin_evaluators.check import CelText, ToolNames
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
@@ -24,7 +24,7 @@ class Rule(CallCheck, Obligation):
 
     tool_name: ToolNames = ""
     """The tools whose calls it governs; `*` for all. Left out, it is judged once, at the end."""
-    require: Source
+    require: CelText
     """The condition."""
     at_end: bool = False
     """Judge each call by all that was known at the end: for what must follow it."""

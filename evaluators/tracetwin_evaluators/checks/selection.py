@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from tracetwin_evaluators.check import Check, Source, ToolNames
+from tracetwin_evaluators.check import CelText, Check, ToolNames
 from tracetwin_evaluators.context import Calls, Context, either
 from tracetwin_evaluators.expressions.expression import ExpressionError, at_call
 from tracetwin_evaluators.expressions.functions import UnknownError
@@ -25,7 +25,7 @@ class CallCheck(Check):
 
     tool_name: ToolNames = ""
     """One tool or several; `*` stands for any text. Left out, every tool."""
-    where: Source = ""
+    where: CelText = ""
     """A CEL condition on each call. Calls for which it is false are passed over."""
     successful_only: bool = False
     """Pass over calls that failed."""

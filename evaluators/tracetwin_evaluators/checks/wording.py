@@ -17,7 +17,7 @@ from tracetwin_evaluators.options import key_error
 from tracetwin_evaluators.patterns import Pattern, search
 from tracetwin_evaluators.values import shown
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 _TYPOGRAPHY = str.maketrans("‘’“”‐‑–—", "''\"\"----", "*")
@@ -37,7 +37,7 @@ def _phrase(text: str) -> re.Pattern[str]:
 class _Wording(Check):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    text: Text | list[Text] = Field(default_factory=list)
+    text: Phrase | list[Phrase] = Field(default_factory=list)
     """Text to look for at the start of a word, ignoring case, spacing and thousands separators."""
     pattern: Pattern = ""
     """A regular expression to look for, ignoring case."""

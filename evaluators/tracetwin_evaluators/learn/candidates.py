@@ -37,7 +37,7 @@ _COINCIDENCE = 0.01
 Use = tuple[Context, int, ToolCall]
 
 
-class Traffic:
+class ToolUsage:
     def __init__(self, contexts: Sequence[Context], tools: ToolEffects) -> None:
         self.contexts = contexts
         self.uses: dict[str, list[Use]] = defaultdict(list)
@@ -48,7 +48,7 @@ class Traffic:
         self.writes = sorted(filter(tools.writes, self.uses))
 
 
-def general(traffic: Traffic) -> Iterator[Check]:
+def general(traffic: ToolUsage) -> Iterator[Check]:
     """Mistakes in any agent, so these need no support to be worth checking."""
     yield checks.ArgsGrounded(name="no-made-up-arguments")
     yield checks.FactsSupported(name="no-made-up-ids", facts=["id"])
@@ -60,7 +60,7 @@ def general(traffic: Traffic) -> Iterator[Check]:
         yield checks.ToolArgsValid(name="valid-arguments")
 
 
-def habits(traffic: Traffic) -> Iterator[Check]:
+def habits(traffic: ToolUsage) -> Iterator[Check]:
     if traffic.writes:
         yield checks.WritesConfirmed(name="writes-confirmed")
         yield checks.NoUnrecoveredErrors(name="writes-succeed", tool_name=traffic.writes)
@@ -91,7 +91,7 @@ def _record_keys(uses: list[Use]) -> list[str]:
     return [name for name, count in counts.items() if count >= USUALLY * len(uses)]
 
 
-def _prerequisites(traffic: Traffic, tool: str, keys: list[str]) -> Iterator[Check]:
+def _prerequisites(traffic: ToolUsage, tool: str, keys: list[str]) -> Iterator[Check]:
     """The look-up of the same record that comes first or, failing that, the nearest usual one."""
     uses = traffic.uses[tool]
     held: Counter[tuple[str, str]] = Counter()
@@ -130,7 +130,7 @@ def _look_ups(context: Context) -> dict[str, tuple[int, dict[tuple[str, Any], in
     return found
 
 
-def _states(traffic: Traffic, tool: str, look_up: str, name: str) -> Iterator[Check]:
+def _states(traffic: ToolUsage, tool: str, look_up: str, name: str) -> Iterator[Check]:
     """A rule for each field that varies among records but hardly among those that are written."""
     before_a_write = (
         (identity(arguments_of(call).get(name)), at_call(context, index, call))

@@ -91,7 +91,7 @@ def propose_suite(
     tools = review_tools(latest, declared)
     declared = _declarations(tools)
     contexts = [Context(conversation, declared=declared) for conversation in latest]
-    traffic = candidates.Traffic(contexts, ToolEffects(declared))
+    traffic = candidates.ToolUsage(contexts, ToolEffects(declared))
     proposals = [
         proposal
         for check in candidates.habits(traffic)

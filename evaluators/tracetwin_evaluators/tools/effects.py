@@ -50,10 +50,9 @@ class ToolEffects:
         self,
         declared: Declarations | None = None,
         schemas: Iterable[ToolSchema] = (),
-        traffic: Sequence[Sequence[AnsweredCall]] = (),
+        traffic: Iterable[Sequence[AnsweredCall]] = (),
     ) -> None:
-        self.declared, self._traffic = declared or {}, traffic
-        self._schemas = {schema.name: schema for schema in schemas}
+        self.declared, self._schemas, self._unread = declared or {}, list(schemas), traffic
         self._decided: dict[str, Decision] = {}
 
     @classmethod
@@ -61,7 +60,7 @@ class ToolEffects:
         cls, conversations: Sequence[Conversation], declared: Declarations | None = None
     ) -> Self:
         schemas = (schema for each in conversations for schema in each.setup.tools)
-        calls = [[step for step in each.steps if type(step) is ToolCall] for each in conversations]
+        calls = ([step for step in each.steps if type(step) is ToolCall] for each in conversations)
         return cls(declared, schemas, calls)
 
     def effect(self, tool: str) -> Effect | None:
@@ -81,6 +80,10 @@ class ToolEffects:
         return decision
 
     @cached_property
+    def _traffic(self) -> list[Sequence[AnsweredCall]]:
+        return list(self._unread)
+
+    @cached_property
     def _caught_writing(self) -> set[str]:
         return caught_writing(self._traffic, lambda tool: self._by_definition(tool).effect)
 
@@ -92,7 +95,7 @@ class ToolEffects:
     def _weigh(self, tool: str) -> Decision:
         if self.declared and (effect := declared_effect(self.declared, tool)):
             return Decision(effect, "suite")
-        schema = self._schemas.get(tool) or ToolSchema(tool)
+        schema = next((s for s in reversed(self._schemas) if s.name == tool), ToolSchema(tool))
         described = guessing.by_description(tool, schema.description)
         # Annotations have no word for these two, so they come first.
         if handoffs.hangs_up(tool):
@@ -111,8 +114,9 @@ class ToolEffects:
         effect = guessing.by_name(tool)
         return Decision(effect, "name" if effect else "nothing")
 
-    def _arguments(self, schema: ToolSchema) -> set[str]:
+    def _arguments(self, schema: ToolSchema) -> frozenset[str]:
         calls = (call for calls in self._traffic for call in calls if call.tool == schema.name)
         properties = (schema.parameters or {}).get("properties")
         listed = properties if isinstance(properties, dict) else {}
-        return {*listed, *(name for call in calls for name in arguments_of(call))}
+        names = (name for call in calls for name in arguments_of(call))
+        return frozenset(map(str, (*listed, *names)))

@@ -1,7 +1,6 @@
 """Whether a tool that nobody declared passes the conversation on, or ends it."""
 
 import re
-from collections.abc import Collection
 from functools import lru_cache
 
 from tracetwin_evaluators.language.words import name_words
@@ -42,7 +41,8 @@ def _spaced(tool: str) -> str:
     return " ".join(name_words(tool))
 
 
-def hands_off(tool: str, arguments: Collection[str] = ()) -> bool:
+@lru_cache(maxsize=4096)
+def hands_off(tool: str, arguments: frozenset[str] = frozenset()) -> bool:
     """Whether a tool hands the conversation to a person or another agent.
 
     `transfer_to_X` may move a thing instead, as its arguments then show.
@@ -69,6 +69,7 @@ def says_who_answers(tool: str) -> bool:
     return reaches_a_person(tool) or _TAKES_CALLS.search(_spaced(tool)) is not None
 
 
+@lru_cache(maxsize=4096)
 def hangs_up(tool: str) -> bool:
     return _HANGS_UP.fullmatch(_spaced(tool)) is not None
 

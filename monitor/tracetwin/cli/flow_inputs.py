@@ -21,7 +21,7 @@ Stored = Annotated[
 ]
 
 
-class Traffic:
+class FlowInputs:
     """Files, a source, a source's stored conversations, or none of these."""
 
     def __init__(

@@ -12,7 +12,7 @@ from tracetwin.cli.arguments import (
     SourceName,
     SuitePath,
 )
-from tracetwin.cli.flow_inputs import MapPath, Outcomes, Stored, Traffic
+from tracetwin.cli.flow_inputs import FlowInputs, MapPath, Outcomes, Stored
 from tracetwin.cli.replay_options import DEFAULT_HISTORY, HistoryPath
 from tracetwin.support.terminal import warn
 
@@ -51,7 +51,7 @@ def flows(
     from tracetwin_evaluators.conversation import Prompt, Setup
     from tracetwin_evaluators.errors import InputError
 
-    traffic = Traffic(files, source, config, since, stored, suite, map_path)
+    traffic = FlowInputs(files, source, config, since, stored, suite, map_path)
     if not (traffic.inputs or traffic.reviewed or run or document):
         raise InputError("give files to read, a --source, a --run or a --document")
     texts, tools = read_documents(document or [])

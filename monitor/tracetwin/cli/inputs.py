@@ -83,13 +83,13 @@ class Inputs:
 
     def _from_source(self, source: "SourceConfig") -> Iterator[Conversation]:
         from tracetwin.cli.progress import progress_bars
-        from tracetwin.services.onboarding.survey import Survey
+        from tracetwin.services.onboarding.source_scan import SourceScan
         from tracetwin_connectors.source import SourceError
 
         found = 0
         try:
             with progress_bars() as show:
-                survey = Survey(source.connector, self._set_aside, partial(show, source.name))
+                survey = SourceScan(source.connector, self._set_aside, partial(show, source.name))
                 for conversation in survey.conversations():
                     found += 1
                     yield conversation

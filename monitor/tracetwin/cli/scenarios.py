@@ -12,7 +12,7 @@ from tracetwin.cli.arguments import (
     SourceName,
     SuitePath,
 )
-from tracetwin.cli.flow_inputs import MapPath, Outcomes, Stored, Traffic
+from tracetwin.cli.flow_inputs import FlowInputs, MapPath, Outcomes, Stored
 from tracetwin.support.terminal import print_json, printable, warn
 
 
@@ -50,7 +50,7 @@ def scenarios(
 
         first, *others = load_config(config).sources
         source = None if others else first.name
-    traffic = Traffic(files, source, config, since, stored, suite, map_path, must_exist=True)
+    traffic = FlowInputs(files, source, config, since, stored, suite, map_path, must_exist=True)
     if not (traffic.inputs or traffic.reviewed):
         raise InputError("give files to read, a --source, or a --map that `tracetwin flows` wrote")
     survey = traffic.survey(outcomes)

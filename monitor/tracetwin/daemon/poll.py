@@ -16,7 +16,7 @@ from tracetwin.daemon.replicas import TakenOverError, is_assigned, owning
 from tracetwin.daemon.settle import Settler
 from tracetwin.privacy.redaction import Redactor
 from tracetwin.services.incidents.monitor import follow_suite, judge_history, review
-from tracetwin.services.onboarding.survey import session_starts
+from tracetwin.services.onboarding.source_scan import session_starts
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.sources import lock_source, record_rejects

@@ -24,7 +24,7 @@ class Document(Struct, frozen=True):
     is_prompt: bool = True
 
 
-class Edit(Struct, frozen=True):
+class Rewording(Struct, frozen=True):
     old: str
     """Text that occurs once."""
     new: str
@@ -96,14 +96,16 @@ def changes(before: Document, after: Document) -> list[Change]:
     ]
 
 
-def undoing(change: Change) -> Edit:
+def undoing(change: Change) -> Rewording:
     """With enough lines on both sides to say where, and to tell that it is not yet undone."""
     lines, (start, end) = change.after.text.split("\n"), (change.new.start, change.new.stop)
     restored = change.before.text.split("\n")[change.old.start : change.old.stop]
     reach = 1
     while True:
         above, below = lines[max(start - reach, 0) : start], lines[end : end + reach]
-        edit = Edit(*("\n".join([*above, *own, *below]) for own in (lines[start:end], restored)))
+        edit = Rewording(
+            *("\n".join([*above, *own, *below]) for own in (lines[start:end], restored))
+        )
         if edit.fits(change.after.text):
             return edit
         reach *= 2

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
-from tracetwin.diagnosis.documents import Document, Edit
+from tracetwin.diagnosis.documents import Document, Rewording
 
 _MOST_FILES = 200
 _LARGEST_FILE = 1_000_000
@@ -69,7 +69,7 @@ class PromptFiles:
                 return file.name, lines.index(holders[0]) + 1
         return None
 
-    def diff(self, document: Document, edit: Edit) -> str:
+    def diff(self, document: Document, edit: Rewording) -> str:
         """Against the file where that still has the text, so that `git apply` takes it."""
         likeliest = [file for _, file in self._likeliest(document)]
         holders = likeliest[:1] if document.is_prompt else likeliest

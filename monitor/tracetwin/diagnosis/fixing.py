@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from tracetwin.diagnosis.documents import Document, Edit
+from tracetwin.diagnosis.documents import Document, Rewording
 from tracetwin.diagnosis.explaining import Fix, Symptom
 from tracetwin.diagnosis.files import PromptFiles
 from tracetwin.models import ModelError
@@ -78,7 +78,7 @@ def propose(symptom: Symptom, files: PromptFiles, trial: Trial) -> Fix:
     return _tried(symptom.verdict.check, prompt, edit, files.diff(prompt, edit), trial)
 
 
-def _ask(symptom: Symptom, prompt: Document, trial: Trial) -> Edit | None:
+def _ask(symptom: Symptom, prompt: Document, trial: Trial) -> Rewording | None:
     assert trial.setup.model is not None
     conversation, end = symptom.conversation, (symptom.verdict.step or 0) + 1
     steps = conversation.steps[max(end - _STEPS_SHOWN, 0) : end]
@@ -91,13 +91,13 @@ def _ask(symptom: Symptom, prompt: Document, trial: Trial) -> Edit | None:
     model = trial.setup.model.about(conversation, trial.setup.conversation_id, trial.setup.seed)
     answer = model.ask(INSTRUCTIONS, msgspec.json.encode(question).decode())
     try:
-        edit = read_reply(answer, Edit)
+        edit = read_reply(answer, Rewording)
     except ValueError:
         return None
     return edit if edit.old != edit.new and edit.fits(prompt.text) else None
 
 
-def _tried(check: str, prompt: Document, edit: Edit, diff: str, trial: Trial) -> Fix:
+def _tried(check: str, prompt: Document, edit: Rewording, diff: str, trial: Trial) -> Fix:
     count = len(trial.failing)
     agent = "the recorded agent" if trial.agent.recorded else "the agent"
     # Without this control, a stand-in that never had the fault would prove any fix.

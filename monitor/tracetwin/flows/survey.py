@@ -33,7 +33,7 @@ class Outline(NamedTuple):
     failed: bool | None
 
 
-class Example(NamedTuple):
+class KeptConversation(NamedTuple):
     conversation: Conversation
     failed: bool | None
 
@@ -50,7 +50,9 @@ class Survey:
         self.outlines: Counter[Outline] = Counter()
         self.working: set[str] = set()
         """The tools that did not fail every time, as one that the model made up does."""
-        self._latest: dict[str, deque[Example]] = defaultdict(lambda: deque(maxlen=_KEPT_PER_TOOL))
+        self._latest: dict[str, deque[KeptConversation]] = defaultdict(
+            lambda: deque(maxlen=_KEPT_PER_TOOL)
+        )
         for conversation, failed in judged:
             self.add(conversation, failed)
 
@@ -65,11 +67,13 @@ class Survey:
         release, model = conversation.release, conversation.model
         outline = Outline(tools, tuple(sorted(repeats.elements())), last, release, model, failed)
         self.outlines[outline] += 1
-        example = Example(conversation, failed)
+        example = KeptConversation(conversation, failed)
         for tool in tools or ("",):
             self._latest[tool].append(example)
 
-    def examples(self, per_tool: int = _KEPT_PER_TOOL, tools: Iterable[str] = ()) -> list[Example]:
+    def examples(
+        self, per_tool: int = _KEPT_PER_TOOL, tools: Iterable[str] = ()
+    ) -> list[KeptConversation]:
         kept = (self._latest.get(tool, ()) for tool in tools or self._latest)
         return list({id(each): each for latest in kept for each in [*latest][-per_tool:]}.values())
 

@@ -15,7 +15,7 @@ _WEAR = 0.02
 _MISSES = 50
 """Draws in a row that bring nothing new, after which nothing new is taken to be left."""
 
-Step = tuple[str, str, str]
+CoverageGoal = tuple[str, str, str]
 """A flow that came earlier in the call or "", a flow, and the twist that it meets or ""."""
 
 
@@ -31,7 +31,7 @@ class Sampler:
         for edge in flow_map.edges:
             if len(pair := flow_map.path(edge.between)) == 2:
                 self.pulls[pair[0], pair[1]] = self.pulls[pair[1], pair[0]] = edge.pull
-        self._uses: Counter[Step] = Counter()
+        self._uses: Counter[CoverageGoal] = Counter()
 
     def complexity(self) -> int:
         return self.chance.choices(list(COMPLEXITY_MIX), list(COMPLEXITY_MIX.values()))[0]
@@ -56,12 +56,12 @@ class Sampler:
     def cover(self, path: Path, twist: Twist) -> None:
         self._uses.update(_steps(path, twist))
 
-    def _worth(self, step: Step) -> float:
+    def _worth(self, step: CoverageGoal) -> float:
         wear = max(_WEAR ** self._uses[step], 1e-6 / (1 + self._uses[step]))
         return self.pulls.get(step[:2], 0) * self._impact[step[1]] * wear
 
 
-def _steps(path: Path, twist: Twist) -> Iterator[Step]:
+def _steps(path: Path, twist: Twist) -> Iterator[CoverageGoal]:
     done = [""]
     for name in path:
         if name in twist.stops:

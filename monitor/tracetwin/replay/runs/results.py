@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tracetwin.replay.callers.caller import CallerReport
-from tracetwin.replay.twin.answer import Resolution, Source
+from tracetwin.replay.twin.answer import AnswerSource, Resolution
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Report
 
@@ -42,7 +42,7 @@ class Attempt(Struct, kw_only=True):
     report: Report
     caller: CallerReport | None = None
     trace: list[Resolution] = []
-    sources: dict[int, Source] = {}
+    sources: dict[int, AnswerSource] = {}
     """The layer of the twin that answered, by step."""
     divergence: Divergence | None = None
     seed: int = 0

@@ -5,12 +5,12 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-Source = Literal["recorded", "mock", "state", "library", "synthetic", "fault", "unresolved"]
+AnswerSource = Literal["recorded", "mock", "state", "library", "synthetic", "fault", "unresolved"]
 
 
 class Answer(Struct, omit_defaults=True):
     result: Any
-    source: Source
+    source: AnswerSource
     error: str | None = None
     """Set when the call failed, or has no answer. The agent may see it."""
     note: str = ""
@@ -34,7 +34,7 @@ class Resolution(Answer, kw_only=True):
     seconds: float = 0.0
 
 
-def failure(message: str, source: Source) -> Answer:
+def failure(message: str, source: AnswerSource) -> Answer:
     return Answer(message, source, message)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tracetwin.replay.twin.answer import Answer, Source
+from tracetwin.replay.twin.answer import Answer, AnswerSource
 from tracetwin.replay.twin.names import is_distinctive
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation
@@ -97,7 +97,7 @@ class Call:
     def has(self, args: dict[str, Any]) -> bool:
         return mismatch(args, self.fields) is None
 
-    def answer(self, source: Source) -> Answer:
+    def answer(self, source: AnswerSource) -> Answer:
         return Answer(copied(self.result), source, self.error)
 
 

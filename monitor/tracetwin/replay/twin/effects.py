@@ -1,23 +1,24 @@
 """Carries out a replay's writes on its world, and keeps track of what it could not follow."""
 
+import random
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
 from tracetwin.replay.twin.balances import balances
 from tracetwin.replay.twin.calls import Call
-from tracetwin.replay.twin.issuing import new_id
 from tracetwin.replay.twin.learning.examples import (
-    Example,
+    CallExample,
     echo_of,
     first_seen_in,
     issued_by,
     overlaid,
     scope_of,
 )
-from tracetwin.replay.twin.learning.expressions import MISSING, Scope
-from tracetwin.replay.twin.learning.knowledge import Knowledge
+from tracetwin.replay.twin.learning.formulas import MISSING, Scope
+from tracetwin.replay.twin.learning.learned_tools import LearnedTools
 from tracetwin.replay.twin.names import is_distinctive, is_status, nouns, words
 from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.identifiers import may_name_an_id
@@ -33,8 +34,8 @@ class Effects:
     def __init__(
         self,
         world: World,
-        knowledge: Knowledge,
-        recording: Sequence[Example],
+        learned: LearnedTools,
+        recording: Sequence[CallExample],
         now: datetime | None,
         seed: int,
     ) -> None:
@@ -47,7 +48,7 @@ class Effects:
         """Of those, the fields that were taken out because their old value no longer holds."""
         self.lost: dict[Ref, str] = {}
         """Records that a write may have changed in any way, with the tool that made it."""
-        self._knowledge, self._catalog = knowledge, knowledge.catalog
+        self._learned, self._catalog = learned, learned.catalog
         self._recording, self._now, self._seed = recording, now, seed
         self._issued: set[str] = set()
         self._unanswered: dict[tuple[str, Ref | None], Ref] = {}
@@ -67,7 +68,7 @@ class Effects:
 
     def scope(self, call: Call) -> Scope:
         """What the tool's rule is computed from, with the ids that it would hand out."""
-        rule = self._knowledge.rule(call.tool)
+        rule = self._learned.rule(call.tool)
         scope = scope_of(call, self._catalog.subject(call), self.record(call), self.world)
         own = [e.scope.get("fresh", {}) for e in self._recording if e.call.tool == call.tool]
         scope["fresh"] = {}
@@ -77,7 +78,7 @@ class Effects:
             # The agent was never told of such a record, so that its next try takes that place.
             free = self._unanswered.get((call.tool, scope.subject), Ref("", "")).key
             taken = self._issued - {free}
-            while str(made := new_id(recorded, seen, taken, self._seed)) != free and made in table:
+            while str(made := _new_id(recorded, seen, taken, self._seed)) != free and made in table:
                 taken.add(str(made))
             scope["fresh"][field] = made
         if self._now:
@@ -97,7 +98,7 @@ class Effects:
 
     def attempt(self, call: Call) -> None:
         """Carries out as much as is known of a write that has no answer."""
-        rule, scope = self._knowledge.rule(call.tool), self.scope(call)
+        rule, scope = self._learned.rule(call.tool), self.scope(call)
         is_doomed = any(map(self.is_absent, self._catalog.refs(call))) or rule.forbids(scope)
         if isinstance(call.args, dict) and not is_doomed:
             likely = rule.compute(scope).result
@@ -157,20 +158,20 @@ class Effects:
     def _is_spared(self, call: Call, ref: Ref) -> bool:
         """Whether traffic shows such records to be the same after the tool as before."""
         pair = (call.tool, self._catalog.lookups.get(ref.table))
-        noticed = self._knowledge.traffic.noticed
+        noticed = self._learned.index.noticed
         return {seen for each, seen in noticed.items() if each[:2] == pair} == {False}
 
     def _mark_others_lost(self, call: Call) -> None:
         """Only a write's subject is followed, but a transfer has another side."""
         for ref, argument in list(self._catalog.refs(call).items())[1:]:
-            is_spared = self._knowledge.traffic.changes.get((call.tool, argument)) is False
+            is_spared = self._learned.index.changes.get((call.tool, argument)) is False
             if not is_spared and self.world.read(ref) is not None:
                 self.lost[ref] = call.tool
 
     def _change(
         self, call: Call, ref: Ref, before: Any, made: Ref | None, is_answered: bool
     ) -> None:
-        rule = self._knowledge.rule(call.tool)
+        rule = self._learned.rule(call.tool)
         scope = self.scope(call)
         scope |= issued_by(call, before)
         is_exact = False
@@ -224,7 +225,7 @@ class Effects:
         shown = call.record or {}
         table = self.world[made.table]
         own = [r for r in call.changed if r.table == made.table and not table.initial(r.key)]
-        rule = self._knowledge.rule(call.tool)
+        rule = self._learned.rule(call.tool)
         scope = self.scope(call).plus(result=call.result, **issued_by(call))
         if own:  # A function made it, perhaps under another key than the one that was answered.
             record = overlaid(self.world.read(own[0]), shown)
@@ -257,3 +258,20 @@ def _with_listed(parent: Any, made: Ref) -> Any:
         if isinstance(keys, list) and nouns(field) == nouns(made.table)
         if made.key not in keys and all(isinstance(key, str) for key in keys)
     }
+
+
+def _new_id(
+    recorded: Sequence[Any], seen: Sequence[Any], taken: Collection[str], seed: object
+) -> Any:
+    """The recording's own id, which its caller may quote; else a usual one; else one like them."""
+    usual = [value for value, count in Counter(seen).most_common() if count > 1]
+    for value in (*recorded, *usual):
+        if str(value) not in taken:
+            return value
+
+    model, generator = str(seen[0]), random.Random(f"{seed}:{seen[0]}:{len(taken)}")
+    known = {*taken, *map(str, seen)}
+    made = re.sub(r"\d", lambda _: generator.choice("123456789"), model)
+    while made in known:
+        made += generator.choice("123456789")
+    return int(made) if isinstance(seen[0], int) else made

@@ -17,7 +17,7 @@ _MESSAGES = {
 _MESSY_SHARE = 0.2
 
 
-class Strike(NamedTuple):
+class InjectedFault(NamedTuple):
     fault: Fault
     generator: random.Random
 
@@ -61,7 +61,7 @@ class Faults:
         self._attempts: Counter[Hashable] = Counter()
         self._strikes: Counter[int] = Counter()
 
-    def strike(self, call: Call) -> Strike | None:
+    def inject(self, call: Call) -> InjectedFault | None:
         self._attempts[call.key] += 1
         for index, fault in enumerate(self._faults):
             if fault.tool in (None, call.tool) and call.has(fault.args):
@@ -70,5 +70,5 @@ class Faults:
                 generator = random.Random(seed)
                 if self._strikes[index] != fault.times and generator.random() < fault.rate:
                     self._strikes[index] += 1
-                    return Strike(fault, generator)
+                    return InjectedFault(fault, generator)
         return None

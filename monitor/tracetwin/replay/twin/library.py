@@ -5,9 +5,9 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from tracetwin.replay.twin.calls import Episode, episode_of
+from tracetwin.replay.twin.learning.call_index import CallIndex
 from tracetwin.replay.twin.learning.examples import first_seen_in
-from tracetwin.replay.twin.learning.knowledge import Access, Knowledge
-from tracetwin.replay.twin.learning.traffic import Traffic
+from tracetwin.replay.twin.learning.learned_tools import Access, LearnedTools
 from tracetwin.replay.twin.snapshot import as_tables
 from tracetwin.replay.twin.world import World
 from tracetwin_evaluators.conversation import Conversation, ToolSchema
@@ -32,8 +32,8 @@ class Library:
             self._ids.add(conversation.id)
             self._schemas |= {schema.name: schema for schema in conversation.setup.tools}
             self._episodes.append(episode_of(conversation))
-        self._traffic: dict[Hashable, Traffic] = {}
-        self._knowledge: dict[Hashable, Knowledge] = {}
+        self._indexes: dict[Hashable, CallIndex] = {}
+        self._learned: dict[Hashable, LearnedTools] = {}
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
@@ -41,21 +41,21 @@ class Library:
 
     def access(self, state: Mapping[str, Any] | None = None) -> dict[str, Access]:
         """For each tool, the kinds of record that it reads and writes."""
-        knowledge = self._shared(World(as_tables(state or {})), {})
-        return {tool: knowledge.access(tool) for tool in knowledge.traffic.places}
+        learned = self._shared(World(as_tables(state or {})), {})
+        return {tool: learned.access(tool) for tool in learned.index.places}
 
     def tables(self) -> dict[str, dict[str, Any]]:
         """The records that the traffic looked up, as they were before it changed them."""
-        knowledge = self._shared(World(), {})
+        learned = self._shared(World(), {})
         tables: dict[str, dict[str, Any]] = {}
         for episode in range(len(self)):
-            for name, records in first_seen_in(knowledge.examples(episode)).items():
+            for name, records in first_seen_in(learned.examples(episode)).items():
                 tables.setdefault(name, {}).update(copied(records))
         return tables
 
-    def knowledge(
+    def learned(
         self, recording: Conversation | None, snapshot: World, declared: Declarations
-    ) -> Knowledge:
+    ) -> LearnedTools:
         """What a twin goes by. The recording is evidence too, of tools that are rare here."""
         # The recording's definitions outweigh other releases', as they do for its checks.
         schemas = recording.setup.tools if recording else []
@@ -70,23 +70,23 @@ class Library:
         if recording is None or recording.id in self._ids:
             return shared
         episode = episode_of(recording)
-        if all(len(shared.traffic.places.get(call.tool, ())) >= _ENOUGH_CALLS for call in episode):
+        if all(len(shared.index.places.get(call.tool, ())) >= _ENOUGH_CALLS for call in episode):
             return shared
-        return Knowledge(self._index([*self._episodes, episode], declared), snapshot)
+        return LearnedTools(self._indexed([*self._episodes, episode], declared), snapshot)
 
-    def _index(self, episodes: list[Episode], declared: Declarations) -> Traffic:
+    def _indexed(self, episodes: list[Episode], declared: Declarations) -> CallIndex:
         tools = ToolEffects({**self._declared, **declared}, self._schemas.values(), episodes)
-        return Traffic(episodes, tools)
+        return CallIndex(episodes, tools)
 
-    def _shared(self, snapshot: World, declared: Declarations) -> Knowledge:
+    def _shared(self, snapshot: World, declared: Declarations) -> LearnedTools:
         effects = frozenset((name, each.effect) for name, each in declared.items())
-        # Tables are told apart by identity, which the knowledge keeps valid by holding them.
+        # Tables are told apart by identity, which stays valid as `LearnedTools` holds them.
         key = (effects, tuple((name, *map(id, table.bases)) for name, table in snapshot.items()))
         with self._lock:
-            if effects not in self._traffic:
-                self._traffic[effects] = self._index(self._episodes, declared)
-            knowledge = self._knowledge.pop(key, None)
-            self._knowledge[key] = knowledge or Knowledge(self._traffic[effects], snapshot)
-            if len(self._knowledge) > _REMEMBERED_STATES:
-                del self._knowledge[next(iter(self._knowledge))]
-            return self._knowledge[key]
+            if effects not in self._indexes:
+                self._indexes[effects] = self._indexed(self._episodes, declared)
+            learned = self._learned.pop(key, None)
+            self._learned[key] = learned or LearnedTools(self._indexes[effects], snapshot)
+            if len(self._learned) > _REMEMBERED_STATES:
+                del self._learned[next(iter(self._learned))]
+            return self._learned[key]

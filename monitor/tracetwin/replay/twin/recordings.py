@@ -7,14 +7,14 @@ from typing import Any
 from tracetwin.replay.twin.answer import Answer
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.catalog import Catalog, Footprint
-from tracetwin.replay.twin.learning.examples import Example
-from tracetwin.replay.twin.learning.knowledge import Knowledge
+from tracetwin.replay.twin.learning.examples import CallExample
+from tracetwin.replay.twin.learning.learned_tools import LearnedTools
 from tracetwin_evaluators.values import key
 
 
 def in_step(
-    examples: Iterable[Example], writes: Sequence[Call], catalog: Catalog
-) -> Iterator[Example]:
+    examples: Iterable[CallExample], writes: Sequence[Call], catalog: Catalog
+) -> Iterator[CallExample]:
     """Those recordings of one call for which the writes that bear on it are the replay's."""
     replayed: dict[Footprint, tuple[list[Hashable], set[Hashable]]] = {}
     for example in examples:
@@ -34,10 +34,10 @@ def in_step(
 class Recording:
     """The calls of the conversation that is replayed."""
 
-    def __init__(self, examples: Sequence[Example], catalog: Catalog) -> None:
+    def __init__(self, examples: Sequence[CallExample], catalog: Catalog) -> None:
         self._catalog = catalog
-        self._by_call: dict[Hashable, list[Example]] = defaultdict(list)
-        self._served: set[Example] = set()
+        self._by_call: dict[Hashable, list[CallExample]] = defaultdict(list)
+        self._served: set[CallExample] = set()
         for example in examples:
             self._by_call[example.call.key].append(example)
 
@@ -61,12 +61,12 @@ class Recording:
 
 
 def from_library(
-    call: Call, writes: Sequence[Call], record: Any, knowledge: Knowledge
+    call: Call, writes: Sequence[Call], record: Any, learned: LearnedTools
 ) -> Answer | None:
     """What most other conversations got for the same call, on the same record if that is known."""
     calls = [
         example.call
-        for example in in_step(knowledge.same_calls(call), writes, knowledge.catalog)
+        for example in in_step(learned.same_calls(call), writes, learned.catalog)
         if not example.call.is_outage and (record is None or _agree(example, record))
     ]
     outcomes = [key(each.outcome) for each in calls]
@@ -76,7 +76,7 @@ def from_library(
     return None
 
 
-def _agree(example: Example, record: Any) -> bool:
+def _agree(example: CallExample, record: Any) -> bool:
     if not example.call.succeeded and example.call.found_nothing and "record" not in example.scope:
         return False
     before = example.before

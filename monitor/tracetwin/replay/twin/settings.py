@@ -61,7 +61,7 @@ class Fault(Options):
     """The call takes effect although the agent is told that it failed."""
 
 
-class ExpectedCall(Options):
+class ReferenceCall(Options):
     tool: str
     args: dict[str, Any] = Field(default_factory=dict)
 
@@ -71,7 +71,7 @@ class EndState(Options):
 
     records: dict[str, dict[str | int, ExpectedArguments | None]] = Field(default_factory=dict)
     """By table and key, fields that a record must have; null if it must not exist."""
-    calls: list[ExpectedCall] | None = None
+    calls: list[ReferenceCall] | None = None
     """The state must be exactly what these calls would leave. An empty list means no change."""
     only: bool = False
     """No record may have changed other than those in `records`."""

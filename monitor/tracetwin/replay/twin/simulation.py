@@ -3,19 +3,19 @@
 from tracetwin.replay.twin.answer import Answer, unresolved
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.effects import Effects
-from tracetwin.replay.twin.learning.knowledge import Knowledge
-from tracetwin.replay.twin.learning.traffic import pairing
+from tracetwin.replay.twin.learning.call_index import pairing
+from tracetwin.replay.twin.learning.learned_tools import LearnedTools
 from tracetwin_evaluators.values import copied
 
 
-def from_state(call: Call, effects: Effects, knowledge: Knowledge) -> Answer:
-    if obstacle := _obstacle(call, effects, knowledge):
+def from_state(call: Call, effects: Effects, learned: LearnedTools) -> Answer:
+    if obstacle := _obstacle(call, effects, learned):
         return unresolved(obstacle)
-    rule, scope = knowledge.rule(call.tool), effects.scope(call)
+    rule, scope = learned.rule(call.tool), effects.scope(call)
     if refusal := rule.refusal(scope):
         return refusal
     ref, record = scope.subject, effects.record(call)
-    if rule.is_blank and ref and record is not None and knowledge.catalog.looks_up(call, ref):
+    if rule.is_blank and ref and record is not None and learned.catalog.looks_up(call, ref):
         answer = Answer(record, "state")
     elif rule.doubt:
         return unresolved(rule.doubt)
@@ -32,43 +32,43 @@ def from_state(call: Call, effects: Effects, knowledge: Knowledge) -> Answer:
     return Answer(copied(answer.result), "state", answer.error, note, partial=bool(lacks))
 
 
-def not_found(call: Call, effects: Effects, knowledge: Knowledge) -> Answer | None:
+def not_found(call: Call, effects: Effects, learned: LearnedTools) -> Answer | None:
     """The tool's own words for a record that does not exist."""
-    ref, rule = knowledge.catalog.subject(call), knowledge.rule(call.tool)
-    if not ref or not rule.absence or rule.search or _hidden_change(call, effects, knowledge):
+    ref, rule = learned.catalog.subject(call), learned.rule(call.tool)
+    if not ref or not rule.absence or rule.search or _hidden_change(call, effects, learned):
         return None
     return rule.absence.answer(effects.scope(call)) if effects.is_absent(ref) else None
 
 
-def _obstacle(call: Call, effects: Effects, knowledge: Knowledge) -> str | None:
+def _obstacle(call: Call, effects: Effects, learned: LearnedTools) -> str | None:
     """Why the world is not known well enough for this call."""
     if not isinstance(call.args, dict):
         return "the arguments are not an object"
-    ref, rule = knowledge.catalog.subject(call), knowledge.rule(call.tool)
+    ref, rule = learned.catalog.subject(call), learned.rule(call.tool)
     needs_state = rule.is_blank or rule.reads_record or rule.search
-    if needs_state and (culprit := _hidden_change(call, effects, knowledge)):
+    if needs_state and (culprit := _hidden_change(call, effects, learned)):
         return f"it is not known what {culprit} did to the record"
     if ref is None or rule.search:
         return None
     if ref in effects.inexact and "after" in rule.result.roots():
         return f"it is not known exactly what {effects.inexact[ref]} did to the record"
-    if absent := next(filter(effects.is_absent, knowledge.catalog.refs(call)), None):
+    if absent := next(filter(effects.is_absent, learned.catalog.refs(call)), None):
         return f"{absent.table} has no such record"
     if rule.reads_record and effects.record(call) is None:
         return f"nothing shows this record of {ref.table}"
     return None
 
 
-def _hidden_change(call: Call, effects: Effects, knowledge: Knowledge) -> str | None:
+def _hidden_change(call: Call, effects: Effects, learned: LearnedTools) -> str | None:
     """A tool that may have changed the answer in a way that the world does not show."""
-    if search := knowledge.rule(call.tool).search:
+    if search := learned.rule(call.tool).search:
         unknown = effects.lost | {at: effects.inexact[at] for at in effects.withheld}
         return next((tool for at, tool in unknown.items() if at.table == search.table), None)
-    if (ref := knowledge.catalog.subject(call)) is None:
+    if (ref := learned.catalog.subject(call)) is None:
         return None
     for write in effects.writes:
         pair = pairing(write, call)
-        is_side_effect = knowledge.traffic.noticed.get(pair) and not pair.shared
+        is_side_effect = learned.index.noticed.get(pair) and not pair.shared
         if is_side_effect and all(ref.table != at.table for at in write.changed):
             return write.tool
     return effects.lost.get(ref)

@@ -7,7 +7,7 @@ from tracetwin.replay.twin.world import Ref, Table, World
 from tracetwin_evaluators.values import copied
 
 
-class Records(MutableMapping[str, Any]):
+class StateTable(MutableMapping[str, Any]):
     """One table as users' code has it: a record is copied when it is first taken."""
 
     def __init__(self, table: Table) -> None:
@@ -44,15 +44,15 @@ class Records(MutableMapping[str, Any]):
         return [self[key] for key, record in self._rows() if wanted <= record.items()]
 
 
-class State(dict[str, Records]):
+class State(dict[str, StateTable]):
     """A working copy of the world. Nothing done to it counts until `commit`."""
 
     def __init__(self, world: World) -> None:
-        super().__init__({name: Records(table) for name, table in list(world.items())})
+        super().__init__({name: StateTable(table) for name, table in list(world.items())})
         self._world = world
 
-    def __missing__(self, name: str) -> Records:
-        return self.setdefault(name, Records(self._world[name]))
+    def __missing__(self, name: str) -> StateTable:
+        return self.setdefault(name, StateTable(self._world[name]))
 
     def commit(self) -> list[Ref]:
         edits = {

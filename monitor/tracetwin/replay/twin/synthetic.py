@@ -7,7 +7,7 @@ import msgspec
 
 from tracetwin.replay.twin.answer import Answer, Resolution, failure, unresolved
 from tracetwin.replay.twin.calls import Call
-from tracetwin.replay.twin.learning.knowledge import Knowledge
+from tracetwin.replay.twin.learning.learned_tools import LearnedTools
 from tracetwin.replay.twin.names import is_distinctive
 from tracetwin.replay.twin.world import World
 from tracetwin_evaluators.context import TextModel
@@ -32,14 +32,14 @@ def describe(
     call: Call,
     schema: ToolSchema | None,
     guidance: str,
-    knowledge: Knowledge,
+    learned: LearnedTools,
     world: World,
     turns: Sequence[tuple[str, str]],
     trace: Sequence[Resolution],
 ) -> str:
     examples = {
         each.key: {"args": each.args, "result": each.result}
-        for each in knowledge.traffic.calls(call.tool)[-50:]
+        for each in learned.index.calls(call.tool)[-50:]
         if each.succeeded
     }
     earlier = [
@@ -51,7 +51,7 @@ def describe(
         "tool": schema or {"name": call.tool},
         "guidance": guidance,
         "examples": _latest(list(examples.values())[-3:]),
-        "records": _latest(_records(call, knowledge, world)[::-1]),
+        "records": _latest(_records(call, learned, world)[::-1]),
         "conversation": _latest([{role: text} for role, text in turns]),
         "earlier_calls": _latest(earlier),
         "call": {"tool": call.tool, "args": call.args},
@@ -59,9 +59,9 @@ def describe(
     return msgspec.json.encode({name: part for name, part in sections.items() if part}).decode()
 
 
-def _records(call: Call, knowledge: Knowledge, world: World) -> list[Any]:
+def _records(call: Call, learned: LearnedTools, world: World) -> list[Any]:
     """Those that the call names, those that they refer to, and those that the replay wrote."""
-    refs = [(ref.table, ref.key) for ref in knowledge.catalog.refs(call)]
+    refs = [(ref.table, ref.key) for ref in learned.catalog.refs(call)]
     mentioned = [call.args, *(world[table].get(key) for table, key in refs)]
     for key in filter(is_distinctive, scalars(mentioned)):
         refs += [(name, key) for name, table in world.items() if key in table]

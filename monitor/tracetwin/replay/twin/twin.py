@@ -68,14 +68,14 @@ class Twin:
             read_snapshot(settings.snapshot) if settings.snapshot else {},
         )
         self.world = World(*layers)
-        self._knowledge = library.knowledge(
+        self._learned = library.learned(
             conversation, World(*layers), settings.declarations(tools or {})
         )
-        catalog = self._knowledge.catalog
+        catalog = self._learned.catalog
         recorded = examples_of(episode_of(conversation), catalog) if conversation else []
         self._recording = Recording(recorded, catalog)
         now = now or (conversation.started_at if conversation else None)
-        self._effects = Effects(self.world, self._knowledge, recorded, now, seed)
+        self._effects = Effects(self.world, self._learned, recorded, now, seed)
 
         declared = [
             Mock(tool=name, python=t.python) for name, t in settings.tools.items() if t.python
@@ -121,12 +121,14 @@ class Twin:
         started = time.perf_counter()
         call = Call(tool, {} if args is None else copied(decoded(args)))
         with self._lock:
-            strike = self._faults.strike(call)
-        if strike is None:
+            injected = self._faults.inject(call)
+        if injected is None:
             answer = self._answer(call)
         else:
             answer = (
-                strike.spoil(self._answer(call)) if strike.reaches_the_tool else strike.failure()
+                injected.spoil(self._answer(call))
+                if injected.reaches_the_tool
+                else injected.failure()
             )
         resolution = Resolution(
             copied(answer.result),
@@ -150,7 +152,7 @@ class Twin:
             moment = (call.key, len(self._effects.writes))
             description = self._describe(call)
         # The lock is let go, so that parallel calls don't queue behind a slow model.
-        seen = self._knowledge.traffic.calls(call.tool)
+        seen = self._learned.index.calls(call.tool)
         answer = self._invented.get(moment) or synthetic.ask(self._model, description, seen)
         with self._lock:
             if answer.source == "synthetic":
@@ -166,12 +168,12 @@ class Twin:
             return answer, True
         if answer := self._mocks.answer(call):
             return answer, True
-        computed = from_state(call, effects, self._knowledge)
+        computed = from_state(call, effects, self._learned)
         if computed.source != "unresolved":
             return computed, True
         answer = (
-            from_library(call, writes, effects.record(call), self._knowledge)
-            or not_found(call, effects, self._knowledge)
+            from_library(call, writes, effects.record(call), self._learned)
+            or not_found(call, effects, self._learned)
             or self._recording.answer(call, writes, last_resort=True)
         )
         if answer:
@@ -196,14 +198,14 @@ class Twin:
         return answer
 
     def _writes(self, call: Call) -> bool:
-        return self._knowledge.traffic.writes(call.tool)
+        return self._learned.index.writes(call.tool)
 
     def _describe(self, call: Call) -> str:
         return synthetic.describe(
             call,
             self._schemas.get(call.tool),
             self._tools.get(call.tool, ToolSettings()).guidance,
-            self._knowledge,
+            self._learned,
             self.world,
             self._turns or self._recorded_turns,
             self.trace,

@@ -70,7 +70,7 @@ def export_dataset(
 
     suite = origin.source.suite
     with database.read() as session:
-        cases = [(case, row.conversation_id) for row, case in load_cases(session, rows)]
+        cases = [(case, row.conversation_id) for row, case in load_cases(session, rows, suite)]
     return _write(folder, database, cases, suite, origin, use_model)
 
 

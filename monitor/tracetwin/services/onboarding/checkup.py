@@ -7,7 +7,7 @@ from contextlib import closing
 from msgspec import Struct
 
 from tracetwin.config import SourceConfig
-from tracetwin.services.onboarding.survey import Survey
+from tracetwin.services.onboarding.source_scan import SourceScan
 from tracetwin.store.database import Database
 from tracetwin.store.sources import holdings
 from tracetwin_connectors.source import SourceError
@@ -57,13 +57,13 @@ def _examine_traffic(
     checkup: Checkup, source: SourceConfig, on_progress: Callable[[float | None], None]
 ) -> None:
     rejects: list[Reject] = []
-    survey = Survey(source.connector, rejects.append, on_progress, _MOST_SPANS)
+    scan = SourceScan(source.connector, rejects.append, on_progress, _MOST_SPANS)
     audit = Audit(source.suite)
     gaps: Counter[str] = Counter()
     tools: set[str] = set()
     sample: list[Conversation] = []
     lone_traces = unreleased = 0
-    for conversation in survey.conversations():
+    for conversation in scan.conversations():
         audit.add(conversation, source.suite.run(conversation))
         sample.append(conversation)
         gaps.update(conversation.gaps)
@@ -72,18 +72,18 @@ def _examine_traffic(
         unreleased += not conversation.release
     checkup.conversations = total = audit.conversations
 
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in survey.spans.most_common())
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in scan.spans.most_common())
     seen = f"{total:,} conversations" + (f" from spans: {kinds}" if kinds else "")
-    checkup.sees.append(f"{seen} (a sample)" if survey.cut_short else seen)
+    checkup.sees.append(f"{seen} (a sample)" if scan.cut_short else seen)
     if tools:
         checkup.sees.append(f"tools: {', '.join(sorted(tools))}")
     _describe_tools(checkup, review_tools(sample, source.suite.tools))
     if not total:
-        checkup.problems.append(_why_nothing(survey, rejects))
+        checkup.problems.append(_why_nothing(scan, rejects))
 
     counted = {
-        "left out by `environments`, `tags`, `names` or `sample`": survey.filtered,
-        "left out, as they hold no message or tool call, or are replays": survey.silent,
+        "left out by `environments`, `tags`, `names` or `sample`": scan.filtered,
+        "left out, as they hold no message or tool call, or are replays": scan.silent,
         "have no session id, so each trace stands alone; see `session_attribute`": lone_traces,
         "name no release, so an incident can't blame one; see `release_attribute`": unreleased,
     }
@@ -116,10 +116,10 @@ def _describe_tools(checkup: Checkup, review: dict[str, Decision]) -> None:
             checkup.sees.append(f"{effect} ({how}): {tools}")
 
 
-def _why_nothing(survey: Survey, rejects: list[Reject]) -> str:
-    if survey.filtered:
+def _why_nothing(scan: SourceScan, rejects: list[Reject]) -> str:
+    if scan.filtered:
         return "the filters keep no conversation"
-    if survey.spans:
+    if scan.spans:
         return "the spans hold no messages or tool calls: are inputs and outputs recorded?"
     if rejects:
         return "all that it holds was set aside"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tracetwin.services.onboarding.survey import Survey
+from tracetwin.services.onboarding.source_scan import SourceScan
 from tracetwin_connectors.settings import source_type
 from tracetwin_connectors.span import Reject
 from tracetwin_evaluators.conversation import Conversation
@@ -89,9 +89,9 @@ def study(
         place = {"path": str((folder / entry["path"]).resolve())} if "path" in entry else {}
         connector = source_type(entry["type"]).model_validate(settings | place)
         rejects: list[Reject] = []
-        survey = Survey(connector, rejects.append, on_progress, _MOST_SPANS)
-        conversations = list(deque(survey.conversations(), MAX_CONVERSATIONS))
-        if len(conversations) >= _ENOUGH_TO_LEARN_FROM or survey.cut_short:
+        scan = SourceScan(connector, rejects.append, on_progress, _MOST_SPANS)
+        conversations = list(deque(scan.conversations(), MAX_CONVERSATIONS))
+        if len(conversations) >= _ENOUGH_TO_LEARN_FROM or scan.cut_short:
             break
     if rejects and not conversations and entry["type"] == "file":
         raise InputError(f"{rejects[0].place}: {rejects[0].reason}")

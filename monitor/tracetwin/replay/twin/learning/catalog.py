@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from tracetwin.replay.twin import names
 from tracetwin.replay.twin.balances import balances
 from tracetwin.replay.twin.calls import Call
-from tracetwin.replay.twin.learning.traffic import Traffic, pairing
+from tracetwin.replay.twin.learning.call_index import CallIndex, pairing
 from tracetwin.replay.twin.names import is_distinctive, nouns
 from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.identifiers import may_name_an_id
@@ -30,8 +30,8 @@ def alike(one: dict[str, Any], other: dict[str, Any]) -> bool:
 class Catalog:
     """The backend's tables, and how each tool's arguments and results refer to their records."""
 
-    def __init__(self, traffic: Traffic, snapshot: World) -> None:
-        self.traffic = traffic
+    def __init__(self, traffic: CallIndex, snapshot: World) -> None:
+        self.index = traffic
         self.snapshot = snapshot
         self._tables: dict[tuple[str, str], str | None] = {}
         self._footprints: WeakKeyDictionary[Call, Footprint] = WeakKeyDictionary()
@@ -47,7 +47,7 @@ class Catalog:
             return refs
 
         def remoteness(ref: Ref) -> tuple[bool, ...]:
-            changes = self.traffic.changes.get((call.tool, refs[ref]))
+            changes = self.index.changes.get((call.tool, refs[ref]))
             return (
                 not self.is_named_after(call.tool, ref.table),
                 not changes,
@@ -65,7 +65,7 @@ class Catalog:
 
     def table_of(self, tool: str, field: str, value: Any) -> str | None:
         if (tool, field) not in self._tables:
-            seen = [call.fields.get(field) for call in self.traffic.calls(tool)[:_SAMPLE]]
+            seen = [call.fields.get(field) for call in self.index.calls(tool)[:_SAMPLE]]
             self._tables[tool, field] = self._choose(tool, field, list(filter(is_scalar, seen)))
         table = self._tables[tool, field]
         if table is None or table not in self.snapshot or value not in self.snapshot[table]:
@@ -92,10 +92,10 @@ class Catalog:
     def lookups(self) -> dict[str, str]:
         """For each table, the tool that returns a whole record of it."""
         ranks: dict[str, dict[str, tuple[bool, int]]] = {}
-        for tool in (tool for tool in self.traffic.places if not self.traffic.writes(tool)):
+        for tool in (tool for tool in self.index.places if not self.index.writes(tool)):
             found = {
                 ref.table: record
-                for call in self.traffic.calls(tool)[:_SAMPLE]
+                for call in self.index.calls(tool)[:_SAMPLE]
                 if call.found_something
                 if (ref := self.subject(call)) and (record := call.record)
             }
@@ -113,7 +113,7 @@ class Catalog:
             return True
         if len(call.fields) != 1 or not names.fetches(call.tool, ref.table):
             return False
-        return not any(each.found_something for each in self.traffic.calls(call.tool))
+        return not any(each.found_something for each in self.index.calls(call.tool))
 
     def affects(self, write: Call, call: Call) -> bool:
         """Whether a write that succeeded can have changed the answer to a later call."""
@@ -122,19 +122,19 @@ class Catalog:
         if not written.isdisjoint(needed):
             return True
         pair = pairing(write, call)
-        noticed = self.traffic.noticed.get(pair)
+        noticed = self.index.noticed.get(pair)
         if subject:
             owners = {m.key for m in needed if isinstance(m, Ref) and m.table == _BALANCE}
             if noticed is False:  # Only of its own: the record may have held other cards then.
                 owners.discard(subject.key)
             if owners and not owners.isdisjoint(scalars([write.args, write.result])):
                 return True
-            return bool(noticed or (pair.shared and not self.traffic.writes(call.tool)))
+            return bool(noticed or (pair.shared and not self.index.writes(call.tool)))
         if noticed is not None:
             return noticed
         if pair.shared or not call.fields or write.tool == call.tool:
             return True
-        if self.traffic.writes(call.tool):
+        if self.index.writes(call.tool):
             return False
         return not write_subject or bool(nouns(write.tool) & nouns(call.tool))
 
@@ -145,13 +145,13 @@ class Catalog:
         refs = list(self.refs(call))
         subject = next(iter(refs), None)
         refs[1:] = [r for r in refs[1:] if r.table in self.snapshot or r.table in self.lookups]
-        if not self.traffic.writes(call.tool):
+        if not self.index.writes(call.tool):
             refs += self.listed(call)
         elif made := self.made(call):
             refs.append(made)
         # The same id may be the key of several tables.
         marks = frozenset(ref.key if is_distinctive(ref.key) else ref for ref in refs)
-        if subject and not self.traffic.writes(call.tool):
+        if subject and not self.index.writes(call.tool):
             marks |= {Ref(_BALANCE, each.owner) for each in balances(call.record, subject.key)}
         return self._footprints.setdefault(call, (subject, marks))
 
@@ -203,7 +203,7 @@ class Catalog:
     def shape(self, table: str) -> dict[str, Any] | None:
         """Any one record of a table."""
         if tool := self.lookups.get(table):
-            calls = (c for c in self.traffic.calls(tool) if c.found_something)
+            calls = (c for c in self.index.calls(tool) if c.found_something)
             return next(filter(None, (call.record for call in calls)), None)
         row = self.snapshot[table].any() if table in self.snapshot else None
         return row if isinstance(row, dict) else None

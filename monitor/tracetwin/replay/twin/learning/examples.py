@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tracetwin.replay.twin.calls import Call, Episode
+from tracetwin.replay.twin.learning.call_index import pairing
 from tracetwin.replay.twin.learning.catalog import Catalog, alike
-from tracetwin.replay.twin.learning.expressions import MISSING, Scope
-from tracetwin.replay.twin.learning.traffic import pairing
+from tracetwin.replay.twin.learning.formulas import MISSING, Scope
 from tracetwin.replay.twin.names import is_issued, words
 from tracetwin.replay.twin.world import Ref, Table, World
 from tracetwin_evaluators.values import is_scalar, scalars
@@ -18,7 +18,7 @@ _ID_IN_TEXT = re.compile(r"(?<![\w-])(?:[A-Za-z]+[-_]?\d{3}[\w-]*|\d{6,})\b")
 
 
 @dataclass(eq=False)
-class Example:
+class CallExample:
     call: Call
     scope: Scope
     writes: list[Call]
@@ -68,19 +68,19 @@ def echo_of(catalog: Catalog, write: Call, subject: Ref, before: Any) -> dict[st
     )
 
 
-def examples_of(episode: Episode, catalog: Catalog) -> list[Example]:
+def examples_of(episode: Episode, catalog: Catalog) -> list[CallExample]:
     first_seen = World()
     first_seen.update({name: Table(*table.bases) for name, table in catalog.snapshot.items()})
     latest: dict[Ref, Any] = {}
-    awaited: dict[Ref, Example] = {}
+    awaited: dict[Ref, CallExample] = {}
     writes: list[Call] = []
     examples = []
     for call in episode:
         ref = catalog.subject(call)
         before = latest.get(ref, first_seen.read(ref)) if ref else None
-        example = Example(call, scope_of(call, ref, before, first_seen), writes)
+        example = CallExample(call, scope_of(call, ref, before, first_seen), writes)
         examples.append(example)
-        if catalog.traffic.writes(call.tool):
+        if catalog.index.writes(call.tool):
             if call.succeeded:
                 writes = [*writes, call]
                 _note_write(example, catalog, latest, awaited)
@@ -100,24 +100,23 @@ def examples_of(episode: Episode, catalog: Catalog) -> list[Example]:
     return examples
 
 
-def first_seen_in(examples: Sequence[Example]) -> dict[str, dict[str, Any]]:
+def first_seen_in(examples: Sequence[CallExample]) -> dict[str, dict[str, Any]]:
     """The records that one conversation looked up, as they were before it changed them."""
     tables: World = examples[0].scope["tables"] if examples else World()
     return {name: table.seeds for name, table in tables.items() if table.seeds}
 
 
-def _is_untouched(read: Example, record: dict[str, Any], catalog: Catalog) -> bool:
+def _is_untouched(read: CallExample, record: dict[str, Any], catalog: Catalog) -> bool:
     """Whether a record shows none of the writes so far."""
     return all(
-        catalog.is_aside(write, record)
-        and not catalog.traffic.noticed.get(pairing(write, read.call))
+        catalog.is_aside(write, record) and not catalog.index.noticed.get(pairing(write, read.call))
         for write in read.writes
         if catalog.affects(write, read.call)
     )
 
 
 def _note_write(
-    example: Example, catalog: Catalog, latest: dict[Ref, Any], awaited: dict[Ref, Example]
+    example: CallExample, catalog: Catalog, latest: dict[Ref, Any], awaited: dict[Ref, CallExample]
 ) -> None:
     call, ref = example.call, example.subject
     example.scope.update(issued_by(call, example.before))

@@ -8,17 +8,17 @@ from itertools import combinations
 from typing import Any
 
 from tracetwin.replay.twin.answer import Answer
-from tracetwin.replay.twin.learning.examples import Example
-from tracetwin.replay.twin.learning.expressions import (
+from tracetwin.replay.twin.learning.examples import CallExample
+from tracetwin.replay.twin.learning.formulas import (
     ARGS,
     MISSING,
     RECORD,
     TABLES,
     Apply,
     Constant,
-    Expression,
-    Path,
+    Formula,
     Scope,
+    ValueAt,
 )
 from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.learning.synthesis import Sample, learn
@@ -32,13 +32,13 @@ from tracetwin_evaluators.values import scalars
 class Refusal:
     """How a tool says no."""
 
-    result: Expression
-    error: Expression | None
+    result: Formula
+    error: Formula | None
     """None where the result is the error."""
 
     @classmethod
-    def learn(cls, examples: Sequence[Example]) -> "Refusal":
-        def part(index: int) -> Expression:
+    def learn(cls, examples: Sequence[CallExample]) -> "Refusal":
+        def part(index: int) -> Formula:
             samples = [Sample.of(each.scope, each.call.outcome[index]) for each in examples]
             # Doubling lets one example give a constant: a message is no record's own data.
             return learn(samples * 2)
@@ -56,7 +56,7 @@ class Refusal:
 
 @dataclass(frozen=True)
 class Guard:
-    condition: Expression
+    condition: Formula
     """True or False, or MISSING where what it looks at isn't known."""
     breach: str
     topic: frozenset[str] = frozenset()
@@ -69,8 +69,8 @@ class Guard:
         return not self.topic or bool(self.topic & nouns(error))
 
 
-def learn_guards(successes: Sequence[Example], failures: Sequence[Example]) -> list[Guard]:
-    alike: dict[str, list[Example]] = defaultdict(list)
+def learn_guards(successes: Sequence[CallExample], failures: Sequence[CallExample]) -> list[Guard]:
+    alike: dict[str, list[CallExample]] = defaultdict(list)
     for failure in failures:
         alike[re.sub(r"\S*\d\S*", "", failure.call.error_text)].append(failure)
     guards = []
@@ -87,7 +87,7 @@ def learn_guards(successes: Sequence[Example], failures: Sequence[Example]) -> l
     return sorted(guards, key=lambda guard: guard.refusal is None)
 
 
-def _candidates(example: Example) -> Iterator[Guard]:
+def _candidates(example: CallExample) -> Iterator[Guard]:
     args, record = example.call.fields, example.before
     if isinstance(record, dict):
         after = example.after if isinstance(example.after, dict) else {}
@@ -121,7 +121,7 @@ def _candidates(example: Example) -> Iterator[Guard]:
                     )
 
 
-def _describe(holder: Path) -> str:
+def _describe(holder: ValueAt) -> str:
     return f"its record of {holder.steps[1]}" if holder.steps[0] == TABLES.name else "the record"
 
 

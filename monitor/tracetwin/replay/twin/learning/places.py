@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from tracetwin.replay.twin.learning.expressions import ARGS, FRESH, ITEM, RECORD, Path, Scope
+from tracetwin.replay.twin.learning.formulas import ARGS, FRESH, ITEM, RECORD, Scope, ValueAt
 from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.values import is_scalar
 
@@ -19,9 +19,9 @@ class Places:
         self._scope = scope
 
     @cached_property
-    def keys(self) -> dict[str, list[Path]]:
+    def keys(self) -> dict[str, list[ValueAt]]:
         """The values that could select a record or a field, with where each is found."""
-        keys: dict[str, list[Path]] = defaultdict(list)
+        keys: dict[str, list[ValueAt]] = defaultdict(list)
         for root in (ITEM, ARGS, FRESH, RECORD):
             value = root(self._scope)
             if is_scalar(value):
@@ -33,11 +33,11 @@ class Places:
         return dict(keys)
 
     @cached_property
-    def all(self) -> list[tuple[Path, Any]]:
+    def all(self) -> list[tuple[ValueAt, Any]]:
         roots = self._scope.items()
-        return [place for name, value in roots for place in self._within(Path((name,)), value)]
+        return [place for name, value in roots for place in self._within(ValueAt((name,)), value)]
 
-    def _within(self, path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
+    def _within(self, path: ValueAt, value: Any) -> Iterator[tuple[ValueAt, Any]]:
         if isinstance(value, dict) or not isinstance(value, Mapping):
             yield path, value
         if len(path.steps) >= _MAX_DEPTH:

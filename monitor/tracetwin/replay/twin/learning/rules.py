@@ -7,8 +7,8 @@ from typing import Any
 
 from tracetwin.replay.twin.answer import Answer, unresolved
 from tracetwin.replay.twin.learning.catalog import Catalog
-from tracetwin.replay.twin.learning.examples import Example, overlaid
-from tracetwin.replay.twin.learning.expressions import (
+from tracetwin.replay.twin.learning.examples import CallExample, overlaid
+from tracetwin.replay.twin.learning.formulas import (
     AFTER,
     ARGS,
     MISSING,
@@ -18,12 +18,12 @@ from tracetwin.replay.twin.learning.expressions import (
     UNKNOWN,
     Constant,
     Each,
-    Expression,
-    Path,
+    Formula,
     Scope,
+    ValueAt,
 )
 from tracetwin.replay.twin.learning.guards import Guard, Refusal, learn_guards
-from tracetwin.replay.twin.learning.searches import Search, searches_for
+from tracetwin.replay.twin.learning.searches import LearnedSearch, searches_for
 from tracetwin.replay.twin.learning.synthesis import Sample, learn
 from tracetwin_evaluators.values import key
 
@@ -32,16 +32,16 @@ MIN_ACCURACY = 0.9
 
 
 @dataclass(frozen=True)
-class Rule:
-    result: Expression = UNKNOWN
-    effect: Expression | None = None
+class ToolRule:
+    result: Formula = UNKNOWN
+    effect: Formula | None = None
     """The record that a write names, afterwards."""
     effect_is_exact: bool = False
     misjudged: frozenset[str] = frozenset()
     """The fields of the record that the effect has been seen to get wrong."""
-    creation: Expression | None = None
+    creation: Formula | None = None
     """The record that a write makes, as its lookup shows it."""
-    search: Search | None = None
+    search: LearnedSearch | None = None
     guards: Sequence[Guard] = ()
     absence: Refusal | None = None
     """What the tool says when there is no such record."""
@@ -56,7 +56,7 @@ class Rule:
 
     @property
     def is_blank(self) -> bool:
-        return self.doubt == Rule.doubt
+        return self.doubt == ToolRule.doubt
 
     @property
     def reads_record(self) -> bool:
@@ -64,7 +64,7 @@ class Rule:
         checks = (guard.condition for guard in self.guards if guard.refusal)
         return any(each.roots() & {"record", "after"} for each in (self.result, *checks))
 
-    def parts(self) -> Iterator[Expression]:
+    def parts(self) -> Iterator[Formula]:
         filters = self.search.filters if self.search else ()
         conditions = (guard.condition for guard in self.guards)
         tests = (part for each in filters for part in (each.field, each.wanted))
@@ -121,15 +121,15 @@ def _never_succeeded(guard: Guard) -> str:
     return f"the tool was never seen to succeed {guard.breach}"
 
 
-def learn_rule(tool: str, examples: Sequence[Example], catalog: Catalog) -> Rule:
+def learn_rule(tool: str, examples: Sequence[CallExample], catalog: Catalog) -> ToolRule:
     examples = [each for each in examples if not each.call.is_outage]
-    writes = catalog.traffic.writes(tool)
+    writes = catalog.index.writes(tool)
     absent = [e for e in examples if e.call.found_nothing and e.before is MISSING]
     absent = [e for e in absent if not (writes and (e.call.succeeded or e.writes))]
     present = _distinct([each for each in examples if each not in absent])
     present = [each for each in present if each.before is not MISSING] or present
     successes = [each for each in present if each.call.succeeded]
-    rule = Rule(absence=Refusal.learn(absent) if absent else None)
+    rule = ToolRule(absence=Refusal.learn(absent) if absent else None)
     if not successes:
         return rule
 
@@ -157,9 +157,9 @@ def learn_rule(tool: str, examples: Sequence[Example], catalog: Catalog) -> Rule
     return best
 
 
-def _distinct(examples: Sequence[Example]) -> list[Example]:
+def _distinct(examples: Sequence[CallExample]) -> list[CallExample]:
     """The same call on the same record is no further evidence."""
-    unique: dict[Hashable, Example] = {}
+    unique: dict[Hashable, CallExample] = {}
     for each in examples:
         same = (each.call.key, each.before is MISSING or key(each.before))
         if same not in unique or (unique[same].after is MISSING and each.after is not MISSING):
@@ -167,11 +167,11 @@ def _distinct(examples: Sequence[Example]) -> list[Example]:
     return list(unique.values())
 
 
-def _learn_read(examples: Sequence[Example], base: Path) -> Expression:
+def _learn_read(examples: Sequence[CallExample], base: ValueAt) -> Formula:
     return learn([Sample.of(e.scope, e.call.result) for e in examples], base, reading=True)
 
 
-def _learn_lookup(rule: Rule, examples: Sequence[Example]) -> Rule:
+def _learn_lookup(rule: ToolRule, examples: Sequence[CallExample]) -> ToolRule:
     learned = _tested(replace(rule, result=_learn_read(examples, RECORD)), examples, least=1)
     if not learned.doubt:
         return learned
@@ -184,7 +184,9 @@ def _learn_lookup(rule: Rule, examples: Sequence[Example]) -> Rule:
     return _tested(replace(rule, result=_learn_read(current, RECORD)), current, least=1)
 
 
-def _learn_write(rule: Rule, successes: Sequence[Example], every: Sequence[Example]) -> Rule:
+def _learn_write(
+    rule: ToolRule, successes: Sequence[CallExample], every: Sequence[CallExample]
+) -> ToolRule:
     changed = [e for e in successes if e.after is not MISSING and e.before is not MISSING]
     if changed:
         effect = learn([Sample.of(each.scope, each.after) for each in changed], RECORD)
@@ -219,9 +221,9 @@ def _learn_write(rule: Rule, successes: Sequence[Example], every: Sequence[Examp
     return replace(rule, result=learn(results, base), issued=dict(issued))
 
 
-def _tested(rule: Rule, examples: Sequence[Example], least: int | None = None) -> Rule:
+def _tested(rule: ToolRule, examples: Sequence[CallExample], least: int | None = None) -> ToolRule:
     """The rule with its doubt. `least` is how many successful calls it must rest on."""
-    parts = {part for part in rule.parts() if isinstance(part, Path)}
+    parts = {part for part in rule.parts() if isinstance(part, ValueAt)}
     successes = [each.call.fields for each in examples if each.call.succeeded]
     fixed = {
         name: values[0]
@@ -244,12 +246,12 @@ def _tested(rule: Rule, examples: Sequence[Example], least: int | None = None) -
     return replace(rule, doubt="")
 
 
-def _examples_needed(read: Expression) -> int:
+def _examples_needed(read: Formula) -> int:
     """A result that is all found in the state is no accident. A constant one easily is."""
     if read.roots() <= {"args"}:
         return 5
     return 3 if any(isinstance(part, Constant) for part in read.parts()) else 1
 
 
-def _names_subject(example: Example, argument: str) -> bool:
+def _names_subject(example: CallExample, argument: str) -> bool:
     return bool(example.subject and example.subject.key == str(example.call.fields.get(argument)))

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tracetwin.replay.twin.learning.examples import Example
-from tracetwin.replay.twin.learning.expressions import (
+from tracetwin.replay.twin.learning.examples import CallExample
+from tracetwin.replay.twin.learning.formulas import (
     ARGS,
     ITEM,
     MISSING,
     Constant,
-    Expression,
-    Path,
+    Formula,
     Scope,
+    ValueAt,
 )
 from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.names import is_status, nouns
@@ -32,9 +32,9 @@ def _same(field: Any, wanted: Any) -> bool:
 
 @dataclass(frozen=True)
 class Filter:
-    field: Path
+    field: ValueAt
     test: Callable[[Any, Any], bool]
-    wanted: Expression
+    wanted: Formula
 
     def keep(self, rows: Sequence[Row], scope: Scope) -> Sequence[Row]:
         wanted = self.wanted(scope)
@@ -52,10 +52,10 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class Search:
+class LearnedSearch:
     table: str
     filters: tuple[Filter, ...]
-    order: tuple[Path, bool] | None = None
+    order: tuple[ValueAt, bool] | None = None
     """The field by which results are sorted, and whether downwards."""
     untested: tuple[Filter, ...] = ()
     """True of every record shown, but no recorded search came across one that fails it."""
@@ -76,14 +76,14 @@ class Search:
         return scope.plus(rows=[record for _, record in rows], keys=[key for key, _ in rows])
 
 
-def _sorted(rows: Sequence[Row], scope: Scope, field: Path, downwards: bool) -> Sequence[Row]:
+def _sorted(rows: Sequence[Row], scope: Scope, field: ValueAt, downwards: bool) -> Sequence[Row]:
     try:
         return sorted(rows, key=lambda row: field(scope.plus(item=row[1])), reverse=downwards)
     except TypeError:
         return rows
 
 
-def searches_for(examples: Sequence[Example], snapshot: World) -> Iterator[Search]:
+def searches_for(examples: Sequence[CallExample], snapshot: World) -> Iterator[LearnedSearch]:
     """For each table whose records the results show, the filters that select just those."""
     for name, table in snapshot.items():
         shown = [(each.scope, _shown(each.call.result, table)) for each in examples]
@@ -93,10 +93,10 @@ def searches_for(examples: Sequence[Example], snapshot: World) -> Iterator[Searc
                 for each in dict.fromkeys(_filters(shown))
                 if all(each.keep([row], scope) for scope, row in found)
             ]
-            search = Search(name, _needed(name, filters, shown))
+            search = LearnedSearch(name, _needed(name, filters, shown))
             constant = (each for each in filters if isinstance(each.wanted, Constant))
             untested = tuple(each for each in constant if each not in search.filters)
-            yield Search(name, search.filters, _order(search, shown), untested)
+            yield LearnedSearch(name, search.filters, _order(search, shown), untested)
 
 
 def _shown(result: Any, table: Table) -> list[Row]:
@@ -153,14 +153,14 @@ def _needed(
     table: str, filters: Sequence[Filter], shown: Sequence[tuple[Scope, list[Row]]]
 ) -> tuple[Filter, ...]:
     """One filter for each argument, and the constant ones that rule out a record not shown."""
-    by_argument: dict[Expression, Filter] = {}
+    by_argument: dict[Formula, Filter] = {}
     for each in filters:
-        if isinstance(each.wanted, Path) and (
+        if isinstance(each.wanted, ValueAt) and (
             each.wanted not in by_argument or nouns(each.field.name) == nouns(each.wanted.name)
         ):
             by_argument[each.wanted] = each
     needed = list(by_argument.values())
-    matched = [(scope, Search(table, tuple(needed)).matches(scope)) for scope, _ in shown]
+    matched = [(scope, LearnedSearch(table, tuple(needed)).matches(scope)) for scope, _ in shown]
     for each in (each for each in filters if isinstance(each.wanted, Constant)):
         narrowed = [(scope, each.keep(rows, scope)) for scope, rows in matched]
         if narrowed != matched:
@@ -169,7 +169,9 @@ def _needed(
     return tuple(needed)
 
 
-def _order(search: Search, shown: Sequence[tuple[Scope, list[Row]]]) -> tuple[Path, bool] | None:
+def _order(
+    search: LearnedSearch, shown: Sequence[tuple[Scope, list[Row]]]
+) -> tuple[ValueAt, bool] | None:
     lists = [(scope, rows) for scope, rows in shown if len(rows) > 1]
     found = [search.matches(scope) for scope, _ in lists]
     if all(rows == matches for (_, rows), matches in zip(lists, found, strict=True)):

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tracetwin.replay.twin.learning import expressions as ex
-from tracetwin.replay.twin.learning.expressions import (
+from tracetwin.replay.twin.learning import formulas as ex
+from tracetwin.replay.twin.learning.formulas import (
     ARGS,
     ITEM,
     MISSING,
@@ -16,11 +16,11 @@ from tracetwin.replay.twin.learning.expressions import (
     Apply,
     Constant,
     Each,
-    Expression,
-    Fields,
-    Path,
+    Formula,
+    ObjectOf,
     Scope,
     Slot,
+    ValueAt,
     key_of,
 )
 from tracetwin.replay.twin.learning.places import Places
@@ -50,8 +50,8 @@ class Sample:
 
 
 def learn(
-    samples: Sequence[Sample], base: Path | None = None, name: str = "", reading: bool = False
-) -> Expression:
+    samples: Sequence[Sample], base: ValueAt | None = None, name: str = "", reading: bool = False
+) -> Formula:
     """`base` is where the value was before, or most likely comes from; `name` is its field.
 
     `reading` is for the result of a read, whose own fields never replace those of the record.
@@ -60,7 +60,7 @@ def learn(
     if not present:
         return UNKNOWN
 
-    def hits(expression: Expression) -> int:
+    def hits(expression: Formula) -> int:
         return sum(_explains(expression, sample, base) for sample in samples)
 
     simple = max(_simple(present, base, name), key=hits, default=UNKNOWN)
@@ -69,7 +69,7 @@ def learn(
         return simple
     if score <= len(samples) * _MAJORITY:
         simple, score = UNKNOWN, 0
-    built: Iterable[Expression] = ()
+    built: Iterable[Formula] = ()
     if _is_majority(present, objects := [s for s in present if isinstance(s.target, dict)]):
         built = [_object(objects, base, reading)]
     elif _is_majority(present, lists := [s for s in present if isinstance(s.target, list)]):
@@ -82,7 +82,7 @@ def _is_majority(samples: Sequence[Sample], some: Sequence[Sample]) -> bool:
     return len(some) > len(samples) * _MAJORITY
 
 
-def _explains(expression: Expression, sample: Sample, base: Path | None) -> bool:
+def _explains(expression: Formula, sample: Sample, base: ValueAt | None) -> bool:
     value = expression(sample.scope)
     if value is MISSING and base:
         value = base(sample.scope)
@@ -98,7 +98,7 @@ def _probes(samples: Sequence[Sample]) -> list[Sample]:
     return probes
 
 
-def _simple(samples: Sequence[Sample], base: Path | None, name: str) -> Iterator[Expression]:
+def _simple(samples: Sequence[Sample], base: ValueAt | None, name: str) -> Iterator[Formula]:
     """Candidates that don't take the value apart, likeliest first, since the first tie wins."""
     probes = _probes(samples)
     found = [path for s in probes for path, value in s.places.all if _same(value, s.target)]
@@ -128,11 +128,11 @@ def _same(value: Any, target: Any) -> bool:
     return bool(value == target) and isinstance(value, bool) == isinstance(target, bool)
 
 
-def _shares_a_word(path: Path, name: str) -> bool:
+def _shares_a_word(path: ValueAt, name: str) -> bool:
     return bool(set(words(path.name)) & set(words(name)))
 
 
-def _remoteness(path: Path, name: str) -> tuple[bool, bool, int]:
+def _remoteness(path: ValueAt, name: str) -> tuple[bool, bool, int]:
     return (path.steps[0] != "item", words(path.name) != words(name), len(path.steps))
 
 
@@ -144,7 +144,7 @@ def _may_be_constant(value: Any, name: str, samples: int) -> bool:
     return isinstance(value, str) and (is_status(name) or not re.search(r"[\dA-Z]", value[1:]))
 
 
-def _texts(probe: Sample) -> Iterator[Expression]:
+def _texts(probe: Sample) -> Iterator[Formula]:
     """The text as a template, with all the arguments that it quotes and with the longer ones."""
     quoted = {
         value: paths[0]
@@ -159,7 +159,7 @@ def _texts(probe: Sample) -> Iterator[Expression]:
             yield Apply(ex.text, tuple(parts))
 
 
-def _computed(probe: Sample, base: Path | None) -> Iterator[Expression]:
+def _computed(probe: Sample, base: ValueAt | None) -> Iterator[Formula]:
     near = [(path, value) for path, value in probe.places.all if path.steps[0] != "tables"]
     lists = [path for path, value in near if isinstance(value, list)]
     if isinstance(probe.target, list):
@@ -179,7 +179,7 @@ def _computed(probe: Sample, base: Path | None) -> Iterator[Expression]:
             yield from (Apply(step, (base, Constant(1))) for step in (ex.plus, ex.minus))
 
 
-def _object(samples: Sequence[Sample], hint: Path | None, reading: bool) -> Expression:
+def _object(samples: Sequence[Sample], hint: ValueAt | None, reading: bool) -> Formula:
     hinted = (hint(sample.scope) if hint else None for sample in samples)
     olds = [old if isinstance(old, dict) else {} for old in hinted]
     pairs = list(zip(samples, olds, strict=True))
@@ -204,13 +204,13 @@ def _object(samples: Sequence[Sample], hint: Path | None, reading: bool) -> Expr
     if len(slots) > _MAX_FIELDS:
         return UNKNOWN
 
-    fields: list[tuple[Slot, Expression]] = []
+    fields: list[tuple[Slot, Formula]] = []
     optional, defaults = set(), set()
     for field in slots:
         values = [s.with_target(s.target.get(key_of(field, s.scope), MISSING)) for s in samples]
         was = hint / field if hint else None
         expression = learn(values, was, field if isinstance(field, str) else "", reading)
-        if base and expression == was and not isinstance(field, Path):
+        if base and expression == was and not isinstance(field, ValueAt):
             continue
         fields.append((field, expression))
         if UNKNOWN not in expression.parts() and any(
@@ -231,12 +231,12 @@ def _object(samples: Sequence[Sample], hint: Path | None, reading: bool) -> Expr
     ]
     if base == ITEM and all(old.keys() <= dict(fields).keys() for old in olds):
         base = None  # Nothing of it is left.
-    return Fields(base, tuple(fields), tuple(gone), frozenset(optional), frozenset(defaults))
+    return ObjectOf(base, tuple(fields), tuple(gone), frozenset(optional), frozenset(defaults))
 
 
 def _lists(
-    samples: Sequence[Sample], base: Path | None, name: str, reading: bool
-) -> Iterator[Expression]:
+    samples: Sequence[Sample], base: ValueAt | None, name: str, reading: bool
+) -> Iterator[Formula]:
     if base:
         additions = [
             sample.with_target(sample.target[len(old) :])

@@ -1,6 +1,6 @@
 """The small language in which learned rules are written.
 
-An expression computes a JSON value from a scope: the call's `args`, the `record` that it names,
+A formula computes a JSON value from a scope: the call's `args`, the `record` that it names,
 all `tables`, and so on. Where it can't, it gives MISSING.
 """
 
@@ -27,35 +27,35 @@ class Scope(dict[str, Any]):
 
 
 @dataclass(frozen=True)
-class Expression:
+class Formula:
     """Also stands, by itself, for a value that could not be learned."""
 
     def __call__(self, scope: Scope) -> Any:
         return MISSING
 
-    def parts(self) -> Iterator["Expression"]:
-        """Itself and every expression within it."""
+    def parts(self) -> Iterator["Formula"]:
+        """Itself and every formula within it."""
         yield self
         yield from _parts(tuple(vars(self).values()))
 
     def roots(self) -> set[object]:
         """The names in the scope that it reads."""
-        return {part.steps[0] for part in self.parts() if isinstance(part, Path)}
+        return {part.steps[0] for part in self.parts() if isinstance(part, ValueAt)}
 
 
-def _parts(value: object) -> Iterator[Expression]:
-    if isinstance(value, Expression):
+def _parts(value: object) -> Iterator[Formula]:
+    if isinstance(value, Formula):
         yield from value.parts()
     elif isinstance(value, tuple):
         for member in value:
             yield from _parts(member)
 
 
-UNKNOWN = Expression()
+UNKNOWN = Formula()
 
 
 @dataclass(frozen=True)
-class Constant(Expression):
+class Constant(Formula):
     value: Any
 
     def __call__(self, scope: Scope) -> Any:
@@ -63,15 +63,15 @@ class Constant(Expression):
 
 
 @dataclass(frozen=True)
-class Path(Expression):
+class ValueAt(Formula):
     """A place in the scope. A step may itself be a path, as in `record.dates[args.date]`."""
 
-    steps: tuple["str | int | Path", ...]
+    steps: tuple["str | int | ValueAt", ...]
 
     def __call__(self, scope: Scope) -> Any:
         value: Any = scope
         for step in self.steps:
-            if isinstance(step, Path):
+            if isinstance(step, ValueAt):
                 step = str(step(scope))
             if isinstance(step, int):
                 value = value[step] if isinstance(value, list) and value else MISSING
@@ -81,19 +81,24 @@ class Path(Expression):
                 return MISSING
         return value
 
-    def __truediv__(self, step: "str | int | Path") -> "Path":
-        return Path((*self.steps, step))
+    def __truediv__(self, step: "str | int | ValueAt") -> "ValueAt":
+        return ValueAt((*self.steps, step))
 
     @property
     def name(self) -> str:
         return next(step for step in reversed(self.steps) if isinstance(step, str))
 
 
-ARGS, RECORD, ITEM, TABLES = Path(("args",)), Path(("record",)), Path(("item",)), Path(("tables",))
-AFTER, RESULT, ROWS = Path(("after",)), Path(("result",)), Path(("rows",))
-FRESH = Path(("fresh",))
+ARGS, RECORD, ITEM, TABLES = (
+    ValueAt(("args",)),
+    ValueAt(("record",)),
+    ValueAt(("item",)),
+    ValueAt(("tables",)),
+)
+AFTER, RESULT, ROWS = ValueAt(("after",)), ValueAt(("result",)), ValueAt(("rows",))
+FRESH = ValueAt(("fresh",))
 
-Slot = str | Path
+Slot = str | ValueAt
 
 
 def key_of(slot: Slot, scope: Scope) -> str:
@@ -101,11 +106,11 @@ def key_of(slot: Slot, scope: Scope) -> str:
 
 
 @dataclass(frozen=True)
-class Fields(Expression):
+class ObjectOf(Formula):
     """An object: a copy of `base`, if there is one, with fields set and dropped."""
 
-    base: Path | None
-    fields: tuple[tuple[Slot, Expression], ...]
+    base: ValueAt | None
+    fields: tuple[tuple[Slot, Formula], ...]
     dropped: tuple[Slot, ...] = ()
     optional: frozenset[Slot] = frozenset()
     """Fields that rightly have no value at times, as when an argument is left out."""
@@ -131,11 +136,11 @@ class Fields(Expression):
 
 
 @dataclass(frozen=True)
-class Each(Expression):
+class Each(Formula):
     """A list with one value for each `item` of another."""
 
-    source: Path
-    element: Expression
+    source: ValueAt
+    element: Formula
 
     def __call__(self, scope: Scope) -> Any:
         items = self.source(scope)
@@ -146,9 +151,9 @@ class Each(Expression):
 
 
 @dataclass(frozen=True)
-class Apply(Expression):
+class Apply(Formula):
     function: Callable[..., Any]
-    operands: tuple[Expression, ...]
+    operands: tuple[Formula, ...]
 
     def __call__(self, scope: Scope) -> Any:
         values = [operand(scope) for operand in self.operands]

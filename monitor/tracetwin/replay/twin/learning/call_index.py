@@ -21,7 +21,7 @@ def pairing(write: Call, read: Call) -> Pairing:
     return Pairing(write.tool, read.tool, frozenset(shared))
 
 
-class Traffic:
+class CallIndex:
     def __init__(self, episodes: Sequence[Episode], tools: ToolEffects) -> None:
         self.episodes = episodes
         self.writes = tools.writes

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.learning.call_index import CallIndex
 from tracetwin.replay.twin.learning.catalog import Catalog
-from tracetwin.replay.twin.learning.examples import Example, examples_of
-from tracetwin.replay.twin.learning.expressions import Path
-from tracetwin.replay.twin.learning.rules import Rule, learn_rule
-from tracetwin.replay.twin.learning.traffic import Traffic
+from tracetwin.replay.twin.learning.examples import CallExample, examples_of
+from tracetwin.replay.twin.learning.formulas import ValueAt
+from tracetwin.replay.twin.learning.rules import ToolRule, learn_rule
 from tracetwin.replay.twin.world import World
 
 MAX_EXAMPLES = 120
@@ -24,46 +24,46 @@ class Access(NamedTuple):
     is_write: bool
 
 
-class Knowledge:
-    def __init__(self, traffic: Traffic, snapshot: World) -> None:
-        self.traffic = traffic
+class LearnedTools:
+    def __init__(self, traffic: CallIndex, snapshot: World) -> None:
+        self.index = traffic
         self.catalog = Catalog(traffic, snapshot)
-        self._examples: dict[int, list[Example]] = {}
-        self._rules: dict[str, Rule] = {}
+        self._examples: dict[int, list[CallExample]] = {}
+        self._rules: dict[str, ToolRule] = {}
         self._learning = threading.RLock()
 
-    def examples(self, episode: int) -> list[Example]:
+    def examples(self, episode: int) -> list[CallExample]:
         if episode not in self._examples:
-            self._examples[episode] = examples_of(self.traffic.episodes[episode], self.catalog)
+            self._examples[episode] = examples_of(self.index.episodes[episode], self.catalog)
         return self._examples[episode]
 
-    def same_calls(self, call: Call) -> list[Example]:
-        places = self.traffic.places_of(call)[-MAX_EXAMPLES:]
+    def same_calls(self, call: Call) -> list[CallExample]:
+        places = self.index.places_of(call)[-MAX_EXAMPLES:]
         return [self.examples(episode)[position] for episode, position in places]
 
-    def rule(self, tool: str) -> Rule:
-        if tool not in self.traffic.places:
-            return Rule()
+    def rule(self, tool: str) -> ToolRule:
+        if tool not in self.index.places:
+            return ToolRule()
         with self._learning:
             if tool not in self._rules:
                 self._rules[tool] = self._learn(tool)
             return self._rules[tool]
 
-    def _learn(self, tool: str) -> Rule:
+    def _learn(self, tool: str) -> ToolRule:
         examples = self._sample(tool)
         rule = learn_rule(tool, examples, self.catalog)
         subject = examples[0].subject
         lookup = self.catalog.lookups.get(subject.table) if subject else None
-        if rule.absence is None and lookup and self.traffic.writes(tool):
+        if rule.absence is None and lookup and self.index.writes(tool):
             # A backend has one way to say that a record is missing.
             return replace(rule, absence=self.rule(lookup).absence)
         return rule
 
-    def _sample(self, tool: str) -> list[Example]:
+    def _sample(self, tool: str) -> list[CallExample]:
         """Calls from all through the traffic. Failures are rarer, and are drawn apart."""
-        places = self.traffic.places[tool]
+        places = self.index.places[tool]
         step = -(-len(places) // MAX_EXAMPLES)
-        calls = self.traffic.calls(tool)
+        calls = self.index.calls(tool)
         absent = [place for place, call in zip(places, calls, strict=True) if call.found_nothing]
         chosen = dict.fromkeys([*places[::step], *absent[:10]])
         return [self.examples(episode)[position] for episode, position in chosen]
@@ -74,9 +74,9 @@ class Knowledge:
         subjects = {each.subject.table for each in examples if each.subject}
         reads = subjects | {rule.search.table} if rule.search else set(subjects)
         for part in rule.parts():
-            if isinstance(part, Path) and part.steps[0] == "tables" and len(part.steps) > 2:
+            if isinstance(part, ValueAt) and part.steps[0] == "tables" and len(part.steps) > 2:
                 reads.add(str(part.steps[1]))
-        if not self.traffic.writes(tool):
+        if not self.index.writes(tool):
             listed = (ref for each in examples for ref in self.catalog.listed(each.call))
             known = {*self.catalog.snapshot, *self.catalog.lookups}
             reads |= {ref.table for ref in listed if not subjects or ref.table in known}

@@ -13,7 +13,7 @@ from tracetwin_evaluators.conversation import Conversation
 
 
 @dataclass
-class Survey:
+class SourceScan:
     connector: SourceSettings
     on_reject: Callable[[Reject], object]
     on_progress: Callable[[float | None], None]
