@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tracetwin.replay.callers.simulated import SimulatedCaller
 from tracetwin.replay.cases.case import case_from_conversation
-from tracetwin.replay.cases.script import recorded_turns
+from tracetwin.replay.cases.profile import recorded_turns
 from tracetwin_connectors import read_conversations
 
 DATA = Path(__file__).parents[2] / "shared" / "data" / "conversations"

@@ -52,7 +52,7 @@ def load_cases(
 
     dataset = load_dataset(path)
     if source is None:
-        spec = choose_agent(dataset.agents, agent)
+        spec = choose_agent(dataset.settings.agents, agent)
         return dataset.cases, dataset_setup(dataset, spec, History(history))
 
     from tracetwin.config import load_config

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tracetwin.flows.survey import Survey
-from tracetwin.replay.twin import Library
+from tracetwin.replay.twin.library import Library
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 from tracetwin_evaluators.tools.effects import ToolEffects

@@ -146,9 +146,9 @@ def test_the_daemons_cases_are_exported_for_the_gate(run, tmp_path):
     folder = tmp_path / "evals" / "claims"
     assert not PLANTED.search(everything_in(folder) + shown + run("cases finetune").stdout)
     dataset = load_dataset(folder)
-    (user,) = read_snapshot(dataset.twin.snapshot)["users"]
+    (user,) = read_snapshot(dataset.settings.twin.snapshot)["users"]
     assert dataset.cases[0].caller.facts["user id"] == user
-    assert dataset.facts == {"injuries": "none"}
+    assert dataset.settings.facts == {"injuries": "none"}
     assert "reproduced" in run("gate evals/claims --agent bad", status=1).stdout
     assert "fixed" in run("gate evals/claims --agent good").stdout
     assert "There is no case 9" in run("cases show 9", status=2).stderr

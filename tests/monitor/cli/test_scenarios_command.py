@@ -9,4 +9,4 @@ def test_scenarios_from_a_configured_source_bring_its_agents(tmp_path):
     agents = {"candidate": {"python": "tracetwin.demo.agent:build_fixed"}}
     Workspace(tmp_path, {"agents": agents}).add(sample_records(GOOD, 60))
     assert tracetwin("scenarios", "--budget", 2, cwd=tmp_path).returncode == 0
-    assert list(load_dataset(tmp_path / "scenarios").agents) == ["candidate"]
+    assert list(load_dataset(tmp_path / "scenarios").settings.agents) == ["candidate"]

@@ -66,8 +66,8 @@ def policy_of(case):
 def run(dataset, agent, **setup):
     calls = [case.conversation for case in dataset.cases]
     guards = [case.conversation for case in dataset.cases if not case.failures]
-    setup |= {"twin": dataset.twin, "library": Library(calls), "similar": guards}
-    return replay_all(dataset.cases, dataset.agents[agent], dataset.suite, **setup)
+    setup |= {"twin": dataset.settings.twin, "library": Library(calls), "similar": guards}
+    return replay_all(dataset.cases, dataset.settings.agents[agent], dataset.suite, **setup)
 
 
 def without_timing(value):

@@ -18,9 +18,9 @@ from tracetwin.flows.survey import FLOW_CHECK
 from tracetwin.replay.cases import caller_profile
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona, Turn
-from tracetwin.replay.twin import Twin
 from tracetwin.replay.twin.names import is_status
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
+from tracetwin.replay.twin.twin import Twin
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.check import Check

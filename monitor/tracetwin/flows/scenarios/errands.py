@@ -8,8 +8,7 @@ from tracetwin.flows.discovery import Discovery
 from tracetwin.flows.graph import FlowMap, Path
 from tracetwin.flows.records import Found
 from tracetwin.replay.callers.requests import read_request
-from tracetwin.replay.cases.profile import Turn
-from tracetwin.replay.cases.script import last_words, recorded_turns
+from tracetwin.replay.cases.profile import Turn, last_words, recorded_turns
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 

@@ -6,8 +6,7 @@ from functools import cached_property
 
 from tracetwin.replay.callers.caller import Origin, Utterance
 from tracetwin.replay.callers.requests import Request, read_request
-from tracetwin.replay.cases.profile import CallerProfile, Turn
-from tracetwin.replay.cases.script import recorded_turns
+from tracetwin.replay.cases.profile import CallerProfile, Turn, recorded_turns
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.language.calendar import WEEKDAYS, date_mentions
 from tracetwin_evaluators.language.sentences import is_question, plain, sentences

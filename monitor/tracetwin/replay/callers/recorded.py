@@ -8,8 +8,7 @@ from tracetwin.replay.callers.caller import CallerEnding, Origin, Utterance
 from tracetwin.replay.callers.knowledge import CallerKnowledge, covers, identifies
 from tracetwin.replay.callers.requests import Request, bids_farewell, read_request
 from tracetwin.replay.cases.case import Case
-from tracetwin.replay.cases.profile import CallerProfile, Turn
-from tracetwin.replay.cases.script import last_words
+from tracetwin.replay.cases.profile import CallerProfile, Turn, last_words
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.language.sentences import plain, sentences
 from tracetwin_evaluators.language.spelling import as_heard, mentions

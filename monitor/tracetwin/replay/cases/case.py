@@ -21,9 +21,8 @@ from pydantic import (
 
 from tracetwin.replay.cases import caller_profile
 from tracetwin.replay.cases.caller_profile import CallChannel, CallDirection
-from tracetwin.replay.cases.profile import AnyLetterCase, CallerProfile, Turn
+from tracetwin.replay.cases.profile import AnyLetterCase, CallerProfile, Turn, recorded_turns
 from tracetwin.replay.cases.quick_yaml import read_yaml
-from tracetwin.replay.cases.script import recorded_turns
 from tracetwin.replay.cases.settings import SpokenText
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
 from tracetwin.replay.twin.snapshot import as_tables

@@ -48,14 +48,7 @@ class Dataset:
     """Its dataset.yaml, or the folder or case file that was loaded without one."""
     cases: list[Case]
     suite: Suite
-    agents: dict[str, AgentSpec]
-    facts: Facts
-    twin: TwinSettings
-    library: list[Path]
-    prompt_files: list[Path]
-    replay: ReplaySettings
-    model: ModelSettings | None
-    privacy: PrivacySettings
+    settings: DatasetSettings
 
 
 def load_dataset(path: Path | str) -> Dataset:
@@ -80,10 +73,7 @@ def load_dataset(path: Path | str) -> Dataset:
         suite = suite.with_tools(settings.twin.declarations(suite.tools))
     except ValueError as error:
         raise YamlFile.read(path).error(("twin",), f"twin: {error}") from None
-    shared = {name: value for name, value in settings if name not in ("cases", "suite")}
-    return Dataset(
-        path=path, cases=_load_cases(places, path, settings, suite), suite=suite, **shared
-    )
+    return Dataset(path, _load_cases(places, path, settings, suite), suite, settings)
 
 
 def _settings(path: Path) -> DatasetSettings:

@@ -1,10 +1,12 @@
-"""Who calls, what they want and what they know."""
+"""Who calls: what they want, what they know and what they said."""
 
+from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from tracetwin.replay.cases.settings import Facts, SpokenText
+from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.options import Options, key_error
 
 AnyLetterCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
@@ -68,3 +70,24 @@ class CallerProfile(Options):
                 cause = f'checkpoint "{checkpoint.name}": no fact is named "{checkpoint.gives}"'
                 raise key_error("checkpoints", cause)
         return self
+
+
+def recorded_turns(conversation: Conversation) -> list[Turn]:
+    """Each thing the caller said, with all that the agent had said since the one before."""
+    turns, asked = [], ""
+    messages = (message for _, message in conversation.messages())
+    for role, run in groupby(messages, key=lambda message: message.role):
+        if role == "assistant":
+            asked = "\n".join(message.content for message in run)
+            continue
+        for message in run:
+            turns.append(Turn(say=message.content, asked=asked))
+            asked = ""
+    return turns
+
+
+def last_words(conversation: Conversation) -> str:
+    """What the agent said after the caller's last turn."""
+    start = max((index for index, _ in conversation.messages("user")), default=-1)
+    after = (said.content for index, said in conversation.messages("assistant") if index > start)
+    return "\n".join(after)

@@ -19,8 +19,8 @@ from tracetwin.replay.runs.divergence import first_divergence
 from tracetwin.replay.runs.judging import Evidence, judge_attempt
 from tracetwin.replay.runs.results import Attempt, Completion
 from tracetwin.replay.runs.setup import RunSetup
-from tracetwin.replay.twin import Twin
 from tracetwin.replay.twin.end_state import check_end_state
+from tracetwin.replay.twin.twin import Twin
 from tracetwin_evaluators.conversation import Conversation, Ending, Message, Setup
 from tracetwin_evaluators.verdict import Report
 

@@ -93,21 +93,21 @@ def dataset_setup(dataset: Dataset, agent: AgentSpec | None, history: History) -
         return Database(f"sqlite:///{history.prepared() / 'models.db'}")
 
     traffic = [case.conversation for case in dataset.cases if case.conversation]
-    if dataset.library:
+    if dataset.settings.library:
         from tracetwin_connectors import read_conversations
 
-        traffic += read_conversations(dataset.library)
+        traffic += read_conversations(dataset.settings.library)
     guards = [case.conversation for case in dataset.cases if case.kind == "guard"]
     return RunSetup(
         agent=agent,
         suite=dataset.suite,
-        limits=dataset.replay,
-        twin=dataset.twin,
+        limits=dataset.settings.replay,
+        twin=dataset.settings.twin,
         library=Library(traffic),
-        facts=dataset.facts,
+        facts=dataset.settings.facts,
         similar=[conversation for conversation in guards if conversation],
-        prompt_files=dataset.prompt_files,
-        **_models(dataset.model, agent, dataset.privacy, open_database),
+        prompt_files=dataset.settings.prompt_files,
+        **_models(dataset.settings.model, agent, dataset.settings.privacy, open_database),
     )
 
 

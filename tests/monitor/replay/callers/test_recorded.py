@@ -7,7 +7,7 @@ from tests.support.dialogue import agent, caller, claim_call, dialogue, tool
 from tracetwin.replay.callers.caller import Branch
 from tracetwin.replay.callers.simulated import SimulatedCaller
 from tracetwin.replay.cases.case import Case, case_from_conversation
-from tracetwin.replay.cases.script import last_words
+from tracetwin.replay.cases.profile import last_words
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators.errors import InputError
 

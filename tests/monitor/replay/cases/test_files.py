@@ -131,11 +131,11 @@ def test_a_dataset_is_found_from_its_folder_its_file_or_one_case(tmp_path, monke
     for path, ids in {".": "ab", "dataset.yaml": "ab", "cases/deep/er/b.YML": "b"}.items():
         dataset = load_dataset(tmp_path / path)
         assert [case.id for case in dataset.cases] == list(ids)
-        assert (dataset.agents["next"].url, dataset.facts) == (
+        assert (dataset.settings.agents["next"].url, dataset.settings.facts) == (
             "http://127.0.0.1:1/v1",
             {"hurt": "no"},
         )
-    assert not load_dataset(saved(tmp_path, "trigger: c\n", "elsewhere/c.yaml")).agents
+    assert not load_dataset(saved(tmp_path, "trigger: c\n", "elsewhere/c.yaml")).settings.agents
     saved(tmp_path, "trigger: c\nid: a\n", "cases/c.yaml")
     with pytest.raises(InputError, match=r'c.yaml:2:1: the id "a" is also that of'):
         load_dataset(tmp_path)
