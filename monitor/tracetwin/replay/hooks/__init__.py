@@ -5,18 +5,20 @@ import inspect
 import os
 from collections.abc import Callable, Collection
 from datetime import UTC, datetime, tzinfo
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from tracetwin.replay.hooks.link import Link
-from tracetwin.replay.hooks.link import ToolError as ToolError
+from tracetwin.replay.hooks.values import ToolError as ToolError
 from tracetwin.replay.hooks.values import arguments_of, as_type, return_type
+
+if TYPE_CHECKING:  # Only a replay needs it, and production agents import this module.
+    from tracetwin.replay.hooks.link import Link
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 REPLAY_VARIABLE = "TRACETWIN_REPLAY"
 """Inherited by any process that the agent starts, where a tool must not run for real either."""
 
-current_link: Link | None = None
+current_link: "Link | None" = None
 """The way to the twin. A process holds one conversation, so every thread and task shares it."""
 routed: set[str] = set()
 """The names of the tools that have been decorated."""
@@ -66,7 +68,7 @@ def now(tz: tzinfo | None = None) -> datetime:
     return datetime.now(UTC).astimezone(tz)
 
 
-def connected() -> Link:
+def connected() -> "Link":
     if current_link is None:
         raise ToolError("a tool was called on import or in another process, away from the twin")
     return current_link

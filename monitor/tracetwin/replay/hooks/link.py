@@ -9,14 +9,12 @@ from queue import SimpleQueue
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from pydantic_core import to_json
 
-class ToolError(Exception):
-    """Raised by a tool whose call failed in the recording, by a fault, or for want of an answer."""
+from tracetwin.replay.hooks.values import ToolError
 
 
 def encode(**message: Any) -> bytes:
-    from pydantic_core import to_json  # Production agents import this module, and never get here.
-
     return to_json(message, fallback=str, inf_nan_mode="null", bytes_mode="base64") + b"\n"
 
 

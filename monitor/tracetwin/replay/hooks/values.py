@@ -1,4 +1,4 @@
-"""Between a Python function's arguments and results, and the JSON that the twin deals in."""
+"""Between what a Python tool takes, returns and raises, and the JSON that the twin deals in."""
 
 import inspect
 import json
@@ -8,6 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 _PLAIN = (Any, dict, list, bool, int, float, type(None))
+
+
+class ToolError(Exception):
+    """Raised by a tool whose call failed in the recording, by a fault, or for want of an answer."""
 
 
 def arguments_of(
