@@ -8,7 +8,7 @@ from pydantic import Field
 from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
 
-from tracetwin.support.request_fields import Fields, Id
+from tracetwin.support.request_fields import Id, RequestFields
 from tracetwin_evaluators.errors import InputError
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ class Page(Struct, Generic[T]):
     """Pass it as `before` to go on. Null at the end."""
 
 
-class Limit(Fields):
+class Limit(RequestFields):
     limit: int = Field(default=25, ge=1, le=200)
 
 

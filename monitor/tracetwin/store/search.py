@@ -18,7 +18,7 @@ from sqlmodel import Session, col
 from tracetwin.store.packing import unpack
 from tracetwin.store.rows import Limit
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow, VerdictRow
-from tracetwin.support.request_fields import Text, Time
+from tracetwin.support.request_fields import RequestText, Time
 from tracetwin_evaluators.verdict import Outcome, Report
 
 STRETCH = 1000
@@ -32,16 +32,16 @@ SortKey = tuple[datetime, int]
 
 
 class Filters(Limit):
-    source: Text | None = None
+    source: RequestText | None = None
     """Defaults to the first in the config."""
-    check: Text | None = None
+    check: RequestText | None = None
     outcome: Outcome | None = None
     """Of `check`, where it defaults to `fail`; otherwise of the whole suite."""
-    signature: Text | None = None
+    signature: RequestText | None = None
     """One failure group of `check`."""
-    release: Text | None = None
-    tool: Text | None = None
-    name: Text | None = None
+    release: RequestText | None = None
+    tool: RequestText | None = None
+    name: RequestText | None = None
     """The session, thread or trace id that the vendor knows it by."""
     since: Time | None = None
     """Ended at or after. UTC unless it says otherwise."""

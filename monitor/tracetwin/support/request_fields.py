@@ -21,11 +21,11 @@ def _in_utc(time: datetime) -> datetime:
 
 
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
-Text = Annotated[str, Field(max_length=2000), AfterValidator(_storable)]
+RequestText = Annotated[str, Field(max_length=2000), AfterValidator(_storable)]
 Time = Annotated[datetime, AfterValidator(_in_utc)]
 
 
-class Fields(BaseModel):
+class RequestFields(BaseModel):
     """A query or a form, in which a field that was left blank wasn't given."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)

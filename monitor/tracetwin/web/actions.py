@@ -14,38 +14,38 @@ from tracetwin.store.reviews import Review, reviews_of, save_review
 from tracetwin.store.rows import fetch
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.incidents import IncidentRow
-from tracetwin.support.request_fields import Fields, Text
+from tracetwin.support.request_fields import RequestFields, RequestText
 from tracetwin.web.views.conversations import judged_conversation
 from tracetwin.web.views.incidents import IncidentSummary, cases_of, summary
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.options import Duration
 
 
-class _Order(Fields):
+class _Order(RequestFields):
     # A misspelt field must not start something other than what was meant.
     model_config = ConfigDict(extra="forbid")
 
 
 class AgentChoice(_Order):
-    agent: Text | None = None
+    agent: RequestText | None = None
     """The name of one in the source's config. Without it the recording is only rechecked."""
 
 
 class ReplayOrder(AgentChoice):
     from_turn: int | None = Field(default=None, ge=1, le=100_000)
     """The caller repeats the recording word for word up to this turn, counted from one."""
-    utterance: Text | None = None
+    utterance: RequestText | None = None
     """What they say at that turn instead."""
 
 
 class ReviewOrder(_Order):
-    check: Text
+    check: RequestText
     correct: bool
-    note: Text = ""
+    note: RequestText = ""
 
 
 class FixOrder(_Order):
-    signature: Text
+    signature: RequestText
     """That of one of the incident's failure groups."""
 
 

@@ -11,7 +11,7 @@ from tracetwin.store.reviews import Review
 from tracetwin.store.rows import Page, Paging
 from tracetwin.store.search import Filters
 from tracetwin.store.trends import Period
-from tracetwin.support.request_fields import Id, Text
+from tracetwin.support.request_fields import Id, RequestText
 from tracetwin.web import actions
 from tracetwin.web.api.endpoints import StructRouter
 from tracetwin.web.dependencies import AttemptNumber, CurrentVisit, ReplayIds
@@ -47,7 +47,7 @@ def get_check(
 
 
 @api.get("/flows")
-def get_flows(visit: CurrentVisit, source: Text | None = None) -> flows.FlowsView:
+def get_flows(visit: CurrentVisit, source: RequestText | None = None) -> flows.FlowsView:
     """A source's flow graph, with failures by flow, by combination and by complexity."""
     return flows.view_flows(visit, source)
 

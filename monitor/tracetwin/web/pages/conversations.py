@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from tracetwin.store.search import Filters
-from tracetwin.support.request_fields import Id, Text
+from tracetwin.support.request_fields import Id, RequestText
 from tracetwin.web import actions
 from tracetwin.web.dependencies import CurrentVisit
 from tracetwin.web.rendering import redirect, render
@@ -27,7 +27,7 @@ def conversations(
 
 @router.get("/{id}")
 def conversation(
-    request: Request, visit: CurrentVisit, id: Id, check: Text | None = None
+    request: Request, visit: CurrentVisit, id: Id, check: RequestText | None = None
 ) -> Response:
     view = view_conversation(visit, id)
     return render(request, "conversation.html", view=view, check=check, incident=None)

@@ -9,7 +9,7 @@ from tracetwin.flows.rollup import MOST_COMPLEX
 from tracetwin.store import audit
 from tracetwin.store.rows import Paging
 from tracetwin.store.trends import Period
-from tracetwin.support.request_fields import Text
+from tracetwin.support.request_fields import RequestText
 from tracetwin.web import flow_graph
 from tracetwin.web.api import api
 from tracetwin.web.dependencies import CurrentVisit
@@ -40,7 +40,7 @@ def check(
 
 
 @router.get("/flows")
-def flows(request: Request, visit: CurrentVisit, source: Text | None = None) -> Response:
+def flows(request: Request, visit: CurrentVisit, source: RequestText | None = None) -> Response:
     view = view_flows(visit, source)
     return render(request, "flows.html", view=view, graph=flow_graph, most_complex=MOST_COMPLEX)
 

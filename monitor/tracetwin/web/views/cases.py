@@ -12,7 +12,7 @@ from tracetwin.store.database import Session
 from tracetwin.store.replays import latest_replays
 from tracetwin.store.rows import Page, Paging, fetch
 from tracetwin.store.tables.cases import CaseRow
-from tracetwin.support.request_fields import Text
+from tracetwin.support.request_fields import RequestText
 from tracetwin.web.views.conversations import ConversationView, view_conversation
 from tracetwin.web.views.replays import ReplaySummary, replays_of, summarise
 from tracetwin.web.visit import Visit
@@ -20,8 +20,8 @@ from tracetwin_evaluators.yaml_text import to_yaml
 
 
 class CaseFilters(Paging):
-    source: Text | None = None
-    check: Text | None = None
+    source: RequestText | None = None
+    check: RequestText | None = None
     show: Literal["failing", "guard", "retired"] = "failing"
 
 

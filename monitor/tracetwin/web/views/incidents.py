@@ -16,7 +16,7 @@ from tracetwin.store.rows import Page, Paging, fetch, page_of
 from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.store.trends import TimeAxis, Trend, tallies
-from tracetwin.support.request_fields import Text
+from tracetwin.support.request_fields import RequestText
 from tracetwin.web.views.cases import CaseFilters, CaseSummary, find_cases
 from tracetwin.web.views.prompt_diff import DiffLine, prompt_diff
 from tracetwin.web.visit import Visit
@@ -25,8 +25,8 @@ _MOST_CASES = 10
 
 
 class IncidentFilters(Paging):
-    source: Text | None = None
-    check: Text | None = None
+    source: RequestText | None = None
+    check: RequestText | None = None
     show: Literal["all", "open"] = "all"
 
 
