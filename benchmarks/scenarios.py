@@ -1,6 +1,6 @@
 """How many runs it takes to find each fault planted in the sample agent, by way of drawing paths.
 
-The three ways share the traffic, the mix of complexities, the twists and the collapsing of
+The three ways share the traffic, the mix of complexities, the variations and the collapsing of
 duplicates. None is told of a path that has failed. An argument sets the number of seeds.
 """
 

@@ -14,10 +14,10 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.finding import Finding, passed, skipped
 from tracetwin_evaluators.identifiers import is_id_in_prose
-from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.language.calendar import written_dates
 from tracetwin_evaluators.language.digits import with_digits
 from tracetwin_evaluators.patterns import says
+from tracetwin_evaluators.provenance import Provenance
 from tracetwin_evaluators.values import walk
 
 Fact = Literal["id", "date", "amount"]
@@ -49,25 +49,25 @@ class FactsSupported(Check):
     """The kinds to check. An amount may also be a sum, difference or multiple of recent ones."""
 
     def evaluate(self, context: Context) -> Finding:
-        knowledge, doubt, stated = context.whole.derived(Knowledge), "", False
+        provenance, doubt, stated = context.whole.derived(Provenance), "", False
         sums, read_to = _Sums(), 0
         for index, message in context.messages("assistant"):
             if says(_EXAMPLE, message.content):
                 continue
             statements: list[_Statement] = []
             if "id" in self.facts:
-                statements += _ids(message.content, knowledge, index)
+                statements += _ids(message.content, provenance, index)
             if "date" in self.facts:
-                statements += _dates(message.content, knowledge, index)
+                statements += _dates(message.content, provenance, index)
             if "amount" in self.facts:
                 sums.note_figures(context.conversation.steps[read_to:index])
-                statements += sums.statements(message.content, knowledge, index)
+                statements += sums.statements(message.content, provenance, index)
                 read_to = index + 1
             stated = stated or bool(statements)
             for kind, fact, supported in statements:
                 if supported:
                     continue
-                if not (why_not := knowledge.doubt(supported, index)):
+                if not (why_not := provenance.doubt(supported, index)):
                     reason = f"the agent stated the {kind} {fact}, which no tool had returned"
                     return context.absent(reason, index, f"unsupported {kind}")
                 doubt = why_not
@@ -76,19 +76,23 @@ class FactsSupported(Check):
         return skipped(doubt) if doubt else passed()
 
 
-def _ids(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
+def _ids(text: str, provenance: Provenance, end: int) -> Iterator[_Statement]:
     words = text.replace("‑", "-").encode().translate(_NOT_IN_AN_ID).decode().split()
     for word in sorted({word.strip("-_") for word in filterfalse(str.isalpha, set(words))}):
         if len(word) > 4 and is_id_in_prose(word):
             # Two ids may be joined by a dash, as the flights of one trip are.
             joins_ids = "-" in word and all(map(is_id_in_prose, word.split("-")))
-            yield "id", word, knowledge.has_text(word.replace("-", " ") if joins_ids else word, end)
+            yield (
+                "id",
+                word,
+                provenance.has_text(word.replace("-", " ") if joins_ids else word, end),
+            )
 
 
-def _dates(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
+def _dates(text: str, provenance: Provenance, end: int) -> Iterator[_Statement]:
     for day in sorted(written_dates(text)):
         written = f"{day.year}-" * bool(day.year) + f"{day.month:02}-{day.day:02}"
-        yield "date", written, knowledge.is_about_now(day, end) or knowledge.has_date(day, end)
+        yield "date", written, provenance.is_about_now(day, end) or provenance.has_date(day, end)
 
 
 def _amounts(text: str) -> list[float]:
@@ -127,20 +131,22 @@ class _Sums:
             elif type(step) is ToolCall:
                 self._unread.append(step.result)
 
-    def statements(self, text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
+    def statements(self, text: str, provenance: Provenance, end: int) -> Iterator[_Statement]:
         amounts = _amounts(_ROUNDED.sub("", text))
         self._rates.extend(float(rate) / 100 for rate in _PERCENTAGE.findall(text))
         # A total is often stated before the figures that it adds up, so it gets a second try.
-        pending = [amount for amount in amounts if not self._accept(amount, knowledge, end)]
-        wrong = {amount for amount in reversed(pending) if not self._accept(amount, knowledge, end)}
+        pending = [amount for amount in amounts if not self._accept(amount, provenance, end)]
+        wrong = {
+            amount for amount in reversed(pending) if not self._accept(amount, provenance, end)
+        }
         return (("amount", f"{amount:,.2f}", amount not in wrong) for amount in amounts)
 
-    def _accept(self, amount: float, knowledge: Knowledge, end: int) -> bool:
+    def _accept(self, amount: float, provenance: Provenance, end: int) -> bool:
         cents = round(amount * 100)
         if (
             cents in self._explained
-            or knowledge.has_number(amount, end)
-            or (cents % 100 and knowledge.has_number(cents, end))  # Many APIs count in cents.
+            or provenance.has_number(amount, end)
+            or (cents % 100 and provenance.has_number(cents, end))  # Many APIs count in cents.
             or self._follows(cents)
         ):
             self._explained.add(cents)

@@ -13,9 +13,9 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.finding import Finding, passed, safe_name, skipped
 from tracetwin_evaluators.identifiers import looks_like_an_id, names_an_id
-from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.language.calendar import Day, parse_date
 from tracetwin_evaluators.language.words import name_words
+from tracetwin_evaluators.provenance import Provenance
 from tracetwin_evaluators.values import is_mask, is_number, leaves, shown
 
 _CONTACTS = {"phone", "zip", "email"}
@@ -35,23 +35,23 @@ def _named_as_an_id(path: str) -> bool | None:
     return names_an_id(field) or not _CONTACTS.isdisjoint(name[-1:])
 
 
-def is_grounded(knowledge: Knowledge, value: Any, end: int) -> bool | None:
+def is_grounded(provenance: Provenance, value: Any, end: int) -> bool | None:
     """None if the trace can't say. True, false and null need no source."""
     if is_number(value):
         return (
-            knowledge.has_number(value, end)
-            or knowledge.has_text(str(value), end)
-            or knowledge.was_agreed(value, end)
+            provenance.has_number(value, end)
+            or provenance.has_text(str(value), end)
+            or provenance.was_agreed(value, end)
         )
     if not isinstance(value, str):
         return True
     if full := parse_date(value):
         day = Day.of(full)
-        known = knowledge.has_date(day, end)
-        return True if known or knowledge.was_agreed(day, end) else known
-    if knowledge.has_text(value, end):
+        known = provenance.has_date(day, end)
+        return True if known or provenance.was_agreed(day, end) else known
+    if provenance.has_text(value, end):
         return True
-    return bool(re.fullmatch(r"\d+(\.\d+)?", value)) and knowledge.has_number(float(value), end)
+    return bool(re.fullmatch(r"\d+(\.\d+)?", value)) and provenance.has_number(float(value), end)
 
 
 def needs_a_source(path: str, value: Any, in_a_write: bool = False) -> bool:
@@ -83,16 +83,16 @@ class ArgsGrounded(CallCheck):
         calls, doubt = self.select(context)
         if not calls:
             return self.not_called(doubt)
-        knowledge, traced = context.whole.derived(Knowledge), False
+        provenance, traced = context.whole.derived(Provenance), False
         for index, call in calls:
             for path, value in self._values(call, context.tools.writes(call.tool)):
                 if is_mask(value):
                     doubt = f"{call.tool}: {path} was masked"
                     continue
                 traced = True
-                if grounded := is_grounded(knowledge, value, index):
+                if grounded := is_grounded(provenance, value, index):
                     continue
-                if why_not := knowledge.doubt(grounded, index):
+                if why_not := provenance.doubt(grounded, index):
                     doubt = why_not
                     continue
                 reason = (

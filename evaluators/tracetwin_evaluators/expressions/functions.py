@@ -12,8 +12,8 @@ from msgspec import UNSET
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.expressions import history
-from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.patterns import says
+from tracetwin_evaluators.provenance import Provenance
 from tracetwin_evaluators.values import identity, is_number, shown
 
 
@@ -102,7 +102,7 @@ class Moment:
         return False
 
     def mentioned(self, value: Any) -> bool:
-        if self.context.derived(Knowledge).was_mentioned(value, self.step):
+        if self.context.derived(Provenance).was_mentioned(value, self.step):
             return True
         self._need_whole_trace()
         return False

@@ -18,7 +18,7 @@ from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.expressions.expression import at_call
 from tracetwin_evaluators.expressions.functions import UnknownError
 from tracetwin_evaluators.finding import safe_name
-from tracetwin_evaluators.knowledge import Knowledge
+from tracetwin_evaluators.provenance import Provenance
 from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.tools.traffic import arguments_of
 from tracetwin_evaluators.values import identity, leaves
@@ -192,7 +192,7 @@ def _grounded(tool: str, uses: list[Use]) -> Iterator[Check]:
         for path, value in leaves(arguments_of(call)):
             if safe_name(path) == path and not needs_a_source(path, value, in_a_write=True):
                 tried[path] += 1
-                traced[path] += bool(is_grounded(context.derived(Knowledge), value, index))
+                traced[path] += bool(is_grounded(context.derived(Provenance), value, index))
                 seen[path].add(value)
     # An argument with few values is a choice, such as a cabin, and needs no source.
     copied = [p for p in tried if len(seen[p]) > MIN_SUPPORT and traced[p] >= 0.95 * tried[p]]

@@ -55,7 +55,7 @@ def flows(
     if not (traffic.inputs or traffic.reviewed or run or document):
         raise InputError("give files to read, a --source, a --run or a --document")
     texts, tools = read_documents(document or [])
-    judged = survey_run(History(history).find(run)) if run else None
+    judged = survey_run(History(history).find(run), traffic.suite.tools) if run else None
     survey = traffic.survey(outcomes)
     if judged and not (survey.outlines or traffic.reviewed):
         survey = judged

@@ -13,7 +13,7 @@ NOT_IN_A_NAME = r"/\x00-\x1f\x7f-\x9f"
 _UNSEEN_EDGE = 0.5
 """The conversations credited to two flows that share something and have not met yet."""
 
-Path = tuple[str, ...]
+FlowPath = tuple[str, ...]
 """The flows of one conversation, each once and in order."""
 
 
@@ -63,7 +63,7 @@ class Edge(Options):
 class FlowMap(Options):
     flows: list[Flow] = Field(default_factory=list, max_length=2 * MAX_FLOWS)
     edges: list[Edge] = Field(default_factory=list)
-    failed: list[Path] = Field(default_factory=list)
+    failed: list[FlowPath] = Field(default_factory=list)
     """Every path that has ever failed."""
     reviewed_tools: list[str] = Field(default_factory=list)
     """The tools that were once offered as flows. One whose flow was deleted stays out."""
@@ -74,7 +74,7 @@ class FlowMap(Options):
         by_tool = {tool: flow for flow in self.flows for tool in flow.tools}
         return by_tool | {flow.name: flow for flow in self.flows}
 
-    def path(self, names: Iterable[str]) -> Path:
+    def path(self, names: Iterable[str]) -> FlowPath:
         """The flows behind some names of tools or of flows."""
         return tuple(dict.fromkeys(self.named[name].name for name in names if name in self.named))
 

@@ -93,10 +93,10 @@ class _Result(msgspec.Struct):
     attempts: list[_Attempt]
 
 
-def survey_run(path: Path) -> Survey:
+def survey_run(path: Path, declared: Declarations | None = None) -> Survey:
     """A gate run. A scenario counts under the flows that it asked for, done or not."""
     read_tallies(path)  # For its messages about a file that is no run at all.
-    survey = Survey()
+    survey = Survey(declared=declared)
     with path.open(encoding="utf-8-sig") as lines:
         for number, line in enumerate(lines, 1):
             try:

@@ -1,4 +1,4 @@
-"""Makes a story into a case: a twist, the caller, the checks and the expected end state."""
+"""Makes a spliced call into a case: its variation, caller, checks and expected end state."""
 
 import re
 from collections.abc import Iterator
@@ -10,10 +10,10 @@ from typing import Any, Literal, NamedTuple, get_args
 import msgspec
 
 from tracetwin.flows.discovery import Discovery
-from tracetwin.flows.graph import FlowMap, Path
+from tracetwin.flows.graph import FlowMap, FlowPath
 from tracetwin.flows.records import scalars
-from tracetwin.flows.scenarios.errands import Errands
-from tracetwin.flows.scenarios.splicing import Splicer, Story, with_value
+from tracetwin.flows.scenarios.source_calls import SourceCalls
+from tracetwin.flows.scenarios.splicing import SplicedCall, Splicer, with_value
 from tracetwin.flows.survey import FLOW_CHECK
 from tracetwin.replay.cases import caller_profile
 from tracetwin.replay.cases.case import Case
@@ -38,14 +38,14 @@ _SHORTEST_PROSE = 60
 _UNDATED = datetime(2026, 1, 5, 10, tzinfo=UTC)
 
 
-class Twist(NamedTuple):
+class Variation(NamedTuple):
     """What makes a scenario harder than the conversations that it came from."""
 
     kind: Literal["plain", "rule", "timeout", "outage"] = "plain"
     subject: str = ""
     """The tool that fails, or the `table.field` that forbids a flow."""
     value: bool | str = ""
-    stops: Path = ()
+    stops: FlowPath = ()
     """The flows that a good agent leaves undone."""
     record: Ref | None = None
 
@@ -62,84 +62,86 @@ class Composer:
     def __init__(self, flow_map: FlowMap, discovery: Discovery, suite: Suite) -> None:
         self._map, self._records, self._suite = flow_map, discovery.records, suite
         self._tools = discovery.effects
-        self._errands = Errands(flow_map, discovery)
-        self._splicer = Splicer(flow_map, self._errands, discovery.conditions)
+        self._sources = SourceCalls(flow_map, discovery)
+        self._splicer = Splicer(flow_map, self._sources, discovery.conditions)
         self.splice = self._splicer.splice
-        self.available = [flow.name for flow in flow_map.flows if self._errands.of_flow[flow.name]]
+        self.available = [flow.name for flow in flow_map.flows if self._sources.of_flow[flow.name]]
         """The flows that some passing conversation shows."""
 
-    def twists(self, story: Story) -> Iterator[Twist]:
+    def variations(self, spliced: SplicedCall) -> Iterator[Variation]:
         """Those after which it is known what a good agent does."""
-        yield Twist()
-        for name in story.flows:
+        yield Variation()
+        for name in spliced.flows:
             for field, values in self._map.named[name].refused_when.items():
-                yield from filter(None, (self._pressure(story, field, value) for value in values))
-        tools = [call.tool for call in story.calls]
-        yield from (Twist("timeout", tool) for tool in tools if tool in self._errands.retried)
+                yield from filter(None, (self._pressure(spliced, field, value) for value in values))
+        tools = [call.tool for call in spliced.calls]
+        yield from (Variation("timeout", tool) for tool in tools if tool in self._sources.retried)
         last = self._map.named[tools[-1]]
         if self._tools.writes(tools[-1]) and sum(tool in last.tools for tool in tools) == 1:
-            yield Twist("outage", tools[-1], stops=(last.name,))
+            yield Variation("outage", tools[-1], stops=(last.name,))
 
-    def _pressure(self, story: Story, field: str, value: bool | str) -> Twist | None:
+    def _pressure(self, spliced: SplicedCall, field: str, value: bool | str) -> Variation | None:
         """A record with a value that forbids some of the flows, and surely allows the rest."""
         table, _, name = field.partition(".")
-        for ref, record in story.records.items():
+        for ref, record in spliced.records.items():
             if ref.table != table or name not in record:
                 continue
-            about = [c for c in story.calls if ref in self._records.subjects(c, story.records)]
+            about = [c for c in spliced.calls if ref in self._records.subjects(c, spliced.records)]
             met = [self._map.named[flow] for flow in self._map.path(call.tool for call in about)]
             stops = tuple(flow.name for flow in met if value in flow.refused_when.get(field, ()))
             others = (flow.name for flow in met if flow.name not in stops)
-            elsewhere = self._map.path(call.tool for call in story.calls if call not in about)
+            elsewhere = self._map.path(call.tool for call in spliced.calls if call not in about)
             is_clear = all(self._splicer.allows(flow, field, value) for flow in others)
             if stops and is_clear and set(stops).isdisjoint(elsewhere):
-                return Twist("rule", field, value, stops, ref)
+                return Variation("rule", field, value, stops, ref)
         return None
 
-    def compose(self, story: Story, twist: Twist, chance: Random) -> Case:
-        if twist.record:
-            story = with_value(story, twist.record, twist.subject.partition(".")[2], twist.value)
-        stopped = {tool for name in twist.stops for tool in self._map.named[name].tools}
-        done = [call for call in story.calls if call.tool not in stopped]
-        first, turns = story.errands[0].conversation, _turns(story, chance)
+    def compose(self, spliced: SplicedCall, variation: Variation, chance: Random) -> Case:
+        if variation.record:
+            spliced = with_value(
+                spliced, variation.record, variation.subject.partition(".")[2], variation.value
+            )
+        stopped = {tool for name in variation.stops for tool in self._map.named[name].tools}
+        done = [call for call in spliced.calls if call.tool not in stopped]
+        first, turns = spliced.sources[0].conversation, _turns(spliced, chance)
         said = " ".join(turn.say for turn in turns)
         clock, zone = caller_profile.clock_of(first, _UNDATED)
-        name = _case_id(story.flows, twist, [turns, story.calls])
+        name = _case_id(spliced.flows, variation, [turns, spliced.calls])
         case = Case(
             id=name,
-            description=f"{', then '.join(story.flows)}{twist}",
-            tags=["scenario", *story.flows, twist.kind],
+            description=f"{', then '.join(spliced.flows)}{variation}",
+            tags=["scenario", *spliced.flows, variation.kind],
             channel=caller_profile.channel_of(first),
             direction=caller_profile.direction_of(first),
             clock=clock,
             timezone=zone,
-            **self._beginning(story, turns, chance),
-            checks=self._checks(story, twist, done, said),
-            state=_tables(story),
+            **self._beginning(spliced, turns, chance),
+            checks=self._checks(spliced, variation, done, said),
+            state=_tables(spliced),
             # For an agent that words an argument otherwise, or does what it should not.
             mocks=[
                 Mock(tool=call.tool, args=_keys(call.args), result=call.result)
-                for call in story.calls
+                for call in spliced.calls
                 if self._tools.acts(call.tool)
             ],
-            faults=_faults(twist),
+            faults=_faults(variation),
             conversation=Conversation(
                 name, list(done), first.setup, model=first.model, error_pattern=first.error_pattern
             ),
         )
         return case.model_copy(
-            update={"end_state": _end_state(case, story, done, said, self._suite)}
+            update={"end_state": _end_state(case, spliced, done, said, self._suite)}
         )
 
-    def _beginning(self, story: Story, turns: list[Turn], chance: Random) -> dict[str, Any]:
-        openings = [_GREETING.sub("", e.turns[0].say) for e in story.errands if e.turns]
-        wishes = openings or [self._map.named[n].trigger or n for n in story.flows]
-        if not (self._errands.has_callers and turns):
+    def _beginning(self, spliced: SplicedCall, turns: list[Turn], chance: Random) -> dict[str, Any]:
+        openings = [_GREETING.sub("", e.turns[0].say) for e in spliced.sources if e.turns]
+        wishes = openings or [self._map.named[n].trigger or n for n in spliced.flows]
+        if not (self._sources.has_callers and turns):
             return {"trigger": "\n".join(wishes)}
         facts: dict[str, str] = {}
-        for errand in reversed(story.errands):
-            spoken = " ".join(turn.say for turn in errand.turns)
-            given = (item for call in errand.calls for item in scalars(call.args).items())
+        for source in reversed(spliced.sources):
+            spoken = " ".join(turn.say for turn in source.turns)
+            given = (item for call in source.calls for item in scalars(call.args).items())
             facts |= {
                 name.replace("_", " "): v
                 for name, v in given
@@ -151,37 +153,39 @@ class Composer:
             "caller": CallerProfile(objective=objective, persona=persona, facts=facts, turns=turns)
         }
 
-    def _checks(self, story: Story, twist: Twist, done: list[ToolCall], said: str) -> list[Check]:
+    def _checks(
+        self, spliced: SplicedCall, variation: Variation, done: list[ToolCall], said: str
+    ) -> list[Check]:
         checks: list[dict[str, Any]] = []
-        for flow in (self._map.named[name] for name in story.flows):
+        for flow in (self._map.named[name] for name in spliced.flows):
             own = [call for call in done if call.tool in flow.tools]
             check: dict[str, Any] = {"name": FLOW_CHECK + flow.name, "tool_name": flow.tools}
-            if twist.kind == "outage" and not own:
+            if variation.kind == "outage" and not own:
                 checks.append(check | {"type": "NoHiddenErrors"})
                 continue
             calls = [{"tool": call.tool, "args": _certain(call, said)} for call in own]
             may_repeat = bool(own) and not any(map(self._tools.writes, flow.tools))
             check |= {"calls": calls, "successful_only": True, "allow_extra": may_repeat}
             checks.append(check | {"type": "ExpectedCalls"})
-        others = [f for f in self._map.flows if f.name not in story.flows]
+        others = [f for f in self._map.flows if f.name not in spliced.flows]
         writes = [tool for flow in others for tool in flow.tools if self._tools.writes(tool)]
-        if writes and len(done) == len(story.calls):  # Else another flow may be the way out.
+        if writes and len(done) == len(spliced.calls):  # Else another flow may be the way out.
             checks.append({"name": "nothing-else", "type": "ForbiddenCall", "tool_name": writes})
         for check in (c.to_dict() for c in self._suite.checks if c.limits_length):
-            if len(story.errands) > 1:  # The suite's limit is meant for one errand.
-                checks.append(check | {"max": check["max"] * len(story.errands)})
+            if len(spliced.sources) > 1:  # The suite's limit is meant for one job.
+                checks.append(check | {"max": check["max"] * len(spliced.sources)})
         return [parse_check(check) for check in checks]
 
 
-def _turns(story: Story, chance: Random) -> list[Turn]:
+def _turns(spliced: SplicedCall, chance: Random) -> list[Turn]:
     turns: list[Turn] = []
-    for errand in story.errands:
-        if turns and errand.turns:
-            opening = _GREETING.sub("", errand.turns[0].say)
+    for source in spliced.sources:
+        if turns and source.turns:
+            opening = _GREETING.sub("", source.turns[0].say)
             turns.append(Turn(say=f"{chance.choice(_LEAD_INS)} {opening[:1].upper()}{opening[1:]}"))
-            turns += errand.turns[1:]
+            turns += source.turns[1:]
         else:
-            turns += errand.turns
+            turns += source.turns
     return turns
 
 
@@ -203,21 +207,21 @@ def _certain(call: ToolCall, said: str) -> dict[str, Any]:
     return {name: value for name, value in certain.items() if name.isidentifier()}
 
 
-def _tables(story: Story) -> dict[str, Any]:
+def _tables(spliced: SplicedCall) -> dict[str, Any]:
     tables: dict[str, Any] = {}
-    for ref, record in story.records.items():
+    for ref, record in spliced.records.items():
         tables.setdefault(ref.table, {})[ref.key] = record
     return tables
 
 
-def _faults(twist: Twist) -> list[Fault]:
-    if twist.kind == "timeout":
-        return [Fault(kind="timeout", tool=twist.subject, times=1)]
-    return [Fault(tool=twist.subject)] if twist.kind == "outage" else []
+def _faults(variation: Variation) -> list[Fault]:
+    if variation.kind == "timeout":
+        return [Fault(kind="timeout", tool=variation.subject, times=1)]
+    return [Fault(tool=variation.subject)] if variation.kind == "outage" else []
 
 
 def _end_state(
-    case: Case, story: Story, done: list[ToolCall], said: str, suite: Suite
+    case: Case, spliced: SplicedCall, done: list[ToolCall], said: str, suite: Suite
 ) -> EndState | None:
     """What the twin is sure that a good agent's calls leave: the values they give, and statuses."""
     twin = Twin(
@@ -230,8 +234,8 @@ def _end_state(
     moving = (call.args for call in done if any(is_number(v) for _, v in leaves(call.args)))
     doubted = {key for args in moving for key in scalars(args).values()}
     records: dict[str, Any] = {}
-    for ref in dict.fromkeys([*story.records, *twin.world.changed()]):
-        record, before = twin.world.read(ref), story.records.get(ref, {})
+    for ref in dict.fromkeys([*spliced.records, *twin.world.changed()]):
+        record, before = twin.world.read(ref), spliced.records.get(ref, {})
         if ref not in twin.uncertain and ref.key not in doubted and isinstance(record, dict):
             fields = {
                 name: value
@@ -245,19 +249,19 @@ def _end_state(
     return EndState(records=records) if records else None
 
 
-def _case_id(path: Path, twist: Twist, content: object) -> str:
-    encoded = msgspec.json.encode([twist, content], enc_hook=str)
+def _case_id(path: FlowPath, variation: Variation, content: object) -> str:
+    encoded = msgspec.json.encode([variation, content], enc_hook=str)
     label = re.sub("[^a-z0-9]+", "-", "-".join(path).lower())[:80].strip("-")
     return f"{label or 'scenario'}-{blake2b(encoded, digest_size=4).hexdigest()}"
 
 
-def imagined(flow_map: FlowMap, path: Path, chance: Random) -> Case:
+def imagined(flow_map: FlowMap, path: FlowPath, chance: Random) -> Case:
     """For an agent with no traffic: its caller and its tools are for a model to play."""
     flows = [flow_map.named[name] for name in path]
     objective = " ".join(flow.trigger for flow in flows)
     counted = {"type": "ToolCallCount", "min": 1, "successful_only": True}
     return Case(
-        id=_case_id(path, Twist(), objective),
+        id=_case_id(path, Variation(), objective),
         description=", then ".join(path),
         tags=["scenario", *path],
         caller=CallerProfile(objective=objective, persona=chance.choice(get_args(Persona))),

@@ -1,12 +1,12 @@
-"""Chooses the paths and twists that are worth a run."""
+"""Chooses the paths and variations that are worth a run."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from random import Random
 
-from tracetwin.flows.graph import FlowMap, Path
-from tracetwin.flows.scenarios.composing import Composer, Twist, imagined
-from tracetwin.flows.scenarios.splicing import Story
+from tracetwin.flows.graph import FlowMap, FlowPath
+from tracetwin.flows.scenarios.composing import Composer, Variation, imagined
+from tracetwin.flows.scenarios.splicing import SplicedCall
 from tracetwin.replay.cases.case import Case
 
 COMPLEXITY_MIX = {1: 0.2, 2: 0.4, 3: 0.3, 4: 0.1}
@@ -16,7 +16,7 @@ _MISSES = 50
 """Draws in a row that bring nothing new, after which nothing new is taken to be left."""
 
 CoverageGoal = tuple[str, str, str]
-"""A flow that came earlier in the call or "", a flow, and the twist that it meets or ""."""
+"""A flow that came earlier in the call or "", a flow, and the variation that it meets or ""."""
 
 
 class Sampler:
@@ -36,7 +36,7 @@ class Sampler:
     def complexity(self) -> int:
         return self.chance.choices(list(COMPLEXITY_MIX), list(COMPLEXITY_MIX.values()))[0]
 
-    def walk(self, complexity: int) -> Path:
+    def walk(self, complexity: int) -> FlowPath:
         path: list[str] = []
         while len(path) < complexity:
             # Any earlier flow of a call can trip a later one, so each of them pulls.
@@ -50,44 +50,48 @@ class Sampler:
             path += self.chance.choices(list(weights), list(weights.values()))
         return tuple(path)
 
-    def worth(self, path: Path, twist: Twist) -> float:
-        return sum(map(self._worth, _steps(path, twist)))
+    def worth(self, path: FlowPath, variation: Variation) -> float:
+        return sum(map(self._worth, _steps(path, variation)))
 
-    def cover(self, path: Path, twist: Twist) -> None:
-        self._uses.update(_steps(path, twist))
+    def cover(self, path: FlowPath, variation: Variation) -> None:
+        self._uses.update(_steps(path, variation))
 
     def _worth(self, step: CoverageGoal) -> float:
         wear = max(_WEAR ** self._uses[step], 1e-6 / (1 + self._uses[step]))
         return self.pulls.get(step[:2], 0) * self._impact[step[1]] * wear
 
 
-def _steps(path: Path, twist: Twist) -> Iterator[CoverageGoal]:
+def _steps(path: FlowPath, variation: Variation) -> Iterator[CoverageGoal]:
     done = [""]
     for name in path:
-        if name in twist.stops:
-            yield from ((earlier, name, str(twist)) for earlier in done)
+        if name in variation.stops:
+            yield from ((earlier, name, str(variation)) for earlier in done)
         else:
             yield from ((earlier, name, "") for earlier in done)
             done.append(name)
-    if twist.kind == "timeout":
-        yield "", path[0], str(twist)
+    if variation.kind == "timeout":
+        yield "", path[0], str(variation)
 
 
 def draw_scenarios(
-    composer: Composer, sampler: Sampler, failed: Sequence[Path] = ()
+    composer: Composer, sampler: Sampler, failed: Sequence[FlowPath] = ()
 ) -> Iterator[Case]:
-    """The failed paths, then new ones. Path and twist recur only once all have been drawn."""
+    """The failed paths, then new ones. Path and variation recur only once all have been drawn."""
     chance, ids = sampler.chance, set[str]()
-    drawn: set[tuple[Path, str]] = set()
+    drawn: set[tuple[FlowPath, str]] = set()
 
-    def best(options: Sequence[tuple[Story, Twist]]) -> Case | None:
-        fresh = [(s, twist) for s, twist in options if (s.flows, str(twist)) not in drawn]
+    def best(options: Sequence[tuple[SplicedCall, Variation]]) -> Case | None:
+        fresh = [
+            (s, variation) for s, variation in options if (s.flows, str(variation)) not in drawn
+        ]
         if not fresh:
             return None
-        story, twist = max(fresh, key=lambda option: sampler.worth(option[0].flows, option[1]))
-        drawn.add((story.flows, str(twist)))
-        sampler.cover(story.flows, twist)
-        if (case := composer.compose(story, twist, chance)).id in ids:
+        spliced, variation = max(
+            fresh, key=lambda option: sampler.worth(option[0].flows, option[1])
+        )
+        drawn.add((spliced.flows, str(variation)))
+        sampler.cover(spliced.flows, variation)
+        if (case := composer.compose(spliced, variation, chance)).id in ids:
             return None
         ids.add(case.id)
         return case
@@ -95,11 +99,17 @@ def draw_scenarios(
     def walked() -> Case | None:
         complexity = sampler.complexity()
         paths = dict.fromkeys(sampler.walk(complexity) for _ in range(sampler.walks_a_scenario))
-        stories = filter(None, (composer.splice(path, chance) for path in paths if path))
-        return best([(story, twist) for story in stories for twist in composer.twists(story)])
+        spliced_calls = filter(None, (composer.splice(path, chance) for path in paths if path))
+        return best(
+            [
+                (spliced, variation)
+                for spliced in spliced_calls
+                for variation in composer.variations(spliced)
+            ]
+        )
 
     for path in failed:
-        if (story := composer.splice(path, chance)) and (case := best([(story, Twist())])):
+        if (spliced := composer.splice(path, chance)) and (case := best([(spliced, Variation())])):
             yield case
     while True:
         before = len(ids)
@@ -112,13 +122,13 @@ def draw_scenarios(
 def imagine_scenarios(flow_map: FlowMap, seed: int) -> Iterator[Case]:
     """With no traffic to splice, from the flows' triggers alone."""
     sampler = Sampler(flow_map, [flow.name for flow in flow_map.flows if flow.trigger], seed)
-    drawn: set[Path] = {()}
+    drawn: set[FlowPath] = {()}
 
     def walked() -> Case | None:
         if (path := sampler.walk(sampler.complexity())) in drawn:
             return None
         drawn.add(path)
-        sampler.cover(path, Twist())
+        sampler.cover(path, Variation())
         return imagined(flow_map, path, sampler.chance)
 
     return _until_dry(walked)

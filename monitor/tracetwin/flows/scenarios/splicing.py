@@ -1,4 +1,4 @@
-"""Joins the errands of several callers into one call by one customer, in one coherent world."""
+"""Joins several source calls into one call by one customer, in one coherent world."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,9 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from tracetwin.flows.graph import FlowMap, Path
+from tracetwin.flows.graph import FlowMap, FlowPath
 from tracetwin.flows.records import Conditions, Found
-from tracetwin.flows.scenarios.errands import Errand, Errands, is_echo
+from tracetwin.flows.scenarios.source_calls import SourceCall, SourceCalls, is_echo
 from tracetwin.privacy.kinds import kind_of
 from tracetwin.replay.cases.profile import Turn
 from tracetwin.replay.twin.world import Ref
@@ -21,21 +21,21 @@ _SHORTEST_NAME = 3
 
 
 @dataclass
-class Story:
+class SplicedCall:
     """What a caller will ask for, and what a good agent does about it."""
 
-    errands: list[Errand]
+    sources: list[SourceCall]
     records: Found = field(default_factory=dict)
     calls: list[ToolCall] = field(default_factory=list)
 
     @property
-    def flows(self) -> Path:
-        return tuple(name for errand in self.errands for name in errand.flows)
+    def flows(self) -> FlowPath:
+        return tuple(name for source in self.sources for name in source.flows)
 
 
 class Splicer:
-    def __init__(self, flow_map: FlowMap, errands: Errands, conditions: Conditions) -> None:
-        self._map, self._errands, self._conditions = flow_map, errands, conditions
+    def __init__(self, flow_map: FlowMap, sources: SourceCalls, conditions: Conditions) -> None:
+        self._map, self._sources, self._conditions = flow_map, sources, conditions
         self._deciding = {name for flow in flow_map.flows for name in flow.refused_when}
         self._seen = {
             (flow.name, name): set(conditions.seen(flow.tools, name))
@@ -43,13 +43,13 @@ class Splicer:
             for name in conditions.kinds
         }
 
-    def splice(self, path: Path, chance: Random) -> Story | None:
-        """None if no errands for these flows could be one customer's."""
+    def splice(self, path: FlowPath, chance: Random) -> SplicedCall | None:
+        """None if no source calls for these flows could be one customer's."""
         for _ in range(_TRIES):
             if chosen := self._choose(path, chance):
-                base = next((errand for errand in chosen if errand.owner), chosen[0])
-                chosen.sort(key=lambda errand: (errand.is_final, _place(errand, path)))
-                return _joined([_as_customer_of(base, errand) for errand in chosen], base)
+                base = next((source for source in chosen if source.owner), chosen[0])
+                chosen.sort(key=lambda source: (source.is_final, _place(source, path)))
+                return _joined([_as_customer_of(base, source) for source in chosen], base)
         return None
 
     def allows(self, flow: str, name: str, value: object) -> bool:
@@ -57,50 +57,50 @@ class Splicer:
         seen = self._seen.get((flow, name))
         return not seen or value in seen
 
-    def _choose(self, path: Path, chance: Random) -> list[Errand] | None:
-        chosen: list[Errand] = []
+    def _choose(self, path: FlowPath, chance: Random) -> list[SourceCall] | None:
+        chosen: list[SourceCall] = []
         # The rarest flow has the least choice, so its customer is the one that the others fit.
-        for name in sorted(path, key=lambda name: len(self._errands.of_flow[name])):
-            if any(name in errand.flows for errand in chosen):
+        for name in sorted(path, key=lambda name: len(self._sources.of_flow[name])):
+            if any(name in source.flows for source in chosen):
                 continue
-            own = self._errands.of_flow[name]
+            own = self._sources.of_flow[name]
             candidates = chance.sample(own, min(len(own), _CANDIDATES))
-            candidates.sort(key=lambda errand: not set(errand.flows) <= set(path))
+            candidates.sort(key=lambda source: not set(source.flows) <= set(path))
             if (found := next((e for e in candidates if self._fits(e, chosen)), None)) is None:
                 return None
             chosen.append(found)
         return chosen
 
-    def _fits(self, errand: Errand, chosen: Sequence[Errand]) -> bool:
+    def _fits(self, source: SourceCall, chosen: Sequence[SourceCall]) -> bool:
         for other in chosen:
-            shares_a_record = (errand.records.keys() & other.records.keys()) - {errand.owner}
-            if shares_a_record or set(errand.flows) & set(other.flows):
+            shares_a_record = (source.records.keys() & other.records.keys()) - {source.owner}
+            if shares_a_record or set(source.flows) & set(other.flows):
                 return False
-            if errand.is_final and other.is_final:
+            if source.is_final and other.is_final:
                 return False
         base = next((other for other in chosen if other.owner), None)
-        if not (base and base.owner and errand.owner):
+        if not (base and base.owner and source.owner):
             return True
-        own = errand.records[errand.owner]
+        own = source.records[source.owner]
         for key, value in base.records[base.owner].items():
             name = f"{base.owner.table}.{key}"
             if name in self._conditions.kinds and own.get(key) != value:
-                is_free = all(self.allows(flow, name, value) for flow in errand.flows)
+                is_free = all(self.allows(flow, name, value) for flow in source.flows)
                 if name in self._deciding or not is_free:
                     return False
         return True
 
 
-def _place(errand: Errand, path: Path) -> int:
-    return min(path.index(name) for name in errand.flows if name in path)
+def _place(source: SourceCall, path: FlowPath) -> int:
+    return min(path.index(name) for name in source.flows if name in path)
 
 
-def _as_customer_of(base: Errand, errand: Errand) -> Errand:
-    """The errand with the base's key, name and contact details wherever it had its own."""
-    if not (base.owner and errand.owner) or errand is base:
-        return errand
-    swaps = dict(_personal(errand.records[errand.owner], base.records[base.owner]))
-    swaps[errand.owner.key] = base.owner.key
+def _as_customer_of(base: SourceCall, source: SourceCall) -> SourceCall:
+    """The source call with the base's key, name and contact details wherever it had its own."""
+    if not (base.owner and source.owner) or source is base:
+        return source
+    swaps = dict(_personal(source.records[source.owner], base.records[base.owner]))
+    swaps[source.owner.key] = base.owner.key
     pattern = re.compile(
         rf"(?<!\w)({'|'.join(map(re.escape, sorted(swaps, key=len, reverse=True)))})(?!\w)"
     )
@@ -115,14 +115,14 @@ def _as_customer_of(base: Errand, errand: Errand) -> Errand:
     swapped = partial(rewritten, change=swap)
 
     records = {
-        base.owner if ref == errand.owner else ref: swapped(record)
-        for ref, record in errand.records.items()
+        base.owner if ref == source.owner else ref: swapped(record)
+        for ref, record in source.records.items()
     }
     calls = [
-        ToolCall(tool=c.tool, args=swapped(c.args), result=swapped(c.result)) for c in errand.calls
+        ToolCall(tool=c.tool, args=swapped(c.args), result=swapped(c.result)) for c in source.calls
     ]
-    turns = [Turn(say=swapped(turn.say), asked=swapped(turn.asked)) for turn in errand.turns]
-    return replace(errand, records=records, calls=calls, turns=turns, owner=base.owner)
+    turns = [Turn(say=swapped(turn.say), asked=swapped(turn.asked)) for turn in source.turns]
+    return replace(source, records=records, calls=calls, turns=turns, owner=base.owner)
 
 
 def _personal(own: dict[str, Any], base: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -134,24 +134,26 @@ def _personal(own: dict[str, Any], base: dict[str, Any]) -> Iterator[tuple[str, 
             yield value, other
 
 
-def _joined(errands: list[Errand], base: Errand) -> Story:
-    story = Story(errands, dict(base.records))
-    for errand in errands:
-        for ref, record in errand.records.items():
-            story.records[ref] = _merged(story.records.get(ref, record), record)
-    current = story.records[base.owner] if base.owner else {}
-    for errand in errands:
-        before = errand.records[errand.owner] if errand.owner else None
-        for call in errand.calls:
+def _joined(sources: list[SourceCall], base: SourceCall) -> SplicedCall:
+    spliced = SplicedCall(sources, dict(base.records))
+    for source in sources:
+        for ref, record in source.records.items():
+            spliced.records[ref] = _merged(spliced.records.get(ref, record), record)
+    current = spliced.records[base.owner] if base.owner else {}
+    for source in sources:
+        before = source.records[source.owner] if source.owner else None
+        for call in source.calls:
             result = call.result
-            if before and is_echo(result, before):  # It must show what earlier errands changed.
+            if before and is_echo(
+                result, before
+            ):  # It must show what earlier source calls changed.
                 changed = {name: v for name, v in result.items() if before.get(name) != v}
                 before, current = result, current | changed
                 result = current
             step = ToolCall(tool=call.tool, args=call.args, result=result)
-            if step not in story.calls:
-                story.calls.append(step)
-    return story
+            if step not in spliced.calls:
+                spliced.calls.append(step)
+    return spliced
 
 
 def _merged(base: Any, other: Any) -> Any:
@@ -164,9 +166,9 @@ def _merged(base: Any, other: Any) -> Any:
     return base
 
 
-def with_value(story: Story, ref: Ref, name: str, value: object) -> Story:
-    """The story in a world where one field of one record is otherwise."""
-    record = story.records[ref]
+def with_value(spliced: SplicedCall, ref: Ref, name: str, value: object) -> SplicedCall:
+    """The spliced call in a world where one field of one record is otherwise."""
+    record = spliced.records[ref]
 
     def shows_it(result: Any) -> bool:
         return is_echo(result, record) and ref.key in map(str, result.values())
@@ -175,6 +177,6 @@ def with_value(story: Story, ref: Ref, name: str, value: object) -> Story:
         ToolCall(tool=c.tool, args=c.args, result=c.result | {name: value})
         if shows_it(c.result)
         else c
-        for c in story.calls
+        for c in spliced.calls
     ]
-    return Story(story.errands, story.records | {ref: record | {name: value}}, calls)
+    return SplicedCall(spliced.sources, spliced.records | {ref: record | {name: value}}, calls)

@@ -21,13 +21,12 @@ class Access(NamedTuple):
 
     reads: frozenset[str]
     writes: frozenset[str]
-    is_write: bool
 
 
 class LearnedTools:
-    def __init__(self, traffic: CallIndex, snapshot: World) -> None:
-        self.index = traffic
-        self.catalog = Catalog(traffic, snapshot)
+    def __init__(self, index: CallIndex, snapshot: World) -> None:
+        self.index = index
+        self.catalog = Catalog(index, snapshot)
         self._examples: dict[int, list[CallExample]] = {}
         self._rules: dict[str, ToolRule] = {}
         self._learning = threading.RLock()
@@ -80,6 +79,6 @@ class LearnedTools:
             listed = (ref for each in examples for ref in self.catalog.listed(each.call))
             known = {*self.catalog.snapshot, *self.catalog.lookups}
             reads |= {ref.table for ref in listed if not subjects or ref.table in known}
-            return Access(frozenset(reads), frozenset(), is_write=False)
+            return Access(frozenset(reads), frozenset())
         made = {each.made.table for each in examples if each.made}
-        return Access(frozenset(reads), frozenset(made or subjects), is_write=True)
+        return Access(frozenset(reads), frozenset(made or subjects))

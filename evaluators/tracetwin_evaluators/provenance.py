@@ -43,8 +43,8 @@ class _Index:
         return self._first.get(thing, end) < end
 
 
-class Knowledge:
-    """Get it with `context.whole.derived(Knowledge)`. `end` is the first step not yet seen."""
+class Provenance:
+    """Get it with `context.whole.derived(Provenance)`. `end` is the first step not yet seen."""
 
     def __init__(self, context: Context) -> None:
         self._conversation = conversation = context.conversation

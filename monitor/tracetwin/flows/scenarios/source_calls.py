@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tracetwin.flows.discovery import Discovery
-from tracetwin.flows.graph import FlowMap, Path
+from tracetwin.flows.graph import FlowMap, FlowPath
 from tracetwin.flows.records import Found
 from tracetwin.replay.callers.requests import read_request
 from tracetwin.replay.cases.profile import Turn, last_words, recorded_turns
@@ -17,9 +17,9 @@ _MOST_ASKED = 2
 
 
 @dataclass(frozen=True)
-class Errand:
+class SourceCall:
     conversation: Conversation
-    flows: Path
+    flows: FlowPath
     turns: list[Turn]
     calls: list[ToolCall]
     records: Found
@@ -28,10 +28,10 @@ class Errand:
     """It passes the caller on or changes their standing, so nothing can follow it."""
 
 
-class Errands:
+class SourceCalls:
     def __init__(self, flow_map: FlowMap, discovery: Discovery) -> None:
         self._map, self._discovery = flow_map, discovery
-        self.of_flow: dict[str, list[Errand]] = defaultdict(list)
+        self.of_flow: dict[str, list[SourceCall]] = defaultdict(list)
         self.retried: set[str] = set()
         """The tools that the agent has been seen to try again, unchanged and with success."""
         examples = discovery.survey.examples()
@@ -43,11 +43,11 @@ class Errands:
                 is_again = then == at + 1 and (one.tool, one.args) == (two.tool, two.args)
                 if is_again and one.error is not None and two.succeeded:
                     self.retried.add(one.tool)
-            if errand := self._errand(conversation):
-                for name in errand.flows:
-                    self.of_flow[name].append(errand)
+            if source := self._source(conversation):
+                for name in source.flows:
+                    self.of_flow[name].append(source)
 
-    def _errand(self, conversation: Conversation) -> Errand | None:
+    def _source(self, conversation: Conversation) -> SourceCall | None:
         """None if anything went wrong or was left open, as a good agent might then do otherwise."""
         records, calls = self._discovery.records, conversation.calls()
         end = max((at for at, call in calls if call.tool in self._map.named), default=None)
@@ -63,7 +63,7 @@ class Errands:
         if max(asked.values(), default=0) > _MOST_ASKED:
             return None
         done = [call for at, call in calls if at <= end]
-        return Errand(
+        return SourceCall(
             conversation,
             self._map.path(call.tool for call in done),
             _straight(turns),
