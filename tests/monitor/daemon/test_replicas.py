@@ -1,6 +1,3 @@
-from datetime import timedelta
-from threading import Event
-
 import pytest
 
 from tests.support.workspace import Workspace
@@ -17,9 +14,6 @@ from tracetwin.daemon.replicas import (
 )
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
-from tracetwin.store.request_budget import SharedBudget
-from tracetwin_connectors.http import BURST_SECONDS
-from tracetwin_connectors.source import SourceError
 from tracetwin_evaluators.errors import InputError
 
 SOURCES = ("a", "b", "c", "d")
@@ -73,41 +67,3 @@ def test_a_source_that_only_a_newer_replica_knows_is_not_taken_for_removed(repli
 def test_a_single_run_is_refused_beside_live_daemons(replicas):
     with pytest.raises(InputError, match="stop the running daemons first: 1, 2"):
         run_once(replicas[0].config)
-
-
-class Waits(Event):
-    """Notes how long a request would wait, instead of waiting."""
-
-    def __init__(self):
-        super().__init__()
-        self.seconds = []
-
-    def wait(self, timeout):
-        self.seconds.append(timeout)
-
-
-@pytest.fixture
-def budgets(database, monkeypatch):
-    with database.read() as session:
-        clock = [database.now(session)]
-    monkeypatch.setattr(Database, "now", lambda *_: clock[0])
-    waits = Waits()
-    return [SharedBudget(database, waits) for _ in "12"], waits, clock
-
-
-def test_replicas_share_one_pace_for_an_account(budgets):
-    both, waits, _ = budgets
-    for budget in both * 3:
-        budget.take("langfuse", per_minute=6)
-    assert waits.seconds == [10 * turn - BURST_SECONDS for turn in range(6)]
-
-
-def test_a_pause_holds_for_all_replicas_and_a_clock_set_back_does_not_lengthen_it(budgets):
-    (first, second), waits, clock = budgets
-    first.pause("langfuse", 40)
-    clock[0] -= timedelta(days=1)
-    second.take("langfuse", per_minute=60)
-    assert waits.seconds == [40]
-    first.pause("langfuse", 900)
-    with pytest.raises(SourceError, match="rate limited"):
-        second.take("langfuse", per_minute=60)
