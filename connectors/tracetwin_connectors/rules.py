@@ -9,9 +9,9 @@ from pydantic import Field
 from tracetwin_connectors.span import Span
 from tracetwin_connectors.values import as_dict, label
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.failures import is_failure
 from tracetwin_evaluators.options import Options
 from tracetwin_evaluators.patterns import Pattern
-from tracetwin_evaluators.tools.failures import is_failure
 
 
 class ReadingRules(Options):

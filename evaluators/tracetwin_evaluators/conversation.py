@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from tracetwin_evaluators.tools.failures import error_text, says_no
+from tracetwin_evaluators.failures import error_text, says_no
 
 Ending = Literal["completed", "hung_up", "transferred"]
 

@@ -8,8 +8,8 @@ from typing import Any
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import label, pick
 from tracetwin_evaluators.conversation import Ending, Handoff, Step, ToolCall
+from tracetwin_evaluators.failures import error_text
 from tracetwin_evaluators.tools.endings import ending_by_last_call
-from tracetwin_evaluators.tools.failures import error_text
 from tracetwin_evaluators.tools.handoffs import next_agent
 
 UNANSWERED = "a tool call has no recorded result"

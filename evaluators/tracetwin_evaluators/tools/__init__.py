@@ -1,1 +1,1 @@
-"""What a tool does, and whether a call of it failed. Nothing else decides either."""
+"""What each tool does. Nothing else decides it."""

@@ -48,6 +48,11 @@ def test_a_transfer_of_money_is_a_write_and_ends_nothing():
     )
 
 
+def test_a_transfer_of_money_that_was_stored_as_a_handoff_excuses_nothing():
+    stored = talk(call("transfer_to_checking", {"amount": 50}), ending="transferred")
+    assert ToolCallOrder(expected_order=["send_receipt"]).run(stored).outcome == "fail"
+
+
 def test_a_get_that_books_is_known_by_its_declaration_description_or_annotations():
     checks = [NoFalseSuccess(), WritesConfirmed()]
     assert outcome(checks[0], *RIDE, BOOKED) == "fail"

@@ -25,8 +25,8 @@ from tracetwin.replay.twin.state import State
 from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.failures import error_in
 from tracetwin_evaluators.tools.effects import Declarations
-from tracetwin_evaluators.tools.failures import error_in
 from tracetwin_evaluators.values import copied, decoded
 
 

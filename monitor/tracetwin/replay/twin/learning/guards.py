@@ -23,8 +23,8 @@ from tracetwin.replay.twin.learning.formulas import (
 from tracetwin.replay.twin.learning.places import Places
 from tracetwin.replay.twin.learning.synthesis import Sample, learn
 from tracetwin.replay.twin.names import is_distinctive, is_status, nouns
+from tracetwin_evaluators.failures import error_text
 from tracetwin_evaluators.identifiers import may_name_an_id
-from tracetwin_evaluators.tools.failures import error_text
 from tracetwin_evaluators.values import scalars
 
 
