@@ -78,7 +78,8 @@ def public_names():
     files = {"config": Config, "dataset": DatasetSettings, "case": Case, "flows": FlowMap}
     files |= {name: source_type(name) for name in ("file", "langfuse", "langsmith", "phoenix")}
     files |= {name: getattr(checks, name) for name in checks.__all__}
-    names = set(_commands("tracetwin", typer.main.get_command(build_app())))
+    apps = map(build_app, typer.main.get_command(build_app()).commands)
+    names = {name for app in apps for name in _commands("tracetwin", typer.main.get_command(app))}
     return names | {key for name, model in files.items() for key in _keys(name, model)}
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from tracetwin.regression.backtest import backtest
+from tracetwin.regression.backtest import run_backtest
 from tracetwin.regression.detector import Detector
 from tracetwin.regression.observation import Observation
 from tracetwin.regression.settings import DetectionSettings
@@ -99,4 +99,4 @@ class Airline:
                         model=model,
                     )
                 )
-        return backtest(stream, self, DetectionSettings())
+        return run_backtest(stream, self, DetectionSettings())

@@ -1,31 +1,42 @@
 """tracetwin cases: make, inspect, export and retire replay cases."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from rich.table import Table
 
-from tracetwin.cli.arguments import (
-    DEFAULT_CONFIG,
-    AsJson,
-    ConfigPath,
-    Files,
-    Since,
-    SourceName,
-    SuitePath,
+from tracetwin.cli import options
+from tracetwin.cli.inputs import Inputs
+from tracetwin.config import Config, load_config
+from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.replay.cases.case import Case, case_data, load_case
+from tracetwin.replay.cases.dataset import load_dataset
+from tracetwin.replay.cases.settings import CaseSettings
+from tracetwin.replay.cases.staleness import read_tools, stale_against
+from tracetwin.services.cases import finetuning
+from tracetwin.services.cases.build import export_dataset, make_dataset
+from tracetwin.services.cases.export import exported_data
+from tracetwin.services.cases.files import MonitoredAgent, Written
+from tracetwin.store.cases import (
+    case_row,
+    current_tools,
+    list_cases,
+    load_cases,
+    restore_case,
+    retire_case,
+    reviewed_history,
 )
+from tracetwin.store.database import Database
 from tracetwin.support.terminal import console, print_json, printable, warn
+from tracetwin_evaluators.conversation import ToolSchema
 from tracetwin_evaluators.errors import InputError, file_errors
+from tracetwin_evaluators.yaml_file import YamlFile
+from tracetwin_evaluators.yaml_text import to_yaml
 
-if TYPE_CHECKING:
-    from tracetwin.config import Config
-    from tracetwin.privacy.settings import PrivacySettings
-    from tracetwin.replay.cases.case import Case
-    from tracetwin.services.cases.files import Written
-    from tracetwin.store.database import Database
-    from tracetwin_evaluators.conversation import ToolSchema
-
-cases = typer.Typer(help="Make, inspect, export and retire replay cases.", no_args_is_help=True)
+cases = typer.Typer(no_args_is_help=True)
 
 _Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder of the dataset.")]
 _OnlySource = Annotated[str | None, typer.Option("--source", help="Only those of this source.")]
@@ -46,13 +57,10 @@ def list_(
     tools: Annotated[
         Path | None, typer.Option(help="Today's tool schemas as JSON, to find stale cases by.")
     ] = None,
-    config: ConfigPath = DEFAULT_CONFIG,
-    as_json: AsJson = False,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
+    as_json: options.AsJson = False,
 ) -> None:
     """List cases, and mark those that a change to a tool has made stale."""
-    from tracetwin.replay.cases.dataset import load_dataset
-    from tracetwin.replay.cases.staleness import read_tools
-
     schemas = read_tools(tools) if tools else []
     if dataset:
         lines = [_line(case.id, case, schemas) for case in load_dataset(dataset).cases]
@@ -60,8 +68,6 @@ def list_(
             x for x in lines if source in (None, x["source"]) and check in (None, *x["checks"])
         ]
     else:
-        from tracetwin.store.cases import current_tools, list_cases, load_cases
-
         with _store(config, source)[1].read() as session:
             rows = list_cases(session, source, check, retired=retired)
             offered = {s: schemas or current_tools(session, s) for s in {r.source for r in rows}}
@@ -81,14 +87,10 @@ def list_(
 @cases.command()
 def show(
     case: Annotated[str, typer.Argument(help="The number of a stored case, or a case file.")],
-    config: ConfigPath = DEFAULT_CONFIG,
-    as_json: AsJson = False,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
+    as_json: options.AsJson = False,
 ) -> None:
     """Print a case as its file would be. A stored one is pseudonymised first."""
-    from tracetwin.replay.cases.case import case_data, load_case
-    from tracetwin.services.cases.export import exported_data
-    from tracetwin_evaluators.yaml_text import to_yaml
-
     if case.isdecimal():
         settings, database = _store(config)
         data = exported_data(database, settings, int(case))
@@ -102,8 +104,8 @@ def show(
 
 @cases.command()
 def make(
-    files: Files = None,
-    suite: SuitePath = None,
+    files: options.Files = None,
+    suite: options.SuitePath = None,
     out: _Folder = Path("dataset"),
     per_group: Annotated[
         int | None, typer.Option(min=0, help="The most cases of one kind of failure: 5 if unset.")
@@ -112,18 +114,13 @@ def make(
         int | None, typer.Option(min=0, help="The most passing conversations: 10 if unset.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Lift every cap.")] = False,
-    source: SourceName = None,
-    since: Since = None,
+    source: options.SourceName = None,
+    since: options.Since = None,
     refine: _Refine = True,
-    config: ConfigPath = DEFAULT_CONFIG,
-    as_json: AsJson = False,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
+    as_json: options.AsJson = False,
 ) -> None:
     """Make a pseudonymised dataset from files or a source, with no daemon."""
-    from tracetwin.cli.inputs import Inputs
-    from tracetwin.replay.cases.settings import CaseSettings
-    from tracetwin.services.cases.build import make_dataset
-    from tracetwin.services.cases.files import MonitoredAgent
-
     inputs = Inputs(files, source, config, since)
     limits = inputs.source.cases if inputs.source else CaseSettings()
     caps = {"per_group": per_group, "guards": guards}
@@ -150,14 +147,10 @@ def export(
     source: _OnlySource = None,
     check: _OnlyCheck = None,
     refine: _Refine = True,
-    config: ConfigPath = DEFAULT_CONFIG,
-    as_json: AsJson = False,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
+    as_json: options.AsJson = False,
 ) -> None:
     """Write the daemon's cases as a pseudonymised dataset, or one for each source."""
-    from tracetwin.services.cases.build import export_dataset
-    from tracetwin.services.cases.files import MonitoredAgent
-    from tracetwin.store.cases import case_row, list_cases
-
     settings, database = _store(config, source)
     with database.read() as session:
         rows = [case_row(session, number) for number in dict.fromkeys(numbers or ())]
@@ -178,7 +171,7 @@ def finetune(
         list[Path] | None,
         typer.Argument(metavar="FILE...", help="Left out, the daemon's conversations."),
     ] = None,
-    suite: SuitePath = None,
+    suite: options.SuitePath = None,
     out: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new file. Left out, standard output.")
     ] = None,
@@ -186,23 +179,15 @@ def finetune(
         bool, typer.Option("--failures", help="Add failing ones, weighted 0 from the failure on.")
     ] = False,
     source: _OnlySource = None,
-    config: ConfigPath = DEFAULT_CONFIG,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
 ) -> None:
     """Write judged conversations as pseudonymised JSON Lines for fine-tuning."""
-    import sys
-    from contextlib import nullcontext
-
-    from tracetwin.cli.inputs import Inputs
-    from tracetwin.services.cases import finetuning
-
     inputs = Inputs(files, source, config, None) if files else None
     if inputs:
         checks = inputs.suite(suite)
         judged = ((found, checks.run(found)) for found in inputs.conversations())
         examples = finetuning.Examples(judged, failures, _privacy(config))
     else:
-        from tracetwin.store.cases import reviewed_history
-
         settings, database = _store(config, source)
         names = [source] if source else [known.name for known in settings.sources]
         judged = (pair for name in names for pair in reviewed_history(database, name))
@@ -219,11 +204,9 @@ def retire(
     numbers: Annotated[list[int], typer.Argument(metavar="CASE...")],
     reason: Annotated[str, typer.Option(help="Why, for whoever looks later.")] = "no longer wanted",
     undo: Annotated[bool, typer.Option("--undo", help="Put them back in use.")] = False,
-    config: ConfigPath = DEFAULT_CONFIG,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
 ) -> None:
     """Take stored cases out of lists, exports and automatic replays."""
-    from tracetwin.store.cases import restore_case, retire_case
-
     database = _store(config)[1]
     with database.write() as session:
         for number in numbers:
@@ -234,40 +217,30 @@ def retire(
     print(f"{'Restored' if undo else 'Retired'} {', '.join(map(str, numbers))}.")
 
 
-def _store(path: Path, source: str | None = None) -> tuple["Config", "Database"]:
-    from tracetwin.config import load_config
-    from tracetwin.store.database import Database
-
+def _store(path: Path, source: str | None = None) -> tuple[Config, Database]:
     config = load_config(path)
     if source:
         config.source(source)
     return config, Database(config.database)
 
 
-def _privacy(path: Path) -> "PrivacySettings | None":
+def _privacy(path: Path) -> PrivacySettings | None:
     """A config's personal fields hold for files too, though the rest of it isn't needed."""
-    from tracetwin.privacy.settings import PrivacySettings
-    from tracetwin_evaluators.yaml_file import YamlFile
-
-    file = YamlFile.read(path) if path != DEFAULT_CONFIG or path.exists() else None
+    file = YamlFile.read(path) if path != options.DEFAULT_CONFIG or path.exists() else None
     if file and isinstance(file.data, dict) and file.data.get("privacy"):
         return file.validate(PrivacySettings, ["privacy"])
     return None
 
 
 def _line(
-    id: object, case: "Case", tools: list["ToolSchema"], retired: str | None = None
+    id: object, case: Case, tools: list[ToolSchema], retired: str | None = None
 ) -> dict[str, Any]:
-    from tracetwin.replay.cases.staleness import stale_against
-
     line = {"id": id, "kind": case.kind, "source": case.source}
     checks = [failure.check for failure in case.failures]
     return line | {"checks": checks, "stale": stale_against(case, tools), "retired": retired}
 
 
 def _print_table(lines: list[dict[str, Any]]) -> None:
-    from rich.table import Table
-
     table = Table(box=None, pad_edge=False)
     for title in ("Case", "Kind", "Source", "Fails", "Note"):
         table.add_column(title, overflow="fold")
@@ -279,7 +252,7 @@ def _print_table(lines: list[dict[str, Any]]) -> None:
     console().print(table)
 
 
-def _report(written: "Written", as_json: bool) -> None:
+def _report(written: Written, as_json: bool) -> None:
     for warning in written.warnings:
         warn(f"warning: {warning}")
     if as_json:

@@ -3,35 +3,23 @@ from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import (
-    DEFAULT_CONFIG,
-    AsJson,
-    ConfigPath,
-    Files,
-    Since,
-    SourceName,
-    SuitePath,
-)
+from tracetwin.cli import options
+from tracetwin.cli.check_report import print_concerns, print_failures, print_line, print_totals
+from tracetwin.cli.inputs import Inputs
+from tracetwin.support.junit import cases_of, write_junit
 from tracetwin.support.terminal import EXIT_FAILED
+from tracetwin_evaluators.audit import Audit
 
 
 def check(
-    files: Files = None,
-    suite: SuitePath = None,
-    source: SourceName = None,
-    config: ConfigPath = DEFAULT_CONFIG,
-    since: Since = None,
+    files: options.Files = None,
+    suite: options.SuitePath = None,
+    source: options.SourceName = None,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
+    since: options.Since = None,
     junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML to this file.")] = None,
-    as_json: AsJson = False,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Run a suite on conversations. Exits with 1 if a check fails or breaks."""
-    from tracetwin.cli.check_report import print_concerns, print_failures, print_line, print_totals
-    from tracetwin.cli.inputs import Inputs
-    from tracetwin_evaluators.audit import Audit
-
-    if junit:
-        from tracetwin.support.junit import cases_of, write_junit
-
     inputs = Inputs(files, source, config, since)
     checks = inputs.suite(suite)
     model = None if all(each.deterministic for each in checks.checks) else inputs.model()

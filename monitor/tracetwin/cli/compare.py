@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import AsJson
-from tracetwin.cli.replay_options import DEFAULT_HISTORY, HistoryPath
+from tracetwin.cli import options
+from tracetwin.replay.runs.history import History, read_tallies
+from tracetwin.replay.runs.statistics import compare_runs, spell_pass_k
 from tracetwin.support.terminal import EXIT_FAILED, print_json, printable
 
 _RUN = "A run's number, latest or previous; or a file of {id, passed} lines."
@@ -13,13 +14,9 @@ def compare(
     before: Annotated[str, typer.Argument(help=_RUN)],
     after: Annotated[str, typer.Argument(help=_RUN)],
     key: Annotated[str, typer.Option(help="The field that names a case in a file.")] = "id",
-    history: HistoryPath = DEFAULT_HISTORY,
-    as_json: AsJson = False,
+    history: options.HistoryPath = options.DEFAULT_HISTORY,
+    as_json: options.AsJson = False,
 ) -> None:
-    """List what flipped between two runs. Exits with 1 if the decline is more than noise."""
-    from tracetwin.replay.runs.history import History, read_tallies
-    from tracetwin.replay.runs.statistics import compare_runs, spell_pass_k
-
     runs = History(history)
     found = compare_runs(read_tallies(runs.find(before), key), read_tallies(runs.find(after), key))
     if as_json:

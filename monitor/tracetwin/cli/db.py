@@ -3,20 +3,23 @@ from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, ConfigPath
+from tracetwin.cli import options
+from tracetwin.config import load_config
+from tracetwin.store.copying import back_up, copy_database, restore_from
+from tracetwin.store.database import open_existing
+from tracetwin.store.replicas import sole_user
+from tracetwin.support.addresses import database_url
+from tracetwin_evaluators.errors import InputError
 
-db = typer.Typer(help="Back up, restore or move the database.", no_args_is_help=True)
+db = typer.Typer(no_args_is_help=True)
 
 
 @db.command()
 def backup(
     file: Annotated[Path, typer.Argument(help="A file that doesn't exist yet.")],
-    config_path: ConfigPath = DEFAULT_CONFIG,
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG,
 ) -> None:
     """Write a consistent copy to one file. The daemon may keep running."""
-    from tracetwin.config import load_config
-    from tracetwin.store.copying import back_up
-
     rows = back_up(load_config(config_path).database, file)
     print(f"Backed up {rows:,} rows to {file}")
 
@@ -24,12 +27,9 @@ def backup(
 @db.command()
 def restore(
     file: Annotated[Path, typer.Argument(help="A backup.")],
-    config_path: ConfigPath = DEFAULT_CONFIG,
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG,
 ) -> None:
     """Fill the config's database, which must be new or empty, from a backup."""
-    from tracetwin.config import load_config
-    from tracetwin.store.copying import restore_from
-
     rows = restore_from(file, load_config(config_path).database)
     print(f"Restored {rows:,} rows from {file}")
 
@@ -37,16 +37,9 @@ def restore(
 @db.command()
 def move(
     url: Annotated[str, typer.Argument(help="An empty database: postgresql://…")],
-    config_path: ConfigPath = DEFAULT_CONFIG,
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG,
 ) -> None:
     """Copy everything to another database. Stop the daemon first; the old one is left as it is."""
-    from tracetwin.config import load_config
-    from tracetwin.store.copying import copy_database
-    from tracetwin.store.database import open_existing
-    from tracetwin.store.replicas import sole_user
-    from tracetwin.support.addresses import database_url
-    from tracetwin_evaluators.errors import InputError
-
     try:
         target = database_url(url, Path())
     except ValueError as error:

@@ -1,8 +1,12 @@
+import logging
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
+from tracetwin.demo.show import show_demo
+from tracetwin.support.logs import configure_logs
 from tracetwin.support.terminal import console
 
 _STAY_WHEN_PIPED_SECONDS = 90
@@ -35,13 +39,6 @@ def demo(
     ] = None,
     seed: Annotated[int, typer.Option(help="Another seed gives other calls.")] = 0,
 ) -> None:
-    """Watch a bad release get caught and its fix proved, with no keys and no network."""
-    import logging
-    from tempfile import TemporaryDirectory
-
-    from tracetwin.demo.show import show_demo
-    from tracetwin.support.logs import configure_logs
-
     configure_logs(logging.WARNING)
     if stay is None and not console().is_terminal:
         stay = _STAY_WHEN_PIPED_SECONDS

@@ -1,26 +1,23 @@
-from typing import TYPE_CHECKING
+from functools import partial
 
 import typer
+from rich.table import Table
+from rich.text import Text
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Since
+from tracetwin.cli import options
+from tracetwin.cli.progress import progress_bars
+from tracetwin.config import load_config
+from tracetwin.services.onboarding.checkup import Checkup, examine
+from tracetwin.store.database import Database, is_created
 from tracetwin.support.terminal import EXIT_BAD_INPUT, console, print_json, printable, warn
 from tracetwin_evaluators.errors import InputError
 
-if TYPE_CHECKING:
-    from tracetwin.services.onboarding.checkup import Checkup
-
 
 def doctor(
-    config_path: ConfigPath = DEFAULT_CONFIG, since: Since = None, as_json: AsJson = False
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG,
+    since: options.Since = None,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Say whether each source connects, what it holds, and why anything is missing."""
-    from functools import partial
-
-    from tracetwin.cli.progress import progress_bars
-    from tracetwin.config import load_config
-    from tracetwin.services.onboarding.checkup import examine
-    from tracetwin.store.database import Database, is_created
-
     config = load_config(config_path, since)
     database, troubled = None, False
     try:
@@ -39,10 +36,7 @@ def doctor(
         raise typer.Exit(EXIT_BAD_INPUT)
 
 
-def _print_checkup(checkup: "Checkup") -> None:
-    from rich.table import Table
-    from rich.text import Text
-
+def _print_checkup(checkup: Checkup) -> None:
     lines = Table.grid(padding=(0, 1), pad_edge=True)
     lines.add_column()
     lines.add_column(overflow="fold")

@@ -1,25 +1,22 @@
+from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
+from tracetwin.cli import options
+from tracetwin.config import load_config
+from tracetwin.store.database import Database
+from tracetwin.store.erasure import erase_everywhere
 from tracetwin.support.terminal import print_json
+from tracetwin_evaluators.errors import InputError
 
 
 def erase(
     user: Annotated[str | None, typer.Option(help="The user's id, as the traces give it.")] = None,
     conversation: Annotated[str | None, typer.Option(help="A session's or trace's id.")] = None,
-    config_path: ConfigPath = DEFAULT_CONFIG,
-    as_json: AsJson = False,
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Erase a user or a conversation for good. A backfill won't bring them back."""
-    from datetime import UTC, datetime
-
-    from tracetwin.config import load_config
-    from tracetwin.store.database import Database
-    from tracetwin.store.erasure import erase_everywhere
-    from tracetwin_evaluators.errors import InputError
-
     if not user and not conversation:
         raise InputError("say what to erase, with --user or --conversation")
     config = load_config(config_path)

@@ -1,24 +1,13 @@
-"""What `flows` and `scenarios` share: their options, and the traffic that those describe."""
+"""The traffic that the options of `flows` and `scenarios` describe."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-if TYPE_CHECKING:
-    from tracetwin.flows.survey import Survey
-    from tracetwin_evaluators import Conversation
-
-MapPath = Annotated[
-    Path | None, typer.Option("--map", "-m", help="The flows file. A source may name its own.")
-]
-Outcomes = Annotated[
-    Path | None, typer.Option(help="Judge by this file of {id, passed} lines, not by the suite.")
-]
-Stored = Annotated[
-    bool, typer.Option("--stored", help="Read what the daemon has stored of the --source.")
-]
+from tracetwin.cli.inputs import Inputs
+from tracetwin.flows.map_file import load_map
+from tracetwin.flows.survey import Survey, failed_by
+from tracetwin_evaluators import Conversation, Suite, load_suite
+from tracetwin_evaluators.errors import InputError
 
 
 class FlowInputs:
@@ -35,11 +24,6 @@ class FlowInputs:
         map_path: Path | None,
         must_exist: bool = False,
     ) -> None:
-        from tracetwin.cli.inputs import Inputs
-        from tracetwin.flows.map_file import load_map
-        from tracetwin_evaluators import Suite, load_suite
-        from tracetwin_evaluators.errors import InputError
-
         if stored and (since or not source):
             raise InputError("--stored reads all that is stored of a --source, with no --since")
         self._stored, self._own_suite = stored, suite is not None
@@ -54,10 +38,8 @@ class FlowInputs:
         if self.map_path and (self.map_path.exists() or (map_path and must_exist)):
             self.reviewed = load_map(self.map_path)
 
-    def survey(self, outcomes: Path | None) -> "Survey":
-        from tracetwin.flows.survey import Survey
+    def survey(self, outcomes: Path | None) -> Survey:
         from tracetwin.replay.runs.history import read_tallies
-        from tracetwin_evaluators.errors import InputError
 
         if outcomes is None:
             return Survey(self._judged(by_suite=bool(self.suite.checks)), self.suite.tools)
@@ -72,9 +54,7 @@ class FlowInputs:
         if self.inputs:
             self.inputs.finish()
 
-    def _judged(self, by_suite: bool) -> Iterator[tuple["Conversation", bool | None]]:
-        from tracetwin.flows.survey import failed_by
-
+    def _judged(self, by_suite: bool) -> Iterator[tuple[Conversation, bool | None]]:
         if self.config and self.source and self._stored:
             from tracetwin.store.conversations import history
             from tracetwin.store.database import Database

@@ -1,22 +1,16 @@
+import asyncio
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
-from tracetwin.cli.replay_options import (
-    DEFAULT_HISTORY,
-    AgentName,
-    HistoryPath,
-    NoiseShare,
-    PersonaName,
-    Repeats,
-    Seed,
-    SetupSource,
-    keeping_json_clean,
-    load_cases,
-    with_options,
-)
+from tracetwin.cli import options
+from tracetwin.cli.replay_inputs import PersonaName, keeping_json_clean, load_cases, with_options
+from tracetwin.cli.replay_report import print_status
+from tracetwin.replay.runs.history import History, result_line
+from tracetwin.replay.runs.runner import run_cases
+from tracetwin.replay.runs.summary import headline, junit_cases, markdown, reliability
+from tracetwin.support.junit import write_junit
 from tracetwin.support.terminal import EXIT_FAILED, print_json, warn
 from tracetwin_evaluators.errors import InputError, file_errors
 
@@ -25,10 +19,10 @@ def gate(
     dataset: Annotated[
         Path, typer.Argument(help="A dataset.yaml or its folder, or a file or folder of cases.")
     ],
-    agent: AgentName = None,
-    repeats: Repeats = None,
-    seed: Seed = 0,
-    noise: NoiseShare = None,
+    agent: options.AgentName = None,
+    repeats: options.Repeats = None,
+    seed: options.Seed = 0,
+    noise: options.NoiseShare = None,
     persona: PersonaName = None,
     parallel: Annotated[int | None, typer.Option(min=1, help="Conversations at a time.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="Only the cases with this tag.")] = None,
@@ -37,20 +31,11 @@ def gate(
     fix: Annotated[
         bool, typer.Option("--fix", help="Have the model propose fixes, and replay them.")
     ] = False,
-    source: SetupSource = None,
-    config: ConfigPath = DEFAULT_CONFIG,
-    history: HistoryPath = DEFAULT_HISTORY,
-    as_json: AsJson = False,
+    source: options.SetupSource = None,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
+    history: options.HistoryPath = options.DEFAULT_HISTORY,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Replay a dataset against an agent. Exits with 1 unless every case is fixed or passed."""
-    import asyncio
-
-    from tracetwin.cli.replay_report import print_status
-    from tracetwin.replay.runs.history import History, result_line
-    from tracetwin.replay.runs.runner import run_cases
-    from tracetwin.replay.runs.summary import headline, junit_cases, markdown, reliability
-    from tracetwin.support.junit import write_junit
-
     with keeping_json_clean(as_json):
         cases, setup = load_cases(dataset, agent, source, config, history)
     if setup.agent is None:

@@ -1,11 +1,22 @@
 from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from os import environ
 from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
+from tracetwin.cli import options
+from tracetwin.config import load_config
+from tracetwin.regression.wording import facts, headline, incident_json
+from tracetwin.store.audit import record
+from tracetwin.store.database import Database
+from tracetwin.store.incidents import list_incidents
+from tracetwin.support.terminal import console, print_json, printable
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.options import parse_duration
 
-incidents = typer.Typer(help="List incidents, and acknowledge, silence or accept one.")
+incidents = typer.Typer()
 
 IncidentId = Annotated[int, typer.Argument(metavar="ID", min=1, max=2**62)]
 
@@ -16,19 +27,13 @@ def list_them(
     source: Annotated[str | None, typer.Option(help="Only those of this source.")] = None,
     only_open: Annotated[bool, typer.Option("--open", help="Only those that are open.")] = False,
     limit: Annotated[int, typer.Option(min=1, max=10**6, help="The most to list.")] = 50,
-    config_path: ConfigPath = DEFAULT_CONFIG,
-    as_json: AsJson = False,
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG,
+    as_json: options.AsJson = False,
 ) -> None:
     if context.invoked_subcommand:
         # So that `incidents -c FILE accept 3` doesn't act on the default config's database.
         context.default_map = {context.invoked_subcommand: {"config_path": config_path}}
         return
-    from tracetwin.config import load_config
-    from tracetwin.regression.wording import facts, headline, incident_json
-    from tracetwin.store.database import Database
-    from tracetwin.store.incidents import list_incidents
-    from tracetwin.support.terminal import console, print_json, printable
-
     config = load_config(config_path)
     name = config.source(source).name if source else None
     with Database(config.database).read() as session:
@@ -47,7 +52,9 @@ def list_them(
 
 
 @incidents.command()
-def acknowledge(incident: IncidentId, config_path: ConfigPath = DEFAULT_CONFIG) -> None:
+def acknowledge(
+    incident: IncidentId, config_path: options.ConfigPath = options.DEFAULT_CONFIG
+) -> None:
     """Say that you are on it, which ends the reminders."""
     from tracetwin.services.incidents import actions
 
@@ -58,15 +65,11 @@ def acknowledge(incident: IncidentId, config_path: ConfigPath = DEFAULT_CONFIG) 
 def silence(
     incident: IncidentId,
     length: Annotated[str, typer.Option("--for", help="Such as 2h or 7d; 0s lifts it.")] = "4h",
-    config_path: ConfigPath = DEFAULT_CONFIG,
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG,
 ) -> None:
     """Send nothing about its check or tool for a while. Detection goes on."""
-    from datetime import UTC, datetime
-    from functools import partial
 
     from tracetwin.services.incidents import actions
-    from tracetwin_evaluators.errors import InputError
-    from tracetwin_evaluators.options import parse_duration
 
     try:
         duration = parse_duration(length)
@@ -78,7 +81,7 @@ def silence(
 
 
 @incidents.command()
-def accept(incident: IncidentId, config_path: ConfigPath = DEFAULT_CONFIG) -> None:
+def accept(incident: IncidentId, config_path: options.ConfigPath = options.DEFAULT_CONFIG) -> None:
     """Resolve it, and take the present rate as the new baseline."""
     from tracetwin.services.incidents import actions
 
@@ -86,16 +89,13 @@ def accept(incident: IncidentId, config_path: ConfigPath = DEFAULT_CONFIG) -> No
 
 
 def _act(
-    config_path: ConfigPath, incident: int, name: str, done: str, action: Callable[..., None]
+    config_path: options.ConfigPath,
+    incident: int,
+    name: str,
+    done: str,
+    action: Callable[..., None],
 ) -> None:
     """`name` is what the audit log calls the action, here as on the pages."""
-    from datetime import UTC, datetime
-    from os import environ
-
-    from tracetwin.config import load_config
-    from tracetwin.store.audit import record
-    from tracetwin.store.database import Database
-
     config, now = load_config(config_path), datetime.now(UTC)
     user = environ.get("USER") or "the command line"
     with Database(config.database).write() as session:

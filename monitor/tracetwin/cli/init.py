@@ -1,16 +1,20 @@
 import os
 import sys
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from rich.table import Column, Table
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Files
+from tracetwin.cli import options
+from tracetwin.cli.progress import progress_bars
+from tracetwin.services.onboarding.starter import Starter, config_yaml, source_name, study
 from tracetwin.support.terminal import console, print_json, printable, warn
+from tracetwin_connectors.settings import discover, source_type
+from tracetwin_connectors.source import SourceError
 from tracetwin_evaluators.errors import InputError
-
-if TYPE_CHECKING:
-    from tracetwin.services.onboarding.starter import Starter
+from tracetwin_evaluators.options import suggest
 
 _ANY = "all with traffic"
 _NOTHING_FOUND = """\
@@ -21,7 +25,7 @@ no vendor's variables are set. Set one of these, or name exported files:
 
 
 def init(
-    files: Files = None,
+    files: options.Files = None,
     phoenix: Annotated[str | None, typer.Option(metavar="URL", help="A Phoenix to use.")] = None,
     project: Annotated[
         list[str] | None, typer.Option(help="Watch this project. May be repeated.")
@@ -29,16 +33,9 @@ def init(
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Ask nothing: watch each project with traffic.")
     ] = False,
-    config_path: ConfigPath = DEFAULT_CONFIG,
-    as_json: AsJson = False,
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Find your projects, learn a suite from their traffic, and write a config."""
-    from functools import partial
-
-    from tracetwin.cli.progress import progress_bars
-    from tracetwin.services.onboarding.starter import source_name, study
-    from tracetwin_connectors.source import SourceError
-
     if config_path.exists():
         raise InputError("already exists; `tracetwin doctor` checks it", config_path)
     folder, starters = config_path.parent, []
@@ -61,7 +58,7 @@ def init(
     for starter in starters:
         (_print_line if as_json else _print_findings)(starter, folder / suites[starter.name])
     if not as_json:
-        option = "" if config_path == DEFAULT_CONFIG else f" -c {config_path}"
+        option = "" if config_path == options.DEFAULT_CONFIG else f" -c {config_path}"
         console().print(f"Wrote {config_path}. Next: tracetwin run{option}", style="bold")
 
 
@@ -73,8 +70,6 @@ def _file_entry(file: Path, folder: Path) -> dict[str, Any]:
 
 
 def _discover(phoenix: str | None) -> list[dict[str, Any]]:
-    from tracetwin_connectors.settings import discover, source_type
-
     if phoenix:
         found = source_type("phoenix").discover({**os.environ, "PHOENIX_ENDPOINT": phoenix})
     else:
@@ -85,8 +80,6 @@ def _discover(phoenix: str | None) -> list[dict[str, Any]]:
 
 
 def _named(found: list[dict[str, Any]], names: list[str]) -> list[dict[str, Any]]:
-    from tracetwin_evaluators.options import suggest
-
     known = [entry["name"] for entry in found]
     for name in names:
         if name not in known:
@@ -107,10 +100,8 @@ def _chosen(found: list[dict[str, Any]]) -> list[dict[str, Any]] | None:
             return [entry for number, entry in by_number.items() if number in numbers]
 
 
-def _write(config_path: Path, starters: list["Starter"]) -> dict[str, str]:
+def _write(config_path: Path, starters: list[Starter]) -> dict[str, str]:
     """Returns each source's suite file. No file of the user's is overwritten."""
-    from tracetwin.services.onboarding.starter import config_yaml
-
     folder = config_path.parent
     is_simple = len(starters) == 1 and not (folder / "suite.yaml").exists()
     suites = {s.name: "suite.yaml" if is_simple else f"{s.name}.suite.yaml" for s in starters}
@@ -127,15 +118,13 @@ def _write(config_path: Path, starters: list["Starter"]) -> dict[str, str]:
     return suites
 
 
-def _print_line(starter: "Starter", suite: Path) -> None:
+def _print_line(starter: Starter, suite: Path) -> None:
     checks = [each.check.name for each in starter.proposed.proposals] if starter.proposed else []
     found = {"conversations": len(starter.conversations), "tools": sorted(starter.tools)}
     print_json({"source": starter.name, **found, "suite": str(suite), "checks": checks})
 
 
-def _print_findings(starter: "Starter", suite: Path) -> None:
-    from rich.table import Column, Table
-
+def _print_findings(starter: Starter, suite: Path) -> None:
     show = console().print
     show(f"\n{starter.name}: {len(starter.conversations):,} conversations", style="bold")
     if starter.tools:

@@ -3,28 +3,26 @@ from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Files, Since, SourceName
+from tracetwin.cli import options
+from tracetwin.cli.inputs import Inputs
 from tracetwin.support.terminal import print_json, warn
+from tracetwin_evaluators.errors import InputError, file_errors
+from tracetwin_evaluators.learn import propose_suite
 
 
 def learn(
-    files: Files = None,
+    files: options.Files = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the suite to this new file.")
     ] = None,
     shadow: Annotated[
         bool, typer.Option(help="Start the checks in shadow: recorded, but never paging.")
     ] = True,
-    source: SourceName = None,
-    config: ConfigPath = DEFAULT_CONFIG,
-    since: Since = None,
-    as_json: AsJson = False,
+    source: options.SourceName = None,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
+    since: options.Since = None,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Propose a suite from what nearly always holds in these conversations."""
-    from tracetwin.cli.inputs import Inputs
-    from tracetwin_evaluators.errors import InputError, file_errors
-    from tracetwin_evaluators.learn import propose_suite
-
     if output and output.exists():
         raise InputError("already exists; choose another name, and include or merge it", output)
     inputs = Inputs(files, source, config, since)

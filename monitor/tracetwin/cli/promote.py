@@ -2,7 +2,11 @@ from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, ConfigPath, SuitePath
+from tracetwin.cli import options
+from tracetwin_evaluators import promotion
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.options import suggest
+from tracetwin_evaluators.suite import load_suite
 
 
 def promote(
@@ -10,16 +14,10 @@ def promote(
         list[str] | None, typer.Argument(metavar="CHECK...", help="The checks to promote.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every check in shadow.")] = False,
-    suite: SuitePath = None,
+    suite: options.SuitePath = None,
     source: Annotated[str | None, typer.Option(help="Only this source's suite.")] = None,
-    config: ConfigPath = DEFAULT_CONFIG,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
 ) -> None:
-    """Take checks out of shadow, so that they page and fail runs. Comments are kept."""
-    from tracetwin_evaluators import promotion
-    from tracetwin_evaluators.errors import InputError
-    from tracetwin_evaluators.options import suggest
-    from tracetwin_evaluators.suite import load_suite
-
     if suite:
         suites = [load_suite(suite)]
     else:

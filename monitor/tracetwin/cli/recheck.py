@@ -1,25 +1,22 @@
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
+from tracetwin.cli import options
+from tracetwin.cli.progress import progress_bars
+from tracetwin.config import load_config
+from tracetwin.daemon.recheck import recheck_history
+from tracetwin.services.runtime import Runtime
+from tracetwin.store.database import open_existing
 from tracetwin.support.terminal import print_json
 
 
 def recheck(
     source: Annotated[str | None, typer.Option(help="Only this source.")] = None,
-    config_path: ConfigPath = DEFAULT_CONFIG,
-    as_json: AsJson = False,
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Run new and changed checks over the stored conversations. Nobody is paged."""
-    from functools import partial
-
-    from tracetwin.cli.progress import progress_bars
-    from tracetwin.config import load_config
-    from tracetwin.daemon.recheck import recheck_history
-    from tracetwin.services.runtime import Runtime
-    from tracetwin.store.database import open_existing
-
     config = load_config(config_path)
     runtime = Runtime(config, open_existing(config.database))
     for each in [config.source(source)] if source else config.sources:

@@ -1,29 +1,25 @@
-from typing import TYPE_CHECKING, Annotated
+import logging
+from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath
+from tracetwin.cli import options
+from tracetwin.cli.progress import progress_bars
+from tracetwin.config import Config, load_config
+from tracetwin.daemon.memory import limit_memory
+from tracetwin.daemon.signals import reload_on_hangup, stop_on_signals
+from tracetwin.support.logs import configure_logs
 from tracetwin.support.terminal import EXIT_BAD_INPUT, print_json, warn
-
-if TYPE_CHECKING:
-    from tracetwin.config import Config
 
 
 def run(
-    config_path: ConfigPath = DEFAULT_CONFIG,
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG,
     once: Annotated[bool, typer.Option("--once", help="Read what is there, then exit.")] = False,
     since: Annotated[
         str | None, typer.Option(help="Backfill from an age such as 7d, or from a date.")
     ] = None,
-    as_json: AsJson = False,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Watch the sources: check conversations, keep cases, serve the pages and alert."""
-    import logging
-
-    from tracetwin.config import load_config
-    from tracetwin.daemon.memory import limit_memory
-    from tracetwin.support.logs import configure_logs
-
     limit_memory()
     config = load_config(config_path, since)
     configure_logs(logging.WARNING if once else logging.INFO)
@@ -33,10 +29,8 @@ def run(
         _run_for_good(config)
 
 
-def _run_once(config: "Config", as_json: bool) -> None:
-    from tracetwin.cli.progress import progress_bars
+def _run_once(config: Config, as_json: bool) -> None:
     from tracetwin.daemon.once import run_once
-    from tracetwin.daemon.signals import stop_on_signals
 
     with progress_bars() as show_progress:
         totals, errors = run_once(config, show_progress, stop_on_signals(EXIT_BAD_INPUT))
@@ -59,10 +53,8 @@ def _run_once(config: "Config", as_json: bool) -> None:
         raise typer.Exit(EXIT_BAD_INPUT)
 
 
-def _run_for_good(config: "Config") -> None:
-    from tracetwin.cli.progress import progress_bars
+def _run_for_good(config: Config) -> None:
     from tracetwin.daemon.service import Daemon
-    from tracetwin.daemon.signals import reload_on_hangup, stop_on_signals
 
     stopping = stop_on_signals()
     with progress_bars() as show_progress:

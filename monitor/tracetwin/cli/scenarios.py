@@ -1,53 +1,41 @@
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tracetwin.cli.arguments import (
-    DEFAULT_CONFIG,
-    AsJson,
-    ConfigPath,
-    Files,
-    Since,
-    SourceName,
-    SuitePath,
-)
-from tracetwin.cli.flow_inputs import FlowInputs, MapPath, Outcomes, Stored
+from tracetwin.cli import options
+from tracetwin.cli.flow_inputs import FlowInputs
+from tracetwin.config import load_config
+from tracetwin.flows.building import build_map
+from tracetwin.flows.discovery import Discovery
+from tracetwin.flows.scenarios.composing import Composer
+from tracetwin.flows.scenarios.sampling import Sampler, draw_scenarios, imagine_scenarios
+from tracetwin.flows.survey import case_route
+from tracetwin.privacy.pseudonyms import Pseudonymiser
+from tracetwin.services.cases.export import key_from
+from tracetwin.services.cases.files import MonitoredAgent, write_dataset
 from tracetwin.support.terminal import print_json, printable, warn
+from tracetwin_evaluators.errors import InputError
 
 
 def scenarios(
-    files: Files = None,
+    files: options.Files = None,
     budget: Annotated[int, typer.Option(min=1, max=10_000, help="How many to draw.")] = 30,
     seed: Annotated[int, typer.Option(help="The same seed gives the same scenarios.")] = 0,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The dataset to write, or to add to.")
     ] = Path("scenarios"),
-    map_path: MapPath = None,
-    suite: SuitePath = None,
-    outcomes: Outcomes = None,
-    source: SourceName = None,
-    stored: Stored = False,
-    config: ConfigPath = DEFAULT_CONFIG,
-    since: Since = None,
-    as_json: AsJson = False,
+    map_path: options.MapPath = None,
+    suite: options.SuitePath = None,
+    outcomes: options.Outcomes = None,
+    source: options.SourceName = None,
+    stored: options.Stored = False,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
+    since: options.Since = None,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Draw new cases from the flow graph, most where flows meet and failure costs most."""
-    from itertools import islice
-
-    from tracetwin.flows.building import build_map
-    from tracetwin.flows.discovery import Discovery
-    from tracetwin.flows.scenarios.composing import Composer
-    from tracetwin.flows.scenarios.sampling import Sampler, draw_scenarios, imagine_scenarios
-    from tracetwin.flows.survey import case_route
-    from tracetwin.privacy.pseudonyms import Pseudonymiser
-    from tracetwin.services.cases.export import key_from
-    from tracetwin.services.cases.files import MonitoredAgent, write_dataset
-    from tracetwin_evaluators.errors import InputError
-
     if not (files or source or map_path) and config.exists():
-        from tracetwin.config import load_config
-
         first, *others = load_config(config).sources
         source = None if others else first.name
     traffic = FlowInputs(files, source, config, since, stored, suite, map_path, must_exist=True)

@@ -1,12 +1,13 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
+import msgspec
 import typer
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Files, Since, SourceName
+from tracetwin.cli import options
+from tracetwin.cli.inputs import Inputs
 from tracetwin.support.terminal import print_json, printable
-
-if TYPE_CHECKING:
-    from tracetwin_evaluators.conversation import Conversation, Step
+from tracetwin_evaluators.conversation import Conversation, Handoff, Message, Step
+from tracetwin_evaluators.errors import InputError
 
 _SHOWN_CHARACTERS = 200
 _SPEAKER_WIDTH = 10
@@ -14,22 +15,18 @@ _COLOURS = {"user": "cyan", "assistant": "green", "tool": "yellow", "handoff": "
 
 
 def show(
-    files: Files = None,
+    files: options.Files = None,
     ids: Annotated[
         list[str] | None, typer.Option("--id", help="Show only this conversation. Repeatable.")
     ] = None,
     full: Annotated[
         bool, typer.Option("--full", help="Print prompts, and arguments and results whole.")
     ] = False,
-    source: SourceName = None,
-    config: ConfigPath = DEFAULT_CONFIG,
-    since: Since = None,
-    as_json: AsJson = False,
+    source: options.SourceName = None,
+    config: options.ConfigPath = options.DEFAULT_CONFIG,
+    since: options.Since = None,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Print conversations as the checks see them."""
-    from tracetwin.cli.inputs import Inputs
-    from tracetwin_evaluators.errors import InputError
-
     inputs = Inputs(files, source, config, since)
     shown = set()
     for conversation in inputs.conversations():
@@ -47,9 +44,7 @@ def show(
         raise InputError(f'there is no conversation with the id "{missing[0]}"')
 
 
-def _as_json(conversation: "Conversation") -> dict[str, Any]:
-    import msgspec
-
+def _as_json(conversation: Conversation) -> dict[str, Any]:
     fields = msgspec.to_builtins(conversation)
     for step in fields["steps"]:
         if step["type"] == "tool_call":
@@ -58,7 +53,7 @@ def _as_json(conversation: "Conversation") -> dict[str, Any]:
     return {"id": conversation.id, "complete": conversation.complete, **fields}
 
 
-def _lines(conversation: "Conversation", full: bool) -> list[str]:
+def _lines(conversation: Conversation, full: bool) -> list[str]:
     started = conversation.started_at
     facts = [
         started and f"{started:%Y-%m-%d %H:%M:%S} UTC",
@@ -79,9 +74,7 @@ def _lines(conversation: "Conversation", full: bool) -> list[str]:
     return lines
 
 
-def step_lines(index: str, step: "Step", full: bool) -> list[str]:
-    from tracetwin_evaluators.conversation import Handoff, Message
-
+def step_lines(index: str, step: Step, full: bool) -> list[str]:
     if isinstance(step, Message):
         return [row(index, step.role, step.content + " [interrupted]" * step.interrupted)]
     if isinstance(step, Handoff):
@@ -94,8 +87,6 @@ def step_lines(index: str, step: "Step", full: bool) -> list[str]:
 
 
 def _brief(value: object, full: bool) -> str:
-    import msgspec
-
     text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
     if full:
         return text

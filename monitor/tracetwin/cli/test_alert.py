@@ -1,15 +1,13 @@
 import typer
 
-from tracetwin.cli.arguments import DEFAULT_CONFIG, ConfigPath
+from tracetwin.alerts.sending import DeliveryError
+from tracetwin.cli import options
+from tracetwin.config import load_config
 from tracetwin.support.terminal import EXIT_FAILED, console, printable
+from tracetwin_evaluators.errors import InputError
 
 
-def test_alert(config: ConfigPath = DEFAULT_CONFIG) -> None:  # noqa: PT028
-    """Send a test message to every Slack route and webhook. Exits with 1 if one refuses it."""
-    from tracetwin.alerts.sending import DeliveryError
-    from tracetwin.config import load_config
-    from tracetwin_evaluators.errors import InputError
-
+def test_alert(config: options.ConfigPath = options.DEFAULT_CONFIG) -> None:  # noqa: PT028
     settings, was_refused = load_config(config), False
     if not settings.destinations:
         raise InputError("has no `slack` and no `webhooks` to send to", config)

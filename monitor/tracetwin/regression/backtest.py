@@ -39,7 +39,7 @@ class Backtest(Struct):
         return list(grouped.values())
 
 
-def backtest(
+def run_backtest(
     conversations: Iterable[Conversation],
     suite: Suite,
     settings: DetectionSettings,
