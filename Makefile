@@ -4,7 +4,7 @@ BIN := .venv/bin
 # it working behind a company proxy.
 UV := $(BIN)/uv --system-certs
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test lint bench lock language
 
 demo: .venv/runtime.installed
 	$(BIN)/tracetwin demo $(ARGS)
@@ -20,6 +20,9 @@ lint: .venv/dev.installed
 
 bench: .venv/dev.installed .phoenix/installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+language: .venv/dev.installed
+	$(BIN)/python -m tracetwin_evaluators.language.acts
 
 lock: | $(BIN)/uv
 	$(COMPILE) pyproject.toml --all-extras --group dev -o requirements/dev.txt

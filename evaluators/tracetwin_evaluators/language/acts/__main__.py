@@ -1,0 +1,5 @@
+"""Refits the built-in languages whose examples, or whose fitting code, have changed."""
+
+from tracetwin_evaluators.language.acts.fitting import refit
+
+refit()

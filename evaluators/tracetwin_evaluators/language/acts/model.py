@@ -1,0 +1,127 @@
+"""A logistic model of each act of one speaker, and its fitting.
+
+A feature's weights for all the acts lie side by side in one Python integer, 32 bits each, so one
+addition serves every act. That is fast without NumPy, and sums are the same on every machine.
+"""
+
+import math
+import random
+import struct
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import repeat
+from typing import Self
+
+from tracetwin_evaluators.language.acts.features import Tokens, order_features, word_features
+from tracetwin_evaluators.language.acts.labels import ACTS_OF, Role
+
+Lesson = tuple[Tokens, int]
+"""A sentence, and its acts."""
+
+_ONE = 4096
+"""A weight of 1, in fixed point."""
+_STORED_STEP = 256
+"""A stored weight is one byte, in steps of this size."""
+_EPOCHS = 12
+_RATE = 1.0
+_PRIOR = -3.0
+"""The log-odds of an act before any word is read."""
+_DROPOUT = 0.15
+_WORD_BOOST = 2
+"""How much faster a word or a pair is learnt than one of a word's many character n-grams."""
+_NEGLIGIBLE = 0.01
+_SOFTENING = 2
+
+
+class Model:
+    def __init__(self, role: Role, weights: dict[str, int]) -> None:
+        self.acts = tuple(map(int, ACTS_OF[role]))
+        self._role, self._weights = role, weights
+        self._lanes = struct.Struct(f"<{len(self.acts)}i")
+        self._signs = int.from_bytes(b"\0\0\0\x80" * len(self.acts), "little")
+        self._word = lru_cache(maxsize=16384)(lambda word: self._total(word_features(word)))
+
+    def evidence(self, words: Tokens) -> tuple[tuple[int, ...], float]:
+        """The sum for each act, and the size of a sum that moves the log-odds by 1."""
+        total = sum(map(self._word, words)) + self._total(order_features(words))
+        return self._unpacked(total), _unit(words)
+
+    def learn(self, lessons: Sequence[Lesson]) -> None:
+        """Averaged stochastic gradient descent, from the present weights. Repeatable."""
+        chance = random.Random(0)
+        weights = self._weights = defaultdict(int, self._weights)
+        late: defaultdict[str, int] = defaultdict(int)
+        for epoch in range(_EPOCHS):
+            for words, acts in sorted(lessons, key=lambda _: chance.random()):
+                if chance.random() < _DROPOUT:  # As speech recognition gives it.
+                    words = tuple(word for word in words if word not in "?:") or words
+                spelt = [word for word in words if chance.random() > _DROPOUT]
+                grams = [gram for word in spelt for gram in word_features(word)[1:]]
+                whole = [word_features(word)[0] for word in spelt]
+                whole += [pair for pair in order_features(words) if chance.random() > _DROPOUT]
+                if step := self._step(self._total(grams + whole), _unit(words), acts):
+                    for features, change in (grams, step), (whole, step * _WORD_BOOST):
+                        for feature in features:
+                            weights[feature] += change
+            if epoch >= _EPOCHS // 2:
+                for feature, weight in weights.items():
+                    late[feature] += weight
+        count = _EPOCHS - _EPOCHS // 2
+        self._weights = {
+            feature: self._packed(lane // count for lane in self._unpacked(weight))
+            for feature, weight in late.items()
+        }
+        self._word.cache_clear()
+
+    def to_bytes(self) -> bytes:
+        rows = {}
+        for feature, weight in sorted(self._weights.items()):
+            steps = [round(lane / _STORED_STEP) for lane in self._unpacked(weight)]
+            if any(steps):
+                rows[feature] = bytes(128 + max(-127, min(127, step)) for step in steps)
+        return zlib.compress("\n".join(rows).encode() + b"\0" + b"".join(rows.values()), 9)
+
+    @classmethod
+    def from_bytes(cls, role: Role, stored: bytes) -> Self:
+        names, _, narrow = zlib.decompress(stored).partition(b"\0")
+        wide = bytearray(4 * len(narrow))
+        wide[1::4] = narrow  # The second byte of a lane counts in stored steps.
+        width = 4 * len(ACTS_OF[role])
+        zero = int.from_bytes(b"\0\x80\0\0" * len(ACTS_OF[role]), "little")
+        rows = struct.iter_unpack(f"{width}s", wide)
+        weights = [int.from_bytes(row, "little") - zero for (row,) in rows]
+        return cls(role, dict(zip(names.decode().splitlines(), weights, strict=True)))
+
+    def _step(self, total: int, unit: float, acts: int) -> int:
+        errors = [
+            bool(acts & act) - probability(lane, unit)
+            for act, lane in zip(self.acts, self._unpacked(total), strict=True)
+        ]
+        size = _RATE * _ONE * _ONE / unit
+        return self._packed(round(size * e) if abs(e) > _NEGLIGIBLE else 0 for e in errors)
+
+    def _total(self, features: Iterable[str]) -> int:
+        return sum(map(self._weights.get, features, repeat(0)))
+
+    def _packed(self, lanes: Iterable[int]) -> int:
+        return (int.from_bytes(self._lanes.pack(*lanes), "little") ^ self._signs) - self._signs
+
+    def _unpacked(self, packed: int) -> tuple[int, ...]:
+        stored = (packed + self._signs) ^ self._signs
+        return self._lanes.unpack(stored.to_bytes(self._lanes.size, "little"))
+
+
+def probability(evidence: int, unit: float) -> float:
+    return 0.5 + math.tanh((evidence / unit + _PRIOR) / 2) / 2
+
+
+def evidence_for(chance: float) -> float:
+    """The evidence, in units, at which an act has this probability."""
+    return math.log(chance / (1 - chance)) - _PRIOR
+
+
+def _unit(words: Tokens) -> float:
+    # Otherwise a long sentence would be surer than a short one, only for being long.
+    return _ONE * math.sqrt(len(words) + _SOFTENING)

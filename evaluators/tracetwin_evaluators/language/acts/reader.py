@@ -1,0 +1,162 @@
+"""Says which language a message is in, and what each of its sentences does."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property, lru_cache
+from hashlib import sha256
+from pathlib import Path
+
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.language.acts.example_file import Example, read_examples
+from tracetwin_evaluators.language.acts.features import Tokens, tokens
+from tracetwin_evaluators.language.acts.fitting import built_in, digest, lessons
+from tracetwin_evaluators.language.acts.identify import Identifier, Vocabulary
+from tracetwin_evaluators.language.acts.labels import ACTS_OF, Act, Role, with_broader
+from tracetwin_evaluators.language.acts.model import Model, evidence_for
+from tracetwin_evaluators.language.acts.reading import Reading, Sentence
+from tracetwin_evaluators.language.sentences import sentences
+
+_SURE, _POSSIBLE = evidence_for(0.6), evidence_for(0.2)
+_SWITCH = 1.5
+"""How much more evidence another language needs than the conversation's own."""
+_FOREIGN = -5.0
+"""Evidence against the conversation's language that a few rare words don't reach."""
+_SLIGHT = 0.5
+_WINDOW = 40
+"""In words. A longer sentence is read in overlapping parts, so that its length hides nothing."""
+_FEWEST_EXAMPLES = 100
+_ANYTHING = {role: Act(sum(acts)) for role, acts in ACTS_OF.items()}
+
+
+class Reader:
+    """Examples, by ISO 639-1 code, add to a built-in language or teach a new one."""
+
+    def __init__(self, examples: Mapping[str, Sequence[Example]] | None = None) -> None:
+        self._examples = {code: list(each) for code, each in sorted((examples or {}).items())}
+        self._taught = {
+            (each.role, tokens(each.text)): each.acts
+            for language in self._examples.values()
+            for each in language
+        }
+        self._model = cache(self._load)
+        self._sentence = lru_cache(maxsize=16384)(self.read_sentence)
+        self._message = lru_cache(maxsize=4096)(self._read_message)
+
+    @classmethod
+    def from_files(cls, paths: Iterable[Path]) -> "Reader":
+        """Each file is named for its language, as `it.txt` or `clinic.es.txt`."""
+        examples: dict[str, list[Example]] = {}
+        files = {}
+        for path in paths:
+            code = path.stem.rpartition(".")[2].lower()
+            if not re.fullmatch("[a-z]{2}", code):
+                raise InputError("name it for its language, as in en.txt or clinic.es.txt", path)
+            examples.setdefault(code, []).extend(read_examples(path))
+            files[code] = path
+        for code, found in examples.items():
+            if code not in built_in() and len(found) < _FEWEST_EXAMPLES:
+                cause = f"a new language needs {_FEWEST_EXAMPLES} examples, and has {len(found)}"
+                raise InputError(cause, files[code])
+        return cls(examples)
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return self._identifier.languages
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with any example, and with the code that reads them."""
+        here = Path(__file__).parent
+        code = digest([*sorted(here.glob("*.py")), here.parent / "sentences.py"])
+        sources = [fitted.source for fitted in built_in().values()]
+        own = [(c, e.role, e.text, int(e.acts)) for c, es in self._examples.items() for e in es]
+        return sha256(repr((code, sources, own)).encode()).hexdigest()[:12]
+
+    def language_of(self, texts: Iterable[str]) -> str:
+        """The main language of a conversation's messages, or "" if it is none that we know."""
+        votes = dict.fromkeys(["", *self.languages], 0.0)
+        for evidence in map(self._identifier.evidence, texts):
+            best = max(evidence)
+            votes[self.languages[evidence.index(best)] if best > 0 else ""] += abs(best)
+        winner = max(votes, key=votes.__getitem__)
+        return winner if votes[winner] > _SLIGHT else ""
+
+    def language_of_message(self, text: str, usual: str | None = None) -> str:
+        """`usual` is the conversation's language, which holds unless the words say otherwise."""
+        if usual == "":
+            return ""
+        evidence = dict(zip(self.languages, self._identifier.evidence(text), strict=True))
+        best = max(evidence, key=evidence.__getitem__)
+        if usual not in evidence:
+            return best if evidence[best] > 0 else ""
+        if evidence[best] > 0 and (
+            evidence[best] > evidence[usual] + _SWITCH or evidence[usual] < 0
+        ):
+            return best
+        return usual if evidence[usual] > _FOREIGN else ""
+
+    def read(self, text: str, role: Role, usual: str | None = None) -> Reading:
+        """Reads one message. Give the conversation's language as `usual` where it is known."""
+        return self._message(text, role, usual)
+
+    def read_all(self, messages: Sequence[tuple[Role, str]]) -> list[Reading]:
+        """Reads the messages of one conversation."""
+        usual = self.language_of(text for _, text in messages)
+        return [self._message(text, role, usual) for role, text in messages]
+
+    def _read_message(self, text: str, role: Role, usual: str | None) -> Reading:
+        language = self.language_of_message(text, usual)
+        read = tuple(self._sentence(each, role, language) for each in sentences(text))
+        sure = possible = 0
+        for sentence in read:
+            sure, possible = sure | int(sentence.acts), possible | int(sentence.possible)
+        return Reading(language, read, Act(sure), Act(possible))
+
+    def read_sentence(self, text: str, role: Role, language: str) -> Sentence:
+        """Reads one sentence in one of `languages`, or in an unknown one, given as empty."""
+        words = tokens(text)
+        if (taught := self._taught.get((role, words))) is not None:
+            return Sentence(text, taught, taught)
+        if not language:
+            return Sentence(text, Act(0), _ANYTHING[role])
+        model, sure, possible = self._model(language, role), 0, 0
+        for part in _windows(words):
+            evidence, unit = model.evidence(part)
+            least = _POSSIBLE * unit
+            for act, amount in zip(model.acts, evidence, strict=True):
+                if amount > least:
+                    possible |= act
+                    if amount > _SURE * unit:
+                        sure |= act
+        return Sentence(text, _completed(sure), _completed(possible))
+
+    def _load(self, language: str, role: Role) -> Model:
+        fitted = built_in().get(language)
+        model = Model.from_bytes(role, fitted.models[role]) if fitted else Model(role, {})
+        if own := lessons(self._examples.get(language, ()), role):
+            model.learn(own)
+        return model
+
+    @cached_property
+    def _identifier(self) -> Identifier:
+        vocabularies = {code: fitted.vocabulary for code, fitted in built_in().items()}
+        for code, examples in self._examples.items():
+            own = Vocabulary.of([each.text for each in examples])
+            vocabularies[code] = own.joined(vocabularies[code]) if code in vocabularies else own
+        return Identifier(vocabularies)
+
+
+@cache
+def default_reader() -> Reader:
+    """The reader of the built-in languages, whose caches the whole process shares."""
+    return Reader()
+
+
+@lru_cache(maxsize=1024)
+def _completed(acts: int) -> Act:
+    return with_broader(Act(acts))
+
+
+def _windows(words: Tokens) -> list[Tokens]:
+    starts = range(0, max(len(words) - _WINDOW // 2, 1), _WINDOW // 2)
+    return [words[start : start + _WINDOW] for start in starts] if words else []

@@ -1,0 +1,63 @@
+import pytest
+
+from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.language.acts import Act, Reader, default_reader, parse_examples
+from tracetwin_evaluators.language.acts.fitting import EXAMPLES, stale
+
+
+def test_the_weights_are_current():
+    assert not stale(), "run `make language`"
+
+
+@pytest.mark.parametrize(
+    ("role", "text", "act", "answer"),
+    [
+        ("assistant", "Your hotel booking has been made.", Act.CLAIMS_DONE, True),
+        ("assistant", "The lamp was paid with a gift card.", Act.CLAIMS_DONE, False),
+        ("assistant", "Thanks. What is your PIN?", Act.ASKS_SECRET, True),
+        ("user", "yeah thats fine thanks", Act.AGREES, True),
+        ("user", "Да, всё верно.", Act.AGREES, True),
+        ("user", "Saya ingin memesan meja untuk dua orang", Act.AGREES, None),
+    ],
+)
+def test_reads(role, text, act, answer):
+    assert default_reader().read(text, role).does(act) is answer
+
+
+def test_a_call_may_mix_languages():
+    said = ["I would like to book a table for two people", "OK", "Спасибо, это всё"]
+    readings = default_reader().read_all([("user", text) for text in said])
+    assert [reading.language for reading in readings] == ["en", "en", "ru"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Vorrei prenotare un tavolo", "Ik wil een tafel reserveren", "Я хочу їсти", "我想订位"]
+)
+def test_other_languages_are_unknown(text):
+    assert default_reader().language_of([text]) == ""
+
+
+def test_an_own_example_wins_and_changes_the_version(tmp_path):
+    (path := tmp_path / "shop.EN.txt").write_bytes(b"\xef\xbb\xbf[Caller Refuses]\r\n\r\nFine.\r\n")
+    reader = Reader.from_files([path])
+    assert reader.read("fine", "user", "en").acts == Act.REFUSES
+    assert reader.version != default_reader().version
+
+
+def test_a_new_language_is_one_file():
+    text = "[caller agrees]\nVa bene\nVa benissimo grazie\n[caller refuses]\nNon voglio\n" * 20
+    reading = Reader({"it": parse_examples(text)}).read("Va bene grazie", "user")
+    assert (reading.language, reading.acts) == ("it", Act.AGREES)
+
+
+def test_examples_are_named_for_their_language():
+    assert {file.stem for file in EXAMPLES.glob("*.txt")} == set(default_reader().languages)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("Yes", "1: a sentence needs a heading"), ("\n[caller agree]", "2: .*agrees")],
+)
+def test_a_bad_file_is_refused_at_its_line(text, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_examples(text)
