@@ -5,7 +5,33 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-Ending = Literal["completed", "hung_up", "transferred"]
+Ending = Literal["completed", "hung_up", "transferred", "timed_out", "failed"]
+
+
+class Wait(Struct, omit_defaults=True, gc=False):
+    """From the end of the caller's speech to the first sound of the reply, in seconds.
+
+    Stages overlap and some go unmeasured, so they needn't add up to the whole.
+    """
+
+    seconds: float
+    transcription: float | None = None
+    """Until the caller's words were text."""
+    end_of_turn: float | None = None
+    """Until the agent decided that the caller had finished."""
+    model: float | None = None
+    """The model's time before the reply's first word, over all its calls."""
+    tools: float | None = None
+    speech: float | None = None
+    """From the reply's text to its first audio."""
+
+    @property
+    def stages(self) -> dict[str, float]:
+        """Those that were measured, in order."""
+        return {name: value for name in STAGES if (value := getattr(self, name)) is not None}
+
+
+STAGES = Wait.__struct_fields__[1:]
 
 
 class _Step(Struct, tag_field="type", kw_only=True, omit_defaults=True):
@@ -22,6 +48,11 @@ class Message(_Step, tag="message"):
     role: Literal["user", "assistant"]
     content: str
     interrupted: bool = False
+    """The other side cut in before it was finished."""
+    wait: Wait | None = None
+    """In a spoken conversation, on the first thing that the agent says after the caller."""
+    silence: float | None = None
+    """In a spoken conversation, the seconds in which nobody spoke before it."""
 
 
 class ToolCall(_Step, tag="tool_call"):
@@ -97,6 +128,12 @@ class Conversation(Struct, omit_defaults=True):
     trace_ids: list[str] = []
     url: str | None = None
     """The vendor's page for this conversation."""
+    spoken: bool = False
+    """A voice call. Only `wait` then says how long the caller waited: model calls' times don't."""
+    end_reason: str | None = None
+    """The platform's own code for the `ending`, such as `participant_disconnected`."""
+    final_silence: float | None = None
+    """The seconds between the last speech and the end of a voice call."""
 
     @property
     def complete(self) -> bool:
