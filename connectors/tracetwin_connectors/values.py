@@ -8,6 +8,7 @@ import json
 import re
 import warnings
 from datetime import UTC, datetime
+from hashlib import sha256
 from typing import Any
 
 import msgspec
@@ -172,8 +173,11 @@ def label(value: Any) -> str | None:
     if type(value) is str:
         if len(value) <= MAX_LABEL and value.isprintable():
             return value or None
-        return storable_text(value[:MAX_LABEL])
-    return str(value)[:MAX_LABEL] if type(value) in (int, float) else None
+        if len(value) > MAX_LABEL:  # A digest keeps apart those that differ only near the end.
+            digest = sha256(value.encode(errors="surrogatepass")).hexdigest()[:16]
+            value = f"{value[: MAX_LABEL - len(digest) - 1]}-{digest}"
+        return storable_text(value)
+    return label(str(value)) if type(value) in (int, float) else None
 
 
 def labels(value: Any) -> list[str]:

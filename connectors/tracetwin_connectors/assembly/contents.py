@@ -60,7 +60,7 @@ def _with_observations(items: list[Item]) -> list[Item]:
         return items
     return [
         Item("result", encode(unpacked(seen)))
-        if item.kind == "user" and (seen := observation(str(_decode(item.body))))
+        if item.kind == "user" and (seen := observation(str(_decode(item.body)))) is not None
         else item
         for item in items
     ]

@@ -139,6 +139,7 @@ class _StepReader:
                     and type(text) is str
                     and text[-1:] not in MARK_ENDS
                     and is_prose(text)
+                    and not self._unanswered
                 ):
                     steps.append(Message(role=role, content=storable_text(text)))
                     continue
@@ -154,7 +155,7 @@ class _StepReader:
     def add(self, item: Item) -> bool:
         """False if the item has no place in a conversation."""
         kind, value = item.kind, None
-        if kind == "user" and self._unanswered and (seen := observation(item.body)):
+        if kind == "user" and self._unanswered and (seen := observation(item.body)) is not None:
             kind, item = "result", Item("result", seen)
         if kind == "call":
             value = arguments(item.body)

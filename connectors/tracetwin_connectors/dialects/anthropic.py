@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tracetwin_connectors.dialects.item import Dialect, Item, call, dropped, result
+from tracetwin_connectors.dialects.item import Dialect, Item, call, result
 from tracetwin_connectors.values import JsonObject, pick
 
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
@@ -21,7 +21,9 @@ def _call(node: JsonObject) -> Item:
 
 def _result(node: JsonObject) -> Item:
     call_id = pick(node, "tool_use_id", "tool_call_id")
-    return result(node.get("content"), call_id, failed=node.get("is_error"))
+    content = node.get("content")
+    failed = node.get("is_error") or str(pick(content, "type")).endswith("_tool_result_error")
+    return result(content, call_id, failed=failed)
 
 
 def _join_stream(events: list[Any]) -> Any:
@@ -42,7 +44,6 @@ DIALECT = Dialect(
     types={
         **dict.fromkeys(_CALLS, _call),
         **dict.fromkeys(_RESULTS, _result),
-        **dict.fromkeys(("thinking", "redacted_thinking"), dropped),
     },
     join_stream=_join_stream,
 )

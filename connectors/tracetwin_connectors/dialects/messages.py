@@ -1,14 +1,15 @@
 """One reader for the messages of every dialect, which real traces mix freely."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 from tracetwin_connectors.dialects import DIALECTS
 from tracetwin_connectors.dialects.item import Item, ItemKind, itself, result
 from tracetwin_connectors.dialects.openai import tool_call
-from tracetwin_connectors.dialects.prose import may_be_react, react
+from tracetwin_connectors.dialects.pipecat import NOTICE_START, notice
+from tracetwin_connectors.dialects.prose import may_hold_more, without_reasoning, without_relayed
 from tracetwin_connectors.dialects.schemas import is_schema, read_schemas
+from tracetwin_connectors.dialects.unlisted import REASONING, rewrite_by_name
 from tracetwin_connectors.values import JsonObject, as_list, decoded, is_true, pick
 
 _SPEAKERS: dict[ItemKind, str] = {
@@ -24,10 +25,8 @@ _KEYS = {name: rewrite for dialect in DIALECTS for name, rewrite in dialect.keys
 _KEYS |= dict.fromkeys(("messages", "message", "output", "parts", "content", "text"), itself)
 _MAX_WRAPPING = 12
 _CALL_LIST_STARTS = ('[{"', "[{'")
-# Google's ADK shows an agent what the others did as user messages.
-_RELAYED = re.compile(r"For context:(\s*$|\s*\[\w+\] | below is a transcript of what another)")
 _CALLING = "Calling tools:\n"  # How smolagents opens a list of calls.
-_NOT_PROSE = ("[", "Observation:", "For context:", _CALLING)
+_NOT_PROSE = ("[", "Called Tool: ", NOTICE_START, _CALLING)
 
 
 class _MessageReader:
@@ -45,7 +44,9 @@ class _MessageReader:
             if type(node) is list:
                 for part in node:
                     self.walk(part, speaker, depth + 1)
-            elif type(node) is dict and node.get("thought") is not True:
+            elif type(node) is dict and _is_reasoning(node):
+                self.understood = True
+            elif type(node) is dict:
                 self._object(node, speaker, depth + 1)
 
     def _object(self, node: JsonObject, speaker: ItemKind, depth: int) -> None:
@@ -63,6 +64,9 @@ class _MessageReader:
         elif "tool_calls" in node or "toolCalls" in node:
             self.understood = True
             self._message(node, "assistant", depth)
+        elif type(kind) is str and (rewrite := rewrite_by_name(kind[:100])):
+            self.understood = True
+            self.walk(rewrite(node), speaker, depth)
         elif key := next((key for key in _KEYS if node.get(key) is not None), None):
             self.understood |= _KEYS[key] is not itself or key in ("text", "parts")
             self.walk(_KEYS[key](node[key]), speaker, depth)
@@ -75,14 +79,14 @@ class _MessageReader:
         parts = _MessageReader()
         parts.walk(_written_calls(content) or content, role, depth)
         if not parts.items:
-            spoken = node.get("refusal") or pick(node.get("audio"), "transcript")
-            parts.walk(spoken or node.get("parts"), role, depth)
-        if role == "user" and parts.items and _RELAYED.match(str(parts.items[0].body)):
-            return
-        items = _joined(parts.items, is_true(node.get("interrupted")))
-        if role == "assistant":
-            if len(items) == 1 and items[0].kind == "assistant":
-                items = react(items[0].body) or items
+            said = node.get("refusal") or pick(node.get("audio"), "transcript")
+            parts.walk(said or node.get("parts"), role, depth)
+        items = without_relayed(parts.items) if role == "user" else parts.items
+        items = _joined(items, is_true(node.get("interrupted")))
+        if role != "assistant" and len(items) == 1 and items[0].kind == role:
+            items = notice(items[0].body) if items[0].body.startswith(NOTICE_START) else items
+        elif role == "assistant":
+            items = without_reasoning(items)
             # Several dialects list each call both among the parts and beside them.
             if calls := _listed_calls(node):
                 ids = {call.call_id for call in calls} | {None}
@@ -123,7 +127,16 @@ def _bare_openai_message(node: JsonObject) -> list[Item] | None:
 
 def is_prose(text: str) -> bool:
     """Whether a message's text surely holds no structure, so that it needs no closer look."""
-    return not (text.startswith(_NOT_PROSE) or not text or text.isspace() or may_be_react(text))
+    return not (text.startswith(_NOT_PROSE) or not text or text.isspace() or may_hold_more(text))
+
+
+def _is_reasoning(node: JsonObject) -> bool:
+    role = node.get("role")
+    return (
+        is_true(node.get("thought"))
+        or node.get("channel") == "analysis"
+        or (type(role) is str and role not in _ROLES and REASONING.fullmatch(role) is not None)
+    )
 
 
 def _rewrite_for(kind: str) -> Callable[[JsonObject], Any] | None:
@@ -153,6 +166,8 @@ def _is_wrapped(node: JsonObject) -> bool:
 def _is_call(node: Any) -> bool:
     if type(node) is not dict or "role" in node or "result" in node:
         return False
+    if "tool.name" in node:  # any-agent's, which have no ids.
+        return "tool.args" in node
     inner = pick(node, "function") or node
     return (
         pick(inner, "name", "toolName") is not None
@@ -178,7 +193,8 @@ def _is_part(node: Any) -> bool:
         return False
     if len(node) == 1:
         return node.keys() <= {"text", "toolUse", "toolResult", "reasoningContent"}
-    return _is_call(node) or (type(kind := node.get("type")) is str and kind in _TYPES)
+    kind = node.get("type")
+    return _is_call(node) or kind in ("thinking", "reasoning") or str(kind) in _TYPES
 
 
 def _listed_calls(node: JsonObject) -> list[Item]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tracetwin_connectors.dialects.item import Dialect, Item, call, dropped, result
+from tracetwin_connectors.dialects.item import DENIED, Dialect, Item, call, dropped, result
 from tracetwin_connectors.values import JsonObject, as_list, pick
 
 
@@ -14,8 +14,8 @@ def tool_call(node: Any) -> Item:
     except (KeyError, TypeError):
         inner = pick(node, "function", "custom", "payload") or node
     return call(
-        pick(inner, "name", "toolName", "tool_name"),
-        pick(inner, "arguments", "args", "input", "parameters", "tool_kwargs"),
+        pick(inner, "name", "toolName", "tool_name", "tool.name"),
+        pick(inner, "arguments", "args", "input", "parameters", "tool_kwargs", "tool.args"),
         pick(node, "call_id", "toolCallId", "tool_call_id", "id") or pick(inner, "toolCallId"),
     )
 
@@ -32,8 +32,17 @@ def _hosted_call(node: JsonObject) -> list[Item]:
         key: node[key] for key in ("queries", "code") if key in node
     }
     outcome = pick(node, "error", "output", "results", "outputs", "status")
-    failed = bool(node.get("error")) or node.get("status") == "failed"
-    return [call(tool, args, node.get("id")), result(outcome, node.get("id"), tool, failed)]
+    failed = bool(node.get("error")) or node.get("status") in ("failed", "incomplete")
+    if request := node.get("approval_request_id"):  # That request was the call.
+        return [result(outcome, request, tool, failed)]
+    items = [call(tool, args, node.get("id")), result(outcome, node.get("id"), tool, failed)]
+    return items if failed or node.get("status") in (None, "completed") else items[:1]
+
+
+def _approval(node: JsonObject) -> Item | None:
+    is_denied = node.get("approve") is False
+    reason = node.get("reason") or DENIED
+    return result(reason, node.get("approval_request_id"), failed=True) if is_denied else None
 
 
 def _text(node: JsonObject) -> Any:
@@ -75,13 +84,15 @@ def joined_deltas(deltas: list[Any]) -> JsonObject:
 DIALECT = Dialect(
     types={
         **dict.fromkeys(("text", "input_text", "output_text"), _text),
-        **dict.fromkeys(("function_call", "custom_tool_call"), tool_call),
+        **dict.fromkeys(("function_call", "custom_tool_call", "mcp_approval_request"), tool_call),
+        "mcp_approval_response": _approval,
         **dict.fromkeys(("function_call_output", "custom_tool_call_output"), _output),
         **dict.fromkeys(
             ("mcp_call", "web_search_call", "file_search_call", "code_interpreter_call"),
             _hosted_call,
         ),
-        **dict.fromkeys(("reasoning", "item_reference", "mcp_list_tools"), dropped),
+        "image_generation_call": _hosted_call,
+        **dict.fromkeys(("item_reference", "mcp_list_tools"), dropped),
         **dict.fromkeys(("image", "image_url", "input_image"), lambda _: "[image]"),
         **dict.fromkeys(("file", "input_file", "document"), lambda _: "[file]"),
         **dict.fromkeys(

@@ -7,7 +7,7 @@ from tracetwin_connectors.dialects import DIALECTS
 from tracetwin_connectors.dialects.flat import numbered
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
-from tracetwin_connectors.dialects.prose import transcript
+from tracetwin_connectors.dialects.prose import transcript, without_reasoning
 from tracetwin_connectors.span import Aliases, Span
 from tracetwin_connectors.values import (
     as_dict,
@@ -24,7 +24,7 @@ END_REASONS = ("ended_reason", "endedReason", "end_reason", "disconnection_reaso
 FACTS = Aliases(
     request="""gen_ai.input.messages ai.prompt.messages ai.prompt gcp.vertex.agent.llm_request
         lk.chat_ctx lk.pii.chat_ctx pydantic_ai.all_messages all_messages_events input""",
-    response="gen_ai.output.messages gcp.vertex.agent.llm_response output",
+    response="gen_ai.output.messages gcp.vertex.agent.llm_response gen_ai.output output",
     events="events",
     reply="ai.response.text ai.response.object lk.response.text lk.pii.response.text final_result",
     requested="ai.response.toolCalls lk.response.function_calls lk.pii.response.function_calls",
@@ -38,10 +38,10 @@ FACTS = Aliases(
         lc_tool_call_id tool_call_id""",
     args="""gen_ai.tool.call.arguments gen_ai.tool.arguments ai.toolCall.args ai.toolCall.input
         gcp.vertex.agent.tool_call_args lk.function_tool.arguments lk.pii.function_tool.arguments
-        tool_arguments""",
+        tool_arguments gen_ai.tool.args tool_inputs""",
     result="""gen_ai.tool.call.result ai.toolCall.result ai.toolCall.output
         gcp.vertex.agent.tool_response lk.function_tool.output lk.pii.function_tool.output
-        tool_response""",
+        tool_response gen_ai.tool.result gen_ai.tool.output gen_ai.output tool_outputs""",
     failed="lk.function_tool.is_error",
     agent="gen_ai.agent.name lc_agent_name agent.name agent_name lk.agent_label graph.node.id",
     role="ls_agent_type",
@@ -53,7 +53,17 @@ _HISTORY = ("messages", "contents", "input", "items", "prompt", "prompts", "tool
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction", "system_prompt")
 _UTTERANCE = (
     *("user_message", "user_input", "message", "input", "query", "question", "utterance"),
-    *("new_message", "user_prompt", "user_query", "user_text", "prompt", "text", "task", "content"),
+    *(
+        "sys.query",
+        "new_message",
+        "user_prompt",
+        "user_query",
+        "user_text",
+        "prompt",
+        "text",
+        "task",
+        "content",
+    ),
 )
 _REPLIES = ("reply", "answer", "response", "output", "message", "content", "text", "raw")
 
@@ -226,7 +236,7 @@ def _first_understood(candidates: Iterator[Any]) -> list[Item] | None:
     for candidate in candidates:
         items = read_message(candidate, "assistant") if candidate else None
         if items:
-            return items
+            return without_reasoning(items)  # A completion's bare text is in no message.
         found = found if items is None else items
     return found
 

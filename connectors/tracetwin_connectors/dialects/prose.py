@@ -8,9 +8,22 @@ from tracetwin_connectors.values import JsonObject
 _SPEAKER = re.compile(r"^(system|developer|user|human|assistant|ai|tool): ", re.I | re.M)
 _REACT_FIELD = re.compile(
     r"^(Thought|Action|Action Input|Observation|Function Name|Function Input|Function Output"
-    r"|Final Answer):",
+    r"|Final Answer|Answer):",
     re.M,
 )
+# Models that think aloud do so first. A chat template may have written the opening tag for them.
+_THINKING = re.compile(r"\A(\s*<(think|thinking|reasoning|thought)>.*?(</\2>|\Z))+", re.S)
+_THINKING_ENDS = ("</think>", "/*FINAL_ANSWER*/", "<|channel|>final<|message|>")
+_PLAN_STARTS = ("/*PLANNING*/", "/*REPLANNING*/", "/*REASONING*/", "/*ACTION*/")
+_CALLED = re.compile(r"Called Tool: '([^'\n]+)' with arguments: (.*)", re.S)
+_OBSERVATION = re.compile(
+    r"(?:Call id: \S+\s+)?(?:Observation:(.*)|(Error:\n.*)\nNow let's retry: .*)", re.S
+)
+# Google's ADK shows an agent what the others did as parts of a user's message.
+_RELAY = re.compile(
+    r"^For context:(\s*\Z|\s*\[[\w -]+\] | below is a transcript of what another)", re.M
+)
+_RELAYED_PART = re.compile(r"\[[\w -]+\] |\[(file|image)\]$")
 
 
 def transcript(text: str) -> list[JsonObject]:
@@ -25,14 +38,55 @@ def transcript(text: str) -> list[JsonObject]:
     ]
 
 
-def may_be_react(text: str) -> bool:
-    return ":" in text and (" Input:" in text or "Final Answer:" in text)
+def may_hold_more(text: str) -> bool:
+    """Whether a text may hold a scratchpad, reasoning or relayed context beside its words."""
+    return (
+        (":" in text and (" Input:" in text or "Answer:" in text or "For context:" in text))
+        or "<" in text
+        or "/*" in text
+    )
 
 
-def react(text: str) -> list[Item]:
-    """The calls, results and answer in a model's scratchpad; nothing if it isn't one."""
-    if not may_be_react(text):
+def without_reasoning(items: list[Item]) -> list[Item]:
+    """A model's output, with each text reduced to the calls and the words that it holds."""
+    return [
+        each for item in items for each in (_spoken(item) if item.kind == "assistant" else [item])
+    ]
+
+
+def _spoken(item: Item) -> list[Item]:
+    text = item.body
+    if called := _CALLED.match(text):
+        return [call(called[1], called[2])]
+    if not may_hold_more(text):
+        return [item]
+    words = _THINKING.sub("", text)
+    for end in _THINKING_ENDS:
+        words = words.rpartition(end)[2]
+    if words != text:
+        words = words.strip()
+    if not words or words.startswith(_PLAN_STARTS):
         return []
+    return _react(words) or [Item("assistant", words, flagged=item.flagged)]
+
+
+def without_relayed(parts: list[Item]) -> list[Item]:
+    """The parts of a user's message, less those that tell what another agent said or did."""
+    kept, is_relaying = [], False
+    for part in parts:
+        if part.kind != "user":
+            kept.append(part)
+        elif "For context:" in part.body and (relay := _RELAY.search(part.body)):
+            is_relaying = True
+            if words := part.body[: relay.start()].strip():
+                kept.append(Item("user", words))
+        elif not (is_relaying and _RELAYED_PART.match(part.body)):
+            kept.append(part)
+    return kept
+
+
+def _react(text: str) -> list[Item]:
+    """The calls, results and answer in a model's scratchpad; nothing if it isn't one."""
     items: list[Item] = []
     tool = None
     pieces = _REACT_FIELD.split(text)[1:]
@@ -44,11 +98,12 @@ def react(text: str) -> list[Item]:
             items.append(call(tool, value))
         elif items and value and field in ("Observation", "Function Output"):
             items.append(result(value, tool=tool))
-        elif field == "Final Answer" and position > 0:  # Alone, it may be a tutor's own words.
-            return [*items, Item("assistant", text.partition("Final Answer:")[2].strip())]
+        elif field.endswith("Answer") and (items or pieces[0] == "Thought"):  # Else a tutor's.
+            return [*items, Item("assistant", text.partition(f"\n{field}:")[2].strip())]
     return items
 
 
 def observation(text: str) -> str | None:
     """The result in a user message, which is how some ReAct agents answer their own calls."""
-    return text.removeprefix("Observation:").strip() if text.startswith("Observation:") else None
+    seen = _OBSERVATION.match(text)
+    return (seen[1] or seen[2] or "").strip() if seen else None

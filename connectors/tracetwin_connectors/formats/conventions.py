@@ -64,7 +64,7 @@ FACTS = Aliases(
 _KIND_NAMES: dict[SpanKind, str] = {
     "llm": """llm generation chat chat_model completion text_completion generate_content
         chat.completions chat.streaming_completions model_generation llm_generation dogenerate
-        dostream generatetext streamtext generateobject streamobject""",
+        call_llm dostream generatetext streamtext generateobject streamobject""",
     "tool": "tool execute_tool toolcall tool_call mcp_tool_call",
     "agent": "agent invoke_agent agent_run",
     "guardrail": "guardrail evaluator",

@@ -1,0 +1,116 @@
+"""Only what somebody said is a message: not reasoning, relayed context or a call in prose."""
+
+import pytest
+
+from tests.support.spans import Session, assistant, outline, user
+from tracetwin_connectors import conversation_from_messages
+
+SECRET = "They sound upset."
+REASONED = {
+    "think tags": assistant(f"<think>\n{SECRET}\n</think>\n\nHello"),
+    "a tag that the chat template opened": assistant(f"{SECRET}</think>Hello"),
+    "Amazon Nova": {
+        "role": "assistant",
+        "content": [{"text": f"<thinking>{SECRET}</thinking>"}, {"text": "Hello"}],
+    },
+    "ADK's planner": assistant(f"/*PLANNING*/ {SECRET} /*FINAL_ANSWER*/ Hello"),
+    "LlamaIndex's ReAct": assistant(f"Thought: {SECRET}\nAnswer: Hello"),
+    "a message of its own": [{"role": "thinking", "content": SECRET}, assistant("Hello")],
+    "a channel": [assistant(SECRET) | {"channel": "analysis"}, assistant("Hello")],
+    **{
+        kind: {"role": "assistant", "content": [{"type": kind, "text": SECRET}, {"text": "Hello"}]}
+        for kind in ("reasoning", "reasoning_text", "text_reasoning", "thought", "thinking")
+    },
+}
+
+
+@pytest.mark.parametrize("name", REASONED)
+def test_reasoning_is_not_speech(name):
+    output = REASONED[name]
+    messages = [user("Hi"), *(output if isinstance(output, list) else [output])]
+    session = Session()
+    session.model([user("Hi")], output)
+    true = [("user", "Hi"), ("assistant", "Hello")]
+    assert outline(conversation_from_messages(messages)) == session.outline() == true
+
+
+@pytest.mark.parametrize(
+    "text", ["Put it in a <thinking> tag.", "Observation: it rusts.\nAnswer: oxygen", "a < b /* c"]
+)
+def test_words_that_only_look_like_reasoning_stay(text):
+    assert outline(conversation_from_messages([assistant(text)])) == [("assistant", text)]
+
+
+RELAYED = ["For context:", "[front desk] said: One moment."]
+
+
+@pytest.mark.parametrize(
+    "texts", [["Hi", *RELAYED], [*RELAYED, "Hi"], ["\n".join(["Hi", *RELAYED])]]
+)
+def test_what_another_agent_did_is_not_the_users_words(texts):
+    message = {"role": "user", "parts": [{"text": text} for text in texts]}
+    assert outline(conversation_from_messages([message])) == [("user", "Hi")]
+
+
+@pytest.mark.parametrize(
+    ("seen", "outcome"),
+    [
+        ("Observation:\nready", ["ready"]),
+        ("Call id: c1\nObservation:\n", [""]),
+        ("Call id: c1\nError:\nbusy\nNow let's retry: take care", ["Error:\nbusy", "failed"]),
+    ],
+)
+def test_a_call_and_its_result_that_smolagents_wrote_as_prose(seen, outcome):
+    history = [user("Hi"), assistant("Called Tool: 'look' with arguments: {'n': 1}"), user(seen)]
+    session = Session()
+    session.model(history, None)
+    true = [("user", "Hi"), ("look", {"n": 1}, *outcome)]
+    assert outline(conversation_from_messages(history)) == session.outline() == true
+
+
+UNUSUAL_CALLS = {
+    "GenAI's server tools": [
+        {
+            "type": "server_tool_call",
+            "id": "s",
+            "name": "shell",
+            "server_tool_call": {"type": "shell", "line": "ls"},
+        },
+        {
+            "type": "server_tool_call_response",
+            "id": "s",
+            "server_tool_call_response": {"type": "shell", "files": 2},
+        },
+    ],
+    "a kind that no dialect lists": [
+        {"type": "shell_call", "call_id": "s", "action": {"line": "ls"}},
+        {"type": "shell_call_output", "call_id": "s", "output": {"files": 2}},
+    ],
+    "an approved MCP call": [
+        {"type": "mcp_approval_request", "id": "r", "name": "shell", "arguments": '{"line": "ls"}'},
+        {"type": "mcp_approval_response", "approval_request_id": "r", "approve": True},
+        {
+            "type": "mcp_call",
+            "id": "s",
+            "approval_request_id": "r",
+            "name": "shell",
+            "output": '{"files": 2}',
+        },
+    ],
+}
+
+
+@pytest.mark.parametrize("name", UNUSUAL_CALLS)
+def test_tools_that_the_provider_runs(name):
+    session = Session()
+    parts = [*UNUSUAL_CALLS[name], {"type": "text", "content": "Two."}]
+    session.model([user("Hi")], [{"role": "assistant", "parts": parts}])
+    assert session.outline()[1:] == [("shell", {"line": "ls"}, {"files": 2}), ("assistant", "Two.")]
+    assert session.conversation().complete
+
+
+def test_long_ids_that_differ_only_at_the_end_stay_apart():
+    records = [{"id": "x" * 600 + end, "messages": [user("Hi")]} for end in "aab"]
+    first, again, other = (conversation_from_messages(record).id for record in records)
+    assert first == again != other
+    assert len(first) == 500
