@@ -55,6 +55,12 @@ class ReadingRules(Options):
         environments = [conversation.environment]
         return self.keeps(conversation.id, environments=environments, tags=conversation.tags)
 
+    def is_evaluation(self, environment: str | None) -> bool:
+        """Langfuse traces its judges and experiments into the project that they evaluate."""
+        if environment is None or environment in self.environments:
+            return False
+        return environment.startswith("langfuse-") or environment == "sdk-experiment"
+
     def is_tool_error(self, result: Any) -> bool:
         if self.tool_error_pattern is not None:
             return search(self.tool_error_pattern, as_text(result)) is not None

@@ -5,10 +5,14 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-SpanKind = Literal["llm", "tool", "agent", "guardrail", "other"]
+SpanKind = Literal["llm", "tool", "agent", "guardrail", "message", "other"]
+"""A `message` is a line of a log that has one message a line, with no end unless it is timed."""
 
 REPLAY_TAG = "tracetwin.replay"
 """As a tag, or as a true attribute, marks a replay's spans, which every source drops."""
+
+NO_OBSERVATIONS = "only the trace's own row was exported, and none of its observations"
+"""A gap that any other span of the trace closes."""
 
 
 class Span(Struct, kw_only=True):
@@ -41,6 +45,8 @@ class Span(Struct, kw_only=True):
     cost: float | None = None
     url: str | None = None
     """The vendor's page for the span's session, or else for its trace."""
+    gap: str | None = None
+    """What the format shows to be missing."""
 
 
 class Aliases:

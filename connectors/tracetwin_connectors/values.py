@@ -7,7 +7,7 @@ import ast
 import json
 import re
 import warnings
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any
 
@@ -31,6 +31,7 @@ TRUNCATED = "content was truncated before it was traced"
 _TRUNCATION = re.compile(r"[\[<][. ]*truncated[^\]>]*[\]>]$|\|source=[a-z_0-9]+@@@$", re.I)
 _MAX_PYTHON_LITERAL = 200_000
 _MAX_ENCODINGS = 4
+_SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _CUT = "… [cut by tracetwin]"
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Longer runs of digits, and forms such as 12E3, are identifiers rather than quantities.
@@ -219,12 +220,14 @@ def quantity(value: Any) -> float | None:
 
 
 def moment(value: Any) -> datetime | None:
-    """An ISO 8601 time, taken as UTC if it names no zone, or a Unix time in any usual unit."""
+    """An ISO 8601 time, taken as UTC if it names no zone; a Unix time; or a serial date."""
     if value is None or value == "":
         return None
     try:
         if isinstance(value, str):
             value = _parse_time(value)
+        if type(value) is float and _is_serial_date(value):
+            value = _SERIAL_EPOCH + timedelta(milliseconds=round(value * 86_400_000))
         if not isinstance(value, datetime):
             while 1e11 < value < 1e20:
                 value /= 1000
@@ -238,6 +241,11 @@ def moment(value: Any) -> datetime | None:
         ) from None
 
 
+def _is_serial_date(number: float) -> bool:
+    """A spreadsheet's count of days, from 2000 to 2100. As Unix time it would be 1 January 1970."""
+    return 36_526 <= number < 73_051
+
+
 def _parse_time(text: str) -> datetime | float:
     if text[4:5] == "-":
         try:
@@ -245,6 +253,6 @@ def _parse_time(text: str) -> datetime | float:
         except ValueError:
             pass
     text = text.strip(' "').upper().removesuffix(" UTC")
-    if text.replace(".", "", 1).isdigit() and len(text) > 8:
+    if text.replace(".", "", 1).isdecimal() and (len(text) > 8 or _is_serial_date(float(text))):
         return float(text)
     return datetime.fromisoformat(text.replace("/", "-"))

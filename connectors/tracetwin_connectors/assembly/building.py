@@ -21,6 +21,7 @@ from tracetwin_connectors.assembly.tree import Exchange, TracedTurn, Tree, setup
 from tracetwin_connectors.assembly.turns import transcribe
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.span import NO_OBSERVATIONS
 from tracetwin_evaluators.conversation import (
     Conversation,
     Handoff,
@@ -68,14 +69,14 @@ def build_conversation(
     _number_batches(entries)
     steps = _with_handoffs(entries)
     gaps = find_gaps(trees, steps, contents)
-    if not steps and not (gaps and any(tree.billed for tree in trees)):
-        return None
-
     about = list(labels.values())
     billed = [record for tree in trees for record in tree.billed]
+    in_session = [each for each in about if each.session_id == name]
+    if not steps and not (gaps and (billed or in_session or NO_OBSERVATIONS in gaps)):
+        return None
+
     models = [labels[r.labels].model for r in billed + [exchange.record for exchange in main]]
     reasons = [each.end_reason for each in about if each.end_reason]
-    in_session = [each for each in about if each.session_id == name]
     return Conversation(
         id=name,
         steps=steps,

@@ -10,6 +10,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import astuple, replace
 
 from tracetwin_connectors.assembly.building import build_conversation
+from tracetwin_connectors.assembly.lines import conversation_of_lines
 from tracetwin_connectors.assembly.recorder import Recorder
 from tracetwin_connectors.assembly.records import ItemTable, Labels, Scrub, SpanRecord
 from tracetwin_connectors.dialects.item import Item, ItemKind
@@ -143,10 +144,15 @@ class Draft:
     def assemble(self) -> Conversation | None:
         """None if nothing in it is conversational, or all of it is a replay."""
         traces, labels = self._live
-        conversation = build_conversation(self.name, traces, self._table.items, labels, self._rules)
+        items, rules = self._table.items, self._rules
+        # A log of the same conversation adds nothing to its traces.
+        traced = {id: records for id, records in traces.items() if records[0].kind != "message"}
+        if traces and not traced:
+            conversation = conversation_of_lines(self.name, self._records(), items, labels, rules)
+        elif conversation := build_conversation(self.name, traced, items, labels, rules):
+            conversation.started_at, conversation.ended_at = self.started_at, self.ended_at
         if conversation:
             conversation.gaps = sorted({*conversation.gaps, *self._lost})
-            conversation.started_at, conversation.ended_at = self.started_at, self.ended_at
             if conversation.ending is None and self.has_end_marker:
                 conversation.ending = "completed"
         return conversation

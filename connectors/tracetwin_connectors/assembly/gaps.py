@@ -1,9 +1,10 @@
 """Why a conversation is incomplete. Lost telemetry must never pass for what the agent did."""
 
 from tracetwin_connectors.assembly.contents import Contents
-from tracetwin_connectors.assembly.records import BLANK_TOOL
+from tracetwin_connectors.assembly.records import BLANK_ROOT, BLANK_TOOL
 from tracetwin_connectors.assembly.steps import UNANSWERED
 from tracetwin_connectors.assembly.tree import Tree
+from tracetwin_connectors.span import NO_OBSERVATIONS
 from tracetwin_connectors.values import TRUNCATED, why_missing
 from tracetwin_evaluators.conversation import Message, Step, ToolCall
 
@@ -25,7 +26,8 @@ def find_gaps(trees: list[Tree], steps: list[Step], contents: Contents) -> list[
         for record in tree.records:
             # The models' own messages make up for what other spans leave out.
             is_made_up_for = record.kind != "llm" and record.gap in (BLANK_TOOL, TRUNCATED)
-            if not (is_made_up_for and tree.exchanges):
+            is_observed = record.gap == NO_OBSERVATIONS and len(tree.records) > 1
+            if not (is_observed or (is_made_up_for and tree.exchanges)):
                 gaps.add(record.gap)
             matters = record.kind in ("llm", "tool") or record.parent_id is None
             if matters and record.ended_at is None and not record.output:
@@ -36,6 +38,8 @@ def find_gaps(trees: list[Tree], steps: list[Step], contents: Contents) -> list[
             gaps.add("a span's parent is missing")
         if any_talk and _is_hollow(tree):
             gaps.add("an agent ran, but nothing of its turn was recorded")
+    if steps or any_talk:
+        gaps.discard(BLANK_ROOT)
     if _has_unread_calls(trees, contents):
         gaps.add("a model call's messages were not recorded, or are in an unknown shape")
     return sorted(gap for gap in gaps if gap)

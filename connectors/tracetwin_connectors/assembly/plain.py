@@ -66,17 +66,26 @@ def conversation_from_messages(
         raise ValueError('"messages" is not a list')
     if len(messages) > MAX_MESSAGES:
         raise ValueError(f"the conversation has more than {MAX_MESSAGES:,} messages")
-    reading = _StepReader(rules)
+    reading = StepReader(rules)
     if "system" in fields:
         reading.add_messages([{"role": "system", "content": fields["system"]}])
     for definition in as_list(decoded(fields.get("tools"))):
         for schema in read_schemas(definition):
             reading.add(schema)
     reading.add_messages(messages)
-    steps, setup, gaps = reading.finish()
-    if not steps:
+    if not reading.steps:
         raise ValueError("the conversation has no message from the user or the agent")
+    return described(reading, fields, rules, occurrences)
 
+
+def described(
+    reading: "StepReader",
+    fields: dict[str, Any],
+    rules: ReadingRules,
+    occurrences: Counter[str] | None = None,
+) -> Conversation:
+    """What has been read, with the id, times and labels that `fields` give."""
+    steps, setup, gaps = reading.finish()
     metadata = as_dict(storable(as_dict(fields.get("metadata"))))
     facts = fields | metadata
     conversation = Conversation(
@@ -113,23 +122,35 @@ def _derived_id(conversation: Conversation, occurrences: Counter[str] | None) ->
 def _items(number: int, message: Any) -> list[Item]:
     items = read_message(message, "user")
     if items is None:
-        raise ValueError(f'message {number} has no "role", and is in no known dialect')
+        raise ValueError(f'message {number} has no known "role", and is in no known dialect')
     return items
 
 
-class _StepReader:
+def _hides_its_text(message: Any) -> bool:
+    """Whether a message that gave nothing is no empty one, nor of a type that nobody hears."""
+    return (
+        type(message) is dict
+        and message.get("type") in (None, "text", "message")
+        and message.keys().isdisjoint(("content", "parts", "text", "message", "tool_calls"))
+        and len(message) > 1
+    )
+
+
+class StepReader:
+    """Turns items into steps, in the order in which they come."""
+
     def __init__(self, rules: ReadingRules) -> None:
-        self._steps: list[Step] = []
+        self.steps: list[Step] = []
         self._is_error = rules.is_tool_error
         self._prompts: dict[str, Prompt] = {}
         self._tools: list[ToolSchema] = []
-        self._gaps: set[str | None] = set()
+        self.gaps: set[str | None] = set()
         self._open = OpenCalls()
         self._unanswered = self._batches = 0
         self._has_transfer = False
 
     def add_messages(self, messages: list[Any]) -> None:
-        steps = self._steps
+        steps = self.steps
         for number, message in enumerate(messages, 1):
             # Half of all messages are bare speech, and reading files is mostly this loop.
             if type(message) is dict and len(message) == 2:
@@ -144,7 +165,9 @@ class _StepReader:
                     steps.append(Message(role=role, content=storable_text(text)))
                     continue
             first = len(steps)
-            for item in _items(number, message):
+            if not (items := _items(number, message)) and _hides_its_text(message):
+                self.gaps.add("a message's text is under an unknown key")
+            for item in items:
                 if not self.add(item):
                     raise ValueError(f'message {number} has an unknown "role", or answers no call')
             if type(message) is dict and "timestamp" in message:
@@ -168,37 +191,37 @@ class _StepReader:
             elif item.call_id is None and item.tool is not None:
                 return False
             else:
-                self._gaps.add("a tool result has no recorded call")
+                self.gaps.add("a tool result has no recorded call")
         elif kind == "user" or kind == "assistant":
             value = storable_text(item.body)
-            self._steps.append(Message(role=kind, content=value, interrupted=item.flagged))
+            self.steps.append(Message(role=kind, content=value, interrupted=item.flagged))
         elif kind == "system":
             self._prompts[item.body] = Prompt(storable_text(item.body))
         elif type(schema := storable(item.body)) is dict:
             self._tools.append(ToolSchema(**schema))
         if type(value) is str:
-            self._gaps.add(why_missing(value))
+            self.gaps.add(why_missing(value))
         return True
 
     def _add_call(self, item: Item, args: Any) -> None:
         call = ToolCall(tool=item.tool or "", args=args, call_id=item.call_id, answered=False)
-        previous = self._steps[-1] if self._steps else None
+        previous = self.steps[-1] if self.steps else None
         if type(previous) is ToolCall and self._open.has_run:
             self._batches += previous.batch is None
             call.batch = previous.batch = self._batches
         else:
             self._open.close_run()
         self._open.add(call)
-        self._steps.append(call)
+        self.steps.append(call)
         self._unanswered += 1
         self._has_transfer |= "_to_" in call.tool
 
     def finish(self) -> tuple[list[Step], Setup, list[str]]:
         if self._unanswered:
-            self._gaps.add(UNANSWERED)
-        steps = _with_handoffs(self._steps) if self._has_transfer else self._steps
+            self.gaps.add(UNANSWERED)
+        steps = _with_handoffs(self.steps) if self._has_transfer else self.steps
         setup = Setup(list(self._prompts.values()), self._tools)
-        return steps, setup, sorted(gap for gap in self._gaps if gap)
+        return steps, setup, sorted(gap for gap in self.gaps if gap)
 
 
 def _with_handoffs(steps: list[Step]) -> list[Step]:

@@ -4,7 +4,14 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from tracetwin_connectors.assembly.records import BLANK_TOOL, ItemTable, Labels, Scrub, SpanRecord
+from tracetwin_connectors.assembly.records import (
+    BLANK_ROOT,
+    BLANK_TOOL,
+    ItemTable,
+    Labels,
+    Scrub,
+    SpanRecord,
+)
 from tracetwin_connectors.dialects import payloads
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
@@ -80,6 +87,7 @@ class Recorder:
             span.started_at,
             span.ended_at,
             self._table.number(Item("labels", encode(about))),
+            gap=span.gap,
         )
         if about.is_replay:
             return record
@@ -99,8 +107,12 @@ class Recorder:
                 record.output = self._keep([outcome]) or ()
             elif span.input is None and "args" not in facts and span.error is None:
                 record.gap = BLANK_TOOL
+        elif span.kind == "message":
+            record.output = self._keep(read_message(span.input, "user")) or ()
         elif span.parent_id is None or _may_be_a_turn(span, facts):
             self._turn(record, span, facts)
+            if span.parent_id is None and not (span.input or span.output or span.gap):
+                record.gap = BLANK_ROOT
         else:
             return record
         record.gap = (
@@ -164,7 +176,7 @@ class Recorder:
             trace_name=span.trace_name,
             url=span.url,
             tags=labels(span.tags),
-            is_replay=_is_marked(span, REPLAY_TAG),
+            is_replay=_is_marked(span, REPLAY_TAG) or rules.is_evaluation(span.environment),
         )
         if "end_reason" in facts:
             about.end_reason = label(facts["end_reason"])

@@ -13,6 +13,8 @@ from tracetwin_connectors.values import encode, loads, storable, unpacked
 Scrub = Callable[[Any], Any]
 
 BLANK_TOOL = "a tool call's arguments and result were not recorded"
+BLANK_ROOT = "a trace's input and output were not recorded"
+"""A gap only where nothing else was: many a root span merely holds the others."""
 
 
 class SpanRecord(Struct, array_like=True, omit_defaults=True, gc=False):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tracetwin_connectors.formats.conventions import complete, error_text, new_span, total_tokens
-from tracetwin_connectors.span import Span
+from tracetwin_connectors.span import NO_OBSERVATIONS, Span
 from tracetwin_connectors.values import (
     JsonObject,
     as_dict,
@@ -86,6 +86,7 @@ def trace_span(trace: JsonObject) -> Span:
     start = trace.get("timestamp")
     span = new_span(trace.get("id"), trace.get("id"), None, trace.get("name"), start, start)
     _describe(span, trace)
+    span.gap = NO_OBSERVATIONS
     if not (span.input or span.output):
         # As its own parent it names the session, and doesn't pass for a root that is lost.
         span.id = span.parent_id = "trace"
