@@ -1,6 +1,8 @@
 """The neutral span: what vendor code yields, before any message dialect is parsed."""
 
+import re
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -13,6 +15,10 @@ REPLAY_TAG = "tracetwin.replay"
 
 NO_OBSERVATIONS = "only the trace's own row was exported, and none of its observations"
 """A gap that any other span of the trace closes."""
+
+_TOOL_NAME = re.compile(
+    r"(?:execute_tool|running tool:|(?:mcp_)?tool(?:[_ ]call)?:) +'?([\w.-]+)", re.I
+)
 
 
 class Span(Struct, kw_only=True):
@@ -33,6 +39,8 @@ class Span(Struct, kw_only=True):
     metadata: dict[str, Any] = {}
     """What the application or its framework attached, without the vendor's prefix."""
     error: str | None = None
+    paused: bool = False
+    """It stopped to wait, as for an approval, and has no outcome yet."""
     session_id: str | None = None
     user_id: str | None = None
     release: str | None = None
@@ -42,11 +50,20 @@ class Span(Struct, kw_only=True):
     """Where the vendor names a trace apart from its root span."""
     model: str | None = None
     tokens: int | None = None
+    tokens_out: float | None = None
+    """Those of the output alone, where the trace tells."""
     cost: float | None = None
     url: str | None = None
     """The vendor's page for the span's session, or else for its trace."""
     gap: str | None = None
     """What the format shows to be missing."""
+
+
+@lru_cache(maxsize=1024)
+def marked_tool(span_name: str) -> str | None:
+    """The tool in a name that says it runs one, such as `tool: 'find'`."""
+    marked = _TOOL_NAME.match(span_name)
+    return marked[1] if marked else None
 
 
 class Aliases:
@@ -58,6 +75,9 @@ class Aliases:
         self._facts = dict(pairs)
         self._distrust = {key: -rank for rank, (key, _) in enumerate(pairs)}
         self.keys = set(self._facts)
+
+    def keys_of(self, fact: str) -> list[str]:
+        return [key for key, meant in self._facts.items() if meant == fact]
 
     def find(self, span: Span) -> dict[str, Any]:
         found = {}

@@ -19,6 +19,7 @@ from tracetwin_connectors.assembly.threads import speaking
 from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import Exchange, TracedTurn, Tree, setup_numbers
 from tracetwin_connectors.assembly.turns import transcribe
+from tracetwin_connectors.assembly.untyped import tools_known, with_tools_typed
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.span import NO_OBSERVATIONS
@@ -42,6 +43,9 @@ def build_conversation(
 ) -> Conversation | None:
     """Traces, their records and the labels are in order of time."""
     setup = setup_numbers(items)
+    if any(record.kind == "untyped" for records in traces.values() for record in records):
+        tools = tools_known(traces, items)
+        traces = {id: with_tools_typed(records, items, tools) for id, records in traces.items()}
     trees = [Tree(trace_id, records, items, setup) for trace_id, records in traces.items()]
     exchanges = [exchange for tree in trees for exchange in tree.exchanges]
     executions = [execution for tree in trees for execution in tree.executions]
@@ -68,7 +72,7 @@ def build_conversation(
     entries = _merged(_without_dropped(transcript.entries), others)
     _number_batches(entries)
     steps = _with_handoffs(entries)
-    gaps = find_gaps(trees, steps, contents)
+    gaps = find_gaps(trees, entries, steps, transcript)
     about = list(labels.values())
     billed = [record for tree in trees for record in tree.billed]
     in_session = [each for each in about if each.session_id == name]
@@ -123,8 +127,12 @@ def _delegated_calls(exchanges: list[Exchange], transcript: Transcript) -> list[
 
 
 def _without_dropped(entries: list[TranscriptEntry]) -> list[TranscriptEntry]:
-    """A response that a retry replaced is kept only if one of its calls was run."""
-    acted_on = {entry.exchange for entry in entries if entry.is_run and entry.exchange}
+    """A response that a retry replaced is kept if one of its calls was run, or may have been."""
+    calls = [entry for entry in entries if entry.kind == "call"]
+    # A tracer that leaves calls out of histories makes the next step look like a retry.
+    would_show = any(call.is_run or call.is_echoed for call in calls)
+    acted_on = {call.exchange for call in calls if call.is_run or not (would_show or call.is_stale)}
+    acted_on.discard(None)
     return [
         entry
         for entry in entries

@@ -1,66 +1,109 @@
-"""Why a conversation is incomplete. Lost telemetry must never pass for what the agent did."""
+"""Why a conversation is incomplete. Lost telemetry must never pass for what the agent did.
+
+A conversation is complete only if it shows all of this: whole spans, how each reply came about,
+what each model call was given and gave, and each tool call's arguments and outcome.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from datetime import datetime
 
 from tracetwin_connectors.assembly.contents import Contents
-from tracetwin_connectors.assembly.records import BLANK_ROOT, BLANK_TOOL
-from tracetwin_connectors.assembly.steps import UNANSWERED
-from tracetwin_connectors.assembly.tree import Tree
+from tracetwin_connectors.assembly.records import BLANK_ROOT, BLANK_TOOL, NO_ARGUMENTS, SpanRecord
+from tracetwin_connectors.assembly.steps import NO_CALL, ONLY_CALLS, UNANSWERED
+from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
+from tracetwin_connectors.assembly.tree import Exchange, Tree
 from tracetwin_connectors.span import NO_OBSERVATIONS
 from tracetwin_connectors.values import TRUNCATED, why_missing
 from tracetwin_evaluators.conversation import Message, Step, ToolCall
 
+_UNREAD = "a model call's messages were not recorded, or are in an unknown shape"
+_UNSHOWN = "a model call's output was not recorded, or only in part"
+_NO_WORK = "no model or tool call was traced, so the trace can't show what the agent did"
 
-def find_gaps(trees: list[Tree], steps: list[Step], contents: Contents) -> list[str]:
-    gaps: set[str | None] = set()
-    for step in steps:
-        if type(step) is Message:
-            gaps.add(why_missing(step.content))
-        elif type(step) is ToolCall:
-            gaps.add(why_missing(step.args) or why_missing(step.result))
-            gaps.add(None if step.answered else UNANSWERED)
-    if steps and not any(type(step) is Message for step in steps):
-        gaps.add("only tool calls were traced, and no messages")
+Gaps = Iterator[str | None]
 
-    any_root = any(tree.has_root for tree in trees)
-    any_talk = any(tree.exchanges for tree in trees)
-    for tree in trees:
-        for record in tree.records:
-            # The models' own messages make up for what other spans leave out.
-            is_made_up_for = record.kind != "llm" and record.gap in (BLANK_TOOL, TRUNCATED)
-            is_observed = record.gap == NO_OBSERVATIONS and len(tree.records) > 1
-            if not (is_observed or (is_made_up_for and tree.exchanges)):
-                gaps.add(record.gap)
-            matters = record.kind in ("llm", "tool") or record.parent_id is None
-            if matters and record.ended_at is None and not record.output:
-                gaps.add("a span never finished")
-        if not tree.has_root and (any_root or not _has_a_remote_parent(tree)):
-            gaps.add("a trace's root span is missing")
-        elif tree.has_root and tree.orphans:
-            gaps.add("a span's parent is missing")
-        if any_talk and _is_hollow(tree):
-            gaps.add("an agent ran, but nothing of its turn was recorded")
-    if steps or any_talk:
+
+def find_gaps(
+    trees: list[Tree], entries: list[TranscriptEntry], steps: list[Step], transcript: Transcript
+) -> list[str]:
+    exchanges = [exchange for tree in trees for exchange in tree.exchanges if exchange.is_main]
+    gaps = {
+        *_in_steps(steps),
+        *_in_spans(trees),
+        *_in_turns(trees, entries),
+        *_in_inputs(trees, exchanges, transcript.contents),
+        *_in_outputs(exchanges, entries, transcript.contents),
+        *_in_calls(trees, entries, transcript),
+    }
+    if steps or any(tree.exchanges for tree in trees):
         gaps.discard(BLANK_ROOT)
-    if _has_unread_calls(trees, contents):
-        gaps.add("a model call's messages were not recorded, or are in an unknown shape")
+    if NO_OBSERVATIONS in gaps:  # It says the same, and why.
+        gaps.discard(_NO_WORK)
     return sorted(gap for gap in gaps if gap)
 
 
-def _is_hollow(tree: Tree) -> bool:
-    """Whether a trace has an agent's span, and no call or message to go with it."""
-    turn = tree.turns[0]
-    has_agent = any(record.kind == "agent" and record.error is None for record in tree.records)
-    return has_agent and not (turn.did_work or turn.returned or turn.given)
+def _in_steps(steps: list[Step]) -> Gaps:
+    for step in steps:
+        if type(step) is Message:
+            yield why_missing(step.content)
+        elif type(step) is ToolCall:
+            yield why_missing(step.args) or why_missing(step.result)
+            yield None if step.answered else UNANSWERED
+    if steps and not any(type(step) is Message for step in steps):
+        yield ONLY_CALLS
+
+
+def _in_spans(trees: list[Tree]) -> Gaps:
+    any_root = any(tree.has_root for tree in trees)
+    for tree in trees:
+        for record in tree.records:
+            if record.gap and not _is_made_up_for(record, tree):
+                yield record.gap
+            matters = record.kind in ("llm", "tool") or record.parent_id is None
+            if matters and record.ended_at is None and not record.output:
+                yield "a span never finished"
+        if not tree.has_root and (any_root or not _has_a_remote_parent(tree)):
+            yield "a trace's root span is missing"
+        elif tree.has_root and tree.orphans:
+            yield "a span's parent is missing"
+
+
+def _is_made_up_for(record: SpanRecord, tree: Tree) -> bool:
+    if record.gap == NO_OBSERVATIONS:
+        return len(tree.records) > 1
+    if record.gap in (BLANK_TOOL, TRUNCATED):  # The models' own messages have it.
+        return record.kind != "llm" and bool(tree.exchanges)
+    return record.gap == NO_ARGUMENTS  # `_in_calls` knows whether a model asked for them.
 
 
 def _has_a_remote_parent(tree: Tree) -> bool:
     """Whether one span holds all the rest, as an agent's does when another service calls it."""
     orphans = tree.orphans
-    return len(orphans) == 1 and len(tree.records) > 1 and orphans[0].kind in ("agent", "other")
+    is_inner = not orphans or orphans[0].kind in ("llm", "tool", "guardrail")
+    return len(orphans) == 1 and len(tree.records) > 1 and not is_inner
 
 
-def _has_unread_calls(trees: list[Tree], contents: Contents) -> bool:
-    """Whether a model call has no input or no output, and nothing else makes up for it."""
-    exchanges = [exchange for tree in trees for exchange in tree.exchanges if exchange.is_main]
+def _in_turns(trees: list[Tree], entries: list[TranscriptEntry]) -> Gaps:
+    """What an application took and returned says nothing of the tools that it called between."""
+    if not any(tree.exchanges for tree in trees):
+        did_work = any(turn.did_work for tree in trees for turn in tree.turns)
+        if entries and not (did_work or any(entry.kind == "call" for entry in entries)):
+            yield _NO_WORK
+        return
+    unconfirmed = {e.turn for e in entries if e.kind == "assistant" and not e.is_echoed}
+    asked = {entry.turn for entry in entries if entry.kind == "user"}
+    for tree in trees:
+        turn = tree.turns[0]
+        if turn.did_work or any(r.kind == "guardrail" or r.error for r in tree.records):
+            continue
+        if turn in asked and turn in unconfirmed:
+            yield _NO_WORK
+        elif not (turn.returned or turn.given) and any(r.kind == "agent" for r in tree.records):
+            yield "an agent ran, but nothing of its turn was recorded"
+
+
+def _in_inputs(trees: list[Tree], exchanges: list[Exchange], contents: Contents) -> Gaps:
     # Calls before this time are made up for by a later call's history.
     recalled_at = max(
         (e.record.started_at for e in exchanges if len(e.history) > 1 and e.output), default=None
@@ -69,16 +112,59 @@ def _has_unread_calls(trees: list[Tree], contents: Contents) -> bool:
         e.turn for e in exchanges if e.history or contents.utterance(e.turn.given) is not None
     }
     for exchange in exchanges:
-        turn, record = exchange.turn, exchange.record
         is_greeting = exchange is exchanges[0] and exchange.voice
-        is_recalled = recalled_at is not None and recalled_at > record.started_at
-        if not (exchange.history or is_greeting or is_recalled or turn in with_talk):
-            return True
+        is_recalled = recalled_at is not None and recalled_at > exchange.record.started_at
+        if not (exchange.history or is_greeting or is_recalled or exchange.turn in with_talk):
+            yield _UNREAD
     for tree in trees:
         is_answered = tree.exchanges and contents.reply(tree.turns[-1].returned) is not None
         for record in () if is_answered else tree.blank_calls:
-            # Where other outputs were recorded, an empty one is the model's own silence.
-            is_whole = record.input and any(exchange.output for exchange in exchanges)
-            if (recalled_at is None or recalled_at < record.started_at) and not is_whole:
-                return True
-    return False
+            if recalled_at is None or recalled_at < record.started_at:
+                yield _UNREAD
+
+
+def _in_outputs(
+    exchanges: list[Exchange], entries: list[TranscriptEntry], contents: Contents
+) -> Gaps:
+    """A model call that shows less than it gave must be made up for by what is seen next."""
+    seen_later: dict[str, list[datetime]] = {}
+    for position, exchange in enumerate(exchanges):
+        record = exchange.record
+        lacks_calls = record.finish == "calls" and contents.last(exchange.output, "call") is None
+        if record.error or not (lacks_calls or not (exchange.output or record.finish)):
+            continue
+        following = exchanges[position + 1] if position + 1 < len(exchanges) else None
+        was_cancelled = (following or exchange.place.interrupted) and not record.tokens
+        if was_cancelled and not lacks_calls:
+            continue
+        seen_later = seen_later or {
+            kind: sorted(e.at for e in entries if e.kind == kind and e.exchange is None)
+            for kind in ("call", "assistant")
+        }
+        until = following and following.record.started_at
+        if following and following.turn is not exchange.turn:
+            until = max(following.record.started_at, exchange.turn.ended_at)
+        kinds = ["call"] if lacks_calls else ["call", "assistant"]
+        if not any(_any_between(seen_later[kind], record.started_at, until) for kind in kinds):
+            yield _UNSHOWN
+
+
+def _any_between(times: list[datetime], after: datetime, until: datetime | None) -> bool:
+    position = bisect_right(times, after)
+    return position < len(times) and (until is None or times[position] <= until)
+
+
+def _in_calls(trees: list[Tree], entries: list[TranscriptEntry], transcript: Transcript) -> Gaps:
+    calls = [(entry, entry.step) for entry in entries if type(entry.step) is ToolCall]
+    only_run = {step.span_id for entry, step in calls if not (entry.exchange or entry.is_echoed)}
+    for tree in trees if only_run else ():
+        for run in tree.executions:
+            if run.record.id in only_run and run.record.gap in (BLANK_TOOL, NO_ARGUMENTS):
+                yield run.record.gap
+    items = transcript.contents.items
+    known = {step.call_id for _, step in calls}
+    known |= {items[number].call_id for number in transcript.results.values()}
+    known |= {item.call_id for item in items if item.kind == "call"}
+    strays = {items[number].call_id for number in transcript.unpaired} - known - {None}
+    if len(strays) > sum(step.call_id is None for _, step in calls):
+        yield NO_CALL

@@ -6,6 +6,8 @@ from hashlib import sha256
 from typing import Any
 
 from tracetwin_connectors.assembly.steps import (
+    NO_CALL,
+    ONLY_CALLS,
     UNANSWERED,
     OpenCalls,
     answer,
@@ -191,7 +193,7 @@ class StepReader:
             elif item.call_id is None and item.tool is not None:
                 return False
             else:
-                self.gaps.add("a tool result has no recorded call")
+                self.gaps.add(NO_CALL)
         elif kind == "user" or kind == "assistant":
             value = storable_text(item.body)
             self.steps.append(Message(role=kind, content=value, interrupted=item.flagged))
@@ -219,6 +221,8 @@ class StepReader:
     def finish(self) -> tuple[list[Step], Setup, list[str]]:
         if self._unanswered:
             self.gaps.add(UNANSWERED)
+        if self.steps and not any(type(step) is Message for step in self.steps):
+            self.gaps.add(ONLY_CALLS)
         steps = _with_handoffs(self.steps) if self._has_transfer else self.steps
         setup = Setup(list(self._prompts.values()), self._tools)
         return steps, setup, sorted(gap for gap in self.gaps if gap)

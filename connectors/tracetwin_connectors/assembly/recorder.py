@@ -7,12 +7,15 @@ from typing import Any
 from tracetwin_connectors.assembly.records import (
     BLANK_ROOT,
     BLANK_TOOL,
+    DROPPED,
+    NO_ARGUMENTS,
     ItemTable,
     Labels,
     Scrub,
     SpanRecord,
 )
 from tracetwin_connectors.dialects import payloads
+from tracetwin_connectors.dialects.flat import lacks_some
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
 from tracetwin_connectors.dialects.payloads import FACTS, SpanFacts
@@ -25,11 +28,13 @@ from tracetwin_connectors.values import (
     TRUNCATED,
     as_dict,
     as_list,
+    as_text,
     decoded,
     encode,
     is_true,
     label,
     labels,
+    quantity,
     why_missing,
 )
 
@@ -39,6 +44,8 @@ _FRAMEWORK_METADATA = re.compile(
     r"ls_|lc_|langgraph_|LANG|checkpoint_|openai_|is_langchain|usage_metadata$|tags$|_"
 )
 _MAX_METADATA_KEYS = 200
+_FUNCTION_NAME = re.compile(r"(?!Runnable)[\w.: -]+(?<!Template)(?<!Parser)(?<!Retriever)")
+_MAX_UNTYPED_PAYLOAD = 20_000
 
 
 class _Repeats:
@@ -101,12 +108,7 @@ class Recorder:
         if record.kind == "llm":
             self._model_call(record, span, facts)
         elif span.kind == "tool":
-            record.kind = "tool"
-            record.input = self._keep([tool_request(span, facts)]) or ()
-            if outcome := tool_outcome(span, facts):
-                record.output = self._keep([outcome]) or ()
-            elif span.input is None and "args" not in facts and span.error is None:
-                record.gap = BLANK_TOOL
+            self._tool_run(record, span, facts)
         elif span.kind == "message":
             record.output = self._keep(read_message(span.input, "user")) or ()
         elif span.parent_id is None or _may_be_a_turn(span, facts):
@@ -114,6 +116,8 @@ class Recorder:
             if span.parent_id is None and not (span.input or span.output or span.gap):
                 record.gap = BLANK_ROOT
         else:
+            if (span.input is not None or span.output is not None) and "graph_node" not in facts:
+                self._untyped(record, span, facts)
             return record
         record.gap = (
             _damage(span.input, record.input) or _damage(span.output, record.output) or record.gap
@@ -125,10 +129,50 @@ class Recorder:
         request = None
         if not why_missing(span.input):
             history, request = self._input(span, facts, self._history, is_model=True)
+        is_flattened = request is payloads.FLATTENED
+        if is_flattened:
+            request = payloads.called_with(decoded(span.input))
         response = decoded(span.output)
         record.input = self._setup(span, facts, request, response) + history
         if not why_missing(response):
             record.output = self._keep(payloads.model_output(span, facts, response)) or ()
+        items = self._table.items
+        if not (record.output and items[record.output[-1]].kind in ("call", "result")):
+            if payloads.stopped_for_calls(facts, response):
+                record.finish = "calls"
+            elif not record.output and payloads.is_silence(span, facts, response):
+                record.finish = "silence"
+        # A request and a response that are each in one piece have lost nothing of the talk.
+        is_in_one_piece = history and not is_flattened and record.output and span.output
+        if (_has_dropped(facts) and not is_in_one_piece) or (
+            is_flattened and lacks_some(span.attributes)
+        ):
+            record.gap = DROPPED
+
+    def _tool_run(self, record: SpanRecord, span: Span, facts: SpanFacts) -> None:
+        request, outcome = tool_request(span, facts), tool_outcome(span, facts)
+        record.kind = "tool"
+        record.input = self._keep([request]) or ()
+        if span.paused:
+            record.finish = "pause"
+        elif outcome:
+            record.output = self._keep([outcome]) or ()
+        if request.body is None:
+            record.gap = NO_ARGUMENTS if outcome or span.error else BLANK_TOOL
+
+    def _untyped(self, record: SpanRecord, span: Span, facts: SpanFacts) -> None:
+        """Keeps a small payload, as a tool's and as the user's words, in case it proves either."""
+        if not _is_small(span.input) or payloads.holds_messages(given := decoded(span.input)):
+            return
+        if _FUNCTION_NAME.fullmatch(span.name):
+            record.input = self._keep([tool_request(span, facts)]) or ()
+            if _is_small(span.output) and (outcome := tool_outcome(span, facts)):
+                record.output = self._keep([outcome]) or ()
+        if words := payloads.words_given(given):
+            record.input += self._keep([Item("user", words)]) or ()
+        if record.input:
+            record.kind = "untyped"
+            record.gap = NO_ARGUMENTS if span.input is None else None
 
     def _turn(self, record: SpanRecord, span: Span, facts: SpanFacts) -> None:
         if not why_missing(span.input):
@@ -187,6 +231,17 @@ class Recorder:
             metadata = {key: span.metadata[key] for key in own[:_MAX_METADATA_KEYS]}
             about.metadata = as_dict(self._table.value(metadata, self._scrub))
         return about
+
+
+def _is_small(payload: Any) -> bool:
+    try:
+        return len(as_text(payload)) <= _MAX_UNTYPED_PAYLOAD
+    except (ValueError, TypeError):
+        return False
+
+
+def _has_dropped(facts: SpanFacts) -> bool:
+    return "dropped" in facts and quantity(facts["dropped"]) is not None
 
 
 def _may_be_a_turn(span: Span, facts: SpanFacts) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -13,6 +13,13 @@ from tracetwin_connectors.values import encode, loads, storable, unpacked
 Scrub = Callable[[Any], Any]
 
 BLANK_TOOL = "a tool call's arguments and result were not recorded"
+NO_ARGUMENTS = "a tool call's arguments were not recorded"
+DROPPED = "a span lost attributes to its exporter's limit"
+
+RecordKind = Literal[SpanKind, "untyped"]
+"""An untyped span has a payload. Only the spans around it can tell whether it ran a tool."""
+Finish = Literal["silence", "calls", "pause"]
+"""A model said nothing; it stopped to call tools that its output lacks; a tool is waiting."""
 BLANK_ROOT = "a trace's input and output were not recorded"
 """A gap only where nothing else was: many a root span merely holds the others."""
 
@@ -20,7 +27,7 @@ BLANK_ROOT = "a trace's input and output were not recorded"
 class SpanRecord(Struct, array_like=True, omit_defaults=True, gc=False):
     id: str
     parent_id: str | None
-    kind: SpanKind
+    kind: RecordKind
     name: str
     started_at: datetime
     ended_at: datetime | None
@@ -34,6 +41,7 @@ class SpanRecord(Struct, array_like=True, omit_defaults=True, gc=False):
     error: str | None = None
     gap: str | None = None
     interrupted: bool = False
+    finish: Finish | None = None
 
     @property
     def end(self) -> datetime:

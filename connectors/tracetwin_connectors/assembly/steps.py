@@ -11,6 +11,8 @@ from tracetwin_evaluators.conversation import Ending, Handoff, Message, Step, To
 from tracetwin_evaluators.writes import passes_on
 
 UNANSWERED = "a tool call has no recorded result"
+NO_CALL = "a tool result has no recorded call"
+ONLY_CALLS = "only tool calls were traced, and no messages"
 
 _RUNS_SEARCHED = 16
 _CALLS_SEARCHED = 1000
@@ -103,6 +105,13 @@ def handoff_steps(call: ToolCall, source: str | None, target: str | None) -> lis
     handoff = Handoff(from_agent=source, to_agent=target, started_at=call.started_at)
     says_more = call.args and not (type(call.args) is dict and set(call.args) == {"agent_name"})
     return [call, handoff] if says_more else [handoff]
+
+
+def ends_the_turn(call: ToolCall) -> bool:
+    """Whether a call hangs up or passes the caller on, so that no model need see its result."""
+    return bool(
+        passes_on(call.tool) or _TRANSFER.fullmatch(call.tool) or _HANGS_UP.fullmatch(call.tool)
+    )
 
 
 def ending_of(steps: Sequence[Step], reason: str | None) -> Ending | None:

@@ -81,12 +81,12 @@ class _Evidence:
             return position
 
         said_by: dict[int, int] = {}
-        first_with_voice: dict[tuple[int, ...], int] = {}
+        first_alike: dict[tuple[int, ...], int] = {}
         for position, exchange in enumerate(self._exchanges):
-            links = (
-                [first_with_voice.setdefault(exchange.voice, position)] if exchange.voice else []
-            )
             history = exchange.history
+            # With no prompt to go by, the same history shows the same model asked again.
+            alike = exchange.voice or tuple(history)
+            links = [first_alike.setdefault(alike, position)] if alike else []
             if not any(kinds[number] == "user" for number in history) and not exchange.voice:
                 links.append(max(position - 1, 0))
             user_spoke = was_answered = False

@@ -37,6 +37,8 @@ class TranscriptEntry(Struct, eq=False):
     """A call that a tool span was paired with."""
     is_dropped: bool = False
     """An output that a retry replaced, or an instruction in the user's role."""
+    is_stale: bool = False
+    """A dropped output of a call that failed, or that was made before the user had finished."""
 
 
 Placed = list[TranscriptEntry | None]
@@ -48,6 +50,8 @@ class Transcript:
         self.entries: list[TranscriptEntry] = []
         self.results: dict[int, int] = {}
         """For the `id` of a call's step, the item that a model was shown as its result."""
+        self.unpaired: set[int] = set()
+        """Results that a history shows with no call before them."""
         self.contents = contents
         self._open = OpenCalls()
         self._history: Sequence[int] = ()
@@ -81,6 +85,9 @@ class Transcript:
             if is_settled or not entry.exchange or entry.exchange.voice != retry.voice:
                 break
             entry.is_dropped = True
+            entry.is_stale = entry.exchange.history != retry.history or bool(
+                entry.exchange.record.error
+            )
 
     def new_entry(self, number: int, turn: TracedTurn, at: datetime) -> TranscriptEntry:
         item, value = self.contents.items[number], self.contents.values[number]
@@ -127,7 +134,12 @@ class Transcript:
 
         shown, entries = OpenCalls(), iter(matches)
         request = None
+        previous = kinds[history[shared - 1]] if shared else None
         for number in history[shared:]:
+            if kinds[number] != "result":
+                previous = kinds[number]
+            elif previous not in ("call", "result"):
+                self.unpaired.add(number)
             entry = None if kinds[number] == "result" else next(entries)
             placed.append(entry)
             if entry is None:

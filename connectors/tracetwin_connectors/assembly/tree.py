@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
 
 from msgspec import Struct
 
+from tracetwin_connectors.assembly.layers import Layers
 from tracetwin_connectors.assembly.records import SpanRecord
 from tracetwin_connectors.dialects.item import SETUP_KINDS, Item
 
@@ -47,6 +47,8 @@ class TracedTurn(Struct, eq=False):
     did_work: bool = True
     """Whether a model or a tool was called. Without that or a message, it may be any job."""
     exchanges: list["Exchange"] = []
+    passed_on: list[tuple[datetime, int]] = []
+    """The texts that its functions were given, among which the user's bare words may be."""
 
 
 class Exchange(Struct, eq=False):
@@ -69,6 +71,8 @@ class ToolRun(Struct, eq=False):
     record: SpanRecord
     place: Ancestry
     trace_id: str
+    was_replied_to: bool
+    """Whether its trace went on to a reply."""
 
 
 class Tree:
@@ -84,10 +88,21 @@ class Tree:
         self._inside: dict[str | None, Ancestry] = {None: Ancestry()}
         placed = [(record, self._place_inside(record.parent_id)) for record in records]
 
-        calls, self.billed = self._model_calls([p for p in placed if p[0].kind == "llm"])
-        self.blank_calls = [r for r, _ in calls if not r.output and r.error is None]
-        calls = [(r, place) for r, place in calls if r.output or not setup.issuperset(r.input)]
+        calls, self.billed = self._model_calls(placed)
+        self.blank_calls = [
+            record
+            for record, place in calls
+            if not self._shows_talk(record) and record.error is None and not place.in_guardrail
+        ]
+        """The model calls of which no message was recorded at all."""
+        calls = [(record, place) for record, place in calls if self._shows_talk(record)]
         self.turns = self._turns(placed, has_calls=bool(calls))
+        self.turns[0].passed_on = [
+            (record.started_at, record.input[-1])
+            for record, place in placed
+            if record.kind == "untyped" or (record.kind == "llm" and record.parent_id is None)
+            if record.input and items[record.input[-1]].kind == "user" and not place.tool
+        ]
         self.exchanges = [self._exchange(record, place) for record, place in calls]
         self.executions = self._executions(placed)
 
@@ -104,29 +119,19 @@ class Tree:
             place = inside[record.id] = _place_below(record, place)
         return place
 
-    def _model_calls(
-        self, calls: list[tuple[SpanRecord, Ancestry]]
-    ) -> tuple[list[tuple[SpanRecord, Ancestry]], list[SpanRecord]]:
-        """Each request once, though two layers traced it; and the spans whose usage counts."""
-        inner: dict[str, list[SpanRecord]] = {}
-        for record, place in calls:
-            if place.model_call:
-                inner.setdefault(place.model_call.id, []).append(record)
-        billed = [r for r, _ in calls if not any(i.tokens or i.cost for i in inner.get(r.id, ()))]
-        repeated = set()
-        for outer_id, records in inner.items():
-            outer = self._by_id[outer_id]
-            readable = [record for record in records if record.input or record.output]
-            if len(readable) > 1 or any(self._detail(r) >= self._detail(outer) for r in readable):
-                repeated.add(outer_id)
-            else:
-                repeated.update(record.id for record in records)
-        return [call for call in calls if call[0].id not in repeated], billed
+    def _shows_talk(self, record: SpanRecord) -> bool:
+        return bool(record.output) or not self._setup.issuperset(record.input)
 
-    def _detail(self, record: SpanRecord) -> tuple[Any, ...]:
-        """Greater for the span that says more about a request."""
-        calls = sum(self._items[number].kind == "call" for number in record.output)
-        return calls, bool(record.output), len(record.input)
+    def _model_calls(
+        self, placed: list[tuple[SpanRecord, Ancestry]]
+    ) -> tuple[list[tuple[SpanRecord, Ancestry]], list[SpanRecord]]:
+        """Each request once; and the spans whose usage counts."""
+        spans = [record for record, _ in placed if record.kind == "llm"]
+        places = {record.id: place for record, place in placed if record.kind == "llm"}
+        wrapper_of = {id: place.model_call.id for id, place in places.items() if place.model_call}
+        tool_starts = [record.started_at for record, _ in placed if record.kind == "tool"]
+        requests, billed = Layers(self._items, self._setup, tool_starts).requests(spans, wrapper_of)
+        return [(record, places[record.id]) for record in requests], billed
 
     def _turns(
         self, placed: list[tuple[SpanRecord, Ancestry]], has_calls: bool
@@ -178,7 +183,13 @@ class Tree:
             # Older integrations trace a tool as a plain span that bears its name.
             asked = {self._items[n].tool for exchange in self.exchanges for n in exchange.output}
             tools = [(r, place) for r, place in placed if r.kind == "other" and r.name in asked]
-        return [ToolRun(record, place, self._trace_id) for record, place in tools]
+        replies = [(e.record.started_at, e.output) for e in self.exchanges[-1:]]
+        replies += [(turn.ended_at, list(turn.returned)) for turn in self.turns[-1:]]
+        ends = [at for at, said in replies if said and self._items[said[-1]].kind == "assistant"]
+        return [
+            ToolRun(record, place, self._trace_id, any(at >= record.end for at in ends))
+            for record, place in tools
+        ]
 
     @property
     def orphans(self) -> list[SpanRecord]:

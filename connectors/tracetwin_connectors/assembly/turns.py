@@ -1,5 +1,9 @@
 """Weighs what the application took and returned against what its models saw and wrote."""
 
+import re
+from bisect import bisect_left
+from datetime import datetime
+
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import TracedTurn
@@ -8,6 +12,9 @@ from tracetwin_connectors.values import decoded
 from tracetwin_evaluators.conversation import Message
 
 _SHORTEST_EXTRACT = 12
+_FUNCTIONS_TRIED = 50
+_OPENS_A_SLOT = re.compile(r"(^|[:>\n])[ \"'`]*\Z")
+_CLOSES_A_SLOT = re.compile(r"[ \"'`]*(\n|<|\Z)")
 
 
 def transcribe(turns: list[TracedTurn], contents: Contents) -> tuple[Transcript, list[str]]:
@@ -26,8 +33,13 @@ def transcribe(turns: list[TracedTurn], contents: Contents) -> tuple[Transcript,
         first = len(transcript.entries)
         if not any(contents.utterance(e.history) is not None for e in turn.exchanges):
             _add_given(transcript, turn)
+        since = turn.started_at
         for exchange in turn.exchanges:
+            count = len(transcript.entries)
             transcript.add_exchange(exchange)
+            if turn.passed_on and contents.utterance(turn.given) is None:
+                _unwrap_template(transcript.entries[count:], turn, since, contents)
+                since = exchange.record.started_at
             if exchange.place.interrupted and type(step := _last_step(transcript)) is Message:
                 step.interrupted |= step.role == "assistant"
         entries = transcript.entries[first:]
@@ -75,6 +87,25 @@ def _restore_utterance(
             and not _is_json(step.content)
         ):
             step.content = words
+
+
+def _unwrap_template(
+    entries: list[TranscriptEntry], turn: TracedTurn, since: datetime, contents: Contents
+) -> None:
+    """Where no root has the user's words, the first function that was given them may."""
+    live = [entry.step for entry in entries if entry.is_live]
+    if not live or type(step := live[-1]) is not Message or _is_json(step.content):
+        return
+    start = bisect_left(turn.passed_on, since, key=lambda passed: passed[0])
+    for _, number in turn.passed_on[start : start + _FUNCTIONS_TRIED]:
+        words = contents.text(number)
+        before, found, after = step.content.rpartition(words)
+        if found and not (before + after).strip():
+            return
+        # A search for part of what the user said must not pass for all of it.
+        if found and _OPENS_A_SLOT.search(before[-40:]) and _CLOSES_A_SLOT.match(after):
+            step.content = words
+            return
 
 
 def _drop_instructions(

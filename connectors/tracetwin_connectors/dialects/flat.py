@@ -20,6 +20,16 @@ def numbered(attributes: dict[str, Any], prefix: str) -> list[JsonObject]:
     return messages if type(messages) is list else []
 
 
+def lacks_some(attributes: dict[str, Any]) -> bool:
+    """Whether numbered messages have lost their start, as a limit on attributes makes them do."""
+    return any(
+        key.startswith(prefix) and key.endswith(".role")
+        for prefix, role in (("llm.input_messages.", "message.role"), ("gen_ai.prompt.", "role"))
+        if f"{prefix}0.{role}" not in attributes
+        for key in attributes
+    )
+
+
 def _plant(tree: JsonObject, path: list[str], value: Any) -> None:
     for step in path[:-1]:
         if type(tree := tree.setdefault(step, {})) is not dict:

@@ -1,5 +1,6 @@
 """Where a span keeps its messages: in a request, a response, attributes, or a function's values."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,11 +21,13 @@ from tracetwin_connectors.values import (
 
 SpanFacts = dict[str, Any]
 
+FLATTENED: Any = object()
+"""Stands for the request of messages that were spread over numbered attributes."""
 END_REASONS = ("ended_reason", "endedReason", "end_reason", "disconnection_reason", "close_reason")
 FACTS = Aliases(
     request="""gen_ai.input.messages ai.prompt.messages ai.prompt gcp.vertex.agent.llm_request
         lk.chat_ctx lk.pii.chat_ctx pydantic_ai.all_messages all_messages_events input""",
-    response="gen_ai.output.messages gcp.vertex.agent.llm_response gen_ai.output output",
+    response="gen_ai.output.messages gcp.vertex.agent.llm_response output",
     events="events",
     reply="ai.response.text ai.response.object lk.response.text lk.pii.response.text final_result",
     requested="ai.response.toolCalls lk.response.function_calls lk.pii.response.function_calls",
@@ -41,7 +44,10 @@ FACTS = Aliases(
         tool_arguments gen_ai.tool.args tool_inputs""",
     result="""gen_ai.tool.call.result ai.toolCall.result ai.toolCall.output
         gcp.vertex.agent.tool_response lk.function_tool.output lk.pii.function_tool.output
-        tool_response gen_ai.tool.result gen_ai.tool.output gen_ai.output tool_outputs""",
+        tool_response gen_ai.tool.result gen_ai.tool.output tool_outputs""",
+    finish="""gen_ai.response.finish_reasons gen_ai.response.finish_reason llm.finish_reason
+        ai.response.finishReason gen_ai.completion.0.finish_reason""",
+    dropped="otel.dropped_attributes_count otel.dropped_events_count",
     failed="lk.function_tool.is_error",
     agent="gen_ai.agent.name lc_agent_name agent.name agent_name lk.agent_label graph.node.id",
     role="ls_agent_type",
@@ -65,6 +71,9 @@ _UTTERANCE = (
         "content",
     ),
 )
+_TOKENS_OF_SILENCE = 4
+"""What a provider may count for the marks around an empty message."""
+_FOR_CALLS = re.compile("tool.(call|use)|function.call", re.I)
 _REPLIES = ("reply", "answer", "response", "output", "message", "content", "text", "raw")
 
 
@@ -78,7 +87,7 @@ def requests(span: Span, facts: SpanFacts, is_model: bool) -> Iterator[tuple[lis
             yield messages, value
     if is_model:
         for prefix in ("llm.input_messages.", "gen_ai.prompt."):
-            yield numbered(span.attributes, prefix), values[0]
+            yield numbered(span.attributes, prefix), FLATTENED
         yield [e for e in as_list(decoded(facts.get("events"))) if not _is_choice(e)], None
     for value in (*values, decoded(facts.get("prompts")), facts.get("utterance")):
         text = _prompt_text(value) if is_model else _utterance(value)
@@ -131,6 +140,16 @@ def _prompt_text(value: Any) -> str | None:
     if type(value) is list and len(value) == 1:
         value = value[0]
     return value if type(value) is str else None
+
+
+def words_given(value: Any) -> str | None:
+    """What a function of the application was given, if it may be the user's words."""
+    value = called_with(value)
+    return _utterance(value) if _history(value) is None else None
+
+
+def holds_messages(value: Any) -> bool:
+    return any(pick(each, "role", "lc") for each in _history(called_with(value)) or ())
 
 
 def _utterance(value: Any) -> str | None:
@@ -191,6 +210,23 @@ def model_output(span: Span, facts: SpanFacts, response: Any) -> list[Item]:
     if "requested" in facts and not any(item.kind == "call" for item in items):
         items += read_message({"tool_calls": facts["requested"]}, "assistant") or []
     return items
+
+
+def is_silence(span: Span, facts: SpanFacts, response: Any) -> bool:
+    """Whether a model call that shows no output is seen to have given none."""
+    if span.tokens_out:
+        return span.tokens_out <= _TOKENS_OF_SILENCE
+    if span.tokens_out == 0 and span.tokens:
+        return True
+    is_recorded = response and _first_understood(_responses(span, facts, response)) is not None
+    return bool(is_recorded) or (span.output == "" and not span.tokens)
+
+
+def stopped_for_calls(facts: SpanFacts, response: Any) -> bool:
+    choices = pick(response, "choices")
+    holder = choices[0] if type(choices) is list and choices else response
+    reason = facts.get("finish") or pick(holder, "finish_reason", "stop_reason", "stopReason")
+    return reason is not None and _FOR_CALLS.search(str(reason)) is not None
 
 
 def _responses(span: Span, facts: SpanFacts, response: Any) -> Iterator[Any]:

@@ -5,17 +5,17 @@ from typing import Any
 from tracetwin_connectors.dialects.gemini import function_response
 from tracetwin_connectors.dialects.item import Item, call, result
 from tracetwin_connectors.dialects.messages import read_message
-from tracetwin_connectors.dialects.payloads import SpanFacts, called_with, looks_cut_off
-from tracetwin_connectors.span import Span
+from tracetwin_connectors.dialects.payloads import FACTS, SpanFacts, called_with, looks_cut_off
+from tracetwin_connectors.span import Span, marked_tool
 from tracetwin_connectors.values import as_dict, as_list, decoded, is_true, label, pick
 
-_TOOL_SPAN_PREFIXES = ("execute_tool ", "running tool: ", "tool.", "tool: ", "Tool: ", "tool_call ")
+_RESULT_KEYS = ("output.value", "langfuse.observation.output", *FACTS.keys_of("result"))
 
 
 def tool_request(span: Span, facts: SpanFacts) -> Item:
     name = label(facts.get("tool")) or span.name
-    if "tool" not in facts and name.startswith(_TOOL_SPAN_PREFIXES):
-        name = name.removeprefix(next(p for p in _TOOL_SPAN_PREFIXES if name.startswith(p)))
+    if "tool" not in facts:
+        name = marked_tool(name) or name.removeprefix("tool.").removeprefix("tool_call ")
     args = decoded(_either(span.input, facts.get("args")))
     if args is None or _is_tool_message(args):
         args = _inside_message(args or decoded(facts.get("request")), "arguments")
@@ -27,6 +27,8 @@ def tool_request(span: Span, facts: SpanFacts) -> Item:
 
 def tool_outcome(span: Span, facts: SpanFacts) -> Item | None:
     raw = _either(span.output, facts.get("result"))
+    if raw is None and "" in map(span.attributes.get, _RESULT_KEYS):
+        raw = ""  # Of any other fact, an empty text says nothing.
     value = decoded(raw)
     if raw is None or _is_tool_message(value):
         raw = value = _inside_message(value or decoded(facts.get("response")), "response")

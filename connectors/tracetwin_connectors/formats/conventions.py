@@ -1,10 +1,11 @@
 """What OpenTelemetry conventions and frameworks say about a span, whichever vendor stored it."""
 
+import re
 from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
-from tracetwin_connectors.span import Aliases, Span, SpanKind
+from tracetwin_connectors.span import Aliases, Span, SpanKind, marked_tool
 from tracetwin_connectors.values import (
     MAX_LABEL,
     as_dict,
@@ -49,11 +50,13 @@ FACTS = Aliases(
     input="""input.value langfuse.observation.input langfuse.trace.input traceloop.entity.input
         mlflow.spanInputs gen_ai.prompt""",
     output="""output.value langfuse.observation.output langfuse.trace.output
-        traceloop.entity.output mlflow.spanOutputs gen_ai.completion""",
+        traceloop.entity.output mlflow.spanOutputs gen_ai.completion gen_ai.output""",
     operation="gen_ai.operation.name llm.request.type ai.operationId",
     kind="""openinference.span.kind langfuse.observation.type langsmith.span.kind
         traceloop.span.kind mlflow.spanType mastra.span.type""",
-    runs_tool="gen_ai.tool.name ai.toolCall.name lk.function_tool.name tool.description",
+    own_kind="spanType span_type node_type",
+    runs_tool="""gen_ai.tool.name ai.toolCall.name lk.function_tool.name tool.description
+        tool_inputs""",
     calls_model="lk.chat_ctx lk.pii.chat_ctx gen_ai.prompt.0.role",
     history="gen_ai.input.messages",
     adk_request="gcp.vertex.agent.llm_request",
@@ -72,7 +75,13 @@ _KIND_NAMES: dict[SpanKind, str] = {
     "other": "stt tts embedding embeddings embed doembed rerank reranker transcription speech",
 }
 _KINDS = {name: kind for kind, names in _KIND_NAMES.items() for name in names.split()}
-_CONTROL_FLOW = ("ParentCommand", "GraphInterrupt", "NodeInterrupt", "Command(")
+_STEERING = ("ParentCommand", "Command(")
+_PAUSE = re.compile(
+    r"[(\[]?([\w.]+\.)?((Graph|Node)Interrupt|Interrupt\(|InterruptException|ApprovalRequired"
+    r"|CallDeferred)"
+)
+PAUSED = "paused"
+"""Stands for a span's error until `complete` sees that it is none."""
 _OTLP_ERROR = 2
 
 
@@ -97,7 +106,7 @@ def complete(span: Span, kind: Any = None, events: Any = None) -> Span:
     if events:
         _fold_events(span, as_list(decoded(events)))
     facts = FACTS.find(span)
-    span.kind = _kind(kind, facts)
+    span.kind = _kind(kind, facts) or ("tool" if marked_tool(span.name) else "other")
     if span.input is None:
         span.input = facts.get("input")
     if span.output is None:
@@ -111,11 +120,15 @@ def complete(span: Span, kind: Any = None, events: Any = None) -> Span:
     if span.kind == "llm":
         span.model = span.model or label(facts.get("model"))
         span.tokens = span.tokens or _tokens(facts)
+        if span.tokens_out is None:
+            span.tokens_out = output_tokens(facts if "tokens_out" in facts else facts.get("usage"))
         span.cost = span.cost or quantity(facts.get("cost"))
     if facts.get("is_root") is True:
         span.parent_id = None
     if facts.get("level") == "ERROR":
         span.error = error_text(facts.get("status_message"))
+    if span.error is PAUSED:
+        span.error, span.paused = None, True
     return span
 
 
@@ -124,8 +137,10 @@ def error_text(message: Any) -> str | None:
     if type(message) is not str:
         message = pick(message, "message")
     text = str(message or "").strip()
-    if text.startswith(_CONTROL_FLOW):
+    if text.startswith(_STEERING):
         return None
+    if _PAUSE.match(text):
+        return PAUSED
     head = text.partition("Traceback (most recent call last)")[0].strip()
     return (head or text.rpartition("\n")[2])[:MAX_LABEL] or "the trace marks this as failed"
 
@@ -150,6 +165,11 @@ def total_tokens(usage: Any) -> int | None:
     )
 
 
+def output_tokens(usage: Any) -> float | None:
+    count = pick(as_dict(usage), "tokens_out", "output", "output_tokens", "completion_tokens")
+    return None if count is None else quantity(count) or 0
+
+
 def _tokens(facts: dict[str, Any]) -> int | None:
     total = quantity(facts.get("tokens")) or (
         (quantity(facts.get("tokens_in")) or 0) + (quantity(facts.get("tokens_out")) or 0)
@@ -157,19 +177,22 @@ def _tokens(facts: dict[str, Any]) -> int | None:
     return int(total) or (total_tokens(facts["usage"]) if "usage" in facts else None)
 
 
-def _kind(vendor_kind: Any, facts: dict[str, Any]) -> SpanKind:
+def _kind(vendor_kind: Any, facts: dict[str, Any]) -> SpanKind | None:
     kind = None
     for name in (facts.get("operation"), vendor_kind, facts.get("kind")):
         if type(name) is str and (kind := _kind_named(name[:100])):
             break
     if kind != "llm" and "runs_tool" in facts:
         return "tool"
+    # Mastra and Dify send a tool as a plain span, and say what it is in its metadata.
+    if kind is None and type(own := facts.get("own_kind")) is str and _kind_named(own) == "tool":
+        return "tool"
     calls_model = (
         "calls_model" in facts
         or ("model" in facts and "history" in facts)
         or facts.get("adk_request", "{}") != "{}"
     )
-    return kind or ("llm" if calls_model else "other")
+    return kind or ("llm" if calls_model else None)
 
 
 @lru_cache(maxsize=1024)
