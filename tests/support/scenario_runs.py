@@ -7,14 +7,14 @@ from pathlib import Path
 import tracetwin.demo
 from tests.support.sample_calls import sample_records
 from tracetwin.demo.agent import GOOD, PROMPTS
-from tracetwin.demo.dialogue import Call
+from tracetwin.demo.dialogue import ToolRequest
 from tracetwin.flows.building import build_map
 from tracetwin.flows.discovery import Discovery
 from tracetwin.flows.scenarios.composing import Composer
 from tracetwin.flows.survey import Survey, failed_by
 from tracetwin.replay import ToolError
-from tracetwin.replay.runs.attempt import Rehearsal
-from tracetwin.replay.runs.setup import Rig
+from tracetwin.replay.runs.attempt import AttemptRunner
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin_connectors import conversation_from_messages
 from tracetwin_evaluators import load_suite
 
@@ -45,7 +45,7 @@ class RulesAgent:
             if script is None:
                 script, heard = dialogue.converse(heard), None
             try:
-                while isinstance(action := script.send(heard), Call):
+                while isinstance(action := script.send(heard), ToolRequest):
                     answer = await scene.call(action.tool, action.args)
                     heard = ToolError(answer.error) if answer.error else answer.result
             except StopIteration:
@@ -57,7 +57,9 @@ class RulesAgent:
 
 
 async def rehearse(case, rules):
-    return await Rehearsal(case, Rig(None, SUITE), seed=0).run(RulesAgent(rules), lambda: None)
+    return await AttemptRunner(case, RunSetup(None, SUITE), seed=0).run(
+        RulesAgent(rules), lambda: None
+    )
 
 
 def first_failure(cases, rules):

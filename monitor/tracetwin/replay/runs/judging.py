@@ -7,11 +7,11 @@ from tracetwin.replay.callers.caller import CallerReport
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.results import (
     Attempt,
+    AttemptOutcome,
     CaseResult,
     Completion,
-    Outcome,
     Status,
-    most_telling,
+    worst_of,
 )
 from tracetwin.replay.twin.answer import Answer
 from tracetwin_evaluators.conversation import Conversation, Message
@@ -38,7 +38,7 @@ class Evidence:
     """The caller was made to say something else, so the recording sets no expectations."""
 
 
-def judge_attempt(evidence: Evidence) -> tuple[Outcome, str]:
+def judge_attempt(evidence: Evidence) -> tuple[AttemptOutcome, str]:
     if evidence.completion == "unavailable":
         return "inconclusive", evidence.trouble
     doubts = _doubts(evidence)
@@ -178,7 +178,7 @@ def judge_case(case: Case, attempts: list[Attempt], reworded: bool) -> CaseResul
         for verdict in attempt.report.verdicts
         if verdict.outcome == "fail" and verdict.check in guarded
     ]
-    reason = most_telling(attempts).reason
+    reason = worst_of(attempts).reason
     status: Status
     if outcomes["failed"] and outcomes["passed"]:
         status, reason = "flaky", f"passed {outcomes['passed']} of {len(attempts)}; {reason}"

@@ -20,7 +20,7 @@ Completion = Literal[
     "rechecked",
 ]
 """Why the conversation stopped. `unavailable` is an endpoint or a model that could not be asked."""
-Outcome = Literal["passed", "failed", "inconclusive"]
+AttemptOutcome = Literal["passed", "failed", "inconclusive"]
 Status = Literal["reproduced", "fixed", "flaky", "inconclusive", "passed", "failed", "rechecked"]
 
 
@@ -34,7 +34,7 @@ class Divergence(Struct):
 class Attempt(Struct, kw_only=True):
     """One conversation."""
 
-    outcome: Outcome
+    outcome: AttemptOutcome
     reason: str
     """For people, and may quote the conversation: it never leaves the store."""
     completion: Completion
@@ -64,11 +64,11 @@ class CaseResult(Struct, kw_only=True):
         return sum(attempt.outcome == "passed" for attempt in self.attempts)
 
     @property
-    def telling(self) -> Attempt:
+    def worst_attempt(self) -> Attempt:
         """The attempt to look at first."""
-        return most_telling(self.attempts)
+        return worst_of(self.attempts)
 
 
-def most_telling(attempts: list[Attempt]) -> Attempt:
+def worst_of(attempts: list[Attempt]) -> Attempt:
     order = ("failed", "inconclusive", "passed")
     return min(attempts, key=lambda attempt: order.index(attempt.outcome))

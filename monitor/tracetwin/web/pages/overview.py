@@ -1,16 +1,22 @@
+"""The pages about whole sources, and about tracetwin itself."""
+
 import shlex
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from tracetwin.flows.rollup import MOST_COMPLEX
+from tracetwin.store import audit
+from tracetwin.store.rows import Paging
+from tracetwin.store.trends import Period
+from tracetwin.support.request_fields import Text
+from tracetwin.web import flow_graph
 from tracetwin.web.api import api
 from tracetwin.web.dependencies import CurrentVisit
-from tracetwin.web.queries.audit_log import list_audit_log
-from tracetwin.web.queries.checks import view_check
-from tracetwin.web.queries.overview import overview
-from tracetwin.web.queries.paging import Paging
-from tracetwin.web.queries.trends import Period
 from tracetwin.web.rendering import render
+from tracetwin.web.views.checks import view_check
+from tracetwin.web.views.flows import view_flows
+from tracetwin.web.views.overview import overview
 
 router = APIRouter()
 
@@ -33,11 +39,19 @@ def check(
     return render(request, "check.html", view=view, period=period, promote_command=promote)
 
 
+@router.get("/flows")
+def flows(request: Request, visit: CurrentVisit, source: Text | None = None) -> Response:
+    view = view_flows(visit, source)
+    return render(request, "flows.html", view=view, graph=flow_graph, most_complex=MOST_COMPLEX)
+
+
 @router.get("/audit")
 def audit_log(
     request: Request, visit: CurrentVisit, paging: Annotated[Paging, Query()]
 ) -> Response:
-    return render(request, "audit.html", page=list_audit_log(visit, paging), paging=paging)
+    with visit.read() as session:
+        page = audit.entries(session, paging)
+    return render(request, "audit.html", page=page, paging=paging)
 
 
 @router.get("/api")
