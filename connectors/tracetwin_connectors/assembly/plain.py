@@ -49,6 +49,7 @@ from tracetwin_evaluators.conversation import (
 
 MESSAGE_KEYS = ("messages", "conversation", "conversations", "transcript", "contents")
 MAX_MESSAGES = 100_000
+HIDDEN_TEXT = "a message's text is under an unknown key"
 
 
 def conversation_from_messages(
@@ -129,7 +130,7 @@ def _items(number: int, message: Any) -> list[Item]:
     return items
 
 
-def _hides_its_text(message: Any) -> bool:
+def hides_its_text(message: Any) -> bool:
     """Whether a message that gave nothing is no empty one, nor of a type that nobody hears."""
     return (
         type(message) is dict
@@ -168,8 +169,8 @@ class StepReader:
                     steps.append(Message(role=role, content=storable_text(text)))
                     continue
             first = len(steps)
-            if not (items := _items(number, message)) and _hides_its_text(message):
-                self.gaps.add("a message's text is under an unknown key")
+            if not (items := _items(number, message)) and hides_its_text(message):
+                self.gaps.add(HIDDEN_TEXT)
             for item in items:
                 if not self.add(item):
                     raise ValueError(f'message {number} has an unknown "role", or answers no call')

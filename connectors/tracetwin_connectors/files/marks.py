@@ -24,9 +24,12 @@ class FileMark(Struct, array_like=True, omit_defaults=True):
     last_length: int = 0
     checksum: int = 0
     """Of all lines read, so that marks differ once a line in the middle has been edited."""
-    has_derived_ids: bool = False
+    carries_over: bool = False
+    """Its rows bear on later ones, so after a restart it is gone through again."""
     problem: str | None = None
     """Why the file's end can't be read. It is held back while the file may still be written."""
+    is_one_conversation: bool = False
+    """Its lines are messages, so another file that begins alike need not be a copy."""
 
     def resume(self, other: "FileMark") -> None:
         for field in self.__struct_fields__:
@@ -35,7 +38,7 @@ class FileMark(Struct, array_like=True, omit_defaults=True):
 
     def advance(self, row: FileRow) -> None:
         self.last_line, self.last_length = zlib.crc32(row.data), len(row.data)
-        self.first_line = self.first_line or _identity(row)
+        self.first_line = self.first_line or identity_of(row)
         self.checksum = zlib.crc32(self.last_line.to_bytes(4), self.checksum)
         self.done, self.line = row.end, (row.line or 1) - (not row.data.endswith(b"\n"))
 
@@ -51,7 +54,7 @@ class FileCursor(Struct, omit_defaults=True):
 def continued(stream: IO[bytes], marks: list[FileMark]) -> FileMark | None:
     """The furthest mark that this file goes on from: its own, or that of a file it once was."""
     first = next(lines(stream), None)
-    identity = first and _identity(first)
+    identity = first and identity_of(first)
     for mark in sorted((m for m in marks if m.first_line == identity), key=lambda m: -m.done):
         stream.seek(mark.done - mark.last_length)
         if zlib.crc32(stream.read(mark.last_length)) == mark.last_line:
@@ -59,5 +62,5 @@ def continued(stream: IO[bytes], marks: list[FileMark]) -> FileMark | None:
     return None
 
 
-def _identity(row: FileRow) -> int:
+def identity_of(row: FileRow) -> int:
     return zlib.crc32(row.data.strip()) or 1

@@ -1,14 +1,13 @@
 """Whole files and folders, read once."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from tracetwin_connectors.assembly.grouping import Grouping
 from tracetwin_connectors.files.rows import layout_of, opened
-from tracetwin_connectors.files.shapes import Interpreter, rows
+from tracetwin_connectors.files.shapes import Carryover, Interpreter, rows
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules
 from tracetwin_connectors.span import Reject, Span
 from tracetwin_evaluators.conversation import Conversation
@@ -19,6 +18,8 @@ OnReject = Callable[[Reject], object]
 
 BATCH_BYTES = 1_000_000
 _SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet"}
+_BINARY_SUFFIXES = {".pb", ".binpb", ".bin", ".otlp", ".proto"}
+"""Other data has these too, so the content decides."""
 _UNFINISHED = {".tmp", ".part", ".partial", ".crdownload", ".swp"}
 _REJECTS_BEFORE_GIVING_UP = 1000
 
@@ -40,11 +41,11 @@ def iter_conversations(
     """As `read_conversations`, in flat memory: message lists as they come, then those of spans."""
     given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
     rules, on_reject = rules or DEFAULT_RULES, on_reject or _refuse
-    count, occurrences = 0, Counter[str]()
+    count, carryover = 0, Carryover()
     with closing(Grouping(rules)) as grouping:
         for path in given:
             for file in files_in(path) if path.is_dir() else [path]:
-                interpreter = Interpreter(file, rules, occurrences)
+                interpreter = Interpreter(file, rules, carryover)
                 for conversation in _read_file(interpreter, file is path, grouping, on_reject):
                     count += 1
                     yield conversation
@@ -62,14 +63,18 @@ def files_in(folder: Path) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if _is_export(name)]
+        found += [Path(parent, name) for name in names if _is_export(Path(parent, name))]
     return sorted(path for path in found if path.is_file())
 
 
-def _is_export(name: str) -> bool:
-    suffixes = [suffix.partition("-")[0] for suffix in Path(name.lower()).suffixes]
-    is_hidden = name.startswith((".", "~"))
-    return not is_hidden and not _SUFFIXES.isdisjoint(suffixes) and suffixes[-1] not in _UNFINISHED
+def _is_export(path: Path) -> bool:
+    suffixes = [suffix.lower().partition("-")[0] for suffix in path.suffixes]
+    if path.name.startswith((".", "~")) or not suffixes or suffixes[-1] in _UNFINISHED:
+        return False
+    if not _BINARY_SUFFIXES.isdisjoint(suffixes) and path.is_file():
+        with suppress(InputError), opened(path) as stream:
+            return layout_of(stream, path) == "protobuf"
+    return not _SUFFIXES.isdisjoint(suffixes)
 
 
 def _refuse(reject: Reject) -> None:

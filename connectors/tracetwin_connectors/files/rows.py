@@ -20,15 +20,25 @@ from tracetwin_evaluators.errors import InputError
 
 MAX_ROW = 128_000_000
 """Bytes of one line, or of one element of a larger JSON document."""
-WRAPPERS = ("data", "runs", "spans", "items", "traces", "resourceSpans", "resource_spans")
+WRAPPERS = (
+    *("data", "runs", "spans", "items", "traces"),
+    *("resourceSpans", "resource_spans", "batches"),
+)
 """Keys under which a document may list its rows."""
 
 _WHOLE_DOCUMENT = 32_000_000
 _BUFFER = 1 << 20
 _NOT_UTF8 = "the file is not UTF-8 text; save it as UTF-8"
 _NOT_SPACE = re.compile(r"\S")
+_HOLE = bytes(4)
+"""A file begins with NULs if it was truncated under a writer that keeps its offset."""
+# Perhaps a length; the tag and size of `resourceSpans`; and the tags and sizes inside it, which
+# soon include a byte that no text has.
+_PROTOBUF = re.compile(
+    rb"([\0-\7]...)?\n[\x80-\xff]{0,4}[\1-\x7f](?=[\n\x12]).{0,1000}?[\1-\10\x0e-\x1f]", re.S
+)
 
-Layout = Literal["lines", "document", "csv", "parquet"]
+Layout = Literal["lines", "document", "csv", "parquet", "protobuf"]
 
 
 class FileRow(Struct, gc=False):
@@ -74,7 +84,10 @@ def layout_of(stream: IO[bytes], path: Path) -> Layout | None:
     stream.seek(0)
     if head.startswith(b"PAR1"):
         return "parquet"
-    if b"\0" in head[:4] or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if _PROTOBUF.match(head):
+        return "protobuf"
+    is_wide = b"\0" in head[:4] and not head.startswith(_HOLE)
+    if is_wide or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(_NOT_UTF8, path)
     every_line = iter(lambda: stream.readline(_WHOLE_DOCUMENT), b"")
     opening = list(islice(filter(None, map(_bare, every_line)), 3))
@@ -96,7 +109,7 @@ def layout_of(stream: IO[bytes], path: Path) -> Layout | None:
 
 
 def _bare(line: bytes) -> bytes:
-    return line.removeprefix(codecs.BOM_UTF8).strip()
+    return line.lstrip(b"\0").removeprefix(codecs.BOM_UTF8).strip()
 
 
 def _parses(line: bytes) -> bool:

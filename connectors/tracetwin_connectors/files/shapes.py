@@ -1,51 +1,92 @@
-"""What a parsed row is: a conversation, one vendor's span, or a list of either."""
+"""What a parsed row is: a conversation, a call's log, a span, a message, or a list of these."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any
 
 from tracetwin_connectors.assembly.plain import MESSAGE_KEYS, conversation_from_messages
+from tracetwin_connectors.call_logs import PLATFORMS, vapi
+from tracetwin_connectors.files.marks import identity_of
+from tracetwin_connectors.files.message_lines import MessageLines, conversation_named, is_message
+from tracetwin_connectors.files.protobuf import protobuf_rows
 from tracetwin_connectors.files.rows import WRAPPERS, FileRow, Layout, documents, lines
 from tracetwin_connectors.files.tables import csv_rows, parquet_rows
-from tracetwin_connectors.formats import langfuse, langsmith, otlp, phoenix
+from tracetwin_connectors.formats import (
+    flat,
+    jaeger,
+    langfuse,
+    langsmith,
+    mlflow,
+    otlp,
+    phoenix,
+    transcript,
+)
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.span import Reject, Span
-from tracetwin_connectors.values import as_list, pick
+from tracetwin_connectors.values import JsonObject, as_list, encode, pick
 from tracetwin_evaluators.conversation import Conversation
 
 RowContent = Span | Conversation | Reject
+_Contents = tuple[list[Any], list[Any]]
+"""What a value is itself, and the values inside it that are rows too."""
 
 UNKNOWN_SHAPE = (
-    'unknown shape: neither a conversation with "messages" nor an export of Langfuse, LangSmith, '
-    "Phoenix or OTLP"
+    'unknown shape: not a conversation with "messages", a message with a "role", a span, or a '
+    "call log of Vapi, Retell, ElevenLabs or LiveKit"
 )
-_FORMATS = (phoenix, langsmith, otlp, langfuse)
+_READERS = {
+    "document": documents,
+    "csv": csv_rows,
+    "parquet": parquet_rows,
+    "protobuf": protobuf_rows,
+}
 _TRACE_COLUMN = "context.trace_id"
 _MAX_WRAPPING = 64
+_CALLS_REMEMBERED = 10_000
 
 
 def rows(stream: IO[bytes], layout: Layout, path: Path) -> Iterator[FileRow]:
-    if layout == "lines":
-        return lines(stream)
-    return {"document": documents, "csv": csv_rows, "parquet": parquet_rows}[layout](stream, path)
+    return lines(stream) if layout == "lines" else _READERS[layout](stream, path)
+
+
+@dataclass
+class Carryover:
+    """What later rows depend on, in this file or another."""
+
+    occurrences: Counter[str] = field(default_factory=Counter)
+    """Of the conversations that have no id."""
+    runs: langsmith.OpenRuns = field(default_factory=langsmith.OpenRuns)
+    calls: dict[bytes, None] = field(default_factory=dict)
+    """Digests of the latest call logs, since webhooks report a call more than once."""
 
 
 class Interpreter:
     """Reads the rows of one file."""
 
-    def __init__(self, path: Path, rules: ReadingRules, occurrences: Counter[str]) -> None:
-        """`occurrences` counts the conversations without ids, in this file and those before it."""
-        self.path, self.rules, self._occurrences = path, rules, occurrences
-        self.has_derived_ids = False
-        self._rows = 0
+    def __init__(
+        self, path: Path, rules: ReadingRules, carryover: Carryover, identity: int = 0
+    ) -> None:
+        """`identity` is that of the file's first line, where reading begins after it."""
+        self.path, self.rules, self._carryover = path, rules, carryover
+        self.carries_over = False
+        """Whether the `Carryover` can't be restored without this file."""
+        self.messages = MessageLines(path, rules, identity) if identity else None
+        self._rows = self._messages_in_row = 0
+        self._row = self._first_row = FileRow(None)
 
     def read(self, row: FileRow) -> Iterator[RowContent]:
         self._rows += 1
+        self._row, self._messages_in_row = row, 0
+        if self._rows == 1:
+            self._first_row = row
         where = f":{row.line}" if row.line else "" if self._rows == 1 else f", row {self._rows}"
         place = f"{self.path}{where}"
         if row.problem:
-            yield Reject(place, row.problem)
+            yield from self._rejected(place, row.problem)
         else:
             yield from self._read(row.value, place, 0)
 
@@ -53,7 +94,7 @@ class Interpreter:
         try:
             found, inner = self._interpret(value)
         except ValueError as error:
-            found, inner = [Reject(place, str(error))], []
+            found, inner = self._rejected(place, str(error)), []
         yield from found
         if inner and depth == _MAX_WRAPPING:
             yield Reject(place, "lists are nested too deeply")
@@ -61,35 +102,119 @@ class Interpreter:
         for number, part in enumerate(inner, 1):
             yield from self._read(part, f"{place}, item {number}", depth + 1)
 
-    def _interpret(self, value: Any) -> tuple[list[Any], list[Any]]:
-        """What a value is itself, and the values inside it that are rows too."""
+    def _rejected(self, place: str, reason: str) -> list[Any]:
+        gaps = self.messages.unread(self._position()) if self.messages else []
+        return [Reject(place, reason), *gaps]
+
+    def _interpret(self, value: Any) -> _Contents:
         if type(value) is list:
-            is_conversation = value and pick(value[0], "role", "content", "kwargs") is not None
-            return ([self._conversation(value)], []) if is_conversation else ([], value)
+            return self._list(value)
         if type(value) is not dict:
             raise ValueError(UNKNOWN_SHAPE)
-        if "messages" in value:
+        if "messages" in value and not vapi.recognises(value):
             return [self._conversation(value)], []
         if rows := _dataframe_rows(value):
             return [], rows
-        for format_ in _FORMATS:
-            if format_.recognises(value):
-                return [format_.to_span(value)], as_list(value.get("child_runs"))
+        if span := self._span(value):
+            return [span], as_list(value.get("child_runs"))
         if langfuse.is_trace(value):
             return langfuse.trace_spans(value), []
-        if "scopeSpans" in value or "scope_spans" in value:
-            return [], list(otlp.rows_of(value))
-        if type(listed := pick(value, *WRAPPERS)) is list:
+        if transcript.recognises(value):
+            return [transcript.to_conversation(value)], []
+        for platform in PLATFORMS:
+            if platform.recognises(value):
+                return self._call(platform, value), []
+        for format_ in (otlp, jaeger, mlflow, langsmith):
+            if format_.holds_spans(value):
+                return [], list(format_.rows_of(value))
+        return self._holder(value)
+
+    def _span(self, row: JsonObject) -> Span | None:
+        if phoenix.recognises(row):
+            return phoenix.to_span(row)
+        if langsmith.recognises(row):
+            span = self._carryover.runs.to_span(row)
+            self.carries_over |= span.ended_at is None
+            return span
+        if "role" in row:  # A line of a log may name its trace and span too.
+            return None
+        for format_ in (otlp, jaeger, flat, langfuse):
+            if format_.recognises(row):
+                return format_.to_span(row)  # type: ignore[no-any-return]
+        return None
+
+    def _list(self, listed: list[Any]) -> _Contents:
+        first = listed[0] if listed else None
+        if pick(first, "role", "content", "kwargs") is None and not _opens_a_history(first):
             return [], listed
-        if type(listed := pick(value, *MESSAGE_KEYS)) is list:
-            is_many = listed and pick(listed[0], "messages") is not None
-            return ([], listed) if is_many else ([self._conversation(value)], [])
+        for key in ("messages", "transcript", "items"):  # A platform's transcript, saved alone.
+            for platform in PLATFORMS:
+                if platform.recognises({key: listed}):
+                    return self._call(platform, {key: listed}), []
+        if type(first) is dict and conversation_named(first, self.rules) and is_message(first):
+            return [], listed  # Rows of a table of messages.
+        return [self._conversation(listed)], []
+
+    def _holder(self, value: JsonObject) -> _Contents:
+        """What holds a list of rows or of messages, or else is one message."""
+        if type(listed := pick(value, *WRAPPERS)) is list and "role" not in value:
+            return self._list(listed)
+        if "role" not in value and (key := _messages_key(value)):
+            if pick(value[key][0], "messages") is not None:
+                return [], value[key]
+            return [self._conversation(value | {"messages": value[key]})], []
+        if is_message(value):
+            return [self._message(value)], []
+        if type(inner := pick(value, "results", "result", "trace")) in (list, dict):
+            return [], as_list(inner)
         raise ValueError(UNKNOWN_SHAPE)
 
     def _conversation(self, record: Any) -> Conversation:
-        conversation = conversation_from_messages(record, self.rules, self._occurrences)
-        self.has_derived_ids |= conversation.id.partition("-")[0] in self._occurrences
+        occurrences = self._carryover.occurrences
+        return self._noted(conversation_from_messages(record, self.rules, occurrences))
+
+    def _noted(self, conversation: Conversation) -> Conversation:
+        self.carries_over |= conversation.id.partition("-")[0] in self._carryover.occurrences
         return conversation
+
+    def _call(self, platform: Any, record: JsonObject) -> list[Conversation]:
+        if (log := platform.read(record, self.rules)) is None:
+            return []
+        conversation = self._noted(log.conversation(self._carryover.occurrences))
+        calls = self._carryover.calls
+        digest = sha256(encode((conversation.id, conversation.steps, conversation.gaps))).digest()
+        if digest in calls:
+            return []
+        calls[digest] = None
+        if len(calls) > _CALLS_REMEMBERED:
+            del calls[next(iter(calls))]
+        return [conversation]
+
+    def _message(self, row: JsonObject) -> Span:
+        if self.messages is None:
+            first = self._first_row
+            identity = identity_of(first) if first.data else zlib.crc32(ascii(row).encode())
+            self.messages = MessageLines(self.path, self.rules, identity)
+        return self.messages.to_span(row, self._position())
+
+    def _position(self) -> str:
+        self._messages_in_row += 1
+        return f"{self._row.line or self._rows:010d}.{self._messages_in_row:09d}"
+
+
+def _opens_a_history(first: Any) -> bool:
+    """Whether a list that begins with this is one of chat items."""
+    return pick(first, "type") in ("message", "agent_handoff", "agent_config_update")
+
+
+def _messages_key(value: JsonObject) -> str | None:
+    """A usual key. If its list has no roles, a list of messages beside it is surer."""
+    listed = [key for key, part in value.items() if type(part) is list and part]
+    usual = next((key for key in MESSAGE_KEYS if key in listed), None)
+    if usual and pick(value[usual][0], "role", "messages") is not None:
+        return usual
+    named = (key for key in listed if key.lower().endswith(("messages", "history")))
+    return next((key for key in named if pick(value[key][0], "role") is not None), usual)
 
 
 def _dataframe_rows(value: dict[str, Any]) -> list[Any]:

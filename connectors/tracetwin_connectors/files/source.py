@@ -1,6 +1,5 @@
 """Follows one file, or a folder that keeps growing."""
 
-from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -14,7 +13,7 @@ from msgspec.structs import replace
 from tracetwin_connectors.files.marks import FileCursor, FileMark, Stamp, continued
 from tracetwin_connectors.files.reading import BATCH_BYTES, files_in
 from tracetwin_connectors.files.rows import FileRow, Layout, layout_of, lines, opened
-from tracetwin_connectors.files.shapes import Interpreter, rows
+from tracetwin_connectors.files.shapes import Carryover, Interpreter, rows
 from tracetwin_connectors.settings import PollInterval, SourceSettings, start_of
 from tracetwin_connectors.source import Batch, Reader, RequestBudget, SourceError
 from tracetwin_connectors.span import Reject, Span
@@ -41,8 +40,8 @@ class FileSettings(SourceSettings):
 class FileReader(Reader):
     def __init__(self, settings: FileSettings) -> None:
         self._settings = settings
-        self._counted: tuple[FileCursor | None, Counter[str] | None] = None, None
-        """A position, and the occurrences up to it of the conversations that have no id."""
+        self._counted: tuple[FileCursor | None, Carryover | None] = None, None
+        """A position, and what carries over from the rows before it."""
 
     def describe(self) -> str:
         files = _stamps(self._settings.path)
@@ -51,12 +50,12 @@ class FileReader(Reader):
         return f"{count} ({megabytes:,.1f} MB) at {self._settings.path}"
 
     def read(self, cursor: Any, now: datetime) -> Generator[Batch, None, None]:
-        (counted_to, occurrences), self._counted = self._counted, (None, None)
+        (counted_to, carryover), self._counted = self._counted, (None, None)
         poll = _Poll(self._settings, cursor, now, self.final)
         if counted_to == poll.position:
-            poll.occurrences = occurrences
+            poll.carryover = carryover
         yield from poll.batches()
-        self._counted = poll.position, poll.occurrences
+        self._counted = poll.position, poll.carryover
 
 
 def _stamps(root: Path) -> dict[Path, Stamp]:
@@ -75,7 +74,7 @@ def _stamps(root: Path) -> dict[Path, Stamp]:
 class _Poll:
     def __init__(self, settings: FileSettings, cursor: Any, now: datetime, final: bool) -> None:
         self._settings, self._now, self._final = settings, now, final
-        self.occurrences: Counter[str] | None = None
+        self.carryover: Carryover | None = None
         self._names: dict[Path, str] = {}
         self._start = start_of(settings.since, now) if settings.since is not None else None
         position = msgspec.convert(cursor or {}, FileCursor)
@@ -89,8 +88,8 @@ class _Poll:
         root, marks = self._settings.path, self.position.files
         stamps = _stamps(root)
         names = self._names = {path: str(path.relative_to(root)) for path in stamps}
-        if any(marks[name].has_derived_ids for name in marks.keys() - names.values()):
-            self.occurrences = None
+        if any(marks[name].carries_over for name in marks.keys() - names.values()):
+            self.carryover = None
         former = list(marks.values())
         changed = [p for p in stamps if marks.get(names[p], FileMark()).stamp != stamps[p]]
         self._unread_bytes = sum(stamps[path][1] for path in changed)
@@ -123,12 +122,13 @@ class _Poll:
     def _read_lines(
         self, path: Path, stream: IO[bytes], mark: FileMark, stamp: Stamp, former: list[FileMark]
     ) -> Iterator[Batch]:
+        former = [other for other in former if not other.is_one_conversation]
         known = continued(stream, [mark]) or continued(stream, former) or FileMark()
         quiet_until = known.done
         # A file that was written anew may differ anywhere. Ids keep it from counting twice.
         has_grown = not mark.stamp or (stamp[0] == mark.stamp[0] and stamp[1] > mark.stamp[1])
         start = FileMark() if known is mark and not has_grown else replace(known)
-        was_counted = mark.has_derived_ids and (known is not mark or not start.done)
+        was_counted = mark.carries_over and (known is not mark or not start.done)
         mark.resume(start)
         interpreter = self._interpreter(path, was_counted)
         for row in lines(stream, start.done, start.line):
@@ -137,30 +137,33 @@ class _Poll:
                 break
             self._take(interpreter, row, quiet=row.end <= quiet_until)
             mark.advance(row)
-            mark.has_derived_ids |= interpreter.has_derived_ids
+            mark.carries_over |= interpreter.carries_over
+            if messages := interpreter.messages:
+                mark.is_one_conversation |= messages.has_own_conversation
             if self._is_full():
                 yield self._flush()
 
     def _interpreter(self, path: Path, was_counted: bool) -> Interpreter:
         """For the rest of a file whose mark is set. `was_counted` if that is read a second time."""
-        if self.occurrences is None or was_counted:
-            self.occurrences = Counter()
+        if self.carryover is None or was_counted:
+            self.carryover = Carryover()
             for other, name in self._names.items():
-                if (mark := self.position.files.get(name)) and mark.has_derived_ids:
+                if (mark := self.position.files.get(name)) and mark.carries_over:
                     with suppress(InputError, SourceError):
-                        _count(Interpreter(other, self._settings, self.occurrences), mark)
-        return Interpreter(path, self._settings, self.occurrences)
+                        _count(Interpreter(other, self._settings, self.carryover), mark)
+        identity = self.position.files[self._names[path]].first_line
+        return Interpreter(path, self._settings, self.carryover, identity)
 
     def _read_whole(
         self, path: Path, stream: IO[bytes], layout: Layout, mark: FileMark
     ) -> Iterator[Batch]:
         """These layouts can't be entered in the middle, so a changed file is read again."""
-        quiet_until, was_counted = 0 if mark.first_line else mark.done, mark.has_derived_ids
+        quiet_until, was_counted = 0 if mark.first_line else mark.done, mark.carries_over
         mark.resume(FileMark(done=quiet_until))
         interpreter = self._interpreter(path, was_counted)
         for number, row in enumerate(rows(stream, layout, path), 1):
             self._take(interpreter, row, quiet=number <= quiet_until)
-            mark.done, mark.has_derived_ids = max(mark.done, number), interpreter.has_derived_ids
+            mark.done, mark.carries_over = max(mark.done, number), interpreter.carries_over
             if self._is_full():
                 yield self._flush()
 

@@ -1,4 +1,4 @@
-"""OTLP as JSON, in the standard's camel case or in the snake case that Phoenix saves."""
+"""OTLP as JSON, in the standard's camel case or in snake case and under Tempo's older names."""
 
 from base64 import b64decode
 from collections.abc import Iterator
@@ -6,28 +6,38 @@ from typing import Any
 
 from tracetwin_connectors.formats.conventions import complete, new_span, status_error
 from tracetwin_connectors.span import Span
-from tracetwin_connectors.values import MAX_DEPTH, as_list, decoded, pick
+from tracetwin_connectors.values import MAX_DEPTH, as_list, decoded, pick, quantity
 
 _SCALARS = ("stringValue", "string_value", "boolValue", "bool_value", "doubleValue", "double_value")
+_NO_IDS = ("0" * 16, "0x" + "0" * 16)
+"""What some exporters write as the parent of a root."""
+_SCOPES = (
+    *("scopeSpans", "scope_spans"),
+    *("instrumentationLibrarySpans", "instrumentation_library_spans"),
+)
 
 
 def recognises(row: dict[str, Any]) -> bool:
     return "startTimeUnixNano" in row or "start_time_unix_nano" in row
 
 
+def holds_spans(row: dict[str, Any]) -> bool:
+    return not row.keys().isdisjoint(_SCOPES)
+
+
 def rows_of(resource_spans: dict[str, Any]) -> Iterator[Any]:
     """The spans of one entry of `resourceSpans`, each with its resource."""
     resource = resource_spans.get("resource")
-    for scope in as_list(pick(resource_spans, "scopeSpans", "scope_spans")):
+    for scope in as_list(pick(resource_spans, *_SCOPES)):
         for row in as_list(pick(scope, "spans")):
             yield {**row, "resource": resource} if type(row) is dict else row
 
 
 def to_span(row: dict[str, Any]) -> Span:
     span = new_span(
-        _hex(pick(row, "spanId", "span_id")),
-        _hex(pick(row, "traceId", "trace_id")),
-        _hex(pick(row, "parentSpanId", "parent_span_id")),
+        hexadecimal(pick(row, "spanId", "span_id")),
+        hexadecimal(pick(row, "traceId", "trace_id")),
+        hexadecimal(pick(row, "parentSpanId", "parent_span_id")),
         row.get("name"),
         pick(row, "startTimeUnixNano", "start_time_unix_nano"),
         pick(row, "endTimeUnixNano", "end_time_unix_nano"),
@@ -35,25 +45,42 @@ def to_span(row: dict[str, Any]) -> Span:
     flags = row.get("flags")
     if type(flags) is int and flags & 0x300 == 0x300:  # The parent is in another service.
         span.parent_id = None
-    resource = _attributes(pick(row.get("resource"), "attributes"))
-    span.attributes = resource | _attributes(decoded(row.get("attributes")))
-    events = [
-        {"name": pick(event, "name"), "attributes": _attributes(pick(event, "attributes"))}
-        for event in as_list(decoded(row.get("events")))
-    ]
+    resource = attributes_of(pick(row.get("resource"), "attributes"))
+    span.attributes = resource | attributes_of(decoded(row.get("attributes")))
+    events = events_of(row.get("events"))
     status = decoded(row.get("status"))
     span.error = status_error(pick(status, "code"), pick(status, "message"), events)
+    note_losses(
+        span,
+        pick(row, "droppedAttributesCount", "dropped_attributes_count"),
+        pick(row, "droppedEventsCount", "dropped_events_count"),
+    )
     return complete(span, events=events)
 
 
-def _hex(value: Any) -> Any:
+def note_losses(span: Span, attributes: Any, events: Any) -> None:
+    """How many an SDK dropped, under the names that OpenTelemetry gives them outside OTLP."""
+    if quantity(attributes):
+        span.attributes["otel.dropped_attributes_count"] = attributes
+    if quantity(events):
+        span.attributes["otel.dropped_events_count"] = events
+
+
+def events_of(events: Any) -> list[dict[str, Any]]:
+    return [
+        {"name": pick(event, "name"), "attributes": attributes_of(pick(event, "attributes"))}
+        for event in as_list(decoded(events))
+    ]
+
+
+def hexadecimal(value: Any) -> Any:
     """Protobuf's own JSON has ids in base64, where OTLP and every vendor show hexadecimal."""
     if type(value) is str and len(value) in (12, 24) and value.endswith("="):
-        return b64decode(value).hex()
-    return value
+        value = b64decode(value).hex()
+    return None if value in _NO_IDS else value
 
 
-def _attributes(pairs: Any, depth: int = 0) -> dict[str, Any]:
+def attributes_of(pairs: Any, depth: int = 0) -> dict[str, Any]:
     if type(pairs) is dict:
         return pairs
     return {
@@ -71,4 +98,4 @@ def _value(value: Any, depth: int) -> Any:
     if array := pick(value, "arrayValue", "array_value"):
         return [_value(part, depth + 1) for part in as_list(pick(array, "values"))]
     pairs = pick(pick(value, "kvlistValue", "kvlist_value"), "values")
-    return _attributes(pairs, depth + 1) if pairs else None
+    return attributes_of(pairs, depth + 1) if pairs else None

@@ -27,7 +27,7 @@ def to_span(row: dict[str, Any]) -> Span:
         row.get("start_time"),
         row.get("end_time"),
     )
-    span.attributes = _attributes(row)
+    span.attributes = flat_attributes(row)
     status, events = row.get("status"), row.get("events")
     span.error = status_error(
         row.get("status_code") or pick(status, "status_code"),
@@ -37,7 +37,7 @@ def to_span(row: dict[str, Any]) -> Span:
     return complete(span, row.get("span_kind"), events)
 
 
-def _attributes(row: dict[str, Any]) -> dict[str, Any]:
+def flat_attributes(row: dict[str, Any]) -> dict[str, Any]:
     if "attributes" not in row:
         columns = (key for key in row if key.startswith("attributes."))
         return _flattened({key.removeprefix("attributes."): row[key] for key in columns})

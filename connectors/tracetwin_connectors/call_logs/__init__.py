@@ -1,0 +1,9 @@
+"""Voice platforms' logs of whole calls. A new platform is one module, listed here.
+
+Its `recognises` tells its records by their keys. Its `read` writes one into a `CallLog`, or returns
+None for a webhook event that is no finished call.
+"""
+
+from tracetwin_connectors.call_logs import elevenlabs, livekit, retell, vapi
+
+PLATFORMS = (vapi, retell, elevenlabs, livekit)

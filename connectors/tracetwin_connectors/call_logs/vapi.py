@@ -1,0 +1,99 @@
+"""Vapi's `Call`, and the end-of-call report that its webhook sends."""
+
+from typing import Any
+
+from tracetwin_connectors.call_logs.log import (
+    UNFINISHED,
+    UNKNOWN_ENTRY,
+    CallLog,
+    duration,
+    entries,
+    first_entry,
+    later,
+)
+from tracetwin_connectors.dialects.openai import tool_call
+from tracetwin_connectors.formats.flat import folded
+from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.values import JsonObject, as_list, decoded, moment, pick, quantity
+
+_STAGES = {
+    "seconds": "turnlatency",
+    "transcription": "transcriberlatency",
+    "end_of_turn": "endpointinglatency",
+    "model": "modellatency",
+    "speech": "voicelatency",
+}
+# Vapi tells the model in these words that a tool's server failed.
+_FAILURES = ("No result returned", "Your server rejected")
+_CALL_KEYS = frozenset(("artifact", "orgId", "org_id"))
+
+
+def recognises(record: JsonObject) -> bool:
+    if messages := record.get("messages"):
+        first = messages[0] if type(messages) is list else first_entry(messages)
+        keys = ("secondsFromStart", "seconds_from_start", "secondsfromstart")
+        return pick(first, *keys) is not None or (
+            pick(first, "time") is not None and "message" in first and "endedReason" in record
+        )
+    event = pick(record, "message")
+    if type(event) is dict and "type" in event:
+        return "call" in event or "artifact" in event
+    has_call = "artifact" in record and "messages" in folded(record["artifact"])
+    return has_call or (not _CALL_KEYS.isdisjoint(record) and "assistantid" in folded(record))
+
+
+def read(record: JsonObject, rules: ReadingRules) -> CallLog | None:
+    if type(record.get("message")) is dict:
+        record = record["message"]
+    call = folded(record)
+    if "call" in call or call.get("type") == "end-of-call-report":
+        if call.get("type") != "end-of-call-report":
+            return None
+        # The call that a report encloses is as it was when it began.
+        call = folded(call.get("call")) | {"status": "ended", "messages": None} | call
+    artifact, assistant = folded(call.get("artifact")), folded(call.get("assistant"))
+    log = CallLog(record, rules)
+    log.started_at = moment(pick(call, "startedat", "createdat"))
+    log.ended_at, log.end_reason = moment(call.get("endedat")), call.get("endedreason")
+    log.fields |= {
+        "id": call.get("id"),
+        "release": pick(call, "assistantversion", "squadversion"),
+        "model": pick(assistant.get("model"), "model"),
+        "user_id": call.get("customerid") or folded(call.get("customer")).get("externalid"),
+        "metadata": call.get("metadata") or pick(call.get("assistantoverrides"), "metadata"),
+    }
+    costs = folded(call.get("costbreakdown"))
+    log.cost = quantity(call.get("cost"))
+    log.tokens = sum(quantity(costs.get(f"llm{k}tokens")) or 0 for k in ("prompt", "completion"))
+    if call.get("status") not in (None, "ended") and not log.end_reason:
+        log.gaps.add(UNFINISHED)
+    turns = entries(folded(artifact.get("performancemetrics")).get("turnlatencies"))
+    log.each_reply = {
+        stage: [duration(turn.get(key), 1000) for turn in turns] for stage, key in _STAGES.items()
+    }
+    for entry in entries(artifact.get("messages") or call.get("messages")):
+        _add(log, entry)
+    return log
+
+
+def _add(log: CallLog, entry: JsonObject) -> None:
+    text: Any = entry.get("message")
+    at = moment(entry.get("time")) or later(log.started_at, duration(entry.get("secondsfromstart")))
+    audio = at, moment(entry.get("endtime"))
+    match entry.get("role"):
+        case "system":
+            log.instruct(text)
+        case "user":
+            log.say("user", text, audio)
+        case "bot" | "assistant":
+            log.activate(entry.get("assistantname"), at)
+            log.say("assistant", text, audio)
+        case "tool_calls":
+            for call in as_list(decoded(entry.get("toolcalls"))):
+                log.add(tool_call(call), at)
+        case "tool_call_result":
+            outcome = entry.get("error") or entry.get("result")
+            failed = bool(entry.get("error")) or str(outcome).startswith(_FAILURES)
+            log.answer((outcome, entry.get("toolcallid"), entry.get("name")), failed, at)
+        case _:
+            log.gaps.add(UNKNOWN_ENTRY)
