@@ -79,6 +79,9 @@ class ToolCall(_Step, tag="tool_call"):
 class Handoff(_Step, tag="handoff"):
     from_agent: str | None = field(name="from")
     to_agent: str | None = field(name="to")
+    tool: str | None = None
+    """The tool that the model called to hand off, unless that call is a step of its own."""
+    args: dict[str, Any] = {}
 
 
 Step = Message | ToolCall | Handoff

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
-from tracetwin_connectors.assembly.executions import settle_calls
 from tracetwin_connectors.assembly.gaps import find_gaps
+from tracetwin_connectors.assembly.outcomes import settle_calls
 from tracetwin_connectors.assembly.records import Labels, SpanRecord
 from tracetwin_connectors.assembly.steps import (
     declares_handoff,
@@ -64,8 +64,7 @@ def build_conversation(
     unasked = settle_calls(
         transcript.entries + delegated,
         executions,
-        transcript.results,
-        contents,
+        transcript,
         rules.is_tool_error,
     )
     others = [e for e in delegated if type(e.step) is ToolCall and e.step.answered] + unasked

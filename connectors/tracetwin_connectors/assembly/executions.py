@@ -1,19 +1,17 @@
 """Pairs tool spans with the calls that models asked for, though most carry no call id."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
-from tracetwin_connectors.assembly.records import SpanRecord
-from tracetwin_connectors.assembly.steps import answer, ends_the_turn
-from tracetwin_connectors.assembly.transcript import TranscriptEntry
+from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import ToolRun, TracedTurn
 from tracetwin_connectors.assembly.untyped import NAME_SEPARATORS
 from tracetwin_connectors.dialects.item import Item
-from tracetwin_connectors.values import encode, why_missing
+from tracetwin_connectors.values import encode
 from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.tools.failures import is_provisional
 
 PlacedCall = tuple[TranscriptEntry, ToolCall]
 
@@ -21,126 +19,85 @@ _NEARBY = 50
 """How many calls of its tool, on either side in time, a span is compared with."""
 
 
-def settle_calls(
-    entries: list[TranscriptEntry],
-    executions: list[ToolRun],
-    results: dict[int, int],
-    contents: Contents,
-    is_error: Callable[[Any], bool],
-) -> list[TranscriptEntry]:
-    """Give each call its outcome and timing. Returns the calls that no model asked for."""
+def pair_runs(
+    entries: list[TranscriptEntry], runs: list[ToolRun], transcript: Transcript
+) -> tuple[dict[TranscriptEntry, ToolRun], list[TranscriptEntry]]:
+    """The run that has each call's outcome; and the calls that no model was seen to ask for."""
+    contents = transcript.contents
     calls = [(entry, entry.step) for entry in entries if type(entry.step) is ToolCall]
-    for _, step in calls:
-        if (number := results.get(id(step))) is not None:
-            answer(step, contents.values[number], contents.items[number].flagged, is_error)
-    waiting = _Waiting(
-        calls, {contents.items[n].tool for e in executions for n in e.record.input[:1]}
-    )
+    traced = {contents.items[n].tool for run in runs for n in run.record.input[:1]}
+    waiting = _Waiting(calls, traced, transcript.results)
+    paired: dict[TranscriptEntry, ToolRun] = {}
     unasked = []
-    latest: dict[int, tuple[PlacedCall, ToolRun]] = {}
-    """By the key of a tool and its arguments, the last run and its call."""
-    for execution in executions:
-        record = execution.record
-        if record.kind == "tool":
-            request, args = contents.items[record.input[0]], contents.values[record.input[0]]
-            tool = waiting.tool_meant(execution.trace_id, request, args)
-            key = contents.keys[record.input[0]]
-            call, earlier = latest.get(key) or (None, None)
-            if _is_wrapped(execution, contents) or (
-                call
-                and earlier
-                and _is_twin(record, earlier.record, call, request)
-                and not waiting.has(execution, tool, key)
+    latest: dict[int, PlacedCall] = {}
+    """By the key of a tool and its arguments."""
+    for run in runs:
+        record = run.record
+        if record.kind != "tool":
+            if call := waiting.take(run, record.name, None, None):
+                paired[call[0]] = run
+            continue
+        number = record.input[0]
+        request, key = contents.items[number], contents.keys[number]
+        tool = waiting.tool_meant(run.trace_id, request, contents.values[number])
+        if (call := latest.get(key)) and not _has_another_id(call[1], request):
+            earlier = paired[call[0]]
+            is_nested = run.place.tool is earlier.record and not run.place.in_sub_agent
+            if is_nested or (
+                _is_twin(run, earlier, call, request) and not waiting.has(run, tool, key)
             ):
+                if not (earlier.record.output or earlier.record.error):
+                    paired[call[0]] = run
                 continue
-            if not (
-                call and earlier and _resumes(execution, earlier, call, request)
-            ) or waiting.has(execution, tool, key):
-                call = waiting.take(execution, tool, request.call_id, key)
-            else:
-                _forget_outcome(call[1], results.get(id(call[1])), contents, is_error)
-            if call is None and tool == request.tool and _is_a_call_of_its_own(execution, tool):
-                call = _unasked_call(execution, request, contents)
-                unasked.append(call[0])
-            if call:
-                latest[key] = call, execution
-        else:
-            call = waiting.take(execution, record.name, None, None)
+            if _resumes(earlier, run, call, request, contents) and not waiting.has(run, tool, key):
+                paired[call[0]] = run
+                continue
+        call = waiting.take(run, tool, request.call_id, key)
+        if call is None and tool == request.tool and _is_a_call_of_its_own(run, tool):
+            call = _unasked_call(run, request, contents)
+            unasked.append(call[0])
         if call:
-            shown = results.get(id(call[1]))
-            _apply_execution(
-                call,
-                execution,
-                None if shown is None else contents.items[shown],
-                contents,
-                is_error,
-            )
-    _answer_silent_runs(list(latest.values()), executions)
-    _date_responses(entries)
-    return unasked
+            latest[key], paired[call[0]] = call, run
+    return paired, unasked
 
 
-def _is_wrapped(run: ToolRun, contents: Contents) -> bool:
-    """Whether it is a second layer's span of the run around it."""
-    outer = run.place.tool
-    is_same = outer and contents.keys[outer.input[0]] == contents.keys[run.record.input[0]]
-    return bool(is_same) and not run.place.in_sub_agent
+def _has_another_id(call: ToolCall, request: Item) -> bool:
+    return bool(call.call_id and request.call_id and call.call_id != request.call_id)
 
 
-def _is_twin(record: SpanRecord, earlier: SpanRecord, call: PlacedCall, request: Item) -> bool:
-    """Whether a second exporter traced the same run."""
+def _is_one_request(call: PlacedCall, request: Item) -> bool:
+    """Whether anything shows how often the tool was asked for. Else each run is a call."""
     entry, step = call
-    if request.call_id and step.call_id and request.call_id != step.call_id:
-        return False
-    if (record.started_at, record.end) == (earlier.started_at, earlier.end):
-        return True
-    return record.started_at < earlier.end and bool(entry.exchange or request.call_id)
+    return bool(entry.exchange or entry.is_echoed or (step.call_id and request.call_id))
 
 
-def _resumes(run: ToolRun, earlier: ToolRun, call: PlacedCall, request: Item) -> bool:
+def _is_twin(run: ToolRun, earlier: ToolRun, call: PlacedCall, request: Item) -> bool:
+    """Whether a second exporter traced the same run."""
+    this, that = run.record, earlier.record
+    if (this.started_at, this.end) == (that.started_at, that.end):
+        return this.end > this.started_at or _is_one_request(call, request)
+    return this.started_at < that.end and _is_one_request(call, request)
+
+
+def _resumes(
+    earlier: ToolRun, run: ToolRun, call: PlacedCall, request: Item, contents: Contents
+) -> bool:
     """Whether a tool is entered again after a pause, which tracers show as an error or nothing."""
-    (entry, step), record = call, earlier.record
+    record = earlier.record
     if record.finish == "pause":
         return True
-    is_one_request = (
-        entry.exchange or entry.is_echoed or step.call_id == request.call_id is not None
-    )
     is_tried_again = record.error and run.trace_id == earlier.trace_id
-    return bool(is_one_request) and not record.output and not is_tried_again
-
-
-def _forget_outcome(
-    step: ToolCall, shown: int | None, contents: Contents, is_error: Callable[[Any], bool]
-) -> None:
-    step.result, step.error, step.answered = None, None, False
-    if shown is not None:
-        answer(step, contents.values[shown], contents.items[shown].flagged, is_error)
-
-
-def _answer_silent_runs(runs: list[tuple[PlacedCall, ToolRun]], every: list[ToolRun]) -> None:
-    """A run that shows no result returned none, if it hung up or the agent went on to reply."""
-    records_results = any(run.record.output for run in every)
-    for (_, step), run in runs:
-        record = run.record
-        if not step.answered and record.ended_at and not (record.finish or record.gap):
-            step.answered = ends_the_turn(step) or (records_results and run.was_replied_to)
-
-
-def _date_responses(entries: list[TranscriptEntry]) -> None:
-    """A model span may last until its tools end, but its response came before they began."""
-    first_runs: dict[object, datetime] = {}
-    for entry in entries:
-        if entry.is_run and entry.exchange and (at := entry.step.started_at) and at < entry.at:
-            first_runs[entry.exchange] = min(at, first_runs.get(entry.exchange, at))
-    for entry in entries if first_runs else ():
-        entry.at = first_runs.get(entry.exchange, entry.at)
+    is_open = all(is_provisional(contents.values[number]) for number in record.output)
+    return is_open and not is_tried_again and _is_one_request(call, request)
 
 
 class _Waiting:
     """Calls that no tool span has claimed yet, by tool and in order of time."""
 
-    def __init__(self, calls: list[PlacedCall], traced: set[str | None]) -> None:
-        self._traced = traced
+    def __init__(
+        self, calls: list[PlacedCall], traced: set[str | None], results: dict[int, int]
+    ) -> None:
+        self._traced, self._results = traced, results
         self._by_tool: dict[str, list[PlacedCall]] = {}
         self._clues: dict[tuple[str, object], str] = {}
         """By trace, the tool that was asked for with a call id, some arguments or a name."""
@@ -195,7 +152,7 @@ class _Waiting:
             elif same_trace:  # A call that is known only from a history has no true time.
                 may_be = wait >= timedelta(0) or entry.exchange is None
             else:
-                may_be = index < middle and not step.answered
+                may_be = index < middle and id(step) not in self._results
             if may_be:
                 # The strongest evidence comes first.
                 fits.append((same_id, same_trace, same_args, index < middle, -abs(wait), -index))
@@ -227,26 +184,3 @@ def _unasked_call(execution: ToolRun, request: Item, contents: Contents) -> Plac
     )
     turn = TracedTurn(execution.trace_id, record.started_at, record.end)
     return TranscriptEntry(step, "call", contents.keys[number], record.started_at, turn), step
-
-
-def _apply_execution(
-    call: PlacedCall,
-    execution: ToolRun,
-    shown: Item | None,
-    contents: Contents,
-    is_error: Callable[[Any], bool],
-) -> None:
-    (entry, step), record = call, execution.record
-    entry.is_run = True
-    step.started_at, step.seconds, step.span_id = record.started_at, record.seconds, record.id
-    output = record.output[0] if record.output and record.kind == "tool" else None
-    if output is not None and step.answered and why_missing(contents.values[output]):
-        output = None
-    # A result that was paired with its call by order alone is weaker evidence than the span.
-    was_flagged = bool(step.error and shown and (shown.flagged or shown.call_id))
-    failure = record.error or was_flagged or (output is not None and contents.items[output].flagged)
-    if output is not None and not (failure and step.answered):
-        answer(step, contents.values[output], failure, is_error)
-    elif step.answered or record.error:
-        # Of a failure, what the model was told is the result.
-        answer(step, step.result, failure, is_error)

@@ -10,7 +10,7 @@ from tracetwin_connectors.assembly.steps import (
     ONLY_CALLS,
     UNANSWERED,
     OpenCalls,
-    answer,
+    answer_as_shown,
     declares_handoff,
     ending_of,
     handoff_steps,
@@ -46,6 +46,7 @@ from tracetwin_evaluators.conversation import (
     ToolCall,
     ToolSchema,
 )
+from tracetwin_evaluators.tools.failures import is_provisional
 
 MESSAGE_KEYS = ("messages", "conversation", "conversations", "transcript", "contents")
 MAX_MESSAGES = 100_000
@@ -190,8 +191,11 @@ class StepReader:
         elif kind == "result":
             value = unpacked(item.body)
             if call := self._open.take(item):
-                answer(call, value, item.flagged, self._is_error)
-                self._unanswered -= 1
+                was_answered = call.answered
+                answer_as_shown(call, value, item.flagged, self._is_error)
+                self._unanswered -= call.answered and not was_answered
+                if is_provisional(value):
+                    self._open.await_another(call)
             elif item.call_id is None and item.tool is not None:
                 return False
             else:

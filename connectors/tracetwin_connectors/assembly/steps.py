@@ -9,7 +9,7 @@ from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import label, pick
 from tracetwin_evaluators.conversation import Ending, Handoff, Step, ToolCall
 from tracetwin_evaluators.tools.endings import ending_by_last_call
-from tracetwin_evaluators.tools.failures import error_text
+from tracetwin_evaluators.tools.failures import error_text, is_placeholder
 from tracetwin_evaluators.tools.handoffs import hands_off, hangs_up, next_agent
 
 UNANSWERED = "a tool call has no recorded result"
@@ -30,6 +30,7 @@ class OpenCalls:
 
     def __init__(self) -> None:
         self._runs: list[list[ToolCall]] = []
+        self._provisional: dict[str, ToolCall] = {}
         self.has_run = False
         """Whether the next call joins those just before it, as one response's calls do."""
 
@@ -41,6 +42,10 @@ class OpenCalls:
 
     def close_run(self) -> None:
         self.has_run = False
+
+    def await_another(self, call: ToolCall) -> None:
+        """For a call whose result says only that it is under way."""
+        self._provisional[call.call_id or call.tool] = call
 
     def take(self, result: Item) -> ToolCall | None:
         self.has_run = False
@@ -56,7 +61,7 @@ class OpenCalls:
                         if not run:
                             del runs[position]
                         return call
-        return None
+        return self._provisional.pop(result.call_id or result.tool or "", None)
 
 
 def _same_call(call: ToolCall, result: Item) -> bool:
@@ -75,6 +80,14 @@ def answer(
     """Give a call its outcome. `failure` is the trace's own flag, or its error message."""
     call.result, call.answered = result, True
     call.error = error_text(result) if is_error(result) or failure is True else failure or None
+
+
+def answer_as_shown(
+    call: ToolCall, result: Any, is_flagged: bool, is_error: Callable[[Any], bool]
+) -> None:
+    """Give a call the outcome that a model was shown, which may be none yet."""
+    if is_flagged or not is_placeholder(result):
+        answer(call, result, is_flagged, is_error)
 
 
 def transfer_target(call: ToolCall) -> str | None:
@@ -96,8 +109,10 @@ def _agent_named(call: ToolCall) -> Any:
 def handoff_steps(call: ToolCall, source: str | None, target: str | None) -> list[Step]:
     """A transfer is a handoff, and stays a call as well only if its arguments say more."""
     handoff = Handoff(from_agent=source, to_agent=target, started_at=call.started_at)
-    says_more = call.args and not (type(call.args) is dict and set(call.args) == {"agent_name"})
-    return [call, handoff] if says_more else [handoff]
+    if call.args and not (type(call.args) is dict and set(call.args) == {"agent_name"}):
+        return [call, handoff]
+    handoff.tool, handoff.args = call.tool, call.args or {}
+    return [handoff]
 
 
 def ends_the_turn(call: ToolCall) -> bool:

@@ -10,6 +10,7 @@ from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.steps import OpenCalls
 from tracetwin_connectors.assembly.tree import Exchange, TracedTurn
 from tracetwin_evaluators.conversation import Message, ToolCall
+from tracetwin_evaluators.tools.failures import is_placeholder, is_provisional
 
 _LOOK_BACK = 200
 _MAX_COMPARISONS = 250_000
@@ -101,11 +102,16 @@ class Transcript:
         return TranscriptEntry(step, item.kind, self.contents.keys[number], at, turn)
 
     def add_result(self, number: int, *candidates: OpenCalls) -> None:
-        result = self.contents.items[number]
+        result, values = self.contents.items[number], self.contents.values
         for calls in candidates or (self._open,):
             while call := calls.take(result):
-                if id(call) not in self.results:
+                known = self.results.get(id(call))
+                if known is None or (
+                    is_provisional(values[known]) and not is_placeholder(values[number])
+                ):
                     self.results[id(call)] = number
+                    if is_provisional(values[number]):
+                        self._open.await_another(call)
                     return
                 if calls is not self._open:
                     return

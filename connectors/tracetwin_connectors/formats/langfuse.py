@@ -2,7 +2,13 @@
 
 from typing import Any
 
-from tracetwin_connectors.formats.conventions import complete, error_text, new_span, total_tokens
+from tracetwin_connectors.formats.conventions import (
+    complete,
+    error_text,
+    new_span,
+    output_tokens,
+    total_tokens,
+)
 from tracetwin_connectors.span import NO_OBSERVATIONS, Span
 from tracetwin_connectors.values import (
     JsonObject,
@@ -48,7 +54,8 @@ def to_span(row: JsonObject, trace: JsonObject | None = None) -> Span:
     if trace:
         _describe(span, trace, with_content=span.parent_id is None and kind not in _LEAVES)
     span.model = label(pick(row, "model", "providedModelName", "provided_model_name"))
-    span.tokens = total_tokens(pick(row, "usageDetails", "usage_details") or row.get("usage"))
+    usage = pick(row, "usageDetails", "usage_details") or row.get("usage")
+    span.tokens, span.tokens_out = total_tokens(usage), output_tokens(usage)
     span.cost = quantity(
         pick(row, "totalCost", "total_cost", "calculatedTotalCost", "calculated_total_cost")
         or pick(as_dict(pick(row, "costDetails", "cost_details")), "total")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tracetwin_connectors.formats.conventions import complete, error_text, new_span
+from tracetwin_connectors.formats.conventions import complete, error_text, new_span, output_tokens
 from tracetwin_connectors.span import Span
 from tracetwin_connectors.values import as_dict, as_list, decoded, label, labels, pick, quantity
 
@@ -91,8 +91,10 @@ def to_span(row: dict[str, Any]) -> Span:
     span.session_id = label(row.get("thread_id"))
     span.tags = [tag for tag in labels(row.get("tags")) if not _is_generated(tag)]
     span.tokens = int(quantity(row.get("total_tokens")) or 0) or None
+    span.tokens_out = output_tokens({"output": row.get("completion_tokens")})
     span.cost = quantity(row.get("total_cost"))
     status = str(row.get("status")).strip().lower()
+    span.paused = status == "interrupted"
     if status == "error" or (row.get("error") and status not in ("interrupted", "cancelled")):
         span.error = error_text(decoded(row.get("error")))
 

@@ -1,0 +1,152 @@
+"""A call succeeded only if the trace shows it, and is one call however often it was entered."""
+
+import json
+
+import pytest
+
+from tests.support.spans import Session, assistant, tool_result, user
+from tracetwin_connectors import ReadingRules, conversation_from_messages
+from tracetwin_connectors.formats.conventions import complete, error_text
+
+ASKED = [user("Cancel it"), assistant(None, ("cancel", '{"n": 1}', "c1"))]
+MCP = {"content": [{"type": "text", "text": "Locked."}], "isError": True}
+
+
+def notice(status, **fields):
+    return json.dumps({"type": "async_tool", "status": status, "tool_call_id": "c1", **fields})
+
+
+def vercel(**output):
+    part = {"type": "tool-result", "toolCallId": "c1", "toolName": "cancel", "output": output}
+    return {"role": "tool", "content": [part]}
+
+
+def the_call(conversation):
+    [(_, call)] = conversation.calls()
+    return call
+
+
+def both_ways(*told, rules=None):
+    """The call, from a list of messages and from model spans."""
+    session = Session()
+    session.turn()
+    session.model(ASKED[:1], ASKED[1])
+    session.model([*ASKED, *told], "Done")
+    listed = conversation_from_messages([*ASKED, *told, assistant("Done")], rules)
+    return the_call(listed), the_call(session.conversation(rules))
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        json.dumps(MCP),
+        str(MCP),
+        [{"type": "text", "text": json.dumps(MCP)}],
+        "meta=None content=[TextContent(type='text', text='Locked.')] isError=True",
+        "MCP error -32602: Unknown tool",
+        "Tool execution was not approved.",
+        "The tool call was denied.",
+        "User rejected the tool call for `cancel` with id c1.",
+        "The tool call was interrupted before a result was produced.",
+        "Tool cancelled by hook",
+        vercel(type="execution-denied"),
+        {"part_kind": "tool-return", "tool_call_id": "c1", "content": "No.", "outcome": "denied"},
+        {"type": "mcp_approval_response", "approval_request_id": "c1", "approve": False},
+    ],
+)
+@pytest.mark.parametrize("rules", [None, ReadingRules(tool_error_pattern="^FAIL")])
+def test_failures_that_a_framework_reports_in_its_own_words(told, rules):
+    message = told if isinstance(told, dict) else tool_result("c1", told)
+    assert all(call.error for call in both_ways(message, rules=rules))
+
+
+@pytest.mark.parametrize(
+    "told",
+    [json.dumps(MCP | {"isError": False}), "cancelled", "", '{"status": "pending"}', "Tool rental"],
+)
+def test_results_that_only_resemble_those(told):
+    assert all(
+        call.succeeded and call.result is not None for call in both_ways(tool_result("c1", told))
+    )
+
+
+@pytest.mark.parametrize(
+    "told", ["IN_PROGRESS", "CANCELLED", "The tool call is still in progress.", notice("running")]
+)
+def test_a_placeholder_is_no_outcome(told):
+    assert not any(call.answered for call in both_ways(tool_result("c1", told)))
+
+
+def test_a_tools_own_span_shows_that_such_a_word_is_its_result():
+    session = Session()
+    session.turn()
+    session.model(ASKED[:1], ASKED[1])
+    session.span("tool", "cancel", {"n": 1}, "CANCELLED")
+    session.model([*ASKED, tool_result("c1", "CANCELLED")], "Done")
+    assert the_call(session.conversation()).succeeded
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ('{"status": "pending"}', tool_result("c1", "Error: too late")),
+        (
+            notice("running"),
+            {"role": "developer", "content": notice("finished", result="Error: too late")},
+        ),
+    ],
+)
+def test_a_result_that_comes_later_is_the_outcome(first, later):
+    calls = both_ways(tool_result("c1", first), assistant("One moment."), later)
+    assert [call.error for call in calls] == ["Error: too late"] * 2
+
+
+def paused(error, output=None):
+    session = Session()
+    session.turn()
+    session.model(ASKED[:1], ASKED[1])
+    span = session.span("tool", "cancel", {"n": 1}, output, error=error and error_text(error))
+    complete(span, "tool")
+    return session
+
+
+PAUSES = [
+    ("GraphInterrupt((Interrupt(value='Sure?'),))", None),
+    ("pydantic_ai.exceptions.ApprovalRequired", None),
+    ("waiting for a supervisor", None),
+    (None, None),
+    (None, {"error": "This tool call requires confirmation, please approve or reject."}),
+]
+
+
+@pytest.mark.parametrize(("error", "output"), PAUSES)
+def test_a_tool_that_pauses_and_resumes_is_one_call(error, output):
+    session = paused(error, output)
+    assert not the_call(session.conversation()).succeeded
+    session.turn()
+    session.span("tool", "cancel", {"n": 1}, "gone")
+    session.model([*ASKED, tool_result("c1", "gone")], "Done")
+    call = the_call(session.conversation())
+    assert (call.result, call.error, session.conversation().gaps) == ("gone", None, [])
+
+
+def test_a_paused_tool_that_the_model_asks_for_again_is_two_calls():
+    session = paused(*PAUSES[0])
+    session.turn()
+    told = [*ASKED, tool_result("c1", "The tool call was denied."), user("Do it")]
+    session.model(told, assistant(None, ("cancel", '{"n": 1}', "c2")))
+    session.span("tool", "cancel", {"n": 1}, "gone")
+    assert [call.succeeded for _, call in session.conversation().calls()] == [False, True]
+
+
+def test_a_tool_that_ran_twice_for_one_request_is_two_calls():
+    session = paused(None, "gone")
+    session.span("tool", "cancel", {"n": 1}, "gone")
+    assert len(session.conversation().calls()) == 2
+
+
+def test_an_empty_result_in_an_attribute_is_empty_and_not_null():
+    session = Session()
+    session.turn("Any notes?", "None.")
+    session.span("tool", "notes", {"n": 1}, attributes={"output.value": ""})
+    assert session.outline()[1] == ("notes", {"n": 1}, "")
