@@ -1,16 +1,28 @@
 """Synthetic spans, and conversations reduced to what a test compares."""
 
+from collections import Counter
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import count
 from pathlib import Path
 
-from tracetwin_connectors import assemble
+from tracetwin_connectors import ReadingRules, assemble
+from tracetwin_connectors.files.rows import layout_of, opened
+from tracetwin_connectors.files.shapes import Interpreter, rows
 from tracetwin_connectors.span import Span
 from tracetwin_evaluators.conversation import Handoff, Message
 
 CAPTURES = Path(__file__).parents[1] / "connectors" / "captures"
 START = datetime(2027, 1, 1, tzinfo=UTC)
 SYSTEM = {"role": "system", "content": "You take insurance claims."}
+
+
+@cache
+def captured(path):
+    with opened(path) as stream:
+        found = rows(stream, layout_of(stream, path), path)
+        interpreter = Interpreter(path, ReadingRules(), Counter())
+        return [span for row in found for span in interpreter.read(row)]
 
 
 def user(text):

@@ -1,7 +1,6 @@
 import json
 from collections import Counter
 from datetime import timedelta
-from functools import cache
 
 import msgspec
 import pytest
@@ -9,21 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.support.spans import CAPTURES, Session, assistant, outline, tool_result, user
+from tests.support.spans import CAPTURES, Session, assistant, captured, outline, tool_result, user
 from tracetwin_connectors import Draft, ReadingRules, assemble
 from tracetwin_connectors.assembly import draft as draft_module
 from tracetwin_connectors.assembly import grouping
-from tracetwin_connectors.files.rows import layout_of, opened
-from tracetwin_connectors.files.shapes import Interpreter, rows
 from tracetwin_connectors.span import REPLAY_TAG
-
-
-@cache
-def captured(path):
-    with opened(path) as stream:
-        found = rows(stream, layout_of(stream, path), path)
-        interpreter = Interpreter(path, ReadingRules(), Counter())
-        return [span for row in found for span in interpreter.read(row)]
 
 
 def booking(name="call-1", **fields):
