@@ -1,6 +1,5 @@
 """Synthetic spans, and conversations reduced to what a test compares."""
 
-from collections import Counter
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import count
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from tracetwin_connectors import ReadingRules, assemble
 from tracetwin_connectors.files.rows import layout_of, opened
-from tracetwin_connectors.files.shapes import Interpreter, rows
+from tracetwin_connectors.files.shapes import Carryover, Interpreter, rows
 from tracetwin_connectors.span import Span
 from tracetwin_evaluators.conversation import Handoff, Message
 
@@ -21,7 +20,7 @@ SYSTEM = {"role": "system", "content": "You take insurance claims."}
 def captured(path):
     with opened(path) as stream:
         found = rows(stream, layout_of(stream, path), path)
-        interpreter = Interpreter(path, ReadingRules(), Counter())
+        interpreter = Interpreter(path, ReadingRules(), Carryover())
         return [span for row in found for span in interpreter.read(row)]
 
 
