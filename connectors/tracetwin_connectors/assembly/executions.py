@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
+from tracetwin_connectors.assembly.records import SpanRecord
 from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import ToolRun, TracedTurn
 from tracetwin_connectors.assembly.untyped import NAME_SEPARATORS
@@ -40,17 +41,17 @@ def pair_runs(
         number = record.input[0]
         request, key = contents.items[number], contents.keys[number]
         tool = waiting.tool_meant(run.trace_id, request, contents.values[number])
-        if (call := latest.get(key)) and not _has_another_id(call[1], request):
+        if call := latest.get(key):
             earlier = paired[call[0]]
-            is_nested = run.place.tool is earlier.record and not run.place.in_sub_agent
-            if is_nested or (
-                _is_twin(run, earlier, call, request) and not waiting.has(run, tool, key)
-            ):
-                if not (earlier.record.output or earlier.record.error):
+            ids = {contents.items[earlier.record.input[0]].call_id, request.call_id}
+            # Unless something shows how often the tool was asked for, each run is a call.
+            is_one_request = ids != {None} and len(ids) == 1
+            is_one_request |= None in ids and bool(call[0].exchange or call[0].is_echoed)
+            is_twin = _is_twin(earlier.record, record, is_one_request)
+            is_same = is_twin or _resumes(earlier, run, is_one_request, contents)
+            if is_same and not waiting.has(run, tool, key):
+                if not (is_twin and (earlier.record.output or earlier.record.error)):
                     paired[call[0]] = run
-                continue
-            if _resumes(earlier, run, call, request, contents) and not waiting.has(run, tool, key):
-                paired[call[0]] = run
                 continue
         call = waiting.take(run, tool, request.call_id, key)
         if call is None and tool == request.tool and _is_a_call_of_its_own(run, tool):
@@ -61,34 +62,21 @@ def pair_runs(
     return paired, unasked
 
 
-def _has_another_id(call: ToolCall, request: Item) -> bool:
-    return bool(call.call_id and request.call_id and call.call_id != request.call_id)
-
-
-def _is_one_request(call: PlacedCall, request: Item) -> bool:
-    """Whether anything shows how often the tool was asked for. Else each run is a call."""
-    entry, step = call
-    return bool(entry.exchange or entry.is_echoed or (step.call_id and request.call_id))
-
-
-def _is_twin(run: ToolRun, earlier: ToolRun, call: PlacedCall, request: Item) -> bool:
+def _is_twin(earlier: SpanRecord, record: SpanRecord, is_one_request: bool) -> bool:
     """Whether a second exporter traced the same run."""
-    this, that = run.record, earlier.record
-    if (this.started_at, this.end) == (that.started_at, that.end):
-        return this.end > this.started_at or _is_one_request(call, request)
-    return this.started_at < that.end and _is_one_request(call, request)
+    if (record.started_at, record.end) == (earlier.started_at, earlier.end):
+        return is_one_request or record.end > record.started_at
+    return is_one_request and record.started_at < earlier.end
 
 
-def _resumes(
-    earlier: ToolRun, run: ToolRun, call: PlacedCall, request: Item, contents: Contents
-) -> bool:
+def _resumes(earlier: ToolRun, run: ToolRun, is_one_request: bool, contents: Contents) -> bool:
     """Whether a tool is entered again after a pause, which tracers show as an error or nothing."""
     record = earlier.record
     if record.finish == "pause":
         return True
     is_tried_again = record.error and run.trace_id == earlier.trace_id
     is_open = all(is_provisional(contents.values[number]) for number in record.output)
-    return is_open and not is_tried_again and _is_one_request(call, request)
+    return is_one_request and is_open and not is_tried_again
 
 
 class _Waiting:

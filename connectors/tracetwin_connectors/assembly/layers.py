@@ -43,6 +43,10 @@ class Layers:
     def _unnested(
         self, spans: list[SpanRecord], wrapper_of: Mapping[str, str]
     ) -> tuple[list[SpanRecord], list[SpanRecord]]:
+        wrappers = set(wrapper_of.values())
+        marks = {_mark(span) for span in spans if span.id in wrappers}
+        # A second exporter's copy of a wrapper has none of the spans inside it.
+        spans = [span for span in spans if span.id in wrappers or _mark(span) not in marks]
         inside: dict[str | None, list[SpanRecord]] = {}
         for span in spans:
             inside.setdefault(wrapper_of.get(span.id), []).append(span)
@@ -141,3 +145,7 @@ class Layers:
         """What items say, without the ids and the spacing in which layers differ."""
         items = [self._items[number] for number in numbers]
         return [(item.tool, str(loads(item.body)).strip()) for item in items]
+
+
+def _mark(span: SpanRecord) -> tuple[Any, ...]:
+    return span.parent_id, span.started_at, span.ended_at, span.input, span.output

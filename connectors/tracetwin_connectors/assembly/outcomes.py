@@ -24,10 +24,18 @@ def settle_calls(
     contents = transcript.contents
     paired, unasked = pair_runs(entries, runs, transcript)
     records_results = any(run.record.output for run in runs)
+    short = {
+        e.request for e in entries if e.kind == "call" and id(e.step) not in transcript.results
+    }
+    """The responses for whose calls a model was shown too few results."""
     for entry in entries + unasked:
         if type(step := entry.step) is not ToolCall:
             continue
-        if (shown := transcript.results.get(id(step))) is not None:
+        shown = transcript.results.get(id(step))
+        if shown is not None and entry.request in short and entry not in paired:
+            item = contents.items[shown]
+            shown = shown if item.call_id or item.tool else None  # It may be another call's.
+        if shown is not None:
             answer_as_shown(step, contents.values[shown], contents.items[shown].flagged, is_error)
         if (run := paired.get(entry)) is None:
             continue

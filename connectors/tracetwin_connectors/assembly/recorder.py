@@ -105,6 +105,8 @@ class Recorder:
         record.interrupted = is_true(facts.get("interrupted"))
         if span.kind == "llm":
             record.tokens, record.cost = span.tokens, span.cost
+        if record.kind == "other" and span.parent_id and payloads.is_response(span.output):
+            record.kind = "llm"
         if record.kind == "llm":
             self._model_call(record, span, facts)
         elif span.kind == "tool":

@@ -136,10 +136,14 @@ class _Evidence:
                 return False  # The user is still owed a reply, so this agent has taken over.
         if not self._answering.isdisjoint(thread):
             return False
-        if start in self._dialogue or all(map(self._looks_like_a_side_job, thread)):
-            return True
         nearby = self.main.intersection(self._exchanges[max(start - _NEARBY, 0) : start + _NEARBY])
         texts = [n for e in nearby for n in (*e.history[-_TEXTS_COMPARED:], *e.output)]
+        if self._contents.utterance(thread[0].history) in texts and not self._heard.isdisjoint(
+            thread
+        ):
+            return False  # It alone acted on the user's very words, before another agent took over.
+        if start in self._dialogue or all(map(self._looks_like_a_side_job, thread)):
+            return True
         return self._repeats(thread[0], texts)
 
     def accept(self, thread: Thread) -> None:

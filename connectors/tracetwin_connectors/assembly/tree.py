@@ -6,9 +6,10 @@ from datetime import datetime
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracetwin_connectors.assembly.layers import Layers
-from tracetwin_connectors.assembly.records import SpanRecord
+from tracetwin_connectors.assembly.records import BLANK_TOOL, NO_ARGUMENTS, SpanRecord
 from tracetwin_connectors.dialects.item import SETUP_KINDS, Item
 
 _SIDE_JOB = re.compile(
@@ -24,7 +25,9 @@ class Ancestry(Struct, frozen=True, gc=False):
     tool: SpanRecord | None = None
     """The nearest tool that it runs inside."""
     model_call: SpanRecord | None = None
-    """A model span above it, with no tool or agent between: a wrapper of the same request."""
+    """A model span above it that wraps it: one request traced twice, or a loop and its step."""
+    has_asked: bool = False
+    """Whether such a span ends in a call. An agent inside it was then handed the conversation."""
     holder: SpanRecord | None = None
     """The outermost span below the root that has an input or output of the application's."""
     in_sub_agent: bool = False
@@ -33,6 +36,8 @@ class Ancestry(Struct, frozen=True, gc=False):
     side_named: bool = False
     """Whether a span above it is named like a router, a summariser or another side job."""
     interrupted: bool = False
+    is_agent_declared: bool = False
+    """Whether an attribute names the agent, which is surer than a span's name."""
 
 
 class TracedTurn(Struct, eq=False):
@@ -116,7 +121,7 @@ class Tree:
             span_id = record.parent_id
         place = inside.get(span_id) or inside[None]
         for record in reversed(chain):
-            place = inside[record.id] = _place_below(record, place)
+            place = inside[record.id] = _place_below(record, place, self._items)
         return place
 
     def _shows_talk(self, record: SpanRecord) -> bool:
@@ -170,7 +175,7 @@ class Tree:
         setup = self._setup
         return Exchange(
             record,
-            _place_below(record, place),
+            _place_below(record, place, self._items),
             self.turns[0],
             tuple([number for number in record.input if number in setup]),
             [number for number in record.input if number not in setup],
@@ -178,7 +183,7 @@ class Tree:
         )
 
     def _executions(self, placed: list[tuple[SpanRecord, Ancestry]]) -> list[ToolRun]:
-        tools = [(record, place) for record, place in placed if record.kind == "tool"]
+        tools = self._outermost_runs([pair for pair in placed if pair[0].kind == "tool"])
         if not tools:
             # Older integrations trace a tool as a plain span that bears its name.
             asked = {self._items[n].tool for exchange in self.exchanges for n in exchange.output}
@@ -191,6 +196,26 @@ class Tree:
             for record, place in tools
         ]
 
+    def _outermost_runs(
+        self, tools: list[tuple[SpanRecord, Ancestry]]
+    ) -> list[tuple[SpanRecord, Ancestry]]:
+        """Each run once, though two layers traced it. The inner fills in what the outer lacks."""
+        if not any(place.tool for _, place in tools):
+            return tools
+        runs = {record.id: (record, place) for record, place in tools}
+        merged_into: dict[str, str] = {}
+        for inner_id, (_, place) in list(runs.items()):
+            outer_id = place.tool.id if place.tool and not place.in_sub_agent else inner_id
+            while outer_id in merged_into:
+                outer_id = merged_into[outer_id]
+            (outer, outer_place), (inner, _) = runs[outer_id], runs[inner_id]
+            tool, inner_tool = (self._items[each.input[0]].tool for each in (outer, inner))
+            if outer_id != inner_id and (tool == inner_tool or outer.name == inner.name == tool):
+                runs[outer_id] = _filled_in(outer, inner), outer_place
+                merged_into[inner_id] = outer_id
+                del runs[inner_id]
+        return list(runs.values())
+
     @property
     def orphans(self) -> list[SpanRecord]:
         return [r for r in self.records if r.parent_id and r.parent_id not in self._by_id]
@@ -200,24 +225,41 @@ def setup_numbers(items: list[Item]) -> set[int]:
     return {number for number, item in enumerate(items) if item.kind in SETUP_KINDS}
 
 
+def _filled_in(outer: SpanRecord, inner: SpanRecord) -> SpanRecord:
+    if outer.gap in (BLANK_TOOL, NO_ARGUMENTS):
+        outer = replace(outer, input=inner.input, gap=inner.gap)
+    if outer.output or outer.error:
+        return outer
+    return replace(outer, output=inner.output, error=inner.error, finish=inner.finish)
+
+
 def _holds_a_turn(record: SpanRecord) -> bool:
     return record.kind in ("agent", "other") and bool(record.input or record.output)
 
 
-def _place_below(record: SpanRecord, place: Ancestry) -> Ancestry:
+def _place_below(record: SpanRecord, place: Ancestry, items: list[Item]) -> Ancestry:
     kind, is_root = record.kind, record.parent_id is None
     agent = record.agent
-    if agent is None and kind == "agent" and not is_root and _AGENT_NAME.fullmatch(record.name):
+    is_declared = agent is not None or (place.is_agent_declared and kind != "tool")
+    if kind == "agent" and not (is_declared or is_root) and _AGENT_NAME.fullmatch(record.name):
         agent = record.name
+    model_call, has_asked = place.model_call, place.has_asked
+    if kind == "llm":
+        model_call = record
+        has_asked |= bool(record.output) and items[record.output[-1]].kind == "call"
+    elif kind == "tool" or (kind == "agent" and has_asked):
+        model_call, has_asked = None, False
     return Ancestry(
         agent or place.agent,
         record if kind == "tool" else place.tool,
-        record if kind == "llm" else None if kind in ("tool", "agent") else place.model_call,
+        model_call,
+        has_asked,
         place.holder or (record if not is_root and _holds_a_turn(record) else None),
         kind != "tool" and (place.in_sub_agent or (kind == "agent" and place.tool is not None)),
         place.in_guardrail or kind == "guardrail",
         place.side_named or _names_a_side_job(record.name),
         place.interrupted or (record.interrupted and not is_root),
+        is_declared,
     )
 
 

@@ -7,7 +7,12 @@ from tracetwin_connectors.dialects import DIALECTS
 from tracetwin_connectors.dialects.item import Item, ItemKind, itself, result
 from tracetwin_connectors.dialects.openai import tool_call
 from tracetwin_connectors.dialects.pipecat import NOTICE_START, notice
-from tracetwin_connectors.dialects.prose import may_hold_more, without_reasoning, without_relayed
+from tracetwin_connectors.dialects.prose import (
+    TASK,
+    may_hold_more,
+    without_reasoning,
+    without_relayed,
+)
 from tracetwin_connectors.dialects.schemas import is_schema, read_schemas
 from tracetwin_connectors.dialects.unlisted import REASONING, rewrite_by_name
 from tracetwin_connectors.values import JsonObject, as_list, decoded, is_true, pick
@@ -26,7 +31,7 @@ _KEYS |= dict.fromkeys(("messages", "message", "output", "parts", "content", "te
 _MAX_WRAPPING = 12
 _CALL_LIST_STARTS = ('[{"', "[{'")
 _CALLING = "Calling tools:\n"  # How smolagents opens a list of calls.
-_NOT_PROSE = ("[", "Called Tool: ", NOTICE_START, _CALLING)
+_NOT_PROSE = ("[", "Called Tool: ", TASK, NOTICE_START, _CALLING)
 
 
 class _MessageReader:

@@ -207,9 +207,21 @@ def model_output(span: Span, facts: SpanFacts, response: Any) -> list[Item]:
     if items is None or (not items and "reply" in facts):
         text = facts.get("reply") or _model_text(span.output or facts.get("response"), response)
         items = read_message({"role": "assistant", "content": text}, "assistant") or []
+    if users := [position for position, item in enumerate(items) if item.kind == "user"]:
+        items = items[users[-1] + 1 :]  # A whole thread was returned.
     if "requested" in facts and not any(item.kind == "call" for item in items):
         items += read_message({"tool_calls": facts["requested"]}, "assistant") or []
     return items
+
+
+def is_response(output: Any) -> bool:
+    """Whether it is a provider's whole response, so that its span is a model call of any type."""
+    if type(output) is str and '"model"' not in output:
+        return False
+    value = as_dict(output)
+    return "model" in value and (
+        value.get("object") in ("chat.completion", "response") or "stop_reason" in value
+    )
 
 
 def is_silence(span: Span, facts: SpanFacts, response: Any) -> bool:

@@ -15,6 +15,8 @@ _REACT_FIELD = re.compile(
 _THINKING = re.compile(r"\A(\s*<(think|thinking|reasoning|thought)>.*?(</\2>|\Z))+", re.S)
 _THINKING_ENDS = ("</think>", "/*FINAL_ANSWER*/", "<|channel|>final<|message|>")
 _PLAN_STARTS = ("/*PLANNING*/", "/*REPLANNING*/", "/*REASONING*/", "/*ACTION*/")
+TASK = "New task:\n"
+"""What smolagents puts before the user's words."""
 _CALLED = re.compile(r"Called Tool: '([^'\n]+)' with arguments: (.*)", re.S)
 _OBSERVATION = re.compile(
     r"(?:Call id: \S+\s+)?(?:Observation:(.*)|(Error:\n.*)\nNow let's retry: .*)", re.S
@@ -71,11 +73,13 @@ def _spoken(item: Item) -> list[Item]:
 
 
 def without_relayed(parts: list[Item]) -> list[Item]:
-    """The parts of a user's message, less those that tell what another agent said or did."""
+    """The parts of a user's message, less what a framework added: a label, or relayed talk."""
     kept, is_relaying = [], False
     for part in parts:
         if part.kind != "user":
             kept.append(part)
+        elif part.body.startswith(TASK):
+            kept.append(Item("user", part.body.removeprefix(TASK)))
         elif "For context:" in part.body and (relay := _RELAY.search(part.body)):
             is_relaying = True
             if words := part.body[: relay.start()].strip():

@@ -24,6 +24,7 @@ _NOT_RUN = re.compile(
 _MCP_ERROR = re.compile(
     r"MCP error -?\d|(CallToolResult\()?(meta=|content=\[).*\bis_?[eE]rror=True", re.S
 )
+_RETRY = "\n\nFix the errors and try again."  # Pydantic AI's.
 _PLACEHOLDERS = ("IN_PROGRESS", "CANCELLED", "The tool call is still in progress.")
 _UNDER_WAY = re.compile("pending|running|in.progress|started|queued|processing|waiting", re.I)
 _encode = msgspec.json.Encoder(enc_hook=str).encode
@@ -31,7 +32,9 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 def is_failure(result: Any, pattern: str | None = None) -> bool:
     """A source's `tool_error_pattern` replaces the default rule, but not a framework's word."""
-    if type(result) is str and (_NOT_RUN.match(result) or _MCP_ERROR.match(result)):
+    if type(result) is str and (
+        _NOT_RUN.match(result) or _MCP_ERROR.match(result) or result.endswith(_RETRY)
+    ):
         return True
     if type(result) is dict and result.get("isError") is True:
         return True
