@@ -1,5 +1,7 @@
 """ElevenLabs' conversations, from its API or its post-call webhook."""
 
+from typing import Any
+
 from tracetwin_connectors.call_logs.log import (
     UNFINISHED,
     UNKNOWN_ENTRY,
@@ -31,6 +33,10 @@ def recognises(record: JsonObject) -> bool:
     if first := first_entry(record["transcript"]):
         return "timeincallsecs" in first or "toolresults" in first
     return "starttimeunixsecs" in folded(record.get("metadata"))
+
+
+def around(listed: list[Any]) -> JsonObject | None:
+    return record if recognises(record := {"transcript": listed}) else None
 
 
 def read(record: JsonObject, rules: ReadingRules) -> CallLog | None:

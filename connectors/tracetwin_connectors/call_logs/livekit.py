@@ -34,6 +34,10 @@ def _is_own_item(item: Any) -> bool:
     return type(content) is list and ("interrupted" in item or str in map(type, content))
 
 
+def around(listed: list[Any]) -> JsonObject | None:
+    return record if recognises(record := {"items": listed}) else None
+
+
 def read(record: JsonObject, rules: ReadingRules) -> CallLog:
     log, report = CallLog(record, rules), folded(record)
     log.flags_interruptions = True

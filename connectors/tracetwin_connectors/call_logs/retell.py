@@ -1,6 +1,7 @@
 """Retell's calls and chats, from its API or its webhook."""
 
 from itertools import groupby
+from typing import Any
 
 from tracetwin_connectors.call_logs.log import (
     UNFINISHED,
@@ -28,6 +29,13 @@ def recognises(record: JsonObject) -> bool:
     return type(record) is dict and (
         not _KEYS.isdisjoint(record) or ("call_id" in record and "call_status" in record)
     )
+
+
+def around(listed: list[Any]) -> JsonObject | None:
+    if any(pick(entry, "role") == "tool_call_invocation" for entry in listed):
+        return {_WHOLE[0]: listed}
+    is_speech = pick(listed[0], "role") in ("agent", "user") and "words" in listed[0]
+    return {_SPEECH_ONLY: listed} if is_speech else None
 
 
 def read(record: JsonObject, rules: ReadingRules) -> CallLog | None:

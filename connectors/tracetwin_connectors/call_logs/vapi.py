@@ -25,7 +25,6 @@ _STAGES = {
 }
 # Vapi tells the model in these words that a tool's server failed.
 _FAILURES = ("No result returned", "Your server rejected")
-_CALL_KEYS = frozenset(("artifact", "orgId", "org_id"))
 
 
 def recognises(record: JsonObject) -> bool:
@@ -39,7 +38,11 @@ def recognises(record: JsonObject) -> bool:
     if type(event) is dict and "type" in event:
         return "call" in event or "artifact" in event
     has_call = "artifact" in record and "messages" in folded(record["artifact"])
-    return has_call or (not _CALL_KEYS.isdisjoint(record) and "assistantid" in folded(record))
+    return has_call or ("orgId" in record and "status" in record)
+
+
+def around(listed: list[Any]) -> JsonObject | None:
+    return record if recognises(record := {"messages": listed}) else None
 
 
 def read(record: JsonObject, rules: ReadingRules) -> CallLog | None:

@@ -1,6 +1,7 @@
 """How far each file has been read, kept so that it holds when the file is renamed or replaced."""
 
 import zlib
+from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
@@ -9,6 +10,11 @@ from tracetwin_connectors.files.rows import FileRow, lines
 
 Stamp = tuple[int, int, int]
 """A file's inode, size and time of change."""
+
+
+def stamp_of(path: Path) -> Stamp:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 class FileMark(Struct, array_like=True, omit_defaults=True):

@@ -22,6 +22,7 @@ _BINARY_SUFFIXES = {".pb", ".binpb", ".bin", ".otlp", ".proto"}
 """Other data has these too, so the content decides."""
 _UNFINISHED = {".tmp", ".part", ".partial", ".crdownload", ".swp"}
 _REJECTS_BEFORE_GIVING_UP = 1000
+_WHY_NONE = "(no messages and no tool calls, but for replays or Langfuse's judges and experiments)"
 
 
 def read_conversations(
@@ -54,7 +55,7 @@ def iter_conversations(
             yield conversation
     if count == 0:
         is_filtered = rules.environments or rules.tags or rules.names or rules.sample < 1
-        cause = "that the filters keep" if is_filtered else "(no messages and no tool calls)"
+        cause = "that the filters keep" if is_filtered else _WHY_NONE
         raise InputError(f"there is no conversation {cause}", ", ".join(map(str, given)))
 
 

@@ -147,10 +147,9 @@ class Interpreter:
         first = listed[0] if listed else None
         if pick(first, "role", "content", "kwargs") is None and not _opens_a_history(first):
             return [], listed
-        for key in ("messages", "transcript", "items"):  # A platform's transcript, saved alone.
-            for platform in PLATFORMS:
-                if platform.recognises({key: listed}):
-                    return self._call(platform, {key: listed}), []
+        for platform in PLATFORMS:
+            if record := platform.around(listed):
+                return self._call(platform, record), []
         if type(first) is dict and conversation_named(first, self.rules) and is_message(first):
             return [], listed  # Rows of a table of messages.
         return [self._conversation(listed)], []

@@ -10,8 +10,9 @@ from typing import IO, Any
 import msgspec
 from msgspec.structs import replace
 
-from tracetwin_connectors.files.marks import FileCursor, FileMark, Stamp, continued
+from tracetwin_connectors.files.marks import FileCursor, FileMark, Stamp, continued, stamp_of
 from tracetwin_connectors.files.reading import BATCH_BYTES, files_in
+from tracetwin_connectors.files.rotation import FOLLOWED, rotations_of
 from tracetwin_connectors.files.rows import FileRow, Layout, layout_of, lines, opened
 from tracetwin_connectors.files.shapes import Carryover, Interpreter, rows
 from tracetwin_connectors.settings import PollInterval, SourceSettings, start_of
@@ -26,7 +27,7 @@ _STILL_WRITTEN = timedelta(minutes=5)
 
 class FileSettings(SourceSettings):
     path: RelativePath
-    """A file, or a folder whose exports are all read, those in folders below it too."""
+    """A file with its rotations, or a folder whose exports are all read, at any depth."""
     poll: PollInterval = timedelta(seconds=2)
 
     @property
@@ -44,7 +45,7 @@ class FileReader(Reader):
         """A position, and what carries over from the rows before it."""
 
     def describe(self) -> str:
-        files = _stamps(self._settings.path)
+        files = _stamps(_followed(self._settings.path, {}))
         megabytes = sum(size for _, size, _ in files.values()) / 1e6
         count = f"{len(files):,} file{'s' * (len(files) != 1)}"
         return f"{count} ({megabytes:,.1f} MB) at {self._settings.path}"
@@ -58,16 +59,21 @@ class FileReader(Reader):
         self._counted = poll.position, poll.carryover
 
 
-def _stamps(root: Path) -> dict[Path, Stamp]:
-    if not root.exists():
+def _followed(root: Path, marks: dict[str, FileMark]) -> dict[Path, str]:
+    """The files to read, with the names of their marks."""
+    if root.is_dir():
+        return {path: str(path.relative_to(root)) for path in files_in(root)}
+    rotated = [path for path in rotations_of(root, marks) if path.is_file()]
+    if not (rotated or root.exists()):
         raise SourceError(f"{root} does not exist")
+    return {path: str(path.relative_to(root.parent)) for path in rotated} | {root: FOLLOWED}
+
+
+def _stamps(paths: Iterable[Path]) -> dict[Path, Stamp]:
     stamps = {}
-    for path in files_in(root) if root.is_dir() else [root]:
-        try:
-            status = path.stat()
-        except OSError:  # Rotated away since it was listed.
-            continue
-        stamps[path] = status.st_ino, status.st_size, status.st_mtime_ns
+    for path in paths:
+        with suppress(OSError):  # Rotated away since it was listed.
+            stamps[path] = stamp_of(path)
     return stamps
 
 
@@ -86,19 +92,22 @@ class _Poll:
 
     def batches(self) -> Generator[Batch, None, None]:
         root, marks = self._settings.path, self.position.files
-        stamps = _stamps(root)
-        names = self._names = {path: str(path.relative_to(root)) for path in stamps}
+        followed = _followed(root, marks)
+        stamps = _stamps(followed)
+        names = self._names = {path: followed[path] for path in stamps}
         if any(marks[name].carries_over for name in marks.keys() - names.values()):
             self.carryover = None
         former = list(marks.values())
         changed = [p for p in stamps if marks.get(names[p], FileMark()).stamp != stamps[p]]
         self._unread_bytes = sum(stamps[path][1] for path in changed)
         # Oldest first, so that a rotated file comes before the one that took its place.
-        for path in sorted(changed, key=lambda path: (stamps[path][2], path)):
+        for path in sorted(changed, key=lambda path: (path == root, stamps[path][2], path)):
             yield from self._read_file(path, names[path], stamps[path], former)
         for path, name in names.items():
             self._report_problem(path, marks[name], stamps[path])
         self.position.files = {name: marks[name] for name in names.values()}
+        if root in followed:  # It may have been renamed, and not yet made anew.
+            self.position.files.setdefault(FOLLOWED, FileMark())
         batch = self._flush()
         batch.watermark, batch.progress = self._watermark(), None
         yield batch
@@ -149,7 +158,7 @@ class _Poll:
             self.carryover = Carryover()
             for other, name in self._names.items():
                 if (mark := self.position.files.get(name)) and mark.carries_over:
-                    with suppress(InputError, SourceError):
+                    with suppress(InputError):
                         _count(Interpreter(other, self._settings, self.carryover), mark)
         identity = self.position.files[self._names[path]].first_line
         return Interpreter(path, self._settings, self.carryover, identity)
@@ -220,7 +229,7 @@ def _count(interpreter: Interpreter, mark: FileMark) -> None:
         if mark.first_line:
             if continued(stream, [mark]):
                 read = takewhile(lambda row: row.end - row.size < mark.done, lines(stream))
-        elif mark.stamp == _stamps(path).get(path) and (layout := layout_of(stream, path)):
+        elif mark.stamp == _stamps([path]).get(path) and (layout := layout_of(stream, path)):
             read = rows(stream, layout, path)
         for row in read:
             list(interpreter.read(row))

@@ -7,7 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from tracetwin_connectors.dialects import payloads
 from tracetwin_connectors.files.rows import MAX_ROW, FileRow
+from tracetwin_connectors.formats import conventions
+from tracetwin_connectors.formats.flat import fold
 from tracetwin_connectors.values import decoded
 from tracetwin_evaluators.errors import InputError
 
@@ -16,16 +19,28 @@ _COLUMNS = """id trace_id parent_observation_id is_root_observation type name st
     environment tags trace_name model provided_model_name usage_details cost_details total_cost
     run_type parent_run_id parent_run_ids dotted_order inputs outputs extra error status thread_id
     total_tokens context.span_id context.trace_id parent_id span_kind status_code events attributes
-    messages started_at ended_at conversation_id"""
+    messages started_at ended_at conversation_id created_at tools system conversation transcript
+    ending ended_reason disconnection_reason span_id parent_span_id span_name span_attributes
+    start_time_unix_nano end_time_unix_nano role speaker content text message tool_calls
+    tool_call_id context steps call_id call_status transcript_with_tool_calls spans
+    trace_metadata"""
 _TITLE_ROWS = 20
 _PARQUET_BATCH = 200
 
 
-def _folded(heading: str) -> str:
-    return "".join(heading.lower().replace("_", " ").split())
+_KNOWN = {fold(column): column for column in _COLUMNS.split()}
+_ATTRIBUTES = {fold(key): key for key in (*conventions.FACTS.keys, *payloads.FACTS.keys)}
 
 
-_KNOWN = {_folded(column): column for column in _COLUMNS.split()}
+def _column(heading: str) -> str:
+    """A heading as its export spells it, whatever a spreadsheet or a warehouse made of it."""
+    heading = heading.strip()
+    if known := _KNOWN.get(fold(heading)):
+        return known
+    group, dot, key = heading.partition(".")
+    if dot and group != "attributes" and group.lower() == "attributes":
+        return f"attributes.{_ATTRIBUTES.get(fold(key), key.lower())}"
+    return heading.lower() if heading.isupper() else heading
 
 
 def csv_rows(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
@@ -50,9 +65,9 @@ def csv_rows(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
 
 def _cell(column: str, cell: str) -> Any:
     bare = cell.strip()
-    if bare in ("", "null"):
+    if bare in ("", "null", "NULL"):
         return None
-    if column.endswith(("put", "puts", ".value")):
+    if column.endswith(("put", "puts", ".value")) or column in ("content", "text", "message"):
         return cell
     # Langfuse writes every cell as JSON, so that even an id is in quotes.
     return decoded(bare) if bare.startswith('"') else bare
@@ -63,9 +78,9 @@ def _heading(text: IO[str], path: Path) -> tuple[int, str, list[str]]:
     for number, line in enumerate(islice(iter(lambda: text.readline(10**6), ""), _TITLE_ROWS), 1):
         delimiter = max(",;\t|", key=line.count)
         headings = next(csv.reader([line.strip("\r\n")], delimiter=delimiter), [])
-        if sum(_folded(heading) in _KNOWN for heading in headings) >= min(2, len(headings) or 1):
-            return number, delimiter, [_KNOWN.get(_folded(h), h.strip()) for h in headings]
-    raise InputError("this is not JSON, Parquet, or CSV with the columns of a known export", path)
+        if sum(fold(heading) in _KNOWN for heading in headings) >= min(2, len(headings) or 1):
+            return number, delimiter, list(map(_column, headings))
+    raise InputError("this is not JSON, Parquet, OTLP, or CSV with known columns", path)
 
 
 def parquet_rows(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
@@ -76,7 +91,8 @@ def parquet_rows(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
     try:
         for batch in pyarrow.parquet.ParquetFile(stream).iter_batches(_PARQUET_BATCH):
             size = batch.nbytes // max(len(batch), 1)
-            for values in _in_microseconds(batch).to_pylist(maps_as_pydicts="lossy"):
+            named = batch.rename_columns([_column(name) for name in batch.schema.names])
+            for values in _in_microseconds(named).to_pylist(maps_as_pydicts="lossy"):
                 yield FileRow(values, size=size)
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError):
         raise InputError("the Parquet file is damaged or cut short", path) from None

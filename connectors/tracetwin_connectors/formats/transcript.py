@@ -44,9 +44,9 @@ def to_conversation(row: JsonObject) -> Conversation:
         # The message may quote a value, and the place at its end does not.
         place = str(error).partition(" - at `$.")[2].rstrip("`") or "a field"
         raise ValueError(f"{place} is not as `tracetwin show --json` prints it") from None
-    cut = {why_missing(value) for step in fields["steps"] for value in step.values()} - {None}
-    if not conversation.gaps and str(row.get("complete")).lower() != "true":
-        conversation.gaps = sorted(map(str, cut))
+    for given, kept in zip(steps, fields["steps"], strict=True):
+        cut = {why_missing(kept[key]) for key in kept if kept[key] != given[key]}
+        conversation.gaps += [gap for gap in cut if gap and gap not in conversation.gaps]
     if not conversation.gaps and (str(row.get("complete")).lower() == "false" or not steps):
         conversation.gaps = ["the file marks the conversation as incomplete, or has no steps"]
     if not quantity(conversation.tokens):

@@ -209,7 +209,7 @@ def test_bad_lines_are_set_aside_and_the_rest_go_on(tmp_path, monkeypatch):
         (b"[]", "no conversation"),
         (b'{"data": []}', "no conversation"),
         (b'{"id": 1, "passed": true}\n' * 2, "export:1: unknown shape"),
-        (b"Dear Sir,\nHello\n", "not JSON, Parquet, or CSV"),
+        (b"Dear Sir,\nHello\n", "not JSON, Parquet, OTLP, or CSV"),
         (b'{\n "data": [\n  {"a" 1}', "export:3:8: not valid JSON"),
         (as_lines(RECORDS).decode().encode("utf-16"), "not UTF-8"),
         (gzip.compress(as_lines(RECORDS))[:-20], "cut short"),

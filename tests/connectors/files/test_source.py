@@ -1,14 +1,16 @@
 import gzip
 import json
 import os
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.connectors.test_reports import REPORTS
 from tests.support import traffic
-from tracetwin_connectors import read_conversations
+from tracetwin_connectors import assemble, read_conversations
 from tracetwin_connectors.files import source as source_module
 from tracetwin_connectors.files.source import FileSettings
 from tracetwin_connectors.source import SourceError
@@ -162,3 +164,111 @@ def test_since_leaves_out_what_is_older(tmp_path):
 def test_a_missing_path_is_the_sources_error(tmp_path):
     with pytest.raises(SourceError, match="does not exist"):
         Follower(tmp_path / "gone").poll()
+
+
+def renamed(path, to):
+    path.rename(to)
+    path.touch()
+
+
+def copied(path, to):
+    shutil.copy(path, to)
+    path.write_bytes(b"")
+
+
+def gzipped(path, to):
+    to.write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
+
+
+@pytest.mark.parametrize("rotate", [renamed, copied, gzipped])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("calls.jsonl.1", "calls.jsonl-20270101.gz", "calls.1.jsonl", "yesterday"),
+        *("calls-2027-01-01T10-00-00.000-size.jsonl", "old/calls.jsonl.1"),
+    ],
+)
+def test_a_single_file_is_followed_through_its_rotation(tmp_path, rotate, name):
+    path = tmp_path / "calls.jsonl"
+    (tmp_path / "old").mkdir()
+    append(tmp_path / "calls-2026-01-01.jsonl", line("an older export"))
+    os.utime(tmp_path / "calls-2026-01-01.jsonl", (0, 0))
+    append(path, line("1"))
+    follower = Follower(path)
+    assert follower.poll() == ["1"]
+    append(path, line("2"))
+    append(tmp_path / "calls-2.jsonl", line("another agent's"))
+    rotate(path, tmp_path / name)
+    assert follower.poll() == ["2"]
+    append(path, line("3"))
+    if rotate is renamed:  # The writer has yet to reopen its file.
+        append(tmp_path / name, line("late"))
+    assert follower.poll() == ["late"] * (rotate is renamed) + ["3"]
+    assert (follower.poll(final=True), follower.rejects) == ([], [])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
+@given(st.lists(st.sampled_from(["write", "write", "poll", renamed, copied, gzipped]), max_size=14))
+def test_no_order_of_rotations_and_polls_loses_a_line(tmp_path_factory, events):
+    path = tmp_path_factory.mktemp("logs") / "calls.jsonl"
+    path.touch()
+    follower, written, found = Follower(path), [], []
+    for event in [*events, "poll"]:
+        if event == "write":
+            written.append(str(len(written)))
+            append(path, line(written[-1]))
+        elif event == "poll":
+            found += follower.poll()
+        elif path.exists():
+            for number in range(len(events), 0, -1):
+                if (older := path.with_name(f"calls.jsonl.{number}")).exists():
+                    older.rename(path.with_name(f"calls.jsonl.{number + 1}"))
+            event(path, path.with_name("calls.jsonl.1"))
+    assert sorted(found) == sorted(written)
+
+
+def test_a_file_truncated_under_a_writer_that_keeps_its_offset(tmp_path):
+    path = tmp_path / "calls.jsonl"
+    follower = Follower(path)
+    with path.open("wb", buffering=0) as writer:
+        writer.write(line("1"))
+        follower.poll()
+        copied(path, tmp_path / "calls.jsonl.1")
+        writer.write(line("2"))
+    assert (follower.poll(final=True), follower.rejects) == (["2"], [])
+
+
+@pytest.mark.parametrize("restarts", [True, False])
+def test_a_runs_post_and_patch_meet_across_polls_and_rotation(tmp_path, restarts):
+    report = REPORTS / "langsmith-post-patch.jsonl"
+    path, spans = tmp_path / "runs.jsonl", []
+    follower = Follower(path)
+    for number, data in enumerate(report.read_bytes().splitlines(keepends=True)):
+        append(path, data)
+        if number == 4:
+            renamed(path, tmp_path / "runs.jsonl.1")
+        follower.poll(restart=restarts)
+        spans += follower.spans
+    assert assemble(spans) == read_conversations(report)
+
+
+def test_message_lines_gather_across_polls_and_files_that_begin_alike_stay_apart(tmp_path):
+    def said(role, text):
+        return json.dumps({"role": role, "content": text}).encode() + b"\n"
+
+    follower, spans = Follower(tmp_path), []
+    writes = [
+        ("a", said("assistant", "Hello.")),
+        ("b", said("assistant", "Hello.") + said("user", "No")),
+        ("a", said("user", "Yes")),
+        ("a", said("user", "Yes")),
+    ]
+    for name, data in writes:
+        append(tmp_path / f"{name}.jsonl", data)
+        assert follower.poll() == []
+        spans += follower.spans
+    found = {c.id: c for c in assemble(spans)}
+    assert found == {c.id: c for c in read_conversations(tmp_path)}
+    texts = sorted([step.content for step in c.steps] for c in found.values())
+    assert texts == [["Hello.", "No"], ["Hello.", "Yes", "Yes"]]
