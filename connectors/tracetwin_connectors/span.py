@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-SpanKind = Literal["llm", "tool", "agent", "guardrail", "message", "other"]
-"""A `message` is a line of a log that has one message a line, with no end unless it is timed."""
+SpanKind = Literal["llm", "tool", "agent", "guardrail", "message", "speech", "other"]
+"""A `message` is a line of a log that has one message a line, with no end unless it is timed.
+`speech` is what `voice` makes of a voice framework's own spans."""
 
 REPLAY_TAG = "tracetwin.replay"
 """As a tag, or as a true attribute, marks a replay's spans, which every source drops."""

@@ -26,6 +26,8 @@ class Wait(Struct, omit_defaults=True, gc=False):
     tools: float | None = None
     speech: float | None = None
     """From the reply's text to its first audio."""
+    margin: float | None = 0.0
+    """How much longer it may have been, where the trace only bounds it. None if it has no bound."""
 
     @property
     def stages(self) -> dict[str, float]:
@@ -33,7 +35,14 @@ class Wait(Struct, omit_defaults=True, gc=False):
         return {name: value for name in STAGES if (value := getattr(self, name)) is not None}
 
 
-STAGES = Wait.__struct_fields__[1:]
+STAGES = {
+    "transcription": "transcription",
+    "end_of_turn": "turn detection",
+    "model": "the model",
+    "tools": "tools",
+    "speech": "speech synthesis",
+}
+"""The fields of `Wait` that are stages, each with what it was waited for."""
 
 
 class _Step(Struct, tag_field="type", kw_only=True, omit_defaults=True):
@@ -52,7 +61,8 @@ class Message(_Step, tag="message"):
     interrupted: bool = False
     """The other side cut in before it was finished."""
     wait: Wait | None = None
-    """In a spoken conversation, on the first thing that the agent says after the caller."""
+    """In a spoken conversation, on the first thing that the agent says after the caller, or on
+    the caller's next message if they gave up waiting."""
     silence: float | None = None
     """In a spoken conversation, the seconds in which nobody spoke before it."""
 

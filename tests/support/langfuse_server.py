@@ -36,6 +36,11 @@ _GROUPS = {
 _UNSET = dict.fromkeys(("statusMessage", "version", "userId", "sessionId", "release"), "")
 _TRACE_FIELDS = ("sessionId", "userId", "release", "tags", "isRootObservation")
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<": operator.lt, "<=": operator.le}
+_OPERATIONS = {
+    **dict.fromkeys(("chat", "generate_content"), "GENERATION"),
+    **dict.fromkeys(("invoke_agent", "create_agent"), "AGENT"),
+    "execute_tool": "TOOL",
+}
 
 
 class LangfuseServer(VendorServer):
@@ -260,32 +265,67 @@ def _as_json(request):
 def _observation(span):
     found = {item["key"]: next(iter(item["value"].values())) for item in span["attributes"]}
     own = {key.removeprefix("langfuse.observation."): value for key, value in found.items()}
-    return {
-        "id": span["spanId"],
-        "traceId": span["traceId"],
-        "parentObservationId": span.get("parentSpanId"),
-        "isRootObservation": "parentSpanId" not in span or "langfuse.internal.is_app_root" in found,
-        "type": own.get("type", "span").upper(),
-        "name": span["name"],
-        "startTime": datetime.fromtimestamp(int(span["startTimeUnixNano"]) // 10**6 / 1000, UTC),
-        "endTime": datetime.fromtimestamp(int(span["endTimeUnixNano"]) // 10**6 / 1000, UTC),
-        "level": own.get("level", "DEFAULT"),
-        "statusMessage": own.get("status_message", ""),
-        "sessionId": found.get("session.id", ""),
-        "userId": found.get("user.id", ""),
-        "release": found.get("langfuse.release", ""),
-        "input": own.get("input"),
-        "output": own.get("output"),
-        "model": own.get("model.name", ""),
-        "modelParameters": _parsed(own.get("model.parameters")),
-        "usageDetails": {
-            name: count
-            for name, count in _parsed(own.get("usage_details", "{}")).items()
-            if isinstance(count, int)
+    return _with_conventions(
+        found,
+        {
+            "id": span["spanId"],
+            "traceId": span["traceId"],
+            "parentObservationId": span.get("parentSpanId"),
+            "isRootObservation": "parentSpanId" not in span
+            or "langfuse.internal.is_app_root" in found,
+            "type": own.get("type", "span").upper(),
+            "name": span["name"],
+            "startTime": datetime.fromtimestamp(
+                int(span["startTimeUnixNano"]) // 10**6 / 1000, UTC
+            ),
+            "endTime": datetime.fromtimestamp(int(span["endTimeUnixNano"]) // 10**6 / 1000, UTC),
+            "level": own.get("level", "DEFAULT"),
+            "statusMessage": own.get("status_message", ""),
+            "sessionId": found.get("session.id", ""),
+            "userId": found.get("user.id", ""),
+            "release": found.get("langfuse.release", ""),
+            "input": own.get("input"),
+            "output": own.get("output"),
+            "model": own.get("model.name", ""),
+            "modelParameters": _parsed(own.get("model.parameters")),
+            "usageDetails": {
+                name: count
+                for name, count in _parsed(own.get("usage_details", "{}")).items()
+                if isinstance(count, int)
+            },
+            "metadata": {
+                key.partition(".metadata.")[2]: _parsed(value)
+                for key, value in found.items()
+                if ".metadata." in key
+            },
         },
-        "metadata": {
-            key.partition(".metadata.")[2]: _parsed(value)
-            for key, value in found.items()
-            if ".metadata." in key
-        },
+    )
+
+
+def _with_conventions(attributes, row):
+    """What the server makes of a span that its SDK didn't write. Any model makes a generation."""
+    if "langfuse.observation.type" in attributes:
+        return row
+    operation, model = (
+        attributes.get("gen_ai.operation.name"),
+        attributes.get("gen_ai.request.model"),
+    )
+    kind = _OPERATIONS.get(operation) or ("GENERATION" if model else "SPAN")
+    given, returned = (
+        next((attributes.pop(key) for key in keys if key in attributes), None)
+        for keys in (
+            ("gen_ai.input.messages", "gen_ai.tool.call.arguments", "input"),
+            ("gen_ai.output.messages", "gen_ai.tool.call.result", "output"),
+        )
+    )
+    counts = {side: attributes.get(f"gen_ai.usage.{side}_tokens") for side in ("input", "output")}
+    return row | {
+        "type": kind,
+        "name": attributes.get("gen_ai.tool.name", row["name"]),
+        "model": model or "",
+        "input": given,
+        "output": returned,
+        "usageDetails": {side: int(count) for side, count in counts.items() if count},
+        "metadata": row["metadata"]
+        | {f"attributes.{k}": _parsed(v) for k, v in attributes.items()},
     }

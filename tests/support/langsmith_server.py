@@ -5,7 +5,7 @@ import json
 import re
 import uuid
 from collections import defaultdict
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from tests.support.traffic import SECOND, langsmith_row, trace_all
 from tests.support.vendor_server import (
@@ -64,6 +64,13 @@ class LangSmithServer(VendorServer):
             stored = Stored((run["start_time"], run["trace_id"], run["id"]), arrival, run)
             self._latest[run["id"]] = stored
             self.runs[self.projects.setdefault(project, project_id(project))].add(stored)
+
+    def ingest(self, export, project="claims"):
+        """OTLP as JSON, with hexadecimal ids."""
+        for resource in export["resourceSpans"]:
+            for scope in resource["scopeSpans"]:
+                for span in scope["spans"]:
+                    self.add_row(_run(span), project=project)
 
     def answer(self, request):
         path = request.path.removeprefix("/api/v1").strip("/").split("/")
@@ -180,6 +187,36 @@ class LangSmithServer(VendorServer):
             "is_root": run["id"] == run["trace_id"],
             "inserted_at": stored.arrival,
         }
+
+
+def _run(span):
+    """Keeps only the attributes that LangSmith is documented to map."""
+    found = {item["key"]: next(iter(item["value"].values())) for item in span.get("attributes", ())}
+    own = "langsmith.metadata."
+    metadata = {key.removeprefix(own): value for key, value in found.items() if key.startswith(own)}
+    usage = json.loads(found.get("langsmith.usage_metadata", "{}"))
+    given, returned = (_payload(found.get(f"gen_ai.{side}")) for side in ("prompt", "completion"))
+    if model := found.get("gen_ai.request.model"):
+        metadata["ls_model_name"] = model
+    parent = span.get("parentSpanId")
+    return {
+        "id": str(uuid.UUID(span["spanId"].zfill(32))),
+        "trace_id": str(uuid.UUID(span["traceId"])),
+        "parent_run_id": parent and str(uuid.UUID(parent.zfill(32))),
+        "name": span["name"],
+        "run_type": found.get("langsmith.span.kind", "llm" if usage else "chain"),
+        "start_time": datetime.fromtimestamp(int(span["startTimeUnixNano"]) / 1e9, UTC),
+        "end_time": datetime.fromtimestamp(int(span["endTimeUnixNano"]) / 1e9, UTC),
+        "inputs": given if type(given) is dict else {},
+        "outputs": returned if type(returned) is dict else {"output": returned},
+        "extra": {"metadata": metadata | {"OTEL_SPAN_ID": span["spanId"]}},
+        "completion_tokens": usage.get("output_tokens"),
+        "total_tokens": usage.get("input_tokens", 0) + usage.get("output_tokens", 0),
+    }
+
+
+def _payload(text):
+    return json.loads(text) if text and text.startswith("{") else text
 
 
 def _as_v1(run, project):

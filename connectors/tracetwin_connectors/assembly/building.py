@@ -9,6 +9,7 @@ from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.gaps import find_gaps
 from tracetwin_connectors.assembly.outcomes import settle_calls
 from tracetwin_connectors.assembly.records import Labels, SpanRecord
+from tracetwin_connectors.assembly.spoken import find_call, speech_usage
 from tracetwin_connectors.assembly.steps import (
     declares_handoff,
     ending_of,
@@ -43,6 +44,7 @@ def build_conversation(
 ) -> Conversation | None:
     """Traces, their records and the labels are in order of time."""
     setup = setup_numbers(items)
+    call, traces = find_call(traces, items)
     if any(record.kind == "untyped" for records in traces.values() for record in records):
         tools = tools_known(traces, items)
         traces = {id: with_tools_typed(records, items, tools) for id, records in traces.items()}
@@ -71,22 +73,30 @@ def build_conversation(
     entries = _merged(_without_dropped(transcript.entries), others)
     _number_batches(entries)
     steps = _with_handoffs(entries)
+    steps = call.hear(steps) if call else steps
     gaps = find_gaps(trees, entries, steps, transcript)
     about = list(labels.values())
     billed = [record for tree in trees for record in tree.billed]
+    reason = _first(each.end_reason for each in reversed(about))
+    if call:
+        reason = reason or call.end_reason
+        gaps += call.gaps
+        billed += speech_usage(traces)
     in_session = [each for each in about if each.session_id == name]
     if not steps and not (gaps and (billed or in_session or NO_OBSERVATIONS in gaps)):
         return None
 
     models = [labels[r.labels].model for r in billed + [exchange.record for exchange in main]]
-    reasons = [each.end_reason for each in about if each.end_reason]
     return Conversation(
         id=name,
         steps=steps,
         setup=_setup(main, turns, instructions, contents),
         gaps=gaps,
         error_pattern=rules.tool_error_pattern,
-        ending=ending_of(steps, reasons[-1] if reasons else None),
+        ending=ending_of(steps, reason),
+        end_reason=reason,
+        spoken=bool(call and call.is_spoken),
+        final_silence=call.final_silence if call else None,
         release=_first(each.release for each in about),
         model=_first(reversed(models)),
         environment=_first(each.environment for each in about),

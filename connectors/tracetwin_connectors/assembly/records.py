@@ -9,6 +9,7 @@ from msgspec import Struct
 from tracetwin_connectors.dialects.item import Item, arguments
 from tracetwin_connectors.span import SpanKind
 from tracetwin_connectors.values import encode, loads, storable, unpacked
+from tracetwin_connectors.voice.speech import Speech
 
 Scrub = Callable[[Any], Any]
 
@@ -42,6 +43,7 @@ class SpanRecord(Struct, array_like=True, omit_defaults=True, gc=False):
     gap: str | None = None
     interrupted: bool = False
     finish: Finish | None = None
+    speech: Speech | None = None
 
     @property
     def end(self) -> datetime:

@@ -1,12 +1,12 @@
 """What turns calls and results into steps, whether they come from spans or a message list."""
 
-import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import label, pick
+from tracetwin_connectors.voice.endings import ending_for
 from tracetwin_evaluators.conversation import Ending, Handoff, Step, ToolCall
 from tracetwin_evaluators.tools.endings import ending_by_last_call
 from tracetwin_evaluators.tools.failures import error_text, is_placeholder
@@ -18,11 +18,6 @@ ONLY_CALLS = "only tool calls were traced, and no messages"
 
 _RUNS_SEARCHED = 16
 _CALLS_SEARCHED = 1000
-_ENDINGS: list[tuple[Ending, re.Pattern[str]]] = [
-    ("transferred", re.compile(r"transfer|forward|escalat", re.I)),
-    ("completed", re.compile(r"complet|(assistant|agent).(ended|said|hang|hung)", re.I)),
-    ("hung_up", re.compile(r"h[au]ng.?up|(customer|caller|user).ended|disconnected", re.I)),
-]
 
 
 class OpenCalls:
@@ -123,7 +118,4 @@ def ends_the_turn(call: ToolCall) -> bool:
 
 def ending_of(steps: Sequence[Step], reason: str | None) -> Ending | None:
     """How a conversation ended, from the reason that the platform gave or else its last call."""
-    for ending, pattern in _ENDINGS if reason else ():
-        if pattern.search(reason or ""):
-            return ending
-    return ending_by_last_call(steps)
+    return ending_for(reason, ending_by_last_call(steps))

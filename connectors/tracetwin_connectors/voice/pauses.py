@@ -1,8 +1,13 @@
 """The waits and silences of a call, from the times at which its messages were spoken."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 from tracetwin_evaluators.conversation import Conversation, Message, Wait
+
+Sound = tuple[Message, datetime | None, datetime | None]
+"""A message, with the start and end of its audio where they are known."""
 
 
 def mark_pauses(conversation: Conversation) -> None:
@@ -10,23 +15,28 @@ def mark_pauses(conversation: Conversation) -> None:
 
     A wait that the platform measured is kept. Nothing is measured across a message without times.
     """
+    messages = [message for _, message in conversation.messages()]
     conversation.spoken = True
+    conversation.final_silence = mark_silences(map(_sound, messages), conversation.ended_at)
+    for question, reply in pairwise(messages):
+        is_reply = (question.role, reply.role) == ("user", "assistant")
+        if is_reply and reply.wait is None and reply.silence is not None:
+            reply.wait = Wait(reply.silence)
+
+
+def _sound(message: Message) -> Sound:
+    start, seconds = message.started_at, message.seconds
+    return message, start, None if seconds is None else start and start + timedelta(seconds=seconds)
+
+
+def mark_silences(sounds: Iterable[Sound], ended_at: datetime | None) -> float | None:
+    """Returns the silence after the last."""
     quiet_since: datetime | None = None
-    previous: Message | None = None
-    for _, message in conversation.messages():
-        start = message.started_at
-        if start and quiet_since and previous:
+    for message, start, end in sounds:
+        if start and quiet_since:
             message.silence = seconds_between(quiet_since, start)
-            if message.wait is None and (previous.role, message.role) == ("user", "assistant"):
-                message.wait = Wait(message.silence)
-        if start is None or message.seconds is None:
-            quiet_since = None
-        else:
-            end = start + timedelta(seconds=message.seconds)
-            quiet_since = max(end, quiet_since or end)
-        previous = message
-    if quiet_since and conversation.ended_at:
-        conversation.final_silence = seconds_between(quiet_since, conversation.ended_at)
+        quiet_since = end and max(end, quiet_since or end)
+    return seconds_between(quiet_since, ended_at) if quiet_since and ended_at else None
 
 
 def seconds_between(start: datetime, end: datetime) -> float:

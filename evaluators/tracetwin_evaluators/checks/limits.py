@@ -1,12 +1,13 @@
 """Limits on a conversation's length, delays and cost."""
 
 from datetime import timedelta
+from itertools import pairwise
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
 from tracetwin_evaluators.check import Check, ToolNames
 from tracetwin_evaluators.context import Context
-from tracetwin_evaluators.conversation import Message
+from tracetwin_evaluators.conversation import STAGES, Message, Wait
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.options import Duration
 
@@ -65,6 +66,8 @@ class MaxLatency(Check):
     tool_name: ToolNames = ""
     """Time these tools instead of the replies."""
 
+    revision = 2
+
     def evaluate(self, context: Context) -> Finding:
         if self.tool_name:
             waits = [
@@ -72,6 +75,8 @@ class MaxLatency(Check):
                 for index, call in context.calls(self.tool_name)
                 if call.seconds is not None
             ]
+        elif context.conversation.spoken:
+            return self._as_heard(context)
         else:
             waits = reply_waits(context)
         limit = self.max.total_seconds()
@@ -81,9 +86,64 @@ class MaxLatency(Check):
                 return failed(reason, index, f"{subject} was slow")
         return passed() if waits else skipped("the trace holds no such timing")
 
+    def _as_heard(self, context: Context) -> Finding:
+        """Passes only if every wait is known to be short enough."""
+        limit, doubts = self.max.total_seconds(), []
+        waits = spoken_waits(context)
+        for index, wait, was_answered in waits:
+            if wait is None:
+                doubts.append("the trace doesn't say how long the caller waited")
+            elif wait.seconds <= limit:
+                if wait.margin is None or wait.seconds + wait.margin > limit:
+                    doubts.append(f"the trace says only that {_waited(wait)}")
+            elif was_answered:
+                reason = f"{_waited(wait)}{_main_stage(wait)}; the limit is {limit:g} s"
+                return failed(reason, index, "the reply was slow")
+            elif context.why_incomplete:  # A reply whose spans are lost would look the same.
+                doubts.append(context.why_incomplete)
+            else:
+                reason = f"{_waited(wait)} and got no reply; the limit is {limit:g} s"
+                return failed(reason, index, "no reply came")
+        if doubts or not waits:
+            return skipped(doubts[0] if doubts else "the trace holds no such timing")
+        return passed()
+
+
+def _waited(wait: Wait) -> str:
+    return f"the caller waited {'' if wait.margin == 0 else 'at least '}{wait.seconds:.3g} s"
+
+
+def _main_stage(wait: Wait) -> str:
+    stage, seconds = max(wait.stages.items(), key=lambda stage: stage[1], default=("", 0))
+    return f", {seconds:.3g} s of it for {STAGES[stage]}" if seconds * 2 > wait.seconds else ""
+
+
+def spoken_waits(context: Context) -> list[tuple[int, Wait | None, bool]]:
+    """Each time that the caller of a voice call waited, and whether a reply ended it."""
+    conversation = context.conversation
+    messages = context.whole.messages()
+    in_scope = {index for index, _ in context.messages()}
+    waits = [
+        (index, message.wait, message.role == "assistant")
+        for (_, before), (index, message) in pairwise(messages)
+        if message.wait or (before.role, message.role) == ("user", "assistant")
+    ]
+    if messages and messages[0][1].wait:
+        waits.insert(0, (messages[0][0], messages[0][1].wait, True))
+    last = len(conversation.steps) - 1
+    is_left_waiting = messages and messages[-1][0] == last and messages[-1][1].role == "user"
+    if is_left_waiting and conversation.final_silence and conversation.ending in (None, "hung_up"):
+        waits.append((last, Wait(conversation.final_silence), False))
+    return [wait for wait in waits if wait[0] in in_scope]
+
 
 def reply_waits(context: Context) -> list[tuple[int, float, str]]:
-    """From the end of what the caller said to the end of the model call that first answered it."""
+    """From the end of what the caller said to the end of the model call that first answered it.
+
+    In a voice call, to the reply's first sound.
+    """
+    if context.conversation.spoken:
+        return [(i, wait.seconds, "the reply") for i, wait, _ in spoken_waits(context) if wait]
     waits = []
     asked: Message | None = None
     for index, message in context.messages():

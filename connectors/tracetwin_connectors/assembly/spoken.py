@@ -1,0 +1,73 @@
+"""Shows a voice call's records to `voice`, and the rest of assembly those that concern it."""
+
+from msgspec.structs import replace
+
+from tracetwin_connectors.assembly.records import SpanRecord
+from tracetwin_connectors.dialects.item import Item, ItemKind
+from tracetwin_connectors.values import loads
+from tracetwin_connectors.voice.call import Call
+from tracetwin_connectors.voice.speech import CallSpan, Speech
+
+Traces = dict[str, list[SpanRecord]]
+
+_NO_SPEECH = Speech("detail")
+
+
+def find_call(traces: Traces, items: list[Item]) -> tuple[Call | None, Traces]:
+    """The call, if it is one, and the traces without the model calls that nobody heard."""
+    if not any(r.kind == "speech" for records in traces.values() for r in records):
+        return None, traces
+    spans = {
+        (trace_id, record.id): _call_span(record, items)
+        for trace_id, records in traces.items()
+        for record in records
+    }
+    call = Call(sorted(spans.values(), key=lambda span: span.start))
+    return call, {
+        trace_id: [_as_heard(record, spans[trace_id, record.id], call) for record in records]
+        for trace_id, records in traces.items()
+    }
+
+
+def speech_usage(traces: Traces) -> list[SpanRecord]:
+    """The realtime and unheard generations, each once though two layers have its usage."""
+    billed = [
+        record
+        for records in traces.values()
+        for record in records
+        if record.kind == "speech" and (record.tokens or record.cost)
+    ]
+    wrappers = {record.parent_id for record in billed}
+    return [record for record in billed if record.id not in wrappers]
+
+
+def _call_span(record: SpanRecord, items: list[Item]) -> CallSpan:
+    def text(numbers: tuple[int, ...], kind: ItemKind) -> str:
+        return " ".join(str(loads(items[n].body)) for n in numbers if items[n].kind == kind)
+
+    is_read = record.speech is not None
+    kinds = {items[number].kind for number in record.input} if is_read else set()
+    return CallSpan(
+        id=record.id,
+        parent_id=record.parent_id,
+        kind=record.kind,
+        start=record.started_at,
+        end=record.end,
+        speech=record.speech or _NO_SPEECH,
+        heard=text(record.input[-1:], "user") if is_read else "",
+        said=text(record.output, "assistant") if is_read else "",
+        has_output=bool(record.output),
+        may_have_tools="schema" in kinds or "system" not in kinds,
+        agent=record.agent,
+    )
+
+
+def _as_heard(record: SpanRecord, span: CallSpan, call: Call) -> SpanRecord:
+    if record.kind == "speech" and span.part == "detail" and call.tree.is_orphan(span):
+        # Langfuse's SDK drops its parent, which says as little.
+        return replace(record, parent_id=record.id)
+    if span in call.unheard:
+        return replace(record, kind="speech", input=(), output=(), gap=None)
+    if record.kind == "llm" and (span.part == "request" or span in call.cancelled):
+        return replace(record, finish="silence")
+    return record

@@ -1,0 +1,127 @@
+"""Who spoke when in a Pipecat pipeline, which traces its services and not the audio."""
+
+from bisect import bisect_right
+from itertools import pairwise
+from operator import attrgetter
+
+from tracetwin_connectors.voice.speech import CallSpan, CallTree, Utterance, after
+
+_start = attrgetter("start")
+_TRANSCRIPTION = 0.5
+"""Allowed for a transcriber whose delay wasn't recorded."""
+_HANDOVER = 0.25
+"""The longest that a model's text takes to reach the synthesiser."""
+_TIMED_OUT = 1.0
+"""A turn whose span outlasts it by this much was closed because nobody spoke."""
+_BYTES_A_TOKEN = 4
+_TOKENS_OF_A_CALL = 8
+
+
+def utterances(tree: CallTree) -> list[Utterance]:
+    responses = tree.all("response")
+    callers = _realtime_callers(tree) if responses else list(map(_caller, tree.all("transcript")))
+    agents = [_line(span, tree) for span in tree.all("line") if span.said]
+    agents += [
+        Utterance(role="assistant", text=span.said, span=span, start=span.start, start_margin=None)
+        for span in responses
+        if span.said
+    ]
+    for said in agents:
+        said.turn = tree.nearest(said.span.id, "turn")
+    last_of_turn = {said.turn: said for said in sorted(agents, key=_start)}
+    cut_turns = interrupted_turns(tree)
+    last_heard = max((said.start for said in callers), default=None)
+    for said in agents:
+        is_followed = last_heard is not None and last_heard > said.start
+        said.interrupted = said.span.speech.interrupted and is_followed
+        if (turn := said.turn) and last_of_turn[turn] is said:
+            if turn in cut_turns:
+                said.interrupted, said.end = True, turn.end
+            elif (duration := turn.speech.duration) and turn.seconds - duration > _TIMED_OUT:
+                said.end = max(after(turn.start, duration), said.start)
+    return [said for said in callers if said.text or responses] + agents
+
+
+def interrupted_turns(tree: CallTree) -> set[CallSpan]:
+    """The end of the pipeline marks its turn as interrupted too, but starts no other."""
+    return {turn for turn in tree.all("turn")[:-1] if turn.speech.interrupted}
+
+
+def _caller(span: CallSpan) -> Utterance:
+    delay = span.speech.transcription
+    return Utterance(
+        role="user",
+        text=span.heard,
+        span=span,
+        start=span.start,
+        end=max(after(span.end, -(delay or 0)), span.start),
+        end_margin=0.0 if delay else _TRANSCRIPTION,
+    )
+
+
+def _realtime_callers(tree: CallTree) -> list[Utterance]:
+    """Here a transcript's span runs from its arrival to the next one, and the last is lost."""
+    found, transcribed = [], set()
+    for span in tree.all("transcript"):
+        turn = tree.nearest(span.id, "turn")
+        is_opening = turn and turn not in transcribed and turn is not tree.all("turn")[0]
+        start = turn.start if turn and is_opening else span.start
+        found.append(
+            Utterance(role="user", text=span.heard, span=span, start=start, start_margin=None)
+        )
+        transcribed.add(turn)
+    return found + [
+        Utterance(role="user", text="", span=turn, start=turn.start)
+        for turn in tree.all("turn")[1:]
+        if turn not in transcribed
+    ]
+
+
+def _line(span: CallSpan, tree: CallTree) -> Utterance:
+    delay = span.speech.first_output
+    said = Utterance(
+        role="assistant",
+        text=span.said,
+        span=span,
+        start=after(span.start, delay or 0),
+        start_margin=0.0 if delay else span.seconds,
+        synthesis=delay,
+    )
+    models = tree.all("model")
+    if count := bisect_right(models, span.start, key=_start):
+        model = models[count - 1]
+        began = after(model.start, model.speech.first_output or model.seconds - _HANDOVER)
+        if began <= span.start <= after(model.end, _HANDOVER):
+            said.model = model
+    return said
+
+
+def cancelled(tree: CallTree) -> list[CallSpan]:
+    """The last model call, if the call ended while it had yet to answer."""
+    turns, models = tree.all("turn"), tree.all("model")
+    return [
+        model
+        for model in models[-1:]
+        if turns and after(model.end, _HANDOVER) >= turns[-1].end and not model.has_output
+    ]
+
+
+def may_hide_a_call(tree: CallTree) -> bool:
+    """A tool call shows only in the next history, so beside the last words only tokens tell."""
+    models = tree.all("model")
+    if not models or not models[-1].said:
+        return False
+    last = models[-1]
+    if last.speech.tokens_out is None:
+        return last.may_have_tools
+    # Tokenisers and languages differ, so this call's replies without a tool call set the scale.
+    plain = [
+        _spare_tokens(model)
+        for model, following in pairwise(models)
+        if model.said and following.heard
+    ]
+    return _spare_tokens(last) >= max([0, *plain]) + _TOKENS_OF_A_CALL
+
+
+def _spare_tokens(model: CallSpan) -> float:
+    return (model.speech.tokens_out or 0) - len(model.said.encode()) / _BYTES_A_TOKEN
