@@ -15,8 +15,9 @@ from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.finding import Finding, passed, skipped
 from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.language.calendar import written_dates
-from tracetwin_evaluators.language.numerals import with_digits
+from tracetwin_evaluators.language.digits import with_digits
 from tracetwin_evaluators.patterns import says
+from tracetwin_evaluators.values import walk
 
 Fact = Literal["id", "date", "amount"]
 _Statement = tuple[Fact, str, bool | None]
@@ -40,8 +41,6 @@ _AMOUNT_BY_NAME = re.compile(
     rf"(?i)(?<![\d,.])(?<!\d )(\d[\d,]*(?:\.\d+)?) ?(?:{'|'.join(_CURRENCIES)})"
     r"(?:,? (?:and )?(\d\d?) cents?)?"
 )
-_ORDINAL = r"(?:(?:twen|thir)ty[ -])?(?:first|second|third|[a-z]{3,10}th)"
-_DATE_IN_WORDS = re.compile(rf"\b(?:[A-Z][a-z]+ (?:the )?{_ORDINAL}|{_ORDINAL} of [A-Z][a-z]+)\b")
 _MONEY_FIELD = re.compile(r"(?i)price|amount|balance|total|cost|fee|fare|charge|tax|refund|premium")
 _TOO_MUCH = 1e15
 
@@ -95,8 +94,7 @@ def _is_id(word: str) -> bool:
 
 
 def _dates(text: str, knowledge: Knowledge, end: int) -> Iterator[_Statement]:
-    in_words = with_digits("; ".join(_DATE_IN_WORDS.findall(text)))
-    for day in sorted({*written_dates(text), *written_dates(in_words)}):
+    for day in sorted(written_dates(text)):
         written = f"{day.year}-" * bool(day.year) + f"{day.month:02}-{day.day:02}"
         yield "date", written, knowledge.is_about_now(day, end) or knowledge.has_date(day, end)
 
@@ -110,19 +108,13 @@ def _amounts(text: str) -> list[float]:
 
 
 def _money_in(results: list[object]) -> Iterator[int]:
-    pending: list[tuple[object, bool]] = [(results, False)]
-    while pending:
-        value, is_money = pending.pop()
-        if type(value) is dict:
-            pending += [(v, is_money or _names_money(k)) for k, v in reversed(value.items())]
-        elif type(value) is list:
-            pending += [(item, is_money) for item in reversed(value)]
-        elif is_money and isinstance(value, int | float) and abs(value) < _TOO_MUCH:
+    for at, value in walk(results):
+        if isinstance(value, int | float) and abs(value) < _TOO_MUCH and any(map(_names_money, at)):
             yield round(value * 100)
 
 
 @lru_cache(maxsize=1024)
-def _names_money(field: str) -> bool:
+def _names_money(field: object) -> bool:
     return _MONEY_FIELD.search(str(field)) is not None
 
 

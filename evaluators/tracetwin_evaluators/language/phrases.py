@@ -2,6 +2,7 @@
 
 import re
 
+from tracetwin_evaluators.language.sentences import is_question, sentences
 from tracetwin_evaluators.patterns import says, search
 
 
@@ -49,9 +50,8 @@ _YES = r"(^|[.!\n]\W*)\W*(yes|yeah|yep|sure)\b"
 _BARE_YES = (
     r"^\W*(yes|yeah|yep|sure|ok|okay)(\W+(please|do|go ahead|proceed|thanks|thank you))*\W*$"
 )
-_JUST_ASKS = any_of(r"""
-    transfer\w*; connect; human; escalat\w+; check; search; look; show; tell; find; list; options?
-""")
+_HANDS_OVER = any_of(r"transfer\w*; connect; human; escalat\w+")
+_JUST_ASKS = f"{_HANDS_OVER}|" + any_of("check; search; look; show; tell; find; list; options?")
 _OPENING = r"^\W*((um|uh|oh|hmm|actually|well|sorry|no)\W+)*"
 _WITHDRAWS = rf"{_OPENING}(wait|hold on|hang on|stop|don['’]?t|do not)\b|" + any_of(r"""
     never ?mind; not yet; changed my mind; hold off; let me think; but (wait|first)
@@ -99,11 +99,6 @@ _OFFERS = any_of("would you like; do you want; want me to; how (can|may) i (help
 _REQUESTS = any_of("please (provide|confirm|tell|give|share|spell)")
 
 _SHORT_REPLY = 3  # In words.
-_SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=[\w),]))+[.!?]?")
-
-
-def sentences(text: str) -> list[str]:
-    return _SENTENCE.findall(text)
 
 
 def asks_to_proceed(text: str) -> bool:
@@ -116,7 +111,7 @@ def asks_to_proceed(text: str) -> bool:
 def consent(reply: str, asked: str) -> bool | None:
     """True for consent, false for a refusal, and None for a turn about something else."""
     last = "".join(sentences(asked)[-1:])
-    reads_back = last.endswith("?") and not says(_ASKS_FOR_A_FACT, last)
+    reads_back = is_question(last) and not says(_ASKS_FOR_A_FACT, last)
     if not (asks_to_proceed(asked) or reads_back):
         return False if withdraws(reply) else goes_ahead(reply) or None
     if _echoes(reply, asked):
@@ -143,7 +138,7 @@ def _echoes(reply: str, asked: str) -> bool:
 
 def _agrees(text: str) -> bool:
     """A question is no agreement, however polite."""
-    statements = (sentence for sentence in sentences(text) if not sentence.endswith("?"))
+    statements = (sentence for sentence in sentences(text) if not is_question(sentence))
     return says(_YES, text) or any(says(_AGREES, sentence) for sentence in statements)
 
 
@@ -165,8 +160,11 @@ def orders_a_change(reply: str, asked: str = "") -> bool:
         if goes_ahead(sentence) or says(f"{_YES}.*please", sentence):
             # Whichever comes first is the order: "add a bag, and then transfer me".
             first = search(f"{_CHANGES}|{_JUST_ASKS}", _NEGATED.sub("", sentence), ignore_case=True)
-            if first and says(_CHANGES, first) and not says(r"\bescalated\b", sentence):
-                return True
+            if first and says(_CHANGES, first):
+                # In "I'd like the refund passed to a human", it only names the subject.
+                clause = re.split(r",|\b(?:and|then|or)\b", sentence.partition(first)[2])[0]
+                if not says(_HANDS_OVER, clause):
+                    return True
     return False
 
 
@@ -203,5 +201,5 @@ def asks_for_something(text: str) -> bool:
 def awaits_an_answer(text: str) -> bool:
     """Ends by asking for something that is needed, and not by offering more."""
     last = "".join(sentences(text.rstrip(' \n*_"}'))[-1:])
-    asks = last.endswith("?") or says(_REQUESTS, last)
+    asks = is_question(last) or says(_REQUESTS, last)
     return asks and not says(_OFFERS_MORE, last) and not says(_OFFERS, last)

@@ -25,22 +25,23 @@ from tracetwin.replay.cases.profile import AnyLetterCase, CallerProfile, Turn
 from tracetwin.replay.cases.quick_yaml import read_yaml
 from tracetwin.replay.cases.script import recorded_turns
 from tracetwin.replay.cases.settings import SpokenText
-from tracetwin.replay.cases.yaml_text import to_yaml
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
 from tracetwin.replay.twin.snapshot import as_tables
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.language.clock import time_zone
 from tracetwin_evaluators.options import Options, key_error
 from tracetwin_evaluators.registry import AnyCheck
 from tracetwin_evaluators.verdict import Report
 from tracetwin_evaluators.yaml_file import YamlFile
+from tracetwin_evaluators.yaml_text import to_yaml
 
 VERSION = 1
 
 
 def _known_zone(name: str) -> str:
-    if not caller_profile.is_time_zone(name):
+    if not time_zone(name):
         raise ValueError(f'"{name}" is not a time zone such as Europe/Paris')
     return name
 
