@@ -49,7 +49,8 @@ def pair_runs(
             is_one_request |= None in ids and bool(call[0].exchange or call[0].is_echoed)
             is_twin = _is_twin(earlier.record, record, is_one_request)
             is_same = is_twin or _resumes(earlier, run, is_one_request, contents)
-            if is_same and not waiting.has(run, tool, key):
+            is_proved = is_twin and None not in ids and len(ids) == 1
+            if is_proved or (is_same and not waiting.has(run, tool, key, surely=is_twin)):
                 if not (is_twin and (earlier.record.output or earlier.record.error)):
                     paired[call[0]] = run
                 continue
@@ -108,15 +109,22 @@ class _Waiting:
         tool = self._clues.get((trace_id, encode(args)))
         return tool if tool and self._by_tool[tool] and tool not in self._traced else name
 
-    def has(self, execution: ToolRun, tool: str, key: int) -> bool:
-        """Whether a call with these arguments has been asked for, and still awaits its run."""
+    def has(self, execution: ToolRun, tool: str, key: int, surely: bool) -> bool:
+        """Whether a call with these arguments has been asked for, and still awaits its run.
+
+        One that is known only from a later history may have been.
+        """
         calls, at = self._by_tool.get(tool, []), execution.record.started_at
         middle = bisect_left(calls, at, key=lambda call: _asked_at(call[0]))
         return any(
             entry.key == key
             and (
                 _asked_at(entry) < at
-                or (entry.exchange is None and entry.turn.trace_id == execution.trace_id)
+                or (
+                    not surely
+                    and entry.exchange is None
+                    and entry.turn.trace_id == execution.trace_id
+                )
             )
             for entry, _ in calls[max(middle - _NEARBY, 0) : middle + _NEARBY]
         )
@@ -163,8 +171,9 @@ def _is_a_call_of_its_own(execution: ToolRun, tool: str) -> bool:
 def _unasked_call(execution: ToolRun, request: Item, contents: Contents) -> PlacedCall:
     record = execution.record
     number = record.input[0]
+    written = request.tool or ""
     step = ToolCall(
-        tool=request.tool or "",
+        tool=record.name if written.endswith((f".{record.name}", f" {record.name}")) else written,
         args=contents.values[number],
         call_id=request.call_id,
         answered=False,

@@ -10,7 +10,7 @@ from datetime import datetime
 
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.records import BLANK_ROOT, BLANK_TOOL, NO_ARGUMENTS, SpanRecord
-from tracetwin_connectors.assembly.steps import NO_CALL, ONLY_CALLS, UNANSWERED
+from tracetwin_connectors.assembly.steps import NO_CALL, ONLY_CALLS, UNANSWERED, ends_the_turn
 from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import Exchange, Tree
 from tracetwin_connectors.span import NO_OBSERVATIONS
@@ -19,6 +19,7 @@ from tracetwin_evaluators.conversation import Message, Step, ToolCall
 
 _UNREAD = "a model call's messages were not recorded, or are in an unknown shape"
 _UNSHOWN = "a model call's output was not recorded, or only in part"
+_LOST_MODEL_CALL = "a model call's span is missing"
 _NO_WORK = "no model or tool call was traced, so the trace can't show what the agent did"
 
 Gaps = Iterator[str | None]
@@ -35,6 +36,7 @@ def find_gaps(
         *_in_inputs(trees, exchanges, transcript.contents),
         *_in_outputs(exchanges, entries, transcript.contents),
         *_in_calls(trees, entries, transcript),
+        *_around_lost_spans(trees, entries),
     }
     if steps or any(tree.exchanges for tree in trees):
         gaps.discard(BLANK_ROOT)
@@ -141,7 +143,7 @@ def _in_outputs(
             kind: sorted(e.at for e in entries if e.kind == kind and e.exchange is None)
             for kind in ("call", "assistant")
         }
-        until = following and following.record.started_at
+        until = following.record.started_at if following else None
         if following and following.turn is not exchange.turn:
             until = max(following.record.started_at, exchange.turn.ended_at)
         kinds = ["call"] if lacks_calls else ["call", "assistant"]
@@ -168,3 +170,34 @@ def _in_calls(trees: list[Tree], entries: list[TranscriptEntry], transcript: Tra
     strays = {items[number].call_id for number in transcript.unpaired} - known - {None}
     if len(strays) > sum(step.call_id is None for _, step in calls):
         yield NO_CALL
+
+
+def _around_lost_spans(trees: list[Tree], entries: list[TranscriptEntry]) -> Gaps:
+    """A later history makes up for most of a lost span, but not for what only that span knew."""
+    calls = {entry: entry.step for entry in entries if type(entry.step) is ToolCall}
+    traced = {step.tool for entry, step in calls.items() if entry.is_run}
+    silent = {
+        tree.turns[0].trace_id
+        for tree in trees
+        if not (tree.exchanges or tree.turns[0].given or tree.turns[0].returned)
+    }
+    speaker, has_spoken, is_unattributed = None, False, False
+    for entry in entries:
+        if entry.exchange and entry.exchange.is_main:
+            agent = entry.exchange.place.agent
+            if is_unattributed and agent and speaker and agent != speaker:
+                yield _LOST_MODEL_CALL  # It would show where the next agent took over.
+            speaker, has_spoken, is_unattributed = agent, True, False
+        if (step := calls.get(entry)) is None:
+            continue
+        is_unattributed |= entry.exchange is None and entry.is_echoed and not ends_the_turn(step)
+        if (
+            step.tool in traced
+            and (entry.exchange or has_spoken)
+            and step.succeeded
+            and not entry.is_run
+        ):
+            yield "a tool call's span is missing"  # It may have held the only sign of a failure.
+        is_unasked = not (entry.exchange or entry.is_echoed)
+        if is_unasked and entry.turn.trace_id in silent and len(silent) < len(trees):
+            yield _LOST_MODEL_CALL

@@ -75,17 +75,21 @@ class Layers:
         """The requests made inside a span: its own, tries at it, or the steps of a loop."""
         if not any(span.input or span.output for span in inner):
             return [outer]
+        results = [at for at, n in enumerate(outer.output) if self._items[n].kind == "result"]
+        if results and any(span.output for span in inner):  # It returned all that its steps did.
+            outer = replace(outer, output=outer.output[results[-1] + 1 :])
         *earlier, last = inner
-        earlier = [
-            span for span in earlier if span.error is None
-        ]  # Tries that a fallback followed.
+        earlier = [span for span in earlier if span.error is None]  # A fallback followed those.
         first = earlier[0] if earlier else last
         if self._follows(first, outer):
             return [outer, *earlier, last]
         recent = [n for span in (*earlier[-_STEPS_COMPARED:], last) for n in span.output]
         said = set(self._gist(recent))
         unsaid = tuple([n for n in outer.output if self._gist([n])[0] not in said])
-        if unsaid and self._calls(last) and not self._calls(outer) and self._ran_tool(last, outer):
+        is_loop = (outer.parent_id is None or self._history_length(outer)) and not self._calls(
+            outer
+        )
+        if unsaid and is_loop and self._calls(last) and self._ran_tool(last, outer):
             reply = replace(outer, started_at=outer.end, input=self._voice(last), output=unsaid)
             return [*earlier, last, reply]
         if not earlier:

@@ -107,6 +107,8 @@ class Recorder:
             record.tokens, record.cost = span.tokens, span.cost
         if record.kind == "other" and span.parent_id and payloads.is_response(span.output):
             record.kind = "llm"
+        elif record.kind == "llm" and span.parent_id is None and payloads.is_a_turn(span):
+            record.kind = "other"
         if record.kind == "llm":
             self._model_call(record, span, facts)
         elif span.kind == "tool":

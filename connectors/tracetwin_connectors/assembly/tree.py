@@ -200,7 +200,7 @@ class Tree:
         self, tools: list[tuple[SpanRecord, Ancestry]]
     ) -> list[tuple[SpanRecord, Ancestry]]:
         """Each run once, though two layers traced it. The inner fills in what the outer lacks."""
-        if not any(place.tool for _, place in tools):
+        if not any(place.tool or record.gap for record, place in tools):
             return tools
         runs = {record.id: (record, place) for record, place in tools}
         merged_into: dict[str, str] = {}
@@ -214,7 +214,12 @@ class Tree:
                 runs[outer_id] = _filled_in(outer, inner), outer_place
                 merged_into[inner_id] = outer_id
                 del runs[inner_id]
-        return list(runs.values())
+        whole = {(r.name, r.started_at, r.end) for r, _ in runs.values() if r.gap != BLANK_TOOL}
+        return [
+            (r, place)
+            for r, place in runs.values()
+            if r.gap != BLANK_TOOL or (r.name, r.started_at, r.end) not in whole
+        ]
 
     @property
     def orphans(self) -> list[SpanRecord]:

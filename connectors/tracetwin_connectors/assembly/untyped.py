@@ -1,6 +1,7 @@
 """What a span of no kind turns out to be: a tool's run, or a function given the user's words."""
 
 import re
+from bisect import bisect_right
 
 from msgspec.structs import replace
 
@@ -32,10 +33,12 @@ def with_tools_typed(
     records: list[SpanRecord], items: list[Item], tools: dict[str, set[int]]
 ) -> list[SpanRecord]:
     """One trace, in which an untyped span that bears a tool's name has become that tool's."""
-    typed = {items[record.input[0]].tool for record in records if record.kind == "tool"}
+    typed: dict[str | None, list[SpanRecord]] = {}
     models: dict[str | None, list[SpanRecord]] = {}
     for record in records:
-        if record.kind == "llm":
+        if record.kind == "tool":
+            typed.setdefault(items[record.input[0]].tool, []).append(record)
+        elif record.kind == "llm":
             models.setdefault(record.parent_id, []).append(record)
     changed = []
     for record in records:
@@ -43,11 +46,21 @@ def with_tools_typed(
             name = items[record.input[0]].tool or ""
             tool = name if name in tools else NAME_SEPARATORS.split(name)[-1]
             inside = models.get(record.id, [])
-            if tool in tools and tool not in typed and not _any_has(inside, tools[tool]):
-                changed.append(replace(record, kind="tool", input=record.input[:1]))
+            if (
+                tool in tools
+                and not _overlaps(record, typed.get(tool, []))
+                and not _any_has(inside, tools[tool])
+            ):
+                changed.append(replace(record, kind="tool", name=tool, input=record.input[:1]))
                 continue
         changed.append(record)
     return changed
+
+
+def _overlaps(record: SpanRecord, runs: list[SpanRecord]) -> bool:
+    """Whether it is only the function around, or inside, one of a tool's typed spans."""
+    position = bisect_right(runs, record.end, key=lambda run: run.started_at)
+    return position > 0 and runs[position - 1].end >= record.started_at
 
 
 def _any_has(models: list[SpanRecord], tool: set[int]) -> bool:

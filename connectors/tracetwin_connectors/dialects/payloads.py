@@ -224,6 +224,11 @@ def is_response(output: Any) -> bool:
     )
 
 
+def is_a_turn(span: Span) -> bool:
+    """Whether a root that passes for a model call used no tokens, and returned a graph's state."""
+    return not span.tokens and type(as_dict(span.output).get("messages")) is list
+
+
 def is_silence(span: Span, facts: SpanFacts, response: Any) -> bool:
     """Whether a model call that shows no output is seen to have given none."""
     if span.tokens_out:

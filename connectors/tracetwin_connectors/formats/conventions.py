@@ -57,7 +57,8 @@ FACTS = Aliases(
     own_kind="spanType span_type node_type",
     runs_tool="""gen_ai.tool.name ai.toolCall.name lk.function_tool.name tool.description
         tool_inputs""",
-    calls_model="lk.chat_ctx lk.pii.chat_ctx gen_ai.prompt.0.role",
+    calls_model="""lk.chat_ctx lk.pii.chat_ctx gen_ai.prompt.0.role
+        llm.output_messages.0.message.role""",
     history="gen_ai.input.messages",
     adk_request="gcp.vertex.agent.llm_request",
     level="langfuse.observation.level",
