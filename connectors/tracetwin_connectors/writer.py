@@ -23,10 +23,12 @@ class Scores(Struct, kw_only=True):
     """One conversation's verdicts. They hold no conversation text."""
 
     session_id: str | None
+    """None where the vendor knows no such session, so that the scores go on the trace."""
     trace_id: str
     """The conversation's first trace."""
     at: datetime
     """When it began. Langfuse replaces a score only within its day."""
+    ended_at: datetime | None = None
     environment: str | None
     passed: dict[str, bool | None]
     """By the name of the check. None takes back a score that may have been written."""

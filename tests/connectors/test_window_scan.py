@@ -300,6 +300,55 @@ def test_earlier_turns_are_found_by_an_attribute_of_the_users(kind):
         assert_holds(reading, [call("across", 6)])
 
 
+@pytest.mark.parametrize("key", ["attributes.call.sid", "resourceAttributes.call.sid"])
+def test_earlier_turns_are_found_by_an_opentelemetry_attribute(key):
+    with LangfuseServer() as server:
+        server.clock = Clock()
+        for span in trace(call("across", 6), server.clock() - HOUR - 20 * SECOND):
+            named = {"metadata": {key: "across"}, "sessionId": ""}
+            server.add_row(langfuse_row(span) | named, span.end)
+        reading = reading_of(server, since="1h", session_attribute="call.sid")
+        reading.poll()
+        assert_holds(reading, [call("across", 6)])
+
+
+@pytest.mark.parametrize("has_history", [True, False])
+@pytest.mark.parametrize("mode", ["legacy", "legacy with preview", "dual"])
+def test_langfuse_4_is_read_in_each_write_mode(mode, has_history):
+    with LangfuseServer() as server:
+        server.clock, server.write_mode = Clock(), mode
+        records = [call("before")] * has_history + [call("after")]
+        server.add(records[:-1], server.clock() - HOUR)
+        reading = reading_of(server)
+        reading.poll()
+        server.add(records[-1:], server.clock())
+        poll_for(reading, 3)
+        assert_holds(reading, records)
+        assert reading.cursor["feed"] == ("v2" if mode == "dual" and has_history else "v3")
+
+
+def test_langfuses_own_judges_are_no_production_traffic():
+    with LangfuseServer() as server:
+        server.clock = Clock()
+        server.add([call("a")], server.clock() - HOUR)
+        for span in trace(call("judge"), server.clock() - HOUR):
+            judged = {"environment": "langfuse-llm-as-a-judge", "sessionId": "a"}
+            server.add_row(langfuse_row(span) | judged, span.end)
+        reading = reading_of(server)
+        reading.poll()
+        assert_holds(reading, [call("a")])
+
+
+def test_a_langsmith_that_cannot_say_when_a_run_arrived_refuses_only_once():
+    with LangSmithServer("0.16.3") as server:
+        server.clock = Clock()
+        server.add([call("a"), call("b")], server.clock() - MINUTE, 2 * MINUTE)
+        reading = reading_of(server)
+        poll_for(reading, 4)
+        assert_holds(reading, [call("a"), call("b")])
+        assert [request.status for request in server.requests].count(422) == 1
+
+
 def test_an_upgrade_of_the_server_is_followed():
     with LangfuseServer("3.150.0") as server:
         server.clock = Clock()

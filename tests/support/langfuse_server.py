@@ -50,6 +50,10 @@ class LangfuseServer(VendorServer):
         super().__init__()
         self.version, self.per_minute, self.max_bytes = version, per_minute, max_bytes
         self.observations, self.traces = defaultdict(Table), defaultdict(dict)
+        self.write_mode = "events_only"
+        """Of version 4: also `dual`, `legacy`, or `legacy with preview`, whose v2 has no rows."""
+        self.deletions_left = 50
+        self._score_ranks = {}
         self.scores, self.datasets, self.items = {}, set(), {}
         self._window = (datetime.min.replace(tzinfo=UTC), 0)
 
@@ -95,7 +99,8 @@ class LangfuseServer(VendorServer):
         public_key, _, secret_key = credentials.partition(":")
         if secret_key != SECRET_KEY:
             raise RefusalError(401)
-        project, is_old = public_key.removeprefix("pk-"), self.version.startswith("3.")
+        project = public_key.removeprefix("pk-")
+        mode = "legacy" if self.version.startswith("3.") else self.write_mode
         if request.method == "GET":
             self._count_against_the_limit()
         match request.method, path.strip("/").split("/"):
@@ -103,9 +108,11 @@ class LangfuseServer(VendorServer):
                 organization = {"id": "o", "name": "o"}
                 names = {"id": project, "name": project}
                 return {"data": [{**names, "organization": organization, "metadata": {}}]}
-            case "GET", ["v2", "observations"] if not is_old:
+            case "GET", ["v2", "observations"] if mode == "legacy with preview":
+                return {"data": [], "meta": {}}
+            case "GET", ["v2", "observations"] if mode != "legacy":
                 return self._observations(request, project)
-            case "GET", ["observations" | "traces" as kind, *row_id] if is_old:
+            case "GET", ["observations" | "traces" as kind, *row_id] if mode != "events_only":
                 return self._old_rows(request, project, kind, *row_id)
             case "POST", ["otel", "v1", "traces"]:
                 self.ingest(_as_json(ExportTraceServiceRequest.FromString(request.body)), project)
@@ -113,6 +120,9 @@ class LangfuseServer(VendorServer):
             case "POST", ["ingestion"]:
                 return self._ingest_scores(request.json()["batch"])
             case "DELETE", ["scores", score_id]:
+                if not self.deletions_left:
+                    raise RefusalError(429, {"Retry-After": 86_400})
+                self.deletions_left -= 1
                 self.scores = {key: s for key, s in self.scores.items() if key[0] != score_id}
                 return 202, {}
             case "POST", ["v2", "datasets"]:
@@ -127,6 +137,16 @@ class LangfuseServer(VendorServer):
                     | {"status": "ACTIVE", "datasetId": "d", "mediaReferences": []}
                 )
         raise RefusalError(404)
+
+    def attached_scores(self):
+        """What a person would see, on a trace or on a session that exists."""
+        rows = [stored.row for table in self.observations.values() for stored in table.rows]
+        return [
+            score
+            for score in self.scores.values()
+            for target in {"sessionId", "traceId"} & score.keys()
+            if any(row.get(target) == score[target] for row in rows)
+        ]
 
     def _stamps(self):
         return {"createdAt": self.clock(), "updatedAt": self.clock(), "metadata": {}}
@@ -210,8 +230,11 @@ class LangfuseServer(VendorServer):
                 errors.append({"id": event["id"], "status": 400})
                 continue
             successes.append({"id": event["id"], "status": 201})
-            if "id" in score:
-                self.scores[score["id"], score["name"], moment(event["timestamp"]).date()] = score
+            at = moment(event["timestamp"])
+            key, rank = (score.get("id"), score["name"], at.date()), int(at.timestamp() * 1000)
+            # A tie is broken by the random id of the event. Here the earlier event always wins.
+            if "id" in score and (key not in self.scores or rank > self._score_ranks[key]):
+                self.scores[key], self._score_ranks[key] = score, rank
         return 207, {"successes": successes, "errors": errors}
 
 

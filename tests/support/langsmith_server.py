@@ -79,7 +79,7 @@ class LangSmithServer(VendorServer):
             return {"version": self.version, "instance_flags": flags}
         if request.headers.get("x-api-key") != API_KEY:
             raise RefusalError(403)
-        is_old = int(self.version.split(".")[1]) < 16
+        is_old = not self._is_at_least(16)
         name = request.query.get("name")
         match request.method, path:
             case "GET", ["sessions"]:
@@ -117,13 +117,31 @@ class LangSmithServer(VendorServer):
                 return {"count": len(examples), "example_ids": list(examples)}
         raise RefusalError(404)
 
+    def attached_feedback(self):
+        """What a person would see, on a run or on a thread that exists."""
+        metadata = [_metadata(stored.row) for stored in self._latest.values()]
+        threads = {each[key] for each in metadata for key in _THREAD_KEYS if key in each}
+        return [
+            feedback
+            for feedback in self.feedback.values()
+            if "run_id" in feedback or feedback.get("feedback_thread_id") in threads
+        ]
+
+    def _is_at_least(self, minor):
+        return int(self.version.split(".")[1]) >= minor
+
     def _create_feedback(self, feedback):
         if feedback.get("session_id") not in self.projects.values():
             raise RefusalError(422)
-        if feedback["run_id"] not in self._latest:
+        if not self._is_at_least(19):
+            feedback.pop("feedback_thread_id", None)
+        thread = feedback.get("feedback_thread_id")
+        if thread and feedback.keys() & {"run_id", "trace_id"}:
+            raise RefusalError(422)
+        if "run_id" in feedback and feedback["run_id"] not in self._latest:
             raise RefusalError(404)
         if feedback.get("extend_trace_retention", True):
-            self.upgraded_traces.add(feedback["trace_id"])
+            self.upgraded_traces.add(thread or feedback.get("trace_id"))
         if self.feedback.setdefault(feedback["id"], feedback) is not feedback:
             raise RefusalError(409)
         return feedback
@@ -135,6 +153,8 @@ class LangSmithServer(VendorServer):
         size = body.get("page_size", 100)
         if size > 1000 or not timedelta(0) <= end - start <= timedelta(days=401):
             raise RefusalError(400)
+        if "INSERTED_AT" in body.get("selects", ()) and not self._is_at_least(18):
+            raise RefusalError(422)
         page, token = self._find(body, body["project_ids"], start, end, body.get("ids"), size)
         names = [name.lower() for name in body.get("selects", ["ID"])]
         request.payloads = len(page) * ("inputs" in names)

@@ -24,6 +24,8 @@ _COLUMNS = """id trace_id parent_observation_id is_root_observation type name st
     start_time_unix_nano end_time_unix_nano role speaker content text message tool_calls
     tool_call_id context steps call_id call_status transcript_with_tool_calls spans
     trace_metadata"""
+_STRUCTURED = ("metadata", "attributes", "span_attributes", "extra", "tools", "tool_calls")
+"""Columns of JSON that would otherwise pass for empty where it is broken."""
 _TITLE_ROWS = 20
 _PARQUET_BATCH = 200
 
@@ -56,7 +58,7 @@ def csv_rows(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
             elif any(cell.strip() for cell in cells):
                 pairs = zip(columns, cells, strict=False)
                 values = {column: _cell(column, cell) for column, cell in pairs}
-                yield FileRow(values, line, sum(map(len, cells)))
+                yield FileRow(values, line, sum(map(len, cells)), problem=_broken_json(values))
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"not valid CSV: {error}", path, line) from None
@@ -70,7 +72,15 @@ def _cell(column: str, cell: str) -> Any:
     if column.endswith(("put", "puts", ".value")) or column in ("content", "text", "message"):
         return cell
     # Langfuse writes every cell as JSON, so that even an id is in quotes.
-    return decoded(bare) if bare.startswith('"') else bare
+    return decoded(bare) if bare.startswith('"') or column in _STRUCTURED else bare
+
+
+def _broken_json(values: dict[str, Any]) -> str | None:
+    """Spreadsheets cut long cells, and curl the quotes of those that are edited."""
+    for column in _STRUCTURED:
+        if type(text := values.get(column)) is str and text.startswith(("{", "[")):
+            return f'the cell under "{column}" is not valid JSON'
+    return None
 
 
 def _heading(text: IO[str], path: Path) -> tuple[int, str, list[str]]:

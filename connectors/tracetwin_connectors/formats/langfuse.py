@@ -23,7 +23,7 @@ from tracetwin_connectors.values import (
 )
 
 _LEAVES = ("GENERATION", "TOOL")
-_ATTRIBUTE_GROUPS = ("resourceAttributes", "attributes")
+ATTRIBUTE_GROUPS = ("resourceAttributes", "attributes")
 
 
 def recognises(row: JsonObject) -> bool:
@@ -56,6 +56,8 @@ def to_span(row: JsonObject, trace: JsonObject | None = None) -> Span:
     span.model = label(pick(row, "model", "providedModelName", "provided_model_name"))
     usage = pick(row, "usageDetails", "usage_details") or row.get("usage")
     span.tokens, span.tokens_out = total_tokens(usage), output_tokens(usage)
+    if kind == "TOOL" and span.input and row.get("output") == "":
+        span.output = ""  # Had nothing been recorded, the input would be empty too.
     span.cost = quantity(
         pick(row, "totalCost", "total_cost", "calculatedTotalCost", "calculated_total_cost")
         or pick(as_dict(pick(row, "costDetails", "cost_details")), "total")
@@ -121,7 +123,7 @@ def _describe(span: Span, row: JsonObject, with_content: bool = True) -> None:
         span.output = row.get("output")
     for key, value in as_dict(row.get("metadata")).items():
         group, _, rest = key.partition(".")
-        if group in _ATTRIBUTE_GROUPS:
+        if group in ATTRIBUTE_GROUPS:
             span.attributes = ({rest: value} if rest else as_dict(value)) | span.attributes
         elif group != "scope":
             span.metadata.setdefault(key, value)

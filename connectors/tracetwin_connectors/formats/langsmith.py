@@ -7,6 +7,8 @@ from tracetwin_connectors.formats.conventions import complete, error_text, new_s
 from tracetwin_connectors.span import Span
 from tracetwin_connectors.values import as_dict, as_list, decoded, label, labels, pick, quantity
 
+THREAD_KEYS = ("thread_id", "session_id", "conversation_id")
+"""The metadata by which LangSmith groups traces."""
 MAX_OPEN_RUNS = 10_000
 _UUID_LENGTH = 36
 

@@ -1,21 +1,22 @@
 """Observations from Langfuse's cloud, and from its servers of version 4 and later."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tracetwin_connectors.dialects.payloads import FACTS
-from tracetwin_connectors.formats.langfuse import to_span
+from tracetwin_connectors.formats.langfuse import ATTRIBUTE_GROUPS, to_span
 from tracetwin_connectors.http import HttpError, VendorApi
 from tracetwin_connectors.polling.feed import Feed, FeedPage, RowMark, WindowQuery
 from tracetwin_connectors.polling.pages import decode
-from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.rules import ReadingRules, metadata_value
 from tracetwin_connectors.span import Span
-from tracetwin_connectors.values import JsonObject
+from tracetwin_connectors.values import JsonObject, as_dict
 
 _FIELDS = "core,basic,time,io,metadata,model,usage,prompt,trace_context"
 _LONG_METADATA = ",".join(["attributes", "tools", *(f"attributes.{k}" for k in sorted(FACTS.keys))])
@@ -55,9 +56,19 @@ class ObservationsFeed(Feed):
     """Only the filter by trace is documented, which brings a row's neighbours too."""
 
     def __init__(self, api: VendorApi, rules: ReadingRules) -> None:
-        self.api, self._session_attribute = api, rules.session_attribute
+        self.api = api
+        self._session_attribute = (rules.session_attribute or "").removeprefix("metadata.")
         if rules.session_attribute:
             self.sessions_a_request = 1  # A filter on metadata takes one value.
+        self._session_keys: dict[str, None] = {}
+        """Where rows' metadata has held that attribute. OpenTelemetry's get a prefix."""
+
+    def pages(self, query: WindowQuery, size: int | None = None) -> Iterator[list[JsonObject]]:
+        if not (query.sessions and self._session_attribute):
+            yield from super().pages(query, size)
+            return
+        for key in list(self._session_keys) or [self._session_attribute]:
+            yield from super().pages(replace(query, session_key=key), size)
 
     def page(self, query: WindowQuery, size: int, token: str | None) -> FeedPage:
         try:
@@ -78,8 +89,8 @@ class ObservationsFeed(Feed):
             conditions.append(_any_of("id", (mark.id for mark in query.rows)))
         elif query.rows:
             conditions.append(_any_of("traceId", (mark.trace_id or "" for mark in query.rows)))
-        if query.sessions and self._session_attribute:
-            key = {"key": self._session_attribute.removeprefix("metadata.")}
+        if query.session_key:
+            key = {"key": query.session_key}
             conditions.append(_condition("stringObject", "metadata", "=", *query.sessions) | key)
         elif query.sessions:
             conditions.append(_any_of("sessionId", query.sessions))
@@ -97,6 +108,12 @@ class ObservationsFeed(Feed):
         return FeedPage(answer.data, answer.meta.cursor)
 
     def to_span(self, row: JsonObject) -> Span:
+        if named := self._session_attribute:
+            metadata = as_dict(row.get("metadata"))
+            for group in ("", *ATTRIBUTE_GROUPS):
+                key = f"{group}.{named}".lstrip(".")
+                if metadata_value(metadata, key) or named in as_dict(metadata.get(group)):
+                    self._session_keys[key] = None
         return with_link(to_span(row), self.api.url, row)
 
 

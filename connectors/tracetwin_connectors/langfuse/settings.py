@@ -3,11 +3,13 @@
 from base64 import b64encode
 from datetime import timedelta
 from typing import TYPE_CHECKING, ClassVar, Literal
+from urllib.parse import quote
 
 from tracetwin_connectors.polling.settings import Key, RequestRate, Url, VendorSettings
 from tracetwin_connectors.settings import PollInterval
 from tracetwin_connectors.source import Reader, RequestBudget
 from tracetwin_connectors.writer import Writer
+from tracetwin_evaluators.conversation import Conversation
 
 if TYPE_CHECKING:
     from tracetwin_connectors.http import VendorApi
@@ -41,6 +43,11 @@ class LangfuseSettings(VendorSettings):
     def request_headers(self) -> dict[str, str]:
         pair = f"{self.public_key.get_secret_value()}:{self.secret_key.get_secret_value()}"
         return {"Authorization": f"Basic {b64encode(pair.encode()).decode()}"}
+
+    def knows_session(self, conversation: Conversation) -> bool:
+        # It takes no session from `thread_id` and the like, and the link then leads to a trace.
+        page = f"/sessions/{quote(conversation.id, safe='')}"
+        return (conversation.url or "").endswith(page)
 
     def projects(self, api: "VendorApi") -> list[dict[str, str]]:
         from tracetwin_connectors.langfuse.reader import project_name

@@ -1,4 +1,4 @@
-"""Self-hosted Langfuse 3, which pages by offset, lists traces apart, and always sends payloads."""
+"""Langfuse 3's API, which pages by offset, lists traces apart, and always sends payloads."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -71,6 +71,11 @@ class Version3Feed(Feed):
 
     def count(self, query: WindowQuery) -> int:
         return sum(self._get(kind, query, limit=1).meta.items for kind in (_TRACES, _OBSERVATIONS))
+
+    def newest(self) -> list[JsonObject]:
+        """The latest observation, if there is one."""
+        answer = self.api.get(f"/api/public/{_OBSERVATIONS}", limit=1)
+        return decode(answer, _NumberedPage, self.api.vendor).data
 
     def observation(self, id: str) -> list[JsonObject]:
         try:

@@ -1,15 +1,16 @@
-"""Projects, which LangSmith's API calls sessions."""
+"""A LangSmith server's version, and its projects, which its API calls sessions."""
 
 from itertools import count
 from typing import Any
 
 from msgspec import Struct
 
-from tracetwin_connectors.http import VendorApi
-from tracetwin_connectors.polling.pages import decode
+from tracetwin_connectors.http import HttpError, VendorApi
+from tracetwin_connectors.polling.pages import ServerInfo, decode
 from tracetwin_connectors.source import SourceError
 from tracetwin_evaluators.options import suggest
 
+CLOUD = "api.smith.langchain.com"
 _PAGE = 100
 
 
@@ -17,6 +18,18 @@ class LangSmithProject(Struct):
     id: str
     name: str
     tenant_id: str | None = None
+
+
+def server_version(api: VendorApi) -> str:
+    if api.client.base_url.host.endswith(CLOUD):
+        return "cloud"
+    try:
+        answer = api.get("/api/v1/info")
+    except HttpError as error:
+        if error.status != 404:
+            raise
+        answer = api.get("/info")  # A backend that is reached directly, not through its frontend.
+    return decode(answer, ServerInfo, api.vendor).version[:20]
 
 
 def list_projects(api: VendorApi) -> list[LangSmithProject]:

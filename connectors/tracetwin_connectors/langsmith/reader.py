@@ -6,26 +6,30 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from tracetwin_connectors.formats.langsmith import to_span
-from tracetwin_connectors.http import HttpError, VendorApi
-from tracetwin_connectors.langsmith.projects import LangSmithProject, find_project
+from tracetwin_connectors.formats.langsmith import THREAD_KEYS, to_span
+from tracetwin_connectors.http import NOT_UNDERSTOOD, VendorApi
+from tracetwin_connectors.langsmith.projects import (
+    CLOUD,
+    LangSmithProject,
+    find_project,
+    server_version,
+)
 from tracetwin_connectors.polling.feed import Feed, FeedPage, RowMark, WindowQuery
 from tracetwin_connectors.polling.listing_scan import ListingScan
-from tracetwin_connectors.polling.pages import ServerInfo, decode, release_number
+from tracetwin_connectors.polling.pages import decode, release_number
 from tracetwin_connectors.polling.scan import Scan
 from tracetwin_connectors.polling.settings import VendorSettings
 from tracetwin_connectors.polling.window_reader import WindowReader
 from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.source import SourceError
 from tracetwin_connectors.span import Span
 from tracetwin_connectors.values import JsonObject
 
-CLOUD = "api.smith.langchain.com"
-_THREAD_KEYS = ["thread_id", "session_id", "conversation_id"]
 _TIMES = ("id", "trace_id", "start_time", "end_time")
 # Not `events`, which can hold every streamed token, nor `share_url`, which grants access.
 _CONTENT = (
     *("name", "run_type", "status", "error", "inputs", "outputs", "extra", "tags"),
-    *("dotted_order", "total_tokens", "total_cost"),
+    *("dotted_order", "total_tokens", "completion_tokens", "total_cost"),
 )
 
 
@@ -41,7 +45,7 @@ class _RunsFeed(Feed):
     def __init__(self, api: VendorApi, project: LangSmithProject, rules: ReadingRules) -> None:
         self.api, self.project = api, project
         named = rules.session_attribute
-        self._session_keys = [named.removeprefix("metadata.")] if named else _THREAD_KEYS
+        self._session_keys = [named.removeprefix("metadata.")] if named else list(THREAD_KEYS)
         web = api.url.replace(CLOUD, "smith.langchain.com")
         self._runs_url = f"{web}/o/{project.tenant_id}/projects/p/{project.id}/r/"
 
@@ -72,8 +76,25 @@ class _Items(Struct):
 class Version2Feed(_RunsFeed):
     NAME = "v2"
     PAGE_SIZE = 1000
+    _arrival: tuple[str, ...] | None = None
+    """The field that tells a sender's delay, once it is known whether the server has it."""
 
     def page(self, query: WindowQuery, size: int, token: str | None) -> FeedPage:
+        if self._arrival is not None:
+            return self._page(query, size, token, self._arrival)
+        arrival: tuple[str, ...] = ("inserted_at",)
+        try:
+            page = self._page(query, size, token, arrival)
+        except SourceError as error:
+            if error.status not in NOT_UNDERSTOOD:
+                raise
+            page = self._page(query, size, token, arrival := ())
+        self._arrival = arrival
+        return page
+
+    def _page(
+        self, query: WindowQuery, size: int, token: str | None, arrival: tuple[str, ...]
+    ) -> FeedPage:
         content = (*_CONTENT, "metadata", "thread_id", "parent_run_ids", "is_root")
         answer = self._post(
             "/api/v2/runs/query",
@@ -82,9 +103,7 @@ class Version2Feed(_RunsFeed):
             project_ids=[self.project.id],
             min_start_time=query.start.isoformat(),
             max_start_time=query.end.isoformat(),
-            selects=[
-                f.upper() for f in (*_TIMES, "inserted_at", *(() if query.light else content))
-            ],
+            selects=[f.upper() for f in (*_TIMES, *arrival, *(() if query.light else content))],
             ids=[mark.id for mark in query.rows],
             page_size=size,
             cursor=token,
@@ -126,18 +145,8 @@ class LangSmithReader(WindowReader):
         self._project = project
 
     def _connect(self, trail: timedelta) -> tuple[Scan[Feed], str]:
-        version = "cloud" if self.api.client.base_url.host.endswith(CLOUD) else self._version()
+        version = server_version(self.api)
         project = find_project(self.api, self._project)
         feed = Version1Feed if () < release_number(version) < (0, 16) else Version2Feed
         scan = ListingScan(self.api, feed(self.api, project, self.settings), trail)
         return scan, f'LangSmith {version} at {self.api.url}, project "{project.name}",'
-
-    def _version(self) -> str:
-        try:
-            answer = self.api.get("/api/v1/info")
-        except HttpError as error:
-            if error.status != 404:
-                raise
-            # A backend that is reached directly, and not through its frontend.
-            answer = self.api.get("/info")
-        return decode(answer, ServerInfo, self.api.vendor).version[:20]

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
+from tracetwin_connectors.formats.langsmith import THREAD_KEYS
 from tracetwin_connectors.polling.settings import Key, RequestRate, Url, VendorSettings
 from tracetwin_connectors.settings import PollInterval
 from tracetwin_connectors.source import Reader, RequestBudget
 from tracetwin_connectors.writer import Writer
+from tracetwin_evaluators.conversation import Conversation
 
 if TYPE_CHECKING:
     from tracetwin_connectors.http import VendorApi
@@ -52,6 +54,9 @@ class LangSmithSettings(VendorSettings):
     def request_headers(self) -> dict[str, str]:
         keys = {"X-Api-Key": self.api_key, "X-Tenant-Id": self.workspace_id}
         return {name: key.get_secret_value() for name, key in keys.items() if key}
+
+    def knows_session(self, conversation: Conversation) -> bool:
+        return any(conversation.metadata.get(key) == conversation.id for key in THREAD_KEYS)
 
     def projects(self, api: "VendorApi") -> list[dict[str, str]]:
         from tracetwin_connectors.langsmith.projects import list_projects

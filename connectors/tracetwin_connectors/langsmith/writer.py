@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from tracetwin_connectors.http import HttpError, VendorApi
-from tracetwin_connectors.langsmith.projects import find_project
+from tracetwin_connectors.langsmith.projects import find_project, server_version
+from tracetwin_connectors.polling.pages import release_number
 from tracetwin_connectors.source import SourceError
 from tracetwin_connectors.writer import Example, Scores, Writer, stable_id
 
+_THREAD_FEEDBACK_SINCE = (0, 19)
 _FEEDBACK_A_MINUTE = 2000  # It has a limit of its own, of 5,000.
 
 
@@ -63,13 +65,20 @@ class LangSmithWriter(Writer):
     def _project_id(self) -> str:
         return find_project(self.api, self._project).id
 
+    @cached_property
+    def _takes_thread_feedback(self) -> bool:
+        """An older server would ignore the thread, and attach the feedback to nothing."""
+        return not () < release_number(server_version(self.api)) < _THREAD_FEEDBACK_SINCE
+
     def _write_feedback(self, scores: Scores, check: str, score: int | None) -> None:
         feedback_id = stable_id(self._project_id, scores.session_id or scores.trace_id, check)
+        target = {"run_id": scores.trace_id, "trace_id": scores.trace_id}
+        if scores.session_id and self._takes_thread_feedback:
+            target = {"feedback_thread_id": scores.session_id}
         feedback = {
             "id": feedback_id,
             "session_id": self._project_id,
-            "run_id": scores.trace_id,
-            "trace_id": scores.trace_id,
+            **target,
             "key": check,
             "score": score,
             "comment": scores.link,

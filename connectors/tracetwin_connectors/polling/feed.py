@@ -24,6 +24,8 @@ class WindowQuery(Struct, frozen=True):
     rows: Sequence["RowMark"] = ()
     """Only these are wanted, though a server may send others too."""
     sessions: Sequence[str] = ()
+    session_key: str | None = None
+    """The metadata that names those, where a filter takes only one key."""
 
 
 class FeedPage(Struct):

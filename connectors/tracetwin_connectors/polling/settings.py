@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_va
 from tracetwin_connectors.settings import SourceSettings
 from tracetwin_connectors.source import RequestBudget, SourceError
 from tracetwin_connectors.writer import Writer
+from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.options import Options, key_error
 
 if TYPE_CHECKING:
@@ -104,6 +105,10 @@ class VendorSettings(SourceSettings):
             raise SourceError(f"{cls.VARIABLES[str(error['loc'][0])][0]} {cause}") from None
         with closing(settings.connect(None)) as api:
             return [{"type": settings.type, **entry} for entry in settings.projects(api)]
+
+    def knows_session(self, conversation: Conversation) -> bool:
+        """Whether the vendor too groups the conversation's traces under its id."""
+        return not self.session_attribute
 
     def connect(self, budget: RequestBudget | None) -> "VendorApi":
         from tracetwin_connectors.http import VendorApi

@@ -14,7 +14,7 @@ from tests.connectors.files.test_shapes import conversations
 from tests.connectors.files.test_source import Follower
 from tests.connectors.test_reports import EXPECTED, REPORTS
 from tests.support.spans import outline
-from tracetwin_evaluators.conversation import Handoff, Wait
+from tracetwin_evaluators.conversation import Wait
 
 START = 1_790_000_000
 GREETING, QUESTION, REPLY, THANKS = "Hello.", "Is T-1 ready?", "It is, and", "Thanks."
@@ -306,7 +306,8 @@ def test_a_change_of_agent_is_a_handoff(tmp_path):
         {"type": "agent_handoff", "old_agent_id": "desk", "new_agent_id": "billing"},
     ]
     [call] = conversations(tmp_path, report)
-    assert call.steps[5:] == [Handoff(from_agent="desk", to_agent="billing")]
+    [handoff] = call.steps[5:]
+    assert (handoff.from_agent, handoff.to_agent) == ("desk", "billing")
 
 
 @pytest.mark.parametrize("platform", PLATFORMS)
