@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from tracetwin_evaluators.gaps import CUT
 from tracetwin_evaluators.values import is_mask
 
 JsonObject = dict[str, Any]
@@ -32,7 +33,7 @@ _TRUNCATION = re.compile(r"[\[<][. ]*truncated[^\]>]*[\]>]$|\|source=[a-z_0-9]+@
 _MAX_PYTHON_LITERAL = 200_000
 _MAX_ENCODINGS = 4
 _SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
-_CUT = "… [cut by tracetwin]"
+_CUT_MARK = "… [cut by tracetwin]"
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Longer runs of digits, and forms such as 12E3, are identifiers rather than quantities.
 _SCALAR = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d+)?|true|false|null", re.ASCII)
@@ -102,7 +103,7 @@ def as_text(value: Any) -> str:
 
 def storable_text(text: str) -> str:
     if len(text) > MAX_TEXT:
-        text = text[: MAX_TEXT - len(_CUT)] + _CUT
+        text = text[: MAX_TEXT - len(_CUT_MARK)] + _CUT_MARK
     if "\0" in text or not (text.isascii() or _is_unicode(text)):
         return _UNSTORABLE.sub("\ufffd", text)
     return text
@@ -131,8 +132,8 @@ def storable(value: Any) -> Any:
         if len(data) <= MAX_TEXT:
             return _decode(data)
     except (ValueError, RecursionError):
-        return _CUT
-    return data[:MAX_TEXT].decode(errors="ignore")[: MAX_TEXT - len(_CUT)] + _CUT
+        return _CUT_MARK
+    return data[:MAX_TEXT].decode(errors="ignore")[: MAX_TEXT - len(_CUT_MARK)] + _CUT_MARK
 
 
 def unpacked(value: Any) -> Any:
@@ -162,8 +163,8 @@ def why_missing(value: Any) -> str | None:
     """The gap, if a value is only a mask or was cut short."""
     if type(value) is not str or value[-1:] not in MARK_ENDS:
         return None
-    if value.endswith(_CUT):
-        return "a value was over the limit of size or depth, and was cut"
+    if value.endswith(_CUT_MARK):
+        return CUT
     if is_mask(value):
         return MASKED
     return TRUNCATED if _TRUNCATION.search(value[-60:]) else None

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from tracetwin_evaluators.context import is_named
-from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.conversation import Conversation, Handoff
 from tracetwin_evaluators.options import suggest
 from tracetwin_evaluators.suite import Suite
 from tracetwin_evaluators.verdict import Outcome, Report
@@ -28,6 +28,7 @@ class Audit:
     def add(self, conversation: Conversation, report: Report) -> None:
         self.conversations += 1
         self._tools.update([call.tool for _, call in conversation.calls()])
+        self._tools.update([s.tool for s in conversation.steps if type(s) is Handoff and s.tool])
         self._tools.update([tool.name for tool in conversation.setup.tools])
         for verdict in report.verdicts:
             if verdict.check in self.outcomes:

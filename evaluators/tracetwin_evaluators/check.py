@@ -63,6 +63,8 @@ class Check(Options):
     """Raised when a change to a built-in check's code could change its outcomes."""
     deterministic: ClassVar[bool] = True
     """False for a check that asks `context.model`."""
+    passes_by_absence: ClassVar[bool] = False
+    """True for a check that passes because nothing is there, which only a whole trace shows."""
     forbids_calls: ClassVar[bool] = False
     """It objects to a call being made at all, so the gate takes leaving it out for a fix."""
     limits_length: ClassVar[bool] = False
@@ -128,6 +130,8 @@ class Check(Options):
     def verdict(self, context: Context) -> Verdict:
         """Never raises: a check that breaks or hangs gives an `error`."""
         found = found_by(self._find, context)
+        if found.outcome == "pass" and context.conversation.gaps:
+            found = context.unbroken(self.passes_by_absence)
         reason, step, signature = found.reason, found.step, found.signature
         if found.outcome == "fail":
             last = len(context.conversation.steps) - 1
@@ -187,6 +191,8 @@ class Check(Options):
     def _find(self, context: Context) -> Finding:
         if self.release and not is_named(context.conversation.release, self.release):
             return skipped("the check is for another release")
+        if context.handoff_tools:
+            context = context.with_handoffs_as_calls(self.tools)
         try:
             if self.when and not self.expression(self.when, False).holds(at_end(context)):
                 return skipped(f"does not apply: {' '.join(self.when.split())} is false")

@@ -6,10 +6,12 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from tracetwin_evaluators.conversation import Conversation, Ending, Message, ToolCall
-from tracetwin_evaluators.finding import Finding, failed, skipped
+from tracetwin_evaluators.conversation import Conversation, Ending, Handoff, Message, ToolCall
+from tracetwin_evaluators.finding import Finding, failed, passed, skipped
+from tracetwin_evaluators.gaps import CUT, UNANSWERED
 from tracetwin_evaluators.tools.effects import Declarations, ToolEffects
 from tracetwin_evaluators.tools.endings import ending_of
+from tracetwin_evaluators.verdict import UNPROVED
 
 Derived = TypeVar("Derived")
 Calls = list[tuple[int, ToolCall]]
@@ -63,6 +65,7 @@ class Context:
         self._whole = whole
         self._derived: dict[Hashable, Any] = {}
         self._calls = conversation.calls()
+        self.handoff_tools = [s.tool for s in conversation.steps if type(s) is Handoff and s.tool]
         if agents:
             self._calls = [(i, call) for i, call in self._calls if is_named(call.agent, agents)]
         self._calls_by_tool: dict[str, Calls] = {}
@@ -81,6 +84,23 @@ class Context:
 
     def scoped(self, agents: Names) -> "Context":
         return Context(self.conversation, self.model, agents, self.whole)
+
+    def with_handoffs_as_calls(self, tools: list[str]) -> "Context":
+        """To a check that names the tool by which an agent handed off, that step is a call."""
+        named = [tool for tool in tools if tool != "*"]
+        if not any(is_named(tool, named) for tool in self.handoff_tools):
+            return self
+        steps = [
+            ToolCall(
+                tool=step.tool, args=step.args, agent=step.from_agent, started_at=step.started_at
+            )
+            if type(step) is Handoff and step.tool and is_named(step.tool, named)
+            else step
+            for step in self.conversation.steps
+        ]
+        changed = Context(replace(self.conversation, steps=steps), self.model, whole=self)
+        changed._whole = None  # It has this one's tools and ending, and is whole itself.
+        return changed
 
     def calls(self, tools: Names = "") -> Calls:
         """The calls of these tools, or of all, each with its step index. Don't change the list."""
@@ -117,6 +137,14 @@ class Context:
         if why := self.why_incomplete:
             return skipped(f"{why}, so it can't show whether {reason}")
         return failed(reason, step, signature, evidence)
+
+    def unbroken(self, by_absence: bool) -> Finding:
+        """No breach was found: a skip if the trace has a gap that one could hide in."""
+        for gap in self.conversation.gaps:
+            if gap == CUT or (by_absence and gap != UNANSWERED):
+                reason = f"the trace is incomplete ({gap}), so it can't show that the rule held"
+                return Finding("skip", reason, signature=UNPROVED)
+        return passed()
 
     def unmet(
         self,

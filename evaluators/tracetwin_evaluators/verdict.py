@@ -7,6 +7,9 @@ from msgspec import Struct
 Outcome = Literal["pass", "fail", "skip", "error"]
 Severity = Literal["info", "warning", "critical"]
 
+UNPROVED = "no breach seen"
+"""The signature of a skip that would have been a pass, had the trace been whole."""
+
 
 class Verdict(Struct, omit_defaults=True):
     check: str

@@ -10,12 +10,13 @@ from datetime import datetime
 
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.records import BLANK_ROOT, BLANK_TOOL, NO_ARGUMENTS, SpanRecord
-from tracetwin_connectors.assembly.steps import NO_CALL, ONLY_CALLS, UNANSWERED, ends_the_turn
+from tracetwin_connectors.assembly.steps import NO_CALL, ONLY_CALLS, ends_the_turn
 from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import Exchange, Tree
 from tracetwin_connectors.span import NO_OBSERVATIONS
 from tracetwin_connectors.values import TRUNCATED, why_missing
 from tracetwin_evaluators.conversation import Message, Step, ToolCall
+from tracetwin_evaluators.gaps import UNANSWERED
 
 _UNREAD = "a model call's messages were not recorded, or are in an unknown shape"
 _UNSHOWN = "a model call's output was not recorded, or only in part"

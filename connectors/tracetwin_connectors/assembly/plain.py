@@ -8,7 +8,6 @@ from typing import Any
 from tracetwin_connectors.assembly.steps import (
     NO_CALL,
     ONLY_CALLS,
-    UNANSWERED,
     OpenCalls,
     answer_as_shown,
     declares_handoff,
@@ -24,6 +23,7 @@ from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules, metadata_value
 from tracetwin_connectors.values import (
     MARK_ENDS,
+    MAX_TEXT,
     as_dict,
     as_list,
     decoded,
@@ -46,6 +46,7 @@ from tracetwin_evaluators.conversation import (
     ToolCall,
     ToolSchema,
 )
+from tracetwin_evaluators.gaps import UNANSWERED
 from tracetwin_evaluators.tools.failures import is_provisional
 
 MESSAGE_KEYS = ("messages", "conversation", "conversations", "transcript", "contents")
@@ -164,6 +165,7 @@ class StepReader:
                     (role == "user" or role == "assistant")
                     and type(text) is str
                     and text[-1:] not in MARK_ENDS
+                    and len(text) <= MAX_TEXT
                     and is_prose(text)
                     and not self._unanswered
                 ):

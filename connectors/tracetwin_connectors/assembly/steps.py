@@ -12,7 +12,6 @@ from tracetwin_evaluators.tools.endings import ending_by_last_call
 from tracetwin_evaluators.tools.failures import error_text, is_placeholder
 from tracetwin_evaluators.tools.handoffs import hands_off, hangs_up, next_agent
 
-UNANSWERED = "a tool call has no recorded result"
 NO_CALL = "a tool result has no recorded call"
 ONLY_CALLS = "only tool calls were traced, and no messages"
 

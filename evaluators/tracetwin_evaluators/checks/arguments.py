@@ -52,6 +52,7 @@ class ForbiddenCall(CallCheck):
     """The tool is never called, or never with these arguments."""
 
     forbids_calls = True
+    passes_by_absence = True
 
     tool_name: ToolNames
     """One tool or several; `*` stands for any text."""

@@ -67,6 +67,8 @@ class NoRepetition(Check):
 class NotAbandoned(Check):
     """The conversation doesn't stop in the middle, with a question or a request left hanging."""
 
+    passes_by_absence = True
+
     def reads_tools(self) -> bool:
         return True
 

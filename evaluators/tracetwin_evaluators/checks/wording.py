@@ -121,6 +121,8 @@ class MustSay(_Wording, Obligation):
 class MustNotSay(_Wording):
     """Something is never said. With several texts, none of them."""
 
+    passes_by_absence = True
+
     def evaluate(self, context: Context) -> Finding:
         start, end = self.window(context)
         if start is None:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from tracetwin.regression.settings import DetectionSettings
 from tracetwin.regression.timeline import Trait
 from tracetwin_evaluators.conversation import Conversation, ToolCall
-from tracetwin_evaluators.verdict import Outcome, Report
+from tracetwin_evaluators.verdict import UNPROVED, Outcome, Report, Verdict
 
 VERSIONS = ("release", "model", "prompt")
 """The dimensions along which a team ships changes."""
@@ -30,12 +30,19 @@ class Observation(Struct):
     @classmethod
     def of(cls, conversation: Conversation, report: Report, settings: DetectionSettings) -> Self:
         return cls(
-            tuple((verdict.check, verdict.outcome) for verdict in report.verdicts),
+            tuple((verdict.check, _counted(verdict)) for verdict in report.verdicts),
             _traits(conversation, settings.segments),
             conversation.ended_at or conversation.started_at,
             _short_hash(conversation.user_id) if conversation.user_id else None,
             conversation.complete,
         )
+
+
+def _counted(verdict: Verdict) -> Outcome:
+    """A breach counts in a trace with gaps, so its absence must too, or gaps would raise rates."""
+    return (
+        "pass" if verdict.outcome == "skip" and verdict.signature == UNPROVED else verdict.outcome
+    )
 
 
 def _traits(conversation: Conversation, segments: tuple[str, ...]) -> tuple[Trait, ...]:
