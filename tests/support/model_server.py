@@ -31,7 +31,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, int):
             self._send(reply, {"error": {"message": f"refused: {request}", "type": "error"}})
             return
-        finish = "tool_calls" if reply.get("tool_calls") else "stop"
+        finish = reply.pop("finish_reason", "tool_calls" if reply.get("tool_calls") else "stop")
         usage = {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT}
         completion = {
             "id": f"chatcmpl-{len(self.server.requests)}",

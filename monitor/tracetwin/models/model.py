@@ -1,5 +1,6 @@
 import copy
 import threading
+import time
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
@@ -7,13 +8,15 @@ from typing import Any, Protocol, Self
 
 import msgspec
 
-from tracetwin.models import ModelError, provider
-from tracetwin.models.provider import Spending
+from tracetwin.models import provider
+from tracetwin.models.provider import FailedTryError, Spending
 from tracetwin.models.settings import Budget, ModelSettings
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_evaluators.conversation import Conversation
 
+RETRY_PAUSES = (0.5, 2.0)
+_LONGEST_PAUSE = 60
 _BYTES_A_TOKEN = 3  # Low, so that the estimate errs on the dear side.
 
 
@@ -72,8 +75,9 @@ class Model:
         texts = pseudonyms.replace([holder[key] for holder, key in places])
         for (holder, key), text in zip(places, texts, strict=True):
             holder[key] = text
+        configured = self._settings.name
         request = {
-            "model": name or self._settings.name,
+            "model": provider.qualified(name, configured) if name else configured,
             "messages": messages,
             "tools": list(tools) or None,
             "temperature": temperature,
@@ -89,23 +93,31 @@ class Model:
         return reply
 
     def _request(self, request: dict[str, Any], tokens_in: int) -> dict[str, Any]:
-        settings = self._settings
         with self._slots:
-            booked = provider.price(request["model"], tokens_in, settings.max_tokens)
-            day = self._store.reserve(settings.budget, booked)
-            spent = booked
-            try:
-                reply, reported = provider.request_completion(
-                    **request,
-                    api_key=self._key_for(request["model"]),
-                    timeout=settings.timeout.total_seconds(),
-                )
-                spent = reported or booked
-            except ModelError:
-                spent = Spending(0, 0)  # The call itself still counts.
-                raise
-            finally:
-                self._store.correct(day, booked, spent)
+            for pause in RETRY_PAUSES:
+                try:
+                    return self._try(request, tokens_in)
+                except FailedTryError as error:
+                    if not error.may_pass:
+                        raise
+                    time.sleep(max(pause, min(error.retry_after, _LONGEST_PAUSE)))
+            return self._try(request, tokens_in)
+
+    def _try(self, request: dict[str, Any], tokens_in: int) -> dict[str, Any]:
+        settings, spent = self._settings, None
+        booked = provider.price(request["model"], tokens_in, settings.max_tokens)
+        day = self._store.reserve(settings.budget, booked)
+        try:
+            reply, spent = provider.request_completion(
+                **request,
+                api_key=self._key_for(request["model"]),
+                timeout=settings.timeout.total_seconds(),
+            )
+        except FailedTryError as error:
+            spent = error.spent  # The call itself still counts.
+            raise
+        finally:
+            self._store.correct(day, booked, spent or booked)
         return reply
 
     def _key_for(self, model: str) -> str | None:

@@ -1,4 +1,5 @@
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -15,7 +16,8 @@ from tests.support.replaying import (
     replay,
     said,
 )
-from tracetwin.models import ModelError
+from tracetwin.models import ModelError, provider
+from tracetwin.models import model as model_module
 from tracetwin.models.model import Model
 from tracetwin.models.settings import ModelSettings
 from tracetwin.replay.settings import AgentSpec
@@ -50,6 +52,68 @@ def test_a_rerun_repeats_the_stored_response_until_it_is_pruned(database):
         assert model.ask("Be brief.", "Hi") == "answer 3"
     assert (use.calls, use.tokens) == (2, 2 * (TOKENS_IN + TOKENS_OUT))
     assert 0 < use.dollars < 0.001
+
+
+def use_of(database):
+    with database.read() as session:
+        use = session.exec(select(ModelUseRow)).one()
+        return use.calls, use.tokens
+
+
+@pytest.mark.parametrize("name", ["openai/gpt-4o-mini", "anthropic/claude-sonnet-4-5"])
+@pytest.mark.parametrize(("status", "tries"), [(429, 3), (500, 3), (400, 1), (401, 1)])
+def test_every_provider_gets_three_tries_at_what_may_pass(sqlite, monkeypatch, name, status, tries):
+    monkeypatch.setattr(model_module, "RETRY_PAUSES", (0, 0))
+    with model_server(lambda _: status) as server, pytest.raises(ModelError, match=str(status)):
+        model_on(server, sqlite, name).ask("", "Hi")
+    assert (len(server.requests), use_of(sqlite)) == (tries, (tries, 0))
+
+
+@pytest.mark.parametrize("name", ["openai/gpt-4o-mini", "anthropic/claude-sonnet-4-5"])
+def test_tries_that_time_out_keep_their_booking(sqlite, monkeypatch, name):
+    monkeypatch.setattr(model_module, "RETRY_PAUSES", (0, 0))
+    released = threading.Event()
+    with model_server(lambda _: released.wait() and 500) as server:
+        try:
+            with pytest.raises(ModelError, match="Timeout"):
+                model_on(server, sqlite, name, timeout="50ms", max_tokens=1000).ask("", "Hi")
+        finally:
+            released.set()
+    calls_made, tokens = use_of(sqlite)
+    assert (calls_made, tokens // 1000) == (3, 3)
+
+
+@pytest.mark.parametrize("reply", [says(""), says(None), calls("file_claim")])
+def test_an_answer_that_ran_out_of_tokens_is_an_error_and_is_paid_for(sqlite, reply):
+    with model_server(lambda _: reply | {"finish_reason": "length"}) as server:
+        with pytest.raises(ModelError, match="raise max_tokens"):
+            model_on(server, sqlite).ask("", "Hi")
+        assert use_of(sqlite) == (1, TOKENS_IN + TOKENS_OUT)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bedrock/converse/anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "openai/ft:gpt-4o-mini-2024-07-18:acme::abc123",
+        "dashscope/qwen3-coder-plus",
+    ],
+)
+def test_models_that_are_not_listed_by_their_name_have_a_price(name):
+    assert provider.price(name, 1000, 1000).dollars > 0
+
+
+@pytest.mark.parametrize("name", ["openai/unheard-of", "unheard-of", "ollama/llama3"])
+def test_a_model_with_no_price_is_held_by_its_tokens(name):
+    assert provider.price(name, 1000, 1000) == (2000, 0)
+
+
+@pytest.mark.parametrize("recorded", ["gemini-2.5-flash", "models/gemini-2.5-flash"])
+def test_a_recorded_gemini_goes_to_the_gemini_api(sqlite, recorded):
+    with model_server(lambda _: 400) as server, pytest.raises(ModelError):
+        model_on(server, sqlite).complete([{"role": "user", "content": "Hi"}], name=recorded)
+    assert server.requests[0]["path"].endswith("/models/gemini-2.5-flash:generateContent")
+    assert provider.qualified(recorded, "vertex_ai/gemini-2.5-pro") == "vertex_ai/gemini-2.5-flash"
 
 
 def test_replicas_share_one_budget(database_url):
