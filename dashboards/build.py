@@ -99,7 +99,11 @@ def board(uid, title, variables, panels):
 def quality():
     source, check = FIELD % "source", FIELD % "check"
     to_check = (
-        link("This check in depth", f"/d/tracetwin-check?var-source={source}&var-check={check}"),
+        link(
+            "This check in depth",
+            f"/d/tracetwin-check?var-source={source}&var-check={check}"
+            "&${datasource:queryparam}&${__url_time_range}",
+        ),
         link("Its failing calls", f"${{pages:raw}}/sources/{source}/checks/{check}"),
     )
     incidents = f"sum({shared('incidents_open', SOURCES, 'source, kind')})"

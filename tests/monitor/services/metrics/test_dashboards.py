@@ -119,3 +119,9 @@ def test_the_metrics_pass_promtools_lint_and_are_those_that_rules_and_docs_name(
     names = set(re.findall(r"# TYPE (tracetwin_\w+)", exposed))
     assert set(re.findall(r"tracetwin_\w+", (RULES / "rules.yml").read_text())) <= names
     assert set(re.findall(r"tracetwin_\w+", (ROOT / "docs" / "metrics.md").read_text())) == names
+
+
+def test_a_link_to_another_dashboard_keeps_the_data_source_and_the_time_range():
+    urls = re.findall(r'"(/d/.*?)"', "".join(DASHBOARDS.values()))
+    assert urls
+    assert all("${datasource:queryparam}" in url and "${__url_time_range}" in url for url in urls)
