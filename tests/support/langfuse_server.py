@@ -286,7 +286,7 @@ def _as_json(request):
 
 
 def _observation(span):
-    found = {item["key"]: next(iter(item["value"].values())) for item in span["attributes"]}
+    found = {item["key"]: next(iter(item["value"].values())) for item in span.get("attributes", ())}
     own = {key.removeprefix("langfuse.observation."): value for key, value in found.items()}
     return _with_conventions(
         found,

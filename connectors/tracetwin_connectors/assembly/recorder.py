@@ -37,6 +37,7 @@ from tracetwin_connectors.values import (
     quantity,
     why_missing,
 )
+from tracetwin_connectors.voice.recognition import recognise
 
 Numbers = tuple[int, ...]
 
@@ -84,6 +85,7 @@ class Recorder:
         self._schemas = _Repeats(self._read_schemas)
 
     def record(self, span: Span) -> SpanRecord:
+        span, speech = recognise(span)
         facts = FACTS.find(span)
         about = self._labels(span, facts)
         record = SpanRecord(
@@ -95,6 +97,7 @@ class Recorder:
             span.ended_at,
             self._table.number(Item("labels", encode(about))),
             gap=span.gap,
+            speech=speech,
         )
         if about.is_replay:
             return record
@@ -103,7 +106,7 @@ class Recorder:
         if "agent" in facts:
             record.agent = label(facts["agent"])
         record.interrupted = is_true(facts.get("interrupted"))
-        if span.kind == "llm":
+        if span.kind in ("llm", "speech"):
             record.tokens, record.cost = span.tokens, span.cost
         if record.kind == "other" and span.parent_id and payloads.is_response(span.output):
             record.kind = "llm"
@@ -113,6 +116,9 @@ class Recorder:
             self._model_call(record, span, facts)
         elif span.kind == "tool":
             self._tool_run(record, span, facts)
+        elif span.kind == "speech":
+            record.input = self._keep([Item("user", span.input)] * bool(span.input)) or ()
+            record.output = self._keep([Item("assistant", span.output)] * bool(span.output)) or ()
         elif span.kind == "message":
             record.output = self._keep(read_message(span.input, "user")) or ()
         elif span.parent_id is None or _may_be_a_turn(span, facts):

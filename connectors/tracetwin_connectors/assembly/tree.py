@@ -167,7 +167,7 @@ class Tree:
             sources[0].id if sources else None,
             next((record.input for record in with_talk or sources), ()),
             next((record.output for record in sources if record.output), ()),
-            any(record.kind in ("llm", "tool") for record in self.records),
+            any(record.kind in ("llm", "tool") or record.speech for record in self.records),
         )
         return [turn]
 

@@ -52,7 +52,7 @@ FACTS = Aliases(
     agent="gen_ai.agent.name lc_agent_name agent.name agent_name lk.agent_label graph.node.id",
     role="ls_agent_type",
     graph_node="langgraph_node",
-    interrupted="lk.interrupted turn.was_interrupted interrupted",
+    interrupted="interrupted",
     end_reason=" ".join(END_REASONS),
 )
 _HISTORY = ("messages", "contents", "input", "items", "prompt", "prompts", "tool_outputs")

@@ -7,7 +7,7 @@ from tracetwin_evaluators.conversation import Ending
 # The first that is found counts: a caller may hang up before a transfer, and a transfer may fail.
 _REASONS: list[tuple[Ending, str]] = [
     ("hung_up", r"(customer|caller|user).(ended|h[au]ng)"),
-    ("failed", r"error|fail|fault|(transfer|forward)\w*.(cancel|busy|unanswered|no.answer)"),
+    ("failed", r"error|fail|(transfer|forward)\w*.(cancel|busy|unanswered|no.answer)"),
     ("transferred", r"transfer|forward|escalat"),
     ("timed_out", r"silence|inactiv|time.?out|timed.out|max\w*.duration|idle"),
     ("completed", r"complet|(assistant|agent).(ended|said|hang|hung)|end.call.tool|user_initiated"),
