@@ -17,6 +17,7 @@ from tracetwin_connectors.writer import Example, Scores
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.verdict import Report
 
+_QUEUES = ("scores", "retractions", "dataset")
 _NEVER_ACCEPTED = (400, 413, 422)
 
 
@@ -30,8 +31,11 @@ def queue(
     if vendor.write_back.scores:
         for at in range(0, len(judged), vendor.SCORED_AT_ONCE):
             some = judged[at : at + vendor.SCORED_AT_ONCE]
-            payload = {"conversations": [[item.id, _scored_before(item)] for item in some]}
+            payload = {"conversations": [[item.id, []] for item in some]}
             enqueue(session, f"scores:{source.name}", payload, now)
+            # Langfuse takes few deletions a day, and other scores must not wait behind them.
+            if taken_back := [[item.id, names] for item in some if (names := _scored_before(item))]:
+                enqueue(session, f"retractions:{source.name}", {"conversations": taken_back}, now)
     if vendor.write_back.dataset:
         for case in active_cases(session, [item.id for item in judged]):
             enqueue(session, f"dataset:{source.name}", {"case": case.id}, now)
@@ -52,12 +56,12 @@ def _scored_before(judged: Judged) -> list[str]:
 
 
 def channels(config: Config, database: Database, budget: RequestBudget) -> dict[str, Sender]:
-    # The outbox turns to these two for a source that is no longer in the config.
-    found: dict[str, Sender] = {"scores:*": _Nowhere(), "dataset:*": _Nowhere()}
+    # The outbox turns to these for a source that is no longer in the config.
+    found: dict[str, Sender] = {f"{kind}:*": _Nowhere() for kind in _QUEUES}
     for source in config.sources:
         if isinstance(vendor := source.connector, VendorSettings):
             channel = _VendorSender(config, database, budget, vendor)
-            found |= {f"scores:{source.name}": channel, f"dataset:{source.name}": channel}
+            found |= {f"{kind}:{source.name}": channel for kind in _QUEUES}
     return found
 
 
@@ -96,11 +100,12 @@ class _VendorSender:
             conversation = judged.conversation
             passed = dict.fromkeys(scored_before[judged.id]) | _scored(judged.report)
             if passed and conversation.trace_ids:
+                is_known = self.vendor.knows_session(conversation)
                 scores = Scores(
-                    # The vendor knows nothing of sessions that an attribute of the user's names.
-                    session_id=None if self.vendor.session_attribute else conversation.session_id,
+                    session_id=conversation.session_id if is_known else None,
                     trace_id=conversation.trace_ids[0],
                     at=conversation.started_at or judged.ended_at,
+                    ended_at=judged.ended_at,
                     environment=conversation.environment,
                     passed=passed,
                     link=f"{self.config.public_url}/conversations/{judged.id}",

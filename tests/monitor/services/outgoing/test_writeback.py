@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.reading import SERVERS, NoWaiting
-from tests.support.traffic import call, trace_all
+from tests.support.traffic import call, langfuse_row, langsmith_row, trace_all
 from tests.support.vendor_server import RefusalError
 from tracetwin.config import load_config
 from tracetwin.daemon.once import run_once
@@ -40,8 +40,8 @@ def configure(folder, server, **options):
 def scores(server):
     if hasattr(server, "feedback"):
         assert not server.upgraded_traces
-        return sorted((score["key"], score["score"]) for score in server.feedback.values())
-    return sorted((score["name"], score["value"]) for score in server.scores.values())
+        return sorted((score["key"], score["score"]) for score in server.attached_feedback())
+    return sorted((score["name"], score["value"]) for score in server.attached_scores())
 
 
 def examples(server):
@@ -87,6 +87,51 @@ def test_a_score_goes_when_its_verdict_becomes_a_skip(tmp_path, server):
             server.add_span(span, span.end)
         assert run_once(config)[1] == {}
         assert [value for _, value in scores(server) if value is not None] == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "target"),
+    [
+        ("langfuse", None, "sessionId"),
+        ("langfuse", "thread_id", "traceId"),
+        ("langsmith", "thread_id", "feedback_thread_id"),
+        ("langsmith", "conversation.id", "run_id"),
+        ("langsmith 0.15", "thread_id", "run_id"),
+    ],
+)
+def test_a_score_goes_on_a_session_only_if_the_vendor_has_it(tmp_path, kind, key, target):
+    with SERVERS[kind]() as server:
+        for span in trace_all([call("a/1", 3)], datetime.now(UTC) - timedelta(minutes=5)):
+            named = {"metadata": {key: "a/1"}}
+            if kind != "langfuse":
+                server.add_row(langsmith_row(span) | {"extra": named}, span.end)
+            else:
+                unknown = named | {"sessionId": ""} if key else {}
+                server.add_row(langfuse_row(span) | unknown, span.end)
+        run_once(configure(tmp_path, server, write_back={"scores": True}))
+        assert scores(server) == [("short", 0)]
+        [score] = (server.scores if kind == "langfuse" else server.feedback).values()
+        assert target in score
+
+
+def test_a_spent_quota_of_deletions_holds_up_neither_reading_nor_other_scores(tmp_path):
+    with SERVERS["langfuse"]() as server:
+        server.deletions_left = 0
+        configure(tmp_path, server, write_back={"scores": True})
+        check = {"name": "short", "type": "MaxTurns", "max": 1, "when": "turns < 2"}
+        (tmp_path / "suite.yaml").write_text(json.dumps({"checks": [check]}))
+        config = load_config(tmp_path / "tracetwin.yaml")
+        spans = trace_all([call("a", 2), call("b", 1)], datetime.now(UTC) - timedelta(minutes=5))
+        of_a = [span for span in spans if langfuse_row(span)["sessionId"] == "a"]
+        for arrived in (of_a[:4], of_a[4:], [span for span in spans if span not in of_a]):
+            for span in arrived:
+                server.add_span(span, span.end)
+            problems = run_once(config)[1]
+        assert list(problems) == ["channel retractions:claims"]
+        assert [request.status for request in server.requests if request.method == "DELETE"] == [
+            429
+        ]
+        assert {score["sessionId"] for score in server.attached_scores()} == {"a", "b"}
 
 
 def test_writes_wait_out_an_outage(tmp_path, server):
