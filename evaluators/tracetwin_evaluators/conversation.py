@@ -35,6 +35,8 @@ class Wait(Struct, omit_defaults=True, gc=False):
         return {name: value for name in STAGES if (value := getattr(self, name)) is not None}
 
 
+NOTICEABLE_SILENCE = 2.0
+"""Transcripts show a silence of this many seconds or more."""
 STAGES = {
     "transcription": "transcription",
     "end_of_turn": "turn detection",

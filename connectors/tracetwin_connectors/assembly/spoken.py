@@ -17,6 +17,7 @@ def find_call(traces: Traces, items: list[Item]) -> tuple[Call | None, Traces]:
     """The call, if it is one, and the traces without the model calls that nobody heard."""
     if not any(r.kind == "speech" for records in traces.values() for r in records):
         return None, traces
+    traces = {trace_id: _with_results(records, items) for trace_id, records in traces.items()}
     spans = {
         (trace_id, record.id): _call_span(record, items)
         for trace_id, records in traces.items()
@@ -39,6 +40,23 @@ def speech_usage(traces: Traces) -> list[SpanRecord]:
     ]
     wrappers = {record.parent_id for record in billed}
     return [record for record in billed if record.id not in wrappers]
+
+
+def _with_results(records: list[SpanRecord], items: list[Item]) -> list[SpanRecord]:
+    """Makes one tool run of a call's span and its result's."""
+    joined: list[SpanRecord] = []
+    waiting: dict[str | None, int] = {}
+    for record in records:
+        part = record.speech.part if record.speech and record.input else None
+        call_id = items[record.input[0]].call_id if part else None
+        if part == "tool_result" and call_id in waiting:
+            at = waiting.pop(call_id)
+            joined[at] = replace(joined[at], output=record.output, ended_at=record.end, finish=None)
+            continue
+        if part == "tool_call":
+            waiting[call_id] = len(joined)
+        joined.append(record)
+    return joined
 
 
 def _call_span(record: SpanRecord, items: list[Item]) -> CallSpan:

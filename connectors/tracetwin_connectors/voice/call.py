@@ -89,7 +89,7 @@ class Call:
     def _has_the_caller(self, woven: Woven) -> bool:
         """Where no span marks the caller, two replies in a row have lost what was between."""
         roles = [step.role if type(step) is Message else None for step, _ in woven]
-        if self.tree.all("caller_sound") or self.tree.all("turn"):
+        if any(span.part in ("caller_turn", "caller_sound", "turn") for span in self.tree.spans):
             return "user" in roles
         return "user" in roles and ("assistant", "assistant") not in pairwise(roles)
 

@@ -31,7 +31,11 @@ def utterances(tree: CallTree, dropped: set[CallSpan]) -> list[Utterance]:
     found = [*spoken, *_typed(tree, spoken)]
     for turn in tree.all("agent_turn"):
         found += _agents(turn, [span for span in tree.inside(turn) if span not in dropped])
-    return found
+    return found + [
+        Utterance(role="assistant", text="", span=sound, start=sound.start, end=sound.end)
+        for sound in tree.all("agent_sound")
+        if tree.is_orphan(sound)
+    ]
 
 
 def _of(spans: list[CallSpan], part: Part) -> list[CallSpan]:

@@ -112,6 +112,8 @@ def may_hide_a_call(tree: CallTree) -> bool:
     if not models or not models[-1].said:
         return False
     last = models[-1]
+    if any(span.kind == "tool" and span.start >= last.start for span in tree.spans):
+        return False
     if last.speech.tokens_out is None:
         return last.may_have_tools
     # Tokenisers and languages differ, so this call's replies without a tool call set the scale.

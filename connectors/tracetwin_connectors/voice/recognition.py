@@ -80,7 +80,7 @@ def _words(value: Any) -> str | None:
 
 
 def _seconds(value: Any) -> float | None:
-    seconds = quantity(value)
+    seconds = None if type(value) is bool else quantity(value)
     return seconds if seconds and seconds < _LONGEST_WAIT else None
 
 
@@ -203,14 +203,15 @@ def _is_from_otel(span: Span) -> bool:
 
 
 def _live_tool(span: Span, facts: VoiceFacts) -> Recognised | None:
-    """Gemini Live's call and its result are a span each, as a tool's pause and resumption are."""
+    """Gemini Live's call and its result are a span each, which share an id."""
     if "tool" not in facts:
         return None
     named = {"gen_ai.tool.name": facts["tool"], "gen_ai.tool.call.id": facts.get("call_id")}
     run = replace(span, kind="tool", attributes=span.attributes | named)
     run.input, run.output = facts.get("args"), facts.get("result")
-    run.paused = span.name == "llm_tool_call"
-    return run, Speech("detail", is_realtime=True, calls=_timed("detail", facts).calls)
+    part: Part = "tool_call" if span.name == "llm_tool_call" else "tool_result"
+    run.paused = part == "tool_call"
+    return run, replace(_timed(part, facts), is_realtime=True)
 
 
 def _setup(span: Span, facts: VoiceFacts) -> Recognised | None:

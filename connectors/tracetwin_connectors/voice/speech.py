@@ -19,6 +19,8 @@ Part = Literal[
     "line",
     "request",  # Pipecat: a speech-to-speech model is asked to go on.
     "response",
+    "tool_call",
+    "tool_result",
     "model",  # Either: one generation.
     "detail",  # It adds nothing, but vendors would have it be a model call.
 ]

@@ -1,7 +1,6 @@
 """Limits on a conversation's length, delays and cost."""
 
 from datetime import timedelta
-from itertools import pairwise
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
@@ -10,6 +9,7 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import STAGES, Message, Wait
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.options import Duration
+from tracetwin_evaluators.pauses import exceeds, spoken_waits
 
 
 class MaxTurns(Check):
@@ -100,9 +100,10 @@ class MaxLatency(Check):
         for index, wait, was_answered in waits:
             if wait is None:
                 doubts.append("the trace doesn't say how long the caller waited")
-            elif wait.seconds <= limit:
-                if wait.margin is None or wait.seconds + wait.margin > limit:
-                    doubts.append(f"the trace says only that {_waited(wait)}")
+            elif (is_over := exceeds(wait, limit)) is None:
+                doubts.append(f"the trace says only that {_waited(wait)}")
+            elif not is_over:
+                continue
             elif was_answered:
                 reason = f"{_waited(wait)}{_main_stage(wait)}; the limit is {limit:g} s"
                 return failed(reason, index, "the reply was slow")
@@ -123,25 +124,6 @@ def _waited(wait: Wait) -> str:
 def _main_stage(wait: Wait) -> str:
     stage, seconds = max(wait.stages.items(), key=lambda stage: stage[1], default=("", 0))
     return f", {seconds:.3g} s of it for {STAGES[stage]}" if seconds * 2 > wait.seconds else ""
-
-
-def spoken_waits(context: Context) -> list[tuple[int, Wait | None, bool]]:
-    """Each time that the caller of a voice call waited, and whether a reply ended it."""
-    conversation = context.conversation
-    messages = context.whole.messages()
-    in_scope = {index for index, _ in context.messages()}
-    waits = [
-        (index, message.wait, message.role == "assistant")
-        for (_, before), (index, message) in pairwise(messages)
-        if message.wait or (before.role, message.role) == ("user", "assistant")
-    ]
-    if messages and messages[0][1].wait:
-        waits.insert(0, (messages[0][0], messages[0][1].wait, True))
-    last = len(conversation.steps) - 1
-    is_left_waiting = messages and messages[-1][0] == last and messages[-1][1].role == "user"
-    if is_left_waiting and conversation.final_silence and conversation.ending in (None, "hung_up"):
-        waits.append((last, Wait(conversation.final_silence), False))
-    return [wait for wait in waits if wait[0] in in_scope]
 
 
 def reply_waits(context: Context) -> list[tuple[int, float, str]]:

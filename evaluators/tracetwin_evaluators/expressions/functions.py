@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import UNSET
 
 from tracetwin_evaluators.context import Context
-from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.conversation import STAGES, ToolCall
 from tracetwin_evaluators.expressions import history
 from tracetwin_evaluators.knowledge import Knowledge
 from tracetwin_evaluators.patterns import says
@@ -112,6 +112,21 @@ class Moment:
             raise UnknownError("the trace holds no system prompt")
         return self.context.derived(_prompt_says, pattern)
 
+    def waited_longer(self, seconds: float, stage: str | None = None) -> bool:
+        if stage is not None and stage not in STAGES:
+            raise ValueError(f"a stage is one of {', '.join(STAGES)}")
+        return self._paused(self.context.derived(history.long_waits, seconds, stage))
+
+    def silent_longer(self, seconds: float) -> bool:
+        return self._paused(self.context.derived(history.long_silences, seconds))
+
+    def interruptions(self) -> int:
+        self._need_whole_trace()
+        steps = self.context.derived(history.steps_interrupted)
+        count = bisect_left(steps, self.step)
+        self.evidence += steps[max(count - 1, 0) : count]
+        return count
+
     def sum(self, numbers: list[Any]) -> float:
         if not all(map(is_number, numbers)):
             raise TypeError("sum() takes a list of numbers")
@@ -151,6 +166,14 @@ class Moment:
         self._need_whole_trace()
         return False
 
+    def _paused(self, found: history.Pauses) -> bool:
+        long, unmeasured = found
+        if not self.context.conversation.spoken:
+            raise UnknownError("this is no voice call")
+        if not bisect_left(long, self.step) and bisect_left(unmeasured, self.step):
+            raise UnknownError(f"the trace doesn't time the pause before step {unmeasured[0]}")
+        return self._happened(long, self.step)
+
     def _need_whole_trace(self) -> None:
         self.missed = True
         if why := self.context.why_incomplete:
@@ -170,7 +193,8 @@ def _prompt_says(context: Context, pattern: str) -> bool:
     return any(says(pattern, prompt.text) for prompt in prompts)
 
 
-_SCALARS = ("string", "int", "double")
+_NUMBERS = ("int", "double")
+_SCALARS = ("string", *_NUMBERS)
 _ABOUT_A_TOOL = [("string",), *(("string", kind) for kind in (*_SCALARS, "map"))]
 _ABOUT_A_RECORD = [("map",), *(("string", kind) for kind in _SCALARS)]
 
@@ -186,6 +210,9 @@ FUNCTIONS: dict[str, tuple[str, list[tuple[str, ...]]]] = {
     "agent_said": ("bool", [("string",)]),
     "mentioned": ("bool", [(kind,) for kind in _SCALARS]),
     "prompt_says": ("bool", [("string",)]),
+    "waited_longer": ("bool", [(kind, *stage) for kind in _NUMBERS for stage in ((), ("string",))]),
+    "silent_longer": ("bool", [(kind,) for kind in _NUMBERS]),
+    "interruptions": ("int", [()]),
     "sum": ("dyn", [("list",)]),
     "time": ("timestamp", [("string",)]),
     "now": ("timestamp", [()]),
@@ -199,6 +226,8 @@ CONVERSATION_VARIABLES: Variables = {
     "model": ("string", lambda at: at.context.conversation.model or ""),
     "environment": ("string", lambda at: at.context.conversation.environment or ""),
     "ending": ("string", lambda at: at.context.conversation.ending or ""),
+    "end_reason": ("string", lambda at: at.context.conversation.end_reason or ""),
+    "spoken": ("bool", lambda at: at.context.conversation.spoken),
     "tags": ("list", lambda at: at.context.conversation.tags),
     "metadata": ("dyn", lambda at: at.context.conversation.metadata),
     "turns": ("dyn", lambda at: len(at.context.messages("user"))),

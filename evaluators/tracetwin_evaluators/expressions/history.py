@@ -5,14 +5,17 @@ that runs on every call linear in the conversation's length.
 """
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.patterns import says
+from tracetwin_evaluators.pauses import exceeds, silences, spoken_waits
 from tracetwin_evaluators.values import identity, leaves
 
 Record = dict[str, Any]
+Pauses = tuple[list[int], list[int]]
+"""The steps at which a pause was too long, and those at which it may have been."""
 _Versions = tuple[list[int], list[Record]]
 
 
@@ -43,6 +46,31 @@ def steps_by_fields(
 def steps_saying(context: Context, role: str, pattern: str) -> list[int]:
     messages = context.messages(role)
     return [i for i, said in messages if says(pattern, said.content)]
+
+
+def steps_interrupted(context: Context) -> list[int]:
+    return [index for index, said in context.messages("assistant") if said.interrupted]
+
+
+def long_waits(context: Context, limit: float, stage: str | None) -> Pauses:
+    waits = spoken_waits(context)
+    # A reply whose spans are lost would look like one that never came.
+    return _sorted_out(
+        (index, exceeds(wait, limit, stage) if answered or not context.why_incomplete else None)
+        for index, wait, answered in waits
+    )
+
+
+def long_silences(context: Context, limit: float) -> Pauses:
+    is_whole = not context.why_incomplete
+    return _sorted_out(
+        (index, exceeds(pause, limit) if is_whole else None) for index, pause in silences(context)
+    )
+
+
+def _sorted_out(pauses: Iterable[tuple[int, bool | None]]) -> Pauses:
+    found = list(pauses)
+    return [i for i, over in found if over], [i for i, over in found if over is None]
 
 
 def record_before(context: Context, fields: Record, end: int) -> tuple[int, Record] | None:
