@@ -6,7 +6,7 @@ from tracetwin.cli.arguments import DEFAULT_CONFIG, AsJson, ConfigPath, Files, S
 from tracetwin.support.terminal import print_json, printable
 
 if TYPE_CHECKING:
-    from tracetwin_evaluators.conversation import Conversation, Step
+    from tracetwin_evaluators.conversation import Conversation, Step, Wait
 
 _SHOWN_CHARACTERS = 200
 _SPEAKER_WIDTH = 10
@@ -59,6 +59,8 @@ def _as_json(conversation: "Conversation") -> dict[str, Any]:
 
 
 def _lines(conversation: "Conversation", full: bool) -> list[str]:
+    from tracetwin_evaluators.conversation import Message
+
     started = conversation.started_at
     facts = [
         started and f"{started:%Y-%m-%d %H:%M:%S} UTC",
@@ -67,6 +69,7 @@ def _lines(conversation: "Conversation", full: bool) -> list[str]:
         conversation.tokens and f"{conversation.tokens:,} tokens",
         conversation.cost and f"${conversation.cost:.4f}",
         conversation.ending and conversation.ending.replace("_", " "),
+        conversation.end_reason != conversation.ending and conversation.end_reason,
         conversation.url,
     ]
     heading = _styled(conversation.id, bold=True)
@@ -75,8 +78,21 @@ def _lines(conversation: "Conversation", full: bool) -> list[str]:
     if full:
         lines += [row("", "system", prompt.text) for prompt in conversation.setup.prompts]
     for index, step in enumerate(conversation.steps):
+        if type(step) is Message:
+            lines += _pause_lines(step.silence, step.wait)
         lines += step_lines(str(index), step, full)
-    return lines
+    return lines + _pause_lines(conversation.final_silence, None)
+
+
+def _pause_lines(silence: float | None, wait: "Wait | None") -> list[str]:
+    from tracetwin_evaluators.conversation import NOTICEABLE_SILENCE
+
+    if wait:
+        text = f"the caller waited {'' if wait.margin == 0 else 'at least '}{wait.seconds:.1f} s"
+        stages = [f"{name.replace('_', ' ')} {value:.1f}" for name, value in wait.stages.items()]
+        return [row("", "", f"… {text} ({', '.join(stages)})" if stages else f"… {text}", dim=True)]
+    is_long = silence and silence >= NOTICEABLE_SILENCE
+    return [row("", "", f"… {silence:.1f} s of silence", dim=True)] if is_long else []
 
 
 def step_lines(index: str, step: "Step", full: bool) -> list[str]:

@@ -12,6 +12,7 @@ from tracetwin.services.runtime import Runtime
 from tracetwin.web import charts
 from tracetwin.web.formats import FILTERS
 from tracetwin.web.links import link
+from tracetwin_evaluators.conversation import NOTICEABLE_SILENCE
 
 STATIC = Path(__file__).with_name("static")
 
@@ -46,6 +47,7 @@ def environment(runtime: Runtime) -> Environment:
         source_names=lambda: {source.name: source.name for source in runtime.config.sources},
         navigation=NAVIGATION,
         charts=charts,
+        NOTICEABLE_SILENCE=NOTICEABLE_SILENCE,
     )
     return templates
 
