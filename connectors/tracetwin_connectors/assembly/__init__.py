@@ -3,6 +3,8 @@
 As spans arrive, `grouping` sorts them into a `Draft` for each conversation. There `recorder` turns
 each span into a `SpanRecord`, which points at distinct `Item`s (texts, calls, results) by number.
 
+`continuation` joins the drafts of traces that name no session.
+
 When a draft is assembled, `building` runs these in order:
 
 1. `tree` finds each trace's turns, exchanges (model calls) and tool runs, with `untyped` for spans

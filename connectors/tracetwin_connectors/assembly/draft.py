@@ -10,6 +10,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import astuple, replace
 
 from tracetwin_connectors.assembly.building import build_conversation
+from tracetwin_connectors.assembly.continuation import Link, links_of
 from tracetwin_connectors.assembly.lines import conversation_of_lines
 from tracetwin_connectors.assembly.recorder import Recorder
 from tracetwin_connectors.assembly.records import ItemTable, Labels, Scrub, SpanRecord
@@ -175,6 +176,19 @@ class Draft:
     def _records(self) -> Iterable[SpanRecord]:
         traces = self._live[0].values() or (trace.values() for trace in self._traces.values())
         return (record for records in traces for record in records)
+
+    def links(self) -> list[Link]:
+        """Where others may continue it, or it them. A session says that by itself."""
+        traces, labels = self._live
+        if not traces or any(about.session_id for about in labels.values()):
+            return []
+        return links_of(self.name, list(traces.values()), self._table.items, self.user_id)
+
+    @property
+    def has_roots(self) -> bool:
+        """A root is sent last, and may be the only span to name its session."""
+        traces = self._traces.values()
+        return all(any(record.parent_id is None for record in trace.values()) for trace in traces)
 
     @property
     def started_at(self) -> datetime | None:

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
+from tracetwin_connectors.assembly.continuation import Link, chains
 from tracetwin_connectors.assembly.draft import Draft
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules
 from tracetwin_connectors.span import Reject, Span
@@ -29,6 +30,8 @@ class Grouping:
         self._recent: OrderedDict[str, Draft] = OrderedDict()
         self._starts: dict[str, float] = {}
         """Of every draft, in memory or not."""
+        self._links: dict[str, list[Link]] = {}
+        """Of the drafts that are not in memory."""
         self._spill: sqlite3.Connection | None = None
 
     def add(self, spans: list[Span]) -> list[Reject]:
@@ -49,8 +52,17 @@ class Grouping:
 
     def drafts(self) -> Iterator[Draft]:
         """Every draft, filtered out or not, in order of its start. Each can be taken once."""
-        for name in sorted(self._starts, key=lambda name: (self._starts[name], name)):
-            yield self._take(name)
+        lone = [draft for draft in self._recent.values() if self._may_be_lone(draft)]
+        links = [*self._links.values(), *(draft.links() for draft in lone)]
+        first_of = chains(link for each in links for link in each)
+        followers: dict[str, list[str]] = {}
+        for name, first in first_of.items():
+            followers.setdefault(first, []).append(name)
+        for name in sorted(self._starts.keys() - first_of, key=lambda n: (self._starts[n], n)):
+            draft = self._take(name)
+            for follower in followers.get(name, ()):
+                draft.merge(self._take(follower))
+            yield draft
 
     def conversations(self) -> Iterator[Conversation]:
         for draft in self.drafts():
@@ -66,7 +78,11 @@ class Grouping:
         draft.merge(self._take(trace_id))
         self._put(draft, self._starts.pop(trace_id))
 
+    def _may_be_lone(self, draft: Draft) -> bool:
+        return self._sessions.keys().isdisjoint(draft.trace_ids)
+
     def _take(self, name: str) -> Draft:
+        self._links.pop(name, None)
         if name in self._recent:
             return self._recent.pop(name)
         if self._spill and name in self._starts:
@@ -83,6 +99,8 @@ class Grouping:
                 self._spill.execute("CREATE TABLE draft (name TEXT PRIMARY KEY, data BLOB)")
             name, oldest = self._recent.popitem(last=False)
             self._spill.execute("REPLACE INTO draft VALUES (?, ?)", [name, oldest.dump()])
+            if self._may_be_lone(oldest) and (links := oldest.links()):
+                self._links[name] = links
 
 
 def assemble(spans: Iterable[Span], rules: ReadingRules | None = None) -> list[Conversation]:

@@ -17,6 +17,7 @@ from tracetwin.store.settling import withdraw
 from tracetwin.store.tables.conversations import DraftRow
 from tracetwin.store.tombstones import Tombstones, covers
 from tracetwin_connectors.assembly import Draft
+from tracetwin_connectors.assembly.continuation import Link, chains
 from tracetwin_connectors.assembly.grouping import sessions_of
 from tracetwin_connectors.span import Reject, Span
 from tracetwin_evaluators.conversation import Conversation
@@ -124,12 +125,47 @@ class Ingest:
                 changed[name] = draft
 
         self._remove(adopted | self._take_out_erased_users(changed))
+        links = {name: self._links(draft) for name, draft in changed.items()}
+        joined = self._join_continued(changed, links, stored)
         self._drafts.open(
             [(self._row(name, draft, stored), self._dump(draft)) for name, draft in changed.items()]
         )
-        self._drafts.link({id: names[id] for id in traces if id in adopted or id not in linked})
+        fresh_links = {id: names[id] for id in traces if id in adopted or id not in linked}
+        self._drafts.link(fresh_links | {id: n for n in joined for id in changed[n].trace_ids})
+        # A draft that is named after one of its traces may have had links before it had a session.
+        lone = {n: found for n, found in links.items() if found or n in changed[n].trace_ids}
+        if lone:
+            self._drafts.set_links(lone)
         self.has_news |= bool(changed)
         return rejects
+
+    def _links(self, draft: Draft) -> list[Link]:
+        links = draft.links() if draft.has_roots else []
+        for link in links:
+            link.user = self.database.user_hash(link.user)
+        return links
+
+    def _join_continued(
+        self,
+        changed: dict[str, Draft],
+        links: dict[str, list[Link]],
+        stored: dict[str, tuple[DraftRow, bytes]],
+    ) -> set[str]:
+        """Merge each draft into the one that it continues. Returns the names of those that grew."""
+        if not (fresh := [link for each in links.values() for link in each]):
+            return set()
+        known = [link for link in self._drafts.links_like(fresh) if link.name not in changed]
+        first_of = chains(fresh + known)
+        grown = set(first_of.values())
+        stored |= self._drafts.load((first_of.keys() | grown) - changed.keys())
+        for name, first in first_of.items():
+            if first not in changed:
+                changed[first] = self._reopen(first, stored)
+            changed[first].merge(changed.pop(name, None) or self._reopen(name, stored))
+            links.pop(name, None)
+        links |= {name: self._links(changed[name]) for name in grown}
+        self._remove(set(first_of))
+        return grown
 
     def _dump(self, draft: Draft) -> bytes:
         """A caller may say a secret with no cue, which only a later tool call marks as one."""

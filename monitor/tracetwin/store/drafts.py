@@ -16,10 +16,14 @@ from tracetwin.store.database import insert, insert_new, upsert
 from tracetwin.store.tables.conversations import (
     ConversationRow,
     DraftBodyRow,
+    DraftLinkRow,
     DraftRow,
     SetupRow,
     TraceRow,
 )
+from tracetwin_connectors.assembly.continuation import LONGEST_PAUSE, Link
+
+_DIGESTS_A_QUERY = 5000
 
 
 class Drafts:
@@ -84,6 +88,37 @@ class Drafts:
             if name in ids
         ]
         insert_new(self._session, TraceRow, rows)
+
+    def set_links(self, links: dict[str, list[Link]]) -> None:
+        """Replace the links of these drafts."""
+        ids = self._ids(links)
+        self._session.exec(delete(DraftLinkRow).where(col(DraftLinkRow.draft_id).in_(ids.values())))
+        rows = [
+            {"draft_id": id, "digest": link.digest, "rank": link.rank, "at": link.at}
+            for name, id in ids.items()
+            for link in links[name]
+        ]
+        if rows:
+            self._session.connection().execute(insert(self._session, DraftLinkRow), rows)
+
+    def links_like(self, links: Sequence[Link]) -> list[Link]:
+        """The stored links that may fit these. Each has the hash of its user."""
+        times, digests = [link.at for link in links], sorted({link.digest for link in links})
+        query = (
+            select(DraftLinkRow, DraftRow.name, DraftRow.user_hash)
+            .join(DraftRow)
+            .where(self._of_source)
+            .where(
+                col(DraftLinkRow.at).between(min(times) - LONGEST_PAUSE, max(times) + LONGEST_PAUSE)
+            )
+        )
+        return [
+            Link(name, row.digest, row.rank, row.at, user_hash)
+            for at in range(0, len(digests), _DIGESTS_A_QUERY)
+            for row, name, user_hash in self._session.exec(
+                query.where(col(DraftLinkRow.digest).in_(digests[at : at + _DIGESTS_A_QUERY]))
+            )
+        ]
 
     def close(self, drafts: Sequence[tuple[DraftRow, bytes]], now: datetime) -> None:
         """Mark drafts as settled, once their conversations are stored."""

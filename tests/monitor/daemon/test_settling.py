@@ -204,3 +204,29 @@ def test_any_order_split_and_repetition_stores_what_a_clean_read_gives(feed, see
     stored = {name: each.conversation for name, each in source.deliver([], 600).items()}
     assert stored == {conversation.id: conversation for conversation in assemble(spans)}
     assert source.tallied() == (0, 6)
+
+
+@pytest.mark.parametrize(("order", "minutes_apart"), [("0123", 10), ("3210", 0), ("2031", 10)])
+def test_traces_with_no_session_are_joined_by_their_histories(feed, order, minutes_apart):
+    source, spans = feed(), [replace(span, session_id=None) for span in spans_of("a", turns=4)]
+    [whole] = assemble(spans)
+    for number, position in enumerate(order):
+        batch = [span for span in spans if span.trace_id == whole.trace_ids[int(position)]]
+        source.deliver(batch, minutes=number * minutes_apart)
+    source.deliver(spans, minutes=40)
+    [stored] = source.deliver([], minutes=50).values()
+    assert (stored.conversation.steps, stored.conversation.id) == (whole.steps, whole.id)
+    assert (whole.user_turns, source.tallied()) == (4, (0, 1))
+
+
+def test_a_trace_is_not_joined_before_its_root_can_name_a_session(feed):
+    other = [replace(span, session_id=None) for span in spans_of("a", turns=1)]
+    own = [
+        replace(span, trace_id="own", session_id=None if span.parent_id else "b")
+        for span in spans_of("a")
+        if span.trace_id != other[0].trace_id
+    ]
+    source = feed()
+    source.deliver(other + [span for span in own if span.parent_id], minutes=0)
+    source.deliver(own, minutes=1)
+    assert source.deliver([], minutes=10).keys() == {other[0].trace_id, "b"}

@@ -58,6 +58,19 @@ class TraceRow(SQLModel, table=True):
     draft_id: int = Field(foreign_key="draft.id", ondelete="CASCADE", index=True, sa_type=BIG_INT)
 
 
+class DraftLinkRow(SQLModel, table=True):
+    """A place at which a draft with no session can be joined to another."""
+
+    __tablename__ = "draft_link"
+    __table_args__ = (Index("ix_draft_link_digest", "digest", "at"),)
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=BIG_INT)
+    draft_id: int = Field(foreign_key="draft.id", ondelete="CASCADE", index=True, sa_type=BIG_INT)
+    digest: int = Field(sa_type=BIG_INT)
+    rank: int
+    at: datetime
+
+
 class SetupRow(SQLModel, table=True):
     """System prompts and tool schemas, stored once for all conversations that share them."""
 
