@@ -12,14 +12,9 @@ from tracetwin_evaluators.suite import load_suite
 
 REPORTS = Path(__file__).with_name("reports")
 EXPECTED = json.loads((REPORTS / "expected.json").read_text(encoding="utf-8"))
-MISREAD = {name for path in REPORTS.glob("misread-*.txt") for name in path.read_text().split()}
-NAMES = [
-    pytest.param(name, marks=[pytest.mark.xfail(strict=True)] * (name in MISREAD))
-    for name in EXPECTED
-]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", EXPECTED)
 def test_each_report(name):
     wanted = EXPECTED[name]
     try:
