@@ -111,7 +111,7 @@ def handoff_steps(call: ToolCall, source: str | None, target: str | None) -> lis
 
 def ends_the_turn(call: ToolCall) -> bool:
     """Whether a call hangs up or passes the caller on, so that no model need see its result."""
-    arguments = call.args if type(call.args) is dict else ()
+    arguments = tuple(call.args) if type(call.args) is dict else ()
     return hands_off(call.tool, arguments) or hangs_up(call.tool)
 
 
