@@ -6,18 +6,19 @@ from tracetwin_connectors.assembly.records import SpanRecord
 from tracetwin_connectors.dialects.item import Item, ItemKind
 from tracetwin_connectors.values import loads
 from tracetwin_connectors.voice.call import Call
-from tracetwin_connectors.voice.speech import CallSpan, Speech
+from tracetwin_connectors.voice.speech import NO_SPEECH, CallSpan
 
 Traces = dict[str, list[SpanRecord]]
-
-_NO_SPEECH = Speech("detail")
 
 
 def find_call(traces: Traces, items: list[Item]) -> tuple[Call | None, Traces]:
     """The call, if it is one, and the traces without the model calls that nobody heard."""
     if not any(r.kind == "speech" for records in traces.values() for r in records):
         return None, traces
-    traces = {trace_id: _with_results(records, items) for trace_id, records in traces.items()}
+    traces = {
+        trace_id: _with_prompts(_with_results(records, items), items)
+        for trace_id, records in traces.items()
+    }
     spans = {
         (trace_id, record.id): _call_span(record, items)
         for trace_id, records in traces.items()
@@ -39,7 +40,8 @@ def speech_usage(traces: Traces) -> list[SpanRecord]:
         if record.kind == "speech" and (record.tokens or record.cost)
     ]
     wrappers = {record.parent_id for record in billed}
-    return [record for record in billed if record.id not in wrappers]
+    distinct = {(r.started_at, r.end, r.tokens): r for r in billed if r.id not in wrappers}
+    return list(distinct.values())
 
 
 def _with_results(records: list[SpanRecord], items: list[Item]) -> list[SpanRecord]:
@@ -59,6 +61,21 @@ def _with_results(records: list[SpanRecord], items: list[Item]) -> list[SpanReco
     return joined
 
 
+def _with_prompts(records: list[SpanRecord], items: list[Item]) -> list[SpanRecord]:
+    """A model call that leaves out its unchanged prompt would pass for another agent's."""
+    if not any(record.speech and record.speech.is_delta for record in records):
+        return records
+    prompted, latest = [], {}
+    for record in records:
+        if record.kind == "llm":
+            if prompt := tuple(n for n in record.input if items[n].kind == "system"):
+                latest[record.name] = prompt
+            elif record.speech and record.speech.is_delta:
+                record = replace(record, input=latest.get(record.name, ()) + record.input)
+        prompted.append(record)
+    return prompted
+
+
 def _call_span(record: SpanRecord, items: list[Item]) -> CallSpan:
     def text(numbers: tuple[int, ...], kind: ItemKind) -> str:
         return " ".join(str(loads(items[n].body)) for n in numbers if items[n].kind == kind)
@@ -68,10 +85,11 @@ def _call_span(record: SpanRecord, items: list[Item]) -> CallSpan:
     return CallSpan(
         id=record.id,
         parent_id=record.parent_id,
+        name=record.name,
         kind=record.kind,
         start=record.started_at,
         end=record.end,
-        speech=record.speech or _NO_SPEECH,
+        speech=record.speech or NO_SPEECH,
         heard=text(record.input[-1:], "user") if is_read else "",
         said=text(record.output, "assistant") if is_read else "",
         has_output=bool(record.output),
@@ -81,11 +99,12 @@ def _call_span(record: SpanRecord, items: list[Item]) -> CallSpan:
 
 
 def _as_heard(record: SpanRecord, span: CallSpan, call: Call) -> SpanRecord:
-    if record.kind == "speech" and span.part == "detail" and call.tree.is_orphan(span):
+    part = record.speech.part if record.speech else None
+    if record.kind == "speech" and part == "detail" and call.tree.is_orphan(span):
         # Langfuse's SDK drops its parent, which says as little.
         return replace(record, parent_id=record.id)
     if span in call.unheard:
         return replace(record, kind="speech", input=(), output=(), gap=None)
-    if record.kind == "llm" and (span.part == "request" or span in call.cancelled):
+    if record.kind == "llm" and (part == "request" or span in call.cancelled):
         return replace(record, finish="silence")
     return record

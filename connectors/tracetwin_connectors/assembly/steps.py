@@ -6,8 +6,8 @@ from typing import Any
 
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import label, pick
-from tracetwin_connectors.voice.endings import ending_for
 from tracetwin_evaluators.conversation import Ending, Handoff, Step, ToolCall
+from tracetwin_evaluators.end_reasons import ending_for
 from tracetwin_evaluators.tools.endings import ending_by_last_call
 from tracetwin_evaluators.tools.failures import error_text, is_placeholder
 from tracetwin_evaluators.tools.handoffs import hands_off, hangs_up, next_agent

@@ -80,8 +80,8 @@ class Call:
                 self.gaps.add(NO_CALLER if message.role == "user" else NO_AGENT)
         if self._is_realtime and not self._has_the_caller(woven):
             self.gaps.add(NO_CALLER)
-        asked = sum(span.speech.calls for span in tree.spans)
-        if asked > sum(type(step) is not Message for step, _ in woven):
+        asked = sum(span.speech.calls for span in tree.spans if span.part != "agent_turn")
+        if asked > len(woven) - len(messages) or livekit.lacks_a_tool(tree):
             self.gaps.add(NO_CALL)
         if self._is_pipecat and pipecat.may_hide_a_call(tree):
             self.gaps.add(MAY_HIDE_A_CALL)

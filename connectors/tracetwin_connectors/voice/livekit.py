@@ -26,6 +26,17 @@ def unheard(tree: CallTree) -> Iterator[CallSpan]:
                 yield model
 
 
+def lacks_a_tool(tree: CallTree) -> bool:
+    """A realtime model generates again within a turn only when a tool has answered."""
+    for turn in tree.all("agent_turn"):
+        inside = list(tree.inside(turn))
+        generations = sum(span.speech.is_realtime for span in _of(inside, "model"))
+        asked = max(generations - 1, 0) + turn.speech.calls * (not turn.speech.interrupted)
+        if asked > sum(span.kind == "tool" for span in inside):
+            return True
+    return False
+
+
 def utterances(tree: CallTree, dropped: set[CallSpan]) -> list[Utterance]:
     spoken = _callers(tree)
     found = [*spoken, *_typed(tree, spoken)]
@@ -111,7 +122,10 @@ def _agents(turn: CallSpan, inside: list[CallSpan]) -> list[Utterance]:
             said.start = since if not model or model.speech.is_realtime else _first_token(model)
         if said:
             said.model, said.turn = model, turn
-            said.place = since if (model or turn).speech.is_realtime else None
+            if (model or turn).speech.is_realtime:
+                said.place = (model or turn).start
+            elif not (model or said.start_margin == 0 or turn.speech.interrupted):
+                said.place = turn.end  # A line's span starts when it joins the queue.
             found.append(said)
     if found:
         found[-1].text, found[-1].interrupted = turn.said, turn.speech.interrupted

@@ -24,12 +24,14 @@ _FACTS = Aliases(
     heard=_spellings("lk.pii.user_transcript lk.user_transcript"),
     typed=_spellings("lk.pii.user_input lk.user_input"),
     said=_spellings("lk.pii.response.text lk.response.text"),
+    requested=_spellings("lk.pii.response.function_calls lk.response.function_calls"),
     wait=_spellings("lk.e2e_latency turn.user_bot_latency_seconds"),
     first_output=_spellings("lk.response.ttft lk.response.ttfb metrics.ttfb"),
     transcription=_spellings("lk.transcription_delay"),
     end_of_turn=_spellings("lk.end_of_turn_delay"),
     interrupted=_spellings("lk.interrupted turn.was_interrupted tts.interrupted"),
     is_last=_spellings("turn.ended_by_conversation_end"),
+    is_delta=_spellings("lk.input.delta"),
     duration=_spellings("turn.duration_seconds"),
     reason=_spellings("lk.close_reason"),
     realtime="gen_ai.request.model lk.realtime_model_metrics lk_realtime_model_metrics_type",
@@ -93,6 +95,7 @@ def _timed(part: Part, facts: VoiceFacts) -> Speech:
         end_of_turn=_seconds(facts.get("end_of_turn")),
         duration=_seconds(facts.get("duration")),
         interrupted=is_true(facts.get("interrupted")) and not is_true(facts.get("is_last")),
+        is_delta=is_true(facts.get("is_delta")),
         calls=int(quantity(facts.get("calls")) or 0),
         reason=label(facts.get("reason")),
     )
@@ -133,7 +136,8 @@ def _agent_turn(span: Span, facts: VoiceFacts) -> Recognised | None:
         return None
     words = facts.get("typed", span.input), facts.get("said", span.output)
     if "realtime" in facts or span.model or span.name.startswith("realtime"):
-        return _realtime(span, facts, "agent_turn", *words)
+        calls = len(as_list(decoded(facts.get("requested"))))
+        return _realtime(span, facts | {"calls": calls}, "agent_turn", *words)
     return _speech(span, _timed("agent_turn", facts), *words)
 
 
@@ -185,7 +189,7 @@ def _llm(span: Span, facts: VoiceFacts) -> Recognised | None:
 def _request(span: Span, facts: VoiceFacts) -> Recognised | None:
     """LiveKit's span of this name is an ordinary model call."""
     if facts.get("operation") != span.name:
-        return None
+        return (span, _timed("detail", facts)) if "is_delta" in facts else None
     speech = Speech("request", is_realtime=True)
     has_history = span.input or "input" in span.attributes
     return (replace(span, kind="llm"), speech) if has_history else _speech(span, speech)

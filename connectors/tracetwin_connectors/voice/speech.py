@@ -40,10 +40,15 @@ class Speech(Struct, omit_defaults=True, gc=False):
     interrupted: bool = False
     is_realtime: bool = False
     """A model that takes and gives audio, and whose spans hold no history."""
+    is_delta: bool = False
+    """A model call that records only what has changed since the one before."""
     calls: int = 0
     """How many tool calls a response asked for."""
     tokens_out: float | None = None
     reason: str | None = None
+
+
+NO_SPEECH = Speech("detail")
 
 
 class CallSpan(Struct, eq=False, kw_only=True):
@@ -51,6 +56,7 @@ class CallSpan(Struct, eq=False, kw_only=True):
 
     id: str
     parent_id: str | None
+    name: str
     kind: str
     start: datetime
     end: datetime
@@ -78,12 +84,27 @@ class CallTree:
         """The spans are in order of their start, and so is every list of them that it gives."""
         self.spans = spans
         self._by_id = {span.id: span for span in spans}
+        self._fold_copies()
         self._children: dict[str | None, list[CallSpan]] = {}
         self._parts: dict[Part, list[CallSpan]] = {}
         for span in spans:
             self._children.setdefault(span.parent_id, []).append(span)
             self._parts.setdefault(span.part, []).append(span)
         self._nearest: dict[tuple[str | None, Part], CallSpan | None] = {}
+
+    def _fold_copies(self) -> None:
+        """Of a span that was wrapped in its like, or exported twice, one is left to count."""
+        for span in self.spans:
+            outer = self._by_id.get(span.parent_id or "")
+            if outer and outer is not span and (outer.name, outer.start) == (span.name, span.start):
+                outer.speech = NO_SPEECH
+        first: dict[object, CallSpan] = {}
+        for span in self.spans:
+            key = span.part, span.start, span.end, span.heard, span.said
+            if span.kind != "tool" and span.part != "detail":
+                kept = first.setdefault(key, span)
+                if kept is not span:
+                    span.speech, span.parent_id = NO_SPEECH, kept.id
 
     def all(self, part: Part) -> list[CallSpan]:
         return self._parts.get(part, [])

@@ -71,6 +71,8 @@ class _Matcher:
         self._left = [_letters(step.content) for _, step in self._messages]
         """What no utterance has accounted for yet, of each message."""
         self._next = 0
+        self._is_in_step = True
+        """Whether the utterance before was found, so that the next message is likely this one."""
         self._open: dict[str, int] = {}
         """Each side's latest message, which may be spoken a sentence at a time."""
         self.voiced: dict[int, Utterance] = {}
@@ -79,6 +81,7 @@ class _Matcher:
     def claim(self, said: Utterance) -> bool:
         letters = _letters(said.text)
         at = self._find(said, letters)
+        self._is_in_step = at is not None
         if at is None:
             return False
         index, message = self._messages[at]
@@ -106,7 +109,8 @@ class _Matcher:
             return own
         ahead = self._ahead(said)
         if not letters:
-            return self._next if ahead[:1] == [self._next] and said.role == "user" else None
+            is_next = self._is_in_step and said.role == "user" and ahead[:1] == [self._next]
+            return self._next if is_next else None
         last = self._open.get(said.role)
         if last is not None and not self._is_past(last, said):
             ahead.insert(0, last)

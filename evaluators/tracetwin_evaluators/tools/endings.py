@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tracetwin_evaluators.conversation import Conversation, Ending, Message, Step, ToolCall
+from tracetwin_evaluators.end_reasons import ending_for
 from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.tools.handoffs import reaches_a_person
 
@@ -25,6 +26,8 @@ def ending_by_last_call(steps: Sequence[Step], tools: ToolEffects | None = None)
 def ending_of(conversation: Conversation, tools: ToolEffects) -> Ending | None:
     """What the tools' effects show replaces a reader's guess, but not a platform's own reason."""
     read, shown = conversation.ending, ending_by_last_call(conversation.steps, tools)
+    if ending_for(conversation.end_reason, None):
+        return ending_for(conversation.end_reason, shown)
     if read is None or read == shown:
         return shown
     guessed = ending_by_last_call(conversation.steps)

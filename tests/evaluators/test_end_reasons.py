@@ -1,6 +1,9 @@
 import pytest
 
-from tracetwin_connectors.voice.endings import ending_for
+from tests.evaluators.build import call, talk
+from tracetwin_evaluators import Rule, Suite
+from tracetwin_evaluators.end_reasons import ending_for
+from tracetwin_evaluators.tools.effects import ToolDeclaration
 
 REASONS = {
     "hung_up": """participant_disconnected customer-ended-call user_hangup
@@ -26,3 +29,13 @@ def test_the_last_call_overrules_only_a_reason_that_would_follow_it_too():
     assert ending_for("participant_disconnected", "transferred") == "transferred"
     assert ending_for("transfer_cancelled", "transferred") == "failed"
     assert ending_for("job_shutdown", "completed") == "completed"
+
+
+@pytest.mark.parametrize(
+    ("reason", "ending"), [("participant_disconnected", "transferred"), ("user_hangup", "hung_up")]
+)
+def test_so_does_a_tool_that_the_suite_declares_a_handoff(reason, ending):
+    conversation = talk(call("dial_desk"), ending="hung_up", end_reason=reason)
+    check = Rule(require=f'ending == "{ending}"')
+    suite = Suite([check], tools={"dial_desk": ToolDeclaration(effect="handoff")})
+    assert [verdict.outcome for verdict in suite.run(conversation).verdicts] == ["pass"]
