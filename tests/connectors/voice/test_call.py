@@ -174,8 +174,11 @@ def test_a_realtime_preamble_whose_words_were_overwritten_is_a_gap():
     for start in (3, 7):
         trace.add("realtime_inference", start, start + 1, turn)
         trace.add("agent_speaking", start + 0.1, start + 1, turn)
+    ran = {"lk__function_tool__arguments": "{}", "lk__function_tool__output": "ready"}
+    trace.add("function_tool", 4, 5, turn, lk__function_tool__name="look", **ran)
     conversation = trace.conversation()
-    assert outline(conversation) == [("user", "Is it ready?"), ("assistant", "Yes.")]
+    looked = ("look", {}, "ready")
+    assert outline(conversation) == [("user", "Is it ready?"), looked, ("assistant", "Yes.")]
     assert conversation.gaps == [NO_AGENT]
 
 

@@ -30,3 +30,13 @@ def test_an_id_that_is_not_there_is_an_error():
     result = tracetwin("show", CAPTURE, "--id", "other")
     assert (result.returncode, result.stdout) == (2, "")
     assert 'no conversation with the id "other"' in result.stderr
+
+
+def test_a_voice_call_shows_its_waits_silences_and_ending():
+    path = CAPTURES / "voice" / "livekit_claim.otlp.json.gz"
+    lines = [line.strip() for line in tracetwin("show", path).stdout.splitlines()]
+    assert lines[0].endswith("hung up · participant_disconnected")
+    slow = lines.index("7 assistant You are covered for glass.")
+    stages = "transcription 0.4, end of turn 0.5, model 0.3, speech 2.5"
+    assert lines[slow - 1] == f"… the caller waited 3.2 s ({stages})"
+    assert lines[slow + 1] == "… 6.0 s of silence"
