@@ -2,9 +2,10 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -78,31 +79,30 @@ class Interpreter:
         self._rows = self._messages_in_row = 0
         self._row = self._first_row = FileRow(None)
 
-    def read(self, row: FileRow) -> Iterator[RowContent]:
+    def read(self, row: FileRow) -> Iterable[RowContent]:
         self._rows += 1
         self._row, self._messages_in_row = row, 0
         if self._rows == 1:
             self._first_row = row
-        where = f":{row.line}" if row.line else "" if self._rows == 1 else f", row {self._rows}"
-        place = f"{self.path}{where}"
-        if row.problem:
-            yield from self._rejected(place, row.problem)
-        else:
-            yield from self._read(row.value, place, 0)
+        return self._rejected((), row.problem) if row.problem else self._read(row.value, ())
 
-    def _read(self, value: Any, place: str, depth: int) -> Iterator[RowContent]:
+    def _read(self, value: Any, items: tuple[int, ...]) -> Iterable[RowContent]:
+        """`items` numbers the value within each list that is around it."""
         try:
             found, inner = self._interpret(value)
         except ValueError as error:
-            found, inner = self._rejected(place, str(error)), []
-        yield from found
-        if inner and depth == _MAX_WRAPPING:
-            yield Reject(place, "lists are nested too deeply")
-            return
-        for number, part in enumerate(inner, 1):
-            yield from self._read(part, f"{place}, item {number}", depth + 1)
+            return self._rejected(items, str(error))
+        if not inner:
+            return found
+        if len(items) == _MAX_WRAPPING:
+            return found + self._rejected(items, "lists are nested too deeply")
+        parts = (self._read(part, (*items, number)) for number, part in enumerate(inner, 1))
+        return chain(found, chain.from_iterable(parts))
 
-    def _rejected(self, place: str, reason: str) -> list[Any]:
+    def _rejected(self, items: tuple[int, ...], reason: str) -> list[Any]:
+        line = self._row.line
+        where = f":{line}" if line else "" if self._rows == 1 else f", row {self._rows}"
+        place = f"{self.path}{where}" + "".join(f", item {number}" for number in items)
         gaps = self.messages.unread(self._position()) if self.messages else []
         return [Reject(place, reason), *gaps]
 
@@ -113,10 +113,10 @@ class Interpreter:
             raise ValueError(UNKNOWN_SHAPE)
         if "messages" in value and not vapi.recognises(value):
             return [self._conversation(value)], []
+        if type(value.get(_TRACE_COLUMN)) is not dict and (span := self._span(value)):
+            return [span], as_list(value["child_runs"]) if "child_runs" in value else []
         if rows := _dataframe_rows(value):
             return [], rows
-        if span := self._span(value):
-            return [span], as_list(value.get("child_runs"))
         if langfuse.is_trace(value):
             return langfuse.trace_spans(value), []
         if transcript.recognises(value):

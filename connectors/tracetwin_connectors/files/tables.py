@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -26,6 +26,7 @@ _COLUMNS = """id trace_id parent_observation_id is_root_observation type name st
     trace_metadata"""
 _STRUCTURED = ("metadata", "attributes", "span_attributes", "extra", "tools", "tool_calls")
 """Columns of JSON that would otherwise pass for empty where it is broken."""
+_BLANK = ("", "null", "NULL")
 _TITLE_ROWS = 20
 _PARQUET_BATCH = 200
 
@@ -41,7 +42,7 @@ def _column(heading: str) -> str:
         return known
     group, dot, key = heading.partition(".")
     if dot and group != "attributes" and group.lower() == "attributes":
-        return f"attributes.{_ATTRIBUTES.get(fold(key), key.lower())}"
+        return f"attributes.{_ATTRIBUTES.get(fold(key), key.lower().replace(' ', '_'))}"
     return heading.lower() if heading.isupper() else heading
 
 
@@ -51,33 +52,39 @@ def csv_rows(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
     skipped, delimiter, columns = _heading(text, path)
     reader = csv.reader(iter(lambda: text.readline(MAX_ROW), ""), delimiter=delimiter, strict=True)
     line = skipped + 1
+    readers = [(column, _cell_reader(column)) for column in columns]
+    structured = [column for column in columns if column in _STRUCTURED]
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells[len(columns) :]):
                 yield FileRow(None, line, problem="the row has more cells than the heading")
             elif any(cell.strip() for cell in cells):
-                pairs = zip(columns, cells, strict=False)
-                values = {column: _cell(column, cell) for column, cell in pairs}
-                yield FileRow(values, line, sum(map(len, cells)), problem=_broken_json(values))
+                values = {
+                    column: None if (bare := cell.strip()) in _BLANK else read(cell, bare)
+                    for (column, read), cell in zip(readers, cells, strict=False)
+                }
+                yield FileRow(
+                    values, line, sum(map(len, cells)), problem=_broken_json(values, structured)
+                )
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"not valid CSV: {error}", path, line) from None
     text.detach()
 
 
-def _cell(column: str, cell: str) -> Any:
-    bare = cell.strip()
-    if bare in ("", "null", "NULL"):
-        return None
+def _cell_reader(column: str) -> Callable[[str, str], Any]:
+    """From a cell, as it is and without the space around it, to its value."""
     if column.endswith(("put", "puts", ".value")) or column in ("content", "text", "message"):
-        return cell
+        return lambda cell, _: cell
+    if column in _STRUCTURED:
+        return lambda _, bare: decoded(bare)
     # Langfuse writes every cell as JSON, so that even an id is in quotes.
-    return decoded(bare) if bare.startswith('"') or column in _STRUCTURED else bare
+    return lambda _, bare: decoded(bare) if bare[0] == '"' else bare
 
 
-def _broken_json(values: dict[str, Any]) -> str | None:
+def _broken_json(values: dict[str, Any], columns: list[str]) -> str | None:
     """Spreadsheets cut long cells, and curl the quotes of those that are edited."""
-    for column in _STRUCTURED:
+    for column in columns:
         if type(text := values.get(column)) is str and text.startswith(("{", "[")):
             return f'the cell under "{column}" is not valid JSON'
     return None

@@ -54,8 +54,8 @@ def to_span(row: JsonObject, trace: JsonObject | None = None) -> Span:
     if trace:
         _describe(span, trace, with_content=span.parent_id is None and kind not in _LEAVES)
     span.model = label(pick(row, "model", "providedModelName", "provided_model_name"))
-    usage = pick(row, "usageDetails", "usage_details") or row.get("usage")
-    span.tokens, span.tokens_out = total_tokens(usage), output_tokens(usage)
+    if usage := as_dict(pick(row, "usageDetails", "usage_details") or row.get("usage")):
+        span.tokens, span.tokens_out = total_tokens(usage), output_tokens(usage)
     if kind == "TOOL" and span.input and row.get("output") == "":
         span.output = ""  # Had nothing been recorded, the input would be empty too.
     span.cost = quantity(
@@ -123,7 +123,9 @@ def _describe(span: Span, row: JsonObject, with_content: bool = True) -> None:
         span.output = row.get("output")
     for key, value in as_dict(row.get("metadata")).items():
         group, _, rest = key.partition(".")
-        if group in ATTRIBUTE_GROUPS:
-            span.attributes = ({rest: value} if rest else as_dict(value)) | span.attributes
+        if group in ATTRIBUTE_GROUPS and rest:
+            span.attributes.setdefault(rest, value)
+        elif group in ATTRIBUTE_GROUPS:
+            span.attributes = as_dict(value) | span.attributes
         elif group != "scope":
             span.metadata.setdefault(key, value)

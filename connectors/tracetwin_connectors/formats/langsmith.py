@@ -11,6 +11,7 @@ THREAD_KEYS = ("thread_id", "session_id", "conversation_id")
 """The metadata by which LangSmith groups traces."""
 MAX_OPEN_RUNS = 10_000
 _UUID_LENGTH = 36
+_GENERATED_TAGS = ("seq:step:", "graph:step:", "map:key:", "langsmith:")
 
 
 def recognises(row: dict[str, Any]) -> bool:
@@ -45,6 +46,8 @@ class OpenRuns:
 
     def to_span(self, row: dict[str, Any]) -> Span:
         """Unfinished until both lines have come, so that the whole run replaces it."""
+        if not self._halves and row.get("end_time") and row.get("inputs") and row.get("run_type"):
+            return to_span(row)
         run_id = str(row.get("id"))
         if other := self._halves.pop(run_id, None):
             row = _patched(row, other) if _is_patch(other) else _patched(other, row)
@@ -71,19 +74,24 @@ def _patched(run: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
 
 
 def to_span(row: dict[str, Any]) -> Span:
-    parents = as_list(decoded(row.get("parent_run_ids")))
-    path = [part[-_UUID_LENGTH:] for part in str(row.get("dotted_order") or "").split(".")]
-    parent = row.get("parent_run_id") or (parents or path[:-1] or [None])[-1]
+    trace_id, parent = row.get("trace_id"), row.get("parent_run_id")
+    if not (trace_id and parent):
+        parents = as_list(decoded(row.get("parent_run_ids")))
+        path = [part[-_UUID_LENGTH:] for part in str(row.get("dotted_order") or "").split(".")]
+        parent = parent or (parents or path[:-1] or [None])[-1]
+        trace_id = trace_id or (parents and parents[0]) or path[0] or parent or row.get("id")
     span = new_span(
         row.get("id"),
-        row.get("trace_id") or (parents and parents[0]) or path[0] or parent or row.get("id"),
+        trace_id,
         parent,
         row.get("name"),
         row.get("start_time"),
         row.get("end_time"),
     )
     extra = as_dict(row.get("extra"))
-    span.metadata = as_dict(extra.get("metadata")) | as_dict(row.get("metadata"))
+    span.metadata = dict(as_dict(extra.get("metadata")))
+    if metadata := row.get("metadata"):
+        span.metadata |= as_dict(metadata)
     span.input = decoded(row.get("inputs"))
     span.output = decoded(row.get("outputs"))
     if type(span.output) is dict and len(span.output) <= 1:
@@ -91,9 +99,11 @@ def to_span(row: dict[str, Any]) -> Span:
         span.output = span.output.get("output", span.output or None)
     # A run's own `session_id` is its project.
     span.session_id = label(row.get("thread_id"))
-    span.tags = [tag for tag in labels(row.get("tags")) if not _is_generated(tag)]
+    if tags := row.get("tags"):
+        span.tags = [tag for tag in labels(tags) if not tag.startswith(_GENERATED_TAGS)]
     span.tokens = int(quantity(row.get("total_tokens")) or 0) or None
-    span.tokens_out = output_tokens({"output": row.get("completion_tokens")})
+    if (completion := row.get("completion_tokens")) is not None:
+        span.tokens_out = output_tokens({"output": completion})
     span.cost = quantity(row.get("total_cost"))
     status = str(row.get("status")).strip().lower()
     span.paused = status == "interrupted"
@@ -108,7 +118,3 @@ def to_span(row: dict[str, Any]) -> Span:
         # The OpenAI Agents integration gives its agents no other mark.
         kind, span.attributes = "agent", {"gen_ai.agent.name": span.name}
     return complete(span, kind)
-
-
-def _is_generated(tag: str) -> bool:
-    return tag.startswith(("seq:step:", "graph:step:", "map:key:", "langsmith:"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from tracetwin_connectors.formats.conventions import complete, new_span, status_error
 from tracetwin_connectors.span import Span
-from tracetwin_connectors.values import MAX_DEPTH, as_list, decoded, pick, quantity
+from tracetwin_connectors.values import MAX_DEPTH, as_list, decoded, pick
 
 _SCALARS = ("stringValue", "string_value", "boolValue", "bool_value", "doubleValue", "double_value")
 _NO_IDS = ("0" * 16, "0x" + "0" * 16)
@@ -27,7 +27,7 @@ def holds_spans(row: dict[str, Any]) -> bool:
 
 def rows_of(resource_spans: dict[str, Any]) -> Iterator[Any]:
     """The spans of one entry of `resourceSpans`, each with its resource."""
-    resource = resource_spans.get("resource")
+    resource = {"attributes": attributes_of(pick(resource_spans.get("resource"), "attributes"))}
     for scope in as_list(pick(resource_spans, *_SCOPES)):
         for row in as_list(pick(scope, "spans")):
             yield {**row, "resource": resource} if type(row) is dict else row
@@ -60,13 +60,15 @@ def to_span(row: dict[str, Any]) -> Span:
 
 def note_losses(span: Span, attributes: Any, events: Any) -> None:
     """How many an SDK dropped, under the names that OpenTelemetry gives them outside OTLP."""
-    if quantity(attributes):
+    if attributes:
         span.attributes["otel.dropped_attributes_count"] = attributes
-    if quantity(events):
+    if events:
         span.attributes["otel.dropped_events_count"] = events
 
 
 def events_of(events: Any) -> list[dict[str, Any]]:
+    if not events:
+        return []
     return [
         {"name": pick(event, "name"), "attributes": attributes_of(pick(event, "attributes"))}
         for event in as_list(decoded(events))
@@ -83,11 +85,13 @@ def hexadecimal(value: Any) -> Any:
 def attributes_of(pairs: Any, depth: int = 0) -> dict[str, Any]:
     if type(pairs) is dict:
         return pairs
-    return {
-        str(pair.get("key")): _value(pair.get("value"), depth)
-        for pair in as_list(pairs)
-        if type(pair) is dict
-    }
+    attributes = {}
+    for pair in as_list(pairs):
+        if type(pair) is dict and type(value := pair.get("value")) is dict:
+            # Nearly all are text, and this loop is most of the work.
+            text = value.get("stringValue") or value.get("string_value")
+            attributes[str(pair.get("key"))] = text or _value(value, depth)
+    return attributes
 
 
 def _value(value: Any, depth: int) -> Any:
