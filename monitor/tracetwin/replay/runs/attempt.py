@@ -188,6 +188,7 @@ class AttemptRunner:
             user_id=recording.user_id,
             tags=recording.tags,
             metadata=recording.metadata,
+            spoken=recording.spoken,  # Text has no waits, so it proves no slow call fixed.
         )
 
 
