@@ -233,7 +233,7 @@ class Recorder:
             is_replay=_is_marked(span, REPLAY_TAG) or rules.is_evaluation(span.environment),
         )
         if "end_reason" in facts:
-            about.end_reason = label(facts["end_reason"])
+            about.end_reason = label(self._table.value(facts["end_reason"], self._scrub))
         if marker := rules.end_marker:
             about.is_end = marker in (span.name, facts.get("tool")) or _is_marked(span, marker)
         if is_root and span.metadata and not about.is_replay:

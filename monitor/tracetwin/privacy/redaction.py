@@ -59,9 +59,10 @@ class Redactor:
     def conversation(self, conversation: Conversation) -> Conversation:
         """Also redacts a secret where nothing marks it as one, if something does elsewhere."""
         prompts = conversation.setup.prompts
-        if not self._is_suspect([conversation.steps, conversation.metadata, prompts]):
+        about = [conversation.metadata, conversation.end_reason]
+        if not self._is_suspect([conversation.steps, about, prompts]):
             return conversation
-        parts = [conversation.metadata, [prompt.text for prompt in prompts]]
+        parts: list[Any] = [*about, [prompt.text for prompt in prompts]]
         parts += map(_content, conversation.steps)
         parts = [self.scrub(part) for part in parts]
         if scrub := self.knowing(msgspec.json.encode(parts)):
@@ -142,7 +143,7 @@ def _content(step: Step) -> Any:
 
 def _rebuilt(conversation: Conversation, parts: list[Any]) -> Conversation:
     replace = msgspec.structs.replace
-    metadata, texts, *contents = parts
+    metadata, end_reason, texts, *contents = parts
     steps = []
     for step, content in zip(conversation.steps, contents, strict=True):
         if isinstance(step, Message):
@@ -153,5 +154,9 @@ def _rebuilt(conversation: Conversation, parts: list[Any]) -> Conversation:
     setup = conversation.setup
     prompts = [Prompt(text, old.agent) for text, old in zip(texts, setup.prompts, strict=True)]
     return replace(
-        conversation, steps=steps, metadata=metadata, setup=replace(setup, prompts=prompts)
+        conversation,
+        steps=steps,
+        metadata=metadata,
+        end_reason=end_reason,
+        setup=replace(setup, prompts=prompts),
     )

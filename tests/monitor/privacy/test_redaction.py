@@ -138,3 +138,8 @@ def test_real_traffic_with_no_secret_is_untouched(shared_data, name):
 def test_the_words_after_a_pin_take_none_of_its_digits(pin, after):
     scrub = Redactor(PrivacySettings(), b"k").scrub
     assert scrub(f"my pin is {pin}{after}") == scrub(f"my pin is {digits_in(pin)}") + after
+
+
+def test_the_reason_for_an_ending_is_redacted():
+    call = dialogue(caller("Hi"), end_reason=f"error: card {CARD} was declined")
+    assert redactor.conversation(call).end_reason == f"error: card {scrub(CARD)} was declined"
