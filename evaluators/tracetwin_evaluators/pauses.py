@@ -21,7 +21,7 @@ def exceeds(pause: Wait | None, limit: float, stage: str | None = None) -> bool 
 def spoken_waits(context: Context) -> list[tuple[int, Wait | None, bool]]:
     """Each time that the caller waited, by the step that ended it, and whether that is a reply."""
     conversation = context.conversation
-    waits, last_role = [], None
+    waits, last_role = [], ""
     for index, message in context.whole.messages():
         if message.wait or (last_role, message.role) == ("user", "assistant"):
             waits.append((index, message.wait, message.role == "assistant"))

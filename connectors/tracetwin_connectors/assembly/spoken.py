@@ -92,6 +92,7 @@ def _call_span(record: SpanRecord, items: list[Item]) -> CallSpan:
         speech=record.speech or NO_SPEECH,
         heard=text(record.input[-1:], "user") if is_read else "",
         said=text(record.output, "assistant") if is_read else "",
+        follows_a_tool=any(items[n].kind == "result" for n in record.input[-1:]),
         has_output=bool(record.output),
         may_have_tools="schema" in kinds or "system" not in kinds,
         agent=record.agent,

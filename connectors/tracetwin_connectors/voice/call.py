@@ -23,7 +23,9 @@ class Call:
         self.tree = tree = CallTree(spans)
         self._is_realtime = any(span.speech.is_realtime for span in spans)
         self._is_pipecat = any(span.part in ("turn", "transcript", "line") for span in spans)
-        self.is_spoken = self._is_realtime or any(span.part in _AUDIO for span in spans)
+        self.is_spoken = self._is_realtime or any(
+            span.part in _AUDIO or span.speech.wait for span in spans
+        )
         self.end_reason = next((span.speech.reason for span in tree.all("close")[::-1]), None)
         self.gaps: set[str] = set()
         self.final_silence: float | None = None

@@ -22,6 +22,8 @@ def unheard(tree: CallTree) -> Iterator[CallSpan]:
             first = bisect_left(effects, model.start)
             if first < len(effects) and not (following and following.start < effects[first]):
                 continue
+            if following and any(s.follows_a_tool for s in (following, *tree.inside(following))):
+                continue  # The tool's own span is lost.
             if following or (turn.speech.interrupted and not turn.said):
                 yield model
 

@@ -66,6 +66,8 @@ class CallSpan(Struct, eq=False, kw_only=True):
     said: str
     """The agent's."""
     has_output: bool
+    follows_a_tool: bool
+    """Whether a model call's history ends with a result."""
     may_have_tools: bool
     """Whether a model call was offered tools, or shows nothing of what it was given."""
     agent: str | None

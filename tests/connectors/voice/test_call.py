@@ -228,3 +228,20 @@ def test_a_figure_that_is_none_is_ignored(junk):
         span.attributes |= dict.fromkeys(("turn.user_bot_latency_seconds", "metrics.ttfb"), junk)
         span.attributes["turn.duration_seconds"] = junk
     assert trace.conversation().steps[1].wait.seconds == 1.4
+
+
+def test_livekits_own_figure_counts_though_no_speech_was_traced():
+    trace = Trace()
+    turn = trace.agent_turn(2, 9, None, lk__e2e_latency=3.1)
+    history = json.dumps({"items": [user("How much?")]})
+    trace.add("llm_node", 2, 2.5, turn, lk__chat_ctx=history, lk__response__text="Five.")
+    assert "waited 3.1 s" in MaxLatency(max="2s").run(trace.conversation()).reason
+
+
+def test_of_two_turns_marked_interrupted_the_last_is_only_the_end_of_the_pipeline():
+    trace = Trace()
+    trace.llm(1, trace.turn(0, 4, interrupted=True), [user("Hi")], "Hello there.")
+    history = [user("Hi"), assistant("Hello there."), user("Bye")]
+    trace.llm(6, trace.turn(4, 9, interrupted=True), history, "Goodbye.")
+    replies = trace.conversation().messages("assistant")
+    assert [reply.interrupted for _, reply in replies] == [True, False]

@@ -169,3 +169,8 @@ def test_a_lost_span_never_turns_a_verdict_on_latency(call):
 def test_a_realtime_call_that_lost_its_tool_span_is_incomplete():
     spans = spans_of("livekit_realtime", "langsmith")
     assert assemble(span for span in spans if span.kind != "tool")[0].gaps == [NO_CALL]
+
+
+def test_a_generation_whose_tool_span_is_lost_is_not_taken_as_thrown_away():
+    [conversation] = assemble(span for span in spans_of("livekit_deltas") if span.kind != "tool")
+    assert outline(conversation) == CLAIM
