@@ -56,7 +56,8 @@ def read(record: JsonObject, rules: ReadingRules) -> CallLog:
         if usage.get("type") == "llm_usage":
             log.fields["model"] = usage.get("model")
             log.tokens += sum(quantity(usage.get(f"{k}tokens")) or 0 for k in ("input", "output"))
-    for item in entries(pick(decoded(report.get("chathistory")) or record, "items")):
+    history = decoded(report.get("chathistory")) or record
+    for item in entries(history if type(history) is list else pick(history, "items")):
         _add(log, item)
     return log
 

@@ -21,10 +21,13 @@ _LONGEST_CALL = 1e6
 
 
 def entries(listed: Any) -> list[JsonObject]:
-    """A log's list of objects, with their keys folded."""
+    """A log's list of objects, with their keys, roles and types in one spelling."""
     if len(found := as_list(decoded(listed))) > MAX_MESSAGES:
         raise ValueError(f"the conversation has more than {MAX_MESSAGES:,} messages")
-    return [folded(entry) for entry in found]
+    objects = [folded(entry) for entry in found]
+    for entry in objects:
+        entry |= {key: str(entry[key]).strip().lower() for key in entry.keys() & ("role", "type")}
+    return objects
 
 
 def first_entry(listed: Any) -> JsonObject:
@@ -33,7 +36,7 @@ def first_entry(listed: Any) -> JsonObject:
 
 def duration(value: Any, per_second: int = 1) -> float | None:
     """In seconds. Platforms write a negative number for what they did not measure."""
-    amount = 0.0 if value == 0 else quantity(value)
+    amount = 0.0 if value in (0, "0", "0.0") else quantity(value)
     return None if amount is None or amount > _LONGEST_CALL * per_second else amount / per_second
 
 
@@ -56,7 +59,7 @@ class CallLog:
         self.each_reply: dict[str, list[float | None]] = {}
         """Fields of `Wait` that the platform lists apart from the messages, a value a reply."""
         self._rules, self._reader = rules, StepReader(rules)
-        self.gaps = self._reader.gaps
+        self.gaps, self.add_messages = self._reader.gaps, self._reader.add_messages
         self._agent: str | None = None
         self._measured: dict[str, float] | None = None
         """Since the caller spoke, until the agent replies."""
@@ -70,6 +73,8 @@ class CallLog:
         if item.kind == "call" and type(call := self._reader.steps[-1]) is ToolCall:
             call.started_at, call.agent = at, self._agent
             self._calls[call.call_id] = call
+            if call.tool == "(unnamed)":
+                self.gaps.add("a tool call in the call's log has no name")
 
     def instruct(self, text: Any) -> None:
         if type(text) is str and text.strip():

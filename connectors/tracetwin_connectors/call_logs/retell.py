@@ -25,7 +25,7 @@ _LAST_EVENTS = ("call_ended", "call_analyzed", "chat_ended", "chat_analyzed")
 
 def recognises(record: JsonObject) -> bool:
     if "event" in record:
-        record = pick(record, "call", "chat")
+        record = pick(record, "call", "chat", "data")
     return type(record) is dict and (
         not _KEYS.isdisjoint(record) or ("call_id" in record and "call_status" in record)
     )
@@ -42,7 +42,7 @@ def read(record: JsonObject, rules: ReadingRules) -> CallLog | None:
     if "event" in record:
         if record["event"] not in _LAST_EVENTS:
             return None
-        record = pick(record, "call", "chat")
+        record = pick(record, "call", "chat", "data")
     log = CallLog(record, rules)
     log.is_spoken = "chat_id" not in record
     log.started_at = moment(record.get("start_timestamp"))

@@ -8,7 +8,6 @@ from tracetwin_connectors.call_logs.log import (
     CallLog,
     duration,
     entries,
-    first_entry,
     later,
 )
 from tracetwin_connectors.dialects.openai import tool_call
@@ -25,19 +24,23 @@ _STAGES = {
 }
 # Vapi tells the model in these words that a tool's server failed.
 _FAILURES = ("No result returned", "Your server rejected")
+_LISTS = ("messages", "messagesopenaiformatted")
 
 
 def recognises(record: JsonObject) -> bool:
     if messages := record.get("messages"):
-        first = messages[0] if type(messages) is list else first_entry(messages)
-        keys = ("secondsFromStart", "seconds_from_start", "secondsfromstart")
-        return pick(first, *keys) is not None or (
-            pick(first, "time") is not None and "message" in first and "endedReason" in record
+        listed = messages if type(messages) is list else as_list(decoded(messages))
+        if pick(listed[0] if listed else None, "message") is None:
+            return False
+        return (
+            "endedReason" in record
+            or "secondsfromstart" in folded(listed[0])
+            or any(pick(entry, "role") in ("tool_calls", "tool_call_result") for entry in listed)
         )
     event = pick(record, "message")
     if type(event) is dict and "type" in event:
         return "call" in event or "artifact" in event
-    has_call = "artifact" in record and "messages" in folded(record["artifact"])
+    has_call = "artifact" in record and not folded(record["artifact"]).keys().isdisjoint(_LISTS)
     return has_call or ("orgId" in record and "status" in record)
 
 
@@ -74,7 +77,9 @@ def read(record: JsonObject, rules: ReadingRules) -> CallLog | None:
     log.each_reply = {
         stage: [duration(turn.get(key), 1000) for turn in turns] for stage, key in _STAGES.items()
     }
-    for entry in entries(artifact.get("messages") or call.get("messages")):
+    if not (listed := entries(artifact.get("messages") or call.get("messages"))):
+        log.add_messages(as_list(artifact.get("messagesopenaiformatted")))
+    for entry in listed:
         _add(log, entry)
     return log
 

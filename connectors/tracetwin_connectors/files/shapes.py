@@ -45,6 +45,8 @@ _READERS = {
     "parquet": parquet_rows,
     "protobuf": protobuf_rows,
 }
+_ENVELOPES = ("results", "result", "trace", "call", "run", "data", "body", "payload")
+"""Keys under which an API, or whatever logged its request, may hold the row."""
 _TRACE_COLUMN = "context.trace_id"
 _MAX_WRAPPING = 64
 _CALLS_REMEMBERED = 10_000
@@ -164,7 +166,7 @@ class Interpreter:
             return [self._conversation(value | {"messages": value[key]})], []
         if is_message(value):
             return [self._message(value)], []
-        if type(inner := pick(value, "results", "result", "trace")) in (list, dict):
+        if type(inner := pick(value, *_ENVELOPES)) in (list, dict):
             return [], as_list(inner)
         raise ValueError(UNKNOWN_SHAPE)
 

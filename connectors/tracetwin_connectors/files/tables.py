@@ -50,7 +50,12 @@ def csv_rows(stream: IO[bytes], path: Path) -> Iterator[FileRow]:
     csv.field_size_limit(MAX_ROW)
     text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
     skipped, delimiter, columns = _heading(text, path)
-    reader = csv.reader(iter(lambda: text.readline(MAX_ROW), ""), delimiter=delimiter, strict=True)
+    reader = csv.reader(
+        iter(lambda: text.readline(MAX_ROW), ""),
+        delimiter=delimiter,
+        strict=True,
+        skipinitialspace=True,
+    )
     line = skipped + 1
     readers = [(column, _cell_reader(column)) for column in columns]
     structured = [column for column in columns if column in _STRUCTURED]

@@ -25,13 +25,9 @@ def folded(value: Any) -> JsonObject:
 
 
 def recognises(row: JsonObject) -> bool:
-    # JavaScript's console exporter calls the span's id `id`.
-    return not _SPAN_IDS.isdisjoint(row) or row.keys() >= {
-        "traceId",
-        "id",
-        "attributes",
-        "duration",
-    }
+    if "id" in row and "attributes" in row:
+        return "traceId" in row or "trace_id" in row
+    return not _SPAN_IDS.isdisjoint(row)
 
 
 def to_span(row: JsonObject) -> Span:

@@ -34,7 +34,7 @@ def _is_patch(row: dict[str, Any]) -> bool:
         return False
     if operation := pick(row, "operation", "op", "method"):
         return str(operation).lower() in ("patch", "update")
-    is_a_run = "dotted_order" in row or "outputs" in row
+    is_a_run = "dotted_order" in row or "outputs" in row or "parent_run_id" in row
     return is_a_run and "end_time" in row and not row.get("run_type")
 
 

@@ -37,7 +37,7 @@ def to_span(row: dict[str, Any]) -> Span:
     span = new_span(
         hexadecimal(pick(row, "spanId", "span_id")),
         hexadecimal(pick(row, "traceId", "trace_id")),
-        hexadecimal(pick(row, "parentSpanId", "parent_span_id")),
+        hexadecimal(pick(row, "parentSpanId", "parent_span_id", "parent_id")),
         row.get("name"),
         pick(row, "startTimeUnixNano", "start_time_unix_nano"),
         pick(row, "endTimeUnixNano", "end_time_unix_nano"),

@@ -28,6 +28,8 @@ def to_span(row: dict[str, Any]) -> Span:
         row.get("end_time"),
     )
     span.attributes = flat_attributes(row)
+    if "resource" in row:  # OpenTelemetry's Python SDK prints its spans in this shape too.
+        span.attributes = as_dict(pick(decoded(row["resource"]), "attributes")) | span.attributes
     status, events = row.get("status"), row.get("events")
     span.error = status_error(
         row.get("status_code") or pick(status, "status_code"),

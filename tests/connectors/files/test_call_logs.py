@@ -221,6 +221,11 @@ DELIVERED = {
         vapi,
         lambda call: [recased(call, lambda key: re.sub("([A-Z])", r"_\1", key).lower())],
     ),
+    "Vapi's webhook, logged with its request": (vapi, lambda call: [{"body": report_of(call)}]),
+    "Retell's roles in capitals": (
+        retell,
+        lambda call: [json.loads(json.dumps(call).replace('"user"', '" USER"'))],
+    ),
     "Vapi's page": (vapi, lambda call: [{"results": [call], "metadata": {}}]),
     "Retell's webhook": (
         retell,
@@ -283,6 +288,7 @@ def retell_with(key):
         (retell() | {"transcript_with_tool_calls": [{"role": "new"}]}, "unknown kind"),
         (retell_with("transcript_object"), "leaves out the tool calls"),
         (retell_with("scrubbed_transcript_with_tool_calls"), "masked"),
+        (retell() | {"transcript_with_tool_calls": [{"role": "tool_call_invocation"}]}, "no name"),
         (elevenlabs() | {"transcript": []}, "no transcript"),
         (livekit() | {"chat_history": None}, "no transcript"),
     ],
@@ -290,6 +296,12 @@ def retell_with(key):
 def test_a_log_that_lacks_something_is_incomplete(tmp_path, record, gap):
     [call] = conversations(tmp_path, record)
     assert gap in " ".join(call.gaps)
+
+
+def test_vapis_messages_in_openais_format_stand_in_for_its_own(tmp_path):
+    artifact = {"messagesOpenAIFormatted": [{"role": "assistant", "content": GREETING}]}
+    [call] = conversations(tmp_path, vapi() | {"artifact": artifact})
+    assert (outline(call), call.gaps, call.ending) == (STEPS[:1], [], "hung_up")
 
 
 def test_keypad_digits_are_one_message(tmp_path):

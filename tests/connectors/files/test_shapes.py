@@ -142,7 +142,18 @@ def as_console(export):
     ]
 
 
+def as_python_sdk(export):
+    return [
+        {"context": {"trace_id": span["traceId"], "span_id": span["spanId"]}, "name": span["name"]}
+        | {"parent_id": span.get("parentSpanId"), "start_time": start, "end_time": end}
+        | {"status": {"status_code": "ERROR" if has_failed(span) else "UNSET"}}
+        | {"attributes": attributes, "resource": {"attributes": resource}, "events": events}
+        for span, attributes, resource, events, (start, end) in otlp_spans(export)
+    ]
+
+
 CONVERTED = {
+    "Python's console": as_python_sdk,
     "protobuf": as_protobuf,
     "protobuf from a collector, gzipped": lambda export: gzip.compress(
         as_protobuf(export, lambda data: struct.pack(">I", len(data)) + data)
