@@ -124,8 +124,9 @@ def _agents(turn: CallSpan, inside: list[CallSpan]) -> list[Utterance]:
             said.start = since if not model or model.speech.is_realtime else _first_token(model)
         if said:
             said.model, said.turn = model, turn
-            if (model or turn).speech.is_realtime:
-                said.place = (model or turn).start
+            maker = model or turn
+            if maker.speech.is_realtime and said.start <= maker.end:
+                said.place = maker.start
             elif not (model or said.start_margin == 0 or turn.speech.interrupted):
                 said.place = turn.end  # A line's span starts when it joins the queue.
             found.append(said)

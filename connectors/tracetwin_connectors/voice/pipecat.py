@@ -13,13 +13,14 @@ _HANDOVER = 0.25
 """The longest that a model's text takes to reach the synthesiser."""
 _TIMED_OUT = 1.0
 """A turn whose span outlasts it by this much was closed because nobody spoke."""
+_BREATH = 2.0
 _BYTES_A_TOKEN = 4
 _TOKENS_OF_A_CALL = 8
 
 
 def utterances(tree: CallTree) -> list[Utterance]:
     responses = tree.all("response")
-    callers = _realtime_callers(tree) if responses else list(map(_caller, tree.all("transcript")))
+    callers = _realtime_callers(tree) if responses else _callers(tree)
     agents = [_line(span, tree) for span in tree.all("line") if span.said]
     agents += [
         Utterance(role="assistant", text=span.said, span=span, start=span.start, start_margin=None)
@@ -45,6 +46,20 @@ def utterances(tree: CallTree) -> list[Utterance]:
 def interrupted_turns(tree: CallTree) -> set[CallSpan]:
     """The end of the pipeline marks its turn as interrupted too, but starts no other."""
     return {turn for turn in tree.all("turn")[:-1] if turn.speech.interrupted}
+
+
+def _callers(tree: CallTree) -> list[Utterance]:
+    """A caller who draws breath is transcribed in pieces, and the agent does nothing between."""
+    answers = sorted(span.start for span in tree.spans if span.part in ("model", "line"))
+    found: list[Utterance] = []
+    for span in tree.all("transcript"):
+        said = _caller(span)
+        if found and span.start <= after(found[-1].span.end, _BREATH):
+            before = found[-1]
+            if bisect_right(answers, before.span.start) == bisect_right(answers, span.start):
+                said.start, said.text = before.start, f"{found.pop().text} {said.text}".strip()
+        found.append(said)
+    return found
 
 
 def _caller(span: CallSpan) -> Utterance:

@@ -245,3 +245,11 @@ def test_of_two_turns_marked_interrupted_the_last_is_only_the_end_of_the_pipelin
     trace.llm(6, trace.turn(4, 9, interrupted=True), history, "Goodbye.")
     replies = trace.conversation().messages("assistant")
     assert [reply.interrupted for _, reply in replies] == [True, False]
+
+
+def test_a_sentence_that_was_transcribed_in_pieces_is_one_turn():
+    trace = Trace()
+    turn = trace.turn(0, 20)
+    for start, text in ((1, "My policy"), (3, "is A-1."), (12, "Hello?")):
+        trace.stt(start, start + 1, turn, text)
+    assert outline(trace.conversation()) == [("user", "My policy is A-1."), ("user", "Hello?")]
