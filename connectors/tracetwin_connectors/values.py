@@ -172,6 +172,8 @@ def why_missing(value: Any) -> str | None:
 
 def label(value: Any) -> str | None:
     """An id or a name as short, storable text. Empty and structured values are none."""
+    if value is None:
+        return None
     if type(value) is str:
         if len(value) <= MAX_LABEL and value.isprintable():
             return value or None
@@ -201,7 +203,8 @@ def as_list(value: Any) -> list[Any]:
 
 
 def as_dict(value: Any) -> dict[str, Any]:
-    value = decoded(value)
+    if type(value) is str:
+        value = decoded(value)
     return value if type(value) is dict else {}
 
 

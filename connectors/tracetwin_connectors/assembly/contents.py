@@ -19,6 +19,7 @@ class Contents:
         self.items = items = _with_observations(items)
         self.kinds = [item.kind for item in items]
         self.values: list[Any] = [_decode(item.body) for item in items]
+        self._canonical: dict[bytes, str] = {}
         identities: dict[Any, int] = {}
         self.keys = [
             identities.setdefault(self._identity(number), number) for number in range(len(items))
@@ -29,7 +30,10 @@ class Contents:
     def _identity(self, number: int) -> Any:
         kind, value = self.kinds[number], self.values[number]
         if kind == "call":
-            return kind, self.items[number].tool, canonical(value)
+            item = self.items[number]
+            if (arguments := self._canonical.get(item.body)) is None:
+                arguments = self._canonical[item.body] = canonical(value)
+            return kind, item.tool, arguments
         return (kind, str(value).strip()) if kind in ("user", "assistant") else number
 
     def _join_by_id(self, requested: list[int]) -> None:

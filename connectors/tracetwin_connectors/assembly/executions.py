@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
@@ -88,13 +89,19 @@ class _Waiting:
     ) -> None:
         self._traced, self._results = traced, results
         self._by_tool: dict[str, list[PlacedCall]] = {}
-        self._clues: dict[tuple[str, object], str] = {}
+        self._calls = sorted(calls, key=lambda call: _asked_at(call[0]))
+        for call in self._calls:
+            self._by_tool.setdefault(call[1].tool, []).append(call)
+
+    @cached_property
+    def _clues(self) -> dict[tuple[str, object], str]:
         """By trace, the tool that was asked for with a call id, some arguments or a name."""
-        for entry, step in sorted(calls, key=lambda call: _asked_at(call[0])):
-            self._by_tool.setdefault(step.tool, []).append((entry, step))
-            for clue in (step.call_id, step.args and encode(step.args), step.tool.lower()):
-                if clue:
-                    self._clues[entry.turn.trace_id, clue] = step.tool
+        return {
+            (entry.turn.trace_id, clue): step.tool
+            for entry, step in self._calls
+            for clue in (step.call_id, step.args and encode(step.args), step.tool.lower())
+            if clue
+        }
 
     def tool_meant(self, trace_id: str, request: Item, args: Any) -> str:
         """A span may bear its function's name, or one such as `tool.find.start`."""

@@ -164,6 +164,8 @@ def _in_calls(trees: list[Tree], entries: list[TranscriptEntry], transcript: Tra
         for run in tree.executions:
             if run.record.id in only_run and run.record.gap in (BLANK_TOOL, NO_ARGUMENTS):
                 yield run.record.gap
+    if not transcript.unpaired:
+        return
     items = transcript.contents.items
     known = {step.call_id for _, step in calls}
     known |= {items[number].call_id for number in transcript.results.values()}

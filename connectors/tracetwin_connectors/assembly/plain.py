@@ -16,7 +16,7 @@ from tracetwin_connectors.assembly.steps import (
     transfer_target,
 )
 from tracetwin_connectors.dialects.item import Item, arguments
-from tracetwin_connectors.dialects.messages import is_prose, read_message
+from tracetwin_connectors.dialects.messages import bare_openai_message, is_prose, read_message
 from tracetwin_connectors.dialects.payloads import END_REASONS
 from tracetwin_connectors.dialects.prose import observation
 from tracetwin_connectors.dialects.schemas import read_schemas
@@ -51,6 +51,7 @@ from tracetwin_evaluators.tools.failures import is_provisional
 
 MESSAGE_KEYS = ("messages", "conversation", "conversations", "transcript", "contents")
 MAX_MESSAGES = 100_000
+_LOOK_BACK = 200
 HIDDEN_TEXT = "a message's text is under an unknown key"
 
 
@@ -159,7 +160,8 @@ class StepReader:
         steps = self.steps
         for number, message in enumerate(messages, 1):
             # Half of all messages are bare speech, and reading files is mostly this loop.
-            if type(message) is dict and len(message) == 2:
+            is_object = type(message) is dict
+            if is_object and len(message) == 2:
                 role, text = message.get("role"), message.get("content")
                 if (
                     (role == "user" or role == "assistant")
@@ -169,15 +171,19 @@ class StepReader:
                     and is_prose(text)
                     and not self._unanswered
                 ):
-                    steps.append(Message(role=role, content=storable_text(text)))
+                    is_clean = text.isascii() and "\0" not in text
+                    steps.append(
+                        Message(role=role, content=text if is_clean else storable_text(text))
+                    )
                     continue
             first = len(steps)
-            if not (items := _items(number, message)) and hides_its_text(message):
+            items = bare_openai_message(message) if is_object else None
+            if not (items := items or _items(number, message)) and hides_its_text(message):
                 self.gaps.add(HIDDEN_TEXT)
             for item in items:
                 if not self.add(item):
                     raise ValueError(f'message {number} has an unknown "role", or answers no call')
-            if type(message) is dict and "timestamp" in message:
+            if is_object and "timestamp" in message:
                 with suppress(ValueError):
                     for step in steps[first:]:
                         step.started_at = moment(message["timestamp"])
@@ -192,12 +198,10 @@ class StepReader:
             self._add_call(item, value)
         elif kind == "result":
             value = unpacked(item.body)
-            if call := self._open.take(item):
-                was_answered = call.answered
+            if call := self._open.take(item) or self._under_way(item):
+                self._unanswered += call.answered
                 answer_as_shown(call, value, item.flagged, self._is_error)
-                self._unanswered -= call.answered and not was_answered
-                if is_provisional(value):
-                    self._open.await_another(call)
+                self._unanswered -= call.answered
             elif item.call_id is None and item.tool is not None:
                 return False
             else:
@@ -209,17 +213,23 @@ class StepReader:
             self._prompts[item.body] = Prompt(storable_text(item.body))
         elif type(schema := storable(item.body)) is dict:
             self._tools.append(ToolSchema(**schema))
-        if type(value) is str:
+        if type(value) is str and value[-1:] in MARK_ENDS:
             self.gaps.add(why_missing(value))
         return True
 
+    def _under_way(self, result: Item) -> ToolCall | None:
+        """The call of a second result, if its first said only that it had begun."""
+        for step in self.steps[: -_LOOK_BACK - 1 : -1] if result.call_id else ():
+            if type(step) is ToolCall and step.call_id == result.call_id:
+                return step if is_provisional(step.result) or not step.answered else None
+        return None
+
     def _add_call(self, item: Item, args: Any) -> None:
         call = ToolCall(tool=item.tool or "", args=args, call_id=item.call_id, answered=False)
-        previous = self.steps[-1] if self.steps else None
-        if type(previous) is ToolCall and self._open.has_run:
+        if self._open.has_run and type(previous := self.steps[-1]) is ToolCall:
             self._batches += previous.batch is None
             call.batch = previous.batch = self._batches
-        else:
+        elif self._open.has_run:
             self._open.close_run()
         self._open.add(call)
         self.steps.append(call)

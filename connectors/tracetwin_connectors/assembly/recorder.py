@@ -81,6 +81,7 @@ class Recorder:
         self._history = _Repeats(lambda node: self._keep(read_message(node, "user")))
         self._turn_history = _Repeats(lambda node: self._keep(read_message(node, "user")))
         self._turn_output = _Repeats(lambda node: self._keep(read_message(node, "assistant")))
+        self._kept: dict[Item, int] = {}
         self._system = _Repeats(self._read_system)
         self._schemas = _Repeats(self._read_schemas)
 
@@ -217,7 +218,16 @@ class Recorder:
     def _keep(self, items: list[Item] | None) -> Numbers | None:
         if items is None:
             return None
-        return tuple([self._table.keep(item, self._scrub) for item in items])
+        numbers = []
+        for item in items:
+            # A text comes as an output, in a root and in a history, and is cleaned only once.
+            is_text = type(item.body) is str
+            if not is_text or (number := self._kept.get(item)) is None:
+                number = self._table.keep(item, self._scrub)
+                if is_text:
+                    self._kept[item] = number
+            numbers.append(number)
+        return tuple(numbers)
 
     def _labels(self, span: Span, facts: SpanFacts) -> Labels:
         rules, is_root = self._rules, span.parent_id is None
@@ -229,7 +239,7 @@ class Recorder:
             model=span.model,
             trace_name=span.trace_name,
             url=span.url,
-            tags=labels(span.tags),
+            tags=labels(span.tags) if span.tags else [],
             is_replay=_is_marked(span, REPLAY_TAG) or rules.is_evaluation(span.environment),
         )
         if "end_reason" in facts:

@@ -80,8 +80,10 @@ def answer_as_shown(
     call: ToolCall, result: Any, is_flagged: bool, is_error: Callable[[Any], bool]
 ) -> None:
     """Give a call the outcome that a model was shown, which may be none yet."""
-    if is_flagged or not is_placeholder(result):
-        answer(call, result, is_flagged, is_error)
+    if is_flagged or is_error(result):
+        call.result, call.answered, call.error = result, True, error_text(result)
+    elif not is_placeholder(result):
+        call.result, call.answered, call.error = result, True, None
 
 
 def transfer_target(call: ToolCall) -> str | None:

@@ -132,6 +132,8 @@ class Tree:
     ) -> tuple[list[tuple[SpanRecord, Ancestry]], list[SpanRecord]]:
         """Each request once; and the spans whose usage counts."""
         spans = [record for record, _ in placed if record.kind == "llm"]
+        if len(spans) < 2:
+            return [pair for pair in placed if pair[0].kind == "llm"], spans
         places = {record.id: place for record, place in placed if record.kind == "llm"}
         wrapper_of = {id: place.model_call.id for id, place in places.items() if place.model_call}
         tool_starts = [record.started_at for record, _ in placed if record.kind == "tool"]
@@ -175,7 +177,7 @@ class Tree:
         setup = self._setup
         return Exchange(
             record,
-            _place_below(record, place, self._items),
+            _place_below(record, place, self._items) if _changes_place(record) else place,
             self.turns[0],
             tuple([number for number in record.input if number in setup]),
             [number for number in record.input if number not in setup],
@@ -188,6 +190,8 @@ class Tree:
             # Older integrations trace a tool as a plain span that bears its name.
             asked = {self._items[n].tool for exchange in self.exchanges for n in exchange.output}
             tools = [(r, place) for r, place in placed if r.kind == "other" and r.name in asked]
+        if not tools:
+            return []
         replies = [(e.record.started_at, e.output) for e in self.exchanges[-1:]]
         replies += [(turn.ended_at, list(turn.returned)) for turn in self.turns[-1:]]
         ends = [at for at, said in replies if said and self._items[said[-1]].kind == "assistant"]
@@ -200,7 +204,7 @@ class Tree:
         self, tools: list[tuple[SpanRecord, Ancestry]]
     ) -> list[tuple[SpanRecord, Ancestry]]:
         """Each run once, though two layers traced it. The inner fills in what the outer lacks."""
-        if not any(place.tool or record.gap for record, place in tools):
+        if not tools or not any(place.tool or record.gap for record, place in tools):
             return tools
         runs = {record.id: (record, place) for record, place in tools}
         merged_into: dict[str, str] = {}
@@ -240,6 +244,10 @@ def _filled_in(outer: SpanRecord, inner: SpanRecord) -> SpanRecord:
 
 def _holds_a_turn(record: SpanRecord) -> bool:
     return record.kind in ("agent", "other") and bool(record.input or record.output)
+
+
+def _changes_place(model_call: SpanRecord) -> bool:
+    return bool(model_call.agent or model_call.interrupted or _names_a_side_job(model_call.name))
 
 
 def _place_below(record: SpanRecord, place: Ancestry, items: list[Item]) -> Ancestry:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tracetwin_connectors.values import JsonObject, decoded, label, pick, unpacked
+from tracetwin_connectors.values import JsonObject, label, pick, unpacked
 
 ItemKind = Literal["system", "schema", "user", "assistant", "call", "result", "labels"]
 SETUP_KINDS = ("system", "schema")
@@ -45,14 +45,9 @@ def call(tool: Any, args: Any, call_id: Any = None) -> Item:
 
 
 def result(body: Any, call_id: Any = None, tool: Any = None, failed: Any = False) -> Item:
-    # An MCP result is often passed on whole, as text, and so wrapped a second time.
-    for _ in range(2):
-        if type(body) is str and "Error" not in body and "is_error" not in body:
-            break
-        value = decoded(body)
-        flag = pick(value, "isError", "is_error")
-        if type(body) is not str or type(flag) is bool:
-            failed, body = failed or flag is True, _without_blocks(value)
+    if type(body) is not str:
+        failed = failed or pick(body, "isError", "is_error") is True
+        body = _without_blocks(body)
     return Item("result", body, label(tool), label(call_id), failed is True)
 
 

@@ -15,7 +15,7 @@ from tracetwin_connectors.dialects.prose import (
 )
 from tracetwin_connectors.dialects.schemas import is_schema, read_schemas
 from tracetwin_connectors.dialects.unlisted import REASONING, rewrite_by_name
-from tracetwin_connectors.values import JsonObject, as_list, decoded, is_true, pick
+from tracetwin_connectors.values import JsonObject, as_list, decoded, is_true, label, pick
 
 _SPEAKERS: dict[ItemKind, str] = {
     "system": "system developer",
@@ -31,7 +31,7 @@ _KEYS |= dict.fromkeys(("messages", "message", "output", "parts", "content", "te
 _MAX_WRAPPING = 12
 _CALL_LIST_STARTS = ('[{"', "[{'")
 _CALLING = "Calling tools:\n"  # How smolagents opens a list of calls.
-_NOT_PROSE = ("[", "Called Tool: ", TASK, NOTICE_START, _CALLING)
+_NOT_PROSE = ("[", "/*", "Called Tool: ", TASK, NOTICE_START, _CALLING)
 
 
 class _MessageReader:
@@ -104,20 +104,23 @@ def read_message(node: Any, speaker: ItemKind) -> list[Item] | None:
 
     `speaker` is whose text it is where nothing says so.
     """
-    if type(node) is dict and (items := _bare_openai_message(node)):
-        return items
+    if type(node) is dict:
+        choices = node.get("choices")
+        message = pick(choices[0], "message") if type(choices) is list and choices else node
+        if type(message) is dict and (items := bare_openai_message(message)):
+            return items
     reading = _MessageReader()
     reading.walk(node, speaker, 0)
     return reading.items if reading.understood else None
 
 
-def _bare_openai_message(node: JsonObject) -> list[Item] | None:
+def bare_openai_message(node: JsonObject) -> list[Item] | None:
     """A short cut for OpenAI's chat messages at their barest, which most messages are."""
     role, content = node.get("role"), node.get("content")
     if type(content) is str:
         if role == "tool":
             if (call_id := node.get("tool_call_id")) and len(node) == 3 + ("name" in node):
-                return [result(content, call_id, node.get("name"))]
+                return [Item("result", content, label(node.get("name")), label(call_id))]
         elif len(node) == 2 and role in ("user", "assistant", "system") and is_prose(content):
             return [Item(role, content)]
     if role == "assistant" and len(node) == 2 + ("content" in node):
@@ -136,12 +139,10 @@ def is_prose(text: str) -> bool:
 
 
 def _is_reasoning(node: JsonObject) -> bool:
+    if "thought" in node or "channel" in node:
+        return is_true(node.get("thought")) or node.get("channel") == "analysis"
     role = node.get("role")
-    return (
-        is_true(node.get("thought"))
-        or node.get("channel") == "analysis"
-        or (type(role) is str and role not in _ROLES and REASONING.fullmatch(role) is not None)
-    )
+    return type(role) is str and role not in _ROLES and REASONING.fullmatch(role) is not None
 
 
 def _rewrite_for(kind: str) -> Callable[[JsonObject], Any] | None:

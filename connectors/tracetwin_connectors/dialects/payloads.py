@@ -57,6 +57,7 @@ FACTS = Aliases(
 )
 _HISTORY = ("messages", "contents", "input", "items", "prompt", "prompts", "tool_outputs")
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction", "system_prompt")
+_SYSTEM_KEYS = {*_SYSTEM, "config"}
 _UTTERANCE = (
     *("user_message", "user_input", "message", "input", "query", "question", "utterance"),
     *(
@@ -183,16 +184,19 @@ def looks_cut_off(value: Any) -> bool:
 
 def system_prompt(facts: SpanFacts, *holders: Any) -> Any:
     for holder in holders:
+        if type(holder) is not dict or _SYSTEM_KEYS.isdisjoint(holder):
+            continue
         if prompt := pick(holder, *_SYSTEM) or pick(pick(holder, "config"), *_SYSTEM):
             return prompt
-    return None if looks_cut_off(facts.get("system")) else facts.get("system")
+    prompt = facts.get("system")
+    return None if prompt is None or looks_cut_off(prompt) else prompt
 
 
 def tool_definitions(span: Span, facts: SpanFacts, request: Any, response: Any) -> Any:
     for holder in (request, pick(request, "config", "toolConfig"), facts, response):
-        if tools := pick(holder, "tools", "functions"):
+        if holder and (tools := pick(holder, "tools", "functions")):
             return tools
-    if parameters := as_dict(facts.get("parameters")):
+    if "parameters" in facts and (parameters := as_dict(facts["parameters"])):
         return as_list(parameters.get("function_tools")) + as_list(parameters.get("output_tools"))
     tools = []
     while schema := span.attributes.get(f"llm.tools.{len(tools)}.tool.json_schema"):

@@ -42,10 +42,8 @@ def transcript(text: str) -> list[JsonObject]:
 
 def may_hold_more(text: str) -> bool:
     """Whether a text may hold a scratchpad, reasoning or relayed context beside its words."""
-    return (
-        (":" in text and (" Input:" in text or "Answer:" in text or "For context:" in text))
-        or "<" in text
-        or "/*" in text
+    return "<" in text or (
+        ":" in text and ("Answer:" in text or " Input:" in text or "For context:" in text)
     )
 
 
@@ -60,7 +58,7 @@ def _spoken(item: Item) -> list[Item]:
     text = item.body
     if called := _CALLED.match(text):
         return [call(called[1], called[2])]
-    if not may_hold_more(text):
+    if not (may_hold_more(text) or text.startswith("/*")):
         return [item]
     words = _THINKING.sub("", text)
     for end in _THINKING_ENDS:

@@ -157,6 +157,8 @@ def status_error(code: Any, message: Any, events: Any) -> str | None:
 def total_tokens(usage: Any) -> int | None:
     if not (usage := as_dict(usage)):
         return None
+    if total := quantity(usage.get("total")):
+        return int(total)
     return _tokens(
         {
             "tokens": pick(usage, "total", "total_tokens"),

@@ -1,10 +1,11 @@
 """How a conversation ended, as far as its last call shows."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from tracetwin_evaluators.conversation import Conversation, Ending, Message, Step, ToolCall
 from tracetwin_evaluators.end_reasons import ending_for
-from tracetwin_evaluators.tools.effects import ToolEffects
+from tracetwin_evaluators.tools.effects import Effect, ToolEffects
 from tracetwin_evaluators.tools.handoffs import reaches_a_person
 
 
@@ -13,7 +14,8 @@ def ending_by_last_call(steps: Sequence[Step], tools: ToolEffects | None = None)
     replies = 0
     for step in reversed(steps):
         if type(step) is ToolCall and step.error is None:
-            effect = (tools or ToolEffects(traffic=[[step]])).effect(step.tool)
+            arguments = tuple(step.args) if type(step.args) is dict else ()
+            effect = tools.effect(step.tool) if tools else _effect_by_names(step.tool, arguments)
             # If the caller talks on, it was no person that the call went to.
             if effect == "handoff" and (replies < 2 or reaches_a_person(step.tool)):
                 return "transferred"
@@ -21,6 +23,12 @@ def ending_by_last_call(steps: Sequence[Step], tools: ToolEffects | None = None)
                 return "completed" if effect == "hang_up" else None
         replies += type(step) is Message and step.role == "user"
     return None
+
+
+@lru_cache(maxsize=1024)
+def _effect_by_names(tool: str, arguments: tuple[str, ...]) -> Effect | None:
+    call = ToolCall(tool=tool, args=dict.fromkeys(arguments))
+    return ToolEffects(traffic=[[call]]).effect(tool)
 
 
 def ending_of(conversation: Conversation, tools: ToolEffects) -> Ending | None:

@@ -32,11 +32,12 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 def is_failure(result: Any, pattern: str | None = None) -> bool:
     """A source's `tool_error_pattern` replaces the default rule, but not a framework's word."""
-    if type(result) is str and (
+    if type(result) is dict:
+        if result.get("isError") is True or result.get("is_error") is True:  # MCP's flag.
+            return True
+    elif type(result) is str and (
         _NOT_RUN.match(result) or _MCP_ERROR.match(result) or result.endswith(_RETRY)
     ):
-        return True
-    if type(result) is dict and result.get("isError") is True:
         return True
     if pattern is not None:
         return search(pattern, _as_text(result)) is not None
