@@ -1,11 +1,14 @@
 """The daemon: a timer for its jobs, a web server, and a main loop that watches both."""
 
 import logging
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from functools import cache
 from threading import Event, Thread
+
+import uvicorn
 
 from tracetwin.config import Config
 from tracetwin.daemon import replicas
@@ -14,13 +17,14 @@ from tracetwin.daemon.jobs import Jobs, attempt
 from tracetwin.daemon.memory import release_free_memory
 from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.daemon.reloading import Reloader
-from tracetwin.daemon.serving import serving
 from tracetwin.services.incidents.monitor import close_removed_sources
 from tracetwin.services.outgoing import writeback
 from tracetwin.services.outgoing.outbox import alert_channels, deliver
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 from tracetwin.store.replicas import only_daemon
+from tracetwin.web.app import create_app
+from tracetwin_evaluators.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -110,3 +114,37 @@ class Daemon:
             if self._reloader.reload():
                 self._schedule()
         self._jobs.check_timer()
+
+
+@contextmanager
+def serving(runtime: Runtime) -> Iterator[None]:
+    """The web server, on a thread beside the jobs."""
+    config = runtime.config
+    family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+    try:
+        listener = socket.create_server((config.host, config.port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"can't listen on {config.listen}: {error.strerror}", config.path
+        ) from None
+    # Connections inherit this. Without it, each page waits 40 ms between its headers and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    server = uvicorn.Server(
+        uvicorn.Config(
+            create_app(runtime),
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,  # A proxy is trusted by its real address, never by a header.
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=3,
+        )
+    )
+    thread = Thread(target=server.run, args=([listener],), name="web", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
+        listener.close()

@@ -9,7 +9,7 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from tracetwin.config import Config
-from tracetwin.services.metrics import Metrics
+from tracetwin.services.metrics.counters import Metrics
 from tracetwin.services.replays.queue import ReplayQueue
 from tracetwin.store.database import Database
 from tracetwin.store.model_budget import ModelRecords

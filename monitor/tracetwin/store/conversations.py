@@ -28,6 +28,11 @@ class Judged(msgspec.Struct):
     former: Report | None = None
     """The verdicts that these replaced, for one that has just settled again."""
 
+    @property
+    def outcome(self) -> str:
+        """Of the whole conversation. One that is incomplete and failed nothing is a skip."""
+        return ("pass" if self.conversation.complete else "skip") if self.report.passed else "fail"
+
 
 def setup_digest(setup: Setup) -> str:
     return hashlib.blake2b(msgspec.json.encode(setup), digest_size=12).hexdigest()

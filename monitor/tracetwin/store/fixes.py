@@ -7,7 +7,7 @@ from sqlmodel import Session, col, select, update
 from tracetwin.diagnosis.explaining import Fix
 from tracetwin.store.database import insert
 from tracetwin.store.packing import pack, unpack
-from tracetwin.store.tables.fixes import FixRow
+from tracetwin.store.tables.incidents import FixRow
 
 INTERRUPTED = Fix("", "unproven", "The attempt was interrupted.")
 _RUNNING = Fix("", "running", "The model's fix is being written and replayed.")

@@ -153,7 +153,7 @@ def _tally(session: Session, current: list[Judged], replaced: list[Judged]) -> N
             hour = judged.ended_at.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
             outcomes = [(verdict.check, verdict.outcome) for verdict in judged.report.verdicts]
             counts = hourly[judged.source, hour, judged.conversation.release or ""]
-            count(counts, [*outcomes, ("", _overall_outcome(judged))])
+            count(counts, [*outcomes, ("", judged.outcome)])
     changes: dict[tuple[object, ...], Counter[str]] = defaultdict(Counter)
     for (source, hour, release), counts in hourly.items():
         for hours in TALLY_HOURS:
@@ -174,9 +174,3 @@ def _tally(session: Session, current: list[Judged], replaced: list[Judged]) -> N
     }
     upsert = statement.on_conflict_do_update(index_elements=_TALLY_KEY, set_=sums)
     session.connection().execute(upsert, rows)
-
-
-def _overall_outcome(judged: Judged) -> str:
-    if not judged.report.passed:
-        return "fail"
-    return "pass" if judged.conversation.complete else "skip"

@@ -16,8 +16,7 @@ from tests.support.servers import answers, free_port, running, wait_for
 from tests.support.site import LOOKUP, TOKEN, bad_release, write_config
 from tests.support.slack_server import links, slack_server
 from tracetwin.config import load_config
-from tracetwin.daemon.service import Daemon
-from tracetwin.daemon.serving import serving
+from tracetwin.daemon.service import Daemon, serving
 from tracetwin_connectors import to_openai_messages
 from tracetwin_evaluators.conversation import Handoff, Message, Prompt, Setup, ToolCall, ToolSchema
 

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from tracetwin.config import Config
 from tracetwin.regression.wording import moment
-from tracetwin.services.outgoing.announcing import announce, announce_action
+from tracetwin.services.outgoing.announcing import announce
+from tracetwin.services.outgoing.threads import SlackThreads
 from tracetwin.store.database import Session
 from tracetwin.store.incident_state import IncidentState, lock_incident
 from tracetwin.store.incidents import set_silence
@@ -22,7 +23,7 @@ def acknowledge(
     _, incident = _lock_open(session, incident_id, now)
     if incident.acknowledged_by != user:
         incident.acknowledged_by = user
-        announce_action(session, config, incident, f"acknowledged by {user}", now)
+        SlackThreads(session, config.public_url, now).report_action(incident, "acknowledged", user)
 
 
 def silence(
@@ -37,7 +38,7 @@ def silence(
     _, incident = lock_incident(session, incident_id, now)
     set_silence(session, incident, until)
     action = f"silenced until {moment(until)}" if until else "unsilenced"
-    announce_action(session, config, incident, f"{action} by {user}", now)
+    SlackThreads(session, config.public_url, now).report_action(incident, action, user)
 
 
 def accept(session: Session, config: Config, incident_id: int, user: str, now: datetime) -> None:

@@ -157,8 +157,7 @@ class Metrics:
             # A page that was judged before a reload may hold a check that is gone.
             if series in self._configured:
                 tally[series] += 1
-        outcome = "pass" if conversation.complete else "incomplete"
-        outcome = outcome if one.report.passed else "fail"
+        outcome = "incomplete" if one.outcome == "skip" else one.outcome
         tally[self._conversations, (source, outcome)] += 1
         release = (conversation.release or "(none)")[:_LONGEST_LABEL]
         releases = self._releases[source]

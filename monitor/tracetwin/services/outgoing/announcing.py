@@ -68,13 +68,6 @@ def announce(
     threads.report("reply", "Still open", unattended)
 
 
-def announce_action(
-    session: Session, config: Config, incident: IncidentRow, action: str, now: datetime
-) -> None:
-    threads = SlackThreads(session, config.public_url, now)
-    threads.update(incident, "reply", [f"#{incident.id} was {action}."])
-
-
 def post_replay_result(
     session: Session,
     config: Config,

@@ -39,7 +39,7 @@ class SlackThreads:
 
     def report(self, action: str, lead: str, incidents: Sequence[IncidentRow]) -> None:
         for members in _by_message(incidents):
-            self.update(
+            self._update(
                 members[0], action, wording.status_lines(lead, [i.plain() for i in members])
             )
 
@@ -47,9 +47,12 @@ class SlackThreads:
         for members in _by_message(incidents):
             is_over = all(other.resolved_at for other in related(self.session, members[0]))
             lines = wording.resolution_lines([i.plain() for i in members], is_over)
-            self.update(members[0], "broadcast" if is_over else "reply", lines)
+            self._update(members[0], "broadcast" if is_over else "reply", lines)
 
-    def update(self, incident: IncidentRow, action: str, lines: list[str]) -> None:
+    def report_action(self, incident: IncidentRow, action: str, user: str) -> None:
+        self._update(incident, "reply", [f"#{incident.id} was {action} by {user}."])
+
+    def _update(self, incident: IncidentRow, action: str, lines: list[str]) -> None:
         """Say something in the incident's thread, and bring its message up to date."""
         self.follow(incident, action, wording.update_note(incident.plain(), lines, self.public_url))
         self.follow(incident, "edit", self._message(related(self.session, incident)))

@@ -2,6 +2,6 @@
 
 from sqlmodel import SQLModel
 
-from tracetwin.store.tables import cases, conversations, fixes, incidents, replays, reviews, sources  # noqa: F401
+from tracetwin.store.tables import cases, conversations, incidents, replays, reviews, sources  # noqa: F401
 
 metadata = SQLModel.metadata

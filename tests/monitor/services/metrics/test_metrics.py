@@ -2,8 +2,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.monitoring import Monitored, forbids
-from tracetwin.services.metrics import Metrics
-from tracetwin.services.metrics.counters import MOST_RELEASES, MOST_TOOLS
+from tracetwin.services.metrics.counters import MOST_RELEASES, MOST_TOOLS, Metrics
 from tracetwin.store.database import Database
 
 
