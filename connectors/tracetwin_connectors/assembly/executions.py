@@ -13,7 +13,7 @@ from tracetwin_connectors.assembly.untyped import NAME_SEPARATORS
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import encode
 from tracetwin_evaluators.conversation import ToolCall
-from tracetwin_evaluators.tools.failures import is_provisional
+from tracetwin_evaluators.failures import is_provisional
 
 PlacedCall = tuple[TranscriptEntry, ToolCall]
 

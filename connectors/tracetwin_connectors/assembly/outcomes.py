@@ -11,7 +11,7 @@ from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import ToolRun
 from tracetwin_connectors.values import why_missing
 from tracetwin_evaluators.conversation import ToolCall
-from tracetwin_evaluators.tools.failures import is_provisional
+from tracetwin_evaluators.failures import is_provisional
 
 
 def settle_calls(

@@ -46,8 +46,8 @@ from tracetwin_evaluators.conversation import (
     ToolCall,
     ToolSchema,
 )
+from tracetwin_evaluators.failures import is_provisional
 from tracetwin_evaluators.gaps import UNANSWERED
-from tracetwin_evaluators.tools.failures import is_provisional
 
 MESSAGE_KEYS = ("messages", "conversation", "conversations", "transcript", "contents")
 MAX_MESSAGES = 100_000

@@ -10,7 +10,7 @@ from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.steps import OpenCalls
 from tracetwin_connectors.assembly.tree import Exchange, TracedTurn
 from tracetwin_evaluators.conversation import Message, ToolCall
-from tracetwin_evaluators.tools.failures import is_placeholder, is_provisional
+from tracetwin_evaluators.failures import is_placeholder, is_provisional
 
 _LOOK_BACK = 200
 _MAX_COMPARISONS = 250_000
