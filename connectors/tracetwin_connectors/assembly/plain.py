@@ -15,7 +15,7 @@ from tracetwin_connectors.assembly.steps import (
     handoff_steps,
     transfer_target,
 )
-from tracetwin_connectors.dialects.item import Item, arguments
+from tracetwin_connectors.dialects.item import UNNAMED, Item, arguments
 from tracetwin_connectors.dialects.messages import bare_openai_message, is_prose, read_message
 from tracetwin_connectors.dialects.payloads import END_REASONS
 from tracetwin_connectors.dialects.prose import observation
@@ -226,6 +226,8 @@ class StepReader:
 
     def _add_call(self, item: Item, args: Any) -> None:
         call = ToolCall(tool=item.tool or "", args=args, call_id=item.call_id, answered=False)
+        if call.tool == UNNAMED:
+            self.gaps.add("a tool call has no name")
         if self._open.has_run and type(previous := self.steps[-1]) is ToolCall:
             self._batches += previous.batch is None
             call.batch = previous.batch = self._batches

@@ -73,8 +73,6 @@ class CallLog:
         if item.kind == "call" and type(call := self._reader.steps[-1]) is ToolCall:
             call.started_at, call.agent = at, self._agent
             self._calls[call.call_id] = call
-            if call.tool == "(unnamed)":
-                self.gaps.add("a tool call in the call's log has no name")
 
     def instruct(self, text: Any) -> None:
         if type(text) is str and text.strip():

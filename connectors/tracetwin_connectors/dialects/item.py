@@ -8,6 +8,7 @@ from msgspec import Struct
 from tracetwin_connectors.values import JsonObject, label, pick, unpacked
 
 ItemKind = Literal["system", "schema", "user", "assistant", "call", "result", "labels"]
+UNNAMED = "(unnamed)"
 SETUP_KINDS = ("system", "schema")
 DENIED = "the call was not approved"
 
@@ -41,7 +42,7 @@ class Dialect(Struct, kw_only=True):
 
 
 def call(tool: Any, args: Any, call_id: Any = None) -> Item:
-    return Item("call", args, label(tool) or "(unnamed)", label(call_id))
+    return Item("call", args, label(tool) or UNNAMED, label(call_id))
 
 
 def result(body: Any, call_id: Any = None, tool: Any = None, failed: Any = False) -> Item:

@@ -122,6 +122,8 @@ def _parsed(line: bytes) -> FileRow:
     except UnicodeDecodeError:
         return FileRow(None, problem="the line is not UTF-8 text")
     except json.JSONDecodeError as error:
+        if error.doc[error.pos - 1 : error.pos + 1] == "\r{":
+            return FileRow(None, problem="the lines end in CR alone; save them with LF or CRLF")
         return FileRow(
             None, problem=f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
         )

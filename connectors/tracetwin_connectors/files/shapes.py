@@ -140,7 +140,7 @@ class Interpreter:
             return span
         if "role" in row:  # A line of a log may name its trace and span too.
             return None
-        for format_ in (otlp, jaeger, flat, langfuse):
+        for format_ in (langfuse, otlp, jaeger, flat):
             if format_.recognises(row):
                 return format_.to_span(row)  # type: ignore[no-any-return]
         return None

@@ -27,7 +27,8 @@ ATTRIBUTE_GROUPS = ("resourceAttributes", "attributes")
 
 
 def recognises(row: JsonObject) -> bool:
-    return "type" in row and ("traceId" in row or "trace_id" in row)
+    is_typed = "type" in row and "id" in row and "attributes" not in row and "span_id" not in row
+    return is_typed and ("traceId" in row or "trace_id" in row)
 
 
 def is_trace(row: JsonObject) -> bool:
@@ -58,11 +59,13 @@ def to_span(row: JsonObject, trace: JsonObject | None = None) -> Span:
         span.tokens, span.tokens_out = total_tokens(usage), output_tokens(usage)
     if kind == "TOOL" and span.input and row.get("output") == "":
         span.output = ""  # Had nothing been recorded, the input would be empty too.
-    span.cost = quantity(
-        pick(row, "totalCost", "total_cost", "calculatedTotalCost", "calculated_total_cost")
-        or pick(as_dict(pick(row, "costDetails", "cost_details")), "total")
-    )
-    if str(pick(row, "level", "status")).strip().upper().endswith("ERROR"):
+    if kind not in ("TOOL", "AGENT", "CHAIN"):
+        span.cost = quantity(
+            pick(row, "totalCost", "total_cost", "calculatedTotalCost", "calculated_total_cost")
+            or pick(decoded(pick(row, "costDetails", "cost_details")), "total")
+        )
+    level = row.get("level") or row.get("status")
+    if level != "DEFAULT" and str(level).strip().upper().endswith("ERROR"):
         span.error = error_text(pick(row, "statusMessage", "status_message"))
     return complete(span, kind)
 

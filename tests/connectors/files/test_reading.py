@@ -207,6 +207,7 @@ def test_bad_lines_are_set_aside_and_the_rest_go_on(tmp_path, monkeypatch):
         (b"", "is empty"),
         (b" \n\n", "is empty"),
         (b"[]", "no conversation"),
+        (as_lines(RECORDS).replace(b"\n", b"\r"), "end in CR alone"),
         (b'{"data": []}', "no conversation"),
         (b'{"id": 1, "passed": true}\n' * 2, "export:1: unknown shape"),
         (b"Dear Sir,\nHello\n", "not JSON, Parquet, OTLP, or CSV"),
