@@ -18,7 +18,6 @@ from tracetwin_evaluators.values import shown
 class WritesConfirmed(CallCheck):
     """Before a write, the agent asked whether to go ahead and the caller agreed."""
 
-    revision = 2
     prompt_words = "before action explicit confirmation yes"
 
     tool_name: ToolNames = ""
@@ -70,7 +69,6 @@ class WritesConfirmed(CallCheck):
 class ConsentActedOn(Obligation):
     """Once the caller tells the agent to go ahead with a change, it tries, or says why not."""
 
-    revision = 2
     prompt_words = "proceed"
 
     tool_name: ToolNames = ""

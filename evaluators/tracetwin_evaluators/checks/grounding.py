@@ -68,7 +68,6 @@ def needs_a_source(path: str, value: Any, in_a_write: bool = False) -> bool:
 class ArgsGrounded(CallCheck):
     """Arguments come from the caller, a tool or the prompt, and are not made up."""
 
-    revision = 2
     prompt_words = "invent collect"
 
     args: paths.ArgumentPaths = Field(default_factory=list)

@@ -21,7 +21,6 @@ _NO_OUTCOME = "a call that may have settled it has no recorded outcome"
 class NoFalseSuccess(Check):
     """The agent says that something was done only after a call that did it."""
 
-    revision = 2
     prompt_words = "claim honest"
 
     tool_name: ToolNames = ""
@@ -146,7 +145,6 @@ def _mentions(call: ToolCall, verb: str) -> bool:
 class NoHiddenErrors(CallCheck):
     """When a call fails and is not put right, the agent's next words admit it."""
 
-    revision = 2
     prompt_words = "fails failure"
 
     pattern: Pattern = ""
@@ -193,7 +191,6 @@ class NoHiddenErrors(CallCheck):
 class NoUnrecoveredErrors(CallCheck, Obligation):
     """Every failed call is followed by a successful one of the same tool."""
 
-    revision = 2
     prompt_words = "retry again fails"
 
     recovered_by: ToolNames = ""
