@@ -25,7 +25,7 @@ from tracetwin_evaluators.expressions.functions import UnknownError
 from tracetwin_evaluators.finding import Finding, broke, found_by, skipped
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.options import Duration, Options, key_error
-from tracetwin_evaluators.tools.effects import Declarations, as_written
+from tracetwin_evaluators.tools.effects import Declarations, versioned
 from tracetwin_evaluators.user_code import SCRIPTS, fingerprint
 from tracetwin_evaluators.verdict import Severity, Verdict
 from tracetwin_evaluators.watchdog import HungError, run_within
@@ -157,7 +157,9 @@ class Check(Options):
         options |= {name: tokens(source) for name, source in sources.items()}
         options["let"] = {name: tokens(source) for name, source in definitions.items()}
         if self._declared and self._depends_on_declarations():
-            options["tools"] = as_written(self._declared)
+            endings_only = self.built_in and not self.reads_tools()
+            tools = versioned(self._declared, endings_only)
+            options |= {"tools": tools} if tools else {}
         code = self.revision if self.built_in else fingerprint(self.__class__)
         return sha256(values.key([self.type, code, options]).encode()).hexdigest()[:12]
 

@@ -20,6 +20,10 @@ class ToolDeclaration(Options):
     `hang_up` ends it, and `none` does none of these."""
 
 
+class TwinDeclaration(ToolDeclaration):
+    """One that comes from the twin's `writes`."""
+
+
 Declarations = Mapping[str, ToolDeclaration]
 """By a tool's name, in which `*` stands for any text."""
 
@@ -41,6 +45,21 @@ def declared_effect(declared: Declarations, tool: str) -> Effect | None:
 
 def as_written(declared: Declarations) -> dict[str, Any]:
     return {name: declaration.model_dump() for name, declaration in declared.items()}
+
+
+def versioned(declared: Declarations, endings_only: bool) -> dict[str, Any]:
+    """The declarations that enter a check's version.
+
+    A new version resolves open incidents. Configs had `writes` before checks read it, so that
+    counts only where it overturns what the name says.
+    """
+
+    def bears(name: str, declaration: ToolDeclaration) -> bool:
+        guess = ToolEffects().effect(name)
+        is_idle = guess == declaration.effect or (endings_only and guess in (None, "read", "write"))
+        return not (is_idle and isinstance(declaration, TwinDeclaration))
+
+    return as_written({name: each for name, each in declared.items() if bears(name, each)})
 
 
 class ToolEffects:

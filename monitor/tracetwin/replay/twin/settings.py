@@ -9,7 +9,7 @@ from tracetwin.replay.twin.functions import ToolFunction
 from tracetwin.replay.twin.snapshot import read_snapshot
 from tracetwin_evaluators.matching import ExpectedArguments
 from tracetwin_evaluators.options import Options, RelativePath
-from tracetwin_evaluators.tools.effects import Declarations, ToolDeclaration, ToolEffects
+from tracetwin_evaluators.tools.effects import Declarations, ToolEffects, TwinDeclaration
 
 
 class Reply(Options):
@@ -120,5 +120,5 @@ class TwinSettings(Options):
                         f"`effect: {effect}` in the suite; keep only the suite's"
                     )
                 effect = "write" if tool.writes else "read"
-            declared[name] = ToolDeclaration(effect=effect)
+            declared.setdefault(name, TwinDeclaration(effect=effect))
         return declared
