@@ -24,7 +24,7 @@ from tests.support.traffic import (
 )
 from tracetwin_connectors import assemble, conversation_from_messages, http, read_conversations
 from tracetwin_connectors.phoenix import history
-from tracetwin_connectors.phoenix.lean import OUTLINE_COLUMNS, Outline, fetch
+from tracetwin_connectors.phoenix.lean import OUTLINE_COLUMNS, SpanOutline, fetch
 from tracetwin_connectors.phoenix.project import Listing, row_number
 from tracetwin_connectors.phoenix.reader import COMMIT_DELAY
 from tracetwin_connectors.source import SourceError
@@ -187,7 +187,7 @@ def test_first_turns_do_not_pass_a_partial_copy_as_whole(reading, phoenix_url, p
         attributes["input.value"] = copy(json.loads(attributes["input.value"])["messages"][-1])
     post_to_phoenix(phoenix_url, project, rows)
     source = reading.reader.project
-    outline = source.select(OUTLINE_COLUMNS, Listing[Outline])[0].data
+    outline = source.select(OUTLINE_COLUMNS, Listing[SpanOutline])[0].data
     outline.sort(key=lambda span: span.started_at)
     spans, _ = source.to_spans(fetch(source, outline, reading.settings))
     assert said(assemble(spans)[0]) == said(conversation_from_messages(records[0]))
