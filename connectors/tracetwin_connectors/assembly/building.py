@@ -13,6 +13,7 @@ from tracetwin_connectors.assembly.spoken import find_call, speech_usage
 from tracetwin_connectors.assembly.steps import (
     declares_handoff,
     ending_of,
+    ends_the_turn,
     handoff_steps,
     transfer_target,
 )
@@ -46,7 +47,7 @@ def build_conversation(
     setup = setup_numbers(items)
     call, traces = find_call(traces, items)
     if any(record.kind == "untyped" for records in traces.values() for record in records):
-        tools = tools_known(traces, items)
+        tools, items = tools_known(traces, items), list(items)
         traces = {id: with_tools_typed(records, items, tools) for id, records in traces.items()}
     trees = [Tree(trace_id, records, items, setup) for trace_id, records in traces.items()]
     exchanges = [exchange for tree in trees for exchange in tree.exchanges]
@@ -71,6 +72,7 @@ def build_conversation(
     )
     others = [e for e in delegated if type(e.step) is ToolCall and e.step.answered] + unasked
     entries = _merged(_without_dropped(transcript.entries), others)
+    _put_replies_last(entries, turns, contents)
     _number_batches(entries)
     steps = _with_handoffs(entries)
     steps = call.hear(steps) if call else steps
@@ -163,6 +165,32 @@ def _merged(entries: list[TranscriptEntry], others: list[TranscriptEntry]) -> li
             merged.append(waiting.pop())
         merged.append(entry)
     return merged + waiting[::-1]
+
+
+def _put_replies_last(
+    entries: list[TranscriptEntry], turns: list[TracedTurn], contents: Contents
+) -> None:
+    """One span for a whole loop lists its calls after the reply that they led to."""
+    loops = {
+        exchange
+        for turn in turns
+        for exchange in turn.exchanges[-1:]
+        if len(exchange.output) > 1 and (reply := contents.reply(turn.returned)) is not None
+        if contents.keys[reply] == contents.keys[exchange.output[0]]
+    }
+    for position in range(len(entries) - 1) if loops else ():
+        reply_entry, following = entries[position], entries[position + 1]
+        exchange, call = reply_entry.exchange, following.step
+        if (
+            exchange in loops
+            and following.exchange is exchange is not None
+            and reply_entry.kind == "assistant"
+            and type(call) is ToolCall
+            and following.is_run
+            and (call.started_at or exchange.record.end) < exchange.record.end
+            and not ends_the_turn(call)
+        ):
+            entries[position : position + 2] = following, reply_entry
 
 
 def _number_batches(entries: list[TranscriptEntry]) -> None:

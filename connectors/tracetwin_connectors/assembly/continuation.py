@@ -92,7 +92,7 @@ class _Trace:
     def __init__(self, records: list[SpanRecord], items: list[Item]) -> None:
         self._items = items
         self._calls = [record for record in records if record.kind == "llm" and record.input]
-        roots = [r for r in records if r.parent_id is None and r.kind in ("agent", "other")]
+        roots = [r for r in records if r.parent_id is None and r.kind not in ("llm", "tool")]
         self._returned = [n for root in roots for n in root.output[-1:]]
 
     def starts(self) -> list[int]:

@@ -178,9 +178,8 @@ def _is_a_call_of_its_own(execution: ToolRun, tool: str) -> bool:
 def _unasked_call(execution: ToolRun, request: Item, contents: Contents) -> PlacedCall:
     record = execution.record
     number = record.input[0]
-    written = request.tool or ""
     step = ToolCall(
-        tool=record.name if written.endswith((f".{record.name}", f" {record.name}")) else written,
+        tool=request.tool or "",
         args=contents.values[number],
         call_id=request.call_id,
         answered=False,

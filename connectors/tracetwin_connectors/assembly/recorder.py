@@ -20,7 +20,7 @@ from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
 from tracetwin_connectors.dialects.payloads import FACTS, SpanFacts
 from tracetwin_connectors.dialects.schemas import read_schemas
-from tracetwin_connectors.dialects.tool_spans import tool_outcome, tool_request
+from tracetwin_connectors.dialects.tool_spans import dispatched, tool_outcome, tool_request
 from tracetwin_connectors.rules import ReadingRules, attribute
 from tracetwin_connectors.span import REPLAY_TAG, Span
 from tracetwin_connectors.values import (
@@ -126,6 +126,8 @@ class Recorder:
             self._turn(record, span, facts)
             if span.parent_id is None and not (span.input or span.output or span.gap):
                 record.gap = BLANK_ROOT
+            elif record.kind == "other" and payloads.may_be_arguments(span.input):
+                self._untyped(record, span, facts)  # Some tracers put every span at the top.
         else:
             if (span.input is not None or span.output is not None) and "graph_node" not in facts:
                 self._untyped(record, span, facts)
@@ -175,15 +177,14 @@ class Recorder:
         """Keeps a small payload, as a tool's and as the user's words, in case it proves either."""
         if not _is_small(span.input) or payloads.holds_messages(given := decoded(span.input)):
             return
+        if span.parent_id and (words := payloads.words_given(given)):
+            record.kind, record.input = "untyped", self._keep([Item("user", words)]) or ()
         if _FUNCTION_NAME.fullmatch(span.name):
-            record.input = self._keep([tool_request(span, facts)]) or ()
+            request = self._keep([dispatched(tool_request(span, facts))]) or ()
+            record.kind, record.input = "untyped", request + record.input
+            record.gap = NO_ARGUMENTS if span.input is None else record.gap
             if _is_small(span.output) and (outcome := tool_outcome(span, facts)):
-                record.output = self._keep([outcome]) or ()
-        if words := payloads.words_given(given):
-            record.input += self._keep([Item("user", words)]) or ()
-        if record.input:
-            record.kind = "untyped"
-            record.gap = NO_ARGUMENTS if span.input is None else None
+                record.output = (self._keep([outcome]) or ()) + record.output
 
     def _turn(self, record: SpanRecord, span: Span, facts: SpanFacts) -> None:
         if not why_missing(span.input):

@@ -52,8 +52,8 @@ class TracedTurn(Struct, eq=False):
     did_work: bool = True
     """Whether a model or a tool was called. Without that or a message, it may be any job."""
     exchanges: list["Exchange"] = []
-    passed_on: list[tuple[datetime, int]] = []
-    """The texts that its functions were given, among which the user's bare words may be."""
+    passed_on: list[SpanRecord] = []
+    """Its functions that were given a text, which may be the user's bare words."""
 
 
 class Exchange(Struct, eq=False):
@@ -103,7 +103,7 @@ class Tree:
         calls = [(record, place) for record, place in calls if self._shows_talk(record)]
         self.turns = self._turns(placed, has_calls=bool(calls))
         self.turns[0].passed_on = [
-            (record.started_at, record.input[-1])
+            record
             for record, place in placed
             if record.kind == "untyped" or (record.kind == "llm" and record.parent_id is None)
             if record.input and items[record.input[-1]].kind == "user" and not place.tool

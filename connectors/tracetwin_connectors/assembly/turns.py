@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
-from tracetwin_connectors.assembly.tree import TracedTurn
+from tracetwin_connectors.assembly.tree import Exchange, TracedTurn
 from tracetwin_connectors.dialects.item import SETUP_KINDS
 from tracetwin_connectors.values import decoded
 from tracetwin_evaluators.conversation import Message
@@ -38,7 +38,7 @@ def transcribe(turns: list[TracedTurn], contents: Contents) -> tuple[Transcript,
             count = len(transcript.entries)
             transcript.add_exchange(exchange)
             if turn.passed_on and contents.utterance(turn.given) is None:
-                _unwrap_template(transcript.entries[count:], turn, since, contents)
+                _unwrap_template(transcript.entries[count:], exchange, since, contents)
                 since = exchange.record.started_at
             if exchange.place.interrupted and type(step := _last_step(transcript)) is Message:
                 step.interrupted |= step.role == "assistant"
@@ -90,20 +90,23 @@ def _restore_utterance(
 
 
 def _unwrap_template(
-    entries: list[TranscriptEntry], turn: TracedTurn, since: datetime, contents: Contents
+    entries: list[TranscriptEntry], exchange: Exchange, since: datetime, contents: Contents
 ) -> None:
     """Where no root has the user's words, the first function that was given them may."""
     live = [entry.step for entry in entries if entry.is_live]
     if not live or type(step := live[-1]) is not Message or _is_json(step.content):
         return
-    start = bisect_left(turn.passed_on, since, key=lambda passed: passed[0])
-    for _, number in turn.passed_on[start : start + _FUNCTIONS_TRIED]:
-        words = contents.text(number)
+    functions, asked = exchange.turn.passed_on, exchange.record
+    start = bisect_left(functions, since, key=lambda function: function.started_at)
+    for function in functions[start : start + _FUNCTIONS_TRIED]:
+        words = contents.text(function.input[-1])
         before, found, after = step.content.rpartition(words)
         if found and not (before + after).strip():
             return
         # A search for part of what the user said must not pass for all of it.
-        if found and _OPENS_A_SLOT.search(before[-40:]) and _CLOSES_A_SLOT.match(after):
+        fills_a_slot = _OPENS_A_SLOT.search(before[-40:]) and _CLOSES_A_SLOT.match(after)
+        is_around = function.started_at <= asked.started_at and asked.end <= function.end
+        if found and (fills_a_slot or (is_around and words.count(" ") > 1)):
             step.content = words
             return
 

@@ -10,6 +10,7 @@ from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import loads
 
 NAME_SEPARATORS = re.compile(r"[.: /]|__")
+_VERBS = re.compile(r"^((tool|call|execute|run|function)[-_])+")
 
 
 def tools_known(traces: dict[str, list[SpanRecord]], items: list[Item]) -> dict[str, set[int]]:
@@ -32,29 +33,35 @@ def tools_known(traces: dict[str, list[SpanRecord]], items: list[Item]) -> dict[
 def with_tools_typed(
     records: list[SpanRecord], items: list[Item], tools: dict[str, set[int]]
 ) -> list[SpanRecord]:
-    """One trace, in which an untyped span that bears a tool's name has become that tool's."""
+    """One trace, in which an untyped span that bears a tool's name has become that tool's.
+
+    Its call, under the tool's own name, is added to `items`.
+    """
     typed: dict[str | None, list[SpanRecord]] = {}
-    models: dict[str | None, list[SpanRecord]] = {}
+    inside: dict[str | None, list[SpanRecord]] = {}
     for record in records:
+        inside.setdefault(record.parent_id, []).append(record)
         if record.kind == "tool":
             typed.setdefault(items[record.input[0]].tool, []).append(record)
-        elif record.kind == "llm":
-            models.setdefault(record.parent_id, []).append(record)
-    changed = []
-    for record in records:
-        if record.kind == "untyped" and items[record.input[0]].kind == "call":
-            name = items[record.input[0]].tool or ""
-            tool = name if name in tools else NAME_SEPARATORS.split(name)[-1]
-            inside = models.get(record.id, [])
-            if (
-                tool in tools
-                and not _overlaps(record, typed.get(tool, []))
-                and not _any_has(inside, tools[tool])
-            ):
-                changed.append(replace(record, kind="tool", name=tool, input=record.input[:1]))
-                continue
-        changed.append(record)
-    return changed
+
+    def as_typed(record: SpanRecord) -> SpanRecord:
+        name, is_root = items[record.input[0]].tool or "", record.parent_id is None
+        tool = name if name in tools else _VERBS.sub("", NAME_SEPARATORS.split(name)[-1])
+        results = tuple([n for n in record.output[:1] if items[n].kind == "result"])
+        children = inside.get(record.id, [])
+        if (
+            tool in tools
+            and not _overlaps(record, typed.get(tool, []))
+            and not (children and (is_root or _any_has(children, tools[tool])))
+        ):
+            items.append(replace(items[record.input[0]], tool=tool))
+            return replace(record, kind="tool", input=(len(items) - 1,), output=results)
+        if is_root:
+            given, returned = record.input[1:], record.output[len(results) :]
+            return replace(record, kind="other", input=given, output=returned)
+        return record
+
+    return [as_typed(record) if record.kind == "untyped" else record for record in records]
 
 
 def _overlaps(record: SpanRecord, runs: list[SpanRecord]) -> bool:
@@ -63,6 +70,6 @@ def _overlaps(record: SpanRecord, runs: list[SpanRecord]) -> bool:
     return position > 0 and runs[position - 1].end >= record.started_at
 
 
-def _any_has(models: list[SpanRecord], tool: set[int]) -> bool:
+def _any_has(children: list[SpanRecord], tool: set[int]) -> bool:
     """A function around the very model that has a tool only shares that tool's name."""
-    return any(not tool.isdisjoint((*model.input, *model.output)) for model in models)
+    return any(r.kind == "llm" and not tool.isdisjoint((*r.input, *r.output)) for r in children)

@@ -48,6 +48,7 @@ FACTS = Aliases(
     finish="""gen_ai.response.finish_reasons gen_ai.response.finish_reason llm.finish_reason
         ai.response.finishReason gen_ai.completion.0.finish_reason""",
     dropped="otel.dropped_attributes_count otel.dropped_events_count",
+    succeeded="success",
     failed="lk.function_tool.is_error",
     agent="gen_ai.agent.name lc_agent_name agent.name agent_name lk.agent_label graph.node.id",
     role="ls_agent_type",
@@ -147,6 +148,12 @@ def words_given(value: Any) -> str | None:
     """What a function of the application was given, if it may be the user's words."""
     value = called_with(value)
     return _utterance(value) if _history(value) is None else None
+
+
+def may_be_arguments(payload: Any) -> bool:
+    """Whether it is an object, with none of the keys that hold only a user's words."""
+    value = as_dict(called_with(decoded(payload)))
+    return bool(value) and not any("message" in key or "question" in key for key in map(str, value))
 
 
 def holds_messages(value: Any) -> bool:

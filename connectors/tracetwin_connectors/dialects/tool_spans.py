@@ -25,6 +25,16 @@ def tool_request(span: Span, facts: SpanFacts) -> Item:
     return call(name, called_with(args), facts.get("call_id"))
 
 
+def dispatched(request: Item) -> Item:
+    """The call in the arguments of a function that runs whichever tool it is given."""
+    given = request.body
+    tool = pick(given, "name", "tool_name", "toolName", "tool")
+    args = pick(given, "arguments", "args", "tool_args", "tool_input", "input")
+    if type(tool) is not str or args is None:
+        return request
+    return call(tool, args, pick(given, "tool_call_id", "call_id", "id"))
+
+
 def tool_outcome(span: Span, facts: SpanFacts) -> Item | None:
     raw = _either(span.output, facts.get("result"))
     if raw is None and "" in map(span.attributes.get, _RESULT_KEYS):
@@ -47,7 +57,8 @@ def tool_outcome(span: Span, facts: SpanFacts) -> Item | None:
             for item in read_message(value, "result") or ():
                 if item.kind == "result":
                     return item
-    return result(value, failed=is_true(facts.get("failed")))
+    failed = is_true(facts.get("failed")) or facts.get("succeeded") in (False, "false")
+    return result(value, failed=failed)
 
 
 def _either(field: Any, attribute: Any) -> Any:

@@ -54,6 +54,7 @@ FACTS = Aliases(
     operation="gen_ai.operation.name llm.request.type ai.operationId",
     kind="""openinference.span.kind langfuse.observation.type langsmith.span.kind
         traceloop.span.kind mlflow.spanType mastra.span.type""",
+    own_tool="tool_name toolName tool.name",
     own_kind="spanType span_type node_type",
     runs_tool="""gen_ai.tool.name ai.toolCall.name lk.function_tool.name tool.description
         tool_inputs""",
@@ -107,7 +108,8 @@ def complete(span: Span, kind: Any = None, events: Any = None) -> Span:
     if events:
         _fold_events(span, as_list(decoded(events)))
     facts = FACTS.find(span)
-    span.kind = _kind(kind, facts) or ("tool" if marked_tool(span.name) else "other")
+    is_tool = facts.get("own_tool") == span.name or marked_tool(span.name)
+    span.kind = _kind(kind, facts) or ("tool" if is_tool else "other")
     if span.input is None:
         span.input = facts.get("input")
     if span.output is None:

@@ -55,6 +55,7 @@ def test_strands_cycles_that_a_vendor_takes_for_model_calls(name, place, typed):
     [
         ("tool: 'look'", {}),
         ("mcp_tool: 'look' on 'shop'", {}),
+        ("look", {"tool_name": "look"}),
         ("look", {"node_type": "tool"}),
         ("look", {"tool_name": "look", "tool_inputs": {"n": 1}}),
     ],
@@ -67,7 +68,7 @@ def test_a_plain_span_that_mastra_or_dify_marks_as_a_tool(name, metadata):
     assert session.outline() == [*LOOKED, ("assistant", "Yes.")]
 
 
-@pytest.mark.parametrize("name", ["look", "tools.look"])
+@pytest.mark.parametrize("name", ["look", "tools.look", "tool-call-look"])
 @pytest.mark.parametrize("is_asked_for", [True, False])
 def test_a_last_call_in_a_span_that_only_bears_the_tools_name(name, is_asked_for):
     session = Session()
@@ -102,3 +103,34 @@ def test_a_function_below_an_empty_root_has_the_words_inside_a_template(given, s
     session.span("other", "retrieve", given)
     session.model([user(shown)], "Yes.")
     assert session.outline()[0] == ("user", said)
+
+
+def test_a_chain_around_the_model_call_has_the_words_wherever_its_template_puts_them():
+    session = Session()
+    session.turn()
+    chain = session.span("other", "RunnableSequence", {"question": "Is it ready?"})
+    session.model([user("From the notes, answer Is it ready? briefly.")], "Yes.", parent=chain)
+    assert session.outline()[0] == LOOKED[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("look", {"n": 1}),
+        ("look", {"query": "a b"}),
+        ("dispatch", {"name": "look", "arguments": {"n": 1}}),
+    ],
+)
+def test_a_tool_in_a_trace_whose_spans_are_all_at_the_top(name, given):
+    session = Session()
+    request = session.model(ASKED[:1], ASKED[1])
+    session.span("other", name, given, "ready").trace_id = request.trace_id
+    assert (session.outline(), session.conversation().gaps) == (LOOKED, [])
+
+
+def test_one_span_for_a_whole_loop_has_its_reply_after_its_calls():
+    session = Session()
+    session.turn("Is it ready?", "No.")
+    loop = session.model(ASKED[:1], ASKED[1] | {"content": "No."})
+    session.span("tool", "look", {"n": 1}, "locked", loop, metadata={"success": False})
+    assert session.outline()[1:] == [("look", {"n": 1}, "locked", "failed"), ("assistant", "No.")]
