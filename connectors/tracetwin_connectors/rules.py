@@ -51,6 +51,12 @@ class ReadingRules(Options):
         environments = [conversation.environment]
         return self.keeps(conversation.id, environments=environments, tags=conversation.tags)
 
+    def is_evaluation(self, environment: str | None) -> bool:
+        """Langfuse traces its judges and experiments into the project that they evaluate."""
+        if environment is None or environment in self.environments:
+            return False
+        return environment.startswith("langfuse-") or environment == "sdk-experiment"
+
     def is_tool_error(self, result: Any) -> bool:
         return is_failure(result, self.tool_error_pattern)
 

@@ -7,11 +7,13 @@ import ast
 import json
 import re
 import warnings
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from typing import Any
 
 import msgspec
 
+from tracetwin_evaluators.gaps import CUT
 from tracetwin_evaluators.values import is_mask
 
 JsonObject = dict[str, Any]
@@ -30,7 +32,8 @@ TRUNCATED = "content was truncated before it was traced"
 _TRUNCATION = re.compile(r"[\[<][. ]*truncated[^\]>]*[\]>]$|\|source=[a-z_0-9]+@@@$", re.I)
 _MAX_PYTHON_LITERAL = 200_000
 _MAX_ENCODINGS = 4
-_CUT = "… [cut by tracetwin]"
+_SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_CUT_MARK = "… [cut by tracetwin]"
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Longer runs of digits, and forms such as 12E3, are identifiers rather than quantities.
 _SCALAR = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d+)?|true|false|null", re.ASCII)
@@ -100,7 +103,7 @@ def as_text(value: Any) -> str:
 
 def storable_text(text: str) -> str:
     if len(text) > MAX_TEXT:
-        text = text[: MAX_TEXT - len(_CUT)] + _CUT
+        text = text[: MAX_TEXT - len(_CUT_MARK)] + _CUT_MARK
     if "\0" in text or not (text.isascii() or _is_unicode(text)):
         return _UNSTORABLE.sub("\ufffd", text)
     return text
@@ -129,8 +132,8 @@ def storable(value: Any) -> Any:
         if len(data) <= MAX_TEXT:
             return _decode(data)
     except (ValueError, RecursionError):
-        return _CUT
-    return data[:MAX_TEXT].decode(errors="ignore")[: MAX_TEXT - len(_CUT)] + _CUT
+        return _CUT_MARK
+    return data[:MAX_TEXT].decode(errors="ignore")[: MAX_TEXT - len(_CUT_MARK)] + _CUT_MARK
 
 
 def unpacked(value: Any) -> Any:
@@ -160,8 +163,8 @@ def why_missing(value: Any) -> str | None:
     """The gap, if a value is only a mask or was cut short."""
     if type(value) is not str or value[-1:] not in MARK_ENDS:
         return None
-    if value.endswith(_CUT):
-        return "a value was over the limit of size or depth, and was cut"
+    if value.endswith(_CUT_MARK):
+        return CUT
     if is_mask(value):
         return MASKED
     return TRUNCATED if _TRUNCATION.search(value[-60:]) else None
@@ -169,11 +172,16 @@ def why_missing(value: Any) -> str | None:
 
 def label(value: Any) -> str | None:
     """An id or a name as short, storable text. Empty and structured values are none."""
+    if value is None:
+        return None
     if type(value) is str:
         if len(value) <= MAX_LABEL and value.isprintable():
             return value or None
-        return storable_text(value[:MAX_LABEL])
-    return str(value)[:MAX_LABEL] if type(value) in (int, float) else None
+        if len(value) > MAX_LABEL:  # A digest keeps apart those that differ only near the end.
+            digest = sha256(value.encode(errors="surrogatepass")).hexdigest()[:16]
+            value = f"{value[: MAX_LABEL - len(digest) - 1]}-{digest}"
+        return storable_text(value)
+    return label(str(value)) if type(value) in (int, float) else None
 
 
 def labels(value: Any) -> list[str]:
@@ -195,7 +203,8 @@ def as_list(value: Any) -> list[Any]:
 
 
 def as_dict(value: Any) -> dict[str, Any]:
-    value = decoded(value)
+    if type(value) is str:
+        value = decoded(value)
     return value if type(value) is dict else {}
 
 
@@ -215,12 +224,14 @@ def quantity(value: Any) -> float | None:
 
 
 def moment(value: Any) -> datetime | None:
-    """An ISO 8601 time, taken as UTC if it names no zone, or a Unix time in any usual unit."""
+    """An ISO 8601 time, taken as UTC if it names no zone; a Unix time; or a serial date."""
     if value is None or value == "":
         return None
     try:
         if isinstance(value, str):
             value = _parse_time(value)
+        if type(value) is float and _is_serial_date(value):
+            value = _SERIAL_EPOCH + timedelta(milliseconds=round(value * 86_400_000))
         if not isinstance(value, datetime):
             while 1e11 < value < 1e20:
                 value /= 1000
@@ -234,6 +245,11 @@ def moment(value: Any) -> datetime | None:
         ) from None
 
 
+def _is_serial_date(number: float) -> bool:
+    """A spreadsheet's count of days, from 2000 to 2100. As Unix time it would be 1 January 1970."""
+    return 36_526 <= number < 73_051
+
+
 def _parse_time(text: str) -> datetime | float:
     if text[4:5] == "-":
         try:
@@ -241,6 +257,6 @@ def _parse_time(text: str) -> datetime | float:
         except ValueError:
             pass
     text = text.strip(' "').upper().removesuffix(" UTC")
-    if text.replace(".", "", 1).isdigit() and len(text) > 8:
+    if text.replace(".", "", 1).isdecimal() and (len(text) > 8 or _is_serial_date(float(text))):
         return float(text)
     return datetime.fromisoformat(text.replace("/", "-"))

@@ -7,7 +7,44 @@ from msgspec import Struct, field
 
 from tracetwin_evaluators.failures import error_text, says_no
 
-Ending = Literal["completed", "hung_up", "transferred"]
+Ending = Literal["completed", "hung_up", "transferred", "timed_out", "failed"]
+
+
+class Wait(Struct, omit_defaults=True, gc=False):
+    """From the end of the caller's speech to the first sound of the reply, in seconds.
+
+    Stages overlap and some go unmeasured, so they needn't add up to the whole.
+    """
+
+    seconds: float
+    transcription: float | None = None
+    """Until the caller's words were text."""
+    end_of_turn: float | None = None
+    """Until the agent decided that the caller had finished."""
+    model: float | None = None
+    """The model's time before the reply's first word, over all its calls."""
+    tools: float | None = None
+    speech: float | None = None
+    """From the reply's text to its first audio."""
+    margin: float | None = 0.0
+    """How much longer it may have been, where the trace only bounds it. None if it has no bound."""
+
+    @property
+    def stages(self) -> dict[str, float]:
+        """Those that were measured, in order."""
+        return {name: value for name in STAGES if (value := getattr(self, name)) is not None}
+
+
+NOTICEABLE_SILENCE = 2.0
+"""Transcripts show a silence of this many seconds or more."""
+STAGES = {
+    "transcription": "transcription",
+    "end_of_turn": "turn detection",
+    "model": "the model",
+    "tools": "tools",
+    "speech": "speech synthesis",
+}
+"""The fields of `Wait` that are stages, each with what it was waited for."""
 
 
 class _Step(Struct, tag_field="type", kw_only=True, omit_defaults=True):
@@ -24,6 +61,12 @@ class Message(_Step, tag="message"):
     role: Literal["user", "assistant"]
     content: str
     interrupted: bool = False
+    """The other side cut in before it was finished."""
+    wait: Wait | None = None
+    """In a spoken conversation, on the first thing that the agent says after the caller, or on
+    the caller's next message if they gave up waiting."""
+    silence: float | None = None
+    """In a spoken conversation, the seconds in which nobody spoke before it."""
 
 
 class ToolCall(_Step, tag="tool_call"):
@@ -48,6 +91,9 @@ class ToolCall(_Step, tag="tool_call"):
 class Handoff(_Step, tag="handoff"):
     from_agent: str | None = field(name="from")
     to_agent: str | None = field(name="to")
+    tool: str | None = None
+    """The tool that the model called to hand off, unless that call is a step of its own."""
+    args: dict[str, Any] = {}
 
 
 Step = Message | ToolCall | Handoff
@@ -101,6 +147,12 @@ class Conversation(Struct, omit_defaults=True):
     trace_ids: list[str] = []
     url: str | None = None
     """The vendor's page for this conversation."""
+    spoken: bool = False
+    """A voice call. Only `wait` then says how long the caller waited: model calls' times don't."""
+    end_reason: str | None = None
+    """The platform's own code for the `ending`, such as `participant_disconnected`."""
+    final_silence: float | None = None
+    """The seconds between the last speech and the end of a voice call."""
     error_pattern: str | None = None
     """The source's `tool_error_pattern`, by which a replay's new results are read too."""
 

@@ -5,7 +5,7 @@ import json
 import re
 import uuid
 from collections import defaultdict
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from tests.support.traffic import SECOND, langsmith_row, trace_all
 from tests.support.vendor_server import (
@@ -65,6 +65,13 @@ class LangSmithServer(VendorServer):
             self._latest[run["id"]] = stored
             self.runs[self.projects.setdefault(project, project_id(project))].add(stored)
 
+    def ingest(self, export, project="claims"):
+        """OTLP as JSON, with hexadecimal ids."""
+        for resource in export["resourceSpans"]:
+            for scope in resource["scopeSpans"]:
+                for span in scope["spans"]:
+                    self.add_row(_run(span), project=project)
+
     def answer(self, request):
         path = request.path.removeprefix("/api/v1").strip("/").split("/")
         if path == ["info"]:
@@ -72,7 +79,7 @@ class LangSmithServer(VendorServer):
             return {"version": self.version, "instance_flags": flags}
         if request.headers.get("x-api-key") != API_KEY:
             raise RefusalError(403)
-        is_old = int(self.version.split(".")[1]) < 16
+        is_old = not self._is_at_least(16)
         name = request.query.get("name")
         match request.method, path:
             case "GET", ["sessions"]:
@@ -110,13 +117,31 @@ class LangSmithServer(VendorServer):
                 return {"count": len(examples), "example_ids": list(examples)}
         raise RefusalError(404)
 
+    def attached_feedback(self):
+        """What a person would see, on a run or on a thread that exists."""
+        metadata = [_metadata(stored.row) for stored in self._latest.values()]
+        threads = {each[key] for each in metadata for key in _THREAD_KEYS if key in each}
+        return [
+            feedback
+            for feedback in self.feedback.values()
+            if "run_id" in feedback or feedback.get("feedback_thread_id") in threads
+        ]
+
+    def _is_at_least(self, minor):
+        return int(self.version.split(".")[1]) >= minor
+
     def _create_feedback(self, feedback):
         if feedback.get("session_id") not in self.projects.values():
             raise RefusalError(422)
-        if feedback["run_id"] not in self._latest:
+        if not self._is_at_least(19):
+            feedback.pop("feedback_thread_id", None)
+        thread = feedback.get("feedback_thread_id")
+        if thread and feedback.keys() & {"run_id", "trace_id"}:
+            raise RefusalError(422)
+        if "run_id" in feedback and feedback["run_id"] not in self._latest:
             raise RefusalError(404)
         if feedback.get("extend_trace_retention", True):
-            self.upgraded_traces.add(feedback["trace_id"])
+            self.upgraded_traces.add(thread or feedback.get("trace_id"))
         if self.feedback.setdefault(feedback["id"], feedback) is not feedback:
             raise RefusalError(409)
         return feedback
@@ -128,6 +153,8 @@ class LangSmithServer(VendorServer):
         size = body.get("page_size", 100)
         if size > 1000 or not timedelta(0) <= end - start <= timedelta(days=401):
             raise RefusalError(400)
+        if "INSERTED_AT" in body.get("selects", ()) and not self._is_at_least(18):
+            raise RefusalError(422)
         page, token = self._find(body, body["project_ids"], start, end, body.get("ids"), size)
         names = [name.lower() for name in body.get("selects", ["ID"])]
         request.payloads = len(page) * ("inputs" in names)
@@ -180,6 +207,36 @@ class LangSmithServer(VendorServer):
             "is_root": run["id"] == run["trace_id"],
             "inserted_at": stored.arrival,
         }
+
+
+def _run(span):
+    """Keeps only the attributes that LangSmith is documented to map."""
+    found = {item["key"]: next(iter(item["value"].values())) for item in span.get("attributes", ())}
+    own = "langsmith.metadata."
+    metadata = {key.removeprefix(own): value for key, value in found.items() if key.startswith(own)}
+    usage = json.loads(found.get("langsmith.usage_metadata", "{}"))
+    given, returned = (_payload(found.get(f"gen_ai.{side}")) for side in ("prompt", "completion"))
+    if model := found.get("gen_ai.request.model"):
+        metadata["ls_model_name"] = model
+    parent = span.get("parentSpanId")
+    return {
+        "id": str(uuid.UUID(span["spanId"].zfill(32))),
+        "trace_id": str(uuid.UUID(span["traceId"])),
+        "parent_run_id": parent and str(uuid.UUID(parent.zfill(32))),
+        "name": span["name"],
+        "run_type": found.get("langsmith.span.kind", "llm" if usage else "chain"),
+        "start_time": datetime.fromtimestamp(int(span["startTimeUnixNano"]) / 1e9, UTC),
+        "end_time": datetime.fromtimestamp(int(span["endTimeUnixNano"]) / 1e9, UTC),
+        "inputs": given if type(given) is dict else {},
+        "outputs": returned if type(returned) is dict else {"output": returned},
+        "extra": {"metadata": metadata | {"OTEL_SPAN_ID": span["spanId"]}},
+        "completion_tokens": usage.get("output_tokens"),
+        "total_tokens": usage.get("input_tokens", 0) + usage.get("output_tokens", 0),
+    }
+
+
+def _payload(text):
+    return json.loads(text) if text and text.startswith("{") else text
 
 
 def _as_v1(run, project):

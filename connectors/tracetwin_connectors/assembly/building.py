@@ -6,12 +6,14 @@ from itertools import pairwise
 from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
-from tracetwin_connectors.assembly.executions import settle_calls
 from tracetwin_connectors.assembly.gaps import find_gaps
+from tracetwin_connectors.assembly.outcomes import settle_calls
 from tracetwin_connectors.assembly.records import Labels, SpanRecord
+from tracetwin_connectors.assembly.spoken import find_call, speech_usage
 from tracetwin_connectors.assembly.steps import (
     declares_handoff,
     ending_of,
+    ends_the_turn,
     handoff_steps,
     transfer_target,
 )
@@ -19,8 +21,10 @@ from tracetwin_connectors.assembly.threads import speaking
 from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import Exchange, TracedTurn, Tree, setup_numbers
 from tracetwin_connectors.assembly.turns import transcribe
+from tracetwin_connectors.assembly.untyped import tools_known, with_tools_typed
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.span import NO_OBSERVATIONS
 from tracetwin_evaluators.conversation import (
     Conversation,
     Handoff,
@@ -41,6 +45,10 @@ def build_conversation(
 ) -> Conversation | None:
     """Traces, their records and the labels are in order of time."""
     setup = setup_numbers(items)
+    call, traces = find_call(traces, items)
+    if any(record.kind == "untyped" for records in traces.values() for record in records):
+        tools, items = tools_known(traces, items), list(items)
+        traces = {id: with_tools_typed(records, items, tools) for id, records in traces.items()}
     trees = [Tree(trace_id, records, items, setup) for trace_id, records in traces.items()]
     exchanges = [exchange for tree in trees for exchange in tree.exchanges]
     executions = [execution for tree in trees for execution in tree.executions]
@@ -59,30 +67,38 @@ def build_conversation(
     unasked = settle_calls(
         transcript.entries + delegated,
         executions,
-        transcript.results,
-        contents,
+        transcript,
         rules.is_tool_error,
     )
     others = [e for e in delegated if type(e.step) is ToolCall and e.step.answered] + unasked
     entries = _merged(_without_dropped(transcript.entries), others)
+    _put_replies_last(entries, turns, contents)
     _number_batches(entries)
     steps = _with_handoffs(entries)
-    gaps = find_gaps(trees, steps, contents)
-    if not steps and not (gaps and any(tree.billed for tree in trees)):
-        return None
-
+    steps = call.hear(steps) if call else steps
+    gaps = find_gaps(trees, entries, steps, transcript)
     about = list(labels.values())
     billed = [record for tree in trees for record in tree.billed]
-    models = [labels[r.labels].model for r in billed + [exchange.record for exchange in main]]
-    reasons = [each.end_reason for each in about if each.end_reason]
+    reason = _first(each.end_reason for each in reversed(about))
+    if call:
+        reason = reason or call.end_reason
+        gaps += call.gaps
+        billed += speech_usage(traces)
     in_session = [each for each in about if each.session_id == name]
+    if not steps and not (gaps and (billed or in_session or NO_OBSERVATIONS in gaps)):
+        return None
+
+    models = [labels[r.labels].model for r in billed + [exchange.record for exchange in main]]
     return Conversation(
         id=name,
         steps=steps,
         setup=_setup(main, turns, instructions, contents),
         gaps=gaps,
         error_pattern=rules.tool_error_pattern,
-        ending=ending_of(steps, reasons[-1] if reasons else None),
+        ending=ending_of(steps, reason),
+        end_reason=reason,
+        spoken=bool(call and call.is_spoken),
+        final_silence=call.final_silence if call else None,
         release=_first(each.release for each in about),
         model=_first(reversed(models)),
         environment=_first(each.environment for each in about),
@@ -123,8 +139,12 @@ def _delegated_calls(exchanges: list[Exchange], transcript: Transcript) -> list[
 
 
 def _without_dropped(entries: list[TranscriptEntry]) -> list[TranscriptEntry]:
-    """A response that a retry replaced is kept only if one of its calls was run."""
-    acted_on = {entry.exchange for entry in entries if entry.is_run and entry.exchange}
+    """A response that a retry replaced is kept if one of its calls was run, or may have been."""
+    calls = [entry for entry in entries if entry.kind == "call"]
+    # A tracer that leaves calls out of histories makes the next step look like a retry.
+    would_show = any(call.is_run or call.is_echoed for call in calls)
+    acted_on = {call.exchange for call in calls if call.is_run or not (would_show or call.is_stale)}
+    acted_on.discard(None)
     return [
         entry
         for entry in entries
@@ -145,6 +165,32 @@ def _merged(entries: list[TranscriptEntry], others: list[TranscriptEntry]) -> li
             merged.append(waiting.pop())
         merged.append(entry)
     return merged + waiting[::-1]
+
+
+def _put_replies_last(
+    entries: list[TranscriptEntry], turns: list[TracedTurn], contents: Contents
+) -> None:
+    """One span for a whole loop lists its calls after the reply that they led to."""
+    loops = {
+        exchange
+        for turn in turns
+        for exchange in turn.exchanges[-1:]
+        if len(exchange.output) > 1 and (reply := contents.reply(turn.returned)) is not None
+        if contents.keys[reply] == contents.keys[exchange.output[0]]
+    }
+    for position in range(len(entries) - 1) if loops else ():
+        reply_entry, following = entries[position], entries[position + 1]
+        exchange, call = reply_entry.exchange, following.step
+        if (
+            exchange in loops
+            and following.exchange is exchange is not None
+            and reply_entry.kind == "assistant"
+            and type(call) is ToolCall
+            and following.is_run
+            and (call.started_at or exchange.record.end) < exchange.record.end
+            and not ends_the_turn(call)
+        ):
+            entries[position : position + 2] = following, reply_entry
 
 
 def _number_batches(entries: list[TranscriptEntry]) -> None:

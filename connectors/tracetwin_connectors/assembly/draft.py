@@ -10,6 +10,8 @@ from msgspec import Raw, Struct
 from msgspec.structs import astuple, replace
 
 from tracetwin_connectors.assembly.building import build_conversation
+from tracetwin_connectors.assembly.continuation import Link, links_of
+from tracetwin_connectors.assembly.lines import conversation_of_lines
 from tracetwin_connectors.assembly.recorder import Recorder
 from tracetwin_connectors.assembly.records import ItemTable, Labels, Scrub, SpanRecord
 from tracetwin_connectors.dialects.item import Item, ItemKind
@@ -143,10 +145,15 @@ class Draft:
     def assemble(self) -> Conversation | None:
         """None if nothing in it is conversational, or all of it is a replay."""
         traces, labels = self._live
-        conversation = build_conversation(self.name, traces, self._table.items, labels, self._rules)
+        items, rules = self._table.items, self._rules
+        # A log of the same conversation adds nothing to its traces.
+        traced = {id: records for id, records in traces.items() if records[0].kind != "message"}
+        if traces and not traced:
+            conversation = conversation_of_lines(self.name, self._records(), items, labels, rules)
+        elif conversation := build_conversation(self.name, traced, items, labels, rules):
+            conversation.started_at, conversation.ended_at = self.started_at, self.ended_at
         if conversation:
             conversation.gaps = sorted({*conversation.gaps, *self._lost})
-            conversation.started_at, conversation.ended_at = self.started_at, self.ended_at
             if conversation.ending is None and self.has_end_marker:
                 conversation.ending = "completed"
         return conversation
@@ -169,6 +176,19 @@ class Draft:
     def _records(self) -> Iterable[SpanRecord]:
         traces = self._live[0].values() or (trace.values() for trace in self._traces.values())
         return (record for records in traces for record in records)
+
+    def links(self) -> list[Link]:
+        """Where others may continue it, or it them. A session says that by itself."""
+        traces, labels = self._live
+        if not traces or any(about.session_id for about in labels.values()):
+            return []
+        return links_of(self.name, list(traces.values()), self._table.items, self.user_id)
+
+    @property
+    def has_roots(self) -> bool:
+        """A root is sent last, and may be the only span to name its session."""
+        traces = self._traces.values()
+        return all(any(record.parent_id is None for record in trace.values()) for trace in traces)
 
     @property
     def started_at(self) -> datetime | None:

@@ -1,91 +1,140 @@
 """Pairs tool spans with the calls that models asked for, though most carry no call id."""
 
-import re
 from bisect import bisect_left
-from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
-from tracetwin_connectors.assembly.steps import answer
-from tracetwin_connectors.assembly.transcript import TranscriptEntry
+from tracetwin_connectors.assembly.records import SpanRecord
+from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import ToolRun, TracedTurn
+from tracetwin_connectors.assembly.untyped import NAME_SEPARATORS
 from tracetwin_connectors.dialects.item import Item
-from tracetwin_connectors.values import encode, why_missing
+from tracetwin_connectors.values import encode
 from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.failures import is_provisional
 
 PlacedCall = tuple[TranscriptEntry, ToolCall]
 
 _NEARBY = 50
 """How many calls of its tool, on either side in time, a span is compared with."""
-_SEPARATORS = re.compile(r"[.: /]|__")
 
 
-def settle_calls(
-    entries: list[TranscriptEntry],
-    executions: list[ToolRun],
-    results: dict[int, int],
-    contents: Contents,
-    is_error: Callable[[Any], bool],
-) -> list[TranscriptEntry]:
-    """Give each call its outcome and timing. Returns the calls that no model asked for."""
+def pair_runs(
+    entries: list[TranscriptEntry], runs: list[ToolRun], transcript: Transcript
+) -> tuple[dict[TranscriptEntry, ToolRun], list[TranscriptEntry]]:
+    """The run that has each call's outcome; and the calls that no model was seen to ask for."""
+    contents = transcript.contents
     calls = [(entry, entry.step) for entry in entries if type(entry.step) is ToolCall]
-    for _, step in calls:
-        if (number := results.get(id(step))) is not None:
-            answer(step, contents.values[number], contents.items[number].flagged, is_error)
-    waiting = _Waiting(
-        calls, {contents.items[n].tool for e in executions for n in e.record.input[:1]}
-    )
+    traced = {contents.items[n].tool for run in runs for n in run.record.input[:1]}
+    waiting = _Waiting(calls, traced, transcript.results)
+    paired: dict[TranscriptEntry, ToolRun] = {}
     unasked = []
-    for execution in executions:
-        record = execution.record
-        if record.kind == "tool":
-            request, args = contents.items[record.input[0]], contents.values[record.input[0]]
-            tool = waiting.tool_meant(execution.trace_id, request, args)
-            call = waiting.take(execution, tool, request.call_id, contents.keys[record.input[0]])
-            if call is None and tool == request.tool and _is_a_call_of_its_own(execution, tool):
-                call = _unasked_call(execution, request, contents)
-                unasked.append(call[0])
-        else:
-            call = waiting.take(execution, record.name, None, None)
+    latest: dict[int, PlacedCall] = {}
+    """By the key of a tool and its arguments."""
+    for run in runs:
+        record = run.record
+        if record.kind != "tool":
+            if call := waiting.take(run, record.name, None, None):
+                paired[call[0]] = run
+            continue
+        number = record.input[0]
+        request, key = contents.items[number], contents.keys[number]
+        tool = waiting.tool_meant(run.trace_id, request, contents.values[number])
+        if call := latest.get(key):
+            earlier = paired[call[0]]
+            ids = {contents.items[earlier.record.input[0]].call_id, request.call_id}
+            # Unless something shows how often the tool was asked for, each run is a call.
+            is_one_request = ids != {None} and len(ids) == 1
+            is_one_request |= None in ids and bool(call[0].exchange or call[0].is_echoed)
+            is_twin = _is_twin(earlier.record, record, is_one_request)
+            is_same = is_twin or _resumes(earlier, run, is_one_request, contents)
+            is_proved = is_twin and None not in ids and len(ids) == 1
+            if is_proved or (is_same and not waiting.has(run, tool, key, surely=is_twin)):
+                if not (is_twin and (earlier.record.output or earlier.record.error)):
+                    paired[call[0]] = run
+                continue
+        call = waiting.take(run, tool, request.call_id, key)
+        if call is None and tool == request.tool and _is_a_call_of_its_own(run, tool):
+            call = _unasked_call(run, request, contents)
+            unasked.append(call[0])
         if call:
-            shown = results.get(id(call[1]))
-            _apply_execution(
-                call,
-                execution,
-                None if shown is None else contents.items[shown],
-                contents,
-                is_error,
-            )
-    return unasked
+            latest[key], paired[call[0]] = call, run
+    return paired, unasked
+
+
+def _is_twin(earlier: SpanRecord, record: SpanRecord, is_one_request: bool) -> bool:
+    """Whether a second exporter traced the same run."""
+    if (record.started_at, record.end) == (earlier.started_at, earlier.end):
+        return is_one_request or record.end > record.started_at
+    return is_one_request and record.started_at < earlier.end
+
+
+def _resumes(earlier: ToolRun, run: ToolRun, is_one_request: bool, contents: Contents) -> bool:
+    """Whether a tool is entered again after a pause, which tracers show as an error or nothing."""
+    record = earlier.record
+    if record.finish == "pause":
+        return True
+    is_tried_again = record.error and run.trace_id == earlier.trace_id
+    is_open = all(is_provisional(contents.values[number]) for number in record.output)
+    return is_one_request and is_open and not is_tried_again
 
 
 class _Waiting:
     """Calls that no tool span has claimed yet, by tool and in order of time."""
 
-    def __init__(self, calls: list[PlacedCall], traced: set[str | None]) -> None:
-        self._traced = traced
+    def __init__(
+        self, calls: list[PlacedCall], traced: set[str | None], results: dict[int, int]
+    ) -> None:
+        self._traced, self._results = traced, results
         self._by_tool: dict[str, list[PlacedCall]] = {}
-        self._clues: dict[tuple[str, object], str] = {}
+        self._calls = sorted(calls, key=lambda call: _asked_at(call[0]))
+        for call in self._calls:
+            self._by_tool.setdefault(call[1].tool, []).append(call)
+
+    @cached_property
+    def _clues(self) -> dict[tuple[str, object], str]:
         """By trace, the tool that was asked for with a call id, some arguments or a name."""
-        for entry, step in sorted(calls, key=lambda call: _asked_at(call[0])):
-            self._by_tool.setdefault(step.tool, []).append((entry, step))
-            for clue in (step.call_id, step.args and encode(step.args), step.tool.lower()):
-                if clue:
-                    self._clues[entry.turn.trace_id, clue] = step.tool
+        return {
+            (entry.turn.trace_id, clue): step.tool
+            for entry, step in self._calls
+            for clue in (step.call_id, step.args and encode(step.args), step.tool.lower())
+            if clue
+        }
 
     def tool_meant(self, trace_id: str, request: Item, args: Any) -> str:
         """A span may bear its function's name, or one such as `tool.find.start`."""
         name = request.tool or ""
         if name in self._by_tool:
             return name
-        words = _SEPARATORS.split(name.lower())
+        words = NAME_SEPARATORS.split(name.lower())
         for clue in (request.call_id, *words):
             if tool := self._clues.get((trace_id, clue)):
                 return tool
         # Equal arguments prove little, unless that call still waits and no span has its name.
         tool = self._clues.get((trace_id, encode(args)))
         return tool if tool and self._by_tool[tool] and tool not in self._traced else name
+
+    def has(self, execution: ToolRun, tool: str, key: int, surely: bool) -> bool:
+        """Whether a call with these arguments has been asked for, and still awaits its run.
+
+        One that is known only from a later history may have been.
+        """
+        calls, at = self._by_tool.get(tool, []), execution.record.started_at
+        middle = bisect_left(calls, at, key=lambda call: _asked_at(call[0]))
+        return any(
+            entry.key == key
+            and (
+                _asked_at(entry) < at
+                or (
+                    not surely
+                    and entry.exchange is None
+                    and entry.turn.trace_id == execution.trace_id
+                )
+            )
+            for entry, _ in calls[max(middle - _NEARBY, 0) : middle + _NEARBY]
+        )
 
     def take(
         self, execution: ToolRun, tool: str, call_id: str | None, key: int | None
@@ -106,7 +155,7 @@ class _Waiting:
             elif same_trace:  # A call that is known only from a history has no true time.
                 may_be = wait >= timedelta(0) or entry.exchange is None
             else:
-                may_be = index < middle and not step.answered
+                may_be = index < middle and id(step) not in self._results
             if may_be:
                 # The strongest evidence comes first.
                 fits.append((same_id, same_trace, same_args, index < middle, -abs(wait), -index))
@@ -138,28 +187,3 @@ def _unasked_call(execution: ToolRun, request: Item, contents: Contents) -> Plac
     )
     turn = TracedTurn(execution.trace_id, record.started_at, record.end)
     return TranscriptEntry(step, "call", contents.keys[number], record.started_at, turn), step
-
-
-def _apply_execution(
-    call: PlacedCall,
-    execution: ToolRun,
-    shown: Item | None,
-    contents: Contents,
-    is_error: Callable[[Any], bool],
-) -> None:
-    (entry, step), record = call, execution.record
-    entry.is_run = True
-    step.started_at, step.seconds, step.span_id = record.started_at, record.seconds, record.id
-    output = record.output[0] if record.output and record.kind == "tool" else None
-    if output is not None and step.answered and why_missing(contents.values[output]):
-        output = None
-    # A result that was paired with its call by order alone is weaker evidence than the span.
-    was_flagged = bool(step.error and shown and (shown.flagged or shown.call_id))
-    failure = record.error or was_flagged or (output is not None and contents.items[output].flagged)
-    if output is not None and not (failure and step.answered):
-        answer(step, contents.values[output], failure, is_error)
-    elif step.answered or record.error:
-        # Of a failure, what the model was told is the result.
-        answer(step, step.result, failure, is_error)
-    elif record.kind == "tool" and record.ended_at and not record.gap:
-        answer(step, None, False, is_error)

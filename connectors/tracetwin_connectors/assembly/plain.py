@@ -6,22 +6,24 @@ from hashlib import sha256
 from typing import Any
 
 from tracetwin_connectors.assembly.steps import (
-    UNANSWERED,
+    NO_CALL,
+    ONLY_CALLS,
     OpenCalls,
-    answer,
+    answer_as_shown,
     declares_handoff,
     ending_of,
     handoff_steps,
     transfer_target,
 )
-from tracetwin_connectors.dialects.item import Item, arguments
-from tracetwin_connectors.dialects.messages import is_prose, read_message
+from tracetwin_connectors.dialects.item import UNNAMED, Item, arguments
+from tracetwin_connectors.dialects.messages import bare_openai_message, is_prose, read_message
 from tracetwin_connectors.dialects.payloads import END_REASONS
 from tracetwin_connectors.dialects.prose import observation
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules, metadata_value
 from tracetwin_connectors.values import (
     MARK_ENDS,
+    MAX_TEXT,
     as_dict,
     as_list,
     decoded,
@@ -44,9 +46,13 @@ from tracetwin_evaluators.conversation import (
     ToolCall,
     ToolSchema,
 )
+from tracetwin_evaluators.failures import is_provisional
+from tracetwin_evaluators.gaps import UNANSWERED
 
 MESSAGE_KEYS = ("messages", "conversation", "conversations", "transcript", "contents")
 MAX_MESSAGES = 100_000
+_LOOK_BACK = 200
+HIDDEN_TEXT = "a message's text is under an unknown key"
 
 
 def conversation_from_messages(
@@ -66,17 +72,26 @@ def conversation_from_messages(
         raise ValueError('"messages" is not a list')
     if len(messages) > MAX_MESSAGES:
         raise ValueError(f"the conversation has more than {MAX_MESSAGES:,} messages")
-    reading = _StepReader(rules)
+    reading = StepReader(rules)
     if "system" in fields:
         reading.add_messages([{"role": "system", "content": fields["system"]}])
     for definition in as_list(decoded(fields.get("tools"))):
         for schema in read_schemas(definition):
             reading.add(schema)
     reading.add_messages(messages)
-    steps, setup, gaps = reading.finish()
-    if not steps:
+    if not reading.steps:
         raise ValueError("the conversation has no message from the user or the agent")
+    return described(reading, fields, rules, occurrences)
 
+
+def described(
+    reading: "StepReader",
+    fields: dict[str, Any],
+    rules: ReadingRules,
+    occurrences: Counter[str] | None = None,
+) -> Conversation:
+    """What has been read, with the id, times and labels that `fields` give."""
+    steps, setup, gaps = reading.finish()
     metadata = as_dict(storable(as_dict(fields.get("metadata"))))
     facts = fields | metadata
     conversation = Conversation(
@@ -114,40 +129,61 @@ def _derived_id(conversation: Conversation, occurrences: Counter[str] | None) ->
 def _items(number: int, message: Any) -> list[Item]:
     items = read_message(message, "user")
     if items is None:
-        raise ValueError(f'message {number} has no "role", and is in no known dialect')
+        raise ValueError(f'message {number} has no known "role", and is in no known dialect')
     return items
 
 
-class _StepReader:
+def hides_its_text(message: Any) -> bool:
+    """Whether a message that gave nothing is no empty one, nor of a type that nobody hears."""
+    return (
+        type(message) is dict
+        and message.get("type") in (None, "text", "message")
+        and message.keys().isdisjoint(("content", "parts", "text", "message", "tool_calls"))
+        and len(message) > 1
+    )
+
+
+class StepReader:
+    """Turns items into steps, in the order in which they come."""
+
     def __init__(self, rules: ReadingRules) -> None:
-        self._steps: list[Step] = []
+        self.steps: list[Step] = []
         self._is_error = rules.is_tool_error
         self._prompts: dict[str, Prompt] = {}
         self._tools: list[ToolSchema] = []
-        self._gaps: set[str | None] = set()
+        self.gaps: set[str | None] = set()
         self._open = OpenCalls()
         self._unanswered = self._batches = 0
         self._has_transfer = False
 
     def add_messages(self, messages: list[Any]) -> None:
-        steps = self._steps
+        steps = self.steps
         for number, message in enumerate(messages, 1):
             # Half of all messages are bare speech, and reading files is mostly this loop.
-            if type(message) is dict and len(message) == 2:
+            is_object = type(message) is dict
+            if is_object and len(message) == 2:
                 role, text = message.get("role"), message.get("content")
                 if (
                     (role == "user" or role == "assistant")
                     and type(text) is str
                     and text[-1:] not in MARK_ENDS
+                    and len(text) <= MAX_TEXT
                     and is_prose(text)
+                    and not self._unanswered
                 ):
-                    steps.append(Message(role=role, content=storable_text(text)))
+                    is_clean = text.isascii() and "\0" not in text
+                    steps.append(
+                        Message(role=role, content=text if is_clean else storable_text(text))
+                    )
                     continue
             first = len(steps)
-            for item in _items(number, message):
+            items = bare_openai_message(message) if is_object else None
+            if not (items := items or _items(number, message)) and hides_its_text(message):
+                self.gaps.add(HIDDEN_TEXT)
+            for item in items:
                 if not self.add(item):
                     raise ValueError(f'message {number} has an unknown "role", or answers no call')
-            if type(message) is dict and "timestamp" in message:
+            if is_object and "timestamp" in message:
                 with suppress(ValueError):
                     for step in steps[first:]:
                         step.started_at = moment(message["timestamp"])
@@ -155,50 +191,61 @@ class _StepReader:
     def add(self, item: Item) -> bool:
         """False if the item has no place in a conversation."""
         kind, value = item.kind, None
-        if kind == "user" and self._unanswered and (seen := observation(item.body)):
+        if kind == "user" and self._unanswered and (seen := observation(item.body)) is not None:
             kind, item = "result", Item("result", seen)
         if kind == "call":
             value = arguments(item.body)
             self._add_call(item, value)
         elif kind == "result":
             value = unpacked(item.body)
-            if call := self._open.take(item):
-                answer(call, value, item.flagged, self._is_error)
-                self._unanswered -= 1
+            if call := self._open.take(item) or self._under_way(item):
+                self._unanswered += call.answered
+                answer_as_shown(call, value, item.flagged, self._is_error)
+                self._unanswered -= call.answered
             elif item.call_id is None and item.tool is not None:
                 return False
             else:
-                self._gaps.add("a tool result has no recorded call")
+                self.gaps.add(NO_CALL)
         elif kind == "user" or kind == "assistant":
             value = storable_text(item.body)
-            self._steps.append(Message(role=kind, content=value, interrupted=item.flagged))
+            self.steps.append(Message(role=kind, content=value, interrupted=item.flagged))
         elif kind == "system":
             self._prompts[item.body] = Prompt(storable_text(item.body))
         elif type(schema := storable(item.body)) is dict:
             self._tools.append(ToolSchema(**schema))
-        if type(value) is str:
-            self._gaps.add(why_missing(value))
+        if type(value) is str and value[-1:] in MARK_ENDS:
+            self.gaps.add(why_missing(value))
         return True
+
+    def _under_way(self, result: Item) -> ToolCall | None:
+        """The call of a second result, if its first said only that it had begun."""
+        for step in self.steps[: -_LOOK_BACK - 1 : -1] if result.call_id else ():
+            if type(step) is ToolCall and step.call_id == result.call_id:
+                return step if is_provisional(step.result) or not step.answered else None
+        return None
 
     def _add_call(self, item: Item, args: Any) -> None:
         call = ToolCall(tool=item.tool or "", args=args, call_id=item.call_id, answered=False)
-        previous = self._steps[-1] if self._steps else None
-        if type(previous) is ToolCall and self._open.has_run:
+        if call.tool == UNNAMED:
+            self.gaps.add("a tool call has no name")
+        if self._open.has_run and type(previous := self.steps[-1]) is ToolCall:
             self._batches += previous.batch is None
             call.batch = previous.batch = self._batches
-        else:
+        elif self._open.has_run:
             self._open.close_run()
         self._open.add(call)
-        self._steps.append(call)
+        self.steps.append(call)
         self._unanswered += 1
         self._has_transfer |= "_to_" in call.tool
 
     def finish(self) -> tuple[list[Step], Setup, list[str]]:
         if self._unanswered:
-            self._gaps.add(UNANSWERED)
-        steps = _with_handoffs(self._steps) if self._has_transfer else self._steps
+            self.gaps.add(UNANSWERED)
+        if self.steps and not any(type(step) is Message for step in self.steps):
+            self.gaps.add(ONLY_CALLS)
+        steps = _with_handoffs(self.steps) if self._has_transfer else self.steps
         setup = Setup(list(self._prompts.values()), self._tools)
-        return steps, setup, sorted(gap for gap in self._gaps if gap)
+        return steps, setup, sorted(gap for gap in self.gaps if gap)
 
 
 def _with_handoffs(steps: list[Step]) -> list[Step]:

@@ -4,13 +4,23 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from tracetwin_connectors.assembly.records import BLANK_TOOL, ItemTable, Labels, Scrub, SpanRecord
+from tracetwin_connectors.assembly.records import (
+    BLANK_ROOT,
+    BLANK_TOOL,
+    DROPPED,
+    NO_ARGUMENTS,
+    ItemTable,
+    Labels,
+    Scrub,
+    SpanRecord,
+)
 from tracetwin_connectors.dialects import payloads
+from tracetwin_connectors.dialects.flat import lacks_some
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
 from tracetwin_connectors.dialects.payloads import FACTS, SpanFacts
 from tracetwin_connectors.dialects.schemas import read_schemas
-from tracetwin_connectors.dialects.tool_spans import tool_outcome, tool_request
+from tracetwin_connectors.dialects.tool_spans import dispatched, tool_outcome, tool_request
 from tracetwin_connectors.rules import ReadingRules, attribute
 from tracetwin_connectors.span import REPLAY_TAG, Span
 from tracetwin_connectors.values import (
@@ -18,13 +28,16 @@ from tracetwin_connectors.values import (
     TRUNCATED,
     as_dict,
     as_list,
+    as_text,
     decoded,
     encode,
     is_true,
     label,
     labels,
+    quantity,
     why_missing,
 )
+from tracetwin_connectors.voice.recognition import recognise
 
 Numbers = tuple[int, ...]
 
@@ -32,6 +45,8 @@ _FRAMEWORK_METADATA = re.compile(
     r"ls_|lc_|langgraph_|LANG|checkpoint_|openai_|is_langchain|usage_metadata$|tags$|_"
 )
 _MAX_METADATA_KEYS = 200
+_FUNCTION_NAME = re.compile(r"(?!Runnable)[\w.: -]+(?<!Template)(?<!Parser)(?<!Retriever)")
+_MAX_UNTYPED_PAYLOAD = 20_000
 
 
 class _Repeats:
@@ -66,10 +81,12 @@ class Recorder:
         self._history = _Repeats(lambda node: self._keep(read_message(node, "user")))
         self._turn_history = _Repeats(lambda node: self._keep(read_message(node, "user")))
         self._turn_output = _Repeats(lambda node: self._keep(read_message(node, "assistant")))
+        self._kept: dict[Item, int] = {}
         self._system = _Repeats(self._read_system)
         self._schemas = _Repeats(self._read_schemas)
 
     def record(self, span: Span) -> SpanRecord:
+        span, speech = recognise(span)
         facts = FACTS.find(span)
         about = self._labels(span, facts)
         record = SpanRecord(
@@ -80,6 +97,8 @@ class Recorder:
             span.started_at,
             span.ended_at,
             self._table.number(Item("labels", encode(about))),
+            gap=span.gap,
+            speech=speech,
         )
         if about.is_replay:
             return record
@@ -88,20 +107,30 @@ class Recorder:
         if "agent" in facts:
             record.agent = label(facts["agent"])
         record.interrupted = is_true(facts.get("interrupted"))
-        if span.kind == "llm":
+        if span.kind in ("llm", "speech"):
             record.tokens, record.cost = span.tokens, span.cost
+        if record.kind == "other" and span.parent_id and payloads.is_response(span.output):
+            record.kind = "llm"
+        elif record.kind == "llm" and span.parent_id is None and payloads.is_a_turn(span):
+            record.kind = "other"
         if record.kind == "llm":
             self._model_call(record, span, facts)
         elif span.kind == "tool":
-            record.kind = "tool"
-            record.input = self._keep([tool_request(span, facts)]) or ()
-            if outcome := tool_outcome(span, facts):
-                record.output = self._keep([outcome]) or ()
-            elif span.input is None and "args" not in facts and span.error is None:
-                record.gap = BLANK_TOOL
+            self._tool_run(record, span, facts)
+        elif span.kind == "speech":
+            record.input = self._keep([Item("user", span.input)] * bool(span.input)) or ()
+            record.output = self._keep([Item("assistant", span.output)] * bool(span.output)) or ()
+        elif span.kind == "message":
+            record.output = self._keep(read_message(span.input, "user")) or ()
         elif span.parent_id is None or _may_be_a_turn(span, facts):
             self._turn(record, span, facts)
+            if span.parent_id is None and not (span.input or span.output or span.gap):
+                record.gap = BLANK_ROOT
+            elif record.kind == "other" and payloads.may_be_arguments(span.input):
+                self._untyped(record, span, facts)  # Some tracers put every span at the top.
         else:
+            if (span.input is not None or span.output is not None) and "graph_node" not in facts:
+                self._untyped(record, span, facts)
             return record
         record.gap = (
             _damage(span.input, record.input) or _damage(span.output, record.output) or record.gap
@@ -113,10 +142,49 @@ class Recorder:
         request = None
         if not why_missing(span.input):
             history, request = self._input(span, facts, self._history, is_model=True)
+        is_flattened = request is payloads.FLATTENED
+        if is_flattened:
+            request = payloads.called_with(decoded(span.input))
         response = decoded(span.output)
         record.input = self._setup(span, facts, request, response) + history
         if not why_missing(response):
             record.output = self._keep(payloads.model_output(span, facts, response)) or ()
+        items = self._table.items
+        if not (record.output and items[record.output[-1]].kind in ("call", "result")):
+            if payloads.stopped_for_calls(facts, response):
+                record.finish = "calls"
+            elif not record.output and payloads.is_silence(span, facts, response):
+                record.finish = "silence"
+        # A request and a response that are each in one piece have lost nothing of the talk.
+        is_in_one_piece = history and not is_flattened and record.output and span.output
+        if (_has_dropped(facts) and not is_in_one_piece) or (
+            is_flattened and lacks_some(span.attributes)
+        ):
+            record.gap = DROPPED
+
+    def _tool_run(self, record: SpanRecord, span: Span, facts: SpanFacts) -> None:
+        request, outcome = tool_request(span, facts), tool_outcome(span, facts)
+        record.kind = "tool"
+        record.input = self._keep([request]) or ()
+        if span.paused:
+            record.finish = "pause"
+        elif outcome:
+            record.output = self._keep([outcome]) or ()
+        if request.body is None:
+            record.gap = NO_ARGUMENTS if outcome or span.error else BLANK_TOOL
+
+    def _untyped(self, record: SpanRecord, span: Span, facts: SpanFacts) -> None:
+        """Keeps a small payload, as a tool's and as the user's words, in case it proves either."""
+        if not _is_small(span.input) or payloads.holds_messages(given := decoded(span.input)):
+            return
+        if span.parent_id and (words := payloads.words_given(given)):
+            record.kind, record.input = "untyped", self._keep([Item("user", words)]) or ()
+        if _FUNCTION_NAME.fullmatch(span.name):
+            request = self._keep([dispatched(tool_request(span, facts))]) or ()
+            record.kind, record.input = "untyped", request + record.input
+            record.gap = NO_ARGUMENTS if span.input is None else record.gap
+            if _is_small(span.output) and (outcome := tool_outcome(span, facts)):
+                record.output = (self._keep([outcome]) or ()) + record.output
 
     def _turn(self, record: SpanRecord, span: Span, facts: SpanFacts) -> None:
         if not why_missing(span.input):
@@ -151,7 +219,16 @@ class Recorder:
     def _keep(self, items: list[Item] | None) -> Numbers | None:
         if items is None:
             return None
-        return tuple([self._table.keep(item, self._scrub) for item in items])
+        numbers = []
+        for item in items:
+            # A text comes as an output, in a root and in a history, and is cleaned only once.
+            is_text = type(item.body) is str
+            if not is_text or (number := self._kept.get(item)) is None:
+                number = self._table.keep(item, self._scrub)
+                if is_text:
+                    self._kept[item] = number
+            numbers.append(number)
+        return tuple(numbers)
 
     def _labels(self, span: Span, facts: SpanFacts) -> Labels:
         rules, is_root = self._rules, span.parent_id is None
@@ -163,11 +240,11 @@ class Recorder:
             model=span.model,
             trace_name=span.trace_name,
             url=span.url,
-            tags=labels(span.tags),
-            is_replay=_is_marked(span, REPLAY_TAG),
+            tags=labels(span.tags) if span.tags else [],
+            is_replay=_is_marked(span, REPLAY_TAG) or rules.is_evaluation(span.environment),
         )
         if "end_reason" in facts:
-            about.end_reason = label(facts["end_reason"])
+            about.end_reason = label(self._table.value(facts["end_reason"], self._scrub))
         if marker := rules.end_marker:
             about.is_end = marker in (span.name, facts.get("tool")) or _is_marked(span, marker)
         if is_root and span.metadata and not about.is_replay:
@@ -175,6 +252,17 @@ class Recorder:
             metadata = {key: span.metadata[key] for key in own[:_MAX_METADATA_KEYS]}
             about.metadata = as_dict(self._table.value(metadata, self._scrub))
         return about
+
+
+def _is_small(payload: Any) -> bool:
+    try:
+        return len(as_text(payload)) <= _MAX_UNTYPED_PAYLOAD
+    except (ValueError, TypeError):
+        return False
+
+
+def _has_dropped(facts: SpanFacts) -> bool:
+    return "dropped" in facts and quantity(facts["dropped"]) is not None
 
 
 def _may_be_a_turn(span: Span, facts: SpanFacts) -> bool:

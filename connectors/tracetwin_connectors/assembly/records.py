@@ -2,23 +2,33 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from tracetwin_connectors.dialects.item import Item, arguments
 from tracetwin_connectors.span import SpanKind
 from tracetwin_connectors.values import encode, loads, storable, unpacked
+from tracetwin_connectors.voice.speech import Speech
 
 Scrub = Callable[[Any], Any]
 
 BLANK_TOOL = "a tool call's arguments and result were not recorded"
+NO_ARGUMENTS = "a tool call's arguments were not recorded"
+DROPPED = "a span lost attributes to its exporter's limit"
+
+RecordKind = Literal[SpanKind, "untyped"]
+"""An untyped span has a payload. Only the spans around it can tell whether it ran a tool."""
+Finish = Literal["silence", "calls", "pause"]
+"""A model said nothing; it stopped to call tools that its output lacks; a tool is waiting."""
+BLANK_ROOT = "a trace's input and output were not recorded"
+"""A gap only where nothing else was: many a root span merely holds the others."""
 
 
 class SpanRecord(Struct, array_like=True, omit_defaults=True, gc=False):
     id: str
     parent_id: str | None
-    kind: SpanKind
+    kind: RecordKind
     name: str
     started_at: datetime
     ended_at: datetime | None
@@ -32,6 +42,8 @@ class SpanRecord(Struct, array_like=True, omit_defaults=True, gc=False):
     error: str | None = None
     gap: str | None = None
     interrupted: bool = False
+    finish: Finish | None = None
+    speech: Speech | None = None
 
     @property
     def end(self) -> datetime:

@@ -1,6 +1,5 @@
 """What turns calls and results into steps, whether they come from spans or a message list."""
 
-import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
@@ -8,19 +7,16 @@ from typing import Any
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import label, pick
 from tracetwin_evaluators.conversation import Ending, Handoff, Step, ToolCall
-from tracetwin_evaluators.failures import error_text
+from tracetwin_evaluators.end_reasons import ending_for
+from tracetwin_evaluators.failures import error_text, is_placeholder
 from tracetwin_evaluators.tools.endings import ending_by_last_call
-from tracetwin_evaluators.tools.handoffs import next_agent
+from tracetwin_evaluators.tools.handoffs import hands_off, hangs_up, next_agent
 
-UNANSWERED = "a tool call has no recorded result"
+NO_CALL = "a tool result has no recorded call"
+ONLY_CALLS = "only tool calls were traced, and no messages"
 
 _RUNS_SEARCHED = 16
 _CALLS_SEARCHED = 1000
-_ENDINGS: list[tuple[Ending, re.Pattern[str]]] = [
-    ("transferred", re.compile(r"transfer|forward|escalat", re.I)),
-    ("completed", re.compile(r"complet|(assistant|agent).(ended|said|hang|hung)", re.I)),
-    ("hung_up", re.compile(r"h[au]ng.?up|(customer|caller|user).ended|disconnected", re.I)),
-]
 
 
 class OpenCalls:
@@ -28,6 +24,7 @@ class OpenCalls:
 
     def __init__(self) -> None:
         self._runs: list[list[ToolCall]] = []
+        self._provisional: dict[str, ToolCall] = {}
         self.has_run = False
         """Whether the next call joins those just before it, as one response's calls do."""
 
@@ -39,6 +36,10 @@ class OpenCalls:
 
     def close_run(self) -> None:
         self.has_run = False
+
+    def await_another(self, call: ToolCall) -> None:
+        """For a call whose result says only that it is under way."""
+        self._provisional[call.call_id or call.tool] = call
 
     def take(self, result: Item) -> ToolCall | None:
         self.has_run = False
@@ -54,7 +55,7 @@ class OpenCalls:
                         if not run:
                             del runs[position]
                         return call
-        return None
+        return self._provisional.pop(result.call_id or result.tool or "", None)
 
 
 def _same_call(call: ToolCall, result: Item) -> bool:
@@ -73,6 +74,16 @@ def answer(
     """Give a call its outcome. `failure` is the trace's own flag, or its error message."""
     call.result, call.answered = result, True
     call.error = error_text(result) if is_error(result) or failure is True else failure or None
+
+
+def answer_as_shown(
+    call: ToolCall, result: Any, is_flagged: bool, is_error: Callable[[Any], bool]
+) -> None:
+    """Give a call the outcome that a model was shown, which may be none yet."""
+    if is_flagged or is_error(result):
+        call.result, call.answered, call.error = result, True, error_text(result)
+    elif not is_placeholder(result):
+        call.result, call.answered, call.error = result, True, None
 
 
 def transfer_target(call: ToolCall) -> str | None:
@@ -94,13 +105,18 @@ def _agent_named(call: ToolCall) -> Any:
 def handoff_steps(call: ToolCall, source: str | None, target: str | None) -> list[Step]:
     """A transfer is a handoff, and stays a call as well only if its arguments say more."""
     handoff = Handoff(from_agent=source, to_agent=target, started_at=call.started_at)
-    says_more = call.args and not (type(call.args) is dict and set(call.args) == {"agent_name"})
-    return [call, handoff] if says_more else [handoff]
+    if call.args and not (type(call.args) is dict and set(call.args) == {"agent_name"}):
+        return [call, handoff]
+    handoff.tool, handoff.args = call.tool, call.args or {}
+    return [handoff]
+
+
+def ends_the_turn(call: ToolCall) -> bool:
+    """Whether a call hangs up or passes the caller on, so that no model need see its result."""
+    arguments = tuple(call.args) if type(call.args) is dict else ()
+    return hands_off(call.tool, arguments) or hangs_up(call.tool)
 
 
 def ending_of(steps: Sequence[Step], reason: str | None) -> Ending | None:
     """How a conversation ended, from the reason that the platform gave or else its last call."""
-    for ending, pattern in _ENDINGS if reason else ():
-        if pattern.search(reason or ""):
-            return ending
-    return ending_by_last_call(steps)
+    return ending_for(reason, ending_by_last_call(steps))

@@ -82,12 +82,12 @@ class _Evidence:
             return position
 
         said_by: dict[int, int] = {}
-        first_with_voice: dict[tuple[int, ...], int] = {}
+        first_alike: dict[tuple[int, ...], int] = {}
         for position, exchange in enumerate(self._exchanges):
-            links = (
-                [first_with_voice.setdefault(exchange.voice, position)] if exchange.voice else []
-            )
             history = exchange.history
+            # With no prompt to go by, the same history shows the same model asked again.
+            alike = exchange.voice or tuple(history)
+            links = [first_alike.setdefault(alike, position)] if alike else []
             if not any(kinds[number] == "user" for number in history) and not exchange.voice:
                 links.append(max(position - 1, 0))
             user_spoke = was_answered = False
@@ -136,10 +136,14 @@ class _Evidence:
                 return False  # The user is still owed a reply, so this agent has taken over.
         if not self._answering.isdisjoint(thread):
             return False
-        if start in self._dialogue or all(map(self._looks_like_a_side_job, thread)):
-            return True
         nearby = self.main.intersection(self._exchanges[max(start - _NEARBY, 0) : start + _NEARBY])
         texts = [n for e in nearby for n in (*e.history[-_TEXTS_COMPARED:], *e.output)]
+        if self._contents.utterance(thread[0].history) in texts and not self._heard.isdisjoint(
+            thread
+        ):
+            return False  # It alone acted on the user's very words, before another agent took over.
+        if start in self._dialogue or all(map(self._looks_like_a_side_job, thread)):
+            return True
         return self._repeats(thread[0], texts)
 
     def accept(self, thread: Thread) -> None:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tracetwin_connectors.assembly.records import SpanRecord
+from tracetwin_connectors.assembly.layers import Layers
+from tracetwin_connectors.assembly.records import BLANK_TOOL, NO_ARGUMENTS, SpanRecord
 from tracetwin_connectors.dialects.item import SETUP_KINDS, Item
 
 _SIDE_JOB = re.compile(
@@ -24,7 +25,9 @@ class Ancestry(Struct, frozen=True, gc=False):
     tool: SpanRecord | None = None
     """The nearest tool that it runs inside."""
     model_call: SpanRecord | None = None
-    """A model span above it, with no tool or agent between: a wrapper of the same request."""
+    """A model span above it that wraps it: one request traced twice, or a loop and its step."""
+    has_asked: bool = False
+    """Whether such a span ends in a call. An agent inside it was then handed the conversation."""
     holder: SpanRecord | None = None
     """The outermost span below the root that has an input or output of the application's."""
     in_sub_agent: bool = False
@@ -33,6 +36,8 @@ class Ancestry(Struct, frozen=True, gc=False):
     side_named: bool = False
     """Whether a span above it is named like a router, a summariser or another side job."""
     interrupted: bool = False
+    is_agent_declared: bool = False
+    """Whether an attribute names the agent, which is surer than a span's name."""
 
 
 class TracedTurn(Struct, eq=False):
@@ -47,6 +52,8 @@ class TracedTurn(Struct, eq=False):
     did_work: bool = True
     """Whether a model or a tool was called. Without that or a message, it may be any job."""
     exchanges: list["Exchange"] = []
+    passed_on: list[SpanRecord] = []
+    """Its functions that were given a text, which may be the user's bare words."""
 
 
 class Exchange(Struct, eq=False):
@@ -69,6 +76,8 @@ class ToolRun(Struct, eq=False):
     record: SpanRecord
     place: Ancestry
     trace_id: str
+    was_replied_to: bool
+    """Whether its trace went on to a reply."""
 
 
 class Tree:
@@ -84,10 +93,21 @@ class Tree:
         self._inside: dict[str | None, Ancestry] = {None: Ancestry()}
         placed = [(record, self._place_inside(record.parent_id)) for record in records]
 
-        calls, self.billed = self._model_calls([p for p in placed if p[0].kind == "llm"])
-        self.blank_calls = [r for r, _ in calls if not r.output and r.error is None]
-        calls = [(r, place) for r, place in calls if r.output or not setup.issuperset(r.input)]
+        calls, self.billed = self._model_calls(placed)
+        self.blank_calls = [
+            record
+            for record, place in calls
+            if not self._shows_talk(record) and record.error is None and not place.in_guardrail
+        ]
+        """The model calls of which no message was recorded at all."""
+        calls = [(record, place) for record, place in calls if self._shows_talk(record)]
         self.turns = self._turns(placed, has_calls=bool(calls))
+        self.turns[0].passed_on = [
+            record
+            for record, place in placed
+            if record.kind == "untyped" or (record.kind == "llm" and record.parent_id is None)
+            if record.input and items[record.input[-1]].kind == "user" and not place.tool
+        ]
         self.exchanges = [self._exchange(record, place) for record, place in calls]
         self.executions = self._executions(placed)
 
@@ -101,32 +121,24 @@ class Tree:
             span_id = record.parent_id
         place = inside.get(span_id) or inside[None]
         for record in reversed(chain):
-            place = inside[record.id] = _place_below(record, place)
+            place = inside[record.id] = _place_below(record, place, self._items)
         return place
 
-    def _model_calls(
-        self, calls: list[tuple[SpanRecord, Ancestry]]
-    ) -> tuple[list[tuple[SpanRecord, Ancestry]], list[SpanRecord]]:
-        """Each request once, though two layers traced it; and the spans whose usage counts."""
-        inner: dict[str, list[SpanRecord]] = {}
-        for record, place in calls:
-            if place.model_call:
-                inner.setdefault(place.model_call.id, []).append(record)
-        billed = [r for r, _ in calls if not any(i.tokens or i.cost for i in inner.get(r.id, ()))]
-        repeated = set()
-        for outer_id, records in inner.items():
-            outer = self._by_id[outer_id]
-            readable = [record for record in records if record.input or record.output]
-            if len(readable) > 1 or any(self._detail(r) >= self._detail(outer) for r in readable):
-                repeated.add(outer_id)
-            else:
-                repeated.update(record.id for record in records)
-        return [call for call in calls if call[0].id not in repeated], billed
+    def _shows_talk(self, record: SpanRecord) -> bool:
+        return bool(record.output) or not self._setup.issuperset(record.input)
 
-    def _detail(self, record: SpanRecord) -> tuple[Any, ...]:
-        """Greater for the span that says more about a request."""
-        calls = sum(self._items[number].kind == "call" for number in record.output)
-        return calls, bool(record.output), len(record.input)
+    def _model_calls(
+        self, placed: list[tuple[SpanRecord, Ancestry]]
+    ) -> tuple[list[tuple[SpanRecord, Ancestry]], list[SpanRecord]]:
+        """Each request once; and the spans whose usage counts."""
+        spans = [record for record, _ in placed if record.kind == "llm"]
+        if len(spans) < 2:
+            return [pair for pair in placed if pair[0].kind == "llm"], spans
+        places = {record.id: place for record, place in placed if record.kind == "llm"}
+        wrapper_of = {id: place.model_call.id for id, place in places.items() if place.model_call}
+        tool_starts = [record.started_at for record, _ in placed if record.kind == "tool"]
+        requests, billed = Layers(self._items, self._setup, tool_starts).requests(spans, wrapper_of)
+        return [(record, places[record.id]) for record in requests], billed
 
     def _turns(
         self, placed: list[tuple[SpanRecord, Ancestry]], has_calls: bool
@@ -157,7 +169,7 @@ class Tree:
             sources[0].id if sources else None,
             next((record.input for record in with_talk or sources), ()),
             next((record.output for record in sources if record.output), ()),
-            any(record.kind in ("llm", "tool") for record in self.records),
+            any(record.kind in ("llm", "tool") or record.speech for record in self.records),
         )
         return [turn]
 
@@ -165,7 +177,7 @@ class Tree:
         setup = self._setup
         return Exchange(
             record,
-            _place_below(record, place),
+            _place_below(record, place, self._items) if _changes_place(record) else place,
             self.turns[0],
             tuple([number for number in record.input if number in setup]),
             [number for number in record.input if number not in setup],
@@ -173,12 +185,45 @@ class Tree:
         )
 
     def _executions(self, placed: list[tuple[SpanRecord, Ancestry]]) -> list[ToolRun]:
-        tools = [(record, place) for record, place in placed if record.kind == "tool"]
+        tools = self._outermost_runs([pair for pair in placed if pair[0].kind == "tool"])
         if not tools:
             # Older integrations trace a tool as a plain span that bears its name.
             asked = {self._items[n].tool for exchange in self.exchanges for n in exchange.output}
             tools = [(r, place) for r, place in placed if r.kind == "other" and r.name in asked]
-        return [ToolRun(record, place, self._trace_id) for record, place in tools]
+        if not tools:
+            return []
+        replies = [(e.record.started_at, e.output) for e in self.exchanges[-1:]]
+        replies += [(turn.ended_at, list(turn.returned)) for turn in self.turns[-1:]]
+        ends = [at for at, said in replies if said and self._items[said[-1]].kind == "assistant"]
+        return [
+            ToolRun(record, place, self._trace_id, any(at >= record.end for at in ends))
+            for record, place in tools
+        ]
+
+    def _outermost_runs(
+        self, tools: list[tuple[SpanRecord, Ancestry]]
+    ) -> list[tuple[SpanRecord, Ancestry]]:
+        """Each run once, though two layers traced it. The inner fills in what the outer lacks."""
+        if not tools or not any(place.tool or record.gap for record, place in tools):
+            return tools
+        runs = {record.id: (record, place) for record, place in tools}
+        merged_into: dict[str, str] = {}
+        for inner_id, (_, place) in list(runs.items()):
+            outer_id = place.tool.id if place.tool and not place.in_sub_agent else inner_id
+            while outer_id in merged_into:
+                outer_id = merged_into[outer_id]
+            (outer, outer_place), (inner, _) = runs[outer_id], runs[inner_id]
+            tool, inner_tool = (self._items[each.input[0]].tool for each in (outer, inner))
+            if outer_id != inner_id and (tool == inner_tool or outer.name == inner.name == tool):
+                runs[outer_id] = _filled_in(outer, inner), outer_place
+                merged_into[inner_id] = outer_id
+                del runs[inner_id]
+        whole = {(r.name, r.started_at, r.end) for r, _ in runs.values() if r.gap != BLANK_TOOL}
+        return [
+            (r, place)
+            for r, place in runs.values()
+            if r.gap != BLANK_TOOL or (r.name, r.started_at, r.end) not in whole
+        ]
 
     @property
     def orphans(self) -> list[SpanRecord]:
@@ -189,24 +234,45 @@ def setup_numbers(items: list[Item]) -> set[int]:
     return {number for number, item in enumerate(items) if item.kind in SETUP_KINDS}
 
 
+def _filled_in(outer: SpanRecord, inner: SpanRecord) -> SpanRecord:
+    if outer.gap in (BLANK_TOOL, NO_ARGUMENTS):
+        outer = replace(outer, input=inner.input, gap=inner.gap)
+    if outer.output or outer.error:
+        return outer
+    return replace(outer, output=inner.output, error=inner.error, finish=inner.finish)
+
+
 def _holds_a_turn(record: SpanRecord) -> bool:
     return record.kind in ("agent", "other") and bool(record.input or record.output)
 
 
-def _place_below(record: SpanRecord, place: Ancestry) -> Ancestry:
+def _changes_place(model_call: SpanRecord) -> bool:
+    return bool(model_call.agent or model_call.interrupted or _names_a_side_job(model_call.name))
+
+
+def _place_below(record: SpanRecord, place: Ancestry, items: list[Item]) -> Ancestry:
     kind, is_root = record.kind, record.parent_id is None
     agent = record.agent
-    if agent is None and kind == "agent" and not is_root and _AGENT_NAME.fullmatch(record.name):
+    is_declared = agent is not None or (place.is_agent_declared and kind != "tool")
+    if kind == "agent" and not (is_declared or is_root) and _AGENT_NAME.fullmatch(record.name):
         agent = record.name
+    model_call, has_asked = place.model_call, place.has_asked
+    if kind == "llm":
+        model_call = record
+        has_asked |= bool(record.output) and items[record.output[-1]].kind == "call"
+    elif kind == "tool" or (kind == "agent" and has_asked):
+        model_call, has_asked = None, False
     return Ancestry(
         agent or place.agent,
         record if kind == "tool" else place.tool,
-        record if kind == "llm" else None if kind in ("tool", "agent") else place.model_call,
+        model_call,
+        has_asked,
         place.holder or (record if not is_root and _holds_a_turn(record) else None),
         kind != "tool" and (place.in_sub_agent or (kind == "agent" and place.tool is not None)),
         place.in_guardrail or kind == "guardrail",
         place.side_named or _names_a_side_job(record.name),
         place.interrupted or (record.interrupted and not is_root),
+        is_declared,
     )
 
 

@@ -1,5 +1,6 @@
 """Where a span keeps its messages: in a request, a response, attributes, or a function's values."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +8,7 @@ from tracetwin_connectors.dialects import DIALECTS
 from tracetwin_connectors.dialects.flat import numbered
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
-from tracetwin_connectors.dialects.prose import transcript
+from tracetwin_connectors.dialects.prose import transcript, without_reasoning
 from tracetwin_connectors.span import Aliases, Span
 from tracetwin_connectors.values import (
     as_dict,
@@ -20,6 +21,8 @@ from tracetwin_connectors.values import (
 
 SpanFacts = dict[str, Any]
 
+FLATTENED: Any = object()
+"""Stands for the request of messages that were spread over numbered attributes."""
 END_REASONS = ("ended_reason", "endedReason", "end_reason", "disconnection_reason", "close_reason")
 FACTS = Aliases(
     request="""gen_ai.input.messages ai.prompt.messages ai.prompt gcp.vertex.agent.llm_request
@@ -38,23 +41,41 @@ FACTS = Aliases(
         lc_tool_call_id tool_call_id""",
     args="""gen_ai.tool.call.arguments gen_ai.tool.arguments ai.toolCall.args ai.toolCall.input
         gcp.vertex.agent.tool_call_args lk.function_tool.arguments lk.pii.function_tool.arguments
-        tool_arguments""",
+        tool_arguments gen_ai.tool.args tool_inputs""",
     result="""gen_ai.tool.call.result ai.toolCall.result ai.toolCall.output
         gcp.vertex.agent.tool_response lk.function_tool.output lk.pii.function_tool.output
-        tool_response""",
+        tool_response gen_ai.tool.result gen_ai.tool.output tool_outputs""",
+    finish="""gen_ai.response.finish_reasons gen_ai.response.finish_reason llm.finish_reason
+        ai.response.finishReason gen_ai.completion.0.finish_reason""",
+    dropped="otel.dropped_attributes_count otel.dropped_events_count",
+    succeeded="success",
     failed="lk.function_tool.is_error",
     agent="gen_ai.agent.name lc_agent_name agent.name agent_name lk.agent_label graph.node.id",
     role="ls_agent_type",
     graph_node="langgraph_node",
-    interrupted="lk.interrupted turn.was_interrupted interrupted",
+    interrupted="interrupted",
     end_reason=" ".join(END_REASONS),
 )
 _HISTORY = ("messages", "contents", "input", "items", "prompt", "prompts", "tool_outputs")
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction", "system_prompt")
+_SYSTEM_KEYS = {*_SYSTEM, "config"}
 _UTTERANCE = (
     *("user_message", "user_input", "message", "input", "query", "question", "utterance"),
-    *("new_message", "user_prompt", "user_query", "user_text", "prompt", "text", "task", "content"),
+    *(
+        "sys.query",
+        "new_message",
+        "user_prompt",
+        "user_query",
+        "user_text",
+        "prompt",
+        "text",
+        "task",
+        "content",
+    ),
 )
+_TOKENS_OF_SILENCE = 4
+"""What a provider may count for the marks around an empty message."""
+_FOR_CALLS = re.compile("tool.(call|use)|function.call", re.I)
 _REPLIES = ("reply", "answer", "response", "output", "message", "content", "text", "raw")
 
 
@@ -68,7 +89,7 @@ def requests(span: Span, facts: SpanFacts, is_model: bool) -> Iterator[tuple[lis
             yield messages, value
     if is_model:
         for prefix in ("llm.input_messages.", "gen_ai.prompt."):
-            yield numbered(span.attributes, prefix), values[0]
+            yield numbered(span.attributes, prefix), FLATTENED
         yield [e for e in as_list(decoded(facts.get("events"))) if not _is_choice(e)], None
     for value in (*values, decoded(facts.get("prompts")), facts.get("utterance")):
         text = _prompt_text(value) if is_model else _utterance(value)
@@ -123,6 +144,22 @@ def _prompt_text(value: Any) -> str | None:
     return value if type(value) is str else None
 
 
+def words_given(value: Any) -> str | None:
+    """What a function of the application was given, if it may be the user's words."""
+    value = called_with(value)
+    return _utterance(value) if _history(value) is None else None
+
+
+def may_be_arguments(payload: Any) -> bool:
+    """Whether it is an object, with none of the keys that hold only a user's words."""
+    value = as_dict(called_with(decoded(payload)))
+    return bool(value) and not any("message" in key or "question" in key for key in map(str, value))
+
+
+def holds_messages(value: Any) -> bool:
+    return any(pick(each, "role", "lc") for each in _history(called_with(value)) or ())
+
+
 def _utterance(value: Any) -> str | None:
     for _ in range(3):
         if type(value) is dict:
@@ -154,16 +191,19 @@ def looks_cut_off(value: Any) -> bool:
 
 def system_prompt(facts: SpanFacts, *holders: Any) -> Any:
     for holder in holders:
+        if type(holder) is not dict or _SYSTEM_KEYS.isdisjoint(holder):
+            continue
         if prompt := pick(holder, *_SYSTEM) or pick(pick(holder, "config"), *_SYSTEM):
             return prompt
-    return None if looks_cut_off(facts.get("system")) else facts.get("system")
+    prompt = facts.get("system")
+    return None if prompt is None or looks_cut_off(prompt) else prompt
 
 
 def tool_definitions(span: Span, facts: SpanFacts, request: Any, response: Any) -> Any:
     for holder in (request, pick(request, "config", "toolConfig"), facts, response):
-        if tools := pick(holder, "tools", "functions"):
+        if holder and (tools := pick(holder, "tools", "functions")):
             return tools
-    if parameters := as_dict(facts.get("parameters")):
+    if "parameters" in facts and (parameters := as_dict(facts["parameters"])):
         return as_list(parameters.get("function_tools")) + as_list(parameters.get("output_tools"))
     tools = []
     while schema := span.attributes.get(f"llm.tools.{len(tools)}.tool.json_schema"):
@@ -178,9 +218,43 @@ def model_output(span: Span, facts: SpanFacts, response: Any) -> list[Item]:
     if items is None or (not items and "reply" in facts):
         text = facts.get("reply") or _model_text(span.output or facts.get("response"), response)
         items = read_message({"role": "assistant", "content": text}, "assistant") or []
+    if users := [position for position, item in enumerate(items) if item.kind == "user"]:
+        items = items[users[-1] + 1 :]  # A whole thread was returned.
     if "requested" in facts and not any(item.kind == "call" for item in items):
         items += read_message({"tool_calls": facts["requested"]}, "assistant") or []
     return items
+
+
+def is_response(output: Any) -> bool:
+    """Whether it is a provider's whole response, so that its span is a model call of any type."""
+    if type(output) is str and '"model"' not in output:
+        return False
+    value = as_dict(output)
+    return "model" in value and (
+        value.get("object") in ("chat.completion", "response") or "stop_reason" in value
+    )
+
+
+def is_a_turn(span: Span) -> bool:
+    """Whether a root that passes for a model call used no tokens, and returned a graph's state."""
+    return not span.tokens and type(as_dict(span.output).get("messages")) is list
+
+
+def is_silence(span: Span, facts: SpanFacts, response: Any) -> bool:
+    """Whether a model call that shows no output is seen to have given none."""
+    if span.tokens_out:
+        return span.tokens_out <= _TOKENS_OF_SILENCE
+    if span.tokens_out == 0 and span.tokens:
+        return True
+    is_recorded = response and _first_understood(_responses(span, facts, response)) is not None
+    return bool(is_recorded) or (span.output == "" and not span.tokens)
+
+
+def stopped_for_calls(facts: SpanFacts, response: Any) -> bool:
+    choices = pick(response, "choices")
+    holder = choices[0] if type(choices) is list and choices else response
+    reason = facts.get("finish") or pick(holder, "finish_reason", "stop_reason", "stopReason")
+    return reason is not None and _FOR_CALLS.search(str(reason)) is not None
 
 
 def _responses(span: Span, facts: SpanFacts, response: Any) -> Iterator[Any]:
@@ -226,7 +300,7 @@ def _first_understood(candidates: Iterator[Any]) -> list[Item] | None:
     for candidate in candidates:
         items = read_message(candidate, "assistant") if candidate else None
         if items:
-            return items
+            return without_reasoning(items)  # A completion's bare text is in no message.
         found = found if items is None else items
     return found
 

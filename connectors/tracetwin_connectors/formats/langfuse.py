@@ -2,8 +2,14 @@
 
 from typing import Any
 
-from tracetwin_connectors.formats.conventions import complete, error_text, new_span, total_tokens
-from tracetwin_connectors.span import Span
+from tracetwin_connectors.formats.conventions import (
+    complete,
+    error_text,
+    new_span,
+    output_tokens,
+    total_tokens,
+)
+from tracetwin_connectors.span import NO_OBSERVATIONS, Span
 from tracetwin_connectors.values import (
     JsonObject,
     as_dict,
@@ -17,11 +23,12 @@ from tracetwin_connectors.values import (
 )
 
 _LEAVES = ("GENERATION", "TOOL")
-_ATTRIBUTE_GROUPS = ("resourceAttributes", "attributes")
+ATTRIBUTE_GROUPS = ("resourceAttributes", "attributes")
 
 
 def recognises(row: JsonObject) -> bool:
-    return "type" in row and ("traceId" in row or "trace_id" in row)
+    is_typed = "type" in row and "id" in row and "attributes" not in row and "span_id" not in row
+    return is_typed and ("traceId" in row or "trace_id" in row)
 
 
 def is_trace(row: JsonObject) -> bool:
@@ -48,12 +55,17 @@ def to_span(row: JsonObject, trace: JsonObject | None = None) -> Span:
     if trace:
         _describe(span, trace, with_content=span.parent_id is None and kind not in _LEAVES)
     span.model = label(pick(row, "model", "providedModelName", "provided_model_name"))
-    span.tokens = total_tokens(pick(row, "usageDetails", "usage_details") or row.get("usage"))
-    span.cost = quantity(
-        pick(row, "totalCost", "total_cost", "calculatedTotalCost", "calculated_total_cost")
-        or pick(as_dict(pick(row, "costDetails", "cost_details")), "total")
-    )
-    if str(pick(row, "level", "status")).strip().upper().endswith("ERROR"):
+    if usage := as_dict(pick(row, "usageDetails", "usage_details") or row.get("usage")):
+        span.tokens, span.tokens_out = total_tokens(usage), output_tokens(usage)
+    if kind == "TOOL" and span.input and row.get("output") == "":
+        span.output = ""  # Had nothing been recorded, the input would be empty too.
+    if kind not in ("TOOL", "AGENT", "CHAIN"):
+        span.cost = quantity(
+            pick(row, "totalCost", "total_cost", "calculatedTotalCost", "calculated_total_cost")
+            or pick(decoded(pick(row, "costDetails", "cost_details")), "total")
+        )
+    level = row.get("level") or row.get("status")
+    if level != "DEFAULT" and str(level).strip().upper().endswith("ERROR"):
         span.error = error_text(pick(row, "statusMessage", "status_message"))
     return complete(span, kind)
 
@@ -86,6 +98,7 @@ def trace_span(trace: JsonObject) -> Span:
     start = trace.get("timestamp")
     span = new_span(trace.get("id"), trace.get("id"), None, trace.get("name"), start, start)
     _describe(span, trace)
+    span.gap = NO_OBSERVATIONS
     if not (span.input or span.output):
         # As its own parent it names the session, and doesn't pass for a root that is lost.
         span.id = span.parent_id = "trace"
@@ -113,7 +126,9 @@ def _describe(span: Span, row: JsonObject, with_content: bool = True) -> None:
         span.output = row.get("output")
     for key, value in as_dict(row.get("metadata")).items():
         group, _, rest = key.partition(".")
-        if group in _ATTRIBUTE_GROUPS:
-            span.attributes = ({rest: value} if rest else as_dict(value)) | span.attributes
+        if group in ATTRIBUTE_GROUPS and rest:
+            span.attributes.setdefault(rest, value)
+        elif group in ATTRIBUTE_GROUPS:
+            span.attributes = as_dict(value) | span.attributes
         elif group != "scope":
             span.metadata.setdefault(key, value)

@@ -6,7 +6,14 @@ import typer
 from tracetwin.cli import options
 from tracetwin.cli.inputs import Inputs
 from tracetwin.support.terminal import print_json, printable
-from tracetwin_evaluators.conversation import Conversation, Handoff, Message, Step
+from tracetwin_evaluators.conversation import (
+    NOTICEABLE_SILENCE,
+    Conversation,
+    Handoff,
+    Message,
+    Step,
+    Wait,
+)
 from tracetwin_evaluators.errors import InputError
 
 _SHOWN_CHARACTERS = 200
@@ -62,6 +69,7 @@ def _lines(conversation: Conversation, full: bool) -> list[str]:
         conversation.tokens and f"{conversation.tokens:,} tokens",
         conversation.cost and f"${conversation.cost:.4f}",
         conversation.ending and conversation.ending.replace("_", " "),
+        conversation.end_reason != conversation.ending and conversation.end_reason,
         conversation.url,
     ]
     heading = _styled(conversation.id, bold=True)
@@ -70,8 +78,19 @@ def _lines(conversation: Conversation, full: bool) -> list[str]:
     if full:
         lines += [row("", "system", prompt.text) for prompt in conversation.setup.prompts]
     for index, step in enumerate(conversation.steps):
+        if type(step) is Message:
+            lines += _pause_lines(step.silence, step.wait)
         lines += step_lines(str(index), step, full)
-    return lines
+    return lines + _pause_lines(conversation.final_silence, None)
+
+
+def _pause_lines(silence: float | None, wait: Wait | None) -> list[str]:
+    if wait:
+        text = f"the caller waited {'' if wait.margin == 0 else 'at least '}{wait.seconds:.1f} s"
+        stages = [f"{name.replace('_', ' ')} {value:.1f}" for name, value in wait.stages.items()]
+        return [row("", "", f"… {text} ({', '.join(stages)})" if stages else f"… {text}", dim=True)]
+    is_long = silence and silence >= NOTICEABLE_SILENCE
+    return [row("", "", f"… {silence:.1f} s of silence", dim=True)] if is_long else []
 
 
 def step_lines(index: str, step: Step, full: bool) -> list[str]:
