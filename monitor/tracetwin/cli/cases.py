@@ -17,8 +17,7 @@ from tracetwin.replay.cases.dataset import load_dataset
 from tracetwin.replay.cases.settings import CaseSettings
 from tracetwin.replay.cases.staleness import read_tools, stale_against
 from tracetwin.services.cases import finetuning
-from tracetwin.services.cases.build import export_dataset, make_dataset
-from tracetwin.services.cases.export import exported_data
+from tracetwin.services.cases.build import export_dataset, exported_data, make_dataset
 from tracetwin.services.cases.files import MonitoredAgent, Written
 from tracetwin.store.cases import (
     case_row,

@@ -2,6 +2,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from os import environ
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ import typer
 from tracetwin.cli import options
 from tracetwin.config import load_config
 from tracetwin.regression.wording import facts, headline, incident_json
-from tracetwin.store.audit import record
+from tracetwin.services.incidents import actions
 from tracetwin.store.database import Database
 from tracetwin.store.incidents import list_incidents
 from tracetwin.support.terminal import console, print_json, printable
@@ -56,9 +57,7 @@ def acknowledge(
     incident: IncidentId, config_path: options.ConfigPath = options.DEFAULT_CONFIG
 ) -> None:
     """Say that you are on it, which ends the reminders."""
-    from tracetwin.services.incidents import actions
-
-    _act(config_path, incident, "acknowledge", "acknowledged", actions.acknowledge)
+    _act(config_path, incident, "acknowledged", actions.acknowledge)
 
 
 @incidents.command()
@@ -69,36 +68,24 @@ def silence(
 ) -> None:
     """Send nothing about its check or tool for a while. Detection goes on."""
 
-    from tracetwin.services.incidents import actions
-
     try:
         duration = parse_duration(length)
         until = datetime.now(UTC) + duration if duration else None
     except (OverflowError, ValueError) as error:
         raise InputError(f"--for: {error}") from None
-    name, done = ("silence", f"silenced for {length}") if until else ("unsilence", "unsilenced")
-    _act(config_path, incident, name, done, partial(actions.silence, until=until))
+    done = f"silenced for {length}" if until else "unsilenced"
+    _act(config_path, incident, done, partial(actions.silence, until=until))
 
 
 @incidents.command()
 def accept(incident: IncidentId, config_path: options.ConfigPath = options.DEFAULT_CONFIG) -> None:
     """Resolve it, and take the present rate as the new baseline."""
-    from tracetwin.services.incidents import actions
-
-    _act(config_path, incident, "accept", "accepted", actions.accept)
+    _act(config_path, incident, "accepted", actions.accept)
 
 
-def _act(
-    config_path: options.ConfigPath,
-    incident: int,
-    name: str,
-    done: str,
-    action: Callable[..., None],
-) -> None:
-    """`name` is what the audit log calls the action, here as on the pages."""
+def _act(config_path: Path, incident: int, done: str, action: Callable[..., object]) -> None:
     config, now = load_config(config_path), datetime.now(UTC)
     user = environ.get("USER") or "the command line"
     with Database(config.database).write() as session:
         action(session, config, incident, user, now)
-        record(session, user, name, f"incident {incident}", now)
     print(f"Incident {incident} is {done}.")

@@ -42,7 +42,7 @@ def attempt(runtime: Runtime, name: str, work: Callable[[], T]) -> T | None:
     try:
         result = work()
     except Exception as error:
-        runtime.metrics.job_failed(name.partition(":")[0])
+        runtime.metrics.job_failures.labels(name.partition(":")[0]).inc()
         problem = describe_error(error)
         if runtime.problems.get(name) != problem:
             unexpected = not isinstance(error, EXPECTED_ERRORS)
@@ -110,4 +110,4 @@ class Jobs:
             self._busy.discard(name)
 
     def _count_overrun(self, event: Any) -> None:
-        self._runtime.metrics.job_overran(event.job_id.partition(":")[0])
+        self._runtime.metrics.job_overruns.labels(event.job_id.partition(":")[0]).inc()

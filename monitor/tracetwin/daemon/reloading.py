@@ -41,14 +41,14 @@ class Reloader:
             culprit = [Path(error.path)] if isinstance(error, InputError) and error.path else []
             self._watch([*runtime.config.files, *culprit], before)
             runtime.problems["reload"] = problem = describe_error(error)
-            runtime.metrics.reloaded(False)
+            runtime.metrics.reload_succeeded.set(False)
             log.error("reload refused; the old config stays", extra={"error": problem})
             return False
         self._watch(config.files, before)
         runtime.config = config
         runtime.problems.pop("reload", None)
         runtime.metrics.configure(config)
-        runtime.metrics.reloaded(True)
+        runtime.metrics.reload_succeeded.set(True)
         log.info("reloaded")
         return True
 

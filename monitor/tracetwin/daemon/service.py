@@ -107,7 +107,7 @@ class Daemon:
     def _tick(self) -> None:
         if jump := self._clock.jump():
             log.warning("the clock jumped", extra={"seconds": round(jump.total_seconds())})
-            self.runtime.metrics.job_failed("clock")
+            self.runtime.metrics.job_failures.labels("clock").inc()
             self._schedule()
         if self.reload_wanted.is_set() or self._reloader.files_changed():
             self.reload_wanted.clear()

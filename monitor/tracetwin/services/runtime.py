@@ -51,10 +51,3 @@ class Runtime:
     def apply_retention(self, now: datetime) -> None:
         rule = self.config.retention
         apply_retention(self.database, rule.conversations, rule.max_age, now, self.stopping)
-
-    def healthy(self) -> bool:
-        """False only where a restart would help, which it doesn't in another system's outage."""
-        return "scheduler" not in self.problems
-
-    def ready(self) -> bool:
-        return "heartbeat" not in self.problems and not self.stopping.is_set()

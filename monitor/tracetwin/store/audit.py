@@ -26,10 +26,7 @@ def record(session: Session, user: str, action: str, target: str, now: datetime)
 
 
 def entries(session: Session, paging: Paging) -> Page[AuditEntry]:
-    def entry(row: AuditRow) -> AuditEntry:
-        return AuditEntry(row.at, row.user, row.action, row.target)
-
-    return newest_first(session, select(AuditRow), AuditRow.id, paging, entry)
+    return newest_first(session, select(AuditRow), AuditRow.id, paging, AuditEntry)
 
 
 def prune(session: Session, before: datetime) -> None:

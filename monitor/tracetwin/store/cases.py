@@ -1,14 +1,14 @@
 """The cases in the store."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from sqlmodel import Session, col, func, select
 
 from tracetwin.replay.cases.selection import GUARDS, CaseGroup, groups_of, route_of
-from tracetwin.store.conversations import Judged, history, load, load_setup
-from tracetwin.store.database import Database, insert
+from tracetwin.store.conversations import Judged, history, load, load_one, load_setup
+from tracetwin.store.database import Database, lock_row
 from tracetwin.store.rows import NotStoredError, Page, Paging, T, fetch, newest_first
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import ConversationRow, VerdictRow
@@ -47,7 +47,7 @@ def list_cases(
 def page_of_cases(
     session: Session,
     paging: Paging,
-    view: Callable[[CaseRow], T],
+    view: type[T],
     show: str,
     source: str | None,
     check: str | None,
@@ -73,7 +73,9 @@ def rival_cases(
 
 
 def add_case(session: Session, judged: Judged, group: CaseGroup, now: datetime) -> CaseRow:
-    session.add(row := _new_row(judged, group, now))
+    traits = _traits(judged, group)
+    row = CaseRow(source=judged.source, conversation_id=judged.id, created_at=now, **traits)
+    session.add(row)
     return row
 
 
@@ -83,15 +85,10 @@ def case_of(session: Session, conversation_id: int) -> CaseRow | None:
 
 def make_case(session: Session, conversation_id: int, now: datetime) -> CaseRow:
     """The case of a conversation. One that it didn't have yet is outside the caps."""
-    if row := case_of(session, conversation_id):
-        return row
-    for judged in load(session, [conversation_id]):
-        group = next(iter(groups_of(judged.conversation, judged.report)), GUARDS)
-        values = _new_row(judged, group, now).model_dump(exclude={"id"}) | {"pinned": True}
-        session.exec(insert(session, CaseRow).values(values).on_conflict_do_nothing())
-    if row := case_of(session, conversation_id):
-        return row
-    raise NotStoredError("conversation", conversation_id)
+    judged = load_one(session, conversation_id)
+    group = next(iter(groups_of(judged.conversation, judged.report)), GUARDS)
+    traits = _traits(judged, group) | {"source": judged.source, "created_at": now, "pinned": True}
+    return lock_row(session, CaseRow, {"conversation_id": conversation_id}, **traits)
 
 
 def case_row(session: Session, case_id: int) -> CaseRow:
@@ -120,7 +117,7 @@ def review_case(
     row = case_of(session, conversation_id)
     if row is None or row.id is None or row.retired_reason not in (None, _WRONG_VERDICT):
         return
-    (judged,) = load(session, [conversation_id])
+    judged = load_one(session, conversation_id)
     failures = [(verdict.check, verdict.signature) for verdict in judged.report.failures]
     standing = [group for group in failures if group[0] not in wrong_checks]
     if wrong_checks and not standing:
@@ -171,11 +168,6 @@ def current_tools(session: Session, source: str) -> list[ToolSchema]:
     digests = dict.fromkeys(digest for release, digest in recent if release == recent[0][0])
     setups = [load_setup(session, digest) for digest in reversed(digests)]
     return list({tool.name: tool for setup in setups for tool in setup.tools}.values())
-
-
-def _new_row(judged: Judged, group: CaseGroup, now: datetime) -> CaseRow:
-    traits = _traits(judged, group)
-    return CaseRow(source=judged.source, conversation_id=judged.id, created_at=now, **traits)
 
 
 def describe(row: CaseRow, judged: Judged, group: CaseGroup) -> None:

@@ -9,6 +9,7 @@ from sqlmodel import Session, col, delete, select
 
 from tracetwin.store.database import Database
 from tracetwin.store.packing import unpack
+from tracetwin.store.rows import NotStoredError
 from tracetwin.store.tables.conversations import ConversationRow, SetupRow
 from tracetwin_evaluators.conversation import Conversation, Setup
 from tracetwin_evaluators.verdict import Report
@@ -43,6 +44,12 @@ def load(session: Session, ids: Sequence[int | None]) -> list[Judged]:
     rows = session.exec(select(ConversationRow).where(col(ConversationRow.id).in_(ids))).all()
     by_id = {judged.id: judged for judged in _with_setups(session, rows)}
     return [by_id[id] for id in ids if id in by_id]
+
+
+def load_one(session: Session, id: int) -> Judged:
+    for judged in load(session, [id]):
+        return judged
+    raise NotStoredError("conversation", id)
 
 
 def load_named(session: Session, source: str, names: Collection[str]) -> list[Judged]:

@@ -162,7 +162,7 @@ def upsert(session: Session, table: type[SQLModel], key: list[str], rows: Sequen
         )
 
 
-def lock_row(session: Session, table: type[Row], key: dict[str, str], **initial: object) -> Row:
+def lock_row(session: Session, table: type[Row], key: Values, **initial: object) -> Row:
     """The row with this key, locked until the commit. If there is none, it is made first."""
     query = select(table).filter_by(**key).with_for_update()
     if stored := session.exec(query).first():

@@ -1,6 +1,6 @@
 """The record of replays: what was asked for, and what came of it. DBOS holds their queue."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -65,7 +65,7 @@ def cases_to_replay(
 
 
 def page_of_replays(
-    session: Session, paging: Paging, view: Callable[[ReplayRow], T], case_id: int | None = None
+    session: Session, paging: Paging, view: type[T], case_id: int | None = None
 ) -> Page[T]:
     query = _without_results().filter_by(case_id=case_id) if case_id else _without_results()
     return newest_first(session, query, ReplayRow.id, paging, view)

@@ -8,7 +8,8 @@ from msgspec import Struct, structs
 from sqlmodel import Session, col, func, select
 
 from tracetwin.store.conversations import Judged
-from tracetwin.store.database import insert
+from tracetwin.store.database import upsert
+from tracetwin.store.rows import as_struct
 from tracetwin.store.tables.reviews import ReviewRow
 from tracetwin_evaluators.check import Check
 
@@ -41,17 +42,13 @@ def reviews_of(session: Session, judged: Judged) -> dict[str, Review]:
     """Less those of verdicts that a later span or a recheck has since replaced."""
     current = {(v.check, v.version) for v in judged.report.verdicts if v.outcome == "fail"}
     rows = session.exec(select(ReviewRow).where(ReviewRow.conversation_id == judged.id))
-    return {row.check: _review(row) for row in rows if (row.check, row.version) in current}
+    return {r.check: as_struct(r, Review) for r in rows if (r.check, r.version) in current}
 
 
 def save_review(session: Session, source: str, version: str, review: Review) -> None:
     """It replaces any earlier one of the same verdict."""
     said = structs.asdict(review) | {"source": source, "version": version}
-    session.exec(
-        insert(session, ReviewRow)
-        .values(said)
-        .on_conflict_do_update(index_elements=["conversation_id", "check"], set_=said)
-    )
+    upsert(session, ReviewRow, ["conversation_id", "check"], [said])
 
 
 def precisions(session: Session, source: str, checks: Sequence[Check]) -> dict[str, Precision]:
@@ -69,8 +66,5 @@ def marked_wrong(session: Session, source: str, check: Check, limit: int) -> lis
     query = select(ReviewRow).filter_by(
         source=source, check=check.name, version=check.version, correct=False
     )
-    return [*map(_review, session.exec(query.order_by(col(ReviewRow.at).desc()).limit(limit)))]
-
-
-def _review(row: ReviewRow) -> Review:
-    return Review(row.conversation_id, row.check, row.correct, row.note, row.reviewer, row.at)
+    rows = session.exec(query.order_by(col(ReviewRow.at).desc()).limit(limit))
+    return [as_struct(row, Review) for row in rows]

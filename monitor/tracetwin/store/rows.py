@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, convert
 from pydantic import Field
 from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
@@ -28,6 +28,11 @@ def fetch(session: Session, table: type[Row], id: int) -> Row:
     return row
 
 
+def as_struct(row: object, kind: type[T]) -> T:
+    """The columns of a row that a struct has fields for."""
+    return convert(row, kind, from_attributes=True)
+
+
 class Page(Struct, Generic[T]):
     items: list[T]
     next: str | None = None
@@ -44,16 +49,12 @@ class Paging(Limit):
 
 
 def newest_first(
-    session: Session,
-    query: SelectOfScalar[Row],
-    id_column: Any,
-    paging: Paging,
-    view: Callable[[Row], T],
+    session: Session, query: SelectOfScalar[Row], id_column: Any, paging: Paging, kind: type[T]
 ) -> Page[T]:
     if paging.before is not None:
         query = query.where(id_column < paging.before)
     rows = session.exec(query.order_by(id_column.desc()).limit(paging.limit + 1)).all()
-    return page_of(rows, paging, view)
+    return page_of(rows, paging, lambda row: as_struct(row, kind))
 
 
 def page_of(rows: Sequence[Any], paging: Paging, view: Callable[[Any], T]) -> Page[T]:

@@ -10,12 +10,11 @@ from tracetwin.regression.incidents import FAILURE_KINDS
 from tracetwin.services.incidents import actions as incident_actions
 from tracetwin.services.incidents.diagnosing import start_fix
 from tracetwin.store.cases import case_of, make_case, review_case
+from tracetwin.store.conversations import load_one
 from tracetwin.store.reviews import Review, reviews_of, save_review
 from tracetwin.store.rows import fetch
-from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.support.request_fields import RequestFields, RequestText
-from tracetwin.web.views.conversations import judged_conversation
 from tracetwin.web.views.incidents import IncidentSummary, cases_of, summary
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.options import Duration
@@ -56,26 +55,20 @@ class SilenceOrder(_Order):
 
 def acknowledge(visit: Visit, id: int) -> IncidentSummary:
     with visit.write() as session:
-        row = fetch(session, IncidentRow, id)
-        incident_actions.acknowledge(session, visit.config, id, visit.user, visit.now)
-        visit.record(session, "acknowledge", f"incident {id}")
+        row = incident_actions.acknowledge(session, visit.config, id, visit.user, visit.now)
     return summary(row, visit.now)
 
 
 def silence(visit: Visit, id: int, order: SilenceOrder) -> IncidentSummary:
     until = visit.now + order.duration if order.duration else None
     with visit.write() as session:
-        row = fetch(session, IncidentRow, id)
-        incident_actions.silence(session, visit.config, id, visit.user, visit.now, until)
-        visit.record(session, "silence" if until else "unsilence", f"incident {id}")
+        row = incident_actions.silence(session, visit.config, id, visit.user, visit.now, until)
     return summary(row, visit.now)
 
 
 def accept(visit: Visit, id: int) -> IncidentSummary:
     with visit.write() as session:
-        row = fetch(session, IncidentRow, id)
-        incident_actions.accept(session, visit.config, id, visit.user, visit.now)
-        visit.record(session, "accept", f"incident {id}")
+        row = incident_actions.accept(session, visit.config, id, visit.user, visit.now)
     return summary(row, visit.now)
 
 
@@ -89,7 +82,7 @@ def ask_for_fix(visit: Visit, id: int, order: FixOrder) -> IncidentSummary:
 
 def review(visit: Visit, id: int, order: ReviewOrder) -> Review:
     with visit.write() as session:
-        judged = judged_conversation(session, id)
+        judged = load_one(session, id)
         failed = {v.check: v.version for v in judged.report.verdicts if v.outcome == "fail"}
         if order.check not in failed:
             raise HTTPException(409, f'Conversation {id} doesn\'t fail the check "{order.check}".')
@@ -104,15 +97,13 @@ def review(visit: Visit, id: int, order: ReviewOrder) -> Review:
 def keep_as_case(visit: Visit, conversation_id: int) -> int:
     with visit.write() as session:
         if (case := case_of(session, conversation_id)) is None:
-            case = make_case(session, judged_conversation(session, conversation_id).id, visit.now)
+            case = make_case(session, conversation_id, visit.now)
             visit.record(session, "keep", f"case {case.id}")
     assert case.id is not None
     return case.id
 
 
 def replay_case(visit: Visit, case_id: int, order: ReplayOrder) -> int:
-    with visit.read() as session:
-        fetch(session, CaseRow, case_id)
     id = visit.runtime.replays.submit(case_id, order.agent, order.from_turn, order.utterance)
     visit.record_alone("replay", f"case {case_id}")
     return id

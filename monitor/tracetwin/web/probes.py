@@ -14,12 +14,13 @@ router = APIRouter(include_in_schema=False)
 # The probes are asynchronous, so they answer while every thread waits for a lost database.
 @router.get("/-/healthy")
 async def healthy(runtime: CurrentRuntime) -> Response:
-    return _answer(runtime.healthy(), "healthy")
+    """Fails only where a restart would help, which it doesn't in another system's outage."""
+    return _answer("scheduler" not in runtime.problems, "healthy")
 
 
 @router.get("/-/ready")
 async def ready(runtime: CurrentRuntime) -> Response:
-    return _answer(runtime.ready(), "ready")
+    return _answer("heartbeat" not in runtime.problems and not runtime.stopping.is_set(), "ready")
 
 
 @router.get("/metrics")

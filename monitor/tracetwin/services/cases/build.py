@@ -4,24 +4,28 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+from tracetwin.config import Config
+from tracetwin.models import ModelError
+from tracetwin.models.model import Model
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.replay.cases.case import Case, case_from_conversation
 from tracetwin.replay.cases.refining import refine
 from tracetwin.replay.cases.selection import Selection, route_of
 from tracetwin.replay.cases.settings import CaseSettings
-from tracetwin.services.cases.export import KEY_NAME, key_from
+from tracetwin.services.cases.export import key_from, pseudonymised
 from tracetwin.services.cases.files import MonitoredAgent, Written, case_path, write_dataset
+from tracetwin.store.cases import case_row, load_cases, load_stored_case
+from tracetwin.store.database import Database
+from tracetwin.store.model_budget import ModelRecords
+from tracetwin.store.tables.cases import CaseRow
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Report
 
-if TYPE_CHECKING:
-    from tracetwin.store.database import Database
-    from tracetwin.store.tables.cases import CaseRow
-
+_KEY_NAME = "pseudonyms"
 _UNDATED = datetime.fromtimestamp(0, UTC)
 
 
@@ -53,30 +57,36 @@ def make_dataset(
     if origin is None:
         return write_dataset(folder, cases, suite, Pseudonymiser(key_from(chosen), privacy))
 
-    from tracetwin.store.database import Database
-
     database = Database(origin.config.database)
     return _write(folder, database, [(case, None) for case in cases], suite, origin, use_model)
 
 
 def export_dataset(
     folder: Path,
-    database: "Database",
-    rows: Iterable["CaseRow"],
+    database: Database,
+    rows: Iterable[CaseRow],
     origin: MonitoredAgent,
     use_model: bool,
 ) -> Written:
-    from tracetwin.store.cases import load_cases
-
     suite = origin.source.suite
     with database.read() as session:
         cases = [(case, row.conversation_id) for row, case in load_cases(session, rows, suite)]
     return _write(folder, database, cases, suite, origin, use_model)
 
 
+def exported_data(database: Database, config: Config, case_id: int) -> dict[str, Any]:
+    """A stored case that stands alone: it carries the checks that it failed."""
+    pseudonymiser = Pseudonymiser(database.secret(_KEY_NAME), config.privacy)
+    with database.read() as session:
+        row = case_row(session, case_id)
+        suite = next((known.suite for known in config.sources if known.name == row.source), None)
+        case = load_stored_case(session, row, suite)
+    return pseudonymised([case], pseudonymiser)[0]
+
+
 def _write(
     folder: Path,
-    database: "Database",
+    database: Database,
     cases: Sequence[tuple[Case, int | None]],
     suite: Suite,
     origin: MonitoredAgent,
@@ -85,10 +95,6 @@ def _write(
     """Each case comes with the id of its stored conversation, which erases a model's answer."""
     config, finished, warnings = origin.config, [case for case, _ in cases], []
     if use_model and config.model:
-        from tracetwin.models import ModelError
-        from tracetwin.models.model import Model
-        from tracetwin.store.model_budget import ModelRecords
-
         model = Model(config.model, ModelRecords(database), config.privacy)
         try:
             for at, (case, stored) in enumerate(cases):
@@ -96,7 +102,7 @@ def _write(
                     finished[at] = refine(case, model.about(case.conversation, stored, seed=0))
         except ModelError as error:
             warnings.append(f"not every profile was refined: {error}")
-    pseudonymiser = Pseudonymiser(database.secret(KEY_NAME), config.privacy)
+    pseudonymiser = Pseudonymiser(database.secret(_KEY_NAME), config.privacy)
     written = write_dataset(folder, finished, suite, pseudonymiser, origin)
     written.warnings += warnings
     return written

@@ -1,32 +1,14 @@
-"""Cases as they leave the store: pseudonymised, one to a file."""
+"""Cases as they leave the store: pseudonymised, and with no link back to their traces."""
 
 import hashlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.replay.cases.case import Case, case_data
 from tracetwin_evaluators.conversation import Conversation, ToolCall
-
-if TYPE_CHECKING:
-    from tracetwin.config import Config
-    from tracetwin.store.database import Database
-
-KEY_NAME = "pseudonyms"
-
-
-def exported_data(database: "Database", config: "Config", case_id: int) -> dict[str, Any]:
-    """A stored case that stands alone: it carries the checks that it failed."""
-    from tracetwin.store.cases import case_row, load_stored_case
-
-    pseudonymiser = Pseudonymiser(database.secret(KEY_NAME), config.privacy)
-    with database.read() as session:
-        row = case_row(session, case_id)
-        suite = next((known.suite for known in config.sources if known.name == row.source), None)
-        case = load_stored_case(session, row, suite)
-    return pseudonymised([case], pseudonymiser)[0]
 
 
 def pseudonymised(cases: Sequence[Case], pseudonymiser: Pseudonymiser) -> list[dict[str, Any]]:

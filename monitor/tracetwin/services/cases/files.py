@@ -6,10 +6,11 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
+from tracetwin.config import Config, SourceConfig
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.replay.cases.case import Case, load_case
 from tracetwin.replay.cases.dataset import CASES_FOLDER, DATASET_FILE
@@ -21,10 +22,6 @@ from tracetwin_evaluators.tools.effects import as_written
 from tracetwin_evaluators.values import leaves
 from tracetwin_evaluators.yaml_file import YamlFile
 from tracetwin_evaluators.yaml_text import to_yaml
-
-if TYPE_CHECKING:
-    from tracetwin.config import Config, SourceConfig
-
 
 _SUITE_FILE = "suite.yaml"
 _SNAPSHOT_FILE = "snapshot.json"
@@ -40,8 +37,8 @@ _NO_AGENTS = """\
 class MonitoredAgent(NamedTuple):
     """The monitored agent that a dataset's cases come from."""
 
-    config: "Config"
-    source: "SourceConfig"
+    config: Config
+    source: SourceConfig
 
 
 @dataclass
@@ -138,7 +135,7 @@ def _changed_verdicts(case: Case, suite: Suite) -> list[str]:
 
 
 def _settings_of(
-    config: "Config", source: "SourceConfig", folder: Path, pseudonymiser: Pseudonymiser
+    config: Config, source: SourceConfig, folder: Path, pseudonymiser: Pseudonymiser
 ) -> dict[str, Any]:
     # Taken from the file as written, where a secret is still the name of a variable.
     written = YamlFile.read(config.path).data

@@ -1,4 +1,4 @@
-"""What a person can do about an incident."""
+"""What a person can do about an incident. Each act goes in the audit log."""
 
 from datetime import datetime
 
@@ -6,6 +6,7 @@ from tracetwin.config import Config
 from tracetwin.regression.wording import moment
 from tracetwin.services.outgoing.announcing import announce
 from tracetwin.services.outgoing.threads import SlackThreads
+from tracetwin.store import audit
 from tracetwin.store.database import Session
 from tracetwin.store.incident_state import IncidentState, lock_incident
 from tracetwin.store.incidents import set_silence
@@ -18,12 +19,14 @@ ACCEPTABLE_KINDS = ("failure_rate", "not_applying", "tool_unused", "incomplete")
 
 def acknowledge(
     session: Session, config: Config, incident_id: int, user: str, now: datetime
-) -> None:
+) -> IncidentRow:
     """Say that somebody is on it, which ends the reminders."""
     _, incident = _lock_open(session, incident_id, now)
     if incident.acknowledged_by != user:
         incident.acknowledged_by = user
         SlackThreads(session, config.public_url, now).report_action(incident, "acknowledged", user)
+    audit.record(session, user, "acknowledge", f"incident {incident_id}", now)
+    return incident
 
 
 def silence(
@@ -33,15 +36,19 @@ def silence(
     user: str,
     now: datetime,
     until: datetime | None,
-) -> None:
+) -> IncidentRow:
     """Send nothing more about its check or tool until then. None lifts the silence."""
     _, incident = lock_incident(session, incident_id, now)
     set_silence(session, incident, until)
     action = f"silenced until {moment(until)}" if until else "unsilenced"
     SlackThreads(session, config.public_url, now).report_action(incident, action, user)
+    audit.record(session, user, "silence" if until else "unsilence", f"incident {incident_id}", now)
+    return incident
 
 
-def accept(session: Session, config: Config, incident_id: int, user: str, now: datetime) -> None:
+def accept(
+    session: Session, config: Config, incident_id: int, user: str, now: datetime
+) -> IncidentRow:
     """Resolve it, and take what has happened since it began as the baseline."""
     state, incident = _lock_open(session, incident_id, now)
     if incident.kind not in ACCEPTABLE_KINDS:
@@ -53,6 +60,8 @@ def accept(session: Session, config: Config, incident_id: int, user: str, now: d
     incident.acknowledged_by = user
     state.save()
     announce(session, config, incident.source, now, only=lambda other: other is incident)
+    audit.record(session, user, "accept", f"incident {incident_id}", now)
+    return incident
 
 
 def _lock_open(

@@ -65,20 +65,20 @@ class Metrics:
             registry=registry,
         )
         self._replays = counter("replays", "Finished replays.", "source", "status")
-        self._failures = counter("job_failures", "Runs of a background job that failed.", "task")
-        self._overruns = counter("job_overruns", "Runs skipped as the last went on.", "task")
-        self._reloaded = Gauge(
+        self.job_failures = counter("job_failures", "Runs of a background job that failed.", "task")
+        self.job_overruns = counter("job_overruns", "Runs skipped as the last went on.", "task")
+        self.reload_succeeded = Gauge(
             "tracetwin_config_last_reload_successful",
             "Whether the config in use is the one on disk.",
             registry=registry,
         )
-        self._reloaded.set(1)
+        self.reload_succeeded.set(1)
         self._build = Info(
             "tracetwin_build", "The version, and where links lead.", registry=registry
         )
         for job in _JOBS:
-            self._failures.labels(job)
-            self._overruns.labels(job)
+            self.job_failures.labels(job)
+            self.job_overruns.labels(job)
 
         self._lock = Lock()
         self._configured: set[_Series] = set()
@@ -133,15 +133,6 @@ class Metrics:
     def count_replay(self, source: str, status: str) -> None:
         if (self._replays, (source, status)) in self._configured:
             self._replays.labels(source, status).inc()
-
-    def job_failed(self, job: str) -> None:
-        self._failures.labels(job).inc()
-
-    def job_overran(self, job: str) -> None:
-        self._overruns.labels(job).inc()
-
-    def reloaded(self, ok: bool) -> None:
-        self._reloaded.set(ok)
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

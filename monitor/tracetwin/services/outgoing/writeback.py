@@ -110,7 +110,7 @@ class _VendorSender:
 
     def _example(self, case_id: int) -> Example | None:
         # It brings the pseudonymiser and the twin, which most daemons never need.
-        from tracetwin.services.cases.export import exported_data
+        from tracetwin.services.cases.build import exported_data
 
         try:
             case = exported_data(self.database, self.config, case_id)

@@ -3,7 +3,7 @@ from datetime import datetime
 from sqlalchemy import Index
 from sqlmodel import Field, SQLModel
 
-from tracetwin.store.columns import BIG_INT
+from tracetwin.store.columns import BIG_INT, owned_by
 
 
 class CaseRow(SQLModel, table=True):
@@ -18,9 +18,7 @@ class CaseRow(SQLModel, table=True):
 
     id: int | None = Field(default=None, primary_key=True, sa_type=BIG_INT)
     source: str
-    conversation_id: int = Field(
-        foreign_key="conversation.id", ondelete="CASCADE", unique=True, sa_type=BIG_INT
-    )
+    conversation_id: int = owned_by("conversation", unique=True)
     kind: str
     """`failing` or `guard`."""
     check: str

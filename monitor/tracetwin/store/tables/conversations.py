@@ -1,14 +1,11 @@
 from datetime import datetime
 
-from sqlalchemy import Index, UniqueConstraint, text
+from sqlalchemy import Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from tracetwin.store.columns import BIG_INT
+from tracetwin.store.columns import BIG_INT, owned_by, partial_index
 
 TALLY_HOURS = (1, 6)
-
-_FAILED = text("outcome = 'fail'")
-_OPEN = text("due_at IS NOT NULL")
 
 
 class DraftRow(SQLModel, table=True):
@@ -17,9 +14,7 @@ class DraftRow(SQLModel, table=True):
     __tablename__ = "draft"
     __table_args__ = (
         UniqueConstraint("source", "name"),
-        Index(
-            "ix_draft_open", "source", "ended_at", "id", sqlite_where=_OPEN, postgresql_where=_OPEN
-        ),
+        partial_index("ix_draft_open", "source ended_at id", "due_at IS NOT NULL"),
     )
 
     id: int | None = Field(default=None, primary_key=True, sa_type=BIG_INT)
@@ -41,9 +36,7 @@ class DraftBodyRow(SQLModel, table=True):
 
     __tablename__ = "draft_body"
 
-    draft_id: int = Field(
-        primary_key=True, foreign_key="draft.id", ondelete="CASCADE", sa_type=BIG_INT
-    )
+    draft_id: int = owned_by("draft", primary_key=True)
     body: bytes
 
 
@@ -55,7 +48,7 @@ class TraceRow(SQLModel, table=True):
 
     key: int = Field(primary_key=True, sa_type=BIG_INT, sa_column_kwargs={"autoincrement": False})
     """A digest of the source and the trace id."""
-    draft_id: int = Field(foreign_key="draft.id", ondelete="CASCADE", index=True, sa_type=BIG_INT)
+    draft_id: int = owned_by("draft", index=True)
 
 
 class SetupRow(SQLModel, table=True):
@@ -109,18 +102,15 @@ class VerdictRow(SQLModel, table=True):
     __tablename__ = "verdict"
     __table_args__ = (
         Index("ix_verdict_list", "source", "check", "outcome", "ended_at", "conversation_id"),
-        Index(
+        partial_index(
             "ix_verdict_group",
-            *("source", "check", "signature", "ended_at", "conversation_id"),
-            sqlite_where=_FAILED,
-            postgresql_where=_FAILED,
+            "source check signature ended_at conversation_id",
+            "outcome = 'fail'",
         ),
         {"sqlite_with_rowid": False},
     )
 
-    conversation_id: int = Field(
-        primary_key=True, foreign_key="conversation.id", ondelete="CASCADE", sa_type=BIG_INT
-    )
+    conversation_id: int = owned_by("conversation", primary_key=True)
     check: str = Field(primary_key=True)
     source: str
     ended_at: datetime
@@ -137,9 +127,7 @@ class ToolUseRow(SQLModel, table=True):
         {"sqlite_with_rowid": False},
     )
 
-    conversation_id: int = Field(
-        primary_key=True, foreign_key="conversation.id", ondelete="CASCADE", sa_type=BIG_INT
-    )
+    conversation_id: int = owned_by("conversation", primary_key=True)
     tool: str = Field(primary_key=True)
     source: str
     ended_at: datetime

@@ -1,15 +1,12 @@
 from datetime import datetime
 
 import msgspec
-from sqlalchemy import Index, text
+from sqlalchemy import Index
 from sqlmodel import Field, SQLModel
 
 from tracetwin.regression.incidents import CHECK_KINDS, Incident, Suspect
 from tracetwin.regression.rates import Rate
-from tracetwin.store.columns import BIG_INT
-
-_OPEN = text("resolved_at IS NULL")
-_WAITING = text("finished_at IS NULL")
+from tracetwin.store.columns import BIG_INT, owned_by, partial_index
 
 
 class DetectorRow(SQLModel, table=True):
@@ -26,12 +23,8 @@ class IncidentRow(SQLModel, table=True):
 
     __tablename__ = "incident"
     __table_args__ = (
-        Index(
-            "ix_incident_open",
-            *("source", "kind", "subject"),
-            unique=True,
-            sqlite_where=_OPEN,
-            postgresql_where=_OPEN,
+        partial_index(
+            "ix_incident_open", "source kind subject", "resolved_at IS NULL", unique=True
         ),
         Index("ix_incident_subject", "source", "subject"),
         {"sqlite_autoincrement": True},
@@ -104,13 +97,9 @@ class FixRow(SQLModel, table=True):
 
     __tablename__ = "fix"
 
-    incident_id: int = Field(
-        primary_key=True, foreign_key="incident.id", ondelete="CASCADE", sa_type=BIG_INT
-    )
+    incident_id: int = owned_by("incident", primary_key=True)
     signature: str = Field(primary_key=True)
-    conversation_id: int = Field(
-        foreign_key="conversation.id", ondelete="CASCADE", index=True, sa_type=BIG_INT
-    )
+    conversation_id: int = owned_by("conversation", index=True)
     """The one that the model was shown."""
     started_at: datetime
     result: bytes | None = None
@@ -136,9 +125,7 @@ class OutboxRow(SQLModel, table=True):
 
     __tablename__ = "outbox"
     __table_args__ = (
-        Index(
-            "ix_outbox_waiting", "channel", "id", sqlite_where=_WAITING, postgresql_where=_WAITING
-        ),
+        partial_index("ix_outbox_waiting", "channel id", "finished_at IS NULL"),
         {"sqlite_autoincrement": True},
     )
 

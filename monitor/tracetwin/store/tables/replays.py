@@ -3,7 +3,7 @@ from datetime import date, datetime
 from sqlalchemy import Index
 from sqlmodel import Field, SQLModel
 
-from tracetwin.store.columns import BIG_INT
+from tracetwin.store.columns import BIG_INT, owned_by
 
 OPEN = ("queued", "running")
 
@@ -16,7 +16,7 @@ class ReplayRow(SQLModel, table=True):
 
     id: int | None = Field(default=None, primary_key=True, sa_type=BIG_INT)
     source: str
-    case_id: int = Field(foreign_key="replay_case.id", ondelete="CASCADE", sa_type=BIG_INT)
+    case_id: int = owned_by("replay_case")
     agent: str | None = None
     """None only rechecks the recording."""
     from_turn: int | None = None
@@ -53,8 +53,6 @@ class ModelResponseRow(SQLModel, table=True):
     __tablename__ = "model_response"
 
     digest: str = Field(primary_key=True)
-    conversation_id: int | None = Field(
-        default=None, foreign_key="conversation.id", ondelete="CASCADE", index=True, sa_type=BIG_INT
-    )
+    conversation_id: int | None = owned_by("conversation", default=None, index=True)
     created_at: datetime = Field(index=True)
     body: bytes

@@ -3,7 +3,7 @@ from datetime import datetime
 from sqlalchemy import Index
 from sqlmodel import Field, SQLModel
 
-from tracetwin.store.columns import BIG_INT
+from tracetwin.store.columns import BIG_INT, owned_by
 
 
 class ReviewRow(SQLModel, table=True):
@@ -12,9 +12,7 @@ class ReviewRow(SQLModel, table=True):
     __tablename__ = "review"
     __table_args__ = (Index("ix_review_precision", "source", "check", "version", "correct"),)
 
-    conversation_id: int = Field(
-        primary_key=True, foreign_key="conversation.id", ondelete="CASCADE", sa_type=BIG_INT
-    )
+    conversation_id: int = owned_by("conversation", primary_key=True)
     check: str = Field(primary_key=True)
     source: str
     version: str

@@ -6,15 +6,15 @@ from typing import Literal
 from msgspec import Struct
 
 from tracetwin.replay.cases.staleness import stale_against
-from tracetwin.services.cases.export import exported_data
+from tracetwin.services.cases.build import exported_data
 from tracetwin.store.cases import current_tools, load_stored_case, page_of_cases
 from tracetwin.store.database import Session
-from tracetwin.store.replays import latest_replays
-from tracetwin.store.rows import Page, Paging, fetch
+from tracetwin.store.replays import latest_replays, page_of_replays
+from tracetwin.store.rows import Page, Paging, as_struct, fetch
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.support.request_fields import RequestText
 from tracetwin.web.views.conversations import ConversationView, view_conversation
-from tracetwin.web.views.replays import ReplaySummary, replays_of, summarise
+from tracetwin.web.views.replays import ReplaySummary
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.yaml_text import to_yaml
 
@@ -59,7 +59,7 @@ def list_cases(visit: Visit, filters: CaseFilters) -> Page[CaseSummary]:
 
 
 def find_cases(session: Session, filters: CaseFilters) -> Page[CaseSummary]:
-    page = page_of_cases(session, filters, _summary, filters.show, filters.source, filters.check)
+    page = page_of_cases(session, filters, CaseSummary, filters.show, filters.source, filters.check)
     _add_latest_replays(session, page.items)
     return page
 
@@ -67,10 +67,10 @@ def find_cases(session: Session, filters: CaseFilters) -> Page[CaseSummary]:
 def view_case(visit: Visit, id: int, paging: Paging) -> CaseView:
     with visit.read() as session:
         row = fetch(session, CaseRow, id)
-        summary, case = _summary(row), load_stored_case(session, row)
+        summary, case = as_struct(row, CaseSummary), load_stored_case(session, row)
         _add_latest_replays(session, [summary])
         stale = stale_against(case, current_tools(session, row.source))
-        replays = replays_of(session, id, paging)
+        replays = page_of_replays(session, paging, ReplaySummary, id)
     recording = view_conversation(visit, summary.conversation_id)
     return CaseView(
         case=summary,
@@ -100,12 +100,7 @@ def local_command(case_id: int, source: str, agent: str | None) -> str:
     return shlex.join([*words, "--agent", agent] if agent else words)
 
 
-def _summary(row: CaseRow) -> CaseSummary:
-    stored = CaseSummary.__struct_fields__[:-1]
-    return CaseSummary(*(getattr(row, name) for name in stored))
-
-
 def _add_latest_replays(session: Session, cases: Sequence[CaseSummary]) -> None:
     by_id = {case.id: case for case in cases}
     for row in latest_replays(session, list(by_id)):
-        by_id[row.case_id].latest_replays.append(summarise(row))
+        by_id[row.case_id].latest_replays.append(as_struct(row, ReplaySummary))

@@ -3,15 +3,15 @@ from datetime import datetime
 from msgspec import Struct
 
 from tracetwin.store.cases import case_of
-from tracetwin.store.conversations import Judged, load
-from tracetwin.store.database import Session
+from tracetwin.store.conversations import load_one
+from tracetwin.store.replays import page_of_replays
 from tracetwin.store.reviews import Review, reviews_of
-from tracetwin.store.rows import NotStoredError, Page, Paging
+from tracetwin.store.rows import Page, Paging
 from tracetwin.store.search import Filters, distinct_values, search
 from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow
 from tracetwin.web.links import web_address
-from tracetwin.web.views.replays import ReplaySummary, replays_of
+from tracetwin.web.views.replays import ReplaySummary
 from tracetwin.web.visit import Visit
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Verdict
@@ -73,18 +73,12 @@ def filter_choices(visit: Visit, source: str) -> FilterChoices:
         )
 
 
-def judged_conversation(session: Session, id: int) -> Judged:
-    for judged in load(session, [id]):
-        return judged
-    raise NotStoredError("conversation", id)
-
-
 def view_conversation(visit: Visit, id: int) -> ConversationView:
     with visit.read() as session:
-        judged = judged_conversation(session, id)
+        judged = load_one(session, id)
         reviews = reviews_of(session, judged)
         case = case_of(session, id)
-        replays = replays_of(session, case.id, _LATEST_REPLAYS).items if case else []
+        latest = case and page_of_replays(session, _LATEST_REPLAYS, ReplaySummary, case.id)
     visit.record_alone("view", f"conversation {id}")
     checks = visit.checks_of(judged.source)
     return ConversationView(
@@ -100,5 +94,5 @@ def view_conversation(visit: Visit, id: int) -> ConversationView:
         agents=visit.agents_of(judged.source),
         case_id=case.id if case else None,
         case_retired=bool(case and case.retired_at),
-        replays=replays,
+        replays=latest.items if latest else [],
     )

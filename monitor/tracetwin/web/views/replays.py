@@ -7,11 +7,10 @@ from msgspec import Struct
 
 from tracetwin.replay.runs.divergence import align
 from tracetwin.replay.runs.results import Attempt, CaseResult
-from tracetwin.store import replays
-from tracetwin.store.conversations import load
-from tracetwin.store.database import Session
+from tracetwin.store.conversations import load_one
 from tracetwin.store.packing import unpack
-from tracetwin.store.rows import NotStoredError, Page, Paging, fetch
+from tracetwin.store.replays import page_of_replays
+from tracetwin.store.rows import Page, Paging, as_struct, fetch
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 from tracetwin.web.visit import Visit
@@ -95,21 +94,15 @@ class ReplayComparison(Struct):
 
 def list_replays(visit: Visit, paging: Paging) -> Page[ReplaySummary]:
     with visit.read() as session:
-        return replays.page_of_replays(session, paging, summarise)
-
-
-def replays_of(session: Session, case_id: int | None, paging: Paging) -> Page[ReplaySummary]:
-    return replays.page_of_replays(session, paging, summarise, case_id)
+        return page_of_replays(session, paging, ReplaySummary)
 
 
 def view_replay(visit: Visit, id: int, attempt: int | None = None) -> ReplayView:
     with visit.read() as session:
         row = fetch(session, ReplayRow, id)
-        if not (found := load(session, [fetch(session, CaseRow, row.case_id).conversation_id])):
-            raise NotStoredError("replay", id)
-    recorded = found[0]
+        recorded = load_one(session, fetch(session, CaseRow, row.case_id).conversation_id)
     view = ReplayView(
-        replay=summarise(row),
+        replay=as_struct(row, ReplaySummary),
         conversation_id=recorded.id,
         agents=visit.agents_of(row.source),
         utterance=row.utterance,
@@ -141,7 +134,9 @@ def compare_replays(visit: Visit, ids: Sequence[int]) -> ReplayComparison:
     sides = (
         _side(unpack(result, CaseResult).worst_attempt) for result in (left.result, right.result)
     )
-    return ReplayComparison(summarise(left), summarise(right), _side_by_side(*sides))
+    return ReplayComparison(
+        as_struct(left, ReplaySummary), as_struct(right, ReplaySummary), _side_by_side(*sides)
+    )
 
 
 def _side(attempt: Attempt) -> Side:
@@ -155,7 +150,3 @@ def _side_by_side(left: Side, right: Side) -> SideBySide:
         columns = ([i for i in column if i is not None] for column in zip(*group, strict=True))
         pairs += [Pair(first, second, alike) for first, second in zip_longest(*columns)]
     return SideBySide(left, right, pairs)
-
-
-def summarise(row: ReplayRow) -> ReplaySummary:
-    return ReplaySummary(*(getattr(row, name) for name in ReplaySummary.__struct_fields__))
