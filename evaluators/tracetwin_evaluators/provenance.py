@@ -15,10 +15,13 @@ import msgspec
 
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message
-from tracetwin_evaluators.language.calendar import Day, numeric_dates, written_dates
+from tracetwin_evaluators.language.calendar import Day, absolute_dates
 from tracetwin_evaluators.language.clock import stated_time
-from tracetwin_evaluators.language.numerals import has_number_words, numbers, written_numbers
-from tracetwin_evaluators.language.relative_dates import SHIFTS, dates, shifts
+from tracetwin_evaluators.language.digits import may_say_a_number
+from tracetwin_evaluators.language.grammar import passage
+from tracetwin_evaluators.language.mentions import read_values
+from tracetwin_evaluators.language.numerals import numbers, written_numbers
+from tracetwin_evaluators.language.relative_dates import SHIFTS, shifts
 from tracetwin_evaluators.language.spelling import identifiers, spells, squashed, tokens
 from tracetwin_evaluators.values import leaves
 
@@ -230,7 +233,7 @@ class Provenance:
     @cached_property
     def _spoken_dates(self) -> _Index:
         return _Index(
-            (index, _also_in_any_year(dates(text, today)))
+            (index, _also_in_any_year(_said_dates(text, today)))
             for index, text in self._caller
             for today in self._today(index) or [None]
         )
@@ -250,11 +253,11 @@ class Provenance:
     @cached_property
     def _numbers_in_words(self) -> _Index:
         messages = self._caller + self._agent
-        return _Index((i, numbers(text)) for i, text in messages if has_number_words(text))
+        return _Index((i, numbers(text)) for i, text in messages if may_say_a_number(text))
 
     @cached_property
     def _shifts(self) -> _Index:
-        return _Index((index, shifts(text)) for index, text in self._caller)
+        return _Index((index, shifts(passage(text, ""))) for index, text in self._caller)
 
     @cached_property
     def _proposals(self) -> _Index:
@@ -265,7 +268,7 @@ class Provenance:
             if type(step) is Message and step.role == "assistant":
                 said += numbers(step.content)
                 for today in self._today(index) or [None]:
-                    said += dates(step.content, today)
+                    said += _said_dates(step.content, today)
             elif type(step) is Message:
                 replies.append((index, said))
                 said = []
@@ -296,7 +299,16 @@ def _parts(text: str) -> list[str]:
 
 
 def _dates(text: str) -> Iterator[Hashable]:
-    return _also_in_any_year([*written_dates(text), *numeric_dates(text)])
+    return _also_in_any_year(_absolute_dates(text))
+
+
+def _absolute_dates(text: str) -> list[Day]:
+    return [day for mention in absolute_dates(passage(text, "")) for day in mention.readings]
+
+
+def _said_dates(text: str, today: date | None) -> list[Day]:
+    said = (mention for mention in read_values(text, today) if mention.kind == "date")
+    return [*_absolute_dates(text), *(day for mention in said for day in mention.readings)]
 
 
 def _also_in_any_year(days: Iterable[Day]) -> Iterator[Hashable]:

@@ -8,7 +8,7 @@ from tests.evaluators.build import agent, call, outcome, talk, user
 from tracetwin_evaluators import ArgsGrounded, FactsSupported
 from tracetwin_evaluators.conversation import Prompt, Setup
 from tracetwin_evaluators.language.calendar import Day
-from tracetwin_evaluators.language.relative_dates import dates
+from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.spelling import identifiers, squashed
 
 WEDNESDAY = {"started_at": datetime(2026, 3, 4, 11, tzinfo=UTC)}
@@ -181,4 +181,5 @@ def test_any_id_read_out_character_by_character_is_recognised(identifier):
     st.sampled_from(["%B %d, %Y", "%d %b %Y", "%m/%d/%Y"]),
 )
 def test_any_written_date_is_recognised(day, form):
-    assert Day.of(day) in dates(f"it was {day.strftime(form)}, I believe")
+    (mention,) = read_values(f"it was {day.strftime(form)}, I believe")
+    assert Day.of(day) in mention.readings

@@ -14,7 +14,7 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.finding import Finding, passed, skipped
 from tracetwin_evaluators.identifiers import is_id_in_prose
-from tracetwin_evaluators.language.calendar import written_dates
+from tracetwin_evaluators.language.calendar import date_mentions
 from tracetwin_evaluators.language.digits import with_digits
 from tracetwin_evaluators.patterns import says
 from tracetwin_evaluators.provenance import Provenance
@@ -90,7 +90,7 @@ def _ids(text: str, provenance: Provenance, end: int) -> Iterator[_Statement]:
 
 
 def _dates(text: str, provenance: Provenance, end: int) -> Iterator[_Statement]:
-    for day in sorted(written_dates(text)):
+    for day in sorted({mention.readings[-1] for mention in date_mentions(text) if mention.sure}):
         written = f"{day.year}-" * bool(day.year) + f"{day.month:02}-{day.day:02}"
         yield "date", written, provenance.is_about_now(day, end) or provenance.has_date(day, end)
 

@@ -1,4 +1,4 @@
-"""Dates as people and tools write and say them, found with their places."""
+"""Dates that name their month or stand in numbers, as people and tools write and say them."""
 
 import re
 from collections.abc import Iterator
@@ -6,53 +6,31 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from tracetwin_evaluators.language.digits import (
-    NUMBER_WORD,
-    ORDINALS,
-    Run,
-    digit_runs,
-    digits_of,
-    numerals,
-)
+from tracetwin_evaluators.language.digits import Run, digit_runs, digits_of
+from tracetwin_evaluators.language.grammar import Found, Passage, passage
+from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE, listed
+from tracetwin_evaluators.language.mention import Mention
 
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_SHORT_MONTHS = [month[:3] for month in MONTHS]
-MONTH = rf"(?:{'|'.join([*MONTHS, 'sept', *_SHORT_MONTHS])})\b"
-"""A pattern for the name of a month."""
+MONTHS = tuple(names[0] for names in listed("months", FIRST_LANGUAGE).values())
+WEEKDAYS = tuple(names[0] for names in listed("weekdays", FIRST_LANGUAGE).values())
 
-_FIGURE = r"(?:[0-2]?\d|3[01])(?:st|nd|rd|th)?\b(?!:\d)"
-_DAY = (
-    rf"(?P<day>{_FIGURE}|(?:{'|'.join(ORDINALS[::-1]).replace(' ', '[ -]')}"
-    rf"|(?:twenty|thirty)[ -](?:one|two|three|four|five|six|seven|eight|nine)|{NUMBER_WORD})\b)"
-)
-_YEAR = (
-    rf"(?:(?:19|20) ?\d ?\d|['’]?\d\d(?!:)|two thousand(?:(?: and)? (?:{NUMBER_WORD})\b){{0,2}}"
-    rf"|(?:nineteen|twenty)(?:[ -](?:{NUMBER_WORD})\b){{1,2}})\b"
-)
-_AND_YEAR = rf"(?:[,.\s-]{{1,5}}(?:of\s|in\s)?(?P<year>{_YEAR}))?"
+# In "May 15, 10 am" and "May 15, 10 passengers", ten is no year.
+_YEAR = """(year: <year> | <century> (?:<pair> | <digit><digit>) (?!<day_parts|oclock>)
+    | <ordinal> (?=<years>) | <pair> (?!<day_parts|oclock|things|dash|fractions|past>))"""
+_AND_YEAR = rf"(?: <comma|dot|dash>? <of>? {_YEAR} (?!<currency>) <years>? )?"
+_UNTIL = "<dash|until|and|or> <the|on_day>?"
+_MONTH_FIRST = rf"""(month:<months>) <dot|comma|dash>? <the>?
+    (day:<day>) (?!<day_parts|oclock|currency>)
+    (?: {_UNTIL} (?=<figure>) (last:<day>) (?!<months|things|day_parts|oclock|of>) )? {_AND_YEAR}"""
+_DAY_FIRST = rf"""(?: (?=<figure>) (last:<day>) <dot>? {_UNTIL} )? (day:<day>) <dot>? <day_word>?
+    <of|dash>? (month:<months>) {_AND_YEAR}"""
 # "The twelfth of the first" is a date only if a year follows.
-_NTH_MONTH = rf"(?:{'|'.join(ORDINALS[:12])}|(?:[1-9]|1[012])(?:st|nd|rd|th))(?=,? {_YEAR})"
-_A_MONTH = re.compile(rf"\b(?:(?=[adfjmnos]){MONTH}|(?<=of the ){_NTH_MONTH})", re.I)
-_UNTIL = rf"(?<!-\d)(?<!-\d\d)\s?(?:[-–/&]|to|and|or|through)\s?(?:the\s)?(?P<last>{_FIGURE})"
-_DAY_AFTER = re.compile(rf"[,.\s-]{{1,3}}(?:the\s)?{_DAY}(?:{_UNTIL})?{_AND_YEAR}", re.I)
-_DAY_BEFORE = re.compile(rf"\b{_DAY}(?:\sof\s(?:the\s)?|\s|[. -]{{1,3}})\Z", re.I)
-_YEAR_AFTER = re.compile(_AND_YEAR, re.I)
-# Unlike "you may first", "march two miles" and the list item "1. May I help?".
-_PLAINLY_A_DATE = re.compile(
-    r"\d++(?!\. )|[A-Z]\w+ (?:the )?[a-z -]+?(?:st|[nr]d|th)\b"
-    r"|[\w -]+ of [A-Z]|\w+\.?\s(?:the\s)?\d"
-)
-_LONGEST_DAY = len("twenty seventh of the ")
+_NTH_MONTH = rf"""(?=<ordinal>) (day:<day>) (?:<of> <the>)? (?=<ordinal>) (month:<month_number>)
+    <comma>? {_YEAR}"""
+_MAY_BE_DICTATED = "<number> (?:<comma|dash|dot>? <number>){2} | <eight_digits>"
 
 _ISO = re.compile(r"(?<!\d)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
-_NUMERIC = re.compile(
-    r"(?=\d)(?<!\d)(?<!\d[/.-])(\d\d?)"
-    r"(?:[/. -](\d\d?)[/. -]((?:19|20) \d ?\d|\d{4}|\d\d)|/(\d\d?))(?![\d/])"
-)
+_DICTATED = re.compile(r"(?<!\d)(\d\d?) (\d\d?) ((?:19|20) \d ?\d|\d{4}|\d\d)(?!\d)")
 _IN_FIGURES = re.compile(r"\d{8}|\d+([-/.])\d+\1\d+|\d\d? \d\d?,? \d{4}|\d{4} \d\d \d\d")
 
 
@@ -69,63 +47,34 @@ class Day(NamedTuple):
     def of(cls, full: date) -> "Day":
         return cls(full.year, full.month, full.day)
 
+    def fits(self, other: "Day") -> bool:
+        """Whether the two agree in every part that both give."""
+        if self.weekday and other.year:
+            with suppress(ValueError):
+                return date(*other[:3]).isoweekday() == self.weekday
+        if other.weekday and self.year:
+            return other.fits(self)
+        return all(a == b or not (a and b) for a, b in zip(self, other, strict=True))
+
     def __repr__(self) -> str:
         # Pseudonyms are seeded by this, so a change would make new exports disagree with old ones.
         weekday = f", weekday={self.weekday}" * bool(self.weekday)
         return f"Day(year={self.year or None}, month={self.month}, day={self.day}{weekday})"
 
 
-class DateMention(NamedTuple):
-    start: int
-    end: int
-    readings: list[Day]
-    """What it could mean, the likeliest first: the month before the day, and 1931 to 2030."""
-    certain: Day | None = None
-    """As much as it says beyond doubt, where the month is named."""
-    parts: tuple[tuple[int, int], ...] = ()
-    """The spans of the month and the day, where the month is named."""
-
-
-def date_mentions(text: str) -> list[DateMention]:
+def date_mentions(text: str) -> list[Mention]:
     """In order, the dates that name their month, and those in numbers that have a year."""
-    found = [m for m in _numeric(text) if _IN_FIGURES.fullmatch(text, m.start, m.end)]
-    for iso in _ISO.finditer(text):
-        found.append(DateMention(*iso.span(), _days(iso[1], int(iso[2]), int(iso[3]))))
-    for run in digit_runs(text):
-        if could_be_a_date(text, run):
-            found += (DateMention(run[0].start, run[-1].end, days) for days in _dictated(run))
-    distinct = {(m.start, m.readings[0]): m for m in found if m.readings}
-    return sorted([*named_dates(text), *distinct.values()], key=lambda mention: mention.start)
+    found = absolute_dates(passage(text, ""))
+    return [mention for mention in found if mention.parts or mention.readings[0].year]
 
 
-def written_dates(text: str) -> set[Day]:
-    """The dates that plainly name their month, or are in ISO form."""
-    named = {mention.certain for mention in named_dates(text) if mention.certain}
-    return named | {Day(*map(int, parts)) for parts in set(_ISO.findall(text))}
-
-
-def numeric_dates(text: str) -> Iterator[Day]:
-    """Dates such as 3/4/2024, each in both orders."""
-    return (day for mention in _numeric(text) for day in mention.readings)
-
-
-def named_dates(text: str) -> Iterator[DateMention]:
-    lower, taken = text.lower(), 0
-    if not any(sign in lower for sign in (*_SHORT_MONTHS, " of the ")):
-        return
-    for month in _A_MONTH.finditer(text):
-        start, end = month.span()
-        found = []
-        if after := _DAY_AFTER.match(text, end):
-            found += [_named(month, after, day, after) for day in ("day", "last") if after[day]]
-        before = _DAY_BEFORE.search(text, max(start - _LONGEST_DAY, taken), start)
-        if before and (year := _YEAR_AFTER.match(text, end)):
-            found.append(_named(month, before, "day", year))
-        # With a day on each side, the reading that explains more is right: "flight 2 May 3rd" is
-        # the third, and "12 March nineteen sixty" the twelfth. "2 May 15" could be either.
-        taken = max((mention.end for mention in found if mention.readings), default=taken)
-        best = [mention for mention in found if mention.readings and mention.end == taken]
-        yield from (m if m.start == best[0].start else m._replace(certain=None) for m in best)
+def absolute_dates(text: Passage) -> list[Mention]:
+    """In order. In numbers, the month is likelier before the day, and a year 1931 to 2030."""
+    found = [*_named(text), *_in_numbers(text)]
+    distinct: dict[tuple[int, Day], Mention] = {}
+    for mention in (each for each in found if each.readings):
+        distinct.setdefault((mention.start, mention.readings[0]), mention)
+    return sorted(distinct.values(), key=lambda mention: mention.start)
 
 
 def could_be_a_date(text: str, window: Run) -> bool:
@@ -143,48 +92,87 @@ def parse_date(text: str) -> date | None:
     return None
 
 
-def _named(
-    month: re.Match[str], day: re.Match[str], group: str, year: re.Match[str]
-) -> DateMention:
-    start, short = min(month.start(), day.start()), month[0][:3].lower()
-    number = _SHORT_MONTHS.index(short) + 1 if short in _SHORT_MONTHS else int(_figures(month[0]))
-    figures, of_month = _figures(year["year"] or ""), int(_figures(day[group]) or 0)
-    readings = sure = _days(figures, number, of_month)
-    if len(figures) == 2 and year["year"][0] not in "'’":  # "May 15, 10 passengers"
-        sure = _days("", number, of_month)
-        readings = readings + sure
-    certain = sure[0] if sure and _PLAINLY_A_DATE.match(month.string, start, year.end()) else None
-    return DateMention(start, year.end(), readings, certain, (month.span(), day.span(group)))
+def _named(text: Passage) -> Iterator[Mention]:
+    by_month: dict[int, list[Found]] = {}
+    for pattern in (_MONTH_FIRST, _DAY_FIRST, _NTH_MONTH):
+        for found in text.find(pattern):
+            by_month.setdefault(found.words("month")[0].start, []).append(found)
+    taken = 0
+    for _, rivals in sorted(by_month.items()):
+        # With a day on each side, the reading that explains more is right: "flight 2 May 3rd" is
+        # the third, and "12 March nineteen sixty" the twelfth. "2 May 15" could be either.
+        free = [found for found in rivals if found.start >= taken]
+        plain = [found for found in free if _is_plainly_a_date(text.text, found)]
+        taken = max((found.end for found in plain or free), default=taken)
+        for rank, found in enumerate(each for each in plain or free if each.end == taken):
+            sure = bool(plain) and not rank
+            yield from (_dated(found, day, sure) for day in ("day", "last") if found.words(day))
 
 
-def _numeric(text: str) -> Iterator[DateMention]:
-    for match in _NUMERIC.finditer(text):
-        one, other, year = int(match[1]), int(match[2] or match[4]), _figures(match[3] or "")
-        yield DateMention(*match.span(), _days(year, one, other) + _days(year, other, one))
+def _dated(found: Found, name: str, sure: bool) -> Mention:
+    (month,), (day,) = found.words("month"), found.words(name)
+    numbers = int(month.senses.get("months") or month.senses["ordinal"]), int(day.senses["day"])
+    readings = _days(year := found.digits("year"), *numbers)
+    if len(year) == 2:
+        readings += _days("", *numbers)
+    return Mention("date", found.start, found.end, readings, sure, parts=(month[:2], day[:2]))
 
 
-def _dictated(run: Run) -> Iterator[list[Day]]:
+def _is_plainly_a_date(text: str, found: Found) -> bool:
+    """Unlike "you may first", "march two miles" and the list item "1. May I help?"."""
+    (month,), (day,) = found.words("month"), found.words("day")
+    is_cardinal, year = "ordinal" not in day.senses, found.digits("year")
+    if len(year) == 4 or (day.start < month.start and found.has("of")):
+        return True
+    if day.start > month.start and is_cardinal:
+        is_apart = "," in text[month.end : day.start] or "things" in found.after
+        return "figure" in day.senses and not is_apart
+    is_bare = text[month.start].islower() and (is_cardinal or "spoken" in day.senses)
+    return "homographs" not in month.senses or not (is_bare or found.has("dot"))
+
+
+def _in_numbers(text: Passage) -> Iterator[Mention]:
+    for found in text.find("<written_date|dotted>"):
+        written = text.text[found.start : found.end].removesuffix("T")
+        parts = re.findall(r"\d+", written)
+        if len(parts[0]) == 4:
+            readings = _days(parts[0], int(parts[1]), int(parts[2]))
+        else:
+            readings = _in_either_order(parts[0], parts[1], "".join(parts[2:]))
+        yield Mention("date", found.start, found.start + len(written), readings, len(parts) == 3)
+    # A date may be part of a longer word, as in a file's name.
+    if any(text.find("<id>")):
+        for iso in _ISO.finditer(text.text):
+            yield Mention("date", *iso.span(), _days(iso[1], int(iso[2]), int(iso[3])), False)
+    for run in digit_runs(text.text) if any(text.find(_MAY_BE_DICTATED)) else ():
+        if could_be_a_date(text.text, run):
+            yield from (
+                Mention("date", run[0].start, run[-1].end, d, False) for d in _dictated(run)
+            )
+
+
+def _dictated(run: Run) -> Iterator[tuple[Day, ...]]:
     """The readings of "four five nineteen ninety", or of eight digits however they are grouped."""
     if len(all_ := digits_of(run)) == 8:
-        month_first = [*numeric_dates(f"{all_[:2]}/{all_[2:4]}/{all_[4:]}")]
-        if days := _days(all_[:4], int(all_[4:6]), int(all_[6:])) + month_first:
+        year_first = _days(all_[:4], int(all_[4:6]), int(all_[6:]))
+        if days := year_first + _in_either_order(all_[:2], all_[2:4], all_[4:]):
             yield days
             return
     if any(numeral.spoken for numeral in run) or len(all_) < 8:
-        yield from (mention.readings for mention in _numeric(" ".join(n.digits for n in run)))
+        said = re.sub(r"\b0 (\d)\b", r"0\1", " ".join(numeral.digits for numeral in run))
+        for match in _DICTATED.finditer(said):
+            yield _in_either_order(match[1], match[2], match[3].replace(" ", ""))
 
 
-def _figures(words: str) -> str:
-    if words.isdigit() or not words:
-        return words
-    return re.sub(r"\D", "", "".join(numeral.digits for numeral in numerals(words)))
+def _in_either_order(one: str, other: str, year: str) -> tuple[Day, ...]:
+    return _days(year, int(one), int(other)) + _days(year, int(other), int(one))
 
 
-def _days(year: str, month: int, day: int) -> list[Day]:
+def _days(year: str, month: int, day: int) -> tuple[Day, ...]:
     if len(year) == 2:
         years = [century + int(year) for century in ((1900, 2000) if year > "30" else (2000, 1900))]
     else:
         years = (
             [int(year)] if year.startswith(("19", "20")) and len(year) == 4 else [] if year else [0]
         )
-    return [Day(full, month, day) for full in years if 1 <= month <= 12 and 1 <= day <= 31]
+    return tuple(Day(full, month, day) for full in years if 1 <= month <= 12 and 1 <= day <= 31)

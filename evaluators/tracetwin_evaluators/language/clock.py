@@ -1,7 +1,7 @@
 """The date and time that a system prompt tells the agent it is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, time, timedelta, timezone, tzinfo
 from functools import lru_cache
@@ -73,7 +73,7 @@ def _statements(prompt: str) -> list[StatedTime]:
 
 def _read(statement: str) -> StatedTime:
     dates = {mention.start: mention for mention in date_mentions(statement)}
-    readings: list[Day] = []
+    readings: Sequence[Day] = ()
     parts: dict[str, str] = {}
     at = 0
     while True:
@@ -88,7 +88,7 @@ def _read(statement: str) -> StatedTime:
             return StatedTime(_day(readings, parts), _hour(parts), _zone(parts))
 
 
-def _day(readings: list[Day], parts: dict[str, str]) -> date | None:
+def _day(readings: Sequence[Day], parts: dict[str, str]) -> date | None:
     days = set()
     for year, month, day, _ in readings:
         with suppress(ValueError):

@@ -5,33 +5,24 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from text_to_num import Token, find_numbers
-
 from tracetwin_evaluators.language.edits import TextEdit, edited
+from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE, listed, meanings
+from tracetwin_evaluators.language.scanning import Word, look_up, scan
+from tracetwin_evaluators.language.words import folded
 
-DIGIT_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_FIRST_ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh
-    twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
-ORDINALS = _FIRST_ORDINALS.split()
-ORDINALS += [f"twenty {unit}" for unit in ORDINALS[:9]] + ["thirtieth", "thirty first"]
-_REPEATS = {"double": 2, "triple": 3, "treble": 3}
-NUMBER_WORD = (
-    "(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
-    f"|ten|eleven|twelve|oh|{'|'.join([*DIGIT_WORDS, *_REPEATS])}"
+NUMBER_WORD = "|".join(
+    word
+    for word_class in ("numbers", "oh", "repeats")
+    for word in reversed(meanings(word_class, FIRST_LANGUAGE))  # "Sixty" before "six".
+    if len(word) > 1
 )
-"""A pattern for the words in which digits are read out."""
+"""A pattern for the English words in which digits are read out."""
 
-# text2num reads the words. These only find the stretches that are worth giving it.
-_READ_OUT = rf"(?=[defnostz])(?:{NUMBER_WORD}|nought|o(?!['’]))\b"
-_ANY = rf"(?:{_READ_OUT}|(?:hundred|thousand|[mb]illion|{'|'.join(ORDINALS[:20])}|thirtieth)\b)"
-_NUMBERS = re.compile(rf"[0-9]+|\b(?ai:{_ANY}(?:(?:[\s-]| and | point |, ){_ANY}){{0,60}})")
-# A word that follows a PIN or a card, as in "one two three point five", must not swallow a digit.
-_DIGITS = re.compile(rf"[0-9]+|\b(?ai:{_READ_OUT}(?:(?:[ -]|, ){_READ_OUT}){{0,60}})")
-_BESIDE_A_DIGIT = re.compile(rf"(?:\d|\b{_ANY})[ -]\0|\0[ -](?:\d|{_ANY})", re.I)
-_TOKEN = re.compile("[a-z]+|,")
-_GAP = re.compile(r"(?:[\s,./…()\-–—]|\b(?:u[hm]+|er|dash|space|and|then)\b){1,7}", re.I)
-_ARTICLE = re.compile(r"a (?<!\wa )(?=hundred|thousand|million|grand)")
-_REPEATED = re.compile(rf"({'|'.join(_REPEATS)})[ -](\w|oh|{'|'.join(DIGIT_WORDS)})\b")
+_STARTS_A_NUMBER = frozenset(("numbers", "ordinals", "scales", "oh", "repeats"))
+_FIGURES = re.compile("[0-9]+")
+_LETTERS = re.compile(r"[^\W\d_][\w\u0300-\u036f]*")
+_GAP = re.compile(r"(?:[\s,./…()\-–—]|[^\W\d_]++){1,7}")
+_LONGEST_FRACTION = 6
 
 
 class Numeral(NamedTuple):
@@ -40,73 +31,131 @@ class Numeral(NamedTuple):
     start: int
     end: int
     digits: str
-    """With its ending for an ordinal in words, and its point for a decimal: "23rd", "3.5"."""
+    """With its point for a decimal in words."""
     spoken: bool
+    ordinal: bool = False
+    language: str = FIRST_LANGUAGE
 
 
 Run = Sequence[Numeral]
 
 
-def numerals(text: str) -> Iterator[Numeral]:
-    for numeral in _found(_NUMBERS, text):
-        start, end = numeral[:2]
-        around = f"{text[max(start - 12, 0) : start]}\0{text[end : end + 12]}"
+def numerals(text: str, read_out: bool = False) -> list[Numeral]:
+    """With `read_out`, only the words in which digits are dictated count.
+
+    Then a word after a PIN or a card, as in "one two three point five", swallows no digit.
+    """
+    found = [Numeral(*match.span(), match[0], False) for match in _FIGURES.finditer(text)]
+    if may_say_a_number(text):
+        found += (numeral for _, _, numeral in spoken_numerals(scan(text).words, read_out))
+        found.sort()
+    return found
+
+
+def may_say_a_number(text: str) -> bool:
+    """Far cheaper than reading it."""
+    return any(map(_may_be_a_number, _LETTERS.findall(text)))
+
+
+@lru_cache(maxsize=65536)
+def _may_be_a_number(word: str) -> bool:
+    return not all(map(_STARTS_A_NUMBER.isdisjoint, look_up(word)[1].values()))
+
+
+def spoken_numerals(
+    words: list[Word], read_out: bool = False
+) -> Iterator[tuple[int, int, Numeral]]:
+    """Each with the index of its first word, and of the word after its last."""
+    taken = 0
+    for first, word in enumerate(words):
+        if first < taken or _STARTS_A_NUMBER.isdisjoint(word.senses):
+            continue
+        times = int(word.senses.get("repeats", 1))
+        end, digits, ordinal = _number_at(words, first + (times > 1), read_out)
+        if digits and (times == 1 or len(digits) == 1):
+            place, taken = (word.start, words[end - 1].end), end
+            yield (
+                first,
+                end,
+                Numeral(*place, digits * times, True, ordinal, word.senses["language"]),
+            )
+
+
+def _number_at(words: list[Word], at: int, read_out: bool) -> tuple[int, str, bool]:
+    """Where it ends, its digits, which are none if there is no number, and if it is an ordinal."""
+    if "oh" in senses_at(words, at):
         # With no digit beside it, "oh" is just an exclamation.
-        if text[start:end].lower() not in ("o", "oh") or _BESIDE_A_DIGIT.search(around):
-            yield numeral
+        beside = (senses_at(words, at + step).keys() for step in (-1, 1))
+        is_digit = read_out or any(each & {"figure", "numbers", "oh", "repeats"} for each in beside)
+        return at + 1, (words[at].senses["oh"] or "0") * is_digit, False
+    end, number, ordinal = _whole_number(words, at, read_out)
+    if end == at:
+        return at, "", False
+    fraction = ""
+    if not (read_out or ordinal) and "point" in senses_at(words, end):
+        after = end + 1
+        while len(fraction) < _LONGEST_FRACTION and (part := _number_at(words, after, True))[1]:
+            end = after = part[0]
+            fraction += part[1]
+    return end, f"{number}.{fraction}".rstrip("."), ordinal
 
 
-def _found(stretch: re.Pattern[str], text: str) -> Iterator[Numeral]:
-    for match in stretch.finditer(text):
-        start, end = match.span()
-        if match[0][0].isdigit():
-            yield Numeral(start, end, match[0], False)
+def _whole_number(words: list[Word], at: int, read_out: bool) -> tuple[int, int, bool]:
+    total = group = 0
+    room = last_scale = 10**12  # What is added must be less than `room`.
+    start = end = at
+    while senses := senses_at(words, at):
+        scale = 0 if read_out else int(senses.get("scales", 0))
+        value = senses.get("numbers") or (None if read_out else senses.get("ordinals"))
+        if value and int(value) < room and (at == start or value != "0"):
+            # "Between two hundred and three hundred" is not 203.
+            if group >= 100 and not read_out and senses_at(words, at + 1).get("scales") == "100":
+                break
+            group += int(value)
+            room = 10 ** (len(value) - len(value.rstrip("0"))) if int(value) >= 20 else 0
+            if "numbers" not in senses:
+                return at + 1, total + group, True
+        elif at != end:
+            break
+        elif scale == 100 and group < 100:
+            group, room = (group or 1) * 100, 100
+        elif 100 < scale < last_scale:
+            total, group, room, last_scale = total + (group or 1) * scale, 0, scale, scale
+        elif "and" in senses and at > start:
+            at += 1
+            continue
         else:
-            for first, last, digits in _read(match[0].lower()):
-                yield Numeral(start + first, start + last, digits, True)
+            break
+        end = at = at + 1
+    return end, total + group, False
 
 
-class _Word(Token):  # type: ignore[misc]
-    def __init__(self, word: str) -> None:
-        self._word = "zero" if word in ("oh", "o", "nought") else word
-
-    def text(self) -> str:
-        return self._word
-
-
-@lru_cache(maxsize=4096)
-def _read(stretch: str) -> list[tuple[int, int, str]]:
-    words, read = list(_TOKEN.finditer(stretch)), []
-    for found in find_numbers([_Word(word[0]) for word in words], "en", 0):
-        # text2num joins "oh five" into one number, but a phone number may start between the two.
-        zeros = len(re.findall(r"^0+(?=\d)|", found.text)[0])
-        parts = [(at, at, "0") for at in range(found.start, found.start + zeros)]
-        for first, last, digits in [
-            *parts,
-            (found.start + zeros, found.end - 1, found.text[zeros:]),
-        ]:
-            times = _REPEATS.get(words[first - 1][0], 1) if first and len(digits) == 1 else 1
-            read.append((words[first - (times > 1)].start(), words[last].end(), digits * times))
-    return read
+def senses_at(words: list[Word], at: int) -> dict[str, str]:
+    return words[at].senses if 0 <= at < len(words) else {}
 
 
 def with_digits(text: str) -> str:
-    """In lower case, with number words as digits: "double five oh one" is "5 5 0 1"."""
-    text = _ARTICLE.sub("one ", text.lower())
-    text = _REPEATED.sub(lambda match: " ".join([match[2]] * _REPEATS[match[1]]), text)
-    return edited(text, (numeral[:3] for numeral in numerals(text) if numeral.spoken))
+    """In lower case, with number words as digits: "double five oh one" is "55 0 1"."""
+    return edited(text, (numeral[:3] for numeral in numerals(text) if numeral.spoken)).lower()
 
 
 def digit_runs(text: str) -> Iterator[Run]:
     """The stretches of a text that hold only digits, separators and hesitations."""
     run: list[Numeral] = []
-    for numeral in _found(_DIGITS, text):
-        if run and not _GAP.fullmatch(text, run[-1].end, numeral.start):
+    for numeral in numerals(text, read_out=True):
+        if run and not _is_a_pause(text, run[-1].end, numeral.start):
             yield run
             run = []
         run.append(numeral)
     if run:
         yield run
+
+
+def _is_a_pause(text: str, start: int, end: int) -> bool:
+    return bool(_GAP.fullmatch(text, start, end)) and all(
+        word in meanings("fillers") or word in meanings("pauses")
+        for word in map(folded, _LETTERS.findall(text, start, end))
+    )
 
 
 def digits_of(run: Run) -> str:
@@ -130,8 +179,8 @@ def renumber(run: Run, digits: str) -> Iterator[TextEdit]:
         new = digits[at : at + len(piece.digits)]
         at += len(new)
         if new != piece.digits:
-            yield piece.start, piece.end, say_digits(new) if piece.spoken else new
+            yield piece.start, piece.end, say_digits(new, piece.language) if piece.spoken else new
 
 
-def say_digits(digits: str) -> str:
-    return " ".join(DIGIT_WORDS[int(digit)] for digit in digits)
+def say_digits(digits: str, language: str = FIRST_LANGUAGE) -> str:
+    return " ".join(listed("numbers", language)[digit][0] for digit in digits)

@@ -1,46 +1,101 @@
-"""The numbers and amounts of money that a text could mean."""
+"""Amounts of money, counts with what they count, and other numbers."""
 
 import re
+from collections.abc import Iterator
 
-from tracetwin_evaluators.language.digits import with_digits
-from tracetwin_evaluators.patterns import says
+from tracetwin_evaluators.language.grammar import Found, Passage, passage
+from tracetwin_evaluators.language.mention import Mention
+from tracetwin_evaluators.language.scanning import Word
 
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _ONLY_NUMERALS = bytes(code if chr(code) in "0123456789.," else 32 for code in range(256))
-_DECIMAL_COMMA = re.compile(r"(?<![\d.,])(\d{1,3}(?:\.\d{3})+|\d+)(?:,(\d\d?))?(?!\d)")
-_SCALED = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?) ?(k|grand|hundred|thousand|m|million)\b")
-_SCALES = {"hundred": 100, "k": 1e3, "grand": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6}
-_WITH_CENTS = re.compile(r"(?<!\d)(\d+) (?:dollars?|bucks|euros?|pounds?),? (?:and )?(\d\d?)\b")
-_CENTS = re.compile(r"\b(\d\d?) (?:cents?|pence)\b")
-_IN_WORDS = (
-    r"(teen|(twen|thir|for|fif|six|seven|eigh|nine)ty|ten|eleven|twelve|"
-    r"hundred|thousand|dollars?|euros?|pounds?|cents?)\b"
-)
-_GROUPS = re.compile(r"(?<![\d.])\d+(?:[ -]\d+)+")
+_MOST_DIGITS = 20
+
+# "1 200" and "nineteen ninety nine" may each be one number.
+_GROUPED = """(?: (?=<figure>) <digit|pair|triple> (?: (?=<figure>) <triple> ){1,3}
+    | (?=<spoken>) <digit|pair> (?=<spoken>) (?: <pair> | <digit> <digit> ) | <number> )"""
+_AMOUNTS = [
+    f"<sign> (whole:{_GROUPED}) <currency>?",
+    f"""(?<!<sign>) (whole:{_GROUPED}) <of>? <currency|sign>
+        (?: <comma>? <and>? (cents:<digit|pair>) <cents>
+        | (?<!<sign>) <and>? (maybe:<pair>) (?!<word|things>) )?""",
+    "(?<!<number>) <currency_code> (?=<figure>) (whole:<number>) (?!<word|things>)",
+    "(cents:<digit|pair>) <cents>",
+]
+_COUNTED = "(counted: <things>{1,2} | <word>{1,2} <things> (?!<word>) | <word>{1,3})"
+
+
+def amounts(text: Passage) -> Iterator[Mention]:
+    for form in _AMOUNTS if any(text.find("<sign|currency|cents>")) else ():
+        for found in text.find(form):
+            whole = _grouped(found.words("whole"), last="number" in found.words()[0].senses)
+            cents = int(found.digits("cents") or found.digits("maybe") or 0) / 100
+            readings = [round(each + cents, 6) for each in whole or [0]]
+            if found.words("maybe"):
+                readings += whole
+            if not _starts_the_next(text, found):
+                yield Mention("amount", found.start, found.end, tuple(readings))
+
+
+def _starts_the_next(text: Passage, found: Found) -> bool:
+    """Whether a sign after a number belongs to the next, as in "Option 2 $50"."""
+    return "sign" in found.words()[-1].senses and text.text[found.end : found.end + 1].isdecimal()
+
+
+def counts_and_numbers(text: Passage) -> Iterator[Mention]:
+    for found in text.find(f"(whole:{_GROUPED}) {_COUNTED}?"):
+        words, things = found.words("whole"), found.words("counted")
+        counted = [word.text for word in things]
+        counted += [thing] if (thing := found.value("things", "counted")) else []
+        if len(words) > 1:
+            yield from (Mention("number", w.start, w.end, _values(w), False) for w in words[:-1])
+        # "One" is as often an article or a pronoun.
+        is_bare = found.has("article", "whole") and len(words) == 1
+        readings, end = tuple(_grouped(words, last=True)), words[-1].end
+        if things and "percent" not in found.after:
+            sure = not is_bare and things[0].start > end
+            yield Mention("count", found.start, things[-1].end, readings, sure, tuple(counted))
+        else:
+            is_a_count = "for" in found.before and found.has("digit|pair") and len(words) == 1
+            yield Mention(
+                "count" if is_a_count else "number", found.start, end, readings, not is_bare
+            )
+
+
+def _grouped(words: list[Word], last: bool) -> list[float]:
+    """Of several numbers, all as one, and the one that is next to the unit."""
+    if len(words) < 2:
+        return [value for word in words for value in _values(word)]
+    digits = "".join(word.senses["number"] for word in words)
+    as_a_price = [float(digits) / 100] if "spoken" in words[0].senses else []
+    return [float(digits), *as_a_price, *_values(words[-1 if last else 0])]
+
+
+def _values(word: Word) -> tuple[float, ...]:
+    """A comma or a point before three digits may group them, or start a fraction."""
+    written = word.senses["number"]
+    *groups, last = re.split("[.,]", written[:_MOST_DIGITS])
+    fraction = float(f"{''.join(groups)}.{last}" if groups else last)
+    if not groups or len(last) != 3 or groups[0] == "0" or ("," in written and "." in written):
+        return (fraction,)
+    whole = float("".join([*groups, last]))
+    return (whole, fraction) if len(groups) == 1 else (whole,)
 
 
 def written_numbers(text: str) -> set[float]:
-    """The numbers that stand in digits, without their signs."""
+    """The numbers that stand in digits, without their signs. Far cheaper than reading them."""
     # Tool results are long and repeat themselves, so the pattern sees each run of digits once.
     runs = b" ".join(set(text.encode(errors="replace").translate(_ONLY_NUMERALS).split())).decode()
     return {float(number.replace(",", "")) for number in _NUMBER.findall(runs)}
 
 
-def has_number_words(text: str) -> bool:
-    """Whether a text may hold an amount in words. Far cheaper than reading it."""
-    return says(_IN_WORDS, text)
-
-
-def numbers(text: str) -> set[float]:
-    """Every number that a text could mean: "nineteen ninety nine" is 1999 and 19.99."""
-    text = with_digits(text)
-    found = written_numbers(text)
-    for whole, fraction in _DECIMAL_COMMA.findall(text):
-        found.add(float(f"{whole.replace('.', '')}.{fraction or 0}"))
-    found.update(float(number) * _SCALES[scale] for number, scale in _SCALED.findall(text))
-    found.update(float(f"{whole}.{cents:0>2}") for whole, cents in _WITH_CENTS.findall(text))
-    found.update(int(cents) / 100 for cents in _CENTS.findall(text))
-    for groups in _GROUPS.findall(text):
-        digits = re.sub(r"\D", "", groups)
-        found.update([float(digits), float(f"{digits[:-2]}.{digits[-2:]}")])
+def numbers(text: str, language: str = "") -> set[float]:
+    """Every number that a text could mean, whatever it is a number of."""
+    read = passage(text, language)
+    found = written_numbers(text).union(*(mention.readings for mention in amounts(read)))
+    for run in read.find("<number|ordinal> (?: <dash>? <number> ){0,30}"):
+        words = [word for word in run.words() if "number" in word.senses]
+        found.update(value for word in words for value in _values(word))
+        if (digits := run.digits(0)[:_MOST_DIGITS]).isdecimal():
+            found.update([float(digits), float(digits) / 100][: len(run.words())])
     return found

@@ -1,127 +1,132 @@
-"""Every date that a caller could mean, "last Tuesday" included."""
+"""Dates that are counted from today, or that leave out their month: "next Friday", "the 13th"."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 
-from tracetwin_evaluators.language.calendar import (
-    MONTH,
-    WEEKDAYS,
-    Day,
-    named_dates,
-    numeric_dates,
-    written_dates,
-)
-from tracetwin_evaluators.language.digits import with_digits
+from tracetwin_evaluators.language.calendar import Day
+from tracetwin_evaluators.language.grammar import Found, Passage
+from tracetwin_evaluators.language.mention import Mention
 
-_DAY_ALONE = re.compile(r"\b(?:the|on|\w+day) (\d\d?)(?:st|nd|rd|th)\b(?! of (?!this|last|next))")
-_SHORTHAND = {
-    **dict.fromkeys(("tmrw", "tmr", "tomoz"), "tomorrow"),
-    **{name[:length]: name for name in WEEKDAYS for length in (3, 4, 5)},
-    "a fortnight": "2 weeks",
-}
-_SHORTENED = re.compile(rf"\b({'|'.join(_SHORTHAND)})\b")
-_VAGUE = re.compile(
-    r"\b(months? (ago|from)|in (an?|\d+) months?|(of the|next|last) month|end of|\w+day (in|of) "
-    rf"{MONTH}|christmas|new year|easter|thanksgiving|halloween|valentine|(mother|father)'?s day)"
-)
-_NEAR = {
-    **dict.fromkeys(("today", "tonight", "just now", "earlier", "same day"), 0),
-    **dict.fromkeys(("this morning", "this afternoon", "this evening"), 0),
-    **dict.fromkeys(("hour ago", "hours ago", "minutes ago", "just happened"), 0),
-    **dict.fromkeys(("it now", "right now", "right away", "immediately", "asap"), 0),
-    "day before yesterday": -2,
-    "yesterday": -1,
-    "last night": -1,
-    "last evening": -1,
-    "day after tomorrow": 2,
-    "tomorrow": 1,
-}
-_NEAR_DAY = re.compile(rf"\b({'|'.join(_NEAR)})\b")
-_COUNT = r"(\d{1,3}|an?|the|a couple(?: of)?) (day|night|week)s?"
-_COUNTED = re.compile(rf"\b(?:{_COUNT} (ago|back|from now|from today)|in {_COUNT})\b")
-_SHIFT = re.compile(
-    rf"\b(?:{_COUNT} (later|after|earlier|before|sooner|from|on|today|tomorrow|starting)"
-    r"|(next|following|previous) day|(after next|\w+day week)|(\d\d?) nights?)\b"
-)
+UNTOLD = Day()
+"""A date that can't be worked out: "Easter", or "yesterday" with no today to count from."""
 SHIFTS = range(-28, 29)
-_WEEKDAY = re.compile(rf"\b(?:(last|past|next|coming) )?({'|'.join(WEEKDAYS)})\b")
-_PERIOD = re.compile(r"\b(last|this|next|the) (week|weekend)\b")
+
 # "May 21" can be months off in either direction, but is never last year's when said on May 15.
 _REACH_OF_A_YEARLESS_DATE = timedelta(days=335)
+_DAYS_IN = {"days": 1, "nights": 1, "weeks": 7, "fortnights": 14, "hours": 0, "minutes": 0}
+_SPAN = rf"""(?: <article>? (count:<some|digit|pair|triple>) | <article|the> )?
+    <{"|".join(_DAYS_IN)}|whole_months>"""
+_WEEK = "(?: <of>? <the>? (?: <which> <weeks> | <weeks> <which> ) )"
+_MONTH = "(?: <of>? <the>? (?: <which> <whole_months> | <whole_months> <which> ) )"
+_WEEKDAY = rf"""{_WEEK} <comma>? <of|on_day|the>? <weekdays>
+    | <which>? <weekdays> (?: {_WEEK} | <which> (?!<things|word>) )?"""
+_DAY_OF_MONTH = rf"""(day:<day>) <dot>? <day_word>? (month:{_MONTH})"""
+_DAY_ALONE = "(?: <on_day|weekdays> | (?=<ordinal> | <day> <day_word>) ) (day:<day>) <day_word>?"
+_VAGUE = "<holidays> | <ordinal> <weekdays> <of> <months>"
 
 
-def dates(text: str, today: date | None = None) -> set[Day]:
-    """Every date that a text could mean.
+def relative_dates(text: Passage, today: date | None) -> Iterator[Mention]:
+    """With no `today`, "last Tuesday" is just a weekday."""
+    for found in text.find(_DAY_OF_MONTH):
+        day = Day(day=int(found.digits("day")))
+        months_on = [int(found.value("which") or 0)]
+        yield _mention(found, _in_months(day, today, months_on) if today else [day])
+    for found in text.find(_DAY_ALONE):
+        (word,) = found.words("day")
+        day = Day(day=int(word.senses["day"]))
+        if "things" not in found.after and "currency" not in found.after:
+            mention = _mention(found, completed([day], today), _is_plainly_a_day(found))
+            yield mention._replace(start=word.start)
+    for found in text.find(_WEEKDAY):
+        weekday = int(found.value("weekdays") or 0)
+        days = (
+            _after(today, _to_weekday(found, weekday, today)) if today else [Day(weekday=weekday)]
+        )
+        yield _mention(found, days, len(found.words()) > 1 or not found.has("homographs"))
+    for found in text.find("<days_off|now>"):
+        yield _mention(
+            found, _after(today, [int(found.value("days_off") or 0)]), not found.has("now")
+        )
+    for pattern in (f"<ahead|behind> {_SPAN}", f"{_SPAN} <offset>"):
+        for found in text.find(pattern):
+            sign = -1 if found.has("behind") else int(found.value("offset") or 1)
+            days = [UNTOLD] if found.has("whole_months") else _after(today, [sign * _length(found)])
+            yield _mention(found, days, sure=False)
+    for found in text.find(f"{_WEEK} | <which|the> <weekends> | <weekends> <which>"):
+        which = found.value("which")
+        monday = -today.weekday() if today else 0
+        weeks = [int(which)] if which else [-1, 0]
+        days_on = range(5 * found.has("weekends"), 7)
+        offsets = [monday + 7 * week + day for week in weeks for day in days_on]
+        yield _mention(found, _after(today, offsets), sure=False)._replace(rough=True)
+    for found in text.find(f"{_VAGUE} | {_MONTH}"):
+        yield _mention(found, [UNTOLD], sure=False)
 
-    `Day()` is a date that can't be told, such as "Easter". With no `today`, so is "yesterday", and
-    "last Tuesday" is just a weekday.
-    """
-    text = _in_full(text)
-    # As it is dictated: "oh three, oh three, eighty five".
-    dictated = re.sub(r"\b0 (\d)\b", r"0\1", text.replace(",", ""))
-    found = {day for mention in named_dates(text) for day in mention.readings}
-    found.update(written_dates(text), numeric_dates(text), numeric_dates(dictated))
-    if _VAGUE.search(text):
-        found.add(Day())
-    found.update(Day(day=int(day)) for day in _DAY_ALONE.findall(text))
-    offsets = [_NEAR[phrase] for phrase in _NEAR_DAY.findall(text)]
-    for count, unit, direction, count_ahead, unit_ahead in _COUNTED.findall(text):
-        days = _length(count or count_ahead, unit or unit_ahead)
-        offsets.append(-days if direction in ("ago", "back") else days)
-    weekdays = [(which, WEEKDAYS.index(name)) for which, name in _WEEKDAY.findall(text)]
-    if today is None:
-        found.update(Day(weekday=weekday + 1) for _, weekday in weekdays)
-        return found | {Day()} if offsets or _PERIOD.search(text) else found
-    offsets += _offsets_in_the_week(text, weekdays, today)
-    found.update(Day.of(today + timedelta(days=offset)) for offset in offsets)
-    return found | {Day.of(full) for day in found for full in _completed(day, today)}
 
-
-def shifts(text: str) -> Iterator[int]:
+def shifts(text: Passage) -> Iterator[int]:
     """The days by which a text moves some other date: 1 for "a day later"."""
-    for count, unit, direction, following, week, nights in _SHIFT.findall(_in_full(text)):
-        days = _length(count, unit) if count else 7 if week else int(nights or 1)
-        is_back = (direction or following) in ("earlier", "before", "sooner", "previous")
-        yield -days if is_back else days
+    for found in text.find(
+        f"<shifts> | <weekdays> <weeks> | {_SPAN} (?: <shift> | (?<=<nights>) )"
+    ):
+        days = int(found.value("shifts") or 0)
+        yield days or _length(found) * int(found.value("shift") or 1)
 
 
-def _in_full(text: str) -> str:
-    return _SHORTENED.sub(lambda match: _SHORTHAND[match[1]], with_digits(text))
-
-
-def _length(count: str, unit: str) -> int:
-    number = int(count) if count.isdigit() else 2 if "couple" in count else 1
-    return number * (7 if unit == "week" else 1)
-
-
-def _offsets_in_the_week(text: str, weekdays: list[tuple[str, int]], today: date) -> Iterator[int]:
-    for which, weekday in weekdays:
-        # People differ on whether "next Friday" is this week's, so both count.
-        this_week = weekday - today.weekday()
-        past, coming = -((-this_week - 1) % 7 + 1), (this_week - 1) % 7 + 1
-        if which in ("last", "past"):
-            yield from (past, this_week - 7)
-        elif which:
-            yield from (coming, this_week + 7)
+def completed(days: Iterable[Day], today: date | None) -> list[Day]:
+    """Each partial date as the full ones near today that it could be, the nearest ahead first."""
+    full = []
+    for day in days:
+        if day.year or not day.day or today is None:
+            full.append(day)
+        elif not day.month:
+            full += _in_months(day, today, (0, 1, -1))
         else:
-            yield from (past, this_week, coming)
-    for which, period in _PERIOD.findall(text):
-        weeks = {"last": [-1], "this": [0], "next": [1], "the": [-1, 0]}[which]
-        days = [weekday for _, weekday in weekdays] or range(5 if period == "weekend" else 0, 7)
-        if which != "the" or period == "weekend":
-            yield from (7 * week + day - today.weekday() for week in weeks for day in days)
+            full += _in_months(day, today, [day.month - today.month + n for n in (0, 12, -12)])
+    return full
 
 
-def _completed(day: Day, today: date) -> Iterator[date]:
-    if day.year:
-        return
-    for shift in (-1, 0, 1):
-        year, month = divmod(today.year * 12 + today.month - 1 + shift, 12)
+def _in_months(day: Day, today: date, months_on: Iterable[int]) -> Iterator[Day]:
+    for months in months_on:
+        year, month = divmod(today.year * 12 + today.month - 1 + months, 12)
         with suppress(ValueError):
-            full = date(
-                *((today.year + shift, day.month) if day.month else (year, month + 1)), day.day
-            )
-            if abs(full - today) <= _REACH_OF_A_YEARLESS_DATE:
-                yield full
+            if abs((full := date(year, month + 1, day.day)) - today) <= _REACH_OF_A_YEARLESS_DATE:
+                yield Day.of(full)
+
+
+def _mention(found: Found, days: Iterable[Day], sure: bool = True) -> Mention:
+    return Mention("date", found.start, found.end, tuple(dict.fromkeys(days)), sure)
+
+
+def _is_plainly_a_day(found: Found) -> bool:
+    """Unlike "the second", "the 2nd one" and "5th Avenue"."""
+    if found.has("day_word"):
+        return True
+    is_followed = not found.after.keys().isdisjoint(("word", "number", "of"))
+    is_led = found.has("on_day") or found.has("weekdays") or "of" in found.before
+    return found.has("ordinal") and is_led and not (is_followed or found.has("homographs", "day"))
+
+
+def _after(today: date | None, offsets: Iterable[int]) -> list[Day]:
+    with suppress(OverflowError):
+        if today:
+            return [Day.of(today + timedelta(days=offset)) for offset in offsets]
+    return [UNTOLD]
+
+
+def _length(found: Found) -> int:
+    count = int(found.value("some") or found.digits("count") or 1)
+    return count * next((days for unit, days in _DAYS_IN.items() if found.has(unit)), 0)
+
+
+def _to_weekday(found: Found, weekday: int, today: date) -> list[int]:
+    this_week, which = weekday - today.isoweekday(), int(found.value("which") or 0)
+    past, coming = -((-this_week - 1) % 7 + 1), (this_week - 1) % 7 + 1
+    if found.has("weeks"):
+        # For some, a week starts on Sunday.
+        starts_earlier = 7 * (today.isoweekday() // 7 - weekday // 7)
+        return [this_week + 7 * which, this_week + 7 * which + starts_earlier]
+    # People differ on whether "next Friday" is this week's, so both count.
+    if which:
+        return [past if which < 0 else coming, this_week + 7 * which]
+    return [coming, this_week, past]

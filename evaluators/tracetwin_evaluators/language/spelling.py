@@ -1,28 +1,22 @@
 """Ids and addresses that are spelt out: "pee oh el one two three" is POL-123."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import groupby
 
 from tracetwin_evaluators.language.digits import with_digits
+from tracetwin_evaluators.language.edits import edited
+from tracetwin_evaluators.language.grammar import Passage
+from tracetwin_evaluators.language.lexicon import languages, listed, meanings
+from tracetwin_evaluators.language.mention import Mention
+from tracetwin_evaluators.language.scanning import Word, scan
+from tracetwin_evaluators.language.words import folded
 from tracetwin_evaluators.patterns import says
 
 _MAX_LENGTH = 48
 _MAX_WHOLE_WORDS = 4  # As in "jo smith at example dot com".
 
-_LETTER_NAMES = """
-    a ay eh alpha alfa, b bee be bravo, c see sea cee charlie, d dee delta, e ee echo,
-    f ef eff foxtrot, g gee golf, h aitch haitch hotel, i eye india, j jay juliet juliett,
-    k kay kilo, l el ell elle lima, m em mike, n en november, o oh owe oscar, p pee pea papa,
-    q cue queue quebec, r ar are romeo, s es ess sierra, t tee tea tango, u you uniform,
-    v vee victor, w whiskey whisky, x ex xray, y why yankee, z zee zed zulu,
-    1 won, 2 to too, 4 for, 8 ate, 9 niner
-"""
-_LETTERS = {name: names[0] for names in map(str.split, _LETTER_NAMES.split(",")) for name in names}
-_UNWRITTEN = {
-    *("dash", "hyphen", "minus", "underscore", "dot", "period", "slash", "hash", "space", "at"),
-    *("capital", "uppercase", "lowercase", "uh", "um", "er", "erm", "then", "and", "plus"),
-}
-_AS_IN = re.compile(r"\b(\w{1,5}),? (?:as in|like in) \w+|\b([a-z]) (?:for|like) \2[a-z]+")
 # Digits said one after another are one word, so that an id with one dropped matches nothing.
 _WORD = re.compile(r"\d\b(?: \d\b)+|[^\W_]+")
 IDENTIFIER = re.compile(
@@ -32,7 +26,7 @@ IDENTIFIER = re.compile(
 """An email address, or a word that looks like the id of something."""
 _ALPHANUMERIC = re.compile(r"[^\W_]+")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
-_ONE_BY_ONE = r"(\b(\w|oh|zero|one|two|three|four|five|six|seven|eight|nine)\b[ ,.-]*){3}"
+_SHORTEST_SPELT = 3
 _OTHER_JOINERS = re.compile("[‐‑’]")
 _OTHER_PUNCTUATION = re.compile(r"[^\w\x00-\x7f]")
 _JOINERS = b"_-#.@+'"
@@ -56,19 +50,82 @@ def tokens(text: str) -> list[str]:
 
 def spells(text: str) -> bool:
     """Whether a text has letters or digits one by one. Far cheaper than reading them."""
-    return says(_ONE_BY_ONE, text)
+    return says(_one_by_one(), text)
 
 
-def identifiers(text: str) -> set[str]:
+@cache
+def _one_by_one() -> str:
+    digits = [
+        word
+        for language in languages()
+        for value, words in listed("numbers", language).items()
+        for word in {*words, *map(folded, words)}
+        if len(value) == 1
+    ]
+    return rf"(^|[^\pL\pN])((\pL|\d|{'|'.join([*digits, *meanings('oh')])})([ ,.-]+|$)){{3}}"
+
+
+def identifiers(text: str, language: str = "") -> set[str]:
     """Every id that neighbouring words could spell, `squashed`."""
-    said = _AS_IN.sub(lambda match: match[1] or match[2], text.lower())
-    text = with_digits(re.sub(r"\bdouble[ -](?:you|u)\b", "w", said).replace("x-ray", "x"))
-    words = _WORD.findall(text)
-    spelling = [word for word in words if word not in _UNWRITTEN]
-    readings = (words, spelling, [_LETTERS.get(word, word) for word in spelling])
-    found = set().union(*map(_joins, set(map(tuple, readings))))
+    said = with_digits(text)
+    readings = {tuple(_WORD.findall(said))}
+    for each in scan(text, language).languages:
+        letters, unwritten = meanings("letters", each), meanings("unwritten", each)
+        plain = _letter_phrases(each).sub(_letter_in(letters), folded.__wrapped__(said))
+        words = _WORD.findall(plain)
+        spelling = [w for w in words if w not in unwritten and w not in meanings("fillers", each)]
+        readings |= {tuple(words), tuple(spelling), tuple(letters.get(w, w) for w in spelling)}
+    found = set().union(*map(_joins, readings))
     # In a phone number, "eight hundred five" is 8005.
-    return found | identifiers(said.replace("hundred", "oh oh")) if "hundred" in said else found
+    hundreds = [word for word in scan(text, language).words if word.senses.get("scales") == "100"]
+    if hundreds:
+        found |= identifiers(edited(text, ((w.start, w.end, "0 0") for w in hundreds)), language)
+    return found
+
+
+@cache
+def _letter_phrases(language: str) -> re.Pattern[str]:
+    """For "B as in boy", "D for David" and "double you"."""
+    links = list(meanings("as_in", language))
+    long_links = "|".join(link for link in links if " " in link) or "(?!)"
+    names = "|".join(name for name in meanings("letters", language) if " " in name) or "(?!)"
+    return re.compile(
+        rf"\b(\w{{1,5}}),? (?:{long_links}) \w+|\b([^\W\d]) (?:{'|'.join(links)}) \2\w+"
+        rf"|\b({names.replace(' ', '[ -]')})\b"
+    )
+
+
+def _letter_in(letters: dict[str, str]) -> Callable[[re.Match[str]], str]:
+    return lambda match: match[1] or match[2] or letters[match[3].replace("-", " ")]
+
+
+def id_mentions(text: Passage) -> Iterator[Mention]:
+    """Ids that are written, and letters and digits that are said one by one."""
+    for found in text.find("<id>"):
+        yield Mention("id", found.start, found.end, (squashed(text.text[found.start : found.end]),))
+    if not (spells(text.text) or any(text.find("(?=<spoken>) <number> <number>"))):
+        return
+    for language in scan(text.text).languages[:1]:
+        whole = (w for w in text.words if not text.text.endswith(("'", "’"), 0, w.start))
+        pieces = ((word, _piece(word, language)) for word in whole)
+        for is_spelt, run in groupby(pieces, key=lambda piece: piece[1] is not None):
+            said = [(word, piece) for word, piece in run if piece]
+            # "Are you" is no part of "are you one two three".
+            plain = sum("number" in word.senses or len(word.text) == 1 for word, _ in said)
+            spelt = squashed("".join(piece for _, piece in said))
+            if is_spelt and plain > 1 and len(spelt) >= _SHORTEST_SPELT:
+                yield Mention("id", said[0][0].start, said[-1][0].end, (spelt,), sure=False)
+
+
+def _piece(word: Word, language: str) -> str | None:
+    """What a word adds to an id, or None if it ends one."""
+    if (digits := word.senses.get("number", "")).isdecimal():
+        return digits
+    letter = meanings("letters", language).get(word.text, "")
+    if letter.isalpha() or (len(word.text) == 1 and word.text.isalpha()):
+        return letter or word.text
+    is_a_pause = word.text in meanings("unwritten", language) or word.text in ",-"
+    return "" if is_a_pause else None
 
 
 def _joins(words: tuple[str, ...]) -> set[str]:

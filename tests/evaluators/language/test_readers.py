@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracetwin_evaluators.language.calendar import Day, date_mentions, written_dates
+from tracetwin_evaluators.language.calendar import Day, date_mentions
 from tracetwin_evaluators.language.digits import digits_in, numerals, say_digits
 from tracetwin_evaluators.language.sentences import is_question, sentences
 from tracetwin_evaluators.language.words import name_words
@@ -35,7 +35,7 @@ def test_numbers_are_found_with_their_places():
     text = "Oh, it's 41 Double Five oh two, two hundred and six, on the twenty-third at one o'clock"
     assert [(text[n.start : n.end], n.digits) for n in numerals(text)] == [
         *[("41", "41"), ("Double Five", "55"), ("oh", "0"), ("two", "2")],
-        *[("two hundred and six", "206"), ("twenty-third", "23rd"), ("one", "1")],
+        *[("two hundred and six", "206"), ("twenty-third", "23"), ("one", "1")],
     ]
 
 
@@ -70,7 +70,7 @@ def test_a_date_is_found_with_its_place(said):
     ],
 )
 def test_written_dates_are_those_beyond_doubt(text, expected):
-    assert written_dates(text) == expected
+    assert {found.readings[-1] for found in date_mentions(text) if found.sure} == expected
 
 
 def test_the_words_of_a_name():

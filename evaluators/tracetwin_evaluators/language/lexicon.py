@@ -1,0 +1,113 @@
+"""The words in which each language gives values: the `values` section of its data file."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from hashlib import sha256
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from tracetwin_evaluators.language.words import folded
+
+Senses = dict[str, str]
+"""The classes that a word is in, each with its value there: `{"months": "3"}`."""
+
+FIRST_LANGUAGE = "en"
+"""It decides a word that several languages have, where nothing else does."""
+
+_FILES = Path(__file__).with_name("data")
+_SECTION = re.compile(r"^values:$", re.M)
+_ALTERNATIVES = re.compile(r"[()]")
+# Letters have names such as "hotel" and "are", which mean nothing of the kind outside an id.
+_NOT_IN_PROSE = {"endings", "compounds", "letters", "unwritten", "pauses"}
+_NOT_IN_PROSE |= {"money_fields", "count_fields", "ordinal_endings", "number_endings"}
+_NOT_IN_PROSE |= {"name_endings"}
+
+
+class Lexicon(NamedTuple):
+    words: dict[str, dict[str, Senses]]
+    """By `folded` word, and then by language. The words of a phrase are joined by spaces."""
+    longest_phrase: dict[str, int]
+    """By first word."""
+
+
+@cache
+def _sections() -> dict[str, str]:
+    files = sorted(_FILES.glob("*.yaml"), key=lambda file: (file.stem != FIRST_LANGUAGE, file))
+    found = ((file.stem, _SECTION.split(file.read_text("utf-8"))) for file in files)
+    return {language: parts[1] for language, parts in found if len(parts) > 1}
+
+
+@cache
+def _classes(language: str) -> dict[str, str | dict[str, str]]:
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    return dict(yaml.load(_sections()[language], loader))
+
+
+def languages() -> list[str]:
+    return list(_sections())
+
+
+@cache
+def version() -> str:
+    """Changes with any language's words."""
+    return sha256("".join(_sections().values()).encode()).hexdigest()[:12]
+
+
+@cache
+def listed(word_class: str, language: str) -> dict[str, list[str]]:
+    """The words of a class as they are spelt, by their value, which is empty in most classes."""
+    classes = _classes(language)
+    entry, endings = classes.get(word_class, {}), str(classes.get("endings", "")).split()
+    return {
+        value: [form for word in words.split() for form in _forms(word, endings)]
+        for value, words in (entry if isinstance(entry, dict) else {"": entry}).items()
+    }
+
+
+@cache
+def meanings(word_class: str, language: str = "") -> dict[str, str]:
+    """The value of each `folded` word of a class, in one language or in all."""
+    return {
+        folded(word): value
+        for each in ([language] if language else languages())
+        for value, words in listed(word_class, each).items()
+        for word in words
+    }
+
+
+def _forms(word: str, endings: list[str]) -> Iterator[str]:
+    """`a(b|c)` is "ab" and "ac", `~` is each of the language's endings, and `_` is a space."""
+    parts = _ALTERNATIVES.split(word.replace("~", f"({'|'.join(endings)})").replace("_", " "))
+    return map("".join, product(*(part.split("|") for part in parts)))
+
+
+@cache
+def lexicon() -> Lexicon:
+    words: dict[str, dict[str, Senses]] = {}
+    longest: dict[str, int] = {}
+    for language in languages():
+        for word_class in (name for name in _classes(language) if name not in _NOT_IN_PROSE):
+            for word, value in meanings(word_class, language).items():
+                senses = words.setdefault(word, {}).setdefault(language, {"language": language})
+                senses[word_class] = value
+                if word_class == "things":
+                    senses[value] = ""
+                if " " in word:
+                    parts = word.split()
+                    longest[parts[0]] = max(len(parts), longest.get(parts[0], 0))
+    return Lexicon(words, longest)
+
+
+def named_like(model: str, word_class: str, value: int) -> str | None:
+    """Another word of a class, in the language and form of a model: "May" for "March"."""
+    for language in languages():
+        if old := meanings(word_class, language).get(folded(model)):
+            forms = listed(word_class, language)
+            form = [folded(word) for word in forms[old]].index(folded(model))
+            if new := forms.get(str(value)):
+                return new[min(form, len(new) - 1)]
+    return None
