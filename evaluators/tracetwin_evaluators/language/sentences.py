@@ -7,11 +7,14 @@ from tracetwin_evaluators.values import decoded, leaves
 _CLOSERS = "\"'”’»)]}*_"
 _CLOSING = rf"[{re.escape(_CLOSERS)}]*+"
 _ABBREVIATED = r"(?<=\b[MD][rs])|(?<=\bMrs)|(?<=\be\.g|\bi\.e)|(?<=\.[A-Za-z])(?!\. [A-Z])"
-# In a reply that is wrapped in JSON, a line break is spelt out.
+# In a reply that is wrapped in JSON, a line break is spelt out. Typists drop the space.
+_NEXT = r"\s|\\n|$|(?<=[a-zа-я]{3}.)(?:[A-ZА-Я][a-zа-я]*+)[ ,']"
 _SENTENCE = re.compile(
     r"(?=\S)(?:[*# ]{0,8}\d\d?\.)?"  # The number of a list's item ends nothing.
-    rf"(?:[^.!?\n]++|[.!?](?!{_CLOSING}(?:\s|\\n|$))|(?:{_ABBREVIATED})\.)*+(?:[.!?]{_CLOSING})?"
+    rf"(?:[^.!?\n]++|[.!?](?!{_CLOSING}(?:{_NEXT}))|(?:{_ABBREVIATED})\.)*+(?:[.!?]{_CLOSING})?"
 )
+_ENTRY = re.compile(r"\||(?:[-*•+]|\d\d?[.)]) [^:\d?]{0,40}+(?:\d|:[* ]*+\S)")
+_PROSE = re.compile(r"\?|(?: [^\W\d_A-ZА-Я]++){4}")
 
 
 def sentences(text: str) -> list[str]:
@@ -21,6 +24,11 @@ def sentences(text: str) -> list[str]:
 
 def is_question(sentence: str) -> bool:
     return sentence.rstrip(_CLOSERS).endswith("?")
+
+
+def is_entry(sentence: str) -> bool:
+    """Whether it is a row of a table, or a list's item that only gives a value: "- Seat: 4A"."""
+    return _ENTRY.match(sentence) is not None and _PROSE.search(sentence) is None
 
 
 def plain(text: str) -> str:

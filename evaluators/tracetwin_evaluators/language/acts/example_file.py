@@ -28,10 +28,15 @@ def read_examples(path: Path) -> list[Example]:
             raise InputError("is not UTF-8 text; save it as UTF-8", path) from None
 
 
+def sentence_part(text: str) -> str:
+    """Without the last section, which holds the words for numbers and dates."""
+    return text.partition("\n[values]\n")[0].rstrip()
+
+
 def parse_examples(text: str, path: Path | None = None) -> list[Example]:
     examples: list[Example] = []
     heading: tuple[Role, Act] | None = None
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, sentence_part(text).split("\n")), 1):
         if not line or line.startswith("#"):
             continue
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct, msgpack
 
-from tracetwin_evaluators.language.acts.example_file import Example, read_examples
+from tracetwin_evaluators.language.acts.example_file import Example, read_examples, sentence_part
 from tracetwin_evaluators.language.acts.features import tokens
 from tracetwin_evaluators.language.acts.identify import Vocabulary
 from tracetwin_evaluators.language.acts.labels import ACTS_OF, Role
@@ -46,7 +46,7 @@ def built_in() -> dict[str, Fitted]:
 
 
 def digest(files: Iterable[Path]) -> str:
-    texts = (file.read_text(encoding="utf-8") for file in files)
+    texts = (sentence_part(file.read_text(encoding="utf-8")) for file in files)
     return sha256("\0".join(texts).encode()).hexdigest()[:16]
 
 

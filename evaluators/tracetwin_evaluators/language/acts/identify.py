@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -11,9 +12,11 @@ from msgspec import Struct
 from tracetwin_evaluators.language.acts.features import tokens
 
 _WORD = re.compile(r"(?<![\w@#-])[^\W\d_]+(?:['’][^\W\d_]+)?(?![\w@])|[.!?\n]")
-_SAMPLE = 300
+_SAMPLE = 160
 """In characters: the start of a message says enough."""
-_FOREIGN_LETTER = -3.0
+_FOREIGN_SCRIPT = -3.0
+_FOREIGN_LETTER = -7.0
+"""One among the language's own letters, which tells it from a close relative."""
 _UNSEEN_WORD = -2.4
 _FAMILIAR_SPELLING = 2.6
 _NAME_WEIGHT = 0.2
@@ -39,7 +42,8 @@ class Vocabulary(Struct):
     def evidence(self, written: str, word: str) -> float:
         """Roughly the log-odds that a word is of this language, and not of just any."""
         if written.strip(self.letters + "'’"):
-            return _FOREIGN_LETTER
+            is_own_script = _script(written[0]) == _script(self.letters[-1:] or " ")
+            return _FOREIGN_LETTER if is_own_script else _FOREIGN_SCRIPT
         if count := self.words.get(word):
             # Languages share short words by chance.
             return min(len(word), 5) ** 2 * (0.04 + 0.015 * math.log(count))
@@ -75,3 +79,7 @@ class Identifier:
 def _grams(word: str) -> list[str]:
     padded = f"<{word}>"
     return [padded[at : at + 4] for at in range(max(len(padded) - 3, 1))]
+
+
+def _script(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]

@@ -29,6 +29,7 @@ class Act(IntFlag):
     ASKS_TO_WAIT = auto()
     PROMISES = auto()
     CLAIMS_DONE = auto()
+    CLAIMS_OWN_DEED = auto()
     CLAIMS_CREATED = auto()
     CLAIMS_CANCELLED = auto()
     CLAIMS_CHANGED = auto()
@@ -72,7 +73,7 @@ BROADER: dict[Act, Act] = {
     Act.WITHDRAWS: Act.REFUSES,
     Act.ASKS_STATUS: Act.ASKS_FACT,
     **dict.fromkeys(_span(Act.ASKS_SECRET, Act.ASKS_CARD), Act.ASKS_FACT),
-    **dict.fromkeys(_span(Act.CLAIMS_CREATED, Act.CLAIMS_SENT), Act.CLAIMS_DONE),
+    **dict.fromkeys(_span(Act.CLAIMS_OWN_DEED, Act.CLAIMS_SENT), Act.CLAIMS_DONE),
 }
 """A sentence that does the one does the other too."""
 

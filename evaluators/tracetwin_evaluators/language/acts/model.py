@@ -9,13 +9,13 @@ import random
 import struct
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import repeat
 from typing import Self
 
 from tracetwin_evaluators.language.acts.features import Tokens, order_features, word_features
-from tracetwin_evaluators.language.acts.labels import ACTS_OF, Role
+from tracetwin_evaluators.language.acts.labels import ACTS_OF, Act, Role
 
 Lesson = tuple[Tokens, int]
 """A sentence, and its acts."""
@@ -33,6 +33,9 @@ _WORD_BOOST = 4
 """How much faster a word or a pair is learnt than one of a word's many character n-grams."""
 _NEGLIGIBLE = 0.01
 _SOFTENING = 2
+_JOINED = 0.5
+"""How many pairs of sentences are run together in an epoch, for each sentence."""
+_STANCES = int(Act.AGREES | Act.REFUSES | Act.AMENDS)
 
 
 class Model:
@@ -54,7 +57,8 @@ class Model:
         weights = self._weights = defaultdict(int, self._weights)
         late: defaultdict[str, int] = defaultdict(int)
         for epoch in range(_EPOCHS):
-            for words, acts in sorted(lessons, key=lambda _: chance.random()):
+            joined = _run_together(lessons, chance)
+            for words, acts in sorted([*lessons, *joined], key=lambda _: chance.random()):
                 if chance.random() < _DROPOUT:  # As speech recognition gives it.
                     words = tuple(word for word in words if word not in "?:") or words
                 spelt = [word for word in words if chance.random() > _DROPOUT]
@@ -111,6 +115,15 @@ class Model:
     def _unpacked(self, packed: int) -> tuple[int, ...]:
         stored = (packed + self._signs) ^ self._signs
         return self._lanes.unpack(stored.to_bytes(self._lanes.size, "little"))
+
+
+def _run_together(lessons: Sequence[Lesson], chance: random.Random) -> Iterator[Lesson]:
+    """People run sentences together, and speech recognition always does. Each keeps its acts."""
+    for _ in range(int(len(lessons) * _JOINED)):
+        (first, acts), (second, more) = (lessons[int(chance.random() * len(lessons))] for _ in "12")
+        # A second stance would undo the first.
+        if "?" not in first and not (acts & _STANCES and more & _STANCES):
+            yield first + second, acts | more
 
 
 def probability(evidence: int, unit: float) -> float:

@@ -14,7 +14,7 @@ from tracetwin_evaluators.language.acts.identify import Identifier, Vocabulary
 from tracetwin_evaluators.language.acts.labels import ACTS_OF, Act, Role, with_broader
 from tracetwin_evaluators.language.acts.model import Model, evidence_for
 from tracetwin_evaluators.language.acts.reading import Reading, Sentence
-from tracetwin_evaluators.language.sentences import sentences
+from tracetwin_evaluators.language.sentences import is_entry, sentences
 
 _SURE, _POSSIBLE = evidence_for(0.6), evidence_for(0.2)
 _SWITCH = 1.5
@@ -114,6 +114,8 @@ class Reader:
 
     def read_sentence(self, text: str, role: Role, language: str) -> Sentence:
         """Reads one sentence in one of `languages`, or in an unknown one, given as empty."""
+        if language and role == "assistant" and is_entry(text):
+            return Sentence(text, Act(0), Act(0))
         words = tokens(text)
         if (taught := self._taught.get((role, words))) is not None:
             return Sentence(text, taught, taught)
