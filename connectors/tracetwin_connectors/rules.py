@@ -1,6 +1,7 @@
 """What a user may say about how their traces are read."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -57,8 +58,10 @@ class ReadingRules(Options):
             return False
         return environment.startswith("langfuse-") or environment == "sdk-experiment"
 
-    def is_tool_error(self, result: Any) -> bool:
-        return is_failure(result, self.tool_error_pattern)
+    @property
+    def is_tool_error(self) -> Callable[[Any], bool]:
+        pattern = self.tool_error_pattern
+        return is_failure if pattern is None else partial(is_failure, pattern=pattern)
 
 
 DEFAULT_RULES = ReadingRules.model_construct()

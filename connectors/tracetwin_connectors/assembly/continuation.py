@@ -55,7 +55,7 @@ def chains(links: Iterable[Link]) -> dict[str, str]:
     Two callers may have said the very same so far, so each end is continued only once.
     """
     ends: dict[int, list[Link]] = {}
-    starts = []
+    starts: list[Link] = []
     for link in sorted(links, key=lambda link: (link.at, link.name, link.rank)):
         (starts if link.rank else ends.setdefault(link.digest, [])).append(link)
     before: dict[str, str] = {}

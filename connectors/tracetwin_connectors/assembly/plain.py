@@ -168,7 +168,7 @@ class StepReader:
                     and type(text) is str
                     and text[-1:] not in MARK_ENDS
                     and len(text) <= MAX_TEXT
-                    and is_prose(text)
+                    and is_prose(text, role)
                     and not self._unanswered
                 ):
                     is_clean = text.isascii() and "\0" not in text
@@ -178,7 +178,8 @@ class StepReader:
                     continue
             first = len(steps)
             items = bare_openai_message(message) if is_object else None
-            if not (items := items or _items(number, message)) and hides_its_text(message):
+            items = items or _items(number, message)
+            if not items and hides_its_text(message):
                 self.gaps.add(HIDDEN_TEXT)
             for item in items:
                 if not self.add(item):
@@ -194,7 +195,8 @@ class StepReader:
         if kind == "user" and self._unanswered and (seen := observation(item.body)) is not None:
             kind, item = "result", Item("result", seen)
         if kind == "call":
-            value = arguments(item.body)
+            if type(value := unpacked(item.body)) is not dict:
+                value = arguments(item.body)
             self._add_call(item, value)
         elif kind == "result":
             value = unpacked(item.body)
@@ -236,12 +238,13 @@ class StepReader:
         self._open.add(call)
         self.steps.append(call)
         self._unanswered += 1
-        self._has_transfer |= "_to_" in call.tool
+        if "_to_" in call.tool:
+            self._has_transfer = True
 
     def finish(self) -> tuple[list[Step], Setup, list[str]]:
         if self._unanswered:
             self.gaps.add(UNANSWERED)
-        if self.steps and not any(type(step) is Message for step in self.steps):
+        if self.steps and Message not in map(type, self.steps):
             self.gaps.add(ONLY_CALLS)
         steps = _with_handoffs(self.steps) if self._has_transfer else self.steps
         setup = Setup(list(self._prompts.values()), self._tools)

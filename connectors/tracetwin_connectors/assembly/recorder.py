@@ -106,7 +106,7 @@ class Recorder:
             record.error = str(self._table.value(span.error, self._scrub))
         if "agent" in facts:
             record.agent = label(facts["agent"])
-        record.interrupted = is_true(facts.get("interrupted"))
+        record.interrupted = "interrupted" in facts and is_true(facts["interrupted"])
         if span.kind in ("llm", "speech"):
             record.tokens, record.cost = span.tokens, span.cost
         if record.kind == "other" and span.parent_id and payloads.is_response(span.output):
@@ -232,10 +232,11 @@ class Recorder:
 
     def _labels(self, span: Span, facts: SpanFacts) -> Labels:
         rules, is_root = self._rules, span.parent_id is None
+        user_key, release_key = rules.user_attribute, rules.release_attribute
         about = Labels(
             session_id=rules.session_of(span),
-            user_id=attribute(span, rules.user_attribute) or span.user_id,
-            release=attribute(span, rules.release_attribute) or span.release,
+            user_id=(user_key and attribute(span, user_key)) or span.user_id,
+            release=(release_key and attribute(span, release_key)) or span.release,
             environment=span.environment,
             model=span.model,
             trace_name=span.trace_name,

@@ -29,10 +29,11 @@ class OpenCalls:
         """Whether the next call joins those just before it, as one response's calls do."""
 
     def add(self, call: ToolCall) -> None:
-        if not self.has_run:
-            self._runs.append([])
+        if self.has_run:
+            self._runs[-1].append(call)
+        else:
+            self._runs.append([call])
             self.has_run = True
-        self._runs[-1].append(call)
 
     def close_run(self) -> None:
         self.has_run = False

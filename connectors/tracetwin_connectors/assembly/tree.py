@@ -91,7 +91,8 @@ class Tree:
         self._trace_id, self._items, self._setup = trace_id, items, setup
         self._by_id = {record.id: record for record in records}
         self._inside: dict[str | None, Ancestry] = {None: Ancestry()}
-        placed = [(record, self._place_inside(record.parent_id)) for record in records]
+        known = self._inside.get
+        placed = [(r, known(r.parent_id) or self._place_inside(r.parent_id)) for r in records]
 
         calls, self.billed = self._model_calls(placed)
         self.blank_calls = [

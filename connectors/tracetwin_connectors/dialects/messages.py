@@ -8,6 +8,7 @@ from tracetwin_connectors.dialects.item import Item, ItemKind, itself, result
 from tracetwin_connectors.dialects.openai import tool_call
 from tracetwin_connectors.dialects.pipecat import NOTICE_START, notice
 from tracetwin_connectors.dialects.prose import (
+    RELAY_MARK,
     TASK,
     may_hold_more,
     without_reasoning,
@@ -28,6 +29,8 @@ _CONTENT = ("content", "parts", "blocks", "items", "contents", "text", "message"
 _TYPES = {name: rewrite for dialect in DIALECTS for name, rewrite in dialect.types.items()}
 _KEYS = {name: rewrite for dialect in DIALECTS for name, rewrite in dialect.keys.items()}
 _KEYS |= dict.fromkeys(("messages", "message", "output", "parts", "content", "text"), itself)
+_KEY_RANKS = {key: rank for rank, key in enumerate(_KEYS)}
+_CALL_LISTS = {"tool_calls", "toolCalls", "invalid_tool_calls", "function_call"}
 _MAX_WRAPPING = 12
 _CALL_LIST_STARTS = ('[{"', "[{'")
 _CALLING = "Calling tools:\n"  # How smolagents opens a list of calls.
@@ -72,7 +75,7 @@ class _MessageReader:
         elif type(kind) is str and (rewrite := rewrite_by_name(kind[:100])):
             self.understood = True
             self.walk(rewrite(node), speaker, depth)
-        elif key := next((key for key in _KEYS if node.get(key) is not None), None):
+        elif key := _telling_key(node):
             self.understood |= _KEYS[key] is not itself or key in ("text", "parts")
             self.walk(_KEYS[key](node[key]), speaker, depth)
 
@@ -121,21 +124,28 @@ def bare_openai_message(node: JsonObject) -> list[Item] | None:
         if role == "tool":
             if (call_id := node.get("tool_call_id")) and len(node) == 3 + ("name" in node):
                 return [Item("result", content, label(node.get("name")), label(call_id))]
-        elif len(node) == 2 and role in ("user", "assistant", "system") and is_prose(content):
+        elif len(node) == 2 and role in ("user", "assistant", "system") and is_prose(content, role):
             return [Item(role, content)]
     if role == "assistant" and len(node) == 2 + ("content" in node):
         calls = node.get("tool_calls")
         if type(calls) is list and calls and type(calls[0]) is dict:
             if content is None:
                 return [tool_call(entry) for entry in calls]
-            if type(content) is str and is_prose(content):
+            if type(content) is str and is_prose(content, role):
                 return [Item(role, content), *map(tool_call, calls)]
     return None
 
 
-def is_prose(text: str) -> bool:
+def is_prose(text: str, role: str) -> bool:
     """Whether a message's text surely holds no structure, so that it needs no closer look."""
-    return not (text.startswith(_NOT_PROSE) or not text or text.isspace() or may_hold_more(text))
+    if text.startswith(_NOT_PROSE) or not text or text.isspace():
+        return False
+    return not (may_hold_more(text) if role == "assistant" else ":" in text and RELAY_MARK in text)
+
+
+def _telling_key(node: JsonObject) -> str | None:
+    known = [key for key in node.keys() & _KEYS.keys() if node[key] is not None]
+    return min(known, key=_KEY_RANKS.__getitem__, default=None)
 
 
 def _is_reasoning(node: JsonObject) -> bool:
@@ -174,6 +184,8 @@ def _is_call(node: Any) -> bool:
         return False
     if "tool.name" in node:  # any-agent's, which have no ids.
         return "tool.args" in node
+    if "name" not in node and "toolName" not in node and "function" not in node:
+        return False
     inner = pick(node, "function") or node
     return (
         pick(inner, "name", "toolName") is not None
@@ -205,6 +217,8 @@ def _is_part(node: Any) -> bool:
 
 def _listed_calls(node: JsonObject) -> list[Item]:
     for holder in (node, node.get("additional_kwargs")):
+        if type(holder) is not dict or _CALL_LISTS.isdisjoint(holder):
+            continue
         listed = as_list(decoded(pick(holder, "tool_calls", "toolCalls")))
         listed = listed + as_list(pick(holder, "invalid_tool_calls"))
         if listed := listed or as_list(pick(holder, "function_call")):
@@ -241,6 +255,8 @@ def _tool_message(node: JsonObject, content: Any, depth: int) -> list[Item]:
 
 def _joined(items: list[Item], interrupted: bool) -> list[Item]:
     """Neighbouring text parts as one text."""
+    if len(items) < 2 and not interrupted:
+        return items
     runs: list[list[Item]] = []
     for item in items:
         if runs and item.kind == runs[-1][0].kind and item.kind in ("user", "assistant", "system"):

@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from tracetwin_connectors.dialects.item import DENIED, Dialect, Item, call, dropped, result
-from tracetwin_connectors.values import JsonObject, as_list, pick
+from tracetwin_connectors.dialects.item import DENIED, UNNAMED, Dialect, Item, call, dropped, result
+from tracetwin_connectors.values import JsonObject, as_list, label, pick
 
 
 def tool_call(node: Any) -> Item:
     """An entry of `tool_calls`, under any of the names that frameworks give its fields."""
     try:
         function = node["function"]
-        return call(function["name"], function["arguments"], node.get("call_id") or node["id"])
+        tool, call_id = label(function["name"]), label(node.get("call_id") or node["id"])
+        return Item("call", function["arguments"], tool or UNNAMED, call_id)
     except (KeyError, TypeError):
         inner = pick(node, "function", "custom", "payload") or node
     return call(

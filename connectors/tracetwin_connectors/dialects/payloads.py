@@ -73,6 +73,7 @@ _UTTERANCE = (
         "content",
     ),
 )
+_SPEECH_KEYS = {*_UTTERANCE, "messages"} - {"query", "text", "content"}
 _TOKENS_OF_SILENCE = 4
 """What a provider may count for the marks around an empty message."""
 _FOR_CALLS = re.compile("tool.(call|use)|function.call", re.I)
@@ -153,7 +154,7 @@ def words_given(value: Any) -> str | None:
 def may_be_arguments(payload: Any) -> bool:
     """Whether it is an object, with none of the keys that hold only a user's words."""
     value = as_dict(called_with(decoded(payload)))
-    return bool(value) and not any("message" in key or "question" in key for key in map(str, value))
+    return bool(value) and _SPEECH_KEYS.isdisjoint(value)
 
 
 def holds_messages(value: Any) -> bool:

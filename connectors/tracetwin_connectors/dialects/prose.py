@@ -22,6 +22,7 @@ _OBSERVATION = re.compile(
     r"(?:Call id: \S+\s+)?(?:Observation:(.*)|(Error:\n.*)\nNow let's retry: .*)", re.S
 )
 # Google's ADK shows an agent what the others did as parts of a user's message.
+RELAY_MARK = "For context:"
 _RELAY = re.compile(
     r"^For context:(\s*\Z|\s*\[[\w -]+\] | below is a transcript of what another)", re.M
 )
@@ -41,10 +42,8 @@ def transcript(text: str) -> list[JsonObject]:
 
 
 def may_hold_more(text: str) -> bool:
-    """Whether a text may hold a scratchpad, reasoning or relayed context beside its words."""
-    return "<" in text or (
-        ":" in text and ("Answer:" in text or " Input:" in text or "For context:" in text)
-    )
+    """Whether a model's text may hold a scratchpad or reasoning beside its words."""
+    return "<" in text or (":" in text and ("Answer:" in text or " Input:" in text))
 
 
 def without_reasoning(items: list[Item]) -> list[Item]:
@@ -78,7 +77,7 @@ def without_relayed(parts: list[Item]) -> list[Item]:
             kept.append(part)
         elif part.body.startswith(TASK):
             kept.append(Item("user", part.body.removeprefix(TASK)))
-        elif "For context:" in part.body and (relay := _RELAY.search(part.body)):
+        elif RELAY_MARK in part.body and (relay := _RELAY.search(part.body)):
             is_relaying = True
             if words := part.body[: relay.start()].strip():
                 kept.append(Item("user", words))

@@ -161,7 +161,9 @@ class Ingest:
         for name, first in first_of.items():
             if first not in changed:
                 changed[first] = self._reopen(first, stored)
-            changed[first].merge(changed.pop(name, None) or self._reopen(name, stored))
+            changed[first].merge(
+                changed.pop(name) if name in changed else self._reopen(name, stored)
+            )
             links.pop(name, None)
         links |= {name: self._links(changed[name]) for name in grown}
         self._remove(set(first_of))
