@@ -130,11 +130,11 @@ class Check(Options):
     def verdict(self, context: Context) -> Verdict:
         """Never raises: a check that breaks or hangs gives an `error`."""
         found = found_by(self._find, context)
-        if found.outcome == "pass" and context.conversation.gaps:
+        if found.outcome == "pass" and context.gaps:
             found = context.unbroken(self.passes_by_absence)
         reason, step, signature = found.reason, found.step, found.signature
         if found.outcome == "fail":
-            last = len(context.conversation.steps) - 1
+            last = len(context.steps) - 1
             if step is None or not 0 <= step <= last:
                 step = last if last >= 0 else None
             reason, signature = reason or f"{self.name} failed", signature or self.name

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
@@ -55,22 +56,35 @@ class Context:
         whole: "Context | None" = None,
         declared: Declarations | None = None,
     ) -> None:
-        self.tools: ToolEffects = whole.tools if whole else ToolEffects.of([conversation], declared)
-        """What each tool does, by the suite's declarations and this conversation alone."""
-        if not whole and (ending := ending_of(conversation, self.tools)) != conversation.ending:
-            conversation = replace(conversation, ending=ending)
-        self.conversation = conversation
+        self._as_read, self._declared = conversation, declared
+        self.steps, self.gaps = conversation.steps, conversation.gaps
         self.model = model
         self.agents = agents
         self._whole = whole
         self._derived: dict[Hashable, Any] = {}
-        self._calls = conversation.calls()
-        self.handoff_tools = [s.tool for s in conversation.steps if type(s) is Handoff and s.tool]
-        if agents:
-            self._calls = [(i, call) for i, call in self._calls if is_named(call.agent, agents)]
+        self._calls: Calls = []
         self._calls_by_tool: dict[str, Calls] = {}
-        for entry in self._calls:
-            self._calls_by_tool.setdefault(entry[1].tool, []).append(entry)
+        self.handoff_tools: list[str] = []
+        for index, step in enumerate(self.steps):
+            if type(step) is Message:
+                continue
+            if type(step) is ToolCall and (not agents or is_named(step.agent, agents)):
+                self._calls.append(entry := (index, step))
+                self._calls_by_tool.setdefault(step.tool, []).append(entry)
+            elif type(step) is Handoff and step.tool:
+                self.handoff_tools.append(step.tool)
+
+    @cached_property
+    def tools(self) -> ToolEffects:
+        """What each tool does, by the suite's declarations and this conversation alone."""
+        return self._whole.tools if self._whole else ToolEffects.of([self._as_read], self._declared)
+
+    @cached_property
+    def conversation(self) -> Conversation:
+        """With the ending that its tools' effects give it."""
+        read = self._as_read
+        ending = read.ending if self._whole else ending_of(read, self.tools)
+        return read if ending == read.ending else replace(read, ending=ending)
 
     @property
     def whole(self) -> "Context":
@@ -79,8 +93,7 @@ class Context:
 
     @property
     def why_incomplete(self) -> str | None:
-        gaps = self.conversation.gaps
-        return f"the trace is incomplete ({gaps[0]})" if gaps else None
+        return f"the trace is incomplete ({self.gaps[0]})" if self.gaps else None
 
     def scoped(self, agents: Names) -> "Context":
         return Context(self.conversation, self.model, agents, self.whole)
@@ -98,8 +111,9 @@ class Context:
             else step
             for step in self.conversation.steps
         ]
-        changed = Context(replace(self.conversation, steps=steps), self.model, whole=self)
-        changed._whole = None  # It has this one's tools and ending, and is whole itself.
+        changed = Context(replace(self.conversation, steps=steps), self.model)
+        # It has this one's tools and ending.
+        changed.tools, changed.conversation = self.tools, changed._as_read
         return changed
 
     def calls(self, tools: Names = "") -> Calls:
@@ -140,7 +154,7 @@ class Context:
 
     def unbroken(self, by_absence: bool) -> Finding:
         """No breach was found: a skip if the trace has a gap that one could hide in."""
-        for gap in self.conversation.gaps:
+        for gap in self.gaps:
             if gap == CUT or (by_absence and gap != UNANSWERED):
                 reason = f"the trace is incomplete ({gap}), so it can't show that the rule held"
                 return Finding("skip", reason, signature=UNPROVED)
@@ -154,7 +168,7 @@ class Context:
         step: int | None = None,
     ) -> Finding:
         """An obligation still open at the end: a skip if the agent was cut short of it."""
-        ending = self.conversation.ending
+        ending = self.conversation.ending if excused_by else None
         if ending is not None and ending in excused_by:
             return skipped(f"{reason}, but {EARLY_ENDINGS[ending]} first")
         return self.absent(reason, step, signature)

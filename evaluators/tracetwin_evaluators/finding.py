@@ -52,7 +52,8 @@ def broke(reason: str, signature: str, step: int | None = None) -> Finding:
 
 def _text(value: object) -> str:
     """Whatever a user's check gives has to be stored: no NUL, and no lone surrogate."""
-    return str(value).replace("\0", "?").encode(errors="replace").decode()
+    text = str(value).replace("\0", "?")
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def found_by(evaluate: Callable[[Subject], object], subject: Subject) -> Finding:

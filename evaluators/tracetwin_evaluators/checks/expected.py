@@ -54,11 +54,15 @@ class ExpectedCalls(CallCheck, Obligation):
                 doubt = "a write has no recorded outcome"
             made = [entry for entry in made if entry[1].succeeded]
         ignore, exact = self.ignore, self.exact
-        pairs = pair_up(
-            [(call.tool, paths.without(call.args, ignore), exact) for call in expected],
-            [(call.tool, paths.without(call.args, ignore)) for _, call in made],
-            _fits,
-        )
+        if self.allow_extra:  # No other call can matter.
+            tools = {call.tool for call in expected}
+            made = [entry for entry in made if entry[1].tool in tools]
+        wanted = [(call.tool, call.args, exact) for call in expected]
+        given = [(call.tool, call.args) for _, call in made]
+        if ignore:
+            wanted = [(tool, paths.without(args, ignore), exact) for tool, args, _ in wanted]
+            given = [(tool, paths.without(args, ignore)) for tool, args in given]
+        pairs = pair_up(wanted, given, _fits)
         if len(pairs) == len(expected) and (self.allow_extra or len(pairs) == len(made)):
             return skipped(doubt) if doubt and not self.allow_extra else passed()
         met = set(pairs.values())
