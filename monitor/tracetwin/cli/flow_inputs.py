@@ -32,7 +32,7 @@ class FlowInputs:
         self.source = self.inputs.source if self.inputs else None
         self.suite = self.source.suite if self.source else Suite([])
         if suite:
-            self.suite = load_suite(suite)
+            self.suite = load_suite(suite).with_tools(self.suite.tools)
         self.map_path = map_path or (self.source.flows if self.source else None)
         self.reviewed = None
         if self.map_path and (self.map_path.exists() or (map_path and must_exist)):

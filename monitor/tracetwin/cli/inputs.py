@@ -60,11 +60,13 @@ class Inputs:
     def suite(self, path: Path | None) -> "Suite":
         from tracetwin_evaluators.suite import load_suite
 
-        if path:
-            return load_suite(path)
         if self.source is None:
-            raise InputError("name a suite with --suite; `tracetwin learn` proposes one")
-        return self.source.suite
+            if path is None:
+                raise InputError("name a suite with --suite; `tracetwin learn` proposes one")
+            return load_suite(path)
+        # The source's tools do what they do, whichever checks are run.
+        own = self.source.suite
+        return load_suite(path).with_tools(own.tools) if path else own
 
     def model(self) -> "TextModel | None":
         """The config's model, if there is a config, for checks that ask one."""

@@ -6,6 +6,7 @@ import typer
 from tracetwin.cli import options
 from tracetwin.cli.inputs import Inputs
 from tracetwin.support.terminal import print_json, printable
+from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import (
     NOTICEABLE_SILENCE,
     Conversation,
@@ -29,14 +30,16 @@ def show(
     full: Annotated[
         bool, typer.Option("--full", help="Print prompts, and arguments and results whole.")
     ] = False,
+    suite: options.SuitePath = None,
     source: options.SourceName = None,
     config: options.ConfigPath = options.DEFAULT_CONFIG,
     since: options.Since = None,
     as_json: options.AsJson = False,
 ) -> None:
     inputs = Inputs(files, source, config, since)
-    shown = set()
-    for conversation in inputs.conversations():
+    shown, declared = set(), inputs.suite(suite).tools if suite or source else None
+    for read in inputs.conversations():
+        conversation = Context(read, declared=declared).conversation
         if ids and conversation.id not in ids:
             continue
         if ids:

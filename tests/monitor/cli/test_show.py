@@ -40,3 +40,17 @@ def test_a_voice_call_shows_its_waits_silences_and_ending():
     stages = "transcription 0.4, end of turn 0.5, model 0.3, speech 2.5"
     assert lines[slow - 1] == f"… the caller waited 3.2 s ({stages})"
     assert lines[slow + 1] == "… 6.0 s of silence"
+
+
+def test_it_shows_the_ending_that_a_suites_tools_give(tmp_path):
+    result = {"role": "tool", "tool_call_id": "c", "content": "ringing"}
+    messages = [user("Get me someone."), assistant(None, ("ring_desk", "{}", "c")), result]
+    (tmp_path / "call.jsonl").write_text(json.dumps({"id": "a", "messages": messages}))
+    suite = {"tools": {"ring_desk": {"effect": "handoff"}}, "checks": [{"type": "NotAbandoned"}]}
+    (tmp_path / "suite.yaml").write_text(json.dumps(suite))
+
+    def ending(*options):
+        [line] = json_lines(tracetwin("show", "call.jsonl", "--json", *options, cwd=tmp_path))
+        return line.get("ending")
+
+    assert (ending(), ending("--suite", "suite.yaml")) == (None, "transferred")
