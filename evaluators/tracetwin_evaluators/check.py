@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import cached_property, partial
 from hashlib import sha256
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
@@ -23,6 +24,8 @@ from tracetwin_evaluators.expressions.expression import (
 )
 from tracetwin_evaluators.expressions.functions import UnknownError
 from tracetwin_evaluators.finding import Finding, broke, found_by, skipped
+from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.language.own_examples import NO_EXAMPLES, OwnExamples
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.options import Duration, Options, key_error
 from tracetwin_evaluators.tools.effects import Declarations, versioned
@@ -71,6 +74,8 @@ class Check(Options):
     """Its `max` is meant for one job, so a scenario of several jobs multiplies it."""
     prompt_words: ClassVar[str] = ""
     """The words in which prompts put its rule, by which a diagnosis finds the passage."""
+    reads_acts: ClassVar[Act] = Act(0)
+    """What it asks `context.reader` about. A review tries these, to find the example to add."""
 
     type: str = ""
     """The kind of check: a built-in one, or `module:Class` for your own."""
@@ -96,24 +101,31 @@ class Check(Options):
     """How long your own code, or a model, may take on one conversation."""
 
     _declared: Declarations = PrivateAttr(default_factory=dict)
+    _examples: OwnExamples = PrivateAttr(NO_EXAMPLES)
 
     @abstractmethod
     def evaluate(self, context: Context) -> Finding: ...
 
     def run(self, conversation: Conversation, model: TextModel | None = None) -> Verdict:
-        return self.verdict(Context(conversation, model, declared=self._declared))
+        context = Context(conversation, model, declared=self._declared, examples=self._examples)
+        return self.verdict(context)
 
     @property
     def declared(self) -> Declarations:
         """What its suite says of the tools."""
         return self._declared
 
-    def in_suite(self, declared: Declarations) -> Self:
-        """This check, going by a suite's declarations of its tools."""
-        if declared == self._declared:
+    @property
+    def own_examples(self) -> OwnExamples:
+        """The example sentences that its suite adds."""
+        return self._examples
+
+    def in_suite(self, declared: Declarations, examples: OwnExamples = NO_EXAMPLES) -> Self:
+        """This check, going by a suite's declarations of its tools and its example sentences."""
+        if (declared, examples) == (self._declared, self._examples):
             return self
         check = self.model_copy()
-        check._declared = declared
+        check._declared, check._examples = declared, examples
         check.__dict__.pop("version", None)
         return check
 
@@ -121,9 +133,18 @@ class Check(Options):
         """Whether `evaluate` asks what tools do, or how the conversation ended."""
         return False
 
-    def _depends_on_declarations(self) -> bool:
+    def data_version(self) -> str:
+        """The version of any other data by which it reads, such as the words for numbers."""
+        return ""
+
+    def _uses_variable(self, name: str) -> bool:
         sources = [*(source for source, _ in self.conditions().values()), *self.let.values()]
-        reads_ending = any("ending" in tokens(source) for source in sources)
+        # After a dot it is a field, as in `metadata.language`.
+        pairs = (pair for source in sources for pair in pairwise(["", *tokens(source)]))
+        return any(token == name and before not in (".", ".?") for before, token in pairs)
+
+    def _depends_on_declarations(self) -> bool:
+        reads_ending = self._uses_variable("ending")
         is_excused_by_ending = bool(getattr(self, "excused_by", ()))
         return self.reads_tools() or reads_ending or is_excused_by_ending or not self.built_in
 
@@ -152,7 +173,18 @@ class Check(Options):
 
     @cached_property
     def version(self) -> str:
-        """Changes only with the options, code and declarations that decide outcomes."""
+        """Changes only with the options, code, declarations and examples that decide outcomes."""
+        data: dict[str, object] = {"data": self.data_version()}
+        if self._declared and self._depends_on_declarations():
+            data["tools"] = versioned(self._declared, self.built_in and not self.reads_tools())
+        if self.reads_acts or self._uses_variable("language"):
+            data["reader"] = self._examples.reader.version
+        elif self._examples and not self.built_in:
+            data["reader"] = self._examples.version
+        return self.digest({name: each for name, each in data.items() if each})
+
+    def digest(self, data: dict[str, object] | None = None) -> str:
+        """Of its options and code, and of `data`."""
         options = self.model_dump(mode="json", exclude_defaults=True)
         for name in _NO_BEARING_ON_OUTCOMES:
             options.pop(name, None)
@@ -160,10 +192,7 @@ class Check(Options):
         definitions = used_definitions(list(sources.values()), self.let)
         options |= {name: tokens(source) for name, source in sources.items()}
         options["let"] = {name: tokens(source) for name, source in definitions.items()}
-        if self._declared and self._depends_on_declarations():
-            endings_only = self.built_in and not self.reads_tools()
-            tools = versioned(self._declared, endings_only)
-            options |= {"tools": tools} if tools else {}
+        options |= data or {}
         code = self.revision if self.built_in else fingerprint(self.__class__)
         return sha256(values.key([self.type, code, options]).encode()).hexdigest()[:12]
 

@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from tracetwin_evaluators.conversation import Conversation, Ending, Handoff, Message, ToolCall
 from tracetwin_evaluators.finding import Finding, failed, passed, skipped
 from tracetwin_evaluators.gaps import CUT, UNANSWERED
+from tracetwin_evaluators.language.acts import Reader
+from tracetwin_evaluators.language.own_examples import NO_EXAMPLES, OwnExamples
 from tracetwin_evaluators.tools.effects import Declarations, ToolEffects
 from tracetwin_evaluators.tools.endings import ending_of
 from tracetwin_evaluators.verdict import UNPROVED
@@ -45,6 +47,10 @@ def either(names: Names) -> str:
     return " or ".join(listed(names))
 
 
+def language_of(conversation: Conversation, reader: Reader) -> str:
+    return reader.language_of(step.content for step in conversation.steps if type(step) is Message)
+
+
 class Context:
     """For a check that is scoped to sub-agents, `calls` and `messages` give only theirs."""
 
@@ -55,10 +61,12 @@ class Context:
         agents: Names = "",
         whole: "Context | None" = None,
         declared: Declarations | None = None,
+        examples: OwnExamples = NO_EXAMPLES,
     ) -> None:
         self._as_read, self._declared = conversation, declared
         self.steps, self.gaps = conversation.steps, conversation.gaps
         self.model = model
+        self.examples: OwnExamples = whole.examples if whole else examples
         self.agents = agents
         self._whole = whole
         self._derived: dict[Hashable, Any] = {}
@@ -86,6 +94,16 @@ class Context:
         ending = read.ending if self._whole else ending_of(read, self.tools)
         return read if ending == read.ending else replace(read, ending=ending)
 
+    @cached_property
+    def reader(self) -> Reader:
+        """Says what sentences do, by the built-in examples and the suite's own."""
+        return self._whole.reader if self._whole else self.examples.reader
+
+    @cached_property
+    def language(self) -> str:
+        """The conversation's ISO 639-1 code, or empty if the reader doesn't know it."""
+        return self._whole.language if self._whole else language_of(self._as_read, self.reader)
+
     @property
     def whole(self) -> "Context":
         """The same conversation with every agent's steps."""
@@ -112,7 +130,8 @@ class Context:
             for step in self.conversation.steps
         ]
         changed = Context(replace(self.conversation, steps=steps), self.model)
-        # It has this one's tools and ending.
+        # It has this one's tools, ending and reader.
+        changed.examples, changed.reader = self.examples, self.reader
         changed.tools, changed.conversation = self.tools, changed._as_read
         return changed
 

@@ -31,7 +31,7 @@ def evaluate_apart(
     script: Script, check_type: str, options: dict[str, Any], context: Context, seconds: float
 ) -> Finding:
     """Each thread that calls this at one time gets a process, which is kept for the next call."""
-    about = (context.conversation, context.agents, context.tools.declared)
+    about = (context.conversation, context.agents, context.tools.declared, context.examples)
     request = (script, check_type, pickle.dumps(options), *about)
     worker, started = _take_worker(), time.monotonic()
     assert worker.stdin
@@ -84,13 +84,12 @@ def serve() -> None:
     nowhere = os.open(os.devnull, os.O_WRONLY)
     with suppress(EOFError):
         while True:
-            seconds, script, check_type, options, conversation, agents, declared = pickle.load(
-                sys.stdin.buffer
-            )
+            seconds, script, check_type, options, *about = pickle.load(sys.stdin.buffer)
+            conversation, agents, declared, examples = about
             # This timer is written in C, so it fires whatever the check is doing.
             faulthandler.dump_traceback_later(_SECONDS_TO_IMPORT, exit=True, file=nowhere)
             check = _check(script, check_type, options)
-            context = Context(conversation, declared=declared).scoped(agents)
+            context = Context(conversation, declared=declared, examples=examples).scoped(agents)
             faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
             found = found_by(check.evaluate, context)
             faulthandler.cancel_dump_traceback_later()

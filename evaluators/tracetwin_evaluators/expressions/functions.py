@@ -228,6 +228,7 @@ CONVERSATION_VARIABLES: Variables = {
     "ending": ("string", lambda at: at.context.conversation.ending or ""),
     "end_reason": ("string", lambda at: at.context.conversation.end_reason or ""),
     "spoken": ("bool", lambda at: at.context.conversation.spoken),
+    "language": ("string", lambda at: at.context.language),
     "tags": ("list", lambda at: at.context.conversation.tags),
     "metadata": ("dyn", lambda at: at.context.conversation.metadata),
     "turns": ("dyn", lambda at: len(at.context.messages("user"))),

@@ -1,0 +1,149 @@
+"""The example sentences that a suite adds to the built-in ones, and the reader that knows them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from hashlib import sha256
+from itertools import groupby
+from os import PathLike
+from pathlib import Path
+
+from tracetwin_evaluators.errors import InputError, file_errors
+from tracetwin_evaluators.language.acts import (
+    Act,
+    Example,
+    Reader,
+    Role,
+    default_reader,
+    parse_examples,
+)
+from tracetwin_evaluators.language.acts.features import tokens
+from tracetwin_evaluators.language.acts.labels import with_broader
+from tracetwin_evaluators.language.sentences import sentences
+
+SUFFIX = ".txt"
+_CODE = re.compile("[a-z]{2}")
+_MOST_BYTES = 2_000_000
+_FEWEST_FOR_A_LANGUAGE = 100
+_SPEAKERS: dict[Role, str] = {"assistant": "agent", "user": "caller"}
+
+
+@dataclass(frozen=True)
+class OwnExamples:
+    """Equal for equal lessons, however they were ordered, commented or split among files."""
+
+    texts: tuple[tuple[str, str], ...] = ()
+    """Each language's ISO 639-1 code, with the text of one file that holds its examples."""
+
+    @classmethod
+    def read(cls, paths: Iterable[str | PathLike[str]]) -> "OwnExamples":
+        """Raises `InputError`. Where two lines give one sentence, the later stands."""
+        return _gathered((language_named_by(path), _text(path), path) for path in map(Path, paths))
+
+    @classmethod
+    def parse(cls, texts: Mapping[str, str]) -> "OwnExamples":
+        """From what `as_written` gives. The path of an `InputError` is the language."""
+        return _parsed(tuple(texts.items()))
+
+    def as_written(self) -> dict[str, str]:
+        return dict(self.texts)
+
+    def __bool__(self) -> bool:
+        return bool(self.texts)
+
+    def __or__(self, later: "OwnExamples") -> "OwnExamples":
+        if self and later and self != later:
+            return _parsed(self.texts + later.texts)
+        return later or self
+
+    @property
+    def reader(self) -> Reader:
+        return _reader(self) if self else default_reader()
+
+    @property
+    def version(self) -> str:
+        return sha256(repr(self.texts).encode()).hexdigest()[:12]
+
+
+NO_EXAMPLES = OwnExamples()
+
+
+def language_named_by(path: Path) -> str:
+    code = path.stem.rpartition(".")[2].lower()
+    if not _CODE.fullmatch(code):
+        cause = "a file of examples is named for its language, as in en.txt or clinic.es.txt"
+        raise InputError(cause, path)
+    return code
+
+
+def heading(role: Role, acts: Act) -> str:
+    """Such as `[caller agrees instructs]`, less the acts that others imply."""
+    implied = [act for other in acts for act in with_broader(other) if act != other]
+    names = [str(act.name).lower() for act in acts if act not in implied]
+    return f"[{' '.join([_SPEAKERS[role], *names])}]"
+
+
+def as_line(sentence: str) -> str:
+    """On one line that is taken for no heading or comment. The reader sees no difference."""
+    return " ".join(sentence.split()).lstrip("[# ")
+
+
+def _text(path: Path) -> str:
+    with file_errors(path):
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"is larger than {_MOST_BYTES:,} bytes", path)
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError("is not UTF-8 text; save it as UTF-8", path, line) from None
+
+
+@lru_cache(maxsize=16)
+def _parsed(texts: tuple[tuple[str, str], ...]) -> OwnExamples:
+    for code, _ in texts:
+        if not _CODE.fullmatch(code):
+            raise InputError("is no ISO 639-1 code, such as en or es", code)
+    return _gathered((code, text, Path(code)) for code, text in texts)
+
+
+def _gathered(files: Iterable[tuple[str, str, Path]]) -> OwnExamples:
+    languages: dict[str, dict[object, Example]] = {}
+    places = {}
+    for code, text, path in files:
+        found = {(each.role, tokens(each.text)): each for each in _examples(text, path)}
+        languages.setdefault(code, {}).update(found)
+        places[code] = path
+    for code, known in languages.items():
+        if len(known) < _FEWEST_FOR_A_LANGUAGE and code not in default_reader().languages:
+            cause = f'"{code}" is no built-in language, so it needs {_FEWEST_FOR_A_LANGUAGE}'
+            raise InputError(f"{cause} examples, and has {len(known)}", places[code])
+    texts = ((code, _file_text(known.values())) for code, known in languages.items() if known)
+    return OwnExamples(tuple(sorted(texts)))
+
+
+def _examples(text: str, path: Path) -> list[Example]:
+    lines = [line.strip() for line in text.split("\n")]
+    if "[values]" in lines:
+        cause = "only a built-in language can have [values]; numbers in digits are read in any"
+        raise InputError(cause, path, lines.index("[values]") + 1)
+    examples = parse_examples(text, path)
+    for example in examples:
+        # The reader looks up one sentence at a time, so such a line would silently never match.
+        if len([each for each in sentences(example.text) if tokens(each)]) > 1:
+            cause = "this is more than one sentence; put each on a line of its own"
+            raise InputError(cause, path, lines.index(example.text) + 1)
+    return examples
+
+
+def _file_text(examples: Iterable[Example]) -> str:
+    lines = sorted((heading(each.role, each.acts), as_line(each.text)) for each in examples)
+    groups = groupby(lines, key=lambda line: line[0])
+    return "".join("\n".join([head, *(text for _, text in group), ""]) for head, group in groups)
+
+
+@lru_cache(maxsize=8)
+def _reader(examples: OwnExamples) -> Reader:
+    """Fitting takes time, and a reload or another case mostly brings the same examples."""
+    return Reader({code: parse_examples(text) for code, text in examples.texts})

@@ -1,0 +1,112 @@
+import random
+
+import pytest
+
+from tracetwin_evaluators import Conversation, InputError, Message, Suite, load_suite, parse_check
+from tracetwin_evaluators.language.own_examples import OwnExamples
+
+OWN_CHECK = """
+from tracetwin_evaluators import Check, failed, passed
+from tracetwin_evaluators.language.acts import Act
+
+class Agrees(Check):
+    def evaluate(self, context):
+        said = context.messages("user")[-1][1].content
+        return passed() if context.reader.read(said, "user").does(Act.AGREES) else failed("no")
+"""
+IDIOM = "[caller agrees]\nBob's your uncle.\n"
+IN_FINNISH = {"type": "Rule", "name": "finnish", "require": "language == 'fi'"}
+
+
+def finnish():
+    things = "ajan pöydän huoneen lennon matkan tilauksen kyydin lipun paikan auton".split()  # noqa: SIM905
+    days = "huomenna tänään maanantaina tiistaina perjantaina".split()  # noqa: SIM905
+    forms = {
+        "caller requests": "Haluaisin varata {} {}.",
+        "caller agrees": "Kyllä kiitos, otan {} {}.",
+        "agent asks_consent": "Varaanko teille {} {}?",
+    }
+    return "".join(
+        f"[{heading}]\n" + "".join(f"{form.format(t, d)}\n" for t in things for d in days)
+        for heading, form in forms.items()
+    )
+
+
+def said(text):
+    return Conversation("c", [Message(role="user", content=text)])
+
+
+def suite_with(folder, checks="[{type: 'own:Agrees'}]", **files):
+    (folder / "own.py").write_text(OWN_CHECK)
+    for code, text in files.items():
+        (folder / f"my.{code}.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
+    names = ", ".join(f"my.{code}.txt" for code in files)
+    (folder / "suite.yaml").write_text(f"include: [{names}]\nchecks: {checks}\n")
+    return load_suite(folder / "suite.yaml")
+
+
+def test_an_included_example_reaches_a_check_in_another_process(tmp_path):
+    call = said("Bob's your uncle!")
+    plain, taught = suite_with(tmp_path), suite_with(tmp_path, en=IDIOM)
+    assert (plain.run(call).passed, taught.run(call).passed) == (False, True)
+    assert taught.checks[0].run(call).outcome == "pass"
+    assert Suite(taught.checks).run(call).passed
+    assert taught.checks[0].version != plain.checks[0].version
+    assert tmp_path / "my.en.txt" in taught.files
+
+
+def test_one_file_teaches_a_language(tmp_path):
+    (tmp_path / "fi.txt").write_text(finnish())
+    call, rule = said("Hei, haluaisin varata huoneen ja auton."), parse_check(IN_FINNISH)
+    assert Suite([rule]).language_of(call) == ""
+    assert not Suite([rule]).run(call).passed
+    suite = Suite([rule], examples=[tmp_path / "fi.txt"])
+    assert suite.run(call).passed
+    assert suite.language_of(said("I would like to book a room.")) == "en"
+
+
+def test_examples_change_only_the_versions_of_checks_that_read_and_no_name(tmp_path):
+    checks = """[{type: MaxTurns, max: 3}, {type: Rule, require: "metadata.language == 'x'"},
+      {type: Rule, require: "language == 'en'"}]"""
+    before, after = suite_with(tmp_path, checks), suite_with(tmp_path, checks, en=IDIOM)
+    pairs = list(zip(before.checks, after.checks, strict=True))
+    assert [old.version == new.version for old, new in pairs] == [True, True, False]
+    assert all(old.name == new.name for old, new in pairs)
+
+
+def test_layout_and_order_change_nothing(tmp_path):
+    lessons = [f"[caller agrees]\nword {'a' * n}\n" for n in range(1, 9)]
+    lessons += ["[agent reads_back]\nSo that is it?\n", "[Agent]\nWe are open.\n"]
+    clean = OwnExamples.parse({"en": "".join(lessons)})
+    assert OwnExamples.parse(clean.as_written()) == clean
+    for seed in range(5):
+        random.Random(seed).shuffle(lessons)
+        text = "\ufeff# Ours.\n\n" + "\n".join(lessons)
+        assert suite_with(tmp_path, en=text.replace("\n", " \r\n")).examples == clean
+
+
+def test_the_later_line_and_the_suite_stand(tmp_path):
+    call, refusal = said("Bob's your uncle"), IDIOM.replace("agrees", "refuses")
+    suite = suite_with(tmp_path, en=refusal + IDIOM)
+    assert suite.run(call).passed
+    assert suite.with_examples(OwnExamples.parse({"en": refusal})).run(call).passed
+
+
+@pytest.mark.parametrize(
+    ("code", "text", "error"),
+    [
+        ("en", "Yes.\n", "my.en.txt:1: a sentence needs a heading"),
+        ("en", "\n[caller agree]\nYes.\n", 'my.en.txt:2: "agree" is no act of the caller; try agr'),
+        ("en", "[caller agrees]\nYes.\nFine. Do it.\n", "my.en.txt:3: this is more than one sent"),
+        ("es", "[caller agrees]\nSí.\n".encode("cp1252"), "my.es.txt:2: is not UTF-8"),
+        ("en", IDIOM + "[values]\n", "my.en.txt:3: only a built-in language"),
+        ("en", "#" * 2_000_001, "my.en.txt: is larger than"),
+        ("english", IDIOM, "my.english.txt: a file of examples is named for its language"),
+        ("fi", IDIOM, 'my.fi.txt: "fi" is no built-in language, so it needs 100 examples, and'),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_is_named_with_its_line_and_cause(tmp_path, code, text, error):
+    with pytest.raises(InputError) as raised:
+        suite_with(tmp_path, **{code: text})
+    assert error in str(raised.value)
