@@ -29,8 +29,8 @@ def read_examples(path: Path) -> list[Example]:
 
 
 def sentence_part(text: str) -> str:
-    """Without the last section, which holds the words for numbers and dates."""
-    return text.partition("\n[values]\n")[0].rstrip()
+    """Without the last sections, which hold lists of words."""
+    return text.partition("\n[words]\n")[0].partition("\n[values]\n")[0].rstrip()
 
 
 def parse_examples(text: str, path: Path | None = None) -> list[Example]:

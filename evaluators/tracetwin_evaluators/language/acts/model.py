@@ -25,15 +25,15 @@ _ONE = 4096
 _STORED_STEP = 256
 """A stored weight is one byte, in steps of this size."""
 _EPOCHS = 12
-_RATE = 0.5
+_RATE = 0.2
 _PRIOR = -3.0
 """The log-odds of an act before any word is read."""
-_DROPOUT = 0.15
+_DROPOUT = 0.25
 _WORD_BOOST = 4
 """How much faster a word or a pair is learnt than one of a word's many character n-grams."""
 _NEGLIGIBLE = 0.01
 _SOFTENING = 2
-_JOINED = 0.5
+_JOINED = 0.2
 """How many pairs of sentences are run together in an epoch, for each sentence."""
 _STANCES = int(Act.AGREES | Act.REFUSES | Act.AMENDS)
 

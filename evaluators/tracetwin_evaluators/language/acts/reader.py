@@ -16,7 +16,7 @@ from tracetwin_evaluators.language.acts.model import Model, evidence_for
 from tracetwin_evaluators.language.acts.reading import Reading, Sentence
 from tracetwin_evaluators.language.sentences import is_entry, sentences
 
-_SURE, _POSSIBLE = evidence_for(0.6), evidence_for(0.2)
+_SURE, _POSSIBLE = evidence_for(0.65), evidence_for(0.25)
 _SWITCH = 1.5
 """How much more evidence another language needs than the conversation's own."""
 _FOREIGN = -5.0
