@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Annotated
 
 from fastapi import HTTPException
+from msgspec import Struct
 from pydantic import ConfigDict, Field
 
 from tracetwin.regression.incidents import FAILURE_KINDS
@@ -14,9 +15,9 @@ from tracetwin.store.conversations import load_one
 from tracetwin.store.reviews import Review, reviews_of, save_review
 from tracetwin.store.rows import fetch
 from tracetwin.store.tables.incidents import IncidentRow
-from tracetwin.support.request_fields import RequestFields, RequestText
+from tracetwin.support.request_fields import Id, RequestFields, RequestText
 from tracetwin.web.views.incidents import IncidentSummary, cases_of, summary
-from tracetwin.web.visit import Visit
+from tracetwin.web.visit import CurrentVisit
 from tracetwin_evaluators.options import Duration
 
 
@@ -53,26 +54,34 @@ class SilenceOrder(_Order):
     """Such as `4h`. Zero lifts the silence."""
 
 
-def acknowledge(visit: Visit, id: int) -> IncidentSummary:
+class Created(Struct):
+    id: int
+
+
+def acknowledge_incident(visit: CurrentVisit, id: Id) -> IncidentSummary:
+    """Say that somebody is on it, which ends the reminders."""
     with visit.write() as session:
         row = incident_actions.acknowledge(session, visit.config, id, visit.user, visit.now)
     return summary(row, visit.now)
 
 
-def silence(visit: Visit, id: int, order: SilenceOrder) -> IncidentSummary:
+def silence_incident(visit: CurrentVisit, id: Id, order: SilenceOrder) -> IncidentSummary:
+    """Send nothing more about it for a time."""
     until = visit.now + order.duration if order.duration else None
     with visit.write() as session:
         row = incident_actions.silence(session, visit.config, id, visit.user, visit.now, until)
     return summary(row, visit.now)
 
 
-def accept(visit: Visit, id: int) -> IncidentSummary:
+def accept_incident(visit: CurrentVisit, id: Id) -> IncidentSummary:
+    """Resolve it, and take the new rate as the baseline."""
     with visit.write() as session:
         row = incident_actions.accept(session, visit.config, id, visit.user, visit.now)
     return summary(row, visit.now)
 
 
-def ask_for_fix(visit: Visit, id: int, order: FixOrder) -> IncidentSummary:
+def ask_for_fix(visit: CurrentVisit, id: Id, order: FixOrder) -> IncidentSummary:
+    """Have the model write a fix for a failure group, and replay it. It joins the diagnosis."""
     with visit.read() as session:
         row = fetch(session, IncidentRow, id)
     start_fix(visit.runtime.database, visit.config, row, order.signature, visit.now)
@@ -80,7 +89,8 @@ def ask_for_fix(visit: Visit, id: int, order: FixOrder) -> IncidentSummary:
     return summary(row, visit.now)
 
 
-def review(visit: Visit, id: int, order: ReviewOrder) -> Review:
+def review_verdict(visit: CurrentVisit, id: Id, order: ReviewOrder) -> Review:
+    """Mark a failing verdict as right or wrong."""
     with visit.write() as session:
         judged = load_one(session, id)
         failed = {v.check: v.version for v in judged.report.verdicts if v.outcome == "fail"}
@@ -94,23 +104,25 @@ def review(visit: Visit, id: int, order: ReviewOrder) -> Review:
     return given
 
 
-def keep_as_case(visit: Visit, conversation_id: int) -> int:
+def keep_as_case(visit: CurrentVisit, id: Id) -> Created:
+    """The conversation's case, made now if it had none."""
     with visit.write() as session:
-        if (case := case_of(session, conversation_id)) is None:
-            case = make_case(session, conversation_id, visit.now)
+        if (case := case_of(session, id)) is None:
+            case = make_case(session, id, visit.now)
             visit.record(session, "keep", f"case {case.id}")
     assert case.id is not None
-    return case.id
+    return Created(case.id)
 
 
-def replay_case(visit: Visit, case_id: int, order: ReplayOrder) -> int:
-    id = visit.runtime.replays.submit(case_id, order.agent, order.from_turn, order.utterance)
-    visit.record_alone("replay", f"case {case_id}")
-    return id
+def replay_case(visit: CurrentVisit, id: Id, order: ReplayOrder) -> Created:
+    """Start a replay, or a branch from a turn."""
+    replay_id = visit.runtime.replays.submit(id, order.agent, order.from_turn, order.utterance)
+    visit.record_alone("replay", f"case {id}")
+    return Created(replay_id)
 
 
-def replay_incident(visit: Visit, id: int, choice: AgentChoice) -> list[int]:
-    """Replays the cases that its page lists."""
+def replay_incident(visit: CurrentVisit, id: Id, choice: AgentChoice) -> list[Created]:
+    """Start a replay of each case that the incident lists."""
     with visit.read() as session:
         row = fetch(session, IncidentRow, id)
         cases = cases_of(session, row) if row.kind in FAILURE_KINDS else []

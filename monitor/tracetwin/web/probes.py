@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from tracetwin.web.dependencies import CurrentRuntime
+from tracetwin.web.visit import CurrentRuntime
 
 PATHS = frozenset({"/-/healthy", "/-/ready", "/metrics"})
 

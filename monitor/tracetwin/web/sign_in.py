@@ -13,10 +13,10 @@ from itsdangerous import TimestampSigner
 
 from tracetwin.config import Config
 from tracetwin.services.runtime import Runtime
-from tracetwin.web.dependencies import CurrentRuntime
 from tracetwin.web.errors import error_response, is_api
 from tracetwin.web.links import link
 from tracetwin.web.rendering import redirect, render
+from tracetwin.web.visit import CurrentRuntime
 
 log = logging.getLogger(__name__)
 

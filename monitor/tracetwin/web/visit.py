@@ -2,20 +2,23 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from typing import Annotated
 
-from fastapi import HTTPException
+from fastapi import Depends, HTTPException, Query, Request
 
 from tracetwin.config import Config, SourceConfig
 from tracetwin.services.runtime import Runtime
 from tracetwin.store import audit
 from tracetwin.store.database import Session
+from tracetwin.store.rows import Paging
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.errors import InputError
 
 
 @dataclass(frozen=True)
 class Visit:
+    request: Request
     runtime: Runtime
     user: str
     now: datetime
@@ -50,3 +53,17 @@ class Visit:
         """In a transaction of its own. A view is logged before it is shown, or not shown."""
         with self.write() as session:
             self.record(session, action, target)
+
+
+async def _runtime(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
+
+
+async def _visit(request: Request) -> Visit:
+    return Visit(request, request.app.state.runtime, request.state.user, datetime.now(UTC))
+
+
+CurrentRuntime = Annotated[Runtime, Depends(_runtime)]
+CurrentVisit = Annotated[Visit, Depends(_visit)]
+PagingQuery = Annotated[Paging, Query()]

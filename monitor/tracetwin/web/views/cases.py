@@ -1,8 +1,9 @@
 import shlex
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
+from fastapi import Query, Response
 from msgspec import Struct
 
 from tracetwin.replay.cases.staleness import stale_against
@@ -12,10 +13,10 @@ from tracetwin.store.database import Session
 from tracetwin.store.replays import latest_replays, page_of_replays
 from tracetwin.store.rows import Page, Paging, as_struct, fetch
 from tracetwin.store.tables.cases import CaseRow
-from tracetwin.support.request_fields import RequestText
-from tracetwin.web.views.conversations import ConversationView, view_conversation
+from tracetwin.support.request_fields import Id, RequestText
+from tracetwin.web.views.conversations import ConversationView, get_conversation
 from tracetwin.web.views.replays import ReplaySummary
-from tracetwin.web.visit import Visit
+from tracetwin.web.visit import CurrentVisit, PagingQuery
 from tracetwin_evaluators.yaml_text import to_yaml
 
 
@@ -23,6 +24,9 @@ class CaseFilters(Paging):
     source: RequestText | None = None
     check: RequestText | None = None
     show: Literal["failing", "guard", "retired"] = "failing"
+
+
+CaseQuery = Annotated[CaseFilters, Query()]
 
 
 class CaseSummary(Struct):
@@ -53,7 +57,8 @@ class CaseView(Struct):
     recording: ConversationView
 
 
-def list_cases(visit: Visit, filters: CaseFilters) -> Page[CaseSummary]:
+def list_cases(visit: CurrentVisit, filters: CaseQuery) -> Page[CaseSummary]:
+    """Cases, newest first."""
     with visit.read() as session:
         return find_cases(session, filters)
 
@@ -64,14 +69,15 @@ def find_cases(session: Session, filters: CaseFilters) -> Page[CaseSummary]:
     return page
 
 
-def view_case(visit: Visit, id: int, paging: Paging) -> CaseView:
+def get_case(visit: CurrentVisit, id: Id, paging: PagingQuery) -> CaseView:
+    """A case with its recording and a page of its replays."""
     with visit.read() as session:
         row = fetch(session, CaseRow, id)
         summary, case = as_struct(row, CaseSummary), load_stored_case(session, row)
         _add_latest_replays(session, [summary])
         stale = stale_against(case, current_tools(session, row.source))
         replays = page_of_replays(session, paging, ReplaySummary, id)
-    recording = view_conversation(visit, summary.conversation_id)
+    recording = get_conversation(visit, summary.conversation_id)
     return CaseView(
         case=summary,
         objective=case.caller.objective if case.caller else "",
@@ -83,11 +89,12 @@ def view_case(visit: Visit, id: int, paging: Paging) -> CaseView:
     )
 
 
-def download_case(visit: Visit, id: int) -> str:
-    """The case as pseudonymised YAML."""
+def download_case(visit: CurrentVisit, id: Id) -> Response:
+    """The case as a YAML file, with personal details replaced."""
     text = to_yaml(exported_data(visit.runtime.database, visit.config, id))
     visit.record_alone("export", f"case {id}")
-    return text
+    headers = {"Content-Disposition": f'attachment; filename="{file_name(id)}"'}
+    return Response(text, headers=headers, media_type="application/yaml")
 
 
 def file_name(case_id: int) -> str:

@@ -6,7 +6,7 @@ from tracetwin.store.search import Filters, search
 from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.trends import Counts, Period, TimeAxis, Trend, tallies
 from tracetwin.web.views.incidents import IncidentFilters, IncidentSummary, find_incidents
-from tracetwin.web.visit import Visit
+from tracetwin.web.visit import CurrentVisit
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.options import suggest
 from tracetwin_evaluators.yaml_text import to_yaml
@@ -50,7 +50,8 @@ def check_summary(check: Check, trend: Trend, precision: Precision) -> CheckSumm
     )
 
 
-def view_check(visit: Visit, source: str, name: str, period: Period) -> CheckView:
+def get_check(visit: CurrentVisit, source: str, name: str, period: Period = "7d") -> CheckView:
+    """One check: its rate over time and by release, its precision and its latest failures."""
     checks = {check.name: check for check in visit.source(source).suite.checks}
     if (check := checks.get(name)) is None:
         raise HTTPException(404, f'{source} has no check "{name}"; {suggest(name, checks)}')

@@ -1,5 +1,7 @@
 from datetime import datetime
+from typing import Annotated
 
+from fastapi import Query
 from msgspec import Struct
 
 from tracetwin.store.cases import case_of
@@ -10,11 +12,14 @@ from tracetwin.store.rows import Page, Paging
 from tracetwin.store.search import Filters, distinct_values, search
 from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow
+from tracetwin.support.request_fields import Id
 from tracetwin.web.links import web_address
 from tracetwin.web.views.replays import ReplaySummary
-from tracetwin.web.visit import Visit
+from tracetwin.web.visit import CurrentVisit, Visit
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Verdict
+
+SearchQuery = Annotated[Filters, Query()]
 
 _LATEST_REPLAYS = Paging(limit=3)
 
@@ -56,7 +61,8 @@ class FilterChoices(Struct):
     tools: list[str]
 
 
-def list_conversations(visit: Visit, filters: Filters) -> ConversationPage:
+def list_conversations(visit: CurrentVisit, filters: SearchQuery) -> ConversationPage:
+    """One source's conversations, newest first. A short page is the last only if `next` is null."""
     source = filters.source or visit.config.sources[0].name
     with visit.read() as session:
         found = search(session, source, filters)
@@ -73,7 +79,8 @@ def filter_choices(visit: Visit, source: str) -> FilterChoices:
         )
 
 
-def view_conversation(visit: Visit, id: int) -> ConversationView:
+def get_conversation(visit: CurrentVisit, id: Id) -> ConversationView:
+    """The transcript with its verdicts and reviews."""
     with visit.read() as session:
         judged = load_one(session, id)
         reviews = reviews_of(session, judged)

@@ -13,7 +13,8 @@ from tracetwin.regression.rates import Rate
 from tracetwin.store.conversations import page
 from tracetwin.store.sources import source_row
 from tracetwin.store.summaries import tools_of_cases
-from tracetwin.web.visit import Visit
+from tracetwin.support.request_fields import RequestText
+from tracetwin.web.visit import CurrentVisit
 from tracetwin_evaluators.errors import InputError
 
 LATEST = 1000
@@ -60,22 +61,25 @@ class FlowsView(Struct):
     curves: list[Curve]
 
 
-def view_flows(visit: Visit, source_name: str | None) -> FlowsView:
-    source = visit.source(source_name or visit.config.sources[0].name)
+def get_flows(visit: CurrentVisit, source: RequestText | None = None) -> FlowsView:
+    """A source's flow graph, with failures by flow, by combination and by complexity."""
+    monitored = visit.source(source or visit.config.sources[0].name)
     try:
-        reviewed = load_map(source.flows) if source.flows and source.flows.exists() else None
+        reviewed = (
+            load_map(monitored.flows) if monitored.flows and monitored.flows.exists() else None
+        )
     except InputError as error:
         raise HTTPException(409, f"The flows file can't be used: {error}") from None
     with visit.read() as session:
-        settled = source_row(session, source.name).settled
-        latest = page(session, source.name, settled - LATEST, LATEST)
-        routes = tools_of_cases(session, source.name)
+        settled = source_row(session, monitored.name).settled
+        latest = page(session, monitored.name, settled - LATEST, LATEST)
+        routes = tools_of_cases(session, monitored.name)
     survey = Survey(
         ((each.conversation, failed_by(each.conversation, each.report)) for each in latest),
-        source.suite.tools,
+        monitored.suite.tools,
     )
     flow_map = build_map(
-        Discovery(survey, source.suite.checks, privacy=visit.config.privacy), reviewed
+        Discovery(survey, monitored.suite.checks, privacy=visit.config.privacy), reviewed
     )
     rollup = Rollup(flow_map, survey)
 
@@ -85,7 +89,7 @@ def view_flows(visit: Visit, source_name: str | None) -> FlowsView:
 
     shown = set(FlowView.__struct_fields__)
     return FlowsView(
-        source.name,
+        monitored.name,
         len(latest),
         [
             FlowView(**f.model_dump(include=shown), failures=rollup.flows[f.name])

@@ -1,6 +1,7 @@
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Annotated, Literal
 
+from fastapi import Query
 from msgspec import Struct
 
 from tracetwin.diagnosis.explaining import Diagnosis
@@ -16,10 +17,10 @@ from tracetwin.store.rows import Page, Paging, fetch, page_of
 from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.store.trends import TimeAxis, Trend, tallies
-from tracetwin.support.request_fields import RequestText
+from tracetwin.support.request_fields import Id, RequestText
 from tracetwin.web.views.cases import CaseFilters, CaseSummary, find_cases
 from tracetwin.web.views.prompt_diff import DiffLine, prompt_diff
-from tracetwin.web.visit import Visit
+from tracetwin.web.visit import CurrentVisit, Visit
 
 _MOST_CASES = 10
 
@@ -28,6 +29,9 @@ class IncidentFilters(Paging):
     source: RequestText | None = None
     check: RequestText | None = None
     show: Literal["all", "open"] = "all"
+
+
+IncidentQuery = Annotated[IncidentFilters, Query()]
 
 
 class RateView(Struct):
@@ -98,7 +102,8 @@ class IncidentView(Struct, kw_only=True):
     trend: Trend | None = None
 
 
-def list_incidents(visit: Visit, filters: IncidentFilters) -> Page[IncidentSummary]:
+def list_incidents(visit: CurrentVisit, filters: IncidentQuery) -> Page[IncidentSummary]:
+    """Incidents, newest first."""
     with visit.read() as session:
         return find_incidents(session, filters, visit.now)
 
@@ -117,7 +122,8 @@ def find_incidents(
     return page_of(rows, filters, lambda row: summary(row, now))
 
 
-def view_incident(visit: Visit, id: int) -> IncidentView:
+def get_incident(visit: CurrentVisit, id: Id) -> IncidentView:
+    """Before and after, what changed, the failure groups with their diagnosis, and the cases."""
     with visit.read() as session:
         row = fetch(session, IncidentRow, id)
         groups = evidence.failure_groups(session, row)

@@ -6,16 +6,18 @@ from typing import Literal
 from msgspec import Struct
 
 from tracetwin.config import SourceConfig
+from tracetwin.store import audit
 from tracetwin.store.database import Session
 from tracetwin.store.outbox import backlog
 from tracetwin.store.reviews import precisions
+from tracetwin.store.rows import Page
 from tracetwin.store.sources import source_row
 from tracetwin.store.summaries import Intake, intake
 from tracetwin.store.tables.sources import SourceRow
 from tracetwin.store.trends import ALL_CHECKS, Period, TimeAxis, Trend, tallies
 from tracetwin.web.views.checks import CheckSummary, check_summary
 from tracetwin.web.views.incidents import IncidentFilters, IncidentSummary, find_incidents
-from tracetwin.web.visit import Visit
+from tracetwin.web.visit import CurrentVisit, PagingQuery
 
 _OVERDUE = timedelta(minutes=5)
 _OPEN = IncidentFilters(show="open", limit=200)
@@ -42,7 +44,8 @@ class Overview(Struct):
     sources: list[SourceOverview]
 
 
-def overview(visit: Visit, period: Period) -> Overview:
+def get_overview(visit: CurrentVisit, period: Period = "7d") -> Overview:
+    """Each source's health, flow of data and failure rates, and the open incidents."""
     with visit.read() as session:
         incidents = find_incidents(session, _OPEN, visit.now).items
         incidents.sort(key=lambda incident: incident.shadow)
@@ -58,6 +61,12 @@ def overview(visit: Visit, period: Period) -> Overview:
         ]
     problems = [f"{job}: {problem}" for job, problem in dict(visit.runtime.problems).items()]
     return Overview([*problems, *(f"messages: {line}" for line in undelivered)], incidents, sources)
+
+
+def list_audit_log(visit: CurrentVisit, paging: PagingQuery) -> Page[audit.AuditEntry]:
+    """Who saw or changed what, newest first."""
+    with visit.read() as session:
+        return audit.entries(session, paging)
 
 
 def _source(

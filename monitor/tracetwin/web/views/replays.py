@@ -1,8 +1,8 @@
-from collections.abc import Sequence
 from datetime import datetime
 from itertools import groupby, zip_longest
+from typing import Annotated
 
-from fastapi import HTTPException
+from fastapi import HTTPException, Query
 from msgspec import Struct
 
 from tracetwin.replay.runs.divergence import align
@@ -10,12 +10,16 @@ from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.store.conversations import load_one
 from tracetwin.store.packing import unpack
 from tracetwin.store.replays import page_of_replays
-from tracetwin.store.rows import Page, Paging, as_struct, fetch
+from tracetwin.store.rows import Page, as_struct, fetch
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
-from tracetwin.web.visit import Visit
+from tracetwin.support.request_fields import LARGEST_ID, Id
+from tracetwin.web.visit import CurrentVisit, PagingQuery
 from tracetwin_evaluators.conversation import Step
 from tracetwin_evaluators.verdict import Verdict
+
+AttemptNumber = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
+ReplayIds = Annotated[list[Id], Query(default_factory=list)]
 
 
 class ReplaySummary(Struct):
@@ -92,12 +96,14 @@ class ReplayComparison(Struct):
     comparison: SideBySide
 
 
-def list_replays(visit: Visit, paging: Paging) -> Page[ReplaySummary]:
+def list_replays(visit: CurrentVisit, paging: PagingQuery) -> Page[ReplaySummary]:
+    """Replays, newest first."""
     with visit.read() as session:
         return page_of_replays(session, paging, ReplaySummary)
 
 
-def view_replay(visit: Visit, id: int, attempt: int | None = None) -> ReplayView:
+def get_replay(visit: CurrentVisit, id: Id, attempt: AttemptNumber = None) -> ReplayView:
+    """Its progress or its result, beside the recording."""
     with visit.read() as session:
         row = fetch(session, ReplayRow, id)
         recorded = load_one(session, fetch(session, CaseRow, row.case_id).conversation_id)
@@ -121,11 +127,12 @@ def view_replay(visit: Visit, id: int, attempt: int | None = None) -> ReplayView
     return view
 
 
-def compare_replays(visit: Visit, ids: Sequence[int]) -> ReplayComparison:
-    if len(set(ids)) != 2:
+def compare_replays(visit: CurrentVisit, replay: ReplayIds) -> ReplayComparison:
+    """Two replays of one case, side by side."""
+    if len(set(replay)) != 2:
         raise HTTPException(422, "Choose two replays to compare.")
     with visit.read() as session:
-        left, right = (fetch(session, ReplayRow, id) for id in sorted(set(ids)))
+        left, right = (fetch(session, ReplayRow, id) for id in sorted(set(replay)))
     if left.case_id != right.case_id:
         raise HTTPException(422, "Only replays of the same case can be compared.")
     if left.result is None or right.result is None:
