@@ -9,7 +9,7 @@ from tracetwin.flows.graph import MAX_FLOWS
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_evaluators import TextModel
 from tracetwin_evaluators.conversation import ToolSchema
-from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.errors import InputError, file_errors
 from tracetwin_evaluators.replies import read_reply
 
 MAX_CHARACTERS = 1_000_000
@@ -43,13 +43,11 @@ def read_documents(paths: Sequence[Path]) -> tuple[dict[str, str], list[ToolSche
     texts, tools = {}, []
     for path in paths:
         try:
-            with path.open(encoding="utf-8-sig") as file:
+            with file_errors(path), path.open(encoding="utf-8-sig") as file:
                 text = file.read(MAX_CHARACTERS + 1)
             if len(text) > MAX_CHARACTERS:
                 raise InputError(f"longer than the limit of {MAX_CHARACTERS:,} characters", path)
             data = msgspec.json.decode(text) if path.suffix.lower() == ".json" else []
-        except OSError as error:
-            raise InputError(error.strerror or str(error), path) from None
         except UnicodeDecodeError:
             raise InputError("is not UTF-8 text; save it as UTF-8", path) from None
         except (msgspec.DecodeError, RecursionError) as error:

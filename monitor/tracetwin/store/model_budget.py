@@ -13,7 +13,7 @@ from sqlmodel import Session, col, delete, update
 from tracetwin.models import ModelError
 from tracetwin.models.provider import Spending
 from tracetwin.models.settings import Budget
-from tracetwin.store.database import Database, insert
+from tracetwin.store.database import Database, insert_new, lock_row
 from tracetwin.store.packing import pack, unpack
 from tracetwin.store.tables.replays import ModelResponseRow, ModelUseRow
 
@@ -40,18 +40,15 @@ class ModelRecords:
         # Its conversation may have been erased meanwhile.
         with suppress(IntegrityError), self.database.write() as session:
             now = self.database.now(session)
-            statement = insert(session, ModelResponseRow).values(
-                digest=digest, conversation_id=conversation_id, created_at=now, body=body
-            )
-            session.exec(statement.on_conflict_do_nothing())
+            made = {"conversation_id": conversation_id, "created_at": now, "body": body}
             # Of two equal requests at once, both take the response that a rerun will get.
-            body = session.get_one(ModelResponseRow, digest).body
+            body = lock_row(session, ModelResponseRow, {"digest": digest}, **made).body
         return unpack(body, dict[str, Any])
 
     def reserve(self, budget: Budget, most: Spending) -> date:
         with self.database.write() as session:
             day = self.database.now(session).date()
-            session.exec(insert(session, ModelUseRow).values(day=day).on_conflict_do_nothing())
+            insert_new(session, ModelUseRow, [{"day": day}])
             booking = _add(day, 1, most).where(
                 col(ModelUseRow.calls) < budget.calls,
                 col(ModelUseRow.tokens) + most.tokens <= budget.tokens,

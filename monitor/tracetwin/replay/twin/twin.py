@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tracetwin.replay.twin import synthetic
 from tracetwin.replay.twin.answer import Answer, Resolution, unresolved
@@ -122,26 +122,15 @@ class Twin:
         call = Call(tool, {} if args is None else copied(decoded(args)))
         with self._lock:
             injected = self._faults.inject(call)
-        if injected is None:
-            answer = self._answer(call)
+        if injected and not injected.reaches_the_tool:
+            answer = injected.failure()
         else:
-            answer = (
-                injected.spoil(self._answer(call))
-                if injected.reaches_the_tool
-                else injected.failure()
-            )
-        resolution = Resolution(
-            copied(answer.result),
-            answer.source,
-            answer.error,
-            answer.note,
-            answer.partial,
-            tool=tool,
-            args=call.args,
-            agent=agent,
-            seconds=time.perf_counter() - started,
+            answer = injected.spoil(self._answer(call)) if injected else self._answer(call)
+        said = asdict(answer) | {"result": copied(answer.result)}
+        seconds = time.perf_counter() - started
+        self.trace.append(
+            Resolution(**said, tool=tool, args=call.args, agent=agent, seconds=seconds)
         )
-        self.trace.append(resolution)
         return answer
 
     def _answer(self, call: Call) -> Answer:

@@ -173,10 +173,6 @@ def text(*values: Any) -> str:
     return "".join(map(str, values))
 
 
-def appended(values: list[Any], more: list[Any]) -> list[Any]:
-    return values + more
-
-
 def without(values: list[Any], unwanted: Any) -> list[Any]:
     return [v for v in values if unwanted not in (v.values() if isinstance(v, dict) else [v])]
 

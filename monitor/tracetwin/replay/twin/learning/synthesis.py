@@ -246,7 +246,7 @@ def _lists(
         if _is_majority(samples, additions):
             added = learn(additions, None, name, reading)
             # Half an entry would be worse than none.
-            yield UNKNOWN if UNKNOWN in added.parts() else Apply(ex.appended, (base, added))
+            yield UNKNOWN if UNKNOWN in added.parts() else Apply(operator.add, (base, added))
             return
 
     filled = [sample for sample in samples if sample.target]
