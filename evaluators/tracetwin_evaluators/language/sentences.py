@@ -6,7 +6,14 @@ from tracetwin_evaluators.values import decoded, leaves
 
 _CLOSERS = "\"'”’»)]}*_"
 _CLOSING = rf"[{re.escape(_CLOSERS)}]*+"
-_ABBREVIATED = r"(?<=\b[MD][rs])|(?<=\bMrs)|(?<=\be\.g|\bi\.e)|(?<=\.[A-Za-z])(?!\. [A-Z])"
+_TITLE = r"(?<=\b(?:[MD][rs]|[SHF]r))|(?<=\b(?:Mrs|Sra|Dra))"
+# German writes "on the 3rd of March" as "am 3. März".
+_ORDINAL = "|".join(
+    rf"(?<=\b(?:{words}) {digits})"
+    for words in ("(?<!I )[Aa]m|[Aa]b", "[Dd]e[mnr]|[Vv]om|zum|bis")
+    for digits in (r"\d", r"\d\d")
+)
+_ABBREVIATED = rf"(?=\.)(?:{_TITLE}|{_ORDINAL}|(?<=\be\.g|\bi\.e)|(?<=\.[A-Za-z])(?!\. [A-Z]))"
 # In a reply that is wrapped in JSON, a line break is spelt out. Typists drop the space.
 _NEXT = r"\s|\\n|$|(?<=[a-zа-я]{3}.)(?:[A-ZА-Я][a-zа-я]*+)[ ,']"
 _SENTENCE = re.compile(
