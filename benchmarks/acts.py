@@ -1,6 +1,7 @@
 """How well the reader names what is said: on people's dialogues, and on held-out examples."""
 
 from collections import Counter, defaultdict
+from pathlib import Path
 
 from benchmarks.dialogues import dialogues
 from tracetwin_evaluators.language.acts import Act, Reader, default_reader
@@ -18,6 +19,7 @@ SAME = [
     (Act.REFUSES, "user", {"NEGATE", "NEGATE_INTENT"}),
 ]
 FOLDS = 3
+HELD_OUT = Path(__file__).parents[1] / "tests/evaluators/language/held_out"
 
 
 def on_dialogues(language):
@@ -41,6 +43,19 @@ def on_dialogues(language):
         print(f"  {name}: {figures(count)}")
 
 
+def on_other_domains(file):
+    examples = read_examples(file)
+    print(f"{file.stem}, {len(examples)} sentences from other domains")
+    for act, speaker, _ in SAME:
+        if act not in Act.ASKS_FACT | Act.OFFERS_MORE:  # Too few of these to measure.
+            count = Counter(
+                (default_reader().read(text, role, file.stem).does(act), act in acts)
+                for role, text, acts in examples
+                if role == speaker
+            )
+            print(f"  {act.name}: {figures(count)}")
+
+
 def cross_validated(file):
     examples, count = read_examples(file), Counter()
     for fold in range(FOLDS):
@@ -62,6 +77,8 @@ def figures(count):
 def main():
     for language in "en", "ru", "id":
         on_dialogues(language)
+    for file in sorted(HELD_OUT.glob("*.txt")):
+        on_other_domains(file)
     for file in sorted(EXAMPLES.glob("*.txt")):
         cross_validated(file)
 
