@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import tarfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -49,8 +50,8 @@ def lost(then, now, path=""):
         yield f"{path}: {then!r:.200} became {now!r:.200}"
 
 
-def items(api, path):
-    return api.get(path, params={"limit": 200}).raise_for_status().json()["items"]
+def items(api, path, **filters):
+    return api.get(path, params={"limit": 200, **filters}).raise_for_status().json()["items"]
 
 
 @every_release
@@ -74,6 +75,8 @@ def test_its_database_opens_whole_and_work_goes_on(release, database_url, tmp_pa
             wait_for(lambda: waiting_replay()["finished_at"], 120, "the replay that was waiting")
             assert waiting_replay()["status"] == "fixed"
             before = {each["name"]: each for each in items(api, "conversations")}
+            english = partial(items, api, "conversations", language="en")
+            wait_for(lambda: len(english()) == len(before), 60, "their languages to be read")
 
         # Reading everything again adds the new calls alone, and ends the one that was under way.
         add_traces(release, tmp_path, "history", "later")

@@ -1,7 +1,7 @@
 """The example sentences that a suite adds to the built-in ones, and the reader that knows them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
@@ -48,6 +48,18 @@ class OwnExamples:
 
     def as_written(self) -> dict[str, str]:
         return dict(self.texts)
+
+    def extended(self, language: str, lines: str) -> "OwnExamples":
+        """As if these lines were added at the end of that language's last file."""
+        return _parsed((*self.texts, (language, lines)))
+
+    def rewritten(self, rewrite: Callable[[str], str]) -> "OwnExamples":
+        """With each sentence changed, as for pseudonyms."""
+        texts = []
+        for code, text in self.texts:
+            changed = (each._replace(text=rewrite(each.text)) for each in parse_examples(text))
+            texts.append((code, _file_text(changed)))
+        return OwnExamples(tuple(texts))
 
     def __bool__(self) -> bool:
         return bool(self.texts)

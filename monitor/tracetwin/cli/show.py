@@ -16,6 +16,7 @@ from tracetwin_evaluators.conversation import (
     Wait,
 )
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.language.own_examples import NO_EXAMPLES
 
 _SHOWN_CHARACTERS = 200
 _SPEAKER_WIDTH = 10
@@ -37,15 +38,17 @@ def show(
     as_json: options.AsJson = False,
 ) -> None:
     inputs = Inputs(files, source, config, since)
-    shown, declared = set(), inputs.suite(suite).tools if suite or source else None
+    shown, own = set(), inputs.suite(suite) if suite or source else None
+    declared, examples = (own.tools, own.examples) if own else (None, NO_EXAMPLES)
     for read in inputs.conversations():
-        conversation = Context(read, declared=declared).conversation
+        context = Context(read, declared=declared, examples=examples)
+        conversation = context.conversation
         if ids and conversation.id not in ids:
             continue
         if ids:
             shown.add(conversation.id)
         if as_json:
-            print_json(_as_json(conversation))
+            print_json(_as_json(conversation) | {"language": context.language})
         else:
             # Rich would take many times as long as reading does; echo drops colour in a pipe.
             typer.echo("\n".join(_lines(conversation, full)) + "\n")

@@ -47,6 +47,7 @@ def run_once(
         attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers, _PATIENCE_SECONDS))
         errors |= _undelivered(database, channels, started_at)
         attempt(runtime, "retention", lambda: runtime.apply_retention(clock.now()))
+        attempt(runtime, "languages", runtime.fill_languages)
         if runtime.stopping.is_set():
             errors["run"] = "stopped before the end; the next run carries on"
         return count_totals(database), errors | runtime.problems

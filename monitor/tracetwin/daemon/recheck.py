@@ -9,6 +9,7 @@ from tracetwin.config import SourceConfig
 from tracetwin.services.cases.store_sync import keep_cases
 from tracetwin.services.runtime import Runtime
 from tracetwin.store import conversations
+from tracetwin.store.languages import store_languages
 from tracetwin.store.settling import store_settled
 from tracetwin.store.sources import lock_source
 
@@ -38,6 +39,8 @@ def recheck_history(
             if today != [(v.check, v.version, v.shadow) for v in old.report.verdicts]
             or any(verdict.outcome == "error" for verdict in old.report.verdicts)
         }
+        # The suite may have learnt a language since.
+        languages = {old.id: source.suite.language_of(old.conversation) for old in page}
         now = datetime.now(UTC)
         with database.write() as session:
             on_progress(after / lock_source(session, source.name).settled)
@@ -46,6 +49,7 @@ def recheck_history(
             pairs = [stale[judged.id] for judged in current if judged == stale[judged.id][0]]
             evaluated = [(old.conversation, report) for old, report in pairs]
             _, changed = store_settled(session, database, source.name, evaluated, now)
+            store_languages(session, languages)
             keep_cases(session, source, [], changed, now)
         result.rechecked += len(pairs)
         result.newly_failing += sum(old.report.passed > new.passed for old, new in pairs)

@@ -79,6 +79,7 @@ class Daemon:
             "replays": (5 * _SECOND, lambda: runtime.replays.tend(clock.now())),
             "memory": (5 * _SECOND, release_free_memory),
             "retention": (tidy_every, self._tidy),
+            "languages": (timedelta(hours=1), runtime.fill_languages),
         }
         pollers = []
         for source in config.sources:

@@ -56,13 +56,14 @@ class Settler:
                 continue
             if conversation:
                 evaluated.append((conversation, self.source.suite.run(conversation, model)))
+        languages = {call.id: self.source.suite.language_of(call) for call, _ in evaluated}
 
         with owning(self.runtime, self.source.name) as (session, source_row):
             drafts = Drafts(session, self.source.name)
             not_erased = drafts.existing([row.name for row, _ in due])
             evaluated = [pair for pair in evaluated if pair[0].id in not_erased]
             first, resettled = store_settled(
-                session, self.runtime.database, self.source.name, evaluated, now
+                session, self.runtime.database, self.source.name, evaluated, now, languages
             )
             drafts.delete(finished)
             drafts.close([draft for draft in due if draft[0].name in not_erased - finished], now)

@@ -12,6 +12,7 @@ from tracetwin.config import Config
 from tracetwin.services.metrics.counters import Metrics
 from tracetwin.services.replays.queue import ReplayQueue
 from tracetwin.store.database import Database
+from tracetwin.store.languages import fill_languages
 from tracetwin.store.model_budget import ModelRecords
 from tracetwin.store.request_budget import SharedBudget
 from tracetwin.store.retention import apply_retention
@@ -47,6 +48,10 @@ class Runtime:
         from tracetwin.models.model import Model
 
         return Model(config.model, ModelRecords(self.database), config.privacy)
+
+    def fill_languages(self) -> None:
+        for source in self.config.sources:
+            fill_languages(self.database, source.name, source.suite, self.stopping)
 
     def apply_retention(self, now: datetime) -> None:
         rule = self.config.retention

@@ -23,6 +23,7 @@ from tracetwin_evaluators.verdict import Outcome, Report
 
 STRETCH = 1000
 STRETCH_OF_REPORTS = 250
+UNKNOWN_LANGUAGE = "unknown"
 _MOST_CHOICES = 200
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -41,6 +42,8 @@ class Filters(Limit):
     """One failure group of `check`."""
     release: RequestText | None = None
     tool: RequestText | None = None
+    language: str | None = Field(default=None, pattern=f"(?i)^([a-z]{{2}}|{UNKNOWN_LANGUAGE})$")
+    """An ISO 639-1 code, or `unknown`."""
     name: RequestText | None = None
     """The session, thread or trace id that the vendor knows it by."""
     since: Time | None = None
@@ -122,7 +125,7 @@ def search(session: Session, source: str, filters: Filters) -> Matches:
 
 
 def distinct_values(session: Session, table: Any, name: str, source: str) -> list[str]:
-    """A source's releases or tools, by hopping along their index from one value to the next."""
+    """A source's releases, languages or tools, by hopping along their index, value by value."""
     column = getattr(table, name)
     least = select(func.min(column).label("value")).where(table.source == source)
     found = least.cte(recursive=True)
@@ -164,6 +167,9 @@ def _indexes(source: str, filters: Filters) -> list[_Index]:
         wanted.append((ConversationRow, {"failed": filters.outcome == "fail"}))
     if filters.release:
         wanted.append((ConversationRow, {"release": filters.release}))
+    if filters.language:
+        code = filters.language.lower().removeprefix(UNKNOWN_LANGUAGE)
+        wanted.append((ConversationRow, {"language": code}))
     if filters.name:
         wanted.append((ConversationRow, {"name": filters.name.strip()}))
     if filters.tool:

@@ -1,7 +1,7 @@
 """Writes settled conversations with their verdicts, and the rows that find and count them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -33,8 +33,12 @@ def store_settled(
     source: str,
     evaluated: Sequence[tuple[Conversation, Report]],
     now: datetime,
+    languages: Mapping[str, str] | None = None,
 ) -> tuple[list[Judged], list[Judged]]:
-    """Store conversations in order. Returns those that are new, and those that changed."""
+    """Store conversations in order. Returns those that are new, and those that changed.
+
+    `languages` are by the conversations' ids.
+    """
     source_row = lock_source(session, source)
     latest = {conversation.id: (conversation, report) for conversation, report in evaluated}
     stored = {old.conversation.id: old for old in load_named(session, source, latest)}
@@ -57,6 +61,7 @@ def store_settled(
     digests = _store_setups(session, [judged.conversation.setup for judged in first + resettled])
     rows = [
         _conversation_row(database, judged, digest)
+        | {"language": (languages or {}).get(judged.conversation.id)}
         for judged, digest in zip(first + resettled, digests, strict=True)
     ]
     _add_conversations(session, first, [row | {"ingested_at": now} for row in rows[: len(first)]])

@@ -22,6 +22,8 @@ class ConversationSummary(Struct):
     name: str
     ended_at: datetime
     release: str | None
+    language: str | None
+    """An ISO 639-1 code, empty if it is unknown, and null until it has been read."""
     user_turns: int
     complete: bool
     failed: bool

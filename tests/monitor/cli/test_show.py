@@ -54,3 +54,11 @@ def test_it_shows_the_ending_that_a_suites_tools_give(tmp_path):
         return line.get("ending")
 
     assert (ending(), ending("--suite", "suite.yaml")) == (None, "transferred")
+
+
+def test_json_gives_the_language_or_nothing(tmp_path):
+    texts = ["I need to move my visit.", "Quiero cambiar mi cita.", "Haluaisin siirtää aikaani."]
+    lines = (json.dumps({"id": text, "messages": [user(text)]}) for text in texts)
+    (tmp_path / "calls.jsonl").write_text("\n".join(lines))
+    shown = json_lines(tracetwin("show", tmp_path / "calls.jsonl", "--json"))
+    assert [each["language"] for each in shown] == ["en", "es", ""]

@@ -30,6 +30,7 @@ from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.language.clock import time_zone
+from tracetwin_evaluators.language.own_examples import NO_EXAMPLES, OwnExamples
 from tracetwin_evaluators.options import Options, key_error
 from tracetwin_evaluators.registry import AnyCheck
 from tracetwin_evaluators.tools.effects import Declarations, ToolDeclaration
@@ -86,6 +87,26 @@ _Recording = Annotated[
 ]
 
 
+def _as_examples(value: object) -> OwnExamples:
+    if isinstance(value, OwnExamples):
+        return value
+    if not (isinstance(value, dict) and all(type(t) is str for t in (*value, *value.values()))):
+        raise ValueError("expected a language's code for each key, and the text of its examples")
+    try:
+        return OwnExamples.parse(value)
+    except InputError as error:
+        place = f"{error.path}, line {error.line}" if error.line else error.path
+        raise ValueError(f"{place}: {error.cause}") from None
+
+
+_Examples = Annotated[
+    OwnExamples,
+    PlainValidator(_as_examples),
+    PlainSerializer(OwnExamples.as_written),
+    WithJsonSchema({"type": "object", "additionalProperties": {"type": "string"}}),
+]
+
+
 class Failure(Options):
     """How the recording failed."""
 
@@ -117,6 +138,8 @@ class Case(Options):
     """Run besides the suite's."""
     tools: dict[str, ToolDeclaration] = Field(default_factory=dict)
     """What tools do, where the suite doesn't say."""
+    examples: _Examples = NO_EXAMPLES
+    """Example sentences besides the suite's: by language, the text of a file of them."""
     state: Annotated[dict[str, Any], AfterValidator(_valid_tables)] = Field(default_factory=dict)
     """Records of the backend, by table and key."""
     mocks: list[Mock] = Field(default_factory=list)
@@ -169,7 +192,7 @@ def case_from_conversation(
     source: str | None = None,
     now: datetime | None = None,
 ) -> Case:
-    """With `suite`, the case carries its `tools` and the checks that it failed.
+    """With `suite`, the case carries its tools, its examples and the checks that it failed.
 
     `now` dates an undated call.
     """
@@ -191,6 +214,7 @@ def case_from_conversation(
         ],
         caller=caller_profile.derive_profile(conversation, not failures, tools),
         tools=tools,
+        examples=suite.examples if suite else NO_EXAMPLES,
         checks=[check for check in suite.checks if check.name in failed] if suite else [],
         conversation=conversation,
     )

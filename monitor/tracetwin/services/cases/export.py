@@ -9,6 +9,7 @@ import msgspec
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.replay.cases.case import Case, case_data
 from tracetwin_evaluators.conversation import Conversation, ToolCall
+from tracetwin_evaluators.language.own_examples import NO_EXAMPLES, OwnExamples
 
 
 def pseudonymised(cases: Sequence[Case], pseudonymiser: Pseudonymiser) -> list[dict[str, Any]]:
@@ -17,9 +18,17 @@ def pseudonymised(cases: Sequence[Case], pseudonymiser: Pseudonymiser) -> list[d
     for case in cases:
         if case.conversation:
             case = case.model_copy(update={"conversation": unlinked(case.conversation, case.id)})
-        files.append(case_data(case))
+        files.append(case_data(case.model_copy(update={"examples": NO_EXAMPLES})))
     replaced: list[dict[str, Any]] = pseudonymiser.replace(files)
+    for case, data in zip(cases, replaced, strict=True):
+        if case.examples:
+            data["examples"] = pseudonymised_examples(case.examples, pseudonymiser).as_written()
     return replaced
+
+
+def pseudonymised_examples(examples: OwnExamples, pseudonymiser: Pseudonymiser) -> OwnExamples:
+    """A sentence that was taken from a call must still be that call's sentence."""
+    return examples.rewritten(lambda sentence: pseudonymiser.replace(sentence, learn=False))
 
 
 def key_from(content: object) -> bytes:

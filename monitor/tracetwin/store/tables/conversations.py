@@ -82,6 +82,7 @@ class ConversationRow(SQLModel, table=True):
         UniqueConstraint("source", "sequence"),
         Index("ix_conversation_time", "source", "ended_at", "id"),
         Index("ix_conversation_release", "source", "release", "ended_at", "id"),
+        Index("ix_conversation_language", "source", "language", "ended_at", "id"),
         Index("ix_conversation_failed", "source", "failed", "ended_at", "id"),
         {"sqlite_autoincrement": True},
     )
@@ -104,6 +105,8 @@ class ConversationRow(SQLModel, table=True):
     failed: bool
     report: bytes
     body: bytes
+    language: str | None = None
+    """An ISO 639-1 code, empty if it is unknown, and None until it has been read."""
 
 
 class VerdictRow(SQLModel, table=True):
