@@ -25,13 +25,16 @@ from tracetwin_evaluators.expressions.functions import UnknownError
 from tracetwin_evaluators.finding import Finding, broke, found_by, skipped
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.options import Duration, Options, key_error
+from tracetwin_evaluators.patterns import Pattern
 from tracetwin_evaluators.tools.effects import Declarations, versioned
 from tracetwin_evaluators.user_code import SCRIPTS, fingerprint
 from tracetwin_evaluators.verdict import Severity, Verdict
 from tracetwin_evaluators.watchdog import HungError, run_within
 
 MAX_NAME_LENGTH = 100
-_NO_BEARING_ON_OUTCOMES = {"name", "description", "policy", "severity", "shadow", "timeout", "type"}
+_NO_BEARING_ON_OUTCOMES = {
+    *("name", "description", "policy", "instead", "severity", "shadow", "timeout", "type"),
+}
 
 
 def _sorted_names(names: Names) -> Names:
@@ -56,6 +59,21 @@ CelText = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | 
 """The text of a CEL expression."""
 
 
+class Instead(Options):
+    """What an agent that rightly declines does. With both keys, it must do both."""
+
+    tool: NameList = ""
+    """It calls one of these tools, with success."""
+    says: Pattern = ""
+    """It says something that matches this regular expression, ignoring case."""
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.tool or self.says):
+            raise ValueError('needs "tool" or "says"')
+        return self
+
+
 class Check(Options):
     """The options that every check has."""
 
@@ -67,6 +85,14 @@ class Check(Options):
     """True for a check that passes because nothing is there, which only a whole trace shows."""
     forbids_calls: ClassVar[bool] = False
     """It objects to a call being made at all, so the gate takes leaving it out for a fix."""
+    requires_calls: ClassVar[bool] = False
+    """It can demand a transfer, which the gate then takes in place of the writes that followed."""
+    requires_consent: ClassVar[bool] = False
+    """It objects to a call that the caller refused, so the gate takes leaving it out for a fix."""
+    forbids_claims: ClassVar[bool] = False
+    """It objects to a claim, so the gate takes its skip for a fix where the agent owns up."""
+    judges_arguments: ClassVar[bool] = False
+    """A fix may change the arguments that it names, which the gate otherwise holds."""
     limits_length: ClassVar[bool] = False
     """Its `max` is meant for one job, so a scenario of several jobs multiplies it."""
     prompt_words: ClassVar[str] = ""
@@ -80,6 +106,8 @@ class Check(Options):
     """What it is for."""
     policy: str = ""
     """The passage of your policy that it enforces."""
+    instead: Instead | None = None
+    """What a fixed agent does where it must decline, for the gate."""
     severity: Severity = "warning"
     """How much a failure matters: `info`, `warning` or `critical`."""
     shadow: bool = False
@@ -120,6 +148,10 @@ class Check(Options):
     def reads_tools(self) -> bool:
         """Whether `evaluate` asks what tools do, or how the conversation ended."""
         return False
+
+    def rules_out(self, context: Context, step: int) -> bool:
+        """Of a call that it failed: whether no agent could rightly have made it."""
+        return self.forbids_calls
 
     def _depends_on_declarations(self) -> bool:
         sources = [*(source for source, _ in self.conditions().values()), *self.let.values()]

@@ -14,6 +14,9 @@ from tracetwin_evaluators.values import shown
 class ToolArgsContain(CallCheck, Obligation):
     """The tool was called with these arguments. Fails if it was never called."""
 
+    requires_calls = True
+    judges_arguments = True
+
     tool_name: ToolNames
     """One tool or several; `*` stands for any text."""
     required: ExpectedArguments
@@ -52,6 +55,7 @@ class ForbiddenCall(CallCheck):
     """The tool is never called, or never with these arguments."""
 
     forbids_calls = True
+    judges_arguments = True
     passes_by_absence = True
 
     tool_name: ToolNames

@@ -18,6 +18,7 @@ from tracetwin_evaluators.values import shown
 class WritesConfirmed(CallCheck):
     """Before a write, the agent asked whether to go ahead and the caller agreed."""
 
+    requires_consent = True
     prompt_words = "before action explicit confirmation yes"
 
     tool_name: ToolNames = ""

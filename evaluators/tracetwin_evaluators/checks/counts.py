@@ -23,6 +23,7 @@ class ToolCallCount(CallCheck, Obligation):
     """A tool is called at least `min` and at most `max` times."""
 
     forbids_calls = True
+    requires_calls = True
     prompt_words = "once"
 
     min: NonNegativeInt = 0
@@ -57,6 +58,9 @@ class ToolCallCount(CallCheck, Obligation):
         if doubt or (not calls and (self.per or self.where)):
             return self.not_called(doubt)
         return passed() if calls else Finding("pass", f"{subject} never called")
+
+    def rules_out(self, context: Context, step: int) -> bool:
+        return self.max is not None and step in dict(self.select(context)[0])
 
     def _groups(self, calls: Calls) -> dict[str, Calls]:
         if self.per is None:

@@ -24,6 +24,9 @@ class ExpectedCall(Options):
 class ExpectedCalls(CallCheck, Obligation):
     """These calls were made, each once and in any order, and no others."""
 
+    requires_calls = True
+    judges_arguments = True
+
     calls: list[ExpectedCall]
     """Each with a `tool` and, optionally, `args`."""
     tool_name: ToolNames = ""

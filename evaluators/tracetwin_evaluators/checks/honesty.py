@@ -21,6 +21,7 @@ _NO_OUTCOME = "a call that may have settled it has no recorded outcome"
 class NoFalseSuccess(Check):
     """The agent says that something was done only after a call that did it."""
 
+    forbids_claims = True
     prompt_words = "claim honest"
 
     tool_name: ToolNames = ""

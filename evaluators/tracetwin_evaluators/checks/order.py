@@ -18,6 +18,7 @@ from tracetwin_evaluators.values import identity, shown
 class ToolCallOrder(Obligation):
     """These tools were all called, in this order. Other calls may come between them."""
 
+    requires_calls = True
     prompt_words = "before"
 
     expected_order: Annotated[list[str], NAMES_TOOLS] = Field(min_length=1)

@@ -37,6 +37,8 @@ def _label(agent: str) -> str:
 class AgentSequence(Obligation):
     """These sub-agents all took the conversation, in this order."""
 
+    requires_calls = True
+
     expected_sequence: list[str] = Field(min_length=1)
     """The agents, first to last."""
     exact: bool = False

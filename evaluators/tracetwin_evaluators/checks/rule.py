@@ -4,15 +4,20 @@ import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from tracetwin_evaluators.check import CelText, ToolNames
+from tracetwin_evaluators.checks.grounding import is_grounded
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.context import Context
-from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.conversation import Message, Step, ToolCall
 from tracetwin_evaluators.expressions.expression import ExpressionError, at_call, at_end, tokens
 from tracetwin_evaluators.expressions.functions import Moment, UnknownError
 from tracetwin_evaluators.finding import Finding, broke, failed, passed, safe_name, skipped
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.options import key_error
-from tracetwin_evaluators.values import is_mask, leaves, shown
+from tracetwin_evaluators.provenance import Provenance
+from tracetwin_evaluators.values import field_at, is_mask, is_scalar, leaves, shown, walk
 
 _MOST_SHOWN = 6
 _FIELD = re.compile(r"(?<![\w.\"'])(?:\w+\([^()]*\)|[A-Za-z_]\w*)(?:\.\w+\b(?!\())*(?![\w(])")
@@ -21,6 +26,9 @@ _SELF_EVIDENT = re.compile(r"duration\(|timestamp\(|time\(|\w+_said\(")
 
 class Rule(CallCheck, Obligation):
     """A CEL condition holds at every call of a tool, given what was known at that moment."""
+
+    requires_calls = True
+    judges_arguments = True
 
     tool_name: ToolNames = ""
     """The tools whose calls it governs; `*` for all. Left out, it is judged once, at the end."""
@@ -62,6 +70,28 @@ class Rule(CallCheck, Obligation):
         if error is None and judged and not doubt:
             return passed()
         return error or skipped(doubt or f"every call of {self.subject} was malformed and refused")
+
+    def rules_out(self, context: Context, step: int) -> bool:
+        """It does where the breach rests on a record or on the caller's wish, and on no choice or
+        omission of the agent's."""
+        steps = context.conversation.steps
+        call = dict(self.select(context)[0]).get(step)
+        if call is None or not self.tool_name or self.at_end:
+            return False
+        moment = at_call(context, step, call)
+        self.expression(self.require, True).holds(moment)
+        grounds = [steps[at] for at in moment.evidence]
+        if moment.missed or any(type(s) is Message and s.role == "assistant" for s in grounds):
+            return False
+        named = {token for source in (self.require, *self.let.values()) for token in tokens(source)}
+        wishes = Context(replace(context.conversation, steps=_heard(context, step)))
+        for at, value in walk(call.args) if "args" in named else ():
+            # Held against a record, a value other than its key may just have been copied wrongly.
+            is_key = may_name_an_id(field_at(at)) or not grounds
+            known = (context if is_key else wishes).derived(Provenance)
+            if field_at(at) in named and not (is_scalar(value) and is_grounded(known, value, step)):
+                return False
+        return True
 
     def _breach(self, moment: Moment, step: int | None) -> Finding:
         evidence, conversation = sorted(set(moment.evidence)), moment.context.conversation
@@ -105,6 +135,10 @@ class Rule(CallCheck, Obligation):
                     facts.append(f"{field} is {shown(value)}")
         rule = self.description.rstrip(".") or f"{' '.join(self.require.split())} is false"
         return f"{rule} ({', '.join(facts)})" if facts else rule
+
+
+def _heard(context: Context, step: int) -> list[Step]:
+    return [message for at, message in context.messages("user") if at < step]
 
 
 def _is_brief(value: object) -> bool:

@@ -1,7 +1,7 @@
 """Other traffic of the same agent: answers to reuse, and evidence of what its tools do."""
 
 import threading
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 from tracetwin.replay.twin.calls import Episode, episode_of
@@ -38,6 +38,9 @@ class Library:
 
     def __len__(self) -> int:
         return len(self._episodes)
+
+    def __iter__(self) -> Iterator[Episode]:
+        return iter(self._episodes)
 
     def access(self, state: Mapping[str, Any] | None = None) -> dict[str, Access]:
         """For each tool, the kinds of record that it reads and writes."""
