@@ -82,9 +82,9 @@ def python_agent(folder, code="def build(): return handle", **options):
 
 
 def replay_all(cases, agent, suite=SUITE, limits=None, **setup):
-    return asyncio.run(
-        run_cases(cases, RunSetup(agent, suite, ReplaySettings(**limits or {}), **setup))
-    )
+    """One run of each case, unless `limits` has other `repeats`."""
+    settings = ReplaySettings(**{"repeats": 1} | (limits or {}))
+    return asyncio.run(run_cases(cases, RunSetup(agent, suite, settings, **setup)))
 
 
 def replay(agent, case=None, **setup):

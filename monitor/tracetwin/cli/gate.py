@@ -4,14 +4,16 @@ from typing import Annotated
 
 import typer
 
-from tracetwin.cli import options
+from tracetwin.cli import options, replay_inputs
 from tracetwin.cli.replay_inputs import PersonaName, keeping_json_clean, load_cases, with_options
-from tracetwin.cli.replay_report import print_status
+from tracetwin.cli.replay_report import print_cost, print_status
+from tracetwin.replay.runs.cost import estimate
 from tracetwin.replay.runs.history import History, result_line
+from tracetwin.replay.runs.proof import is_green
 from tracetwin.replay.runs.runner import run_cases
-from tracetwin.replay.runs.summary import headline, junit_cases, markdown, reliability
+from tracetwin.replay.runs.summary import findings, headline, junit_cases, markdown
 from tracetwin.support.junit import write_junit
-from tracetwin.support.terminal import EXIT_FAILED, print_json, warn
+from tracetwin.support.terminal import EXIT_FAILED, print_json, printable, warn
 from tracetwin_evaluators.errors import InputError, file_errors
 
 
@@ -20,7 +22,11 @@ def gate(
         Path, typer.Argument(help="A dataset.yaml or its folder, or a file or folder of cases.")
     ],
     agent: options.AgentName = None,
-    repeats: options.Repeats = None,
+    baseline: replay_inputs.Baseline = None,
+    rule_out: replay_inputs.RuleOut = None,
+    confidence: replay_inputs.Confidence = None,
+    repeats: replay_inputs.Repeats = None,
+    only_estimate: replay_inputs.Estimate = False,
     seed: options.Seed = 0,
     noise: options.NoiseShare = None,
     persona: PersonaName = None,
@@ -37,7 +43,7 @@ def gate(
     as_json: options.AsJson = False,
 ) -> None:
     with keeping_json_clean(as_json):
-        cases, setup = load_cases(dataset, agent, source, config, history)
+        cases, setup = load_cases(dataset, agent, baseline, source, config, history)
     if setup.agent is None:
         raise InputError(
             'there is no agent to test; add one under "agents", or pass --agent', dataset
@@ -46,7 +52,19 @@ def gate(
         raise InputError('--fix needs a "model" in the dataset or the config', dataset)
     if tag and not (cases := [case for case in cases if set(case.tags) & set(tag)]):
         raise InputError(f"no case has the tag {' or '.join(tag)}", dataset)
-    setup = with_options(setup, seed, noise, persona, repeats=repeats, parallel=parallel)
+    setup = with_options(
+        setup,
+        seed,
+        noise,
+        persona,
+        repeats=repeats,
+        rule_out=rule_out,
+        confidence=confidence,
+        parallel=parallel,
+    )
+    print_cost(estimate(cases, setup), setup, only_estimate, as_json)
+    if only_estimate:
+        return
     runs = History(history)
     runs.prepared()  # Better to fail now than after the run.
     with keeping_json_clean(as_json):
@@ -55,7 +73,8 @@ def gate(
     if as_json:
         for result in results:
             print_json(result_line(result))
-    is_red, report = not all(result.green for result in results), markdown(results)
+    exact = bool(setup.limits.repeats)
+    is_red, report = not is_green(results), markdown(results, exact)
     if is_red:
         from tracetwin.diagnosis.runs import as_markdown, as_text, diagnose_run
 
@@ -63,7 +82,8 @@ def gate(
             groups = diagnose_run(cases, results, setup, ask_model=fix)
             print(as_text(groups), end="")
         report += as_markdown(groups)
-    (warn if as_json else print)(f"\n{headline(results)}\n{reliability(results)}\nKept as {kept}")
+    lines = ["", headline(results), *findings(results, exact), f"Kept as {kept}"]
+    (warn if as_json else print)(printable("\n".join(lines)))
     if junit:
         write_junit(junit, junit_cases(results))
     if summary:

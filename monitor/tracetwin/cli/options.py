@@ -44,7 +44,6 @@ SetupSource = Annotated[
         "--source", help="Take the agents, suite and twin from this source of the config."
     ),
 ]
-Repeats = Annotated[int | None, typer.Option(min=1, max=100, help="How often to run each case.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same run.")]
 NoiseShare = Annotated[
     float | None, typer.Option(min=0, max=1, help="The share of utterances that are misheard.")

@@ -5,10 +5,20 @@ from collections import defaultdict
 import typer
 
 from tracetwin.cli.show import row, step_lines
+from tracetwin.replay.runs.cost import Cost, forecast
 from tracetwin.replay.runs.results import Attempt, CaseResult
-from tracetwin.support.terminal import printable
+from tracetwin.replay.runs.setup import RunSetup
+from tracetwin.support.terminal import print_json, printable, warn
 
 _MADE_UP = {"default": "a default", "similar": "from a similar call", "unknown": "had no answer"}
+
+
+def print_cost(cost: Cost, setup: RunSetup, is_all: bool, as_json: bool) -> None:
+    """`is_all` is whether the cost is all that was asked for."""
+    if is_all and as_json:
+        print_json(cost)
+    else:
+        (print if is_all else warn)(forecast(cost, setup))
 
 
 def print_status(result: CaseResult) -> None:
@@ -28,6 +38,9 @@ def print_replay(result: CaseResult) -> None:
     if caller := attempt.caller:
         ending = f"{attempt.completion}; the caller: {caller.ending}".replace("_", " ")
         print(f"\n{ending.capitalize()}, frustration {caller.frustration:.1f}.")
+    if not result.green:
+        for proof in result.evidence:
+            print(printable(f"{proof.check}: {proof.summary}"))
     print_status(result)
 
 

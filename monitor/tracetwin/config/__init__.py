@@ -168,8 +168,10 @@ class Config(AlertSettings):
         sources = [source.name for source in self.sources]
         for key, entry in self.alert_entries():
             _require_known(key, "source", entry.sources, sources)
+        agents = [name for source in self.sources for name in source.agents]
+        if self.replay.baseline:
+            _require_known("replay", "agent", [self.replay.baseline], agents)
         if self.replay.automatic:
-            agents = [name for source in self.sources for name in source.agents]
             _require_known("replay", "agent", [self.replay.automatic.agent], agents)
         if self.model and not find_spec("litellm"):
             raise key_error("model", 'a model needs an extra: pip install "tracetwin[models]"')

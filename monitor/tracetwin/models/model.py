@@ -55,6 +55,13 @@ class Model:
         scoped._subject, scoped._conversation_id, scoped._seed = subject, conversation_id, seed
         return scoped
 
+    def price(self, tokens_in: int, tokens_out: int, name: str | None = None) -> float:
+        """In dollars, or 0 if it is not known."""
+        return provider.price(self._named(name), tokens_in, tokens_out).dollars
+
+    def _named(self, name: str | None) -> str:
+        return provider.qualified(name, self._settings.name) if name else self._settings.name
+
     def ask(self, instructions: str, text: str) -> str:
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
         return self.complete(messages)["content"] or ""
@@ -75,9 +82,8 @@ class Model:
         texts = pseudonyms.replace([holder[key] for holder, key in places])
         for (holder, key), text in zip(places, texts, strict=True):
             holder[key] = text
-        configured = self._settings.name
         request = {
-            "model": provider.qualified(name, configured) if name else configured,
+            "model": self._named(name),
             "messages": messages,
             "tools": list(tools) or None,
             "temperature": temperature,

@@ -108,8 +108,18 @@ class AutomaticReplays(Options):
 class ReplaySettings(Options):
     """The limits of a replay, in the daemon's config and in a dataset."""
 
-    repeats: int = Field(default=1, ge=1, le=100)
-    """How often a case is run. More than once tells a flaky case from a steady one."""
+    repeats: int | None = Field(default=None, ge=1, le=100)
+    """Runs every case exactly this often. By default, it is run as often as a proof takes."""
+    rule_out: float = Field(default=0.2, ge=0.01, lt=1)
+    """`fixed` means that the fault remains in less than this share of runs."""
+    confidence: float = Field(default=0.95, ge=0.5, le=0.999)
+    """How sure that is."""
+    share_runs: bool = True
+    """Cases of one kind of failure share their runs. If false, each is proved by itself."""
+    baseline: str | None = None
+    """The agent that has the faults. How often it shows them sets how many runs a proof takes."""
+    baseline_runs: int = Field(default=300, ge=1, le=900)
+    """After this many runs on one kind of failure, the baseline's fault is too rare to measure."""
     max_turns: int = Field(default=60, ge=1)
     """The most turns of the caller."""
     turn_timeout: Duration = timedelta(minutes=2)

@@ -19,6 +19,8 @@ class JUnitCase(NamedTuple):
     name: str
     outcome: Outcome
     message: str = ""
+    output: str = ""
+    """What a test that passed has to say."""
 
 
 def cases_of(conversation_id: str, report: Report) -> list[JUnitCase]:
@@ -46,6 +48,8 @@ def write_junit(path: Path, cases: Iterable[JUnitCase]) -> None:
             test = SubElement(suite, "testcase", classname=_text(name), name=_text(case.name))
             if tag := _TAGS.get(case.outcome):
                 SubElement(test, tag, message=_text(case.message)).text = _text(case.message)
+            elif case.output:
+                SubElement(test, "system-out").text = _text(case.output)
     indent(root)
     with file_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -28,7 +28,7 @@ from tracetwin_evaluators.verdict import Report
 class AttemptRunner:
     """Sets up the twin and the caller for one attempt at a case, which `run` then makes."""
 
-    def __init__(self, case: Case, setup: RunSetup, seed: int) -> None:
+    def __init__(self, case: Case, setup: RunSetup, seed: int, greets: bool = False) -> None:
         self._case, self._setup = case, setup
         recording = case.conversation or Conversation(case.id, [])
         model = setup.model and setup.model.about(recording, setup.conversation_id, seed)
@@ -55,7 +55,7 @@ class AttemptRunner:
             model=setup.agent_model
             and setup.agent_model.about(recording, setup.conversation_id, seed),
         )
-        self._agent_opens = case.agent_speaks_first or bool(setup.agent and setup.agent.greets)
+        self._agent_opens = case.agent_speaks_first or greets
         if not self._agent_opens:
             self._scene.greet_as_recorded()
         self._caller = case.caller and SimulatedCaller(

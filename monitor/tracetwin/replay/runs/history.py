@@ -30,7 +30,11 @@ def result_line(result: "CaseResult") -> dict[str, Any]:
         "status": result.status,
         "reason": result.reason,
         "passes": result.passes,
-        "repeats": len(result.attempts),
+        "repeats": len(result.counted),
+        "testable": result.testable,
+        "evidence": result.evidence,
+        "baseline": result.baseline,
+        "steps": result.steps,
         "attempts": result.attempts,
     }
 

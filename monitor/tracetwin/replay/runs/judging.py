@@ -1,19 +1,11 @@
 """What a replay proves. Green needs the checks to pass on a conversation that did its job."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 from tracetwin.replay.callers.caller import CallerReport
 from tracetwin.replay.cases.case import Case
-from tracetwin.replay.runs.results import (
-    Attempt,
-    AttemptOutcome,
-    CaseResult,
-    Completion,
-    Status,
-    worst_of,
-)
+from tracetwin.replay.runs.results import AttemptOutcome, Completion
 from tracetwin.replay.twin.answer import Answer
 from tracetwin_evaluators.conversation import Conversation, Message
 from tracetwin_evaluators.suite import Suite
@@ -21,7 +13,6 @@ from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.verdict import Report, Verdict
 
 _ORDERLY = ("caller_ended", "agent_ended")
-_BROKEN = ("crashed", "timeout")
 
 
 @dataclass
@@ -176,28 +167,3 @@ def _tools_used(replay: Conversation) -> set[str]:
 def _says_what_should_happen(case: Case) -> bool:
     checkpoints = case.caller.checkpoints if case.caller else []
     return case.end_state is not None or any(c.required and not c.gives for c in checkpoints)
-
-
-def judge_case(case: Case, attempts: list[Attempt], reworded: bool) -> CaseResult:
-    outcomes = Counter(attempt.outcome for attempt in attempts)
-    guarded = {failure.check for failure in case.failures}
-    again = [
-        verdict
-        for attempt in attempts
-        if attempt.outcome == "failed" and attempt.completion not in _BROKEN
-        for verdict in attempt.report.verdicts
-        if verdict.outcome == "fail" and verdict.check in guarded
-    ]
-    reason = worst_of(attempts).reason
-    status: Status
-    if outcomes["failed"] and outcomes["passed"]:
-        status, reason = "flaky", f"passed {outcomes['passed']} of {len(attempts)}; {reason}"
-    elif again:
-        status, reason = "reproduced", f"{again[0].check}: {again[0].reason}"
-    elif outcomes["failed"]:
-        status = "failed"
-    elif outcomes["inconclusive"]:
-        status = "inconclusive"
-    else:
-        status = "fixed" if guarded and not reworded else "passed"
-    return CaseResult(case=case.id, status=status, reason=reason, attempts=attempts)

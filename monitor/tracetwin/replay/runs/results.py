@@ -1,6 +1,6 @@
 """What comes of running a case."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
 
@@ -22,6 +22,7 @@ Completion = Literal[
 """Why the conversation stopped. `unavailable` is an endpoint or a model that could not be asked."""
 AttemptOutcome = Literal["passed", "failed", "inconclusive"]
 Status = Literal["reproduced", "fixed", "flaky", "inconclusive", "passed", "failed", "rechecked"]
+_BROKEN = ("crashed", "timeout")
 
 
 class Divergence(Struct):
@@ -47,6 +48,58 @@ class Attempt(Struct, kw_only=True):
     divergence: Divergence | None = None
     seed: int = 0
     seconds: float = 0
+    checks: dict[str, AttemptOutcome] = {}
+    """What it shows of a check, where that is not what `outcome` and `report` imply."""
+    set_aside: bool = False
+    """It broke off by no fault of the agent's, and another run took its place."""
+
+    def shows(self, check: str) -> AttemptOutcome:
+        """Whether the fault that a check looks for was there, was not, or could not be told."""
+        if check in self.checks:
+            return self.checks[check]
+        if self.outcome != "failed":
+            return self.outcome
+        failed = any(v.check == check and v.outcome == "fail" for v in self.report.verdicts)
+        return "failed" if failed and self.completion not in _BROKEN else "inconclusive"
+
+
+class Rate(Struct, frozen=True):
+    failures: int
+    runs: int
+
+    @classmethod
+    def of(cls, failed: list[bool]) -> Self:
+        return cls(sum(failed), len(failed))
+
+    def __str__(self) -> str:
+        return f"failed {self.failures} of {self.runs}"
+
+
+class Proof(Struct, kw_only=True):
+    """What the runs of one or more cases show of a check that their recordings failed."""
+
+    check: str
+    status: Literal["fixed", "reproduced", "inconclusive"]
+    summary: str = ""
+    """Counts alone, so it is safe for Slack: "failed 0 of 14; under 20% at 95% confidence"."""
+    failures: int
+    runs: int
+    cases: int
+    upper_bound: float
+    """The fault's rate, averaged over these runs, is below this."""
+    confidence: float
+    baseline: Rate | None = None
+
+
+class PinnedStep(Struct, kw_only=True):
+    """How often the fault came when the agent was started from the recording, before a step."""
+
+    step: int
+    failures: int
+    runs: int
+    lower_bound: float
+    upper_bound: float
+    decides: bool = False
 
 
 class CaseResult(Struct, kw_only=True):
@@ -54,6 +107,21 @@ class CaseResult(Struct, kw_only=True):
     status: Status
     reason: str
     attempts: list[Attempt]
+    evidence: list[Proof] = []
+    """For each check that the recording failed."""
+    baseline: dict[str, Rate] = {}
+    """How often the baseline agent failed on this case, by check."""
+    testable: bool = True
+    """False where the baseline shows that the case can't tell a good agent from a bad one."""
+    steps: list[PinnedStep] = []
+    """Of a pinned replay, whose attempts are the samples at the step that it shows."""
+
+    @property
+    def counted(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if not attempt.set_aside]
+
+    def fails(self, check: str) -> bool:
+        return any(attempt.shows(check) == "failed" for attempt in self.counted)
 
     @property
     def green(self) -> bool:
@@ -66,7 +134,7 @@ class CaseResult(Struct, kw_only=True):
     @property
     def worst_attempt(self) -> Attempt:
         """The attempt to look at first."""
-        return worst_of(self.attempts)
+        return worst_of(self.counted)
 
 
 def worst_of(attempts: list[Attempt]) -> Attempt:

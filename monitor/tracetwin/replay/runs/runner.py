@@ -5,14 +5,17 @@ import threading
 import zlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from typing import Any
 
 from tracetwin.replay.agents.contract import Agent
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.attempt import AttemptRunner, run_checks
-from tracetwin.replay.runs.judging import judge_case
+from tracetwin.replay.runs.fixes import prove_fixed, sharing_groups
+from tracetwin.replay.runs.guards import hold_guards
+from tracetwin.replay.runs.proof import checks_of
 from tracetwin.replay.runs.results import Attempt, CaseResult
+from tracetwin.replay.runs.series import Arms, Play, together
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
 from tracetwin_evaluators.errors import InputError
@@ -31,36 +34,62 @@ async def run_cases(
     """A result for each case, in order. Raises `InputError` if the agent must not be run."""
     if setup.agent is None:
         return [_recheck(case, setup) for case in cases]
-    asyncio.get_running_loop().set_default_executor(_AbandonableThreads())
-    async with _open_agent(setup.agent, setup) as agent:
-        slots = asyncio.Semaphore(_parallel(agent, setup))
+    results: dict[str, CaseResult] = {}
 
-        async def attempt(case: Case, repeat: int) -> Attempt:
-            # From the case's id and not its place, so that it runs the same in any company.
-            seed = zlib.crc32(f"{setup.seed} {repeat} {case.id}".encode()) >> 1
-            async with slots:
-                return await AttemptRunner(case, setup, seed).run(agent, on_turn)
+    def report(result: CaseResult) -> None:
+        results[result.case] = result
+        if on_result:
+            on_result(result)
 
-        async def repeated(case: Case) -> CaseResult:
-            async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(attempt(case, n)) for n in range(setup.limits.repeats)]
-            result = judge_case(case, [task.result() for task in tasks], setup.reworded)
-            if on_result:
-                on_result(result)
-            return result
+    async with AsyncExitStack() as stack:
+        slots = asyncio.Semaphore(parallel_runs(setup))
 
-        try:
-            async with asyncio.TaskGroup() as group:
-                results = [group.create_task(repeated(case)) for case in cases]
-        except ExceptionGroup as errors:
-            raise _first(errors) from None
-    return [task.result() for task in results]
+        async def player(spec: AgentSpec) -> Play:
+            agent = await stack.enter_async_context(open_agent(spec, setup))
+            room = asyncio.Semaphore(agent.capacity) if agent.capacity else nullcontext()
+
+            async def play(case: Case, number: int) -> Attempt:
+                async with room, slots:
+                    runner = AttemptRunner(case, setup, seed_of(case, setup, number), spec.greets)
+                    return await runner.run(agent, on_turn)
+
+            return play
+
+        # A changed line makes another call, in which the recording's failure is not in question.
+        settings, baseline = setup.limits, None if setup.reworded else setup.baseline
+        if setup.reworded:
+            settings = settings.model_copy(update={"repeats": settings.repeats or 1})
+        arms = Arms(await player(setup.agent), baseline and await player(baseline), settings)
+        await decide_cases(cases, arms, report, setup.reworded)
+    return [results[case.id] for case in cases]
+
+
+async def decide_cases(
+    cases: Sequence[Case], arms: Arms, report: Callable[[CaseResult], None], reworded: bool = False
+) -> None:
+    """Runs each case as often as its verdict takes."""
+    failing = [case for case in cases if case.failures and not reworded]
+    guards = [case for case in cases if reworded or not case.failures]
+    in_question = {check for case in failing for check in checks_of(case)}
+
+    async def prove(alike: Sequence[Case]) -> None:
+        for result in await prove_fixed(alike, arms):
+            report(result)
+
+    proofs = map(prove, sharing_groups(failing, arms.settings))
+    await together([*proofs, hold_guards(guards, arms, in_question, report)])
+
+
+def seed_of(case: Case, setup: RunSetup, number: int) -> int:
+    """From the case's id and not its place, so that it runs the same in any company."""
+    return zlib.crc32(f"{setup.seed} {number} {case.id}".encode()) >> 1
 
 
 @asynccontextmanager
-async def _open_agent(spec: AgentSpec, setup: RunSetup) -> AsyncIterator[Agent]:
+async def open_agent(spec: AgentSpec, setup: RunSetup) -> AsyncIterator[Agent]:
     """Imports only what this agent's adapter needs."""
     limits = setup.limits
+    asyncio.get_running_loop().set_default_executor(_AbandonableThreads())
     if spec.recorded:
         from tracetwin.replay.agents.recorded import RecordedAgent
 
@@ -79,15 +108,11 @@ async def _open_agent(spec: AgentSpec, setup: RunSetup) -> AsyncIterator[Agent]:
             yield agent
 
 
-def _parallel(agent: Agent, setup: RunSetup) -> int:
+def parallel_runs(setup: RunSetup) -> int:
     # Waiting for a slot at the model must not count against a conversation's time.
     model = setup.agent_model or (setup.model if setup.limits.model_plays else None)
-    limits = (setup.limits.parallel or DEFAULT_PARALLEL, agent.capacity, model and model.parallel)
-    return min(limit for limit in limits if limit)
-
-
-def _first(error: Exception) -> Exception:
-    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+    most = setup.limits.parallel or DEFAULT_PARALLEL
+    return min(most, model.parallel) if model else most
 
 
 def _recheck(case: Case, setup: RunSetup) -> CaseResult:

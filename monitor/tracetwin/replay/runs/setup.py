@@ -23,6 +23,8 @@ class RunSetup:
     """None only rechecks the recordings."""
     suite: Suite
     limits: ReplaySettings = field(default_factory=ReplaySettings)
+    baseline: AgentSpec | None = None
+    """The agent that `limits.baseline` names."""
     twin: TwinSettings | None = None
     library: Library | None = None
     facts: Mapping[str, str] = field(default_factory=dict)

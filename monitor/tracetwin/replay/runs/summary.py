@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from tracetwin.replay.runs.results import CaseResult
+from tracetwin.replay.runs.proof import is_green
+from tracetwin.replay.runs.results import CaseResult, Proof
 from tracetwin.replay.runs.statistics import Tally, pass_k, spell_pass_k
 from tracetwin.support.junit import JUnitCase
 from tracetwin_evaluators.verdict import Outcome
@@ -14,28 +15,48 @@ _LONGEST_CELL = 300
 
 
 def headline(results: Sequence[CaseResult]) -> str:
-    statuses = Counter(result.status for result in results)
+    statuses = Counter(r.status if r.testable else "could not be tested" for r in results)
     counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
-    colour = "green" if all(result.green for result in results) else "red"
-    return f"The gate is {colour}: {counts}."
+    line = f"The gate is {'green' if is_green(results) else 'red'}: {counts}."
+    return f"{line} Nothing was proved." if _is_empty_handed(results) else line
 
 
-def reliability(results: Sequence[CaseResult]) -> str:
-    return spell_pass_k(pass_k([Tally(r.passes, len(r.attempts)) for r in results]))
+def _is_empty_handed(results: Sequence[CaseResult]) -> bool:
+    return not is_green(results) and all(r.green for r in results if r.testable)
 
 
-def markdown(results: Sequence[CaseResult]) -> str:
+def findings(results: Sequence[CaseResult], exact: bool) -> list[str]:
+    """What was spent and shown. pass^k needs counts that didn't depend on the outcomes."""
+    runs = sum(len(result.attempts) for result in results)
+    lines = [f"{runs:,} run{'s' * (runs != 1)} of the agent."]
+    if exact:
+        lines = [spell_pass_k(pass_k([Tally(r.passes, len(r.attempts)) for r in results]))]
+    proofs = (proof for result in results if result.status == "fixed" for proof in result.evidence)
+    weakest: dict[str, Proof] = {}
+    for proof in sorted(proofs, key=lambda proof: -proof.upper_bound):
+        weakest.setdefault(proof.check, proof)
+    is_open = {proof.check for r in results if r.testable and not r.green for proof in r.evidence}
+    return lines + [
+        f"{check} is fixed: {proof.summary}."
+        for check, proof in sorted(weakest.items())
+        if proof.status == "fixed" and check not in is_open
+    ]
+
+
+def markdown(results: Sequence[CaseResult], exact: bool = False) -> str:
     layers = Counter(r.source for result in results for a in result.attempts for r in a.trace)
-    lines = [f"## {headline(results)}", "", reliability(results), ""]
+    spent, *shown = findings(results, exact)
+    lines = [f"## {headline(results)}", "", spent, ""]
+    lines += [*(f"- {code(line)}" for line in shown), ""] if shown else []
     if layers:
         counts = ", ".join(f"{count} {layer}" for layer, count in layers.most_common())
         lines += [f"The twin's answers: {counts}.", ""]
-    # A guard that passed is no news.
-    rows = sorted((r for r in results if r.status != "passed"), key=lambda result: result.green)
+    # A guard that passed every time is no news.
+    rows = sorted((r for r in results if r.status != "passed" or r.reason), key=lambda r: r.green)
     if rows:
         lines += ["| Case | Status | Passed | Why |", "|---|---|---|---|"]
     lines += [
-        f"| {code(r.case)} | {r.status} | {r.passes}/{len(r.attempts)} | {code(r.reason)} |"
+        f"| {code(r.case)} | {r.status} | {r.passes}/{len(r.counted)} | {code(r.reason)} |"
         for r in rows[:_MOST_ROWS]
     ]
     if len(rows) > _MOST_ROWS:
@@ -51,9 +72,17 @@ def code(text: str, longest: int = _LONGEST_CELL) -> str:
 
 
 def junit_cases(results: Sequence[CaseResult]) -> list[JUnitCase]:
-    """An inconclusive case is an error, since CI systems count a skipped test as green."""
+    """An inconclusive case is an error, since CI systems count a skipped test as green.
+
+    So one that could not be tested is skipped only where others were.
+    """
+    is_empty_handed = _is_empty_handed(results)
 
     def outcome(result: CaseResult) -> Outcome:
+        if not result.testable and not is_empty_handed:
+            return "skip"
         return "pass" if result.green else "error" if result.status == "inconclusive" else "fail"
 
-    return [JUnitCase("gate", r.case, outcome(r), f"{r.status}: {r.reason}") for r in results]
+    return [
+        JUnitCase("gate", r.case, outcome(r), f"{r.status}: {r.reason}", r.reason) for r in results
+    ]

@@ -142,6 +142,8 @@ def _settings_of(
     own = written["sources"][[known.name for known in config.sources].index(source.name)]
     settings = {key: written[key] for key in ("replay", "model", "privacy") if written.get(key)}
     settings.get("replay", {}).pop("automatic", None)
+    if config.replay.baseline not in source.agents:
+        settings.get("replay", {}).pop("baseline", None)
     _withhold_secrets(settings.get("model", {}), "model")
     for name, spec in source.agents.items():
         agent = settings.setdefault("agents", {})[name] = dict(own["agents"][name])

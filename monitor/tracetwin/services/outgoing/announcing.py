@@ -77,11 +77,15 @@ def post_replay_result(
     agent: str | None,
     status: str,
     now: datetime,
+    evidence: str = "",
 ) -> None:
     """Tell the thread of the check's open incident, if there is one."""
     for incident in list_incidents(session, source, check, only_open=True):
         if incident.kind in FAILURE_KINDS:
-            message = replay_note(check, agent, status, f"{config.public_url}/replays/{replay_id}")
+            url = f"{config.public_url}/replays/{replay_id}"
+            message = replay_note(
+                check, agent, f"{status} ({evidence})" if evidence else status, url
+            )
             SlackThreads(session, config.public_url, now).follow(incident, "reply", message)
 
 

@@ -62,7 +62,9 @@ class Execution:
         return case, replace(
             setup,
             # Its repeats go one by one, as the queue counts it as one conversation.
-            limits=config.replay.model_copy(update={"repeats": row.repeats, "parallel": 1}),
+            limits=config.replay.model_copy(update={"repeats": row.repeats or None, "parallel": 1}),
+            # Or replaying again would only repeat the same runs, and the model's stored answers.
+            seed=row.id or 0,
             branch=Branch(row.from_turn, row.utterance) if row.from_turn else None,
         )
 
@@ -87,7 +89,8 @@ class Execution:
             row = update_open(session, self.workflow_id, **outcome, finished_at=now)
             if row and row.id and row.agent and (check := case_row(session, row.case_id).check):
                 about = (row.source, check, row.id, row.agent, row.status)
-                post_replay_result(session, config, *about, now)
+                shown = next((p.summary for p in result.evidence if p.check == check), "")
+                post_replay_result(session, config, *about, now, shown)
         return row
 
     def _update(self, **progress: Any) -> ReplayRow | None:

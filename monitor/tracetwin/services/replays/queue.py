@@ -16,7 +16,7 @@ from tracetwin.store.model_budget import prune_responses
 from tracetwin.store.replays import cases_to_replay, count_open
 from tracetwin.store.rows import fetch
 from tracetwin.store.tables.conversations import ConversationRow
-from tracetwin.store.tables.replays import ReplayRow
+from tracetwin.store.tables.replays import AS_NEEDED, ReplayRow
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import suggest
 
@@ -56,8 +56,12 @@ class ReplayQueue:
         agent: str | None,
         from_turn: int | None = None,
         utterance: str | None = None,
+        repeats: int | None = None,
     ) -> int:
-        """The id of a new replay, once DBOS has it. With no agent, it rechecks the recording."""
+        """The id of a new replay, once DBOS has it. With no agent, it rechecks the recording.
+
+        `repeats` is the exact number of runs, for a case that shares them with others.
+        """
         config = self._config()
         with self._database.read() as session:
             case, now = case_row(session, case_id), self._database.now(session)
@@ -75,7 +79,7 @@ class ReplayQueue:
             agent=agent,
             from_turn=from_turn,
             utterance=utterance,
-            repeats=config.replay.repeats,
+            repeats=repeats or config.replay.repeats or AS_NEEDED,
             created_at=now,
         )
         return int(self._ask_worker("submit", request.model_dump()))
@@ -146,7 +150,7 @@ def automatic_requests(session: Session, config: Config, now: datetime) -> list[
             source=case.source,
             case_id=case.id or 0,
             agent=automatic.agent,
-            repeats=config.replay.repeats,
+            repeats=config.replay.repeats or AS_NEEDED,
             automatic=True,
             created_at=now,
         )

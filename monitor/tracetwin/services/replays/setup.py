@@ -1,6 +1,6 @@
 """A run's setup, from a source of the daemon's config or from a dataset."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -25,9 +25,12 @@ LIBRARY_SIZE = 300
 """How many of a source's latest conversations the twin learns from."""
 
 
-def choose_agent(agents: Mapping[str, AgentSpec], wanted: str | None) -> AgentSpec | None:
-    """By name, or spelt out as on a command line. With no choice made, the only one there is."""
+def choose_agent(
+    agents: Mapping[str, AgentSpec], wanted: str | None, baseline: str | None = None
+) -> AgentSpec | None:
+    """By name, or spelt out as on a command line. By default, the only one but the baseline."""
     if wanted is None:
+        agents = {name: spec for name, spec in agents.items() if name != baseline} or agents
         if len(agents) > 1:
             raise InputError(f"choose an agent with --agent: {', '.join(agents)}")
         return next(iter(agents.values()), None)
@@ -41,12 +44,17 @@ def choose_agent(agents: Mapping[str, AgentSpec], wanted: str | None) -> AgentSp
         return AgentSpec.model_validate({"url" if "://" in wanted else "python": wanted})
     except ValidationError as invalid:
         cause = invalid.errors()[0]["msg"].removeprefix("Value error, ")
-        raise InputError(f"--agent: {cause}") from None
+        raise InputError(f'the agent "{wanted}": {cause}') from None
 
 
 def source_setup(
-    config: "Config", source: "SourceConfig", agent: AgentSpec | None, database: "Database"
+    config: "Config",
+    source: "SourceConfig",
+    agent: AgentSpec | None,
+    database: "Database",
+    baseline: str | None = None,
 ) -> RunSetup:
+    """`baseline` replaces the config's, which applies to the sources that have such an agent."""
     from tracetwin.store.cases import list_cases
     from tracetwin.store.conversations import load, page
     from tracetwin.store.sources import source_row
@@ -56,8 +64,14 @@ def source_setup(
         latest = page(session, source.name, after, LIBRARY_SIZE) if agent else []
         guards = list_cases(session, source.name, kind="guard")
         similar = load(session, [row.conversation_id for row in guards])
+    before = (
+        choose_agent(source.agents, baseline)
+        if baseline
+        else source.agents.get(config.replay.baseline or "")
+    )
     return RunSetup(
         agent=agent,
+        baseline=before,
         suite=source.suite,
         limits=config.replay,
         twin=source.twin,
@@ -65,7 +79,7 @@ def source_setup(
         facts=source.cases.facts,
         similar=[judged.conversation for judged in similar],
         prompt_files=source.prompt_files,
-        **_models(config.model, agent, config.privacy, lambda: database),
+        **_models(config.model, (agent, before), config.privacy, lambda: database),
     )
 
 
@@ -74,6 +88,7 @@ def stored_case_setup(
     database: "Database",
     case_id: int,
     choose: Callable[[Mapping[str, AgentSpec]], AgentSpec | None],
+    baseline: str | None = None,
 ) -> tuple[Case, RunSetup]:
     """`choose` picks the agent among those of the case's source."""
     from tracetwin.store.cases import case_row, load_stored_case
@@ -82,11 +97,13 @@ def stored_case_setup(
         row = case_row(session, case_id)
         source = config.source(row.source)
         case = load_stored_case(session, row, source.suite)
-    setup = source_setup(config, source, choose(source.agents), database)
+    setup = source_setup(config, source, choose(source.agents), database, baseline)
     return case, replace(setup, conversation_id=row.conversation_id)
 
 
-def dataset_setup(dataset: Dataset, agent: AgentSpec | None, history: History) -> RunSetup:
+def dataset_setup(
+    dataset: Dataset, agent: AgentSpec | None, history: History, baseline: str | None = None
+) -> RunSetup:
     def open_database() -> "Database":
         from tracetwin.store.database import Database
 
@@ -98,8 +115,11 @@ def dataset_setup(dataset: Dataset, agent: AgentSpec | None, history: History) -
 
         traffic += read_conversations(dataset.settings.library)
     guards = [case.conversation for case in dataset.cases if case.kind == "guard"]
+    baseline = baseline or dataset.settings.replay.baseline
+    before = choose_agent(dataset.settings.agents, baseline) if baseline else None
     return RunSetup(
         agent=agent,
+        baseline=before,
         suite=dataset.suite,
         limits=dataset.settings.replay,
         twin=dataset.settings.twin,
@@ -107,17 +127,17 @@ def dataset_setup(dataset: Dataset, agent: AgentSpec | None, history: History) -
         facts=dataset.settings.facts,
         similar=[conversation for conversation in guards if conversation],
         prompt_files=dataset.settings.prompt_files,
-        **_models(dataset.settings.model, agent, dataset.settings.privacy, open_database),
+        **_models(dataset.settings.model, (agent, before), dataset.settings.privacy, open_database),
     )
 
 
 def _models(
     settings: ModelSettings | None,
-    agent: AgentSpec | None,
+    agents: Iterable[AgentSpec | None],
     privacy: PrivacySettings,
     open_database: Callable[[], "Database"],
 ) -> dict[str, Any]:
-    recorded = bool(agent and agent.recorded)
+    recorded = any(agent and agent.recorded for agent in agents)
     if not settings and not recorded:
         return {}
     from tracetwin.models.model import Model

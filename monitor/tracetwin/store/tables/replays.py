@@ -6,6 +6,8 @@ from sqlmodel import Field, SQLModel
 from tracetwin.store.columns import BIG_INT, owned_by
 
 OPEN = ("queued", "running")
+AS_NEEDED = 0
+"""In place of a number of repeats: as many as a proof takes."""
 
 
 class ReplayRow(SQLModel, table=True):

@@ -6,6 +6,7 @@ from fastapi import HTTPException
 from msgspec import Struct
 
 from tracetwin.replay.runs.divergence import align
+from tracetwin.replay.runs.proof import clean_runs_needed
 from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.store.conversations import load_one
 from tracetwin.store.packing import unpack
@@ -107,7 +108,8 @@ def view_replay(visit: Visit, id: int, attempt: int | None = None) -> ReplayView
         agents=visit.agents_of(row.source),
         utterance=row.utterance,
         turns=row.turns,
-        expected_turns=recorded.conversation.user_turns * row.repeats,
+        expected_turns=recorded.conversation.user_turns
+        * (row.repeats or clean_runs_needed(visit.config.replay)),
         error=row.error,
     )
     if row.result is not None:

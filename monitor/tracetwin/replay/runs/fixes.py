@@ -1,0 +1,153 @@
+"""How often failing cases are run: until the fault is back, or is ruled out."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from tracetwin.replay.cases.case import Case
+from tracetwin.replay.runs.bounds import runs_to_rule_out
+from tracetwin.replay.runs.proof import (
+    baseline_failures_needed,
+    case_result,
+    checks_of,
+    clean_runs_needed,
+    with_proofs,
+)
+from tracetwin.replay.runs.results import Attempt, CaseResult, Rate
+from tracetwin.replay.runs.series import Arms, Series, together
+from tracetwin.replay.settings import ReplaySettings
+
+_RARER = 4
+"""A baseline is given up on once a fault this many times rarer than `rule_out` is ruled out."""
+_USELESS_RUNS = 2
+
+
+def sharing_groups(failing: Sequence[Case], settings: ReplaySettings) -> list[list[Case]]:
+    """Cases share their runs where the same checks failed in the same way."""
+    groups = defaultdict[Hashable, list[Case]](list)
+    for case in failing:
+        kind = frozenset((failure.check, failure.signature) for failure in case.failures)
+        groups[kind if settings.share_runs else case.id].append(case)
+    return list(groups.values())
+
+
+def shares(runs: int, cases: int) -> list[int]:
+    return [runs // cases + (place < runs % cases) for place in range(cases)]
+
+
+@dataclass
+class _Contest:
+    """The agent and the baseline on one case."""
+
+    checks: list[str]
+    agent: Series
+    baseline: Series | None
+
+    @property
+    def baseline_runs(self) -> list[Attempt]:
+        return self.baseline.counted if self.baseline else []
+
+    def rate(self, check: str, first: int | None = None) -> Rate:
+        runs = filter(self._tells, self.baseline_runs[:first])
+        return Rate.of([attempt.shows(check) == "failed" for attempt in runs])
+
+    @property
+    def can_show_fault(self) -> bool:
+        return not self.baseline or any(self.rate(check).failures for check in self.checks)
+
+    @property
+    def baseline_trouble(self) -> str | None:
+        """A baseline that can't be run says nothing about the case, and so excuses none."""
+        useless = [attempt for attempt in self.baseline_runs if not self._tells(attempt)]
+        is_enough = len(useless) >= _USELESS_RUNS or self.agent.exact
+        if is_enough and len(useless) * 2 > len(self.baseline_runs) and not self.can_show_fault:
+            return useless[0].reason
+        return None
+
+    @property
+    def is_clean(self) -> bool:
+        return self.agent.count("passed") == len(self.agent.counted) and not self.baseline_trouble
+
+    def _tells(self, attempt: Attempt) -> bool:
+        if any(attempt.shows(check) == "failed" for check in self.checks):
+            return True
+        return attempt.outcome != "inconclusive" and attempt.completion.endswith("_ended")
+
+    def result(self) -> CaseResult:
+        result = case_result(self.agent.case, self.agent.attempts)
+        if (trouble := self.baseline_trouble) and result.status == "passed":
+            reason = f"the baseline could not be replayed: {trouble}"
+            return replace(result, status="inconclusive", reason=reason)
+        rates = {check: self.rate(check) for check in self.checks if self.baseline and not trouble}
+        return replace(result, baseline=rates)
+
+
+async def prove_fixed(cases: Sequence[Case], arms: Arms) -> list[CaseResult]:
+    """For one of the `sharing_groups`."""
+    checks, exact = checks_of(cases[0]), bool(repeats := arms.settings.repeats)
+    contests = [
+        _Contest(
+            checks,
+            Series(case, arms.agent, exact),
+            Series(case, arms.baseline, exact) if arms.baseline else None,
+        )
+        for case in cases
+    ]
+    if repeats:
+        every = (series for c in contests for series in (c.agent, c.baseline) if series)
+        await together(series.extend_to(repeats) for series in every)
+    else:
+        while wanted := _wanted(contests, checks, arms.settings):
+            await together(series.step_towards(runs) for series, runs in wanted)
+    return with_proofs(checks, [contest.result() for contest in contests], arms.settings)
+
+
+_Wanted = list[tuple[Series, int]]
+
+
+def _wanted(contests: list[_Contest], checks: list[str], settings: ReplaySettings) -> _Wanted:
+    """The series that must grow next, each with the length that it is heading for."""
+    if any(
+        a.shows(check) == "failed" for c in contests for a in c.agent.counted for check in checks
+    ):
+        return []
+    live, needed = [c for c in contests if c.is_clean], clean_runs_needed(settings)
+    matched = 1
+    if live and live[0].baseline:
+        lengths = [_race_length(live, check, settings) for check in checks]
+        if None in lengths:
+            shortest = min(len(contest.baseline_runs) for contest in live)
+            behind = (c.baseline for c in live if len(c.baseline_runs) == shortest)
+            return [(series, needed + settings.baseline_runs) for series in behind if series]
+        unseen = (c.baseline for c in live if not c.can_show_fault)
+        if wanted := [(s, needed) for s in unseen if s and len(s.counted) < needed]:
+            return wanted
+        matched = max(length or 1 for length in lengths)
+    # The agent matches the baseline on every case: to run it only where the baseline happened to
+    # fail would hold it against the baseline's bad luck.
+    owed = {contest.agent.case.id: matched for contest in contests}
+    for check in checks:
+        able = [c.agent.case.id for c in live if not c.baseline or c.rate(check).failures]
+        for id, share in zip(able, shares(needed, len(able)), strict=True):
+            owed[id] = max(owed[id], share)
+    unrun = (c.agent for c in contests if c.is_clean or not c.agent.attempts)
+    return [(s, owed[s.case.id]) for s in unrun if len(s.counted) < owed[s.case.id]]
+
+
+def _race_length(live: list[_Contest], check: str, settings: ReplaySettings) -> int | None:
+    """The runs of each case in which the baseline failed often enough to judge the agent by.
+
+    None while that is still open, and 0 if it is given up.
+    """
+    made, failures = min(len(contest.baseline_runs) for contest in live), 0
+    rounds = zip(*(contest.baseline_runs for contest in live), strict=False)
+    for length, attempts in enumerate(rounds, 1):
+        failures += sum(attempt.shows(check) == "failed" for attempt in attempts)
+        if failures >= baseline_failures_needed(settings):
+            return length
+    most = settings.baseline_runs
+    if not failures:
+        most = min(most, runs_to_rule_out(settings.rule_out / _RARER, settings.confidence))
+    return 0 if made >= clean_runs_needed(settings) and made * len(live) >= most else None

@@ -1,0 +1,152 @@
+"""What attempts add up to: for a check over several cases, and for each of those cases."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tracetwin.replay.cases.case import Case
+from tracetwin.replay.runs.bounds import (
+    failures_to_outrun,
+    runs_to_rule_out,
+    spell_bound,
+    upper_bound,
+)
+from tracetwin.replay.runs.results import Attempt, CaseResult, Proof, Rate, Status, worst_of
+from tracetwin.replay.settings import ReplaySettings
+
+
+def checks_of(case: Case) -> list[str]:
+    """Those that its recording failed."""
+    return sorted({failure.check for failure in case.failures})
+
+
+def clean_runs_needed(settings: ReplaySettings) -> int:
+    return 1 if settings.repeats else runs_to_rule_out(settings.rule_out, settings.confidence)
+
+
+def baseline_failures_needed(settings: ReplaySettings) -> int:
+    return 1 if settings.repeats else failures_to_outrun(settings.confidence)
+
+
+def add_up(check: str, results: Sequence[CaseResult], settings: ReplaySettings) -> Proof:
+    """One verdict on a check, from one agent's replays of cases that failed it.
+
+    A failure counts wherever it is seen. A clean run counts only on a case that could have shown
+    the fault, and only once for a seed, since the same seed is the same run.
+    """
+    able = [r for r in results if check not in r.baseline or r.baseline[check].failures]
+    shown = {(r.case, a.seed): a.shows(check) for r in able for a in r.counted if not r.steps}
+    shown |= {
+        (r.case, a.seed): "failed" for r in results for a in r.counted if a.shows(check) == "failed"
+    }
+    counts = Counter(shown.values())
+    failures, runs = counts["failed"], counts["failed"] + counts["passed"]
+    measured = {r.case: r.baseline[check] for r in able or results if check in r.baseline}.values()
+    baseline = Rate(sum(m.failures for m in measured), sum(m.runs for m in measured))
+    proof = Proof(
+        check=check,
+        status="reproduced" if failures else "inconclusive",
+        failures=failures,
+        runs=runs,
+        cases=len({case for (case, _), outcome in shown.items() if outcome != "inconclusive"}),
+        upper_bound=upper_bound(failures, runs, settings.confidence),
+        confidence=settings.confidence,
+        baseline=baseline if measured else None,
+    )
+    if failures:
+        return replace(proof, summary=_counts(proof))
+    if results and not able:
+        lack = f"the baseline never reproduced it in {baseline.runs} runs, so it proves nothing"
+        return replace(proof, summary=lack)
+    if lack := _lack(proof, counts["inconclusive"], settings):
+        return replace(proof, summary=f"{_counts(proof)}; {lack}")
+    return replace(proof, status="fixed", summary=_counts(proof))
+
+
+def _lack(proof: Proof, unclear: int, settings: ReplaySettings) -> str | None:
+    """Why runs without a failure fall short of a proof."""
+    if unclear:
+        return f"{unclear} more could not tell"
+    if proof.runs < (needed := clean_runs_needed(settings)):
+        return f"a proof takes {needed}"
+    if proof.baseline and proof.baseline.failures < baseline_failures_needed(settings):
+        return "that is too rare to prove a fix by; raise replay.baseline_runs"
+    return None
+
+
+def _counts(proof: Proof) -> str:
+    text = str(Rate(proof.failures, proof.runs))
+    if proof.runs and not proof.failures:
+        text += f"; {spell_bound(proof.upper_bound)} at {proof.confidence * 100:g}% confidence"
+    if proof.cases > 1:
+        text += f", over {proof.cases} cases"
+    return f"{text}; the baseline: {proof.baseline}" if proof.baseline else text
+
+
+def case_result(case: Case, attempts: list[Attempt]) -> CaseResult:
+    """What a case's own attempts show. It takes `with_proofs` to make a pass a fix."""
+    result = CaseResult(case=case.id, status="passed", reason="", attempts=attempts)
+    counted, checks = result.counted, checks_of(case)
+    outcomes = Counter(attempt.outcome for attempt in counted)
+    again = [
+        verdict
+        for attempt in counted
+        for verdict in attempt.report.verdicts
+        if verdict.outcome == "fail" and verdict.check in checks
+        if attempt.shows(verdict.check) == "failed"
+    ]
+    reason = f"{again[0].check}: {again[0].reason}" if again else worst_of(counted).reason
+    status: Status = "passed"
+    if outcomes["failed"] and outcomes["passed"]:
+        status, reason = "flaky", f"passed {outcomes['passed']} of {len(counted)}; {reason}"
+    elif outcomes["failed"]:
+        status = "reproduced" if again else "failed"
+    elif outcomes["inconclusive"]:
+        status = "inconclusive"
+    return replace(result, status=status, reason=reason)
+
+
+def with_proofs(
+    checks: Sequence[str], results: Sequence[CaseResult], settings: ReplaySettings
+) -> list[CaseResult]:
+    """The results of cases that share their runs, each with the verdict that those add up to."""
+    shared = [
+        # A case that broke off for a cause of its own says nothing about the others.
+        add_up(check, [r for r in results if r.status == "passed" or r.fails(check)], settings)
+        for check in checks
+    ]
+    # With `repeats`, each case has had its own runs, and another's failure takes none from it.
+    is_shared = not (settings.repeats and any(proof.failures for proof in shared))
+
+    def decide(result: CaseResult) -> CaseResult:
+        own = [add_up(check, [result], settings) for check in checks]
+        if result.status != "passed":
+            return replace(result, evidence=own)
+        return _decide(result, own, shared if is_shared else own)
+
+    return [*map(decide, results)]
+
+
+def _decide(result: CaseResult, own: list[Proof], shared: list[Proof]) -> CaseResult:
+    """For a case whose own runs were clean."""
+    unseen = {check for check, rate in result.baseline.items() if not rate.failures}
+    proofs = [a if a.check in unseen else b for a, b in zip(own, shared, strict=True)]
+    tested = [proof for proof in proofs if proof.check not in unseen]
+    unproved = [proof for proof in tested if proof.status != "fixed"]
+    reason = ". ".join(
+        f"{proof.check}: "
+        + ("clean here, but it recurred in another case: " if proof.failures else "")
+        + proof.summary
+        for proof in unproved or proofs
+    )
+    status: Status = "fixed" if tested and not unproved else "inconclusive"
+    return replace(result, status=status, reason=reason, evidence=proofs, testable=bool(tested))
+
+
+def is_green(results: Sequence[CaseResult]) -> bool:
+    """Whether a gate opens: all that could be tested holds, and that is not nothing."""
+    failing = [result for result in results if result.evidence]
+    return all(result.green for result in results if result.testable) and any(
+        result.testable for result in failing or results
+    )
