@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +12,8 @@ from tracetwin.diagnosis.documents import Document, Rewording
 from tracetwin.diagnosis.explaining import Fix, Symptom
 from tracetwin.diagnosis.files import PromptFiles
 from tracetwin.models import ModelError
-from tracetwin.replay.cases.case import Case
+from tracetwin.replay.cases.case import Case, Failure
+from tracetwin.replay.runs.proof import add_up, checks_of
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.runner import run_cases
 from tracetwin.replay.runs.setup import RunSetup
@@ -39,28 +39,43 @@ class Trial:
     conversation_ids: Mapping[str, int] = field(default_factory=dict)
     """By case, for stored ones: a model's responses are erased with their conversation."""
 
-    def replay(self, prompt: Document, text: str) -> list[CaseResult]:
-        """The failing cases and then the guards, with this text in place of the prompt."""
-        results = []
+    def replay(self, check: str, prompt: Document, edited: str) -> list[CaseResult]:
+        """The failing cases and then the guards, with the unedited prompt as the baseline.
+
+        Without that control, a stand-in that never had the fault would prove any fix.
+        """
         with TemporaryDirectory() as folder:
-            path = Path(folder, "prompt.md")
-            path.write_text(text, encoding="utf-8")
-            agent = self.agent
-            swap = {"prompts": agent.prompts | {prompt.agent: path}}
-            agent = agent.model_copy(
-                update=swap if agent.recorded and prompt.agent else {"prompt": path}
+            setup = replace(
+                self.setup,
+                agent=self._prompted(prompt, edited, Path(folder, "edited.md")),
+                baseline=self._prompted(prompt, prompt.text, Path(folder, "unedited.md")),
+                agent_model=self.setup.model,
+                conversation_ids=self.conversation_ids,
+                focus=check,
             )
-            setup = replace(self.setup, agent=agent, agent_model=self.setup.model)
-            cases = [*self.failing, *self.guards]
-            for id, alike in groupby(cases, lambda case: self.conversation_ids.get(case.id)):
-                results += asyncio.run(run_cases(list(alike), replace(setup, conversation_id=id)))
-        return results
+            cases = [_made_for(check, case) for case in self.failing]
+            return asyncio.run(run_cases([*cases, *self.guards], setup))
+
+    def _prompted(self, prompt: Document, text: str, path: Path) -> AgentSpec:
+        path.write_text(text, encoding="utf-8")
+        agent = self.agent
+        swap = {"prompts": agent.prompts | {prompt.agent: path}}
+        return agent.model_copy(
+            update=swap if agent.recorded and prompt.agent else {"prompt": path}
+        )
 
     @property
     def agent(self) -> AgentSpec:
         """An agent that keeps its prompt to itself is stood in for by the recorded one."""
         own = self.setup.agent
         return own if own and (own.recorded or own.prompt) else AgentSpec(recorded=True)
+
+
+def _made_for(check: str, case: Case) -> Case:
+    """A guard that the agent under test broke is a failing case here."""
+    if check in checks_of(case):
+        return case
+    return case.model_copy(update={"failures": [*case.failures, Failure(check=check)]})
 
 
 def propose(symptom: Symptom, files: PromptFiles, trial: Trial) -> Fix:
@@ -100,46 +115,34 @@ def _ask(symptom: Symptom, prompt: Document, trial: Trial) -> Rewording | None:
 def _tried(check: str, prompt: Document, edit: Rewording, diff: str, trial: Trial) -> Fix:
     count = len(trial.failing)
     agent = "the recorded agent" if trial.agent.recorded else "the agent"
-    # Without this control, a stand-in that never had the fault would prove any fix.
-    control = trial.replay(prompt, prompt.text)
-    if trouble := _trouble(control):
+    results = trial.replay(check, prompt, prompt.text.replace(edit.old, edit.new))
+    if trouble := _trouble(results):
         return Fix(diff, "unproven", f"It could not be replayed: {trouble}.")
-    if not any(check in _failed(result) for result in control[:count]):
+    failing = [r for r in results[:count] if r.can_show(check) or r.fails(check)]
+    if not failing:
         return Fix(diff, "unproven", f"No case fails on {agent} even without this edit.")
-    fixed = trial.replay(prompt, prompt.text.replace(edit.old, edit.new))
-    if trouble := _trouble(fixed):
-        return Fix(diff, "unproven", f"It could not be replayed: {trouble}.")
-    pairs = list(zip(control, fixed, strict=True))
-    cured = sum(_is_cured(check, before, after) for before, after in pairs[:count])
-    guards = [after.green for before, after in pairs[count:] if before.green]
+    proof = add_up(check, failing, trial.setup.limits)
+    cured = sum(_is_cured(check, result) for result in failing)
+    guards = [result.green for result in results[count:] if result.testable]
     note = (
-        f"Replayed on {agent}: {cured} of {count} failing cases now pass the check, "
-        f"and {sum(guards)} of {len(guards)} guards still pass."
+        f"Replayed on {agent}: {cured} of {len(failing)} failing cases now pass the check, "
+        f"and {sum(guards)} of {len(guards)} guards still pass. It {proof.summary}."
     )
-    if cured < count or not all(guards):
+    if cured < len(failing) or not all(guards):
         return Fix(diff, "fails", note)
     if trial.guards and not guards:
         return Fix(diff, "unproven", f"{note} No guard passes there even without this edit.")
-    return Fix(diff, "works", note)
+    return Fix(diff, "works" if proof.status == "fixed" else "unproven", note)
 
 
 def _trouble(results: list[CaseResult]) -> str | None:
-    attempts = (attempt for result in results for attempt in result.attempts)
+    attempts = (attempt for result in results for attempt in result.counted)
     return next((a.reason for a in attempts if a.completion == "unavailable"), None)
 
 
-def _failed(result: CaseResult) -> set[str]:
-    verdicts = (verdict for attempt in result.attempts for verdict in attempt.report.verdicts)
-    return {verdict.check for verdict in verdicts if verdict.outcome == "fail"}
-
-
-def _is_cured(check: str, before: CaseResult, after: CaseResult) -> bool:
+def _is_cured(check: str, result: CaseResult) -> bool:
     """A case may go on failing for another group's fault, but for no new one."""
-    holds = all(
-        any(v.check == check and v.outcome == "pass" for v in attempt.report.verdicts)
-        and attempt.completion in ("caller_ended", "agent_ended")
-        for attempt in after.attempts
+    failed = {verdict.check for attempt in result.counted for verdict in attempt.report.failures}
+    return result.clears(check) and all(
+        other in result.baseline and result.can_show(other) for other in failed
     )
-    others = _failed(after)
-    for_others = after.status == "reproduced" and others <= _failed(before)
-    return check not in others and (after.green or (holds and for_others))

@@ -14,6 +14,7 @@ from tracetwin.diagnosis.files import PromptFiles
 from tracetwin.diagnosis.fixing import Trial, propose
 from tracetwin.replay.agents.chat import read_prompt
 from tracetwin.replay.cases.case import Case
+from tracetwin.replay.runs.proof import checks_of
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.runs.summary import code
@@ -55,7 +56,8 @@ def diagnose_run(
         symptom = _symptom(*members[0], cases, setup, files)
         diagnosis, failing = diagnose(symptom, files), [case for case, _, _ in members]
         if ask_model:
-            diagnosis.proposed = propose(symptom, files, Trial(setup, failing, passing))
+            guards = [case for case in passing if check not in checks_of(case)]
+            diagnosis.proposed = propose(symptom, files, Trial(setup, failing, guards))
         groups.append(Group(check, signature, [case.id for case in failing], diagnosis))
     return groups
 

@@ -152,11 +152,11 @@ def test_the_gate_replays_a_models_fix_and_never_applies_it(gate, tmp_path):
 @pytest.mark.parametrize(
     ("script", "budget", "status", "note"),
     [
-        (obedient(CURE | {"new": "Smile."}), 99, "fails", "0 of 1 failing"),
-        (obedient(CURE | {"new": CURE["new"] + " Refuse guards."}), 99, "fails", "0 of 1 guards"),
-        (obedient(CURE, always_careful=True), 99, "unproven", "even without this edit"),
-        (obedient(CURE | {"old": "Not there."}), 99, "unproven", "not an edit"),
-        (obedient("No idea"), 99, "unproven", "not an edit"),
+        (obedient(CURE | {"new": "Smile."}), 999, "fails", "0 of 1 failing"),
+        (obedient(CURE | {"new": CURE["new"] + " Refuse guards."}), 999, "fails", "0 of 1 guards"),
+        (obedient(CURE, always_careful=True), 999, "unproven", "even without this edit"),
+        (obedient(CURE | {"old": "Not there."}), 999, "unproven", "not an edit"),
+        (obedient("No idea"), 999, "unproven", "not an edit"),
         (obedient(CURE), 3, "unproven", "budget"),
     ],
 )

@@ -7,7 +7,7 @@ import msgspec
 
 from tracetwin.replay.agents.history import is_callers, response_starts
 from tracetwin.replay.cases.case import Case
-from tracetwin.replay.runs.fixes import shares, sharing_groups
+from tracetwin.replay.runs.fixes import shares, sharing_groups, split_cases
 from tracetwin.replay.runs.proof import baseline_failures_needed, clean_runs_needed
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
@@ -43,7 +43,7 @@ class Cost(msgspec.Struct):
 def estimate(cases: Sequence[Case], setup: RunSetup) -> Cost:
     """If every run passes, and a baseline reproduces every fault at once."""
     settings, total = setup.limits, Cost()
-    failing = [case for case in cases if case.failures and not setup.reworded]
+    failing, _ = split_cases(cases, setup.focus, setup.reworded)
     runs = dict.fromkeys((case.id for case in cases), settings.repeats or 1)
     for group in sharing_groups(failing, settings):
         if not settings.repeats:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from msgspec.structs import replace
 
@@ -24,6 +25,17 @@ _RARER = 4
 _USELESS_RUNS = 2
 
 
+def split_cases(
+    cases: Sequence[Case], focus: str | None, reworded: bool
+) -> tuple[list[Case], list[Case]]:
+    """Those that have a fix to prove, and the guards."""
+
+    def is_failing(case: Case) -> bool:
+        return not reworded and any(focus in (None, failure.check) for failure in case.failures)
+
+    return [*filter(is_failing, cases)], [*filterfalse(is_failing, cases)]
+
+
 def sharing_groups(failing: Sequence[Case], settings: ReplaySettings) -> list[list[Case]]:
     """Cases share their runs where the same checks failed in the same way."""
     groups = defaultdict[Hashable, list[Case]](list)
@@ -42,6 +54,7 @@ class _Contest:
     """The agent and the baseline on one case."""
 
     checks: list[str]
+    focus: str | None
     agent: Series
     baseline: Series | None
 
@@ -68,20 +81,24 @@ class _Contest:
 
     @property
     def is_clean(self) -> bool:
-        return self.agent.count("passed") == len(self.agent.counted) and not self.baseline_trouble
+        shown = (a.shows(self.focus) if self.focus else a.outcome for a in self.agent.counted)
+        return all(outcome == "passed" for outcome in shown) and not self.baseline_trouble
 
     def _tells(self, attempt: Attempt) -> bool:
         if any(attempt.shows(check) == "failed" for check in self.checks):
             return True
-        return attempt.outcome != "inconclusive" and attempt.completion.endswith("_ended")
+        return attempt.outcome != "inconclusive" and attempt.is_orderly
 
     def result(self) -> CaseResult:
         result = case_result(self.agent.case, self.agent.attempts)
-        if (trouble := self.baseline_trouble) and result.status == "passed":
+        if trouble := self.baseline_trouble:
             reason = f"the baseline could not be replayed: {trouble}"
-            return replace(result, status="inconclusive", reason=reason)
-        rates = {check: self.rate(check) for check in self.checks if self.baseline and not trouble}
-        return replace(result, baseline=rates)
+            result.baseline = dict.fromkeys(self.checks, Rate(0, 0))
+            is_moot = result.status == "passed"
+            return replace(result, status="inconclusive", reason=reason) if is_moot else result
+        seen = {verdict.check for run in self.baseline_runs for verdict in run.report.failures}
+        checks = sorted({*self.checks, *seen}) if self.baseline else []
+        return replace(result, baseline={check: self.rate(check) for check in checks})
 
 
 async def prove_fixed(cases: Sequence[Case], arms: Arms) -> list[CaseResult]:
@@ -90,6 +107,7 @@ async def prove_fixed(cases: Sequence[Case], arms: Arms) -> list[CaseResult]:
     contests = [
         _Contest(
             checks,
+            arms.focus,
             Series(case, arms.agent, exact),
             Series(case, arms.baseline, exact) if arms.baseline else None,
         )
@@ -99,7 +117,7 @@ async def prove_fixed(cases: Sequence[Case], arms: Arms) -> list[CaseResult]:
         every = (series for c in contests for series in (c.agent, c.baseline) if series)
         await together(series.extend_to(repeats) for series in every)
     else:
-        while wanted := _wanted(contests, checks, arms.settings):
+        while wanted := _wanted(contests, [arms.focus] if arms.focus else checks, arms.settings):
             await together(series.step_towards(runs) for series, runs in wanted)
     return with_proofs(checks, [contest.result() for contest in contests], arms.settings)
 

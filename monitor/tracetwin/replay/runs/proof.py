@@ -35,7 +35,7 @@ def add_up(check: str, results: Sequence[CaseResult], settings: ReplaySettings) 
     A failure counts wherever it is seen. A clean run counts only on a case that could have shown
     the fault, and only once for a seed, since the same seed is the same run.
     """
-    able = [r for r in results if check not in r.baseline or r.baseline[check].failures]
+    able = [result for result in results if result.can_show(check)]
     shown = {(r.case, a.seed): a.shows(check) for r in able for a in r.counted if not r.steps}
     shown |= {
         (r.case, a.seed): "failed" for r in results for a in r.counted if a.shows(check) == "failed"
@@ -57,8 +57,8 @@ def add_up(check: str, results: Sequence[CaseResult], settings: ReplaySettings) 
     if failures:
         return replace(proof, summary=_counts(proof))
     if results and not able:
-        lack = f"the baseline never reproduced it in {baseline.runs} runs, so it proves nothing"
-        return replace(proof, summary=lack)
+        unseen = f"the baseline did not reproduce it ({baseline}), so the case proves nothing"
+        return replace(proof, summary=unseen)
     if lack := _lack(proof, counts["inconclusive"], settings):
         return replace(proof, summary=f"{_counts(proof)}; {lack}")
     return replace(proof, status="fixed", summary=_counts(proof))
@@ -113,35 +113,33 @@ def with_proofs(
     """The results of cases that share their runs, each with the verdict that those add up to."""
     shared = [
         # A case that broke off for a cause of its own says nothing about the others.
-        add_up(check, [r for r in results if r.status == "passed" or r.fails(check)], settings)
+        add_up(check, [r for r in results if r.clears(check) or r.fails(check)], settings)
         for check in checks
     ]
-    # With `repeats`, each case has had its own runs, and another's failure takes none from it.
-    is_shared = not (settings.repeats and any(proof.failures for proof in shared))
 
-    def decide(result: CaseResult) -> CaseResult:
-        own = [add_up(check, [result], settings) for check in checks]
-        if result.status != "passed":
-            return replace(result, evidence=own)
-        return _decide(result, own, shared if is_shared else own)
+    def evidence(result: CaseResult, pooled: Proof) -> Proof:
+        # With `repeats`, each case has had its own runs, and another's failure takes none from it.
+        stands_alone = settings.repeats and pooled.failures
+        if result.clears(pooled.check) and result.can_show(pooled.check) and not stands_alone:
+            return pooled
+        return add_up(pooled.check, [result], settings)
 
-    return [*map(decide, results)]
+    proved = (replace(r, evidence=[evidence(r, pooled) for pooled in shared]) for r in results)
+    return [_decide(result) if result.status == "passed" else result for result in proved]
 
 
-def _decide(result: CaseResult, own: list[Proof], shared: list[Proof]) -> CaseResult:
+def _decide(result: CaseResult) -> CaseResult:
     """For a case whose own runs were clean."""
-    unseen = {check for check, rate in result.baseline.items() if not rate.failures}
-    proofs = [a if a.check in unseen else b for a, b in zip(own, shared, strict=True)]
-    tested = [proof for proof in proofs if proof.check not in unseen]
+    tested = [proof for proof in result.evidence if result.can_show(proof.check)]
     unproved = [proof for proof in tested if proof.status != "fixed"]
     reason = ". ".join(
         f"{proof.check}: "
         + ("clean here, but it recurred in another case: " if proof.failures else "")
         + proof.summary
-        for proof in unproved or proofs
+        for proof in unproved or result.evidence
     )
     status: Status = "fixed" if tested and not unproved else "inconclusive"
-    return replace(result, status=status, reason=reason, evidence=proofs, testable=bool(tested))
+    return replace(result, status=status, reason=reason, testable=bool(tested))
 
 
 def is_green(results: Sequence[CaseResult]) -> bool:

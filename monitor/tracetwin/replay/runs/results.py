@@ -59,8 +59,15 @@ class Attempt(Struct, kw_only=True):
             return self.checks[check]
         if self.outcome != "failed":
             return self.outcome
-        failed = any(v.check == check and v.outcome == "fail" for v in self.report.verdicts)
-        return "failed" if failed and self.completion not in _BROKEN else "inconclusive"
+        outcomes = {verdict.check: verdict.outcome for verdict in self.report.verdicts}
+        if outcomes.get(check) == "fail" and self.completion not in _BROKEN:
+            return "failed"
+        for_another = self.is_orderly and "fail" in outcomes.values()
+        return "passed" if for_another and outcomes.get(check) == "pass" else "inconclusive"
+
+    @property
+    def is_orderly(self) -> bool:
+        return self.completion in ("caller_ended", "agent_ended")
 
 
 class Rate(Struct, frozen=True):
@@ -119,6 +126,12 @@ class CaseResult(Struct, kw_only=True):
     @property
     def counted(self) -> list[Attempt]:
         return [attempt for attempt in self.attempts if not attempt.set_aside]
+
+    def can_show(self, check: str) -> bool:
+        return check not in self.baseline or self.baseline[check].failures > 0
+
+    def clears(self, check: str) -> bool:
+        return all(attempt.shows(check) == "passed" for attempt in self.counted)
 
     def fails(self, check: str) -> bool:
         return any(attempt.shows(check) == "failed" for attempt in self.counted)

@@ -6,12 +6,13 @@ import zlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 from tracetwin.replay.agents.contract import Agent
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.attempt import AttemptRunner, run_checks
-from tracetwin.replay.runs.fixes import prove_fixed, sharing_groups
+from tracetwin.replay.runs.fixes import prove_fixed, sharing_groups, split_cases
 from tracetwin.replay.runs.guards import hold_guards
 from tracetwin.replay.runs.proof import checks_of
 from tracetwin.replay.runs.results import Attempt, CaseResult
@@ -49,8 +50,14 @@ async def run_cases(
             room = asyncio.Semaphore(agent.capacity) if agent.capacity else nullcontext()
 
             async def play(case: Case, number: int) -> Attempt:
+                id = setup.conversation_ids.get(case.id, setup.conversation_id)
                 async with room, slots:
-                    runner = AttemptRunner(case, setup, seed_of(case, setup, number), spec.greets)
+                    runner = AttemptRunner(
+                        case,
+                        replace(setup, conversation_id=id),
+                        seed_of(case, setup, number),
+                        spec.greets,
+                    )
                     return await runner.run(agent, on_turn)
 
             return play
@@ -59,7 +66,12 @@ async def run_cases(
         settings, baseline = setup.limits, None if setup.reworded else setup.baseline
         if setup.reworded:
             settings = settings.model_copy(update={"repeats": settings.repeats or 1})
-        arms = Arms(await player(setup.agent), baseline and await player(baseline), settings)
+        arms = Arms(
+            await player(setup.agent),
+            await player(baseline) if baseline else None,
+            settings,
+            setup.focus,
+        )
         await decide_cases(cases, arms, report, setup.reworded)
     return [results[case.id] for case in cases]
 
@@ -68,9 +80,8 @@ async def decide_cases(
     cases: Sequence[Case], arms: Arms, report: Callable[[CaseResult], None], reworded: bool = False
 ) -> None:
     """Runs each case as often as its verdict takes."""
-    failing = [case for case in cases if case.failures and not reworded]
-    guards = [case for case in cases if reworded or not case.failures]
-    in_question = {check for case in failing for check in checks_of(case)}
+    failing, guards = split_cases(cases, arms.focus, reworded)
+    in_question = {arms.focus or check for case in failing for check in checks_of(case)}
 
     async def prove(alike: Sequence[Case]) -> None:
         for result in await prove_fixed(alike, arms):

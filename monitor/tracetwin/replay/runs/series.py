@@ -23,6 +23,8 @@ class Arms:
     agent: Play
     baseline: Play | None
     settings: ReplaySettings
+    focus: str | None = None
+    """As in `RunSetup`."""
 
 
 @dataclass

@@ -38,6 +38,10 @@ class RunSetup:
     """How the recorded agent reaches its model."""
     conversation_id: int | None = None
     """The stored conversation that the case was made from."""
+    conversation_ids: Mapping[str, int] = field(default_factory=dict)
+    """The same by case, for several."""
+    focus: str | None = None
+    """The one check to prove fixed: runs go on while others fail, and other cases are guards."""
     seed: int = 0
     persona: Persona | None = None
     noise: float | None = None
