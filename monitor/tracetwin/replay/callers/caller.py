@@ -12,11 +12,11 @@ Origin = Literal[
 
 
 class Branch(Struct, frozen=True):
-    """The caller repeats the recording word for word until `turn`, counted from one."""
+    """The caller keeps to the recording until the question that `turn`, from one, answered."""
 
     turn: int
     say: str | None = None
-    """What they say at that turn instead."""
+    """What they answer instead."""
 
 
 class Utterance(Struct, omit_defaults=True):

@@ -49,7 +49,7 @@ class RecordedVoice:
         self.reached: set[str] | None = None
         """The checkpoints that a model saw reached. This voice can't tell."""
         self._turns = case.turns
-        self._unused = list(range(len(self._turns)))
+        self.unused = list(range(len(self._turns)))
         self._latest = -1
         self._said: Utterance | None = None
         self._knowledge = CallerKnowledge(profile, self._turns, defaults, similar)
@@ -59,11 +59,9 @@ class RecordedVoice:
         self._wanted = terms(" ".join([profile.objective, *done]))
         self._outbound = case.direction == "outbound"
 
-    def follow(self, heard: str | None, said: Utterance) -> None:
-        """Takes note of a turn that a branch dictated, in place of the next recorded one."""
-        self._said = said
-        if self._unused:
-            self._use(self._unused[0])
+    def resume(self, unused: list[int], latest: int, said: Utterance) -> None:
+        """Carries on in the middle of a call, whose latest turn was `said`."""
+        self.unused, self._latest, self._said = unused, latest, said
 
     async def answer(self, heard: str | None) -> Utterance | CallerEnding:
         reply = self._choose(heard or "")
@@ -72,14 +70,14 @@ class RecordedVoice:
         return reply
 
     def _choose(self, heard: str) -> Utterance | CallerEnding:
-        if self._said is None and self._unused and not (self._outbound and heard):
+        if self._said is None and self.unused and not (self._outbound and heard):
             return self._use(0)
         for index in self._upcoming():
             if as_heard(self._turns[index].asked) == as_heard(heard) and (
                 heard or index == self._latest + 1
             ):
                 return self._use(index)
-        if as_heard(heard) == self._last_words and not self._unused:
+        if as_heard(heard) == self._last_words and not self.unused:
             return "finished"  # The real caller hung up on the same words.
         request = read_request(heard)
         just_said = self._said.text if self._said else ""
@@ -92,7 +90,7 @@ class RecordedVoice:
             reply = self._knowledge.written_for(request) or reply
         if reply is None and self._said and _NOT_UNDERSTOOD.search(plain(heard)):
             reply = self._said
-        if reply is None and self._said is None and self._unused:
+        if reply is None and self._said is None and self.unused:
             reply = self._use(0)
         return reply or self._admit_ignorance(request)
 
@@ -109,7 +107,7 @@ class RecordedVoice:
                 spare = parts and " or " in request.text and found.origin != "recorded"
                 if plain(found.text) not in so_far and not spare:
                     parts.append(found)
-                    self._unused = [i for i in self._unused if self._turns[i].say != found.text]
+                    self.unused = [i for i in self.unused if self._turns[i].say != found.text]
         if not parts:
             needs_a_fact = request.seeks_a_fact or any(map(identifies, request.wants))
             is_decision = request.seeks_consent or request.seeks_a_wish
@@ -157,12 +155,12 @@ class RecordedVoice:
         def bearing(index: int) -> float:
             said, similarity = terms(self._turns[index].say), self._weights.similarity
             overlap = similarity(said, request.terms) + similarity(said, request.context)
-            return overlap * (1 if index in self._unused else weight_of_a_repeat)
+            return overlap * (1 if index in self.unused else weight_of_a_repeat)
 
         index = max(range(len(self._turns)), key=bearing, default=None)
         if index is None or bearing(index) < _ON_TOPIC:
             return None
-        if index in self._unused:
+        if index in self.unused:
             return self._use(index)
         return Utterance(self._turns[index].say, "recorded")
 
@@ -199,7 +197,7 @@ class RecordedVoice:
 
     def _next_initiative(self) -> int | None:
         """The next turn that is more than the answer to a question which wasn't put this time."""
-        for index in self._unused:
+        for index in self.unused:
             turn = self._turns[index]
             unprompted = read_request(turn.asked).kind in ("open", "nothing")
             # "Yes, I'd like that" raises nothing; "Yes, and I also need …" does.
@@ -209,9 +207,9 @@ class RecordedVoice:
         return None
 
     def _upcoming(self) -> list[int]:
-        return sorted(self._unused, key=lambda index: index < self._latest)
+        return sorted(self.unused, key=lambda index: index < self._latest)
 
     def _use(self, index: int) -> Utterance:
-        self._unused.remove(index)
+        self.unused.remove(index)
         self._latest = index
         return Utterance(self._turns[index].say, "recorded")

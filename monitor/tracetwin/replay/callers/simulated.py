@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from tracetwin.replay.callers.branching import BranchingVoice
 from tracetwin.replay.callers.caller import (
     Branch,
     CallerEnding,
@@ -17,7 +18,6 @@ from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Checkpoint, Persona
 from tracetwin_evaluators import TextModel
 from tracetwin_evaluators.conversation import Conversation
-from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.language.spelling import as_heard, mentions
 
 _PATIENCE = 4
@@ -42,13 +42,15 @@ class SimulatedCaller:
         profile = case.caller or CallerProfile()
         if persona:
             profile = profile.model_copy(update={"persona": persona})
-        self._voice = (
-            ModelVoice(case, profile, facts or {}, model)
-            if model and case.caller
-            else RecordedVoice(case, profile, facts or {}, similar)
-        )
+
+        def recorded(case: Case) -> RecordedVoice:
+            return RecordedVoice(case, case.caller or profile, facts or {}, similar)
+
+        played = ModelVoice(case, profile, facts or {}, model) if model and case.caller else None
+        self._branching = branch and BranchingVoice(case, branch, recorded, played)
+        self._voice = self._branching or played or recorded(case)
         self._noise = Noise(profile.noise if noise is None else noise, f"{seed}/{case.id}")
-        self._profile, self._dictated = profile, _dictated(case, branch)
+        self._profile = profile
         self._ending: CallerEnding | None = None if case.caller else "finished"
         self._utterances: list[Utterance] = []
         self._heard: Counter[str] = Counter()
@@ -69,7 +71,7 @@ class SimulatedCaller:
             self._ending = reply
             return None
         exact = reply.origin == "branch" or (reply.origin == "recorded" and self._is_transcribed)
-        if not exact and len(self._utterances) >= len(self._dictated):
+        if not exact and (not self._branching or self._branching.has_branched):
             noisy = self._noise.apply(reply.text, len(self._utterances))
             if noisy != reply.text:
                 reply = Utterance(noisy, reply.origin, intended=reply.text)
@@ -80,10 +82,6 @@ class SimulatedCaller:
         words = as_heard(heard or "")
         self._heard[words] += 1
         self._repeats += self._heard[words] > max(self._tolerated[words], 1)
-        if len(self._utterances) < len(self._dictated):
-            dictated = self._dictated[len(self._utterances)]
-            self._voice.follow(heard, dictated)
-            return dictated
         if self._repeats >= self._patience:
             return "gave_up"
         return await self._voice.answer(heard)
@@ -113,14 +111,3 @@ class SimulatedCaller:
                 return CheckpointResult(point.name, point.required, "unknown")
             tests.append(point.name in self._voice.reached)
         return CheckpointResult(point.name, point.required, "reached" if all(tests) else "missed")
-
-
-def _dictated(case: Case, branch: Branch | None) -> list[Utterance]:
-    if branch is None:
-        return []
-    turns = case.turns
-    last = len(turns) + bool(branch.say)
-    if not 1 <= branch.turn <= last:
-        raise InputError(f"can't branch at turn {branch.turn}: the caller has turns 1 to {last}")
-    before = [Utterance(turn.say, "recorded") for turn in turns[: branch.turn - 1]]
-    return [*before, Utterance(branch.say, "branch")] if branch.say else before

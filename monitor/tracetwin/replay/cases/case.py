@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -33,7 +34,7 @@ from tracetwin_evaluators.language.clock import time_zone
 from tracetwin_evaluators.options import Options, key_error
 from tracetwin_evaluators.registry import AnyCheck
 from tracetwin_evaluators.tools.effects import Declarations, ToolDeclaration
-from tracetwin_evaluators.verdict import Report
+from tracetwin_evaluators.verdict import Report, Verdict
 from tracetwin_evaluators.yaml_file import YamlFile
 from tracetwin_evaluators.yaml_text import to_yaml
 
@@ -110,6 +111,10 @@ class Case(Options):
     """The time in every replay. With no offset it is read in `timezone`."""
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     failures: list[Failure] = Field(default_factory=list)
+    other_failures: list[Failure] = Field(default_factory=list)
+    """Failures that it is not about, as when an incident replays it for one check."""
+    dismissed: list[Failure] = Field(default_factory=list)
+    """Verdicts on the recording that were marked as wrong. They decide nothing if they recur."""
     trigger: str = ""
     """What the agent is started with when no caller opens the conversation."""
     caller: CallerProfile | None = None
@@ -131,6 +136,10 @@ class Case(Options):
             return None
         zone = ZoneInfo(self.timezone)
         return self.clock.astimezone(zone) if self.clock.tzinfo else self.clock.replace(tzinfo=zone)
+
+    @property
+    def all_failures(self) -> list[Failure]:
+        return [*self.failures, *self.other_failures]
 
     @property
     def agent_speaks_first(self) -> bool:
@@ -168,12 +177,19 @@ def case_from_conversation(
     suite: Suite | None = None,
     source: str | None = None,
     now: datetime | None = None,
+    wrong: Collection[str] = (),
+    about: str | None = None,
 ) -> Case:
     """With `suite`, the case carries its `tools` and the checks that it failed.
 
-    `now` dates an undated call.
+    `now` dates an undated call. `wrong` are the checks whose verdicts were marked as wrong, and
+    `about` is the one check to judge it by.
     """
-    failures = report.failures if report else []
+    failing = [v for v in report.verdicts if v.outcome == "fail"] if report else []
+    standing = [verdict for verdict in failing if verdict.check not in wrong]
+    live = [verdict for verdict in standing if not verdict.shadow]
+    # A call that fails only in shadow is no guard, or the failure's return would be a pass.
+    failures = [verdict for verdict in standing if verdict.check == about] or live or standing
     failed = {verdict.check for verdict in failures}
     clock, zone = caller_profile.clock_of(conversation, now or datetime.now(UTC))
     tools = suite.tools if suite else {}
@@ -185,15 +201,21 @@ def case_from_conversation(
         direction=caller_profile.direction_of(conversation),
         clock=clock,
         timezone=zone,
-        failures=[
-            Failure(check=v.check, reason=v.reason, step=v.step, signature=v.signature)
-            for v in failures
-        ],
+        failures=_as_failures(failures),
+        other_failures=_as_failures(verdict for verdict in live if verdict not in failures),
+        dismissed=_as_failures(verdict for verdict in failing if verdict.check in wrong),
         caller=caller_profile.derive_profile(conversation, not failures, tools),
         tools=tools,
         checks=[check for check in suite.checks if check.name in failed] if suite else [],
         conversation=conversation,
     )
+
+
+def _as_failures(verdicts: Iterable[Verdict]) -> list[Failure]:
+    return [
+        Failure(check=v.check, reason=v.reason, step=v.step, signature=v.signature)
+        for v in verdicts
+    ]
 
 
 def load_case(path: Path | str) -> Case:

@@ -152,11 +152,24 @@ def test_a_loop_wears_out_its_patience():
 
 
 def test_a_branch_repeats_the_recording_and_then_departs_from_it():
-    replies, report = talk("Hm.", "Hm?", "Shall I file?", branch=Branch(3, "I don't remember."))
+    questions = ["Your policy number?", "When and where did it happen?", "Shall I file?"]
+    replies, report = talk(*questions, branch=Branch(3, "I don't remember."))
     assert replies == ["It's AUTO-48213.", "I don't remember.", "Yes, please file it."]
     assert report.utterances[2].origin == "branch"
     with pytest.raises(InputError, match="turns 1 to 5"):
         SimulatedCaller(CASE, branch=Branch(6))
+
+
+def test_a_branch_answers_its_question_however_that_is_put_and_keeps_to_it():
+    no, questions = "No, don't.", ["Was anyone hurt?", "Do you agree to this?", "Are you sure?"]
+    replies, _ = talk(*questions, branch=Branch(4, no), facts={"anyone hurt": "Nobody was."})
+    assert [reply == no for reply in replies] == [False, True, True]
+
+
+def test_a_branch_does_not_take_its_own_line_back():
+    questions = ["What is your policy number?", "Is that AUTO-48213 or AUTO-48214, your policy id?"]
+    replies, _ = talk(*questions, branch=Branch(2, "It's AUTO-48214."))
+    assert "48213" not in " ".join(replies)
 
 
 def test_checkpoints_are_judged_on_the_replay():
