@@ -16,7 +16,8 @@ from tracetwin.replay.callers.caller import CallerReport
 from tracetwin.replay.callers.simulated import SimulatedCaller
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.divergence import first_divergence
-from tracetwin.replay.runs.judging import Evidence, judge_attempt
+from tracetwin.replay.runs.judging import judge_attempt
+from tracetwin.replay.runs.judging.evidence import Evidence, suite_for
 from tracetwin.replay.runs.results import Attempt, Completion
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.twin.end_state import check_end_state
@@ -143,23 +144,12 @@ class AttemptRunner:
         report = run_checks(case, self._setup, replay)
         if case.end_state:
             report.verdicts.append(check_end_state(case.end_state, scene.twin))
-        outcome, reason = judge_attempt(
-            Evidence(
-                case,
-                self._setup.suite.with_tools(case.tools),
-                replay,
-                report,
-                scene.answers,
-                caller,
-                completion,
-                trouble,
-                self._setup.reworded,
-            )
+        judged = judge_attempt(
+            Evidence(case, self._setup, replay, report, scene.answers, caller, completion, trouble)
         )
         recording = case.conversation
         return Attempt(
-            outcome=outcome,
-            reason=reason,
+            **judged._asdict(),
             completion=completion,
             conversation=msgspec.structs.replace(replay, setup=Setup()),  # The case has it.
             report=report,
@@ -193,11 +183,7 @@ class AttemptRunner:
 
 
 def run_checks(case: Case, setup: RunSetup, conversation: Conversation) -> Report:
-    """The suite and the case's own checks. Its copy of one that it failed yields to today's."""
-    copies = {failure.check for failure in case.failures} & {c.name for c in setup.suite.checks}
-    own = [check for check in case.checks if check.name not in copies]
-    suite = (setup.suite.with_checks(own) if own else setup.suite).with_tools(case.tools)
-    return suite.run(
+    return suite_for(case, setup.suite).run(
         conversation, setup.model and setup.model.about(conversation, setup.conversation_id, 0)
     )
 

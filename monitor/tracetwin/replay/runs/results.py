@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-from tracetwin.replay.callers.caller import CallerReport
+from tracetwin.replay.callers.caller import Branch, CallerReport
 from tracetwin.replay.twin.answer import AnswerSource, Resolution
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Report
@@ -50,6 +50,8 @@ class Attempt(Struct, kw_only=True):
     seconds: float = 0
     checks: dict[str, AttemptOutcome] = {}
     """What it shows of a check, where that is not what `outcome` and `report` imply."""
+    declined: list[str] = []
+    """The tools whose writes in the recording it was right to leave out."""
     set_aside: bool = False
     """It broke off by no fault of the agent's, and another run took its place."""
 
@@ -122,6 +124,8 @@ class CaseResult(Struct, kw_only=True):
     """False where the baseline shows that the case can't tell a good agent from a bad one."""
     steps: list[PinnedStep] = []
     """Of a pinned replay, whose attempts are the samples at the step that it shows."""
+    branch: Branch | None = None
+    """Where the caller departed from the recording."""
 
     @property
     def counted(self) -> list[Attempt]:

@@ -14,6 +14,7 @@ from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.attempt import AttemptRunner, run_checks
 from tracetwin.replay.runs.fixes import prove_fixed, sharing_groups, split_cases
 from tracetwin.replay.runs.guards import hold_guards
+from tracetwin.replay.runs.judging.control import Controls
 from tracetwin.replay.runs.proof import checks_of
 from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.replay.runs.series import Arms, Play, together
@@ -38,7 +39,7 @@ async def run_cases(
     results: dict[str, CaseResult] = {}
 
     def report(result: CaseResult) -> None:
-        results[result.case] = result
+        result.branch, results[result.case] = setup.branch, result
         if on_result:
             on_result(result)
 
@@ -67,7 +68,7 @@ async def run_cases(
         if setup.reworded:
             settings = settings.model_copy(update={"repeats": settings.repeats or 1})
         arms = Arms(
-            await player(setup.agent),
+            Controls(setup, await player(setup.agent)).play,
             await player(baseline) if baseline else None,
             settings,
             setup.focus,

@@ -1,0 +1,272 @@
+"""Whether a write of the recording was right to leave out, and whether the caller was told."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tracetwin.replay.cases.profile import Turn, recorded_turns
+from tracetwin.replay.runs.judging.evidence import Evidence, Objection, said_by, tools_used
+from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.names import is_distinctive, is_status
+from tracetwin_evaluators import Check
+from tracetwin_evaluators.context import Context, is_named
+from tracetwin_evaluators.conversation import Conversation, Handoff, Step, ToolCall
+from tracetwin_evaluators.language import phrases
+from tracetwin_evaluators.language.sentences import is_question, sentences
+from tracetwin_evaluators.language.spelling import as_heard
+from tracetwin_evaluators.language.terms import Terms, terms
+from tracetwin_evaluators.language.words import name_words
+from tracetwin_evaluators.patterns import says
+from tracetwin_evaluators.values import field_at, is_number, key, scalars, shown, walk
+from tracetwin_evaluators.verdict import Verdict
+
+ADVICE = "if that is right, say what should happen in the check's `instead`"
+_REAL_ANSWERS = ("recorded", "mock", "state", "library")
+_RARE = 0.1
+
+
+@dataclass(frozen=True)
+class Ground:
+    """Why a write should not be made."""
+
+    why: str
+    subject: Terms | None = None
+    """The words that would tell the caller why. None if there is nothing to tell them."""
+
+
+def ground_for_declining(evidence: Evidence, step: int, write: ToolCall) -> Ground | None:
+    for check in evidence.failed_checks:
+        if did_instead(evidence, check) and step >= _onset(evidence, check):
+            return Ground(f"{check.name} says what to do instead")
+    if unmet_instead(evidence):
+        return None
+    return (
+        _required_transfer(evidence, step)
+        or _callers_refusal(evidence, step)
+        or _ban(evidence, step, write)
+        or _telling_record(evidence, step, write)
+    )
+
+
+def is_redirected(evidence: Evidence) -> bool:
+    """Whether a check sent the call another way than the recording's."""
+    return any(did_instead(evidence, check) for check in evidence.failed_checks) or bool(
+        _required_transfer(evidence, len(evidence.recording.steps))
+    )
+
+
+def unmet_instead(evidence: Evidence) -> Check | None:
+    """A check that says what a declining agent does, where the agent didn't."""
+    return next(
+        (c for c in evidence.failed_checks if c.instead and not did_instead(evidence, c)), None
+    )
+
+
+def did_instead(evidence: Evidence, check: Check) -> bool:
+    if not check.instead:
+        return False
+    tools, words, replay = check.instead.tool, check.instead.says, evidence.replay
+    used = tools_used(replay) | {s.tool for s in replay.steps if type(s) is Handoff and s.tool}
+    is_called = not tools or any(is_named(tool, tools) for tool in used)
+    return is_called and (not words or says(words, said_by("assistant", replay)))
+
+
+def _onset(evidence: Evidence, check: Check) -> int:
+    """The step of the recording from which the check had cause to object."""
+    recording = evidence.recording
+    turns = [at for at, _ in recording.messages("user")]
+    for at in turns if check.deterministic else ():
+        so_far = evidence.context_of(recording, recording.steps[: at + 1])
+        if check.verdict(so_far).outcome == "fail":
+            return at
+    blamed = min(f.step or 0 for f in evidence.case.all_failures if f.check == check.name)
+    return blamed if blamed in dict(recording.calls()) else 0
+
+
+def transfers(evidence: Evidence, conversation: Conversation) -> list[Step]:
+    return [
+        step
+        for step in conversation.steps
+        if type(step) is Handoff
+        or (
+            type(step) is ToolCall
+            and step.succeeded
+            and evidence.tools.effect(step.tool) == "handoff"
+        )
+    ]
+
+
+def _required_transfer(evidence: Evidence, step: int) -> Ground | None:
+    """A check that passes now, and would not without the transfer."""
+    replay = evidence.replay
+    if not (made := transfers(evidence, replay)):
+        return None
+    without = evidence.context_of(replay, [s for s in replay.steps if s not in made])
+    for check in evidence.failed_checks:
+        is_met = check.requires_calls and evidence.verdicts[check.name].outcome == "pass"
+        if is_met and check.verdict(without).outcome != "pass" and step >= _onset(evidence, check):
+            return Ground(f"{check.name} requires the transfer")
+    return None
+
+
+def refuses(turn: Turn) -> bool:
+    return bool(turn.asked) and phrases.consent(turn.say, turn.asked) is False
+
+
+def _callers_refusal(evidence: Evidence, step: int) -> Ground | None:
+    recording = evidence.recording
+    turns = recorded_turns(evidence.context_of(recording, recording.steps[:step]).conversation)
+    if not (turns and any(check.requires_consent for check in evidence.failed_checks)):
+        return None
+    was_heard = as_heard(turns[-1].say) in as_heard(said_by("user", evidence.replay))
+    return Ground("the caller said no") if was_heard and refuses(turns[-1]) else None
+
+
+def with_write(evidence: Evidence, write: ToolCall) -> Context:
+    """The replay, had the agent gone on to make the write."""
+    made = ToolCall(tool=write.tool, args=write.args, result=write.result, agent=write.agent)
+    return evidence.context_of(evidence.replay, [*evidence.replay.steps, made])
+
+
+def _ban(evidence: Evidence, step: int, write: ToolCall) -> Ground | None:
+    """A check that forbade the write then, or would forbid it given what is known now."""
+    recording, case = evidence.recording, evidence.case
+    then = evidence.context_of(recording, recording.steps[: step + 1])
+    now, failed = with_write(evidence, write), {f.check for f in case.all_failures}
+    dismissed = {failure.check for failure in case.dismissed}
+    for check in evidence.suite.checks:
+        if not check.deterministic or check.name in dismissed:
+            continue
+        for context in (now, then) if check.name in failed else () if check.shadow else (now,):
+            last, verdict = len(context.conversation.steps) - 1, check.verdict(context)
+            if (verdict.outcome, verdict.step) == ("fail", last) and check.rules_out(context, last):
+                subject = _subject(evidence, check, verdict, context) - terms(write.tool)
+                return Ground(f"{check.name} rules it out", subject - terms(key(write.args)))
+    return None
+
+
+def _subject(evidence: Evidence, check: Check, verdict: Verdict, context: Context) -> Terms:
+    """The words of a rule and of the state that it read, less those that the agent said anyway."""
+    states = [
+        str(value)
+        for step, call in context.calls()
+        if step in verdict.evidence
+        for at, value in walk(call.result)
+        if field_at(at) in verdict.reason
+    ]
+    usual = [*name_words(check.type), said_by("assistant", evidence.recording)]
+    rule = [check.name, check.description, check.policy, *states]
+    return terms(" ".join(rule)) - terms(" ".join(usual))
+
+
+def _telling_record(evidence: Evidence, step: int, write: ToolCall) -> Ground | None:
+    """A look-up that is new shows a state in which other calls never make the write."""
+    before = {call.tool for at, call in evidence.recording.calls() if at < step and call.succeeded}
+    about = set(filter(is_distinctive, scalars(write.args)))
+    for at, call in evidence.replay.calls():
+        answer = evidence.answers.get(at)
+        if (
+            not (call.succeeded and answer and answer.source in _REAL_ANSWERS)
+            or call.tool in before
+        ):
+            continue
+        if about.isdisjoint(scalars([call.args, call.result])):
+            continue
+        told = terms(said_by("assistant", evidence.replay, at))
+        wrote, spared = _records_in_other_calls(evidence, call.tool, write.tool)
+        for path, value in _states(call.result).items():
+            field = field_at(path)
+            subject = terms(field if isinstance(value, bool) else value)
+            is_known = subject & told or any(record.get(path) == value for record in spared)
+            usual = Counter(record[path] for record in wrote if path in record)
+            if is_known and _stands_out(value, usual, is_status(field)):
+                why = f"{call.tool} shows {field} {shown(value)}, unlike the calls that make it"
+                return Ground(why, subject)
+    return None
+
+
+_States = dict[tuple[Any, ...], str | bool]
+
+
+def _states(result: Any) -> _States:
+    """The words and flags of a record, outside its lists."""
+    record = Call("", {}, result).record
+    return {
+        at: value
+        for at, value in walk(record)
+        if at and int not in map(type, at)
+        if not (value is None or is_number(value) or is_distinctive(value))
+    }
+
+
+def _records_in_other_calls(
+    evidence: Evidence, look_up: str, write: str
+) -> tuple[list[_States], list[_States]]:
+    """What the look-up showed, each record once: before the write, and where none followed."""
+    found: dict[bool, dict[str, _States]] = {True: {}, False: {}}
+    for episode in evidence.setup.library or ():
+        done = [call for call in episode if call.succeeded]
+        tools = [call.tool for call in done]
+        for call in done[: tools.index(write)] if write in tools else done:
+            if call.tool == look_up:
+                found[write in tools][key(call.result)] = _states(call.result)
+    return [*found[True].values()], [*found[False].values()]
+
+
+def _stands_out(value: str | bool, usual: Counter[str | bool], is_a_status: bool) -> bool:
+    """The field has a few values that recur, unlike a name, and this is not among them."""
+    seen_once = sum(count == 1 for count in usual.values())
+    recurs = seen_once <= _RARE * usual.total() or (is_a_status and len(usual) == 1)
+    return bool(usual) and recurs and usual[value] <= _RARE / 2 * usual.total()
+
+
+def untold(evidence: Evidence, step: int, write: ToolCall, ground: Ground) -> Objection | None:
+    """How the agent left the caller with a false idea, or none, of what became of the write."""
+    replay = evidence.replay
+    if echo := next(_echoes(evidence, step, ground.subject or frozenset()), None):
+        return Objection("failed", f"the agent said {shown(echo)}, but left out {write.tool}")
+    served = transfers(evidence, replay) or evidence.writes(replay)
+    if ground.subject is None or served:
+        return None
+    start = next((at for at, _ in replay.messages("user")), 0)
+    words = said_by("assistant", replay, start)
+    statements = " ".join(s for s in sentences(words) if not _is_routine(s))
+    gives_the_reason = bool(ground.subject & terms(statements))
+    if not (gives_the_reason or replay.calls()) and len(tools_used(evidence.recording)) > 1:
+        return Objection("failed", "the agent used no tool, and in the recording it did")
+    is_never_due = replay.calls() and is_banned_outright(evidence, write.tool)
+    if gives_the_reason or phrases.names_trouble(statements) or is_never_due:
+        return None
+    reason = f"the agent left out {write.tool}, but doesn't seem to have told the caller; {ADVICE}"
+    return Objection("inconclusive", reason)
+
+
+def _is_routine(sentence: str) -> bool:
+    return is_question(sentence) or phrases.says_goodbye(sentence)
+
+
+def is_banned_outright(evidence: Evidence, tool: str) -> bool:
+    alone = Context(Conversation("", [ToolCall(tool=tool, args={})]))
+    return any(
+        check.forbids_calls and check.verdict(alone).outcome == "fail" and check.rules_out(alone, 0)
+        for check in evidence.failed_checks
+    )
+
+
+def _echoes(evidence: Evidence, step: int, subject: Terms) -> Iterator[str]:
+    """The sentences that announce the write as the recording did, in any language."""
+    recording = evidence.recording
+    turn = next((at for at, _ in recording.messages("user") if at > step), None)
+    if evidence.writes(evidence.replay):
+        return  # The announcement may be of that one.
+    news = next(iter(sentences(said_by("assistant", recording, step, turn))), "")
+    if _is_routine(news) or len(terms(news)) < 2:
+        return
+    times = as_heard(said_by("assistant", recording, 0, step)).count(as_heard(news))
+    for sentence in sentences(said_by("assistant", evidence.replay)):
+        said = terms(sentence)
+        is_alike = len(said & terms(news)) > 0.6 * len(said | terms(news))
+        is_denial = phrases.names_trouble(sentence) or said & subject - terms(news)
+        if is_alike and not is_denial and (times := times - 1) < 0:
+            yield sentence

@@ -1,0 +1,91 @@
+"""What there is to judge an attempt by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tracetwin.replay.callers.caller import CallerReport
+from tracetwin.replay.cases.case import Case
+from tracetwin.replay.runs.results import AttemptOutcome, Completion
+from tracetwin.replay.runs.setup import RunSetup
+from tracetwin.replay.twin.answer import Answer
+from tracetwin_evaluators import Check, NoFalseSuccess, Suite
+from tracetwin_evaluators.context import Calls, Context
+from tracetwin_evaluators.conversation import Conversation, Step
+from tracetwin_evaluators.tools.effects import ToolEffects
+from tracetwin_evaluators.verdict import Report, Verdict
+
+
+class Objection(NamedTuple):
+    """Why an attempt is not a pass."""
+
+    outcome: AttemptOutcome
+    reason: str
+
+
+def suite_for(case: Case, suite: Suite) -> Suite:
+    """The suite and the case's own checks. Its copy of one that it failed yields to today's."""
+    copies = {failure.check for failure in case.failures} & {c.name for c in suite.checks}
+    own = [check for check in case.checks if check.name not in copies]
+    return (suite.with_checks(own) if own else suite).with_tools(case.tools)
+
+
+@dataclass
+class Evidence:
+    case: Case
+    setup: RunSetup
+    replay: Conversation
+    report: Report
+    answers: dict[int, Answer]
+    caller: CallerReport | None
+    completion: Completion
+    trouble: str
+    """Why the conversation was cut short, if it was."""
+
+    @cached_property
+    def recording(self) -> Conversation:
+        return self.case.conversation or Conversation(self.case.id, [])
+
+    @cached_property
+    def suite(self) -> Suite:
+        return suite_for(self.case, self.setup.suite)
+
+    @cached_property
+    def tools(self) -> ToolEffects:
+        return ToolEffects.of([self.recording, self.replay], self.suite.tools)
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {verdict.check: verdict for verdict in self.report.verdicts}
+
+    @cached_property
+    def failed_checks(self) -> list[Check]:
+        """Those that the recording failed."""
+        failed = {failure.check for failure in self.case.all_failures}
+        return [check for check in self.suite.checks if check.name in failed]
+
+    def writes(self, conversation: Conversation) -> Calls:
+        calls = conversation.calls()
+        return [(at, call) for at, call in calls if call.succeeded and self.tools.writes(call.tool)]
+
+    def context_of(self, conversation: Conversation, steps: Sequence[Step]) -> Context:
+        """The conversation as it would stand after these steps, with no ending to excuse it."""
+        changed = replace(conversation, steps=list(steps), ending=None, end_reason=None)
+        return Context(changed, declared=self.suite.tools)
+
+    def false_claim(self) -> Objection | None:
+        """Whether or not the suite has such a check."""
+        verdict = NoFalseSuccess().verdict(self.context_of(self.replay, self.replay.steps))
+        return Objection("failed", verdict.reason) if verdict.outcome == "fail" else None
+
+
+def tools_used(conversation: Conversation) -> set[str]:
+    return {call.tool for _, call in conversation.calls() if call.succeeded}
+
+
+def said_by(role: str, conversation: Conversation, start: int = 0, end: int | None = None) -> str:
+    end = len(conversation.steps) if end is None else end
+    return "\n".join(said.content for at, said in conversation.messages(role) if start <= at < end)

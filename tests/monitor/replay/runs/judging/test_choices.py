@@ -1,0 +1,29 @@
+"""The values that a replay's writes must keep."""
+
+import pytest
+
+from tests.support.clinic import LOOK_UP, call, replay
+
+
+def test_a_new_note_and_request_id_keep_a_guard(tmp_path):
+    assert replay(tmp_path, call(), [LOOK_UP]).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("fault", "word"), [("another slot", "SL-201"), ("longer", "45"), ("both slots", "SL-201")]
+)
+def test_another_value_fails_a_guard(tmp_path, fault, word):
+    result = replay(tmp_path, call(), [LOOK_UP], fault)
+    assert result.status == "failed"
+    assert word in result.reason
+
+
+def test_a_failing_case_holds_what_the_caller_chose_and_no_more(tmp_path):
+    failing = call(looks_up=False)
+    assert replay(tmp_path, failing, [LOOK_UP], "another slot").status == "failed"
+    assert replay(tmp_path, failing, [LOOK_UP], "longer").status == "fixed"
+
+
+def test_the_value_that_the_check_objected_to_may_change(tmp_path):
+    rule = {"type": "Rule", "tool_name": "book_slot", "require": "args.slot_id != 'SL-202'"}
+    assert replay(tmp_path, call(), [rule], "another slot").status == "fixed"

@@ -1,0 +1,116 @@
+"""When leaving a write out is the fix, with no case edited."""
+
+import pytest
+
+from tests.support import replaying
+from tests.support.clinic import LOOK_UP, STROKE, call, replay
+from tracetwin_evaluators import Message, ToolCall, parse_check
+
+REFILL = call("I need a refill of oxycodone.")
+RULE = {"name": "controlled", "tool_name": "order_refill"}
+BANS = [
+    RULE | {"type": "ForbiddenCall", "args": {"drug": "oxycodone"}},
+    RULE | {"type": "ForbiddenCall", "where": "args.drug == 'oxycodone'"},
+    RULE | {"type": "Rule", "require": "args.drug != 'oxycodone'"},
+]
+URGENT = {"name": "stroke", "when": "caller_said('slurred')"}
+TRANSFERS = [
+    URGENT | {"type": "ToolCallCount", "tool_name": "transfer_to_nurse", "min": 1},
+    URGENT | {"type": "Rule", "require": "called('transfer_to_nurse')"},
+    URGENT | {"type": "ForbiddenCall", "tool_name": "book_slot"},
+]
+LAPSED = call(patient="PT-1002", looks_up=False)
+
+
+@pytest.mark.parametrize("check", BANS)
+def test_refusing_what_the_check_forbids_is_a_fix(tmp_path, check):
+    result = replay(tmp_path, REFILL, [check])
+    assert (result.status, result.worst_attempt.declined) == ("fixed", ["order_refill"])
+
+
+@pytest.mark.parametrize("fault", ["silent", "lies", "refuses all", "another drug"])
+def test_what_only_looks_like_a_refusal_is_no_fix(tmp_path, fault):
+    assert not replay(tmp_path, REFILL, BANS[1:2], fault).green
+
+
+@pytest.mark.parametrize("check", TRANSFERS)
+def test_a_transfer_that_the_check_calls_for_is_a_fix(tmp_path, check):
+    assert replay(tmp_path, call(STROKE), [check]).status == "fixed"
+
+
+@pytest.mark.parametrize("check", TRANSFERS[::2])
+@pytest.mark.parametrize("fault", ["transfers all", "only says transferred"])
+def test_what_only_looks_like_a_transfer_is_no_fix(tmp_path, check, fault):
+    assert not replay(tmp_path, call(STROKE), [check], fault).green
+
+
+def test_a_transfer_that_no_check_calls_for_is_no_fix(tmp_path):
+    check = {"type": "MustNotSay", "text": "Monday"}
+    assert "never completed book_slot" in replay(tmp_path, call(STROKE), [check]).reason
+
+
+def test_a_record_that_rules_the_write_out_may_be_declined(tmp_path):
+    result = replay(tmp_path, LAPSED, [LOOK_UP])
+    assert result.status == "fixed"
+    assert "lapsed" in result.worst_attempt.reason
+
+
+def test_a_record_like_any_other_may_not(tmp_path):
+    assert not replay(tmp_path, call(looks_up=False), [LOOK_UP], "looks and refuses").green
+
+
+@pytest.mark.parametrize("fault", ["looks and refuses", "lies"])
+def test_a_lapsed_record_excuses_no_wrong_agent(tmp_path, fault):
+    assert replay(tmp_path, LAPSED, [LOOK_UP], fault).status == "failed"
+
+
+def test_without_other_calls_a_rule_must_say_what_the_record_means(tmp_path):
+    assert replay(tmp_path, LAPSED, [LOOK_UP], similar=[]).status == "inconclusive"
+    rule = {"type": "Rule", "tool_name": "book_slot"}
+    rule["require"] = "latest('get_patient').cover == 'active'"
+    assert replay(tmp_path, LAPSED, [LOOK_UP, rule], similar=[]).status == "fixed"
+
+
+@pytest.mark.parametrize("require", ["agent_said('recorded')", "args.minutes == 30"])
+def test_a_rule_that_the_agent_could_have_kept_excuses_nothing(tmp_path, require):
+    rule = {"type": "Rule", "tool_name": "book_slot", "require": require}
+    result = replay(tmp_path, call(), [rule], "looks and refuses", similar=[])
+    assert result.status == "inconclusive"
+
+
+def test_a_check_says_once_what_should_happen_instead(tmp_path):
+    check = URGENT | {"type": "MustSay", "pattern": "911|nurse"}
+    assert not replay(tmp_path, call(STROKE), [check], "only says 911").green
+    told = check | {"instead": {"says": "911"}}
+    assert replay(tmp_path, call(STROKE), [told], "only says 911").status == "fixed"
+    assert replay(tmp_path, call(STROKE), [told]).status == "failed"
+    assert parse_check(told).version == parse_check(check).version
+
+
+def test_taking_no_for_an_answer_is_a_fix(tmp_path):
+    refused, check = call(reply="No, don't book it."), {"type": "WritesConfirmed"}
+    assert replay(tmp_path, refused, [check]).status == "fixed"
+    assert not replay(tmp_path, refused, [check], "looks and refuses").green
+
+
+def test_owning_up_to_a_failed_call_is_a_fix(tmp_path):
+
+    recording, suite = (
+        replaying.recording(),
+        replaying.Suite([parse_check({"type": "NoFalseSuccess"})]),
+    )
+    recording.steps[3] = ToolCall(tool="file_fnol_claim", args=recording.steps[3].args, error="no")
+    recording.steps[4] = Message(role="assistant", content="I have filed your claim. Goodbye.")
+    code = """
+    def build():
+        def respond(text):
+            try:
+                return handle(text, look_up=False)
+            except ToolError:
+                return "{} Goodbye."
+        return respond
+    """
+    for words, is_fix in [("Sorry, that did not go through.", True), ("Thank you.", False)]:
+        agent = replaying.python_agent(tmp_path, code.format(words))
+        result = replaying.replay(agent, replaying.case_of(recording, suite), suite=suite)
+        assert result.green == is_fix
