@@ -6,6 +6,7 @@ from fastapi import HTTPException, Query
 from msgspec import Struct
 
 from tracetwin.replay.runs.divergence import align
+from tracetwin.replay.runs.proof import clean_runs_needed
 from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.store.conversations import load_one
 from tracetwin.store.packing import unpack
@@ -113,7 +114,8 @@ def get_replay(visit: CurrentVisit, id: Id, attempt: AttemptNumber = None) -> Re
         agents=visit.agents_of(row.source),
         utterance=row.utterance,
         turns=row.turns,
-        expected_turns=recorded.conversation.user_turns * row.repeats,
+        expected_turns=recorded.conversation.user_turns
+        * (row.repeats or clean_runs_needed(visit.config.replay)),
         error=row.error,
     )
     if row.result is not None:
