@@ -6,9 +6,10 @@ it. Most ids are copied letter for letter, so the dearer readings of speech are 
 
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from functools import cached_property, lru_cache
 
 import msgspec
@@ -18,18 +19,27 @@ from tracetwin_evaluators.conversation import Message
 from tracetwin_evaluators.language.calendar import Day, absolute_dates
 from tracetwin_evaluators.language.clock import stated_time
 from tracetwin_evaluators.language.digits import may_say_a_number
+from tracetwin_evaluators.language.fields import minutes_in, values_in, values_of
 from tracetwin_evaluators.language.grammar import passage
+from tracetwin_evaluators.language.lexicon import languages
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.numerals import numbers, written_numbers
 from tracetwin_evaluators.language.relative_dates import SHIFTS, shifts
+from tracetwin_evaluators.language.scanning import scan
 from tracetwin_evaluators.language.spelling import identifiers, spells, squashed, tokens
-from tracetwin_evaluators.values import leaves
+from tracetwin_evaluators.language.times import lengths_of_time
+from tracetwin_evaluators.values import leaves, walk
+
+FOREIGN = "the conversation is in a language whose dates and numbers we can't read"
 
 _BEFORE_THE_START = -1
 # Traces are in UTC, and the caller's "today" is not.
 _TIME_ZONES = (timedelta(hours=-10), timedelta(hours=12))
 _WORDS_CARRIED_OVER = 16
-_A_LEAP_YEAR = 2000
+_A_DAY = 24 * 60
+_ROUGHLY = "roughly"
+_LENGTHS_KEPT = 24
+_FEW_WORDS = 3
 _QUOTED_DATE = re.compile(r'"\d{4}-\d\d-\d\d')
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 
@@ -50,6 +60,7 @@ class Provenance:
     """Get it with `context.whole.derived(Provenance)`. `end` is the first step not yet seen."""
 
     def __init__(self, context: Context) -> None:
+        self._context = context
         self._conversation = conversation = context.conversation
         self._caller = [(index, said.content) for index, said in context.messages("user")]
         self._agent = [(index, said.content) for index, said in context.messages("assistant")]
@@ -62,7 +73,9 @@ class Provenance:
     def doubt(self, answer: bool | None, end: int) -> str:
         """Why an answer other than true may not mean that the agent made the thing up."""
         if answer is None:
-            return "the caller gave a date that the trace is not enough to work out"
+            return "a date or a time was given that the trace is not enough to work out"
+        if self.is_foreign() or any(self.is_foreign(i) for i, _ in self._caller if i < end):
+            return FOREIGN
         if self._unanswered < end:
             return "an earlier call has no recorded outcome, and may have supplied it"
         return ""
@@ -87,21 +100,52 @@ class Provenance:
 
     def has_date(self, day: Day, end: int) -> bool | None:
         """None where the caller gave a vague date, or a relative one and there is no clock."""
-        years = [day.year] if day.year else [today.year for today in self._today(end)]
+        years = [day.year] if day.year else [today.year for today in self.today(end)]
         if any(self._tokens.has(f"{year}{day.month:02}{day.day:02}", end) for year in years):
             return True
         if answer := self._has_unshifted_date(day, end):
             return True
-        # The caller may have moved a known date: "two days later".
-        with suppress(ValueError, OverflowError):
-            full = date(day.year or _A_LEAP_YEAR, day.month, day.day)
-            for shift in SHIFTS:
-                if self._shifts.has(shift, end):
-                    origin = full - timedelta(days=shift)
-                    unshifted = Day(day.year and origin.year, origin.month, origin.day)
-                    if self._has_unshifted_date(unshifted, end):
-                        return True
-        return answer
+        return self.is_a_shifted_date(day, end) or answer
+
+    def is_a_shifted_date(self, day: Day, end: int) -> bool:
+        """Whether the caller moved a known date to it: "two days later"."""
+        moves = (shift for shift in SHIFTS if self._shifts.has(shift, end))
+        return any(self._has_unshifted_date(day.shifted(-shift), end) for shift in moves)
+
+    def has_time(self, moment: time, end: int) -> bool | None:
+        """None where it may be a known one in another zone, or lie in a span that was given."""
+        minutes = _minutes(moment)
+        if self._times.has(minutes, end) or self._in_setup(_times, minutes):
+            return True
+        if self.is_a_shifted_time(moment, end + 1):
+            return True
+        return (
+            None if any(self._times.has(key, end) for key in (_ROUGHLY, (minutes % 15,))) else False
+        )
+
+    def is_a_shifted_time(self, moment: time, end: int) -> bool:
+        """Whether it is a known time and a known length of time apart, as an end is."""
+        return any(
+            self._times.has((_minutes(moment) + sign * length) % _A_DAY, end)
+            for step, length in self._lengths[: bisect_left(self._lengths, (end,))][-_LENGTHS_KEPT:]
+            for sign in (-1, 1)
+        )
+
+    def is_foreign(self, step: int | None = None) -> bool:
+        """Whether the conversation, or one message, is in words that the readers don't know."""
+        steps = self._conversation.steps
+        said = [
+            each for each in (steps if step is None else [steps[step]]) if type(each) is Message
+        ]
+        language = self._context.language
+        if step is not None and language:
+            language = self._context.reader.language_of_message(said[0].content, language)
+        if language:
+            return language not in languages()
+        # The reader also names no language where there are too few words to tell.
+        words = [word for message in said for word in scan(message.content).words]
+        unknown = sum("word" in word.senses and len(word.text) > 1 for word in words)
+        return unknown > sum("language" in word.senses for word in words) + _FEW_WORDS
 
     def _has_unshifted_date(self, day: Day, end: int) -> bool | None:
         yearless, said = day._replace(year=0), self._spoken_dates
@@ -110,7 +154,7 @@ class Provenance:
             return True
         if self._returned_dates.has(wanted, end) or self._returned_dates.has(yearless, end):
             return True
-        if self._today(end):
+        if self.today(end):
             if said.has(yearless, end) and self._spoken_numbers.has(day.year, end):
                 return True
             return None if said.has(Day(), end) else False
@@ -125,11 +169,11 @@ class Provenance:
 
     def is_about_now(self, day: Day, step: int) -> bool:
         """Whether it is yesterday, today or tomorrow, which any agent with a clock knows."""
-        near = [Day.of(today + timedelta(n)) for today in self._today(step) for n in (-1, 0, 1)]
+        near = [Day.of(today + timedelta(n)) for today in self.today(step) for n in (-1, 0, 1)]
         return any(day in (each, each._replace(year=0)) for each in near)
 
-    def was_agreed(self, value: float | Day, end: int) -> bool:
-        """Whether the agent had put a number or a date to the caller, who then replied."""
+    def was_agreed(self, value: float | Day | time, end: int) -> bool:
+        """Whether the agent had put a number, a date or a time to the caller, who then replied."""
         values = [value, value._replace(year=0)] if isinstance(value, Day) else [value]
         return any(self._proposals.has(each, end) for each in values)
 
@@ -168,7 +212,8 @@ class Provenance:
     def _in_setup(self, read: _Extract, thing: Hashable) -> bool:
         return any(thing in _read_once(read, text) for text in self._setup)
 
-    def _today(self, step: int) -> set[date]:
+    def today(self, step: int) -> set[date]:
+        """What the caller's date may be: the prompt's, or else the trace's in any zone."""
         if self._stated_today:
             return {self._stated_today}
         steps = self._conversation.steps
@@ -233,10 +278,29 @@ class Provenance:
     @cached_property
     def _spoken_dates(self) -> _Index:
         return _Index(
-            (index, _also_in_any_year(_said_dates(text, today)))
+            (index, _also_in_any_year(_said_dates(text, today, self._context.language)))
             for index, text in self._caller
-            for today in self._today(index) or [None]
+            for today in self.today(index) or [None]
         )
+
+    @cached_property
+    def _times(self) -> _Index:
+        found = [(index, _times(text, self._context.language)) for index, text in self._caller]
+        for index, call in self._calls:
+            outcome = call.result if call.error is None else call.error
+            found += ((index, _times_of_a_field(value)) for _, value in walk(outcome))
+        given = walk(self._conversation.metadata)
+        return _Index([*found, *((_BEFORE_THE_START, _times_of_a_field(v)) for _, v in given)])
+
+    @cached_property
+    def _lengths(self) -> list[tuple[int, int]]:
+        """The lengths of time that were said or returned, in minutes, each after its step."""
+        texts = [(_BEFORE_THE_START, text) for text in self._setup] + self._caller + self._agent
+        found = [(index, length) for index, text in texts for length in lengths_of_time(text)]
+        for index, call in self._calls:
+            fields = (leaf for part in (call.args, call.result) for leaf in leaves(part))
+            found += ((index, length) for leaf in fields for length in minutes_in(*leaf))
+        return sorted(set(found))
 
     @cached_property
     def _message_tokens(self) -> _Index:
@@ -267,8 +331,10 @@ class Provenance:
         for index, step in enumerate(self._conversation.steps):
             if type(step) is Message and step.role == "assistant":
                 said += numbers(step.content)
-                for today in self._today(index) or [None]:
-                    said += _said_dates(step.content, today)
+                offered = read_values(step.content, None, self._context.language)
+                said += (each for m in offered if m.kind == "time" for each in m.readings)
+                for today in self.today(index) or [None]:
+                    said += _said_dates(step.content, today, self._context.language)
             elif type(step) is Message:
                 replies.append((index, said))
                 said = []
@@ -302,12 +368,35 @@ def _dates(text: str) -> Iterator[Hashable]:
     return _also_in_any_year(_absolute_dates(text))
 
 
+def _minutes(moment: time) -> int:
+    return moment.hour * 60 + moment.minute
+
+
+def _times(text: str, language: str = "") -> Iterator[Hashable]:
+    for mention in read_values(text, None, language):
+        if mention.kind == "time":
+            yield from map(_minutes, mention.readings)
+            if mention.rough:
+                yield _ROUGHLY
+        elif mention.kind in ("number", "count") and not mention.counted:
+            # The answer to "what time?" may be just "seven".
+            hours = (int(hour) for hour in mention.readings if hour in range(1, 25))
+            yield from ((hour + half) * 60 % _A_DAY for hour in hours for half in (0, 12))
+
+
+def _times_of_a_field(value: object) -> Iterator[Hashable]:
+    for part in values_of(value) or (values_in(value) if isinstance(value, str) else ()):
+        for minutes in map(_minutes, part.readings if part.kind == "time" else ()):
+            # Zones differ by quarters of an hour.
+            yield from (minutes, (minutes % 15,)) if part.rough else (minutes,)
+
+
 def _absolute_dates(text: str) -> list[Day]:
     return [day for mention in absolute_dates(passage(text, "")) for day in mention.readings]
 
 
-def _said_dates(text: str, today: date | None) -> list[Day]:
-    said = (mention for mention in read_values(text, today) if mention.kind == "date")
+def _said_dates(text: str, today: date | None, language: str) -> list[Day]:
+    said = (mention for mention in read_values(text, today, language) if mention.kind == "date")
     return [*_absolute_dates(text), *(day for mention in said for day in mention.readings)]
 
 

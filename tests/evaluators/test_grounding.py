@@ -158,7 +158,9 @@ def test_a_date_that_the_agent_offered_and_the_caller_took():
         ("With 10% off it is $108.45, and you owe $47.11.", "pass"),
         ("It is about $125, on the card XXXX4471.", "skip"),
         ("Your number, for example CLM-000?", "skip"),
-        ("It takes 5-7 days, by 10AM, for the 64GB one.", "skip"),
+        ("It takes 5-7 days for the 64GB one.", "skip"),
+        ("It is due by 10AM.", "pass"),
+        ("It is due by 11AM.", "fail"),
     ],
 )
 def test_facts_in_the_agents_words(said, expected):

@@ -13,7 +13,9 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.finding import Finding, passed, safe_name, skipped
 from tracetwin_evaluators.identifiers import looks_like_an_id, names_an_id
+from tracetwin_evaluators.language import lexicon
 from tracetwin_evaluators.language.calendar import Day, parse_date
+from tracetwin_evaluators.language.fields import values_of
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.provenance import Provenance
 from tracetwin_evaluators.values import is_mask, is_number, leaves, shown
@@ -51,7 +53,16 @@ def is_grounded(provenance: Provenance, value: Any, end: int) -> bool | None:
         return True if known or provenance.was_agreed(day, end) else known
     if provenance.has_text(value, end):
         return True
-    return bool(re.fullmatch(r"\d+(\.\d+)?", value)) and provenance.has_number(float(value), end)
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return provenance.has_number(float(value), end)
+    for moment in (
+        each for part in values_of(value) if part.kind == "time" for each in part.readings
+    ):
+        if (known := provenance.has_time(moment, end)) is not False or provenance.was_agreed(
+            moment, end
+        ):
+            return known or provenance.was_agreed(moment, end) or None
+    return False
 
 
 def needs_a_source(path: str, value: Any, in_a_write: bool = False) -> bool:
@@ -68,12 +79,16 @@ def needs_a_source(path: str, value: Any, in_a_write: bool = False) -> bool:
 class ArgsGrounded(CallCheck):
     """Arguments come from the caller, a tool or the prompt, and are not made up."""
 
+    revision = 2
     prompt_words = "invent collect"
 
     args: paths.ArgumentPaths = Field(default_factory=list)
     """The arguments to trace back. Left out: every id, and the dates of writes."""
     ignore: paths.ArgumentPaths = Field(default_factory=list)
     """Arguments that the agent may make up."""
+
+    def data_version(self) -> str:
+        return lexicon.version()
 
     def reads_tools(self) -> bool:
         return not self.args

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from tracetwin_evaluators.language.digits import Run, digit_runs, digits_of
@@ -29,6 +29,7 @@ _NTH_MONTH = rf"""(?=<ordinal>) (day:<day>) (?:<of> <the>)? (?=<ordinal>) (month
     <comma>? {_YEAR}"""
 _MAY_BE_DICTATED = "<number> (?:<comma|dash|dot>? <number>){2} | <eight_digits>"
 
+_A_LEAP_YEAR = 2000
 _ISO = re.compile(r"(?<!\d)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
 _DICTATED = re.compile(r"(?<!\d)(\d\d?) (\d\d?) ((?:19|20) \d ?\d|\d{4}|\d\d)(?!\d)")
 _IN_FIGURES = re.compile(r"\d{8}|\d+([-/.])\d+\1\d+|\d\d? \d\d?,? \d{4}|\d{4} \d\d \d\d")
@@ -46,6 +47,13 @@ class Day(NamedTuple):
     @classmethod
     def of(cls, full: date) -> "Day":
         return cls(full.year, full.month, full.day)
+
+    def shifted(self, days: int) -> "Day":
+        """It stays as it is if it is no day of a month."""
+        with suppress(ValueError, OverflowError):
+            moved = date(self.year or _A_LEAP_YEAR, self.month, self.day) + timedelta(days)
+            return Day(self.year and moved.year, moved.month, moved.day)
+        return self
 
     def fits(self, other: "Day") -> bool:
         """Whether the two agree in every part that both give."""

@@ -1,6 +1,7 @@
 """What a field of an argument or a result holds, in the terms in which texts are read."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, time
 from functools import lru_cache
 
@@ -9,10 +10,14 @@ from tracetwin_evaluators.language.grammar import passage
 from tracetwin_evaluators.language.lexicon import meanings
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.mentions import read_values
+from tracetwin_evaluators.language.scanning import has_a_listed_word
+from tracetwin_evaluators.language.times import lengths_of_time
 from tracetwin_evaluators.language.words import folded, name_words, stem
 
 _CLOCK = re.compile(r"([01]\d|2[0-3]):([0-5]\d)(?::\d\d(?:\.\d+)?)?(Z| ?UTC|[+-]\d\d:?\d\d)?")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d{1,15})?")
+_ONE_ID = re.compile(r"#?[A-Za-z][\w-]*\d[\w-]*|\d+|\S+@\S+")
+_DIGIT = re.compile(r"\d")
 _LONGEST_VALUE = 60
 _TOO_MUCH = 1e15
 _ONLY_LEADS_IN = "<at|at_hour|on_day|the|of|for|plain|dot|comma>*"
@@ -46,17 +51,28 @@ def _of_text(value: str, today: date | None) -> tuple[Mention, ...]:
     return tuple(found) or _in_words(value, today)
 
 
+def values_in(prose: str, today: date | None = None) -> tuple[Mention, ...]:
+    """Those among the words of a field. Most fields are an id or a name, and cost no reading."""
+    if _ONE_ID.fullmatch(prose) or not (_DIGIT.search(prose) or has_a_listed_word(prose)):
+        return ()
+    return tuple(mention for mention in read_values(prose, today) if mention.kind != "id")
+
+
 def _in_words(value: str, today: date | None) -> tuple[Mention, ...]:
     """Of "March 8" or "46 euros", which hold nothing else, unlike "8 Main Street"."""
     found = tuple(
         mention
-        for mention in read_values(value, today)
-        if mention.sure and mention.kind != "id"
+        for mention in values_in(value, today)
+        if mention.sure
         if not mention.counted or mention.counted[-1] in meanings("things").values()
     )
     ends, starts = [0, *(m.end for m in found)], [*(m.start for m in found), len(value)]
     gaps = (gap for gap in zip(ends, starts, strict=True) if gap[0] < gap[1])
-    return found if all(passage(value, "").is_between(_ONLY_LEADS_IN, *gap) for gap in gaps) else ()
+    return (
+        found
+        if found and all(passage(value, "").is_between(_ONLY_LEADS_IN, *gap) for gap in gaps)
+        else ()
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -91,3 +107,40 @@ def names_what_is_counted(field: str, counted: tuple[str, ...]) -> bool:
     if not _things_in(field).isdisjoint(counted[-1:]):
         return True
     return not set(map(stem, _words_of(field))).isdisjoint(map(stem, counted))
+
+
+def is_named_in(field: str, words: Iterable[str]) -> bool:
+    """Whether "the rent runs" is about `monthly_rent`. Any word for money names any such field."""
+    own = _words_of(field) - meanings("count_fields").keys() - meanings("of").keys()
+    things = meanings("things")
+    return any(
+        stem(word) in map(stem, own)
+        or things.get(word) in _things_in(field)
+        or (word in meanings("money_fields") and holds_money(field))
+        for word in words
+    )
+
+
+@lru_cache(maxsize=4096)
+def names_the_results(field: str) -> bool:
+    """As `count` and `total_results` do."""
+    words = _words_of(field)
+    counting = words & meanings("count_fields").keys()
+    return bool(counting) and (words == {"count"} or "results" in _things_in(field))
+
+
+def is_a_listed_thing(counted: tuple[str, ...]) -> bool:
+    """Whether it is days, people or the like, and so not whatever a search finds."""
+    return counted[-1] in meanings("things").values() and counted[-1] != "results"
+
+
+def minutes_in(field: str, value: object) -> list[int]:
+    """The length of time that a field such as `duration` may hold, whatever its unit."""
+    if _things_in(field).isdisjoint(("minutes", "hours")) and _words_of(field).isdisjoint(
+        meanings("length_fields")
+    ):
+        return []
+    if isinstance(value, str) and (lengths := lengths_of_time(value)):
+        return lengths
+    numbers = (part.readings[0] for part in values_of(value) if part.kind == "number")
+    return [round(number * unit) for number in numbers for unit in (1, 60, 1 / 60)]

@@ -24,7 +24,7 @@ _ALTERNATIVES = re.compile(r"[()]")
 # Letters have names such as "hotel" and "are", which mean nothing of the kind outside an id.
 _NOT_IN_PROSE = {"endings", "compounds", "letters", "unwritten", "pauses"}
 _NOT_IN_PROSE |= {"money_fields", "count_fields", "ordinal_endings", "number_endings"}
-_NOT_IN_PROSE |= {"name_endings"}
+_NOT_IN_PROSE |= {"name_endings", "length_fields"}
 
 
 class Lexicon(NamedTuple):

@@ -81,7 +81,11 @@ def _qualified(mention: Mention, read: Passage) -> Mention:
         # Where one word is both "no" and "not", what stands before it decides.
         is_an_answer = read.follows(f"<corrections> {_LEADS_IN}", mention.start)
         mention = mention._replace(withdrawn=not is_an_answer)
-    if read.follows(f"<rough> {_LEADS_IN}", mention.start):
+    # The ends of a span of time are exact, and those of a range of prices seldom are.
+    in_a_range = mention.kind in _NUMERIC and read.follows(
+        "<between> (?:.{1,2} <and>)?", mention.start
+    )
+    if in_a_range or read.follows(f"<rough> {_LEADS_IN}", mention.start):
         return mention._replace(rough=True)
     return mention
 

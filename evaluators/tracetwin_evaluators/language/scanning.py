@@ -25,8 +25,9 @@ _SHAPES = {
     "comma": "[,…]|\\.\\.\\.",
     "dot": r"\.",
     "dash": r"[–—]|(?<=\d)[-/](?=\d)|(?<= )-(?= )|&",
-    "stop": r"[!?;:()|\n]",
+    "stop": r"[!?;:()|\n=+×]",
 }
+_LETTERS = re.compile(f"{_LETTER}+")
 _PIECE = re.compile("|".join(f"(?P<{shape}>{pattern})" for shape, pattern in _SHAPES.items()))
 SHAPES: dict[str, Senses] = {shape: {shape: ""} for shape in _SHAPES}
 """The senses of what no language lists. Only an unknown word is a `word`."""
@@ -94,6 +95,10 @@ def scan(text: str, language: str = "") -> Scan:
             words.pop()
         taken += taken < len(pieces) and pieces[taken].lastgroup == "comma"
     return Scan(words, likely)
+
+
+def has_a_listed_word(text: str) -> bool:
+    return any(look_up(word)[1] for word in _LETTERS.findall(text))
 
 
 @lru_cache(maxsize=65536)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from datetime import time
+from functools import lru_cache
 
-from tracetwin_evaluators.language.grammar import Found, Passage
+from tracetwin_evaluators.language.grammar import Found, Passage, passage
 from tracetwin_evaluators.language.mention import Mention
 
 _A_DAY = 24 * 60
@@ -106,3 +107,19 @@ def _offsets(found: Found) -> list[int]:
     languages = {found.value("language", name) for name in ("minutes", "hour")} - {None}
     is_bare = not found.has("past|to|plus|minus|less")
     return [minutes, minutes - 60] if is_bare and len(languages) > 1 else [minutes]
+
+
+@lru_cache(maxsize=256)
+def lengths_of_time(text: str) -> list[int]:
+    """In minutes: "two hours", "1 hour and 30 minutes", "half an hour"."""
+    pattern = """(?: (part:<fractions>) <of>? <article>? | (count:<digit|pair|some>) | <article> )?
+        <hours> (?: <and>? (?: (minutes:<minute>) <minutes> | <article>? (more:<fractions>) ) )?
+        | (alone:<digit|pair|triple>) <minutes>"""
+    lengths = []
+    for found in passage(text, "").find(pattern):
+        hours = int(found.value("some") or found.digits("count") or 1)
+        whole = found.digits("alone") or found.value("fractions", "part") or 60 * hours
+        lengths.append(
+            int(whole) + int(found.digits("minutes") or found.value("fractions", "more") or 0)
+        )
+    return lengths

@@ -61,8 +61,11 @@ values:
   of: des im
   the: der die das den dem
   rough: etwa ungefähr circa ca rund fast gegen unter über (mehr|weniger)_als bis_zu mindestens
-    höchstens zwischen
-  example: zum_beispiel z_b beispielsweise format
+    höchstens
+  between: zwischen
+  others: ander~ weiter~ auch beide(|n) alternativ(|e|en) günstig(st|er)~ früheste(|n) bisherig~
+    ursprünglich(|e|en) differenz
+  example: zum_beispiel z_._b beispielsweise format
   fillers: äh ähm öh hm
   pauses: strich bindestrich und dann
   corrections: nein nee entschuldigung ich_meine lieber doch besser moment quatsch

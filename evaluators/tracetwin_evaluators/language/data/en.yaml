@@ -56,6 +56,7 @@ values:
   percent: percent per_cent
   money_fields: price(|s) amount balance total cost fee(|s) fare charge tax refund premium rent
     payment credit deposit
+  length_fields: duration length wait eta delay
   count_fields: number num count quantity qty size total
   things: {minutes: minute(|s) min(|s), hours: hour(|s) hr(|s), days: day(|s), nights: night(|s),
     weeks: week(|s), fortnights: fortnight, weekends: weekend, whole_months: month(|s),
@@ -71,8 +72,12 @@ values:
   of: of in
   the: the
   rough: about around roughly approximately approx nearly almost under over before after within
-    up_to at_(least|most) (more|less|fewer|later|earlier)_than between
-  example: e_g for_(example|instance) such_as (look|looks|something|formatted)_like format
+    up_to at_(least|most) (more|less|fewer|later|earlier)_than
+  between: between
+  others: other others another else also both either alternative(|s|ly) cheap(er|est) earliest
+    latest lowest highest range(|s) ranging versus vs compared previous(|ly) original(|ly) former
+    difference instead
+  example: e_._g eg for_(example|instance) such_as (look|looks|something|formatted)_like format
   fillers: uh uhh uhm um umm er erm ah hmm
   pauses: dash space and then
   corrections: no nope sorry wait actually rather i_mean(|t) make_(that|it) scratch_that correction
@@ -90,4 +95,4 @@ values:
     are was were be been has have had do does did will would can could should shall must if but so
     as with please thanks thank yes ok okay what which who when where how (how|what)_about
     good_(morning|afternoon|evening|night) sharp works sounds instead again too also each per just
-    only once seize mars pour dent sextet out set due ll s t d re ve
+    only monthly nightly daily weekly yearly once seize mars pour dent sextet out set due ll s t d re ve

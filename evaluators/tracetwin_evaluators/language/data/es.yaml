@@ -66,8 +66,10 @@ values:
   of: de del
   the: el la los las
   rough: unos unas aproximadamente casi alrededor_de cerca_de (más|menos)_de (antes|después)_de
-    al_menos entre
-  example: por_ejemplo p_ej formato
+    al_menos
+  between: entre
+  others: otr~ también ambos ambas alternativa(|s) (más|menos)_(barat|car)~ anterior original diferencia
+  example: por_ejemplo p_._ej formato
   fillers: eh em ehm mmm pues
   pauses: guion espacio y luego
   corrections: no perdón perdone digo mejor mejor_dicho quiero_decir espere espera

@@ -56,8 +56,10 @@ values:
   or: ou
   of: de du d
   the: le la les l
-  rough: environ vers presque à_peu_près (plus|moins)_de avant après au_moins entre
-  example: par_exemple p_ex format
+  rough: environ vers presque à_peu_près (plus|moins)_de avant après au_moins
+  between: entre
+  others: autre(|s) aussi également alternative(|s) moins_ch(er|ère) précédent(|e) initial(|e) différence
+  example: par_exemple p_._ex format
   fillers: euh heu ben bah hum
   pauses: tiret espace et puis
   corrections: non pardon plutôt enfin je_veux_dire attendez en_fait

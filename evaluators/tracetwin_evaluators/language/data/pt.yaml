@@ -60,7 +60,10 @@ values:
   of: de do da
   the: o a os as no na
   rough: uns umas aproximadamente quase cerca_de por_volta_d(e|as) (mais|menos)_de
-    (antes|depois)_d(e|as) pelo_menos entre
+    (antes|depois)_d(e|as) pelo_menos
+  between: entre
+  others: outr(o|a|os|as) também ambos ambas alternativa(|s) mais_(barat|car)(o|a) anterior original
+    diferença
   example: por_exemplo formato
   fillers: hum ahn ãh eh né
   pauses: traço espaço e depois

@@ -1,0 +1,1 @@
+"""Holds what an agent states against the records that its tools returned."""

@@ -1,0 +1,66 @@
+"""Follows an agent's sums, in cents. Only recent figures count, to bound the work."""
+
+from collections import deque
+from collections.abc import Hashable, Iterable
+from itertools import accumulate
+
+_MOST_RETURNED = 200
+_MOST_TIMES = 9
+_MOST_IN_A_TOTAL = 10
+
+
+class Sums:
+    def __init__(self) -> None:
+        self._said: deque[int] = deque(maxlen=24)
+        self._returned: deque[int] = deque(maxlen=_MOST_RETURNED)
+        self._discussed: deque[int] = deque(maxlen=_MOST_RETURNED)
+        self._rates: deque[float] = deque(maxlen=4)
+        self._columns: dict[Hashable, deque[int]] = {}
+        self._explained = {0}
+
+    def note_said(self, amount: float) -> None:
+        self._said.append(_cents(amount))
+        self._explained.add(_cents(amount))
+
+    def note_returned(self, amounts: Iterable[float]) -> None:
+        self._returned.extend(map(_cents, amounts))
+
+    def note_discussed(self, amount: float, column: Hashable) -> None:
+        """That of a record that the conversation is about, unlike the rest of a search's."""
+        self._discussed.append(_cents(amount))
+        self._columns.setdefault(column, deque(maxlen=_MOST_IN_A_TOTAL)).append(_cents(amount))
+
+    def note_percentage(self, rate: float) -> None:
+        self._rates.append(rate / 100)
+
+    def follows(self, amount: float, from_any: bool) -> bool:
+        """Whether it is a sum, difference, multiple or percentage of those discussed, or of any."""
+        if (cents := _cents(amount)) in self._explained:
+            return True
+        returned = self._returned if from_any else self._discussed
+        figures = {*self._said, *returned, *accumulate(reversed(self._said))}
+        shares = [share for rate in self._rates for share in (rate, 1 - rate, 1 + rate)]
+        if any(abs(figure * share - cents) < 1 for share in shares for figure in figures):
+            return True
+        runs = [{0, *accumulate(each)} for each in (self._said, returned)]
+        if any(
+            any(part - figure in figures or part + figure in figures for figure in figures)
+            or any(total - part in totals for totals in runs for total in totals)
+            for part in (
+                cents // times for times in range(1, _MOST_TIMES + 1) if cents % times == 0
+            )
+        ):
+            return True
+        return from_any and any(cents in _totals(column) for column in self._columns.values())
+
+
+def _totals(column: Iterable[int]) -> set[int]:
+    """Those of any of the records that have one field."""
+    totals = {0}
+    for cents in column:
+        totals |= {total + cents for total in totals}
+    return totals
+
+
+def _cents(amount: float) -> int:
+    return round(amount * 100)

@@ -1,0 +1,235 @@
+"""Which record the words around a value speak of, and what that record holds in its place."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from tracetwin_evaluators.facts.records import Field, Record, Records, keys_of
+from tracetwin_evaluators.language.fields import (
+    holds_a_count,
+    holds_money,
+    is_named_in,
+    names_what_is_counted,
+)
+from tracetwin_evaluators.language.grammar import passage
+from tracetwin_evaluators.language.lexicon import meanings
+from tracetwin_evaluators.language.mention import Mention
+from tracetwin_evaluators.language.sentences import sentences
+
+_PARAGRAPH = re.compile(r"(?:[^\n]++|\n(?![^\S\n]*\n|[*# ]*\d+[.)]))++")
+_LINE = re.compile(r"[^\n]+")
+
+_TELLING = ("time", "amount")
+_LEAST_BARE_NUMBER = 100
+_WORDS_OF_A_LABEL = 5
+
+Span = tuple[int, int]
+
+
+class Rival(NamedTuple):
+    field: Field
+    """It holds another value in the place of the one stated."""
+    clue: str
+    """What in the agent's words points to its record, if anything does."""
+
+
+class Reply:
+    """One message of the agent, with the records that it could speak of."""
+
+    def __init__(self, text: str, said: Iterable[Mention], records: Records, language: str) -> None:
+        self.text, self.said = text, list(said)
+        self._records, self._language = records, language
+        self._keys = {key for mention in self.said for key in keys_of(mention)}
+        self._clues: dict[Span, dict[Mention | str, list[Field]] | None] = {}
+
+    def sentence(self, mention: Mention) -> str:
+        return self.text[slice(*_around(self._scopes[-1], mention))]
+
+    def holders(self, mention: Mention) -> list[Field]:
+        """The fields that have a value, and that it could be meant for."""
+        if mention.kind == "amount":  # Many APIs count in cents.
+            cents = (round(amount * 100, 6) for amount in mention.readings)
+            mention = mention._replace(readings=(*mention.readings, *cents))
+        return [each for each in self._records.holding(mention) if _may_hold(each, mention)]
+
+    def discussed(self) -> list[Record]:
+        """The records that it names, or whose own date or time it gives."""
+        moments = (each for each in self.said if each.kind in ("date", "time"))
+        clues = [*self._records.named_in(self.text).values(), *map(self.holders, moments)]
+        # What all the results of a search share points to none of them.
+        return [record for fields in clues for record in _singled_out(fields)]
+
+    def states(self, found: Field, kind: str) -> bool:
+        parts = (part for part in found.parts if kind not in ("date", "time") or part.kind == kind)
+        keys = [key for part in parts for key in keys_of(part)]
+        cents = (key / 100 for key in keys if kind == "amount" and isinstance(key, float))
+        return not self._keys.isdisjoint([*keys, *cents])
+
+    def has_the_role(self, found: Field, mention: Mention) -> bool:
+        """Whether a field is plainly for values such as this."""
+        parts = [part for part in found.parts if not (part.rough or found.is_prose)]
+        if mention.kind in ("date", "time"):
+            return any(part.kind == mention.kind and _is_near(part, mention) for part in parts)
+        if len(parts) != 1 or parts[0].kind in ("date", "time") or isinstance(found.value, list):
+            return False
+        is_money = parts[0].kind == "amount" or (
+            holds_money(found.name) and not holds_a_count(found.name)
+        )
+        if mention.kind != "number":
+            counts = not is_money and names_what_is_counted(found.name, mention.counted)
+            return is_money if mention.kind == "amount" else counts
+        before = self._words_before(mention)
+        # A price needs no unit where nothing else is of its size: "it's 3700 a month".
+        is_a_price = (
+            is_money
+            and _is_near(parts[0], mention)
+            and meanings("of").keys().isdisjoint(before[-1:])
+        )
+        return is_a_price or is_named_in(found.name, before)
+
+    def rival(self, mention: Mention) -> Rival | None:
+        """The field of the record spoken of that a value stands in for, and differs from."""
+        spans = (_around(scope, mention) for scope in self._scopes)
+        clues = next((found for found in map(self._clues_in, spans) if found is not None), {})
+        clues = {clue: fields for clue, fields in clues.items() if clue != mention}
+        holders = self.holders(mention)
+        rivals = []
+        for subject, clue in _subjects(clues):
+            # The value is the subject's own, or that of something else altogether.
+            if any(
+                each.record.sort != subject[0].sort or each.record in subject for each in holders
+            ):
+                return None
+            meant = {each.name for each in holders}
+            for record in subject:
+                in_role = [each for each in record.fields if self.has_the_role(each, mention)]
+                if unsaid := self.left_out(in_role, mention, meant):
+                    rivals.append(
+                        Rival(unsaid, clue if isinstance(clue, str) else clue.words(self.text))
+                    )
+                elif in_role:
+                    return None
+        return max(rivals, key=lambda rival: rival.field.record.step, default=None)
+
+    def left_out(self, fields: list[Field], mention: Mention, meant: set[str]) -> Field | None:
+        """One that the reply doesn't give, unless it gives fewer such values than it might."""
+        unsaid = [each for each in fields if not self.states(each, mention.kind)]
+        if len(unsaid) < len(fields) and mention.kind != "time" and not meant:
+            return None
+        return next((each for each in unsaid if not meant or each.name in meant), None)
+
+    def is_an_example(self, mention: Mention) -> bool:
+        """Whether it only shows a format, as it may where no record has such a value."""
+        start = _around(self._scopes[-1], mention)[0]
+        return self._has("example", start, mention.start)
+
+    def _has(self, word_class: str, start: int, end: int) -> bool:
+        read = passage(self.text, self._language)
+        return any(word_class in w.senses for w in read.words[read.index(start) : read.index(end)])
+
+    def _words_before(self, mention: Mention) -> list[str]:
+        """A few of its sentence, since the last value."""
+        read = passage(self.text, self._language)
+        start = _around(self._scopes[-1], mention)[0]
+        start = max([start, *(each.end for each in self._within((start, mention.start))[-1:])])
+        before = read.words[read.index(start) : read.index(mention.start)]
+        return [word.text for word in before[-_WORDS_OF_A_LABEL:]]
+
+    @cached_property
+    def _scopes(self) -> list[list[Span]]:
+        """The places of its paragraphs, of its lines and of its sentences."""
+        places, at = [], 0
+        for sentence in sentences(self.text):
+            start = self.text.index(sentence, at)
+            places.append((start, at := start + len(sentence)))
+        wider = (
+            [found.span() for found in each.finditer(self.text)] for each in (_PARAGRAPH, _LINE)
+        )
+        return [*wider, places]
+
+    def _clues_in(self, span: Span) -> dict[Mention | str, list[Field]] | None:
+        """The names and values in a part of the reply. None if it speaks of several records."""
+        if span not in self._clues:
+            clues: dict[Mention | str, list[Field]] = {
+                str(fields[0].value): fields
+                for fields in self._records.named_in(self.text[slice(*span)]).values()
+            }
+            for mention in self._within(span):
+                if mention.sure and not (mention.rough or mention.withdrawn):
+                    holders = self.holders(mention)
+                    clues[mention] = [each for each in holders if self.has_the_role(each, mention)]
+            is_one = not (self._has("others", *span) or _fill_a_field_twice(clues.values()))
+            self._clues[span] = clues if is_one else None
+        return self._clues[span]
+
+    def _within(self, span: Span) -> list[Mention]:
+        first, last = (bisect_left(self.said, at, key=lambda each: each.start) for at in span)
+        return self.said[first:last]
+
+
+def _around(spans: list[Span], mention: Mention) -> Span:
+    return spans[max(bisect_right(spans, mention.start, key=lambda span: span[0]) - 1, 0)]
+
+
+def _is_near(part: Mention, mention: Mention) -> bool:
+    """A date of birth is no date of travel, and a quantity no price."""
+    held, said = part.readings[0], mention.readings[0]
+    if mention.kind == "date":
+        return not (held.year and said.year) or abs(held.year - said.year) <= 1
+    return mention.kind == "time" or (said >= _LEAST_BARE_NUMBER and said / 2 < held < said * 2)
+
+
+def _may_hold(found: Field, mention: Mention) -> bool:
+    """A price is not held by a house number, nor by the length of a list."""
+    if mention.kind != "amount":
+        return True
+    if found.is_prose:
+        return any(part.kind == "amount" for part in found.parts) or holds_money(found.name)
+    return not (isinstance(found.value, list) or holds_a_count(found.name))
+
+
+def _singled_out(fields: list[Field]) -> list[Record]:
+    records = list(dict.fromkeys(each.record for each in fields))
+    alike = Counter(record.parent for record in records)
+    return [
+        record
+        for record in records
+        if not record.parent or alike[record.parent] <= max(len(record.parent.children) // 3, 1)
+    ]
+
+
+def _fill_a_field_twice(clues: Iterable[list[Field]]) -> bool:
+    values: dict[Hashable, set[str]] = {}
+    for fields in clues:
+        given: dict[Hashable, set[str]] = {}
+        for each in fields:
+            given.setdefault((each.record.sort, each.name), set()).add(str(each.value))
+        if any(values.setdefault(place, found).isdisjoint(found) for place, found in given.items()):
+            return True
+    return False
+
+
+def _subjects(
+    clues: dict[Mention | str, list[Field]],
+) -> Iterator[tuple[list[Record], Mention | str]]:
+    """For each sort of record, those that fit every clue to that sort, and the best clue."""
+    fitting: dict[Hashable, list[tuple[Mention | str, dict[Record, None]]]] = {}
+    for clue, fields in clues.items():
+        by_sort: dict[Hashable, dict[Record, None]] = {}
+        for record in (member for each in fields for member in each.record.family()):
+            by_sort.setdefault(record.sort, {})[record] = None
+        for sort, records in by_sort.items():
+            fitting.setdefault(sort, []).append((clue, records))
+    for each_clue in fitting.values():
+        # Too many records share a date or a count for it to point to one.
+        telling = [
+            pair for pair in each_clue if isinstance(pair[0], str) or pair[0].kind in _TELLING
+        ]
+        if not telling:
+            continue
+        best, fewest = min(telling, key=lambda pair: len(pair[1]))
+        if subject := [record for record in fewest if all(record in r for _, r in each_clue)]:
+            yield subject, best
