@@ -1,7 +1,6 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
-from os import environ
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +10,7 @@ from tracetwin.cli import options
 from tracetwin.config import load_config
 from tracetwin.regression.wording import facts, headline, incident_json
 from tracetwin.services.incidents import actions
+from tracetwin.store.audit import command_user
 from tracetwin.store.database import Database
 from tracetwin.store.incidents import list_incidents
 from tracetwin.support.terminal import console, print_json, printable
@@ -85,7 +85,7 @@ def accept(incident: IncidentId, config_path: options.ConfigPath = options.DEFAU
 
 def _act(config_path: Path, incident: int, done: str, action: Callable[..., object]) -> None:
     config, now = load_config(config_path), datetime.now(UTC)
-    user = environ.get("USER") or "the command line"
+    user = command_user()
     with Database(config.database).write() as session:
         action(session, config, incident, user, now)
     print(f"Incident {incident} is {done}.")

@@ -171,6 +171,7 @@ class Config(AlertSettings):
         agents = [name for source in self.sources for name in source.agents]
         if self.replay.baseline:
             _require_known("replay", "agent", [self.replay.baseline], agents)
+        _require_known("auth", "source", self.auth.named_sources, sources)
         if self.replay.automatic:
             _require_known("replay", "agent", [self.replay.automatic.agent], agents)
         if self.model and not find_spec("litellm"):

@@ -99,7 +99,7 @@ def describe_api(config: Config) -> dict[str, Any]:
                 response = operation["responses"][str(_returns[name][0])]
                 response["content"][_JSON]["schema"] = schema_of[name]
     document["components"]["schemas"] |= components
-    if config.auth.token:
+    if config.auth.all_tokens:
         bearer = {"type": "http", "scheme": "bearer"}
         document["components"]["securitySchemes"] = {"token": bearer}
         document["security"] = [{"token": []}]

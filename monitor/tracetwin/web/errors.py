@@ -27,7 +27,7 @@ SECURITY_HEADERS = {
     "X-Robots-Tag": "noindex",
 }
 
-_TITLES = {404: "Not found", 405: "Not allowed", 413: "Too large"}
+_TITLES = {403: "Refused", 404: "Not found", 405: "Not allowed", 413: "Too large"}
 _ADVICE = {
     "Not Found": "There is nothing at this address.",
     "Method Not Allowed": "This address doesn't take that kind of request.",

@@ -1,5 +1,6 @@
 """How values read on a page. Each returns plain text, which the template then escapes."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,6 +9,7 @@ import msgspec
 from tracetwin.regression import rates
 
 LONGEST_TEXT = 20_000
+_PIECE = re.compile(r"((?:(conversation|case|replay|incident)s? )?(\d+)\b|[\w.-]+|.)")
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
 
@@ -65,10 +67,19 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
+def named_things(target: str) -> list[tuple[str, str, str]]:
+    """An audit entry's target in pieces, each with the kind and number of what it names."""
+    pieces, kind = [], ""
+    for text, named, number in _PIECE.findall(target):
+        kind = named or kind
+        pieces.append((text, kind, number if kind else ""))
+    return pieces
+
+
 FILTERS = {
     function.__name__: function
     for function in (
         *(number, counted, percent, utc, length_of_time, ago),
-        *(json_line, one_line, indented, clipped, shortened),
+        *(json_line, one_line, indented, clipped, shortened, named_things),
     )
 }

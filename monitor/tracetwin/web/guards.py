@@ -62,8 +62,8 @@ class Guards:
         if request.method != "GET" and _is_cross_site(request, config):
             advice = "The form was sent from another site. Open the page here and send it again."
             return error_response(request, 403, "Refused", advice)
-        request.state.user = sign_in.identify(request, self.runtime)
-        if request.state.user is None and path != sign_in.PATH:
+        request.state.person = sign_in.identify(request, self.runtime)
+        if request.state.person is None and path != sign_in.PATH:
             return sign_in.challenge(request, config)
         return None
 

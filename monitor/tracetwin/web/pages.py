@@ -48,9 +48,9 @@ def flow_map(visit: CurrentVisit, source: RequestText | None = None) -> Response
 
 
 @router.get("/audit")
-def audit_log(visit: CurrentVisit, paging: PagingQuery) -> Response:
-    page = overview.list_audit_log(visit, paging)
-    return render(visit.request, "audit.html", page=page, paging=paging)
+def audit_log(visit: CurrentVisit, filters: overview.AuditQuery) -> Response:
+    page = overview.list_audit_log(visit, filters)
+    return render(visit.request, "audit.html", page=page, filters=filters)
 
 
 @router.get("/api")

@@ -44,7 +44,6 @@ def environment(runtime: Runtime) -> Environment:
         link=lambda *segments, **query: link(runtime.config, *segments, **query),
         static=lambda name: link(runtime.config, "static", name, v=versions[name]),
         now=lambda: datetime.now(UTC),
-        source_names=lambda: {source.name: source.name for source in runtime.config.sources},
         navigation=NAVIGATION,
         charts=charts,
         NOTICEABLE_SILENCE=NOTICEABLE_SILENCE,
@@ -53,10 +52,14 @@ def environment(runtime: Runtime) -> Environment:
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: object) -> Response:
+    person = getattr(request.state, "person", None)
+    sources = (source.name for source in request.app.state.runtime.config.sources)
     page = request.app.state.templates.get_template(template).render(
         values,
         section=request.scope["path"].split("/")[1],
-        user=getattr(request.state, "user", None),
+        person=person,
+        source_names={name: name for name in sources if person and person.sees(name)},
+        may_act=getattr(request.state, "may_act", True),
     )
     return HTMLResponse(page, status)
 

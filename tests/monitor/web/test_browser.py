@@ -223,9 +223,9 @@ def test_token_sign_in_works_under_a_prefix_behind_a_plain_proxy(browser, site_w
     site.settle(bad_release())
     location = f"location /tracetwin/ {{ proxy_pass http://{listen}/; }}"
     with serving(site.runtime), nginx(tmp_path, port, location), tab(browser) as page:
-        page.goto(f"{public_url}/incidents/1/replay")
+        page.goto(f"{public_url}/incidents/1/replay#step-1")
         page.get_by_label("Token").fill(TOKEN)
         page.keyboard.press("Enter")
         expect(page.locator(".step.failing")).to_be_visible()
-        assert page.url == f"{public_url}/incidents/1/replay"
+        assert page.url == f"{public_url}/incidents/1/replay#step-1"
         assert [cookie["path"] for cookie in page.context.cookies()] == ["/tracetwin/"]

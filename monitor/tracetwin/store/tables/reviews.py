@@ -30,6 +30,8 @@ class AuditRow(SQLModel, table=True):
 
     id: int | None = Field(default=None, primary_key=True, sa_type=BIG_INT)
     at: datetime = Field(index=True)
-    user: str
+    user: str = Field(index=True)
     action: str
     target: str
+    source: str | None = None
+    conversation_id: int | None = Field(default=None, index=True, sa_type=BIG_INT)

@@ -16,6 +16,7 @@ from tracetwin.support.request_fields import Id
 from tracetwin.web.links import web_address
 from tracetwin.web.views.replays import ReplaySummary
 from tracetwin.web.visit import CurrentVisit, Visit
+from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Verdict
 
@@ -63,7 +64,7 @@ class FilterChoices(Struct):
 
 def list_conversations(visit: CurrentVisit, filters: SearchQuery) -> ConversationPage:
     """One source's conversations, newest first. A short page is the last only if `next` is null."""
-    source = filters.source or visit.config.sources[0].name
+    source = filters.source or visit.source(None).name
     with visit.read() as session:
         found = search(session, source, filters)
         items = summaries(session, found.ids, filters.check)
@@ -73,7 +74,7 @@ def list_conversations(visit: CurrentVisit, filters: SearchQuery) -> Conversatio
 def filter_choices(visit: Visit, source: str) -> FilterChoices:
     with visit.read() as session:
         return FilterChoices(
-            checks=[check.name for check in visit.checks_of(source)],
+            checks=[check.name for check in visit.suite_of(source).checks],
             releases=distinct_values(session, ConversationRow, "release", source),
             tools=distinct_values(session, ToolUseRow, "tool", source),
         )
@@ -87,15 +88,15 @@ def get_conversation(visit: CurrentVisit, id: Id) -> ConversationView:
         case = case_of(session, id)
         latest = case and page_of_replays(session, _LATEST_REPLAYS, ReplaySummary, case.id)
     visit.record_alone("view", f"conversation {id}")
-    checks = visit.checks_of(judged.source)
+    suite = visit.suite_of(judged.source)
     return ConversationView(
         id=id,
         source=judged.source,
         ended_at=judged.ended_at,
-        conversation=judged.conversation,
+        conversation=Context(judged.conversation, declared=suite.tools).conversation,
         passed=judged.report.passed,
         verdicts=judged.report.verdicts,
-        rules={check.name: check.policy or check.description for check in checks},
+        rules={check.name: check.policy or check.description for check in suite.checks},
         reviews=reviews,
         vendor_url=web_address(judged.conversation.url),
         agents=visit.agents_of(judged.source),

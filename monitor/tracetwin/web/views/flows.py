@@ -63,7 +63,7 @@ class FlowsView(Struct):
 
 def get_flows(visit: CurrentVisit, source: RequestText | None = None) -> FlowsView:
     """A source's flow graph, with failures by flow, by combination and by complexity."""
-    monitored = visit.source(source or visit.config.sources[0].name)
+    monitored = visit.source(source)
     try:
         reviewed = (
             load_map(monitored.flows) if monitored.flows and monitored.flows.exists() else None

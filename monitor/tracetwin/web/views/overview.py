@@ -1,8 +1,9 @@
 """Each monitored agent: its checks, and whether its data is flowing."""
 
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Annotated, Literal
 
+from fastapi import Query
 from msgspec import Struct
 
 from tracetwin.config import SourceConfig
@@ -17,11 +18,12 @@ from tracetwin.store.tables.sources import SourceRow
 from tracetwin.store.trends import ALL_CHECKS, Period, TimeAxis, Trend, tallies
 from tracetwin.web.views.checks import CheckSummary, check_summary
 from tracetwin.web.views.incidents import IncidentFilters, IncidentSummary, find_incidents
-from tracetwin.web.visit import CurrentVisit, PagingQuery
+from tracetwin.web.visit import CurrentVisit
 
 _OVERDUE = timedelta(minutes=5)
 _OPEN = IncidentFilters(show="open", limit=200)
 
+AuditQuery = Annotated[audit.AuditFilters, Query()]
 Health = Literal["unreadable", "incident", "stalled", "backfilling", "waiting", "healthy"]
 
 
@@ -52,7 +54,7 @@ def get_overview(visit: CurrentVisit, period: Period = "7d") -> Overview:
         paging = {incident.source for incident in incidents if not incident.shadow}
         sources = [
             _source(session, source, period, source.name in paging, visit.now)
-            for source in visit.config.sources
+            for source in visit.sources
         ]
         undelivered = [
             f"{count:,} for {channel} could not be delivered yet; `tracetwin doctor` says why"
@@ -63,10 +65,10 @@ def get_overview(visit: CurrentVisit, period: Period = "7d") -> Overview:
     return Overview([*problems, *(f"messages: {line}" for line in undelivered)], incidents, sources)
 
 
-def list_audit_log(visit: CurrentVisit, paging: PagingQuery) -> Page[audit.AuditEntry]:
+def list_audit_log(visit: CurrentVisit, filters: AuditQuery) -> Page[audit.AuditEntry]:
     """Who saw or changed what, newest first."""
     with visit.read() as session:
-        return audit.entries(session, paging)
+        return audit.entries(session, filters)
 
 
 def _source(
