@@ -15,7 +15,7 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
-from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.errors import InputError, file_errors
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_VALUES = 2_000_000
@@ -33,14 +33,16 @@ class YamlFile:
 
     @classmethod
     def read(cls, path: Path) -> "YamlFile":
+        with file_errors(path), path.open("rb") as file:
+            source = file.read(MAX_BYTES + 1)
+        if len(source) > MAX_BYTES:
+            raise InputError(f"larger than the limit of {MAX_BYTES >> 20} MiB", path)
+        return cls.parse(source, path)
+
+    @classmethod
+    def parse(cls, source: bytes, path: Path) -> "YamlFile":
         try:
-            with path.open("rb") as file:
-                source = file.read(MAX_BYTES + 1)
-            if len(source) > MAX_BYTES:
-                raise InputError(f"larger than the limit of {MAX_BYTES >> 20} MiB", path)
             data = _parser().load(source)
-        except OSError as error:
-            raise InputError(error.strerror or str(error), path) from None
         except MarkedYAMLError as error:
             mark = error.problem_mark
             cause = f"invalid YAML: {error.problem.partition(' with value')[0]}"

@@ -26,6 +26,9 @@ SUFFIX = ".txt"
 _CODE = re.compile("[a-z]{2}")
 _MOST_BYTES = 2_000_000
 _FEWEST_FOR_A_LANGUAGE = 100
+_WORDS = "[words]"
+_WORDS_SECTION = re.compile(r"(?im)^\[words\][ \t]*\n((?s:.*?))(?=^\[(?:agent|caller)\b|\Z)")
+_ByLanguage = tuple[tuple[str, str], ...]
 _SPEAKERS: dict[Role, str] = {"assistant": "agent", "user": "caller"}
 
 
@@ -33,8 +36,10 @@ _SPEAKERS: dict[Role, str] = {"assistant": "agent", "user": "caller"}
 class OwnExamples:
     """Equal for equal lessons, however they were ordered, commented or split among files."""
 
-    texts: tuple[tuple[str, str], ...] = ()
-    """Each language's ISO 639-1 code, with the text of one file that holds its examples."""
+    texts: _ByLanguage = ()
+    """The examples, written as one file for each language."""
+    words: _ByLanguage = ()
+    """The YAML of a language's last `[words]` section."""
 
     @classmethod
     def read(cls, paths: Iterable[str | PathLike[str]]) -> "OwnExamples":
@@ -47,37 +52,46 @@ class OwnExamples:
         return _parsed(tuple(texts.items()))
 
     def as_written(self) -> dict[str, str]:
-        return dict(self.texts)
+        texts = dict(self.texts)
+        return texts | {code: f"{texts.get(code, '')}{_WORDS}\n{yaml}" for code, yaml in self.words}
+
+    def of(self, language: str) -> list[Example]:
+        return parse_examples(dict(self.texts).get(language, ""))
 
     def extended(self, language: str, lines: str) -> "OwnExamples":
         """As if these lines were added at the end of that language's last file."""
-        return _parsed((*self.texts, (language, lines)))
+        return _parsed((*self.as_written().items(), (language, lines)))
 
     def rewritten(self, rewrite: Callable[[str], str]) -> "OwnExamples":
         """With each sentence changed, as for pseudonyms."""
-        texts = []
-        for code, text in self.texts:
-            changed = (each._replace(text=rewrite(each.text)) for each in parse_examples(text))
-            texts.append((code, _file_text(changed)))
-        return OwnExamples(tuple(texts))
+        texts = (
+            (code, _file_text(each._replace(text=rewrite(each.text)) for each in self.of(code)))
+            for code, _ in self.texts
+        )
+        return OwnExamples(tuple(texts), self.words)
 
     def __bool__(self) -> bool:
-        return bool(self.texts)
+        return bool(self.texts or self.words)
 
     def __or__(self, later: "OwnExamples") -> "OwnExamples":
         if self and later and self != later:
-            return _parsed(self.texts + later.texts)
+            return _parsed((*self.as_written().items(), *later.as_written().items()))
         return later or self
 
     @property
     def reader(self) -> Reader:
-        return _reader(self) if self else default_reader()
+        """Shared, as fitting takes time, and a reload or a case mostly brings the same examples."""
+        return _shared_reader(self) if self.texts else default_reader()
+
+    def new_reader(self) -> Reader:
+        return Reader({code: self.of(code) for code, _ in self.texts})
 
     @property
     def version(self) -> str:
         return sha256(repr(self.texts).encode()).hexdigest()[:12]
 
 
+_shared_reader = lru_cache(maxsize=16)(OwnExamples.new_reader)
 NO_EXAMPLES = OwnExamples()
 
 
@@ -113,7 +127,7 @@ def _text(path: Path) -> str:
 
 
 @lru_cache(maxsize=16)
-def _parsed(texts: tuple[tuple[str, str], ...]) -> OwnExamples:
+def _parsed(texts: _ByLanguage) -> OwnExamples:
     for code, _ in texts:
         if not _CODE.fullmatch(code):
             raise InputError("is no ISO 639-1 code, such as en or es", code)
@@ -122,8 +136,11 @@ def _parsed(texts: tuple[tuple[str, str], ...]) -> OwnExamples:
 
 def _gathered(files: Iterable[tuple[str, str, Path]]) -> OwnExamples:
     languages: dict[str, dict[object, Example]] = {}
-    places = {}
+    places, words = {}, {}
     for code, text, path in files:
+        if section := _WORDS_SECTION.search(text):
+            words[code] = _valid_words(section, path)
+            text = text.replace(section[0], "\n" * section[0].count("\n"), 1)
         found = {(each.role, tokens(each.text)): each for each in _examples(text, path)}
         languages.setdefault(code, {}).update(found)
         places[code] = path
@@ -132,7 +149,15 @@ def _gathered(files: Iterable[tuple[str, str, Path]]) -> OwnExamples:
             cause = f'"{code}" is no built-in language, so it needs {_FEWEST_FOR_A_LANGUAGE}'
             raise InputError(f"{cause} examples, and has {len(known)}", places[code])
     texts = ((code, _file_text(known.values())) for code, known in languages.items() if known)
-    return OwnExamples(tuple(sorted(texts)))
+    return OwnExamples(tuple(sorted(texts)), tuple(sorted(words.items())))
+
+
+def _valid_words(section: re.Match[str], path: Path) -> str:
+    # Imported late: commands that only read traces don't load Pydantic.
+    from tracetwin_evaluators.language.wording import own_wording
+
+    own_wording("\n" * section.string.count("\n", 0, section.start(1)) + section[1], path)
+    return section[1].rstrip() + "\n"
 
 
 def _examples(text: str, path: Path) -> list[Example]:
@@ -153,9 +178,3 @@ def _file_text(examples: Iterable[Example]) -> str:
     lines = sorted((heading(each.role, each.acts), as_line(each.text)) for each in examples)
     groups = groupby(lines, key=lambda line: line[0])
     return "".join("\n".join([head, *(text for _, text in group), ""]) for head, group in groups)
-
-
-@lru_cache(maxsize=8)
-def _reader(examples: OwnExamples) -> Reader:
-    """Fitting takes time, and a reload or another case mostly brings the same examples."""
-    return Reader({code: parse_examples(text) for code, text in examples.texts})

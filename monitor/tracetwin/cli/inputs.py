@@ -64,9 +64,9 @@ class Inputs:
             if path is None:
                 raise InputError("name a suite with --suite; `tracetwin learn` proposes one")
             return load_suite(path)
-        # The source's tools do what they do, whichever checks are run.
+        # The source's tools and callers are what they are, whichever checks are run.
         own = self.source.suite
-        return load_suite(path).with_tools(own.tools) if path else own
+        return load_suite(path).with_tools(own.tools).with_examples(own.examples) if path else own
 
     def model(self) -> "TextModel | None":
         """The config's model, if there is a config, for checks that ask one."""

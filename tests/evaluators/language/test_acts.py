@@ -37,9 +37,8 @@ def test_other_languages_are_unknown(text):
     assert default_reader().language_of([text]) == ""
 
 
-def test_an_own_example_wins_and_changes_the_version(tmp_path):
-    (path := tmp_path / "shop.EN.txt").write_bytes(b"\xef\xbb\xbf[Caller Refuses]\r\n\r\nFine.\r\n")
-    reader = Reader.from_files([path])
+def test_an_own_example_wins_and_changes_the_version():
+    reader = Reader({"en": parse_examples("[Caller Refuses]\n\nFine.\n")})
     assert reader.read("fine", "user", "en").acts == Act.REFUSES
     assert reader.version != default_reader().version
 

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.cli import json_lines, tracetwin
 from tracetwin.replay.cases.dataset import load_dataset
+from tracetwin.replay.runs.judging.evidence import suite_for
 from tracetwin.replay.twin.snapshot import read_snapshot
 
 SPOKEN_CARD = "four five three nine, one four eight eight, oh three four three, six four six seven"
@@ -177,3 +178,35 @@ def test_fine_tuning_examples_teach_nothing_from_the_failure_on(run, tmp_path):
     assert failing["metadata"]["failures"][0]["check"] == "one-claim"
     run("cases finetune calls.jsonl --suite suite.yaml --output all.jsonl", status=2)
     assert (tmp_path / "all.jsonl").read_text() == text
+
+
+OWN_READING = """\
+from tracetwin_evaluators import Check, failed, passed
+from tracetwin_evaluators.language.acts import Act
+
+class Polite(Check):
+    def evaluate(self, context):
+        said = context.reader.read(context.messages("user")[0][1].content, "user")
+        return failed("cross") if said.does(Act.FRUSTRATED) else passed()
+"""
+CROSS = "[caller frustrated]\nMy wife Ottoline Brandywine was driving.\n"
+
+
+@pytest.mark.parametrize("exported_before", [False, True])
+def test_a_suites_examples_go_with_its_cases_and_name_nobody(run, tmp_path, exported_before):
+    (tmp_path / "my_checks.py").write_text(OWN_READING)
+    if exported_before:
+        run("cases make calls.jsonl --suite suite.yaml --per-group 1")
+    (tmp_path / "ours.en.txt").write_text(CROSS)
+    (tmp_path / "suite.yaml").write_text(f"include: ours.en.txt\n{SUITE}")
+    made = run("cases make calls.jsonl --suite suite.yaml --all --json")
+    assert not made.stderr
+    assert not PLANTED.search(everything_in(tmp_path / "dataset"))
+    (tmp_path / "ours.en.txt").unlink()
+    dataset = load_dataset(tmp_path / "dataset")
+    new = [case for case in dataset.cases if "mine" in {f.check for f in case.failures}]
+    assert new
+    for case in new:
+        assert bool(case.examples) == exported_before
+        report = suite_for(case, dataset.suite).run(case.conversation)
+        assert "mine" in {verdict.check for verdict in report.failures}

@@ -1,13 +1,11 @@
 """Says which language a message is in, and what each of its sentences does."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
 
-from tracetwin_evaluators.errors import InputError
-from tracetwin_evaluators.language.acts.example_file import Example, read_examples
+from tracetwin_evaluators.language.acts.example_file import Example
 from tracetwin_evaluators.language.acts.features import Tokens, tokens
 from tracetwin_evaluators.language.acts.fitting import built_in, digest, lessons
 from tracetwin_evaluators.language.acts.identify import Identifier, Vocabulary
@@ -24,7 +22,6 @@ _FOREIGN = -5.0
 _SLIGHT = 0.5
 _WINDOW = 40
 """In words. A longer sentence is read in overlapping parts, so that its length hides nothing."""
-_FEWEST_EXAMPLES = 100
 _ANYTHING = {role: Act(sum(acts)) for role, acts in ACTS_OF.items()}
 
 
@@ -42,22 +39,12 @@ class Reader:
         self._sentence = lru_cache(maxsize=16384)(self.read_sentence)
         self._message = lru_cache(maxsize=4096)(self._read_message)
 
-    @classmethod
-    def from_files(cls, paths: Iterable[Path]) -> "Reader":
-        """Each file is named for its language, as `it.txt` or `clinic.es.txt`."""
-        examples: dict[str, list[Example]] = {}
-        files = {}
-        for path in paths:
-            code = path.stem.rpartition(".")[2].lower()
-            if not re.fullmatch("[a-z]{2}", code):
-                raise InputError("name it for its language, as in en.txt or clinic.es.txt", path)
-            examples.setdefault(code, []).extend(read_examples(path))
-            files[code] = path
-        for code, found in examples.items():
-            if code not in built_in() and len(found) < _FEWEST_EXAMPLES:
-                cause = f"a new language needs {_FEWEST_EXAMPLES} examples, and has {len(found)}"
-                raise InputError(cause, files[code])
-        return cls(examples)
+    def relabelled(self, example: Example) -> "Reader":
+        """A reader that differs on this one sentence alone, and so needs no fitting."""
+        other = Reader()
+        other._model, other._identifier = self._model, self._identifier
+        other._taught = self._taught | {(example.role, tokens(example.text)): example.acts}
+        return other
 
     @property
     def languages(self) -> tuple[str, ...]:

@@ -15,9 +15,10 @@ from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.replay.cases.case import Case, load_case
 from tracetwin.replay.cases.dataset import CASES_FOLDER, DATASET_FILE
 from tracetwin.replay.twin.snapshot import read_snapshot
-from tracetwin.services.cases.export import pseudonymised
+from tracetwin.services.cases.export import pseudonymised, pseudonymised_examples
 from tracetwin_evaluators import Suite, load_suite
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.language.own_examples import NO_EXAMPLES, OwnExamples
 from tracetwin_evaluators.tools.effects import as_written
 from tracetwin_evaluators.values import leaves
 from tracetwin_evaluators.yaml_file import YamlFile
@@ -64,8 +65,13 @@ def write_dataset(
     files = pseudonymised([_without_copies(case) for case in cases], pseudonymiser)
     checks = pseudonymiser.replace([check.to_dict() for check in suite.checks], learn=False)
     tools = as_written(suite.tools)
-    if checks:
-        _create(suite_file, to_yaml(({"tools": tools} if tools else {}) | {"checks": checks}))
+    examples = pseudonymised_examples(suite.examples, pseudonymiser)
+    if checks and not suite_file.exists():
+        texts = {f"examples.{code}.txt": text for code, text in examples.as_written().items()}
+        for name, text in texts.items():
+            _create(folder / name, text)
+        content = {"include": [*texts], "tools": tools, "checks": checks}
+        _create(suite_file, to_yaml({key: value for key, value in content.items() if value}))
     _copy_modules([c.get("type") for c in checks], [file.parent for file in suite.files], folder)
     settings: dict[str, Any] = {"suite": _SUITE_FILE} if checks else {}
     if origin:
@@ -79,10 +85,13 @@ def write_dataset(
     carried = _checks_to_carry(exported, suite, checks)
     in_file = exported.tools if checks else {}
     undeclared = {name: tool for name, tool in tools.items() if name not in in_file}
+    is_taught = checks and exported.examples | examples == exported.examples
+    untaught = NO_EXAMPLES if is_taught else examples
     for case, data in zip(cases, files, strict=True):
         path = case_path(folder, data["id"])
         own = {check["name"]: check for check in [*carried, *data.get("checks", [])]}
         extra = {"checks": [*own.values()], "tools": undeclared | data.get("tools", {})}
+        extra["examples"] = (untaught | OwnExamples.parse(data.get("examples", {}))).as_written()
         is_new = _create(path, to_yaml(data | {key: v for key, v in extra.items() if v}))
         written.files.append((case, path, is_new))
         is_recording = is_new and case.kind != "freeform"
@@ -92,8 +101,9 @@ def write_dataset(
 
 
 def _without_copies(case: Case) -> Case:
-    """A recorded case's checks and tools are the suite's, which the dataset has anyway."""
-    return case if case.kind == "freeform" else case.model_copy(update={"checks": [], "tools": {}})
+    """A recorded case's checks, tools and examples are the suite's, which the dataset has."""
+    none = {"checks": [], "tools": {}, "examples": NO_EXAMPLES}
+    return case if case.kind == "freeform" else case.model_copy(update=none)
 
 
 def _checks_to_carry(exported: Suite, suite: Suite, checks: list[Any]) -> list[Any]:
@@ -127,7 +137,7 @@ def _create(path: Path, text: str) -> bool:
 
 def _changed_verdicts(case: Case, suite: Suite) -> list[str]:
     assert case.conversation is not None
-    suite = suite.with_checks(case.checks).with_tools(case.tools)
+    suite = suite.with_checks(case.checks).with_tools(case.tools).with_examples(case.examples)
     report = suite.run(case.conversation)
     judged = {check.name for check in suite.checks if check.deterministic}
     before = {failure.check for failure in case.failures} & judged

@@ -30,7 +30,8 @@ def suite_for(case: Case, suite: Suite) -> Suite:
     """The suite and the case's own checks. Its copy of one that it failed yields to today's."""
     copies = {failure.check for failure in case.failures} & {c.name for c in suite.checks}
     own = [check for check in case.checks if check.name not in copies]
-    return (suite.with_checks(own) if own else suite).with_tools(case.tools)
+    suite = suite.with_checks(own) if own else suite
+    return suite.with_tools(case.tools).with_examples(case.examples)
 
 
 @dataclass
@@ -74,7 +75,7 @@ class Evidence:
     def context_of(self, conversation: Conversation, steps: Sequence[Step]) -> Context:
         """The conversation as it would stand after these steps, with no ending to excuse it."""
         changed = replace(conversation, steps=list(steps), ending=None, end_reason=None)
-        return Context(changed, declared=self.suite.tools)
+        return Context(changed, declared=self.suite.tools, examples=self.suite.examples)
 
     def false_claim(self) -> Objection | None:
         """Whether or not the suite has such a check."""
