@@ -37,7 +37,7 @@ _COMMANDS = {
         "incidents": "List incidents, and acknowledge, silence or accept one.",
         "test-alert": "Send a test message to every destination. Exits with 1 if one refuses it.",
         "recheck": "Run new and changed checks over the stored conversations. Nobody is paged.",
-        "erase": "Erase a user or a conversation for good. A backfill won't bring them back.",
+        "erase": "Erase a user or a conversation for good. Exits with 1 if nothing matched.",
         "db": "Back up, restore or move the database.",
     },
 }

@@ -1,3 +1,5 @@
+from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +7,7 @@ import typer
 
 from tracetwin.cli import options
 from tracetwin.config import load_config
+from tracetwin.store import audit
 from tracetwin.store.copying import back_up, copy_database, restore_from
 from tracetwin.store.database import open_existing
 from tracetwin.store.replicas import sole_user
@@ -20,7 +23,9 @@ def backup(
     config_path: options.ConfigPath = options.DEFAULT_CONFIG,
 ) -> None:
     """Write a consistent copy to one file. The daemon may keep running."""
-    rows = back_up(load_config(config_path).database, file)
+    url = load_config(config_path).database
+    rows = back_up(url, file)
+    _log_the_copy(url)
     print(f"Backed up {rows:,} rows to {file}")
 
 
@@ -46,5 +51,11 @@ def move(
         raise InputError(str(error)) from None
     origin = load_config(config_path).database
     with sole_user(open_existing(origin)):
+        _log_the_copy(origin)
         rows = copy_database(origin, target)
     print(f"Copied {rows:,} rows. Now set `database` in {config_path} to the new address.")
+
+
+def _log_the_copy(url: str) -> None:
+    with closing(open_existing(url)) as database, database.write() as session:
+        audit.record(session, audit.command_user(), "export", "the database", datetime.now(UTC))

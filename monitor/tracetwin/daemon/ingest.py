@@ -38,12 +38,15 @@ class Ingest:
     source: SourceConfig
     redactor: Redactor
     now: datetime
+    former_sources: Sequence[str] = ()
     has_news: bool = False
     """Readers deliver spans again for hours, which must not pass for traffic."""
 
     def __post_init__(self) -> None:
         self._drafts = Drafts(self.session, self.source.name)
-        self._tombstones = Tombstones(self.session, self.database, self.source.name)
+        self._tombstones = Tombstones(
+            self.session, self.database, self.source.name, self.former_sources
+        )
 
     def add(self, spans: Sequence[Span], conversations: Sequence[Conversation]) -> list[Reject]:
         """Returns what was set aside."""
@@ -56,15 +59,15 @@ class Ingest:
 
     def _add_conversations(self, conversations: Sequence[Conversation]) -> list[Reject]:
         """Queue finished conversations, so that they too settle in order of their end."""
-        marks = {
-            c.id: (self._tombstones.of_name(c.id), self.database.user_hash(c.user_id))
-            for c in conversations
-        }
-        deleted = self._tombstones.find([digest for pair in marks.values() for digest in pair])
+        deleted = self._tombstones.of_names([each.id for each in conversations])
+        erased_users = self._tombstones.of_users(each.user_id for each in conversations)
         rows, rejects = {}, []
         for conversation in conversations:
-            _, user_hash = digests = marks[conversation.id]
-            if any(covers(deleted.get(digest), conversation.started_at) for digest in digests):
+            # One with no time is new: `erase` refuses by name those that the files held then.
+            at = conversation.started_at or conversation.ended_at or self.now
+            if covers(erased_users.get(conversation.user_id or ""), at):
+                continue
+            if covers(deleted.get(conversation.id), conversation.started_at):
                 continue
             ended_at = conversation.ended_at or conversation.started_at or self.now
             row = {
@@ -73,7 +76,7 @@ class Ingest:
                 "opened_at": ended_at,
                 "ended_at": ended_at,
                 "ingested_at": self.now,
-                "user_hash": user_hash,
+                "user_hash": self.database.user_hash(conversation.user_id),
                 "whole": True,
             }
             try:
@@ -102,8 +105,7 @@ class Ingest:
         for trace_id, name in names.items():
             groups[name].append(trace_id)
         stored = self._drafts.load({*groups, *adopted})
-        marks = {name: self._tombstones.of_name(name) for name in {*groups, *traces}}
-        deleted = self._tombstones.find(marks.values())
+        deleted = self._tombstones.of_names({*groups, *traces})
 
         rejects: list[Reject] = []
         changed: dict[str, Draft] = {}
@@ -111,10 +113,10 @@ class Ingest:
             draft = self._reopen(name, stored)
             for trace_id in trace_ids:
                 started_at = min(span.started_at for span in traces[trace_id])
-                tombstones = (deleted.get(marks[id]) for id in (trace_id, name))
+                tombstones = (deleted.get(id) for id in (trace_id, name))
                 if tombstone := next((t for t in tombstones if covers(t, started_at)), None):
                     # The trace's other spans may not name the session.
-                    self._tombstones.add({marks[trace_id]: None}, tombstone.expires_at)
+                    self._tombstones.refuse([trace_id], tombstone.expires_at)
                     del traces[trace_id]
                 elif trace_id in adopted:
                     draft.merge(self._reopen(trace_id, stored))
@@ -181,12 +183,11 @@ class Ingest:
         return Draft(name, self.source.connector)
 
     def _take_out_erased_users(self, changed: dict[str, Draft]) -> set[str]:
-        users = {name: self.database.user_hash(draft.user_id) for name, draft in changed.items()}
-        erased = self._tombstones.find(users.values())
+        erased = self._tombstones.of_users(draft.user_id for draft in changed.values())
         names = {
             name
             for name, draft in changed.items()
-            if covers(erased.get(users[name]), draft.started_at)
+            if covers(erased.get(draft.user_id or ""), draft.started_at)
         }
         for name in names:
             self._tombstones.refuse({name, *changed.pop(name).trace_ids})

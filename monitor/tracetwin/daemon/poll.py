@@ -19,7 +19,7 @@ from tracetwin.services.incidents.monitor import follow_suite, judge_history, re
 from tracetwin.services.onboarding.source_scan import session_starts
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.drafts import Drafts
-from tracetwin.store.sources import lock_source, record_rejects
+from tracetwin.store.sources import lock_source, record_rejects, stored_sources
 from tracetwin.store.tables.sources import SourceRow
 from tracetwin_connectors.source import Batch, Reader
 from tracetwin_connectors.span import Span
@@ -148,7 +148,10 @@ class Poller:
     def _store(self, batch: Batch, spans: list[Span]) -> None:
         now = self._clock.now()
         with owning(self._runtime, self._source.name) as (session, row):
-            ingest = Ingest(session, self._runtime.database, self._source, self._redactor, now)
+            current = {source.name for source in self._runtime.config.sources}
+            former = [each.name for each in stored_sources(session) if each.name not in current]
+            database = self._runtime.database
+            ingest = Ingest(session, database, self._source, self._redactor, now, former)
             rejects = [*batch.rejects, *ingest.add(spans, batch.conversations)]
             record_rejects(session, row, rejects, now)
             row.cursor = json.dumps(batch.cursor)

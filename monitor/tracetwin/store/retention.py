@@ -78,9 +78,8 @@ def _expire_conversations(
     )
     expired = session.exec(query.limit(_PAGE)).all()
     if expired:
-        tombstones = Tombstones(session, database, source)
-        marks = {tombstones.of_name(name): ended_at for _, name, ended_at in expired}
-        tombstones.add(marks, expires_at=forgotten_at)
+        ends = {name: ended_at for _, name, ended_at in expired}
+        Tombstones(session, database, source).refuse_through(ends, forgotten_at)
         Drafts(session, source).delete_settled([name for _, name, _ in expired])
         delete_conversations(session, [row[0] for row in expired])
     return len(expired) == _PAGE
