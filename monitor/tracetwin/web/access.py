@@ -25,6 +25,10 @@ class Person:
             return None
         return {source for grant in self.grants for source in grant.sources or ()}
 
+    @property
+    def is_read_only(self) -> bool:
+        return all(grant.role == "read-only" for grant in self.grants)
+
     def sees(self, source: str | None) -> bool:
         return (sources := self.sources) is None or source in sources
 
