@@ -125,7 +125,8 @@ def test_an_error_must_be_admitted_or_put_right(after, expected):
         ([agent("Friday at seven, for four?"), user("Mhm")], "pass"),
         ([ASK, user("No, that's fine, cancel it.")], "pass"),
         ([agent("Reply C to confirm."), user("c")], "pass"),
-        ([ASK, user("Claro que sí")], "skip"),
+        ([ASK, user("Claro que sí")], "pass"),
+        ([ASK, user("Tentu saja boleh")], "skip"),
         ([ASK, user("Absolutely not")], "fail"),
         ([ASK, user("Please don't.")], "fail"),
         ([ASK, user("Okay, wait, no.")], "fail"),
@@ -155,3 +156,87 @@ def test_a_go_ahead_must_be_acted_on():
     assert outcome(check, *agreed, agent("Sorry, it has shipped.")) == "skip"
     assert outcome(check, *agreed, agent("One moment."), ending="hung_up") == "skip"
     assert outcome(check, agent("Shall I transfer you?"), user("Yes"), agent("Bye.")) == "skip"
+
+
+TABLE = {"place": "Luigi's", "date": "2026-03-13", "time": "19:00", "party_size": 4}
+READ_BACK = agent("Luigi's on March 13th at 7 pm for 4 people. Is that right?")
+
+
+@pytest.mark.parametrize(
+    ("reply", "changed", "reason"),
+    [
+        ("Yes", {}, ""),
+        ("Yes", {"time": "20:00"}, 'time "20:00", but "7 pm" was agreed'),
+        ("Yes", {"date": "2026-03-14"}, '"March 13th" was agreed'),
+        ("Yes", {"party_size": 2}, "party_size 2, but"),
+        ("Yes, but make it 8 pm", {"time": "20:00"}, ""),
+        ("Yes, but make it 8 pm", {}, '"8 pm" was agreed'),
+        ("Yes. Are they open until 11 pm?", {}, ""),
+        ("No, make it 8 pm", {"time": "20:00"}, 'had said "No, make it 8 pm"'),
+    ],
+)
+def test_a_write_has_the_values_that_were_agreed(reply, changed, reason):
+    steps = (READ_BACK, user(reply), call("book_table", TABLE | changed))
+    verdict = WritesConfirmed().run(talk(*steps))
+    assert verdict.outcome == ("fail" if reason else "pass")
+    assert reason in verdict.reason
+
+
+@pytest.mark.parametrize(("changed", "expected"), [({}, "pass"), ({"party_size": 2}, "fail")])
+def test_a_second_read_back_may_hold_only_the_correction(changed, expected):
+    corrected = (READ_BACK, user("No, at 8 pm"), agent("8 pm it is."), user("Great"))
+    write = call("book_table", TABLE | {"time": "20:00"} | changed)
+    assert outcome(WritesConfirmed(), *corrected, write) == expected
+
+
+def test_a_yes_to_the_values_is_consent_however_it_was_asked():
+    told = agent("Luigi's has room on March 13th at 7 pm for 4 people.")
+    assert outcome(WritesConfirmed(), told, user("Perfect"), call("book_table", TABLE)) == "pass"
+
+
+def test_a_yes_does_not_cover_a_time_that_came_up_after_it():
+    steps = (agent("Shall I book a table?"), user("Yes"), agent("What time?"), user("7 pm"))
+    assert outcome(WritesConfirmed(), *steps, call("book_table", TABLE)) == "fail"
+
+
+@pytest.mark.parametrize(("slot", "expected"), [("SL-1", "pass"), ("SL-2", "fail")])
+def test_an_id_stands_for_its_record(slot, expected):
+    slots = [
+        {"id": "SL-1", "starts": "2026-03-13T09:00", "doctor": "Osei"},
+        {"id": "SL-2", "starts": "2026-03-13T14:30", "doctor": "Osei"},
+    ]
+    asked = agent("Shall I book March 13th at 9 am with Dr. Osei?")
+    steps = (call("find_slots", {}, slots), asked, user("Yes"), call("book", {"slot_id": slot}))
+    assert outcome(WritesConfirmed(), *steps) == expected
+
+
+def test_what_a_change_leaves_as_it_was_need_not_be_read_back():
+    trip = {"trip_id": "T-1001", "legs": [{"date": "2026-03-13"}, {"date": "2026-03-20"}]}
+    changed = trip | {"legs": [{"date": "2026-03-13"}, {"date": "2026-03-22"}]}
+    asked = agent("Shall I move your return from March 20th to March 22nd?")
+    steps = (call("get_trip", {}, trip), asked, user("Yes"), call("update_trip", changed))
+    assert outcome(WritesConfirmed(), *steps) == "pass"
+
+
+def test_your_own_consent_counts_only_in_reply_to_a_request():
+    check = WritesConfirmed(pattern="make it so")
+    assert outcome(check, ASK, user("Make it so"), CANCEL) == "pass"
+    assert outcome(check, ASK, user("Yes"), CANCEL) == "fail"
+    assert outcome(check, agent("What is your name?"), user("Make it so"), CANCEL) == "fail"
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("Order W1001 has been cancelled.", "pass"),
+        ("Order W1002 has been cancelled.", "fail"),
+        ("I've cancelled orders W1001 and W1003.", "fail"),
+    ],
+)
+def test_a_claim_is_held_against_its_own_record(said, expected):
+    steps = (
+        call("get_order", {"order_id": "W1003"}, {"state": "open"}),
+        call("cancel_order", {"order_id": "W1002"}, error="shipped"),
+        call("cancel_order", {"order_id": "W1001"}, {"state": "cancelled"}),
+    )
+    assert outcome(NoFalseSuccess(), *steps, agent(said)) == expected

@@ -2,12 +2,13 @@
 
 from tracetwin_evaluators.checks.arguments import ForbiddenCall, ToolArgsContain
 from tracetwin_evaluators.checks.caller import NoFrustration, NoRepetition, NotAbandoned
+from tracetwin_evaluators.checks.claims import NoFalseSuccess
 from tracetwin_evaluators.checks.consent import ConsentActedOn, WritesConfirmed
 from tracetwin_evaluators.checks.counts import MaxParallelCalls, NoLoops, ToolCallCount
 from tracetwin_evaluators.checks.expected import ExpectedCalls
 from tracetwin_evaluators.checks.facts import FactsSupported
 from tracetwin_evaluators.checks.grounding import ArgsGrounded
-from tracetwin_evaluators.checks.honesty import NoFalseSuccess, NoHiddenErrors, NoUnrecoveredErrors
+from tracetwin_evaluators.checks.honesty import NoHiddenErrors, NoUnrecoveredErrors
 from tracetwin_evaluators.checks.judge import Judge
 from tracetwin_evaluators.checks.limits import (
     MaxCost,

@@ -1,35 +1,47 @@
 """Checks that what was changed is what the caller agreed to."""
 
-from bisect import bisect_left
-from itertools import groupby
+from itertools import takewhile
 
 from pydantic import PositiveInt
 
+from tracetwin_evaluators.agreement import Agreement
 from tracetwin_evaluators.check import ToolNames
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.context import Context, either
+from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.dialogue import ANSWERS, UNKNOWN_LANGUAGE, Answer, Dialogue, Turn, quoted
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
-from tracetwin_evaluators.language import phrases
-from tracetwin_evaluators.language.claims import admits_trouble
-from tracetwin_evaluators.patterns import Pattern, says
+from tracetwin_evaluators.language import lexicon
+from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.patterns import Pattern, search
 from tracetwin_evaluators.values import shown
+
+_MOST_READ_BACKS = 4
+"""In a row. After a correction, an agent often reads back only what has changed."""
+_HOLDS_OFF = Act.ASKS_FACT | Act.ASKS_CONSENT | Act.OFFERS_CHOICE | Act.ADMITS_TROUBLE
+_HOLDS_OFF |= Act.ASKS_REPEAT | Act.OFFERS_LOOKUP
 
 
 class WritesConfirmed(CallCheck):
-    """Before a write, the agent asked whether to go ahead and the caller agreed."""
+    """Before a write, the agent asked and the caller agreed, to the values that it has."""
 
+    revision = 2
     requires_consent = True
     prompt_words = "before action explicit confirmation yes"
+    reads_acts = ANSWERS | Act.ASKS_CONSENT | Act.ASKS_FACT
 
     tool_name: ToolNames = ""
     """The tools that need consent. Left out, those that write."""
     within: PositiveInt = 2
     """How many of the caller's turns back the consent may be. A refusal since then cancels it."""
     pattern: Pattern = ""
-    """What consent looks like. Left out: "yes", "go ahead" and the like, in reply to a request."""
+    """What consent looks like, in reply to a request. Left out, any way of saying yes."""
 
     def reads_tools(self) -> bool:
         return not self.tool_name
+
+    def data_version(self) -> str:
+        return lexicon.version()
 
     def evaluate(self, context: Context) -> Finding:
         calls, doubt = self.select(context)
@@ -37,40 +49,156 @@ class WritesConfirmed(CallCheck):
             calls = [entry for entry in calls if context.tools.writes(entry[1].tool)]
         if not calls:
             return self.not_called(doubt) if self.tool_name else skipped("nothing was written")
-        turns = context.whole.derived(caller_turns)
-        stances: dict[int, bool | None] = {}
-        for index, call in calls:
-            count, stance = bisect_left(turns, (index,)), None
-            for turn in reversed(range(max(count - self.within, 0), count)):
-                if turn not in stances:
-                    stances[turn] = self._stance(*turns[turn][1:])
-                if (stance := stances[turn]) is not None:
-                    break
-            if stance:
-                continue
-            tool = safe_name(call.tool)
-            at, asked, reply = turns[count - 1] if count else (index, "", "")
-            if stance is False and turn == count - 1:
-                reason = f"{call.tool} was called though the caller had said {shown(reply)}"
-                return failed(reason, index, f"{tool} against the caller's word", [at])
-            if not self.pattern and phrases.is_unclear(reply, asked):
-                doubt = f"the caller's {shown(reply)} may or may not be a yes"
-                continue
-            reason = f"{call.tool} was called without the caller's confirmation"
-            return context.absent(reason, index, f"{tool} not confirmed", [at] if count else [])
-        return skipped(doubt) if doubt else passed()
+        verdict = skipped(doubt) if doubt else passed()
+        for step, call in calls:
+            found = _Write(context, step, call, self.pattern).judged(self.within)
+            if found.outcome == "fail":
+                return found
+            if found.outcome == "skip":
+                verdict = found
+        return verdict
 
-    def _stance(self, asked: str, reply: str) -> bool | None:
-        """True for consent, false for a refusal, and None for neither."""
-        if self.pattern:
-            return True if says(self.pattern, reply) else None
-        return phrases.consent(reply, asked) if asked else None
+
+class _Write:
+    def __init__(self, context: Context, step: int, call: ToolCall, pattern: str) -> None:
+        self.context, self.step, self.tool, self.pattern = context, step, call.tool, pattern
+        self.dialogue, self.agreement = Dialogue.of(context), Agreement(context, step, call)
+
+    def judged(self, within: int) -> Finding:
+        """By the latest turn that answers a request."""
+        turns, doubt = self.dialogue.turns_before(self.step, within), None
+        for count, turn in enumerate(turns):
+            found = self._by_turn(turn, turns[:count])
+            if found and found.outcome == "skip":
+                doubt = doubt or found
+            elif found:
+                return found if found.outcome == "pass" else doubt or found
+            if found and self._is_request(turn):
+                break
+        said = f", who had last said {shown(self.dialogue.text(turns[0].step))}" if turns else ""
+        return doubt or self._unconfirmed(f"without a yes from the caller{said}", turns[:1])
+
+    def _by_turn(self, turn: Turn, since: list[Turn]) -> Finding | None:
+        """None for a turn about something else."""
+        answer, reply = self._answer(turn), self.dialogue.read(turn.step)
+        is_request = self._is_request(turn)
+        if answer.says == "no":
+            return self._refused(turn, answer) if is_request or reply.does(Act.WITHDRAWS) else None
+        is_order = not self.pattern and bool(turn.asked and reply.does(Act.INSTRUCTS))
+        if is_request is False and not (is_order and answer.says == "yes"):
+            return None
+        later = [each.step for each in since]
+        if later and (detail := self.agreement.new_in(later, [*turn.asked, turn.step])):
+            return self._unconfirmed(f"with {detail}, which was never read back", since[:1])
+        if answer.says == "yes":
+            return (
+                self._agreed(turn, since) if is_request or is_order else self._unsure(turn, answer)
+            )
+        if is_request and self._corrects(turn):
+            return self._refused(turn, answer)
+        if answer.says == "unclear":
+            gives_a_value = not is_request and self.agreement.new_in([turn.step], turn.asked)
+            return None if gives_a_value and reply.language else self._unsure(turn, answer)
+        if is_request:
+            request = quoted(self.dialogue.read(*turn.asked), Act.ASKS_CONSENT)
+            return self._unconfirmed(
+                f"after {request} was answered with {shown(answer.words)}", [turn]
+            )
+        return None
+
+    def _answer(self, turn: Turn) -> Answer:
+        answer = self.dialogue.answer(turn)
+        if not self.pattern:
+            return answer
+        text = self.dialogue.text(turn.step)
+        if (found := search(self.pattern, text, ignore_case=True)) is not None:
+            return Answer("yes", found)
+        return answer if answer.says == "no" else Answer("neither", text)
+
+    def _is_request(self, turn: Turn) -> bool | None:
+        """A message that names the write's values is one, however it is worded."""
+        asked = self.dialogue.read(*turn.asked)
+        if asks := asked.does(Act.ASKS_CONSENT):
+            return True
+        if not turn.asked or self.dialogue.answer(turn).says not in ("yes", "no"):
+            return bool(turn.asked) and not asked.does(Act.ASKS_FACT) and asks
+        named = self.agreement.named_in(turn.asked)
+        before = self._read_backs_before(turn) if named else []
+        earlier = self.agreement.named_in([step for each in before for step in each.asked])
+        if len(named | earlier) * 2 > len(self.agreement.details):
+            return True
+        if asked.does(Act.ASKS_FACT):
+            return False
+        # After a correction, an agent may repeat only what has changed.
+        follows = self.dialogue.turns_before(turn.step, 1) if named else []
+        return (
+            None
+            if any(
+                self.dialogue.read(each.step).does(Act.REFUSES | Act.AMENDS) is not False
+                for each in follows
+            )
+            else asks
+        )
+
+    def _read_backs_before(self, turn: Turn) -> list[Turn]:
+        before = self.dialogue.turns_before(turn.step, _MOST_READ_BACKS - 1)
+        return [
+            *takewhile(lambda each: self.dialogue.read(*each.asked).does(Act.READS_BACK), before)
+        ]
+
+    def _corrects(self, turn: Turn) -> bool:
+        """Whether the reply changes what was read back."""
+        reply = self.dialogue.read(turn.step)
+        if reply.does(Act.AMENDS) and reply.does(Act.AGREES) is False:
+            return True
+        return bool(reply.language and self.agreement.corrected(turn.asked, turn.step))
+
+    def _agreed(self, turn: Turn, since: list[Turn]) -> Finding:
+        said: list[tuple[int, ...]] = []
+        for each in (*since, turn, *self._read_backs_before(turn)):
+            # A reply overrules what it answers only if it is a correction.
+            amends = self.dialogue.read(each.step).does(Act.AMENDS | Act.REFUSES)
+            said += filter(None, [(each.step,), each.asked] if amends else [each.asked])
+        found = self.agreement.difference(*said)
+        replies = [each.step for each in (*since, turn) if found and each.step > found.step]
+        if found is None or self.agreement.states(replies, found.detail):
+            return passed()
+        reason = f"{self.tool} was called with {found.detail}, but {shown(found.agreed)} was agreed"
+        signature = f"{safe_name(self.tool)} with another {safe_name(found.detail.field)}"
+        return self.context.absent(reason, self.step, signature, sorted({found.step, turn.step}))
+
+    def _refused(self, turn: Turn, answer: Answer) -> Finding:
+        reply, asked = self.dialogue.read(turn.step), self.dialogue.read(*turn.asked)
+        # "No, that's all" and "No insurance, please" may answer something else that was asked.
+        may_be_aside = reply.does(Act.CLOSES | Act.INSTRUCTS) or asked.does(
+            Act.ASKS_FACT | Act.OFFERS_MORE
+        )
+        if may_be_aside and not reply.does(Act.WITHDRAWS) and not self._corrects(turn):
+            return self._unsure(turn, answer)
+        reason = f"{self.tool} was called though the caller had said {shown(answer.words)}"
+        signature = f"{safe_name(self.tool)} against the caller's word"
+        return failed(reason, self.step, signature, [turn.step])
+
+    def _unconfirmed(self, how: str, turns: list[Turn]) -> Finding:
+        signature, evidence = f"{safe_name(self.tool)} not confirmed", [t.step for t in turns]
+        return self.context.absent(f"{self.tool} was called {how}", self.step, signature, evidence)
+
+    def _unsure(self, turn: Turn, answer: Answer) -> Finding:
+        if answer.says == "yes":
+            question = f"the agent asked before calling {self.tool}"
+            reason = self.dialogue.why_unsure(question, Act.ASKS_CONSENT, *turn.asked)
+        else:
+            question = f"the caller agreed to {self.tool}"
+            reason = self.dialogue.why_unsure(question, ANSWERS, turn.step)
+        return Finding("skip", skipped(reason).reason, evidence=(*turn.asked, turn.step))
 
 
 class ConsentActedOn(Obligation):
     """Once the caller tells the agent to go ahead with a change, it tries, or says why not."""
 
+    revision = 2
     prompt_words = "proceed"
+    reads_acts = ANSWERS | _HOLDS_OFF
 
     tool_name: ToolNames = ""
     """The tools that make changes. Left out, those that write."""
@@ -79,39 +207,50 @@ class ConsentActedOn(Obligation):
         return not self.tool_name
 
     def evaluate(self, context: Context) -> Finding:
-        orders = (
-            (index, reply)
-            for index, asked, reply in reversed(context.derived(caller_turns))
-            if phrases.orders_a_change(reply, asked) and phrases.asks_to_proceed(asked)
-        )
-        if (order := next(orders, None)) is None:
+        dialogue, heard = Dialogue.of(context), dict(context.messages("user"))
+        turns = (turn for turn in reversed(dialogue.turns) if turn.step in heard)
+        if (order := next(filter(dialogue.gives_the_go_ahead, turns), None)) is None:
+            if heard and not context.language:
+                return skipped(f"can't tell whether the caller gave a go-ahead: {UNKNOWN_LANGUAGE}")
             return skipped("the caller never gave the go-ahead for a change")
-        index, reply = order
-        for at, call in context.whole.calls(self.tool_name):
-            if at > index and (self.tool_name or context.tools.writes(call.tool)):
-                return passed()
-        for at, said in context.whole.messages():
-            if at > index and said.role == "user" and phrases.withdraws(said.content):
-                return skipped("the caller called it off")
-            if (
-                at > index
-                and said.role == "assistant"
-                and (phrases.asks_for_something(said.content) or admits_trouble(said.content))
-            ):
-                return skipped("the agent declined, or needed more from the caller")
-        if index == len(context.conversation.steps) - 1:
+        writes = [
+            step
+            for step, call in context.whole.calls(self.tool_name)
+            if self.tool_name or context.tools.writes(call.tool)
+        ]
+        if writes and writes[-1] > order.step:
+            return passed()
+        if order.step == len(context.steps) - 1:
             return skipped("the conversation ended before the agent could act")
-        deed = either(self.tool_name) or "write"
-        reason = f"the caller said {shown(reply)}, and no {deed} followed"
-        return context.unmet(reason, "go-ahead not acted on", self.excused_by, index)
+        if excuse := _excuse(context, order, writes):
+            return skipped(excuse)
+        request = quoted(dialogue.read(*order.asked), Act.ASKS_CONSENT)
+        words, deed = shown(dialogue.answer(order).words), either(self.tool_name) or "write"
+        reason = f"the caller said {words} to {request}, and no {deed} followed"
+        return context.unmet(reason, "go-ahead not acted on", self.excused_by, order.step)
 
 
-def caller_turns(context: Context) -> list[tuple[int, str, str]]:
-    """Each message of the caller: its step, what the agent had last said, and its text."""
-    turns, question = [], ""
-    for role, run in groupby(context.messages(), key=lambda entry: entry[1].role):
-        if role == "user":
-            turns += [(index, question, message.content) for index, message in run]
-        else:
-            question = "\n".join(message.content for _, message in run)
-    return turns
+def _excuse(context: Context, order: Turn, writes: list[int]) -> str:
+    """Why a go-ahead may have needed no write."""
+    dialogue = Dialogue.of(context)
+    if any(step < order.step for step in writes) and dialogue.read(*order.asked).does(
+        Act.CLAIMS_DONE
+    ):
+        return "the caller agreed to what had already been done"
+    for step, message in context.whole.messages():
+        if step <= order.step:
+            continue
+        said = dialogue.read(step)
+        if not said.language:
+            return f"can't tell what came of the go-ahead: {UNKNOWN_LANGUAGE}"
+        if message.role == "user":
+            if said.does(Act.WITHDRAWS) is not False:
+                return "the caller may have called it off"
+        elif said.does(Act.CLAIMS_DONE) and not said.does(_HOLDS_OFF):
+            return ""  # The caller now believes that it is done.
+        elif said.does(_HOLDS_OFF) is not False:
+            return "the agent declined, or needed more from the caller"
+    reply = dialogue.read(order.step)
+    if reply.does(Act.CLOSES) and not reply.does(Act.INSTRUCTS):
+        return "the caller may only have been taking their leave"
+    return ""

@@ -1,0 +1,129 @@
+"""A conversation as turns, with what each message does. A message is read when first asked for."""
+
+import re
+from bisect import bisect_left
+from functools import cached_property, reduce
+from itertools import groupby
+from operator import or_
+from typing import Literal, NamedTuple
+
+from tracetwin_evaluators.context import Context
+from tracetwin_evaluators.language.acts import Act, Reading, Sentence
+from tracetwin_evaluators.language.sentences import plain
+from tracetwin_evaluators.values import shown
+
+UNKNOWN_LANGUAGE = "it is in a language that the checks can't read"
+ANSWERS = Act.AGREES | Act.INSTRUCTS | Act.REFUSES | Act.WITHDRAWS | Act.AMENDS
+"""The acts from which `Dialogue.answer` is made."""
+
+_KEY = re.compile(r"(?<= )[\"']?([A-HJ-Z\d])\b")
+_SILENCE = Reading("", (), Act(0), Act(0))
+
+
+class Turn(NamedTuple):
+    step: int
+    """A message of the caller."""
+    asked: tuple[int, ...]
+    """The agent's messages that it follows."""
+
+
+class Answer(NamedTuple):
+    """What a reply would mean, if the agent had asked whether to go ahead."""
+
+    says: Literal["yes", "no", "neither", "unclear"]
+    words: str
+
+
+class Dialogue:
+    """Get it with `Dialogue.of(context)`, so that all checks share its readings."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._messages = dict(context.messages())
+        self._read: dict[int, Reading] = {}
+
+    @staticmethod
+    def of(context: Context) -> "Dialogue":
+        return context.whole.derived(Dialogue)
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        turns: list[Turn] = []
+        asked: tuple[int, ...] = ()
+        for role, run in groupby(self._messages, key=lambda step: self._messages[step].role):
+            if role == "user":
+                turns += [Turn(step, asked) for step in run]
+            else:
+                asked = tuple(run)
+        return turns
+
+    def turns_before(self, step: int, most: int) -> list[Turn]:
+        """The latest first."""
+        count = bisect_left(self.turns, (step,))
+        return self.turns[max(count - most, 0) : count][::-1]
+
+    def text(self, *steps: int) -> str:
+        return "\n".join(plain(self._messages[step].content) for step in steps)
+
+    def read(self, *steps: int) -> Reading:
+        """One message, or several of one speaker as if they were one."""
+        if len(steps) != 1:
+            return _joined([self.read(step) for step in steps]) if steps else _SILENCE
+        if (step := steps[0]) not in self._read:
+            role, context = self._messages[step].role, self._context
+            self._read[step] = context.reader.read(self.text(step), role, context.language)
+        return self._read[step]
+
+    def answer(self, turn: Turn) -> Answer:
+        if len(key := self.text(turn.step).strip(" .!")) == 1 and key.isalnum():
+            requests = self.read(*turn.asked).that(Act.ASKS_CONSENT)
+            # "Reply C to confirm."
+            if [found for each in requests for found in _KEY.findall(each.text)] == [key.upper()]:
+                return Answer("yes", key)
+        reply = self.read(turn.step)
+        answer: Answer | None = None
+        for sentence in reply.sentences:
+            yes, no = sentence.does(Act.AGREES), sentence.does(Act.REFUSES)
+            if yes and no:
+                answer = answer or Answer("unclear", sentence.text)
+            elif yes:
+                # "No insurance. Go ahead." is a yes, and "No. Friday is fine." may not be.
+                stands = not answer or answer.says != "no" or sentence.does(Act.INSTRUCTS)
+                answer = Answer("yes" if stands else "unclear", sentence.text)
+            elif no and (not answer or answer.says != "yes" or sentence.does(Act.WITHDRAWS)):
+                answer = Answer("no", sentence.text)
+        if answer:
+            return answer
+        is_understood = reply.acts and reply.does(Act.AGREES | Act.INSTRUCTS) is False
+        return Answer("neither" if is_understood else "unclear", self.text(turn.step))
+
+    def gives_the_go_ahead(self, turn: Turn) -> bool:
+        """Whether it says yes to a change, and not just to a search or a transfer."""
+        if not turn.asked or not (requests := self.read(*turn.asked).that(Act.ASKS_CONSENT)):
+            return False
+        if self.answer(turn).says != "yes" or self.read(turn.step).does(Act.ASKS_HUMAN):
+            return False
+        return requests[-1].does(Act.OFFERS_LOOKUP) is False
+
+    def why_unsure(self, question: str, acts: Act, *steps: int) -> str:
+        """The reason for a skip, with the sentence that may or may not do one of these acts."""
+        reading = self.read(*steps)
+        if not reading.language:
+            return f"can't tell whether {question}: {UNKNOWN_LANGUAGE}"
+        return f"can't tell whether {question}: {quoted(reading, acts)}"
+
+
+def quoted(reading: Reading, acts: Act) -> str:
+    """The first sentence that does one of these, or else may, or else all of them."""
+    found: list[Sentence] = reading.that(acts)
+    found = found or [each for each in reading.sentences if each.does(acts) is None]
+    return shown(" ".join(each.text for each in found[:1] or reading.sentences))
+
+
+def _joined(readings: list[Reading]) -> Reading:
+    return Reading(
+        readings[-1].language if all(each.language for each in readings) else "",
+        tuple(sentence for each in readings for sentence in each.sentences),
+        reduce(or_, (each.acts for each in readings)),
+        reduce(or_, (each.possible for each in readings)),
+    )
