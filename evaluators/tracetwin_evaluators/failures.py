@@ -9,32 +9,71 @@ from tracetwin_evaluators.patterns import search
 
 _LONGEST_ERROR = 500
 _ERROR_TEXT = re.compile(
-    r"\s*((error|exception)(?![\w-])|an (\w+ )?error occurred|Traceback \(most recent)", re.I
+    r"[\s\[<*❌]*((error|exception)(?![\w-]| code:? 0\b)|an (\w+ )?error (has )?occurred"
+    r"|Traceback \(most recent|(?-i:([a-z_.]+\.)?[A-Z]\w*(Error|Exception))[:(]"
+    r"|(tool|function)[ _]((use|call|invoke|execution)[ _])?(error|failed)\b"
+    r"|fail(ed|ure)(:| to )|request (failed|timed out)|internal server error)",
+    re.I,
 )
 # What frameworks tell the model of a call that they didn't run, or stopped.
 _NOT_RUN = re.compile(
-    r"(the |this )?tool (call |execution )?(invocation |for \S+ )?(was |is )?(manually )?"
-    r"(not (approved|executed)|denied|rejected|cancell?ed|interrupted)"
-    r"|tool call \S+ with id \S+ was cancell?ed|user rejected the tool call"
+    r"(the |this )?(tool|function) (call |execution |use )?(invocation |for \S+ |['`\"]\S+ )?"
+    r"(was |is |has been )?(manually )?"
+    r"(not (approved|executed)|denied|rejected|declined|cancell?ed|interrupted|aborted|abandoned)"
+    r"|tool call \S+ with id \S+ was cancell?ed"
+    r"|(the )?user (has )?(rejected|denied|declined|cancell?ed|did not approve) (the |this )?"
+    r"(tool|function|execution|permission|approval)"
     r"|the user doesn't want to proceed with this tool use|CANCELLED: this tool call"
     r"|the agent handoff was interrupted",
     re.I,
 )
 # An MCP result as Python prints it, and the protocol's own errors.
 _MCP_ERROR = re.compile(
-    r"MCP error -?\d|(CallToolResult\()?(meta=|content=\[).*\bis_?[eE]rror=True", re.S
+    r"MCP error -?\d|(CallToolResult\()?(_?meta=|content=\[).*\bis_?[eE]rror=True", re.S
 )
 _RETRY = "\n\nFix the errors and try again."  # Pydantic AI's.
-_PLACEHOLDERS = ("IN_PROGRESS", "CANCELLED", "The tool call is still in progress.")
-_UNDER_WAY = re.compile("pending|running|in.progress|started|queued|processing|waiting", re.I)
+_PLACEHOLDER = re.compile(
+    r"IN_PROGRESS|CANCELLED|aborted|No result returned\."
+    r"|(?i:(running|pending|in progress|processing|working)(\.\.\.|…)"
+    r"|(the )?(tool|function) (call |execution )?(is )?(still )?(in progress|running|pending)\.*)"
+)
+_UNDER_WAY = re.compile(
+    "pending|running|in.progress|started|queued|processing|a?waiting|suspended|paused|deferred"
+    "|(requires|needs).(approval|confirmation)|(approval|confirmation).required",
+    re.I,
+)
+_FAILED = re.compile(r"error|fail(ed|ure)?|time(d.)?out|unauthori[sz]ed|[45]\d\d", re.I)
 _encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+def _spellings(**meanings: str) -> dict[str, str]:
+    """Each key's meaning, in snake case, camel case and with a capital."""
+    return {
+        spelling: meaning
+        for meaning, keys in meanings.items()
+        for key in keys.split()
+        for capitals in [key.title().replace("_", "")]
+        for spelling in (key, capitals, key[0] + capitals[1:])
+    }
+
+
+# An object with only these keys is about the call. In any other, "failed" may be a record's state.
+_ENVELOPE = _spellings(
+    status="status status_code http_status code outcome",
+    success="success ok succeeded successful is_success",
+    error="error errors error_code error_message error_type exception",
+    inner="result response",
+    other="""message msg reason detail details description title type data body headers hint
+        request_id retryable timestamp""",
+)
 
 
 def is_failure(result: Any, pattern: str | None = None) -> bool:
     """A source's `tool_error_pattern` replaces the default rule, but not a framework's word."""
     if type(result) is dict:
-        if result.get("isError") is True or result.get("is_error") is True:  # MCP's flag.
-            return True
+        flagged = result.get("result") if "jsonrpc" in result else result
+        if type(flagged) is dict and True in (flagged.get("isError"), flagged.get("is_error")):
+            return True  # MCP's flag.
     elif type(result) is str and (
         _NOT_RUN.match(result) or _MCP_ERROR.match(result) or result.endswith(_RETRY)
     ):
@@ -42,8 +81,30 @@ def is_failure(result: Any, pattern: str | None = None) -> bool:
     if pattern is not None:
         return search(pattern, _as_text(result)) is not None
     if type(result) is dict:
-        return bool(result.get("error")) or result.get("status") == "error" or says_no(result)
+        if result.keys() <= _ENVELOPE.keys():
+            return any(_tells_of_failure(_ENVELOPE[key], part) for key, part in result.items())
+        return _is_set(result.get("error")) or result.get("status") == "error" or says_no(result)
+    if type(result) is list:
+        is_bare_error = len(result) == 1 and type(result[0]) is dict and len(result[0]) == 1
+        return is_bare_error and _is_set(result[0].get("error"))
     return type(result) is str and _ERROR_TEXT.match(result) is not None
+
+
+def _tells_of_failure(meaning: str, value: Any) -> bool:
+    match meaning:
+        case "status":
+            return type(value) in (str, int) and _FAILED.fullmatch(str(value)) is not None
+        case "success":
+            return value is False or value in ("false", "False")
+        case "error":
+            return _is_set(value)
+    return meaning == "inner" and is_failure(value)
+
+
+def _is_set(error: Any) -> bool:
+    """Many APIs fill in their field for errors even when there is none."""
+    code = error.get("code") if type(error) is dict else error
+    return bool(error) and code not in (0, "0", "ok", "OK", "none", "None", "null", "false")
 
 
 def is_placeholder(result: Any) -> bool:
@@ -53,15 +114,13 @@ def is_placeholder(result: Any) -> bool:
     """
     if type(result) is dict:
         return result.get("type") == "async_tool"
-    return type(result) is str and result in _PLACEHOLDERS
+    return type(result) is str and _PLACEHOLDER.fullmatch(result) is not None
 
 
 def is_provisional(result: Any) -> bool:
     """Whether a later result for the same call would take its place."""
     if type(result) is not dict:
-        return is_placeholder(result) or (
-            type(result) is str and bool(_UNDER_WAY.fullmatch(result))
-        )
+        return is_placeholder(result) or (type(result) is str and bool(_UNDER_WAY.match(result)))
     status, error = result.get("status"), result.get("error")
     return (type(status) is str and _UNDER_WAY.search(status) is not None) or (
         type(error) is str and error.startswith("This tool call requires confirmation")

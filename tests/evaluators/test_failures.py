@@ -15,10 +15,11 @@ REFUSALS = [{"success": False}, {"ok": False}, {"status": "error"}, {"error": "t
 
 def cancellation(result, **rules):
     call = {"id": "1", "function": {"name": "cancel_visit", "arguments": '{"visit_id": "V-17"}'}}
+    content = result if type(result) is str else msgspec.json.encode(result).decode()
     messages = [
         {"role": "user", "content": "Cancel V-17."},
         {"role": "assistant", "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": "1", "content": msgspec.json.encode(result).decode()},
+        {"role": "tool", "tool_call_id": "1", "content": content},
         {"role": "assistant", "content": "Your visit has been cancelled."},
     ]
     return read({"messages": messages}, rules=ReadingRules(**rules))
@@ -34,14 +35,34 @@ def stored(conversation):
     return msgspec.json.decode(msgspec.json.encode(conversation), type=Conversation)
 
 
-@pytest.mark.parametrize("result", REFUSALS)
+OTHER_FAILURES = [
+    {"Success": "false", "Message": "Locked"},
+    {"status": "FAILED", "reason": "locked"},
+    {"errors": [{"message": "locked"}], "data": None},
+    {"statusCode": 500, "body": "oops"},
+    {"result": {"success": False}},
+    {"error_code": "LOCKED"},
+    {"jsonrpc": "2.0", "id": 4, "result": {"content": [], "isError": True}},
+    [{"error": "locked"}],
+    *("ValueError: no such visit", "Failed to cancel: locked", "[ERROR] locked"),
+    *("<tool_use_error>No such tool</tool_use_error>", "Request failed with status code 503"),
+    *("Function call was rejected by the user", "The user denied this tool call."),
+]
+SUCCESSES = [
+    *({"success": True}, {"ok": 0.0}, {"error": None}, {"due": False}, {"errors": []}),
+    *({"error": {"code": 0}}, {"error_code": "0"}, {"status": 200}, {"status": "cancelled"}),
+    {"payment_id": "P-1", "status": "failed"},
+    {"id": "P-1", "status": "failed"},
+    *("Failed payments: none", "Exceptional care added", "User cancelled the visit in May"),
+]
+
+
+@pytest.mark.parametrize("result", REFUSALS + OTHER_FAILURES)
 def test_a_refusal_is_a_failure_to_checks_and_twin_alike(result):
     assert failed_for(cancellation(result)) == (True, True)
 
 
-@pytest.mark.parametrize(
-    "result", [{"success": True}, {"ok": 0.0}, {"error": None}, {"due": False}]
-)
+@pytest.mark.parametrize("result", SUCCESSES)
 def test_other_results_are_successes(result):
     assert failed_for(cancellation(result)) == (False, False)
 

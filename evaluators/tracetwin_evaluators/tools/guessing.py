@@ -10,11 +10,11 @@ from tracetwin_evaluators.language.words import name_words
 Effect = Literal["read", "write", "handoff", "hang_up", "none"]
 
 _READS = """
-    analyse analyze authenticate browse calc calculate check classify compare compute convert count
-    describe detect determine display estimate explain extract fetch filter find forecast get has
-    identify inspect is list load locate look lookup obtain parse predict preview query quote read
-    recommend retrieve search see show simulate suggest summarise summarize tell track translate
-    validate verify view
+    analyse analyze authenticate browse calc calculate can check classify compare compute convert
+    count describe detect determine display estimate explain extract fetch filter find forecast
+    get has identify inspect is list load locate look lookup obtain parse predict preview query
+    quote read recommend retrieve search see should show simulate suggest summarise summarize tell
+    track translate validate verify view
 """
 _WRITES = """
     accept activate add adjust allocate amend append apply approve archive arrange assign attach
@@ -36,7 +36,7 @@ _VERBS: dict[str, Effect] = {
 }
 # These leave it to their object: start_return is a write, and run_query is not.
 _LIGHT_VERBS = {"begin", "complete", "do", "execute", "finalise", "finalize", "initiate", "open"}
-_LIGHT_VERBS |= {"handle", "perform", "run", "start", "stop", "trigger"}
+_LIGHT_VERBS |= {"end", "handle", "perform", "run", "start", "stop", "trigger"}
 _DEEDS = {"account", "application", "booking", "cancellation", "case", "claim", "incident"}
 _DEEDS |= {"payment", "reservation", "subscription", "ticket", "transaction", "withdrawal"}
 # A name that starts with one of these may be about a thing, and no deed: refund_status.
@@ -57,7 +57,8 @@ _NO_EFFECT = re.compile(
 )
 _CLAUSE = re.compile(r",? (?:and|then)(?: then)? |, ")
 _PREAMBLE = re.compile(
-    r"\W*((use|call) (this|it)( \w+)? to|(this|a|the) (tool|function|endpoint)( (that|to|will))?"
+    r"\W*((use|call) (this|it)( \w+)? to|(this|a|the) (tool|function|endpoint)"
+    r"( (is|(can|should|must) be) (used|called))?( (that|to|will))?"
     r"|used? to|(allows|lets) (the |a )?\w+( to)?|tool to)? ?(\w+ly )?"
 )
 _SUMMONS = re.compile(
@@ -70,7 +71,7 @@ _HANDS_OFF = re.compile(
     r"(off |over |through |back )?(to|with) (\w+ ){0,3}"
     r"(human|agent|person|operator|representative|specialist|team|department|desk|staff)"
     r"|(transfer|forward|hand|route)s? (off |over )?(the |this )?(call|caller|chat|conversation) "
-    r"|connects? the caller (to|with) "
+    r"|connects? the caller (to|with) |puts? the (caller|customer|user) through"
 )
 _HANGS_UP = re.compile(
     r"hangs? up|(end|terminate|disconnect|close)s? (the |this )?(current )?(phone )?"

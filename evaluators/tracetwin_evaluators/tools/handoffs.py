@@ -10,7 +10,9 @@ _HANDS_OVER = re.compile(
     r"|(warm|cold|blind) transfer|(transfer|forward|route|redirect) (the )?"
     r"(back|call|caller|chat|conversation)\b)"
 )
-_DESTINATION = re.compile(r"\b(transfer|connect|route|forward|speak|talk) (?:to|with) (.+)")
+_DESTINATION = re.compile(
+    r"\b(transfer|connect|route|forward|speak|talk) (?:me |user |customer )?(?:to|with) (.+)"
+)
 _ASKS_FOR = re.compile(r"(request|get|call|transfer) (a )?(human|live agent|operator)( agent)?")
 _PERSON = re.compile(
     r"\b(humans?|live ?agents?|operator|representative|rep|person|staff|phone|number|supervisor"

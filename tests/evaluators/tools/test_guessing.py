@@ -10,18 +10,19 @@ NAMES = {
         execute_trade sellShares startReturn perform_withdrawal open_ticket order_pizza rebook_trip
         unfreezeCard check_in_guest top_up_wallet turn_off_lights transfer_to_checking
         crm.contacts.update find_and_replace get_or_create_cart order_cancel transfer_funds
-        file_fnol_claim orders.cancelOrder
+        file_fnol_claim orders.cancelOrder end_subscription
         request_quote mcp__github__merge_pull_request schedule_status_update ReserveRestaurant
     """,
     "read": """
         get_refund refund_status policy_lookup transfer_status credit_score order_details run_query
         exchange_rate account_balance FindBus listOpenTickets get_handoff_history flight_search
+        can_cancel_visit
         store_hours order_lookup get_transfer_to_savings_limit check_escalation get_human_resources
     """,
     "handoff": """
         transfer_to_human_agents transfer_to_billing transferCall handoff escalate_to_supervisor
         transfer_back_to_triage transfer_to_savings_agent connect_to_operator request_human
-        warm_transfer route_to_support_team transfer_to_number
+        warm_transfer route_to_support_team transfer_to_number connect_me_to_operator
     """,
     "hang_up": "end_call endCall hangup hang_up_call end_conversation terminate_call",
     "none": "think log_event final_answer confirm_identity send_dtmf",
@@ -50,6 +51,8 @@ DESCRIBED = [
     ("payout", "Transfers money to the sales team.", "write"),
     ("transfer_to_brokerage", "Moves cash into the brokerage account.", "write"),
     ("transfer_to_claims", "Handoff to the claims agent to handle the request.", "handoff"),
+    ("microchip", "This tool is used to register a microchip.", "write"),
+    ("connect_nurse", "Puts the caller through to the duty nurse.", "handoff"),
     ("wrap_up", "Say goodbye and end the call.", "hang_up"),
 ]
 
