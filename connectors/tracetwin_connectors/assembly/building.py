@@ -17,7 +17,7 @@ from tracetwin_connectors.assembly.steps import (
     handoff_steps,
     transfer_target,
 )
-from tracetwin_connectors.assembly.threads import speaking
+from tracetwin_connectors.assembly.threads import routing, speaking
 from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import Exchange, TracedTurn, Tree, setup_numbers
 from tracetwin_connectors.assembly.turns import transcribe
@@ -61,8 +61,12 @@ def build_conversation(
     main = speaking(exchanges, contents, tools_run)
     for exchange in main:
         exchange.is_main = True
-        exchange.turn.exchanges.append(exchange)
+    for exchange in exchanges:
+        (exchange.turn.exchanges if exchange.is_main else exchange.turn.asides).append(exchange)
     transcript, instructions = transcribe(turns, contents)
+    if routers := routing(main, contents):
+        transcript.entries = [e for e in transcript.entries if e.exchange not in routers]
+        main = [exchange for exchange in main if exchange not in routers]
     delegated = _delegated_calls(exchanges, transcript)
     unasked = settle_calls(
         transcript.entries + delegated,

@@ -1,7 +1,8 @@
 """Traces with no session id are one conversation if each one's history extends the one before.
 
 A trace leaves a digest of the talk as it stood at its end. The next has the same digest for the
-history that it was given, up to the agent's last step.
+history that it was given, up to the agent's last step. Where the provider keeps the history, the id
+of the last response stands for it.
 """
 
 from bisect import bisect_right
@@ -97,6 +98,8 @@ class _Trace:
 
     def starts(self) -> list[int]:
         """The digests of the talk that it took up, the likeliest first."""
+        if self._calls and (earlier := self._calls[0].continues):
+            return [_digest_of_id(earlier)]
         own: set[tuple[str | None, bytes]] = set()
         for call in self._calls:
             talk = self._talk(call.input)
@@ -111,7 +114,7 @@ class _Trace:
 
     def ends(self) -> set[int]:
         """The digests of the talk as it left it. Its last call may be a side job's."""
-        ends: set[int] = set()
+        ends = {_digest_of_id(call.response_id) for call in self._calls[-2:] if call.response_id}
         taken_up: set[int] = set()
         for call in self._calls[: -_CANDIDATES - 1 : -1]:
             if call.output and taken_up.isdisjoint(set(call.output) - set(call.input)):
@@ -135,6 +138,10 @@ def _places_to_join(talk: list[Item], last: int) -> list[int]:
     asked = [at for at, item in enumerate(talk[:last]) if item.kind == "user"]
     earlier = [at for at in asked[2:] if talk[at - 1].kind in _AGENTS]
     return [last, *earlier[: -_LOST_TURNS - 1 : -1]]
+
+
+def _digest_of_id(response_id: str) -> int:
+    return int.from_bytes(blake2b(response_id.encode(), digest_size=8).digest(), signed=True)
 
 
 def _digests(talk: list[Item]) -> list[int]:

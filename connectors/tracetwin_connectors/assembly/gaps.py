@@ -107,6 +107,8 @@ def _in_turns(trees: list[Tree], entries: list[TranscriptEntry]) -> Gaps:
 
 
 def _in_inputs(trees: list[Tree], exchanges: list[Exchange], contents: Contents) -> Gaps:
+    if exchanges and exchanges[0].record.continues:
+        yield "it continues a model's response that was not traced"
     # Calls before this time are made up for by a later call's history.
     recalled_at = max(
         (e.record.started_at for e in exchanges if len(e.history) > 1 and e.output), default=None
@@ -164,6 +166,11 @@ def _in_calls(trees: list[Tree], entries: list[TranscriptEntry], transcript: Tra
         for run in tree.executions:
             if run.record.id in only_run and run.record.gap in (BLANK_TOOL, NO_ARGUMENTS):
                 yield run.record.gap
+    if not any(tree.executions for tree in trees):
+        kept = {entry.key for entry, _ in calls}
+        replaced = (e for e in transcript.entries if e.kind == "call" and not e.is_stale)
+        if any(entry.key not in kept for entry in replaced):
+            yield "a model asked for a tool and was asked again, and nothing shows whether it ran"
     if not transcript.unpaired:
         return
     items = transcript.contents.items

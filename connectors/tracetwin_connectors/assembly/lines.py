@@ -5,7 +5,8 @@ whichever files and polls its lines came in.
 """
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 from msgspec.structs import asdict, replace
 
@@ -16,6 +17,8 @@ from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.values import JsonObject, loads
 from tracetwin_evaluators.conversation import Conversation
 
+_CLOCK_SKEW = timedelta(seconds=2)
+
 
 def conversation_of_lines(
     name: str,
@@ -24,7 +27,7 @@ def conversation_of_lines(
     labels: dict[int, Labels],
     rules: ReadingRules,
 ) -> Conversation | None:
-    reading, lines = StepReader(rules), _as_written(list(records))
+    reading, lines = StepReader(rules), _in_order(list(records))
     fields: JsonObject = {}
     for line in lines:
         first = len(reading.steps)
@@ -34,6 +37,9 @@ def conversation_of_lines(
                 reading.gaps.add("a line has an unknown role, or answers no call")
         for step in reading.steps[first:]:
             step.started_at = line.ended_at
+    asking = [line for line in lines if any(items[n].kind == "user" for n in line.output)]
+    if len({labels[line.labels].user_id for line in asking} - {None}) > 1:
+        reading.gaps.add("its lines are of several users; `session_attribute` can tell them apart")
     for about in (labels[number] for number in dict.fromkeys(line.labels for line in lines)):
         fields = {key: value for key, value in asdict(about).items() if value} | fields
     if not (reading.steps or any(reading.gaps)):
@@ -45,9 +51,17 @@ def conversation_of_lines(
     return conversation
 
 
-def _as_written(lines: list[SpanRecord]) -> list[SpanRecord]:
-    """An id is FILE-LINE. Files go by their first time, and a file's lines by their number."""
+def _in_order(lines: list[SpanRecord]) -> list[SpanRecord]:
+    """An id is FILE-LINE. Files go by their first time, and a file's lines by their number.
+
+    A table that was exported in another order, such as newest first, goes by its times.
+    """
     starts: dict[str, datetime] = {}
     for line in lines:
         starts.setdefault(line.id.partition("-")[0], line.started_at)
-    return sorted(lines, key=lambda line: (starts[line.id.partition("-")[0]], line.id))
+    lines = sorted(lines, key=lambda line: (starts[line.id.partition("-")[0]], line.id))
+    times = [line.ended_at for line in lines if line.ended_at]
+    if len(times) < len(lines) or all(a - b <= _CLOCK_SKEW for a, b in pairwise(times)):
+        return lines
+    is_reversed = times == sorted(times, reverse=True)
+    return sorted(lines[::-1] if is_reversed else lines, key=lambda line: line.end)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from tracetwin_connectors.assembly.records import (
@@ -47,6 +48,11 @@ _FRAMEWORK_METADATA = re.compile(
 _MAX_METADATA_KEYS = 200
 _FUNCTION_NAME = re.compile(r"(?!Runnable)[\w.: -]+(?<!Template)(?<!Parser)(?<!Retriever)")
 _MAX_UNTYPED_PAYLOAD = 20_000
+_CHORE = re.compile(
+    r"generate.?((chat|conversation|thread).?title|conversation.?name)|generate.?title"
+    r"|(title|tags|follow.?up).?generation",
+    re.I,
+)
 
 
 class _Repeats:
@@ -102,6 +108,9 @@ class Recorder:
         )
         if about.is_replay:
             return record
+        if span.kind != "llm" and span.kind != "tool" and _names_a_chore(span.name):
+            record.kind, record.gap = "guardrail", None
+            return record
         if span.error is not None:
             record.error = str(self._table.value(span.error, self._scrub))
         if "agent" in facts:
@@ -147,6 +156,11 @@ class Recorder:
             request = payloads.called_with(decoded(span.input))
         response = decoded(span.output)
         record.input = self._setup(span, facts, request, response) + history
+        if type(request) is dict and "previous_response_id" in request:
+            record.continues = label(request["previous_response_id"])
+        if type(response) is dict and response.get("object") == "response":
+            record.response_id = label(response.get("id"))
+            record.continues = record.continues or label(response.get("previous_response_id"))
         if not why_missing(response):
             record.output = self._keep(payloads.model_output(span, facts, response)) or ()
         items = self._table.items
@@ -253,6 +267,12 @@ class Recorder:
             metadata = {key: span.metadata[key] for key in own[:_MAX_METADATA_KEYS]}
             about.metadata = as_dict(self._table.value(metadata, self._scrub))
         return about
+
+
+@lru_cache(maxsize=1024)
+def _names_a_chore(name: str) -> bool:
+    """Chat applications title a conversation in a trace of its session, which is no turn of it."""
+    return _CHORE.fullmatch(name) is not None
 
 
 def _is_small(payload: Any) -> bool:

@@ -44,6 +44,9 @@ class SpanRecord(Struct, array_like=True, omit_defaults=True, gc=False):
     interrupted: bool = False
     finish: Finish | None = None
     speech: Speech | None = None
+    response_id: str | None = None
+    continues: str | None = None
+    """The response that stands for its history, where the provider keeps that."""
 
     @property
     def end(self) -> datetime:

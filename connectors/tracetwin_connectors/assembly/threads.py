@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
@@ -13,6 +14,7 @@ Thread = list[Exchange]
 _SHORTEST_QUOTE = 12
 _NEARBY = 10
 _TEXTS_COMPARED = 200
+_LABEL = re.compile(r"[\w-]+|(```(json)?\s*)?\{.*\}(\s*```)?", re.S)
 _SIDE_PROMPT = re.compile(
     r"summari[sz]e (the|this) (\w+ )?(conversation|call|chat|dialog)"
     r"|(generate|write) a (\w+ )?title"
@@ -35,6 +37,25 @@ def speaking(exchanges: list[Exchange], contents: Contents, tools_run: set[Any])
         if not evidence.main or not evidence.is_aside(thread):
             evidence.accept(thread)
     return [exchange for exchange in exchanges if exchange in evidence.main]
+
+
+def routing(main: list[Exchange], contents: Contents) -> set[Exchange]:
+    """The calls of a router whose choices are kept in the history, as if the user had heard them.
+
+    It gives nothing but a label or an object, and another prompt then answers in the same turn.
+    """
+
+    def is_label(number: int) -> bool:
+        return contents.kinds[number] == "assistant" and bool(
+            _LABEL.fullmatch(contents.text(number))
+        )
+
+    followed = {a.voice for a, b in pairwise(main) if a.turn is b.turn and a.voice != b.voice}
+    if not followed:
+        return set()
+    speakers = {e.voice for e in main if not all(map(is_label, e.output))}
+    routers = followed - speakers if speakers else ()
+    return {exchange for exchange in main if exchange.voice in routers and exchange.output}
 
 
 class _Evidence:

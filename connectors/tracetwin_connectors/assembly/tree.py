@@ -54,6 +54,8 @@ class TracedTurn(Struct, eq=False):
     exchanges: list["Exchange"] = []
     passed_on: list[SpanRecord] = []
     """Its functions that were given a text, which may be the user's bare words."""
+    asides: list["Exchange"] = []
+    """Its model calls that don't speak with the user."""
 
 
 class Exchange(Struct, eq=False):

@@ -9,7 +9,7 @@ from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import Exchange, TracedTurn
 from tracetwin_connectors.dialects.item import SETUP_KINDS
 from tracetwin_connectors.values import decoded
-from tracetwin_evaluators.conversation import Message
+from tracetwin_evaluators.conversation import Message, ToolCall
 
 _SHORTEST_EXTRACT = 12
 _FUNCTIONS_TRIED = 50
@@ -82,11 +82,21 @@ def _restore_utterance(
             return
         if (
             words
-            and words in step.content
             and words != step.content.strip()
+            and (words in step.content or _is_rephrased(words, step.content, turn, contents))
             and not _is_json(step.content)
         ):
             step.content = words
+
+
+def _is_rephrased(words: str, asked: str, turn: TracedTurn, contents: Contents) -> bool:
+    """Whether `asked` holds what another model call made of the words, as for a search."""
+    return any(
+        words in contents.text(contents.utterance(aside.history))
+        and len(made := contents.text(contents.reply(aside.output))) >= _SHORTEST_EXTRACT
+        and made in asked
+        for aside in turn.asides
+    )
 
 
 def _unwrap_template(
@@ -148,6 +158,8 @@ def _add_returned(
         return
     text = contents.text(reply)
     last = entries[-1].step if entries else None
+    if type(last) is ToolCall and _is_json(text):
+        return  # The state of a run that stopped at a tool, such as the approvals that it awaits.
     if type(last) is not Message or last.role == "user":
         entry = transcript.new_entry(reply, turn, turn.ended_at)
         entry.step.started_at, entry.step.span_id = turn.ended_at, turn.span_id

@@ -49,6 +49,7 @@ FACTS = Aliases(
         ai.response.finishReason gen_ai.completion.0.finish_reason""",
     dropped="otel.dropped_attributes_count otel.dropped_events_count",
     succeeded="success",
+    status="gen_ai.tool.status tool.status",
     failed="lk.function_tool.is_error",
     agent="gen_ai.agent.name lc_agent_name agent.name agent_name lk.agent_label graph.node.id",
     role="ls_agent_type",

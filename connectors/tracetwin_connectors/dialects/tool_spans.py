@@ -58,7 +58,7 @@ def tool_outcome(span: Span, facts: SpanFacts) -> Item | None:
                 if item.kind == "result":
                     return item
     failed = is_true(facts.get("failed")) or facts.get("succeeded") in (False, "false")
-    return result(value, failed=failed)
+    return result(value, failed=failed or facts.get("status") == "error")
 
 
 def _either(field: Any, attribute: Any) -> Any:

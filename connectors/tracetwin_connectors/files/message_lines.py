@@ -16,7 +16,11 @@ from tracetwin_connectors.span import Span
 from tracetwin_connectors.values import JsonObject, as_dict, label, moment, pick
 
 _SPEAKER_KEYS = frozenset(("role", "speaker", "sender", "from", "type", "message", "kwargs"))
-_CONVERSATION_KEYS = ("conversationid", "sessionid", "threadid", "chatid", "dialogueid", "callsid")
+_CONVERSATION_KEYS = (
+    *("conversationid", "sessionid", "threadid", "chatid", "dialogueid", "callsid", "conversation"),
+    *("session", "conversationsid", "conversationuuid", "sessionuuid", "sessionkey", "convid"),
+    *("dialogid", "interactionid", "thread", "chat", "roomid", "room", "ticketid", "ticket"),
+)
 _TIME_KEYS = ("timestamp", "createdat", "time", "ts", "startedat")
 _DATE = re.compile(r"\s*\d+[/.-]\w+[/.-]\d")
 _AFTER_THE_STEM = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet|log|gz)\b.*", re.I)
@@ -31,7 +35,7 @@ def is_message(row: JsonObject) -> bool:
 def conversation_named(row: Any, rules: ReadingRules) -> str | None:
     fields = folded(row)
     facts = folded(fields.get("metadata")) | fields
-    name = label(pick(facts, *_CONVERSATION_KEYS, "conversation", "session"))
+    name = label(pick(facts, *_CONVERSATION_KEYS))
     # On a tool's call or result, `call_id` is that call's own unless another key holds it.
     if "role" in fields and (fields["role"] != "tool" or fields.get("toolcallid")):
         name = name or label(fields.get("callid"))

@@ -64,6 +64,7 @@ FACTS = Aliases(
     adk_request="gcp.vertex.agent.llm_request",
     level="langfuse.observation.level",
     status_message="langfuse.observation.status_message",
+    error_type="error.type",
     is_root="langfuse.internal.is_app_root",
 )
 _KIND_NAMES: dict[SpanKind, str] = {
@@ -81,6 +82,10 @@ _STEERING = ("ParentCommand", "Command(")
 _PAUSE = re.compile(
     r"[(\[]?([\w.]+\.)?((Graph|Node)Interrupt|Interrupt\(|InterruptException|ApprovalRequired"
     r"|CallDeferred)"
+)
+_TOOL_ATTRIBUTE = re.compile(
+    r"(?:[a-z_]+\.)*tool(?:[._](?:call|definition))?[._]"
+    r"(?:(?P<name>name)|(?P<arguments>input|args|arguments)|(?P<result>output|result|response))"
 )
 PAUSED = "paused"
 """Stands for a span's error until `complete` sees that it is none."""
@@ -110,6 +115,8 @@ def complete(span: Span, kind: Any = None, events: Any = None) -> Span:
     facts = FACTS.find(span)
     is_tool = facts.get("own_tool") == span.name or marked_tool(span.name)
     span.kind = _kind(kind, facts) or ("tool" if is_tool else "other")
+    if span.attributes and span.kind in ("tool", "other") and "input" not in facts:
+        _lift_tool(span)
     if span.input is None:
         span.input = facts.get("input")
     if span.output is None:
@@ -130,6 +137,8 @@ def complete(span: Span, kind: Any = None, events: Any = None) -> Span:
         span.parent_id = None
     if facts.get("level") == "ERROR":
         span.error = error_text(facts.get("status_message"))
+    if span.kind == "tool" and span.error is None and "error_type" in facts:
+        span.error = error_text(str(facts["error_type"]).rpartition(".")[2])
     if span.error is PAUSED:
         span.error, span.paused = None, True
     return span
@@ -204,6 +213,18 @@ def _kind(vendor_kind: Any, facts: dict[str, Any]) -> SpanKind | None:
 def _kind_named(name: str) -> SpanKind | None:
     name = normalize("NFKC", name).strip('". ').lower()
     return _KINDS.get(name) or _KINDS.get(name.rpartition(".")[2])
+
+
+def _lift_tool(span: Span) -> None:
+    """Frameworks keep a tool's run under keys of their own, as in `haystack.tool.name`."""
+    found = {
+        part.lastgroup: value
+        for key, value in span.attributes.items()
+        if "tool" in key and (part := _TOOL_ATTRIBUTE.fullmatch(key))
+    }
+    if span.kind == "tool" or ("name" in found and len(found) > 1):
+        span.kind = "tool"
+        span.attributes = {f"gen_ai.tool.{part}": found[part] for part in found} | span.attributes
 
 
 def _lift_metadata(span: Span) -> None:

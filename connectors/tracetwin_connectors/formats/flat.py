@@ -25,9 +25,13 @@ def folded(value: Any) -> JsonObject:
 
 
 def recognises(row: JsonObject) -> bool:
-    if "id" in row and "attributes" in row:
+    if "id" in row and ("attributes" in row or _is_zipkin(row)):
         return "traceId" in row or "trace_id" in row
     return not _SPAN_IDS.isdisjoint(row)
+
+
+def _is_zipkin(row: JsonObject) -> bool:
+    return "traceId" in row and type(row.get("timestamp")) is int and "duration" in row
 
 
 def to_span(row: JsonObject) -> Span:
@@ -46,6 +50,9 @@ def to_span(row: JsonObject) -> Span:
         span.ended_at = span.started_at + timedelta(seconds=min(seconds, 1e9))
     resource = as_dict(pick(fields, "resourceattributes", "resource"))
     own = decoded(pick(fields, "attributes", "spanattributes"))
+    if _is_zipkin(row) and not own:
+        own = as_dict(row.get("tags"))
+        fields |= {"status": "error", "statusmessage": own["error"]} if "error" in own else {}
     span.attributes = otlp.attributes_of(resource.get("attributes", resource))
     span.attributes |= flat_attributes({"attributes": otlp.attributes_of(own)} if own else row)
     span.input, span.output = fields.get("input"), fields.get("output")

@@ -65,3 +65,13 @@ def test_tool_loops_that_are_the_same_throughout_are_still_two(is_one_trace):
     found = assemble(looked_up("a", is_one_trace) + looked_up("b", is_one_trace))
     true = [("user", "Hi"), ("look", {}, "ok"), ("assistant", "Found")]
     assert [outline(conversation) for conversation in found] == [true, true]
+
+
+def test_a_history_that_the_provider_keeps_is_followed_by_its_id():
+    session = Session()
+    for number, words in enumerate(("Hi", "Yes", "Bye")):
+        request = {"input": words, "previous_response_id": f"r{number - 1}" if number else None}
+        response = {"object": "response", "id": f"r{number}", "output": [assistant(f"{words}!")]}
+        session.span("llm", "respond", request, response, session_id=None)
+    assert turns(session.spans) == [["Hi", "Yes", "Bye"]]
+    assert [assemble(session.spans[start:])[0].complete for start in (0, 1)] == [True, False]

@@ -150,3 +150,22 @@ def test_an_empty_result_in_an_attribute_is_empty_and_not_null():
     session.turn("Any notes?", "None.")
     session.span("tool", "notes", {"n": 1}, attributes={"output.value": ""})
     assert session.outline()[1] == ("notes", {"n": 1}, "")
+
+
+@pytest.mark.parametrize("first", ["Running...", "Awaiting approval", '{"status": "suspended"}'])
+def test_a_later_result_replaces_any_notice_that_the_tool_is_under_way(first):
+    session, asked = Session(), [user("Move it"), assistant(None, ("move", "{}", "c"))]
+    session.model(asked[:1], asked[1])
+    session.model([*asked, tool_result("c", first)], "One moment.")
+    session.model([*asked, tool_result("c", "moved"), assistant("One moment.")], "Done.")
+    assert session.outline()[1] == ("move", {}, "moved")
+
+
+def test_a_call_that_a_retry_replaced_may_have_run_where_no_tool_is_traced():
+    session, asked = Session(), [user("Move it"), assistant(None, ("move", "{}", "b"))]
+    session.turn()
+    session.model(asked[:1], assistant(None, ("cancel", "{}", "a")))
+    session.model(asked[:1], asked[1])
+    session.model([*asked, tool_result("b", "moved")], "Done.")
+    [gap] = session.conversation().gaps
+    assert "whether it ran" in gap

@@ -53,14 +53,14 @@ def test_results_are_decoded_and_identifiers_stay_text(written, result):
     [
         ("Error: no seats", True, False),
         ('{"error": "no seats"}', True, False),
-        ('{"error": null, "code": "FAILED"}', False, True),
+        ('{"error": null, "code": "FULL"}', False, True),
         ("Errors found: none", False, False),
-        ("FAILED to book", False, True),
+        ("FULL until May", False, True),
     ],
 )
 def test_tool_errors(result, by_default, by_pattern):
     assert bool(only_call(result=result)[0].error) is by_default
-    rules = ReadingRules(tool_error_pattern='^FAILED|"code":"FAILED"')
+    rules = ReadingRules(tool_error_pattern='^FULL|"code":"FULL"')
     assert bool(only_call(result=result, rules=rules)[0].error) is by_pattern
 
 

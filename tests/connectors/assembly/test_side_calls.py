@@ -148,3 +148,31 @@ def test_an_agent_that_takes_over_within_the_only_turn():
     session.span("tool", "to_theft_desk", "{}", "ok")
     session.model([user(TALK[0][1])], TALK[1][1], OTHER)
     assert session.outline() == [TALK[0], ("to_theft_desk", {}, "ok"), TALK[1]]
+
+
+@pytest.mark.parametrize("choice", ["claims", '{"next": "claims"}'])
+def test_a_routers_choice_is_not_speech_though_the_history_keeps_it(choice):
+    session, history = Session(), []
+    for (_, said), (_, reply) in zip(TALK[::2], TALK[1::2], strict=True):
+        session.turn()
+        history.append(user(said))
+        for text, system in ((choice, {"system": OTHER}), (reply, {})):
+            session.model(history, text, **system)
+            history.append(assistant(text))
+    assert session.outline() == TALK
+
+
+def test_a_question_that_was_rephrased_for_a_search_is_not_the_users():
+    session, rephrased = Session(), "How is a stolen car claimed?"
+    session.turn(TALK[0][1], TALK[1][1])
+    session.model([user(f"Make this a question: {TALK[0][1]}")], rephrased, None)
+    session.model([user(f"Notes: none\nQuestion: {rephrased}")], TALK[1][1])
+    assert session.outline() == TALK[:2]
+
+
+def test_the_trace_that_titles_a_conversation_is_no_turn():
+    session = Session()
+    session.model([user(TALK[0][1])], TALK[1][1])
+    session.span("other", "generate_conversation_name", f"Name this: {TALK[0][1]}", "A theft")
+    assert session.outline() == TALK[:2]
+    assert session.conversation().complete

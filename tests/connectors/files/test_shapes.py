@@ -367,3 +367,35 @@ def test_langfuses_own_traces_are_left_out_unless_asked_for(tmp_path, environmen
     assert read(tmp_path, as_lines(rows), rules=asked) == TRUE[1:]
     with pytest.raises(InputError, match="judges and experiments"):
         read(tmp_path, as_lines([row for row in rows if row["sessionId"] == "b"]))
+
+
+@pytest.mark.parametrize("order", [(2, 1, 0), (1, 2, 0)])
+def test_message_lines_that_were_exported_in_another_order_go_by_their_times(tmp_path, order):
+    talk = [("user", "Hi"), ("assistant", "Hello"), ("user", "Bye")]
+    lines = [
+        {"ticket": ticket, "role": talk[at][0], "content": talk[at][1], "time": 1.8e9 + at * 5}
+        for at in order
+        for ticket in "ab"
+    ]
+    assert list(map(outline, conversations(tmp_path, as_lines(lines)))) == [talk, talk]
+
+
+def test_lines_of_several_users_that_name_no_conversation_are_incomplete(tmp_path):
+    lines = [{"role": "user", "content": "Hi", "user_id": name} for name in "ab"]
+    [found] = conversations(tmp_path, as_lines(lines))
+    assert "several users" in found.gaps[0]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "haystack.tool.name haystack.agent.step.tool.input haystack.agent.step.tool.output",
+        "spring.ai.tool.definition.name spring.ai.tool.call.arguments spring.ai.tool.call.result",
+    ],
+)
+@pytest.mark.parametrize("failure", [{}, {"error.type": "tool_error"}, {"error": "locked"}])
+def test_a_tool_under_a_frameworks_own_keys_in_zipkins_shape(tmp_path, keys, failure):
+    tags = dict(zip(keys.split(), ["move", '{"visit": 8}', "done"], strict=True)) | failure
+    span = {"traceId": "t", "id": "s", "name": "step", "timestamp": 18 * 10**14, "duration": 9}
+    [found] = conversations(tmp_path, [span | {"tags": tags}])
+    assert outline(found) == [("move", {"visit": 8}, "done", *["failed"] * bool(failure))]
