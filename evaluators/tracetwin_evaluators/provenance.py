@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date, time, timedelta
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import msgspec
 
@@ -21,14 +21,16 @@ from tracetwin_evaluators.language.clock import stated_time
 from tracetwin_evaluators.language.digits import may_say_a_number
 from tracetwin_evaluators.language.fields import minutes_in, values_in, values_of
 from tracetwin_evaluators.language.grammar import passage
-from tracetwin_evaluators.language.lexicon import languages
+from tracetwin_evaluators.language.lexicon import has_a_word_of, languages
+from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.numerals import numbers, written_numbers
 from tracetwin_evaluators.language.relative_dates import SHIFTS, shifts
 from tracetwin_evaluators.language.scanning import scan
-from tracetwin_evaluators.language.spelling import identifiers, spells, squashed, tokens
+from tracetwin_evaluators.language.spelling import Spelling, spells, squashed, tokens
 from tracetwin_evaluators.language.times import lengths_of_time
-from tracetwin_evaluators.values import leaves, walk
+from tracetwin_evaluators.patterns import says
+from tracetwin_evaluators.values import leaves
 
 FOREIGN = "the conversation is in a language whose dates and numbers we can't read"
 
@@ -40,7 +42,8 @@ _A_DAY = 24 * 60
 _ROUGHLY = "roughly"
 _LENGTHS_KEPT = 24
 _FEW_WORDS = 3
-_QUOTED_DATE = re.compile(r'"\d{4}-\d\d-\d\d')
+_QUOTED_DATE = re.compile(r'"(\d{4}-\d\d-\d\d)')
+_FOREIGN_FIGURE = r"\d(,\d\d?|[. \x{a0}\x{202f}]\d{3})(\D|$)"
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 
 _Extract = Callable[[str], Iterable[Hashable]]
@@ -54,6 +57,17 @@ class _Index:
 
     def has(self, thing: Hashable, end: int) -> bool:
         return self._first.get(thing, end) < end
+
+
+class _Spellings:
+    def __init__(self, texts: Iterable[tuple[int, str]], language: str) -> None:
+        spellings = [(step, Spelling(text, language)) for step, text in texts]
+        self._first = cache(
+            lambda word: next((i for i, each in spellings if word in each), math.inf)
+        )
+
+    def has(self, word: str, end: int) -> bool:
+        return self._first(word) < end
 
 
 class Provenance:
@@ -143,7 +157,7 @@ class Provenance:
         if language:
             return language not in languages()
         # The reader also names no language where there are too few words to tell.
-        words = [word for message in said for word in scan(message.content).words]
+        words = [word for message in said for word in scan(message.content, "")]
         unknown = sum("word" in word.senses and len(word.text) > 1 for word in words)
         return unknown > sum("language" in word.senses for word in words) + _FEW_WORDS
 
@@ -184,9 +198,11 @@ class Provenance:
                 return True
             word = squashed(value)
             return self._spelt.has(word, end) or self._spelt_by_the_agent.has(word, end)
-        return self._message_numbers.has(abs(value), end) or self._numbers_in_words.has(
-            abs(value), end
-        )
+        number = abs(value)
+        if self._message_numbers.has(number, end):
+            return True
+        # Most number words in a reply are small, so a large number seldom needs them read.
+        return self._context.derived(_numbers_said, 10 * (number >= 10)).has(number, end)
 
     def _has_word(self, word: str, end: int) -> bool:
         return (
@@ -234,12 +250,12 @@ class Provenance:
             if call.error is None:
                 # What a search finds is for the date that was asked, and seldom repeats it.
                 asked = _QUOTED_DATE.findall(arguments)
-                texts.append((index, " ".join([_as_text(call.result), *asked])))
+                texts.append((index, _as_text([call.result, *asked])))
             else:
                 # An error often repeats the very id that was made up.
                 echoes = set(tokens(arguments))
                 words = [word for word in call.error.split() if echoes.isdisjoint(tokens(word))]
-                texts.append((index, " ".join(words)))
+                texts.append((index, _as_text(" ".join(words))))
         return texts
 
     @cached_property
@@ -255,12 +271,12 @@ class Provenance:
         )
 
     @cached_property
-    def _spelt(self) -> _Index:
+    def _spelt(self) -> _Spellings:
         # A long id is often read out over two turns.
         endings = [" ".join(text.split()[-_WORDS_CARRIED_OVER:]) for _, text in self._caller]
-        return _Index(
-            (index, identifiers(f"{before}, {text}"))
-            for (index, text), before in zip(self._caller, ["", *endings], strict=False)
+        turns = zip(self._caller, ["", *endings], strict=False)
+        return _Spellings(
+            ((i, f"{before}, {text}") for (i, text), before in turns), self._context.language
         )
 
     @cached_property
@@ -269,11 +285,20 @@ class Provenance:
 
     @cached_property
     def _spoken_numbers(self) -> _Index:
-        return _Index((index, numbers(text)) for index, text in self._caller)
+        return _Index((i, numbers(text, self._context.language)) for i, text in self._caller)
 
     @cached_property
     def _returned_dates(self) -> _Index:
-        return _Index((index, _dates(text)) for index, text in self._returned)
+        return _Index((index, _dates_in(found)) for index, found in self._returned_values)
+
+    @cached_property
+    def _returned_values(self) -> list[tuple[int, list[Mention]]]:
+        """The dates, times and so on in the texts of each result. Its numbers are not quoted."""
+        quoted = ((i, set(text.replace('\\"', "'").split('"')[1::2])) for i, text in self._returned)
+        return [
+            (i, [m for each in texts for m in values_of(each) or values_in(each)])
+            for i, texts in quoted
+        ]
 
     @cached_property
     def _spoken_dates(self) -> _Index:
@@ -286,11 +311,7 @@ class Provenance:
     @cached_property
     def _times(self) -> _Index:
         found = [(index, _times(text, self._context.language)) for index, text in self._caller]
-        for index, call in self._calls:
-            outcome = call.result if call.error is None else call.error
-            found += ((index, _times_of_a_field(value)) for _, value in walk(outcome))
-        given = walk(self._conversation.metadata)
-        return _Index([*found, *((_BEFORE_THE_START, _times_of_a_field(v)) for _, v in given)])
+        return _Index([*found, *((i, _times_in(parts)) for i, parts in self._returned_values)])
 
     @cached_property
     def _lengths(self) -> list[tuple[int, int]]:
@@ -307,17 +328,12 @@ class Provenance:
         return _Index((index, tokens(text)) for index, text in self._caller + self._agent)
 
     @cached_property
-    def _spelt_by_the_agent(self) -> _Index:
-        return _Index((i, identifiers(text)) for i, text in self._agent if spells(text))
+    def _spelt_by_the_agent(self) -> _Spellings:
+        return _Spellings((each for each in self._agent if spells(each[1])), self._context.language)
 
     @cached_property
     def _message_numbers(self) -> _Index:
         return _Index((i, written_numbers(text)) for i, text in self._caller + self._agent)
-
-    @cached_property
-    def _numbers_in_words(self) -> _Index:
-        messages = self._caller + self._agent
-        return _Index((i, numbers(text)) for i, text in messages if may_say_a_number(text))
 
     @cached_property
     def _shifts(self) -> _Index:
@@ -339,6 +355,18 @@ class Provenance:
                 replies.append((index, said))
                 said = []
         return _Index(replies)
+
+
+def _numbers_said(context: Context, at_least: int) -> _Index:
+    def is_worth_reading(text: str) -> bool:
+        return may_say_a_number(text, at_least) or says(_FOREIGN_FIGURE, text) or spells(text)
+
+    return _Index(
+        (index, numbers(line))
+        for index, message in context.messages()
+        if is_worth_reading(message.content)
+        for line in filter(is_worth_reading, message.content.splitlines())
+    )
 
 
 def _as_text(value: object) -> str:
@@ -373,7 +401,10 @@ def _minutes(moment: time) -> int:
 
 
 def _times(text: str, language: str = "") -> Iterator[Hashable]:
-    for mention in read_values(text, None, language):
+    said = read_values(text, None, language)
+    if has_a_word_of(text, "day_parts_first") and all(each.kind != "time" for each in said):
+        yield _ROUGHLY  # "Some time in the morning".
+    for mention in said:
         if mention.kind == "time":
             yield from map(_minutes, mention.readings)
             if mention.rough:
@@ -384,11 +415,16 @@ def _times(text: str, language: str = "") -> Iterator[Hashable]:
             yield from ((hour + half) * 60 % _A_DAY for hour in hours for half in (0, 12))
 
 
-def _times_of_a_field(value: object) -> Iterator[Hashable]:
-    for part in values_of(value) or (values_in(value) if isinstance(value, str) else ()):
+def _times_in(mentions: Iterable[Mention]) -> Iterator[Hashable]:
+    for part in mentions:
         for minutes in map(_minutes, part.readings if part.kind == "time" else ()):
             # Zones differ by quarters of an hour.
             yield from (minutes, (minutes % 15,)) if part.rough else (minutes,)
+
+
+def _dates_in(mentions: Iterable[Mention]) -> Iterator[Hashable]:
+    dates = (each for each in mentions if each.kind == "date")
+    return _also_in_any_year(day for each in dates for day in each.readings if day.month)
 
 
 def _absolute_dates(text: str) -> list[Day]:

@@ -9,7 +9,7 @@ from tracetwin_evaluators import ArgsGrounded, FactsSupported
 from tracetwin_evaluators.conversation import Prompt, Setup
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.mentions import read_values
-from tracetwin_evaluators.language.spelling import identifiers, squashed
+from tracetwin_evaluators.language.spelling import Spelling, squashed
 
 WEDNESDAY = {"started_at": datetime(2026, 3, 4, 11, tzinfo=UTC)}
 
@@ -42,7 +42,7 @@ def grounding(said, value, **fields):
         ("last Tuesday", "2026-03-03"),
         ("last Tuesday", "2026-02-24"),
         ("next Friday", "2026-03-13"),
-        ("yesterday evening", "2026-03-03T19:00:00"),
+        ("yesterday evening at seven", "2026-03-03T19:00:00"),
         ("the day before yesterday", "2026-03-02"),
         ("two weeks ago", "2026-02-18"),
         ("on the twenty first of February", "2026-02-21"),
@@ -175,7 +175,7 @@ DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight"
 @given(st.from_regex(r"[A-Z]{1,4}-[0-9]{3,10}", fullmatch=True))
 def test_any_id_read_out_character_by_character_is_recognised(identifier):
     said = " ".join(DIGITS[int(c)] if c.isdigit() else c for c in identifier.replace("-", ""))
-    assert squashed(identifier) in identifiers(f"sure, it is {said}, thanks")
+    assert squashed(identifier) in Spelling(f"sure, it is {said}, thanks")
 
 
 @given(

@@ -8,12 +8,10 @@ from pydantic import Field
 
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.context import Context
-from tracetwin_evaluators.facts.statements import Statement, Statements
+from tracetwin_evaluators.facts.statements import ACTS_ASKED, Statement, Statements
 from tracetwin_evaluators.finding import Finding, passed, skipped
 from tracetwin_evaluators.identifiers import is_id_in_prose
 from tracetwin_evaluators.language import lexicon
-from tracetwin_evaluators.language.acts import Act
-from tracetwin_evaluators.language.grammar import passage
 from tracetwin_evaluators.provenance import FOREIGN, Provenance
 from tracetwin_evaluators.values import shown
 
@@ -29,7 +27,7 @@ class FactsSupported(Check):
 
     revision = 2
     prompt_words = "invent information knowledge provided"
-    reads_acts = Act.CLAIMS_DONE | Act.ASKS_FACT | Act.ASKS_CONSENT | Act.READS_BACK
+    reads_acts = ACTS_ASKED
 
     facts: list[Fact] = Field(default=["id", "date", "time", "amount", "count"], min_length=1)
     """The kinds to check. An amount may also be a sum, difference or multiple of recent ones."""
@@ -67,10 +65,11 @@ class FactsSupported(Check):
 
 def _ids(text: str, provenance: Provenance, end: int) -> Iterator[Statement]:
     words = text.replace("‑", "-").encode().translate(_NOT_IN_AN_ID).decode().split()
-    for word in sorted({word.strip("-_") for word in filterfalse(str.isalpha, set(words))}):
-        if len(word) > 4 and is_id_in_prose(word):
-            # Two ids may be joined by a dash, as the flights of one trip are.
-            joins_ids = "-" in word and all(map(is_id_in_prose, word.split("-")))
-            known = provenance.has_text(word.replace("-", " ") if joins_ids else word, end)
-            if known or not any(passage(text, "").find("<example>")):
-                yield Statement("id", word, known)
+    bare = {word.strip("-_") for word in filterfalse(str.isalpha, set(words))}
+    ids = sorted(word for word in bare if len(word) > 4 and is_id_in_prose(word))
+    for word in ids if ids and not lexicon.has_a_word_of(text, "example") else ():
+        # Two ids may be joined by a dash, as the flights of one trip are.
+        joins_ids = "-" in word and all(map(is_id_in_prose, word.split("-")))
+        yield Statement(
+            "id", word, provenance.has_text(word.replace("-", " ") if joins_ids else word, end)
+        )

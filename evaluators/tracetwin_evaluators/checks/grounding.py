@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import time
 from functools import lru_cache
 from typing import Any
 
@@ -50,28 +51,38 @@ def is_grounded(provenance: Provenance, value: Any, end: int) -> bool | None:
     if full := parse_date(value):
         day = Day.of(full)
         known = provenance.has_date(day, end)
-        return True if known or provenance.was_agreed(day, end) else known
+        if not (known or provenance.was_agreed(day, end)):
+            return known
+        return _has_its_time(provenance, value, end) if _times_in(value) else True
+    if _times_in(value):
+        return _has_its_time(provenance, value, end)
     if provenance.has_text(value, end):
         return True
-    if re.fullmatch(r"\d+(\.\d+)?", value):
-        return provenance.has_number(float(value), end)
-    for moment in (
-        each for part in values_of(value) if part.kind == "time" for each in part.readings
-    ):
-        if (known := provenance.has_time(moment, end)) is not False or provenance.was_agreed(
-            moment, end
-        ):
-            return known or provenance.was_agreed(moment, end) or None
-    return False
+    return bool(re.fullmatch(r"\d+(\.\d+)?", value)) and provenance.has_number(float(value), end)
+
+
+def _times_in(value: str) -> list[time]:
+    """Not that of a timestamp in UTC or with seconds, which nobody says as it stands."""
+    if ":" not in value or re.search(r":\d\d:(?!00)", value):
+        return []
+    parts = (part for part in values_of(value) if part.kind == "time" and not part.rough)
+    return [moment for part in parts for moment in part.readings]
+
+
+def _has_its_time(provenance: Provenance, value: str, end: int) -> bool | None:
+    answers = {provenance.has_time(moment, end) for moment in _times_in(value)}
+    if True in answers or any(provenance.was_agreed(moment, end) for moment in _times_in(value)):
+        return True
+    return None if None in answers else False
 
 
 def needs_a_source(path: str, value: Any, in_a_write: bool = False) -> bool:
-    """Ids always do. Dates do in a write, while an agent may try any in a search."""
+    """Ids always do. Dates and times do in a write, while an agent may try any in a search."""
     if (named := _named_as_an_id(path)) is None:
         return False
     if not isinstance(value, str):
         return named and is_number(value) and value >= 100
-    if parse_date(value):
+    if parse_date(value) or _times_in(value):
         return in_a_write
     return named or looks_like_an_id(value)
 
@@ -83,7 +94,7 @@ class ArgsGrounded(CallCheck):
     prompt_words = "invent collect"
 
     args: paths.ArgumentPaths = Field(default_factory=list)
-    """The arguments to trace back. Left out: every id, and the dates of writes."""
+    """The arguments to trace back. Left out: every id, and the dates and times of writes."""
     ignore: paths.ArgumentPaths = Field(default_factory=list)
     """Arguments that the agent may make up."""
 
@@ -115,7 +126,9 @@ class ArgsGrounded(CallCheck):
                 name = safe_name(re.split(r"[.\[]", path)[0])
                 return context.absent(reason, index, f"{safe_name(call.tool)}: made-up {name}")
         if not (traced or doubt):
-            return skipped(f"no call had {' or '.join(self.args) or 'an id or a date'} to trace")
+            return skipped(
+                f"no call had {' or '.join(self.args) or 'an id, a date or a time'} to trace"
+            )
         return skipped(doubt) if doubt else passed()
 
     def _values(self, call: ToolCall, writes: bool) -> Iterator[tuple[str, Any]]:

@@ -21,7 +21,8 @@ from tracetwin_evaluators.patterns import compile_pattern
 VARIABLES = CONVERSATION_VARIABLES | CALL_VARIABLES
 _STANDARD_NAMES = """
     all contains distinct double duration endsWith exists exists_one filter flatten has int join
-    lowerAscii map matches orValue size sort sortBy split startsWith string timestamp trim
+    lowerAscii map matches orValue size sort sortBy split startsWith string substring
+    timestamp trim
 """
 _TOKEN = re.compile(
     r"""//[^\n]*
@@ -30,6 +31,8 @@ _TOKEN = re.compile(
     | \w+ | \.\? | \S""",
     re.VERBOSE | re.DOTALL,
 )
+_SUBSTRING = "Substring"
+"""As long as the name that it stands for, so that an error's column is right."""
 _IN_CEL = {"and": "&&", "or": "||", "not": "!"}
 _TAKES_A_TOOL = ("called", "succeeded", "count", "latest")
 _TAKES_A_PATTERN = ("caller_said", "caller_just_said", "agent_said", "prompt_says", "matches")
@@ -73,9 +76,10 @@ class Expression:
         opening = "".join(f"cel.bind({name}, {text}\n,\n" for name, text in used.items())
         self._text = f"{opening}{source}\n{')' * len(used)}" if used else source
         try:
-            self._program = _compile(self._text, at_call)
+            self._program = _compile(_TOKEN.sub(_own_substring, self._text), at_call)
         except RuntimeError as error:
-            raise ValueError(_compile_error(str(error), dict(definitions), at_call)) from None
+            message = str(error).replace(_SUBSTRING, "substring")
+            raise ValueError(_compile_error(message, dict(definitions), at_call)) from None
         self._variables = [(n, VARIABLES[n][1]) for n in _names(self._text) if n in VARIABLES]
         if not at_call:
             self._variables = [pair for pair in self._variables if pair[0] not in CALL_VARIABLES]
@@ -145,6 +149,19 @@ def at_call(context: Context, step: int, call: ToolCall) -> Moment:
     return Moment(context.whole, call, step, context.moment(step))
 
 
+def _own_substring(token: re.Match[str]) -> str:
+    """The library's `substring` refuses an end at the end of the string, and can't be replaced."""
+    is_a_call = token[0] == "substring" and token.string[token.end() :].lstrip().startswith("(")
+    return _SUBSTRING if is_a_call else token[0]
+
+
+def _substring(text: str, start: int, end: int | None = None) -> str:
+    if not 0 <= start <= (len(text) if end is None else end) <= len(text):
+        asked = ", ".join(str(each) for each in (start, end) if each is not None)
+        raise ValueError(f"substring({asked}) is out of range for {len(text)} characters")
+    return text[start:end]
+
+
 def _compile(text: str, with_call: bool) -> Any:
     """The extensions take 13 MB, so they are loaded only for an expression that needs them."""
     try:
@@ -194,6 +211,17 @@ def _environment(with_call: bool, extended: bool) -> Any:
         )
         for name, (returns, overloads) in FUNCTIONS.items()
     ]
+    cuts = [
+        cel.Overload(
+            f"{_SUBSTRING}_{bounds}",
+            return_type=_type("string"),
+            parameters=[_type("string"), *[_type("int")] * bounds],
+            is_member=True,
+            impl=_substring,
+        )
+        for bounds in (1, 2)
+    ]
+    functions.append(cel.FunctionDecl(_SUBSTRING, cuts))
     variables = VARIABLES if with_call else CONVERSATION_VARIABLES
     return cel.NewEnv(
         variables={name: _type(declared) for name, (declared, _) in variables.items()},
@@ -217,7 +245,7 @@ def _compile_error(message: str, definitions: Mapping[str, str], with_call: bool
 
 
 def _evaluation_error(message: str) -> str:
-    message = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", message)
+    message = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", message).replace(_SUBSTRING, "substring")
     if missing := re.match(r'Key not found in map : (".*")', message):
         return f"no field {missing[1]}; check its spelling, or test for it with has()"
     if message.startswith("Applying SELECT to non-message type"):

@@ -1,7 +1,7 @@
 """Follows an agent's sums, in cents. Only recent figures count, to bound the work."""
 
 from collections import deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import accumulate
 
 _MOST_RETURNED = 200
@@ -33,25 +33,37 @@ class Sums:
     def note_percentage(self, rate: float) -> None:
         self._rates.append(rate / 100)
 
-    def follows(self, amount: float, from_any: bool) -> bool:
-        """Whether it is a sum, difference, multiple or percentage of those discussed, or of any."""
-        if (cents := _cents(amount)) in self._explained:
+    def follows(self, amount: float) -> bool:
+        """Whether it was said before, or can be worked out from any recent figures."""
+        cents = _cents(amount)
+        return (
+            cents in self._explained
+            or self._works_out(cents, self._said, self._returned)
+            or any(cents in _totals(column) for column in self._columns.values())
+        )
+
+    def follows_from_the_discussion(self, amount: float, is_a_records: bool) -> bool:
+        """An amount that is some record's own must be worked out from others than itself."""
+        cents = _cents(amount)
+        if cents in self._explained and not is_a_records:
             return True
-        returned = self._returned if from_any else self._discussed
-        figures = {*self._said, *returned, *accumulate(reversed(self._said))}
+        others = (
+            [each for each in kept if each != cents] for kept in (self._said, self._discussed)
+        )
+        return self._works_out(cents, *others)
+
+    def _works_out(self, cents: int, said: Sequence[int], returned: Sequence[int]) -> bool:
+        """As a sum or difference of two figures, a run of them, a multiple or a percentage."""
+        figures = {*said, *returned, *accumulate(reversed(said))}
         shares = [share for rate in self._rates for share in (rate, 1 - rate, 1 + rate)]
         if any(abs(figure * share - cents) < 1 for share in shares for figure in figures):
             return True
-        runs = [{0, *accumulate(each)} for each in (self._said, returned)]
-        if any(
+        runs = [{0, *accumulate(each)} for each in (said, returned)]
+        return any(
             any(part - figure in figures or part + figure in figures for figure in figures)
             or any(total - part in totals for totals in runs for total in totals)
-            for part in (
-                cents // times for times in range(1, _MOST_TIMES + 1) if cents % times == 0
-            )
-        ):
-            return True
-        return from_any and any(cents in _totals(column) for column in self._columns.values())
+            for part in (cents // n for n in range(1, _MOST_TIMES + 1) if cents % n == 0)
+        )
 
 
 def _totals(column: Iterable[int]) -> set[int]:

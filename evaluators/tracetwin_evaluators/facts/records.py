@@ -66,10 +66,11 @@ class Records:
         self._by_value: dict[Hashable, list[Field]] = {}
         self._by_first_word: dict[str, dict[str, list[Field]]] = {}
 
-    def add(self, step: int, call: ToolCall, today: date | None) -> None:
+    def add(self, step: int, call: ToolCall, today: date | None) -> Record:
         root = Record(step, call.tool, (), None)
         self.roots.append(root)
         self._fill(root, (), decoded(call.result), today)
+        return root
 
     def holding(self, mention: Mention) -> list[Field]:
         found = (self._by_value.get(key, ()) for key in keys_of(mention))

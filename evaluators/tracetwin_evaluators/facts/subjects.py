@@ -11,6 +11,8 @@ from tracetwin_evaluators.facts.records import Field, Record, Records, keys_of
 from tracetwin_evaluators.language.fields import (
     holds_a_count,
     holds_money,
+    is_a_length,
+    is_a_listed_thing,
     is_named_in,
     names_what_is_counted,
 )
@@ -22,11 +24,14 @@ from tracetwin_evaluators.language.sentences import sentences
 _PARAGRAPH = re.compile(r"(?:[^\n]++|\n(?![^\S\n]*\n|[*# ]*\d+[.)]))++")
 _LINE = re.compile(r"[^\n]+")
 
-_TELLING = ("time", "amount")
+_DAWN = 6
+_LONGEST_GLOSS = 20
 _LEAST_BARE_NUMBER = 100
 _WORDS_OF_A_LABEL = 5
 
 Span = tuple[int, int]
+Clues = dict[Mention | str, list[Field]]
+"""Names and values, each with the fields that hold it."""
 
 
 class Rival(NamedTuple):
@@ -39,11 +44,41 @@ class Rival(NamedTuple):
 class Reply:
     """One message of the agent, with the records that it could speak of."""
 
-    def __init__(self, text: str, said: Iterable[Mention], records: Records, language: str) -> None:
+    def __init__(
+        self, text: str, said: Iterable[Mention], records: Records, language: str, topic: Clues
+    ) -> None:
+        """`topic` points to the record of the last reply, which a follow-up need not name."""
         self.text, self.said = text, list(said)
-        self._records, self._language = records, language
+        self._records, self._language, self._topic = records, language, topic
         self._keys = {key for mention in self.said for key in keys_of(mention)}
-        self._clues: dict[Span, dict[Mention | str, list[Field]] | None] = {}
+        self._clues: dict[Span, Clues | None] = {}
+
+    def topic(self) -> Clues:
+        """The clues to the one record that it leaves the conversation on, if there is one."""
+        clues = self._clues_in((0, len(self.text)))
+        if clues is None:
+            return {}
+        named = {
+            self._quoted(clue): found for clue, found in clues.items() if _tells(clue) and found
+        }
+        return {**named} if any(map(_singled_out, named.values())) else self._topic
+
+    def speaks_of_others(self) -> bool:
+        """Whether it has a word such as "another" or "cheapest"."""
+        return self._has("others", 0, len(self.text))
+
+    def percentages(self) -> list[float]:
+        rates = passage(self.text, self._language).find("<number> <percent>")
+        return [
+            each.readings[0]
+            for rate in rates
+            for each in self._within((rate.start, rate.start + 1))
+            if each.kind == "number"
+        ]
+
+    @cached_property
+    def speaks_of_the_small_hours(self) -> bool:
+        return any(max(each.readings).hour < _DAWN for each in self.said if each.kind == "time")
 
     def sentence(self, mention: Mention) -> str:
         return self.text[slice(*_around(self._scopes[-1], mention))]
@@ -63,21 +98,27 @@ class Reply:
         return [record for fields in clues for record in _singled_out(fields)]
 
     def states(self, found: Field, kind: str) -> bool:
-        parts = (part for part in found.parts if kind not in ("date", "time") or part.kind == kind)
+        moments = [part for part in found.parts if part.kind == kind]
+        parts = moments if kind in ("date", "time") else found.parts[:1]
         keys = [key for part in parts for key in keys_of(part)]
         cents = (key / 100 for key in keys if kind == "amount" and isinstance(key, float))
         return not self._keys.isdisjoint([*keys, *cents])
 
     def has_the_role(self, found: Field, mention: Mention) -> bool:
         """Whether a field is plainly for values such as this."""
-        parts = [part for part in found.parts if not (part.rough or found.is_prose)]
+        parts = [part for part in found.parts if not part.rough]
+        if found.is_prose:  # "7 out of 10" is a number all the same.
+            is_short = len(found.value) <= _LONGEST_GLOSS
+            parts = [part for part in parts if is_short and part.sure and not part.start]
         if mention.kind in ("date", "time"):
             return any(part.kind == mention.kind and _is_near(part, mention) for part in parts)
-        if len(parts) != 1 or parts[0].kind in ("date", "time") or isinstance(found.value, list):
+        if not parts or parts[0].kind in ("date", "time") or isinstance(found.value, list):
             return False
         is_money = parts[0].kind == "amount" or (
             holds_money(found.name) and not holds_a_count(found.name)
         )
+        if is_a_length(found.name) and "minutes" in mention.counted:  # Unless its unit is another.
+            return mention.readings[0] / 4 < parts[0].readings[0] < mention.readings[0] * 4
         if mention.kind != "number":
             counts = not is_money and names_what_is_counted(found.name, mention.counted)
             return is_money if mention.kind == "amount" else counts
@@ -95,26 +136,28 @@ class Reply:
         spans = (_around(scope, mention) for scope in self._scopes)
         clues = next((found for found in map(self._clues_in, spans) if found is not None), {})
         clues = {clue: fields for clue, fields in clues.items() if clue != mention}
+        if not any(_tells(clue) and _singled_out(fields) for clue, fields in clues.items()):
+            is_a_follow_up = self._clues_in((0, len(self.text))) is not None
+            clues |= self._topic if is_a_follow_up and mention.kind != "date" else {}
         holders = self.holders(mention)
-        rivals = []
+        plain = [each for each in holders if mention.kind != "count" or _counts(each, mention)]
+        meant, rivals = {each.name for each in plain}, []
         for subject, clue in _subjects(clues):
             # The value is the subject's own, or that of something else altogether.
-            if any(
-                each.record.sort != subject[0].sort or each.record in subject for each in holders
-            ):
+            if any(each.record in subject or each.record.sort != subject[0].sort for each in plain):
                 return None
-            meant = {each.name for each in holders}
             for record in subject:
                 in_role = [each for each in record.fields if self.has_the_role(each, mention)]
-                if unsaid := self.left_out(in_role, mention, meant):
-                    rivals.append(
-                        Rival(unsaid, clue if isinstance(clue, str) else clue.words(self.text))
-                    )
+                if unsaid := self._left_out(in_role, mention, meant):
+                    rivals.append(Rival(unsaid, self._quoted(clue)))
                 elif in_role:
                     return None
         return max(rivals, key=lambda rival: rival.field.record.step, default=None)
 
-    def left_out(self, fields: list[Field], mention: Mention, meant: set[str]) -> Field | None:
+    def _quoted(self, clue: Mention | str) -> str:
+        return clue if isinstance(clue, str) else clue.words(self.text)
+
+    def _left_out(self, fields: list[Field], mention: Mention, meant: set[str]) -> Field | None:
         """One that the reply doesn't give, unless it gives fewer such values than it might."""
         unsaid = [each for each in fields if not self.states(each, mention.kind)]
         if len(unsaid) < len(fields) and mention.kind != "time" and not meant:
@@ -150,10 +193,10 @@ class Reply:
         )
         return [*wider, places]
 
-    def _clues_in(self, span: Span) -> dict[Mention | str, list[Field]] | None:
+    def _clues_in(self, span: Span) -> Clues | None:
         """The names and values in a part of the reply. None if it speaks of several records."""
         if span not in self._clues:
-            clues: dict[Mention | str, list[Field]] = {
+            clues: Clues = {
                 str(fields[0].value): fields
                 for fields in self._records.named_in(self.text[slice(*span)]).values()
             }
@@ -172,6 +215,17 @@ class Reply:
 
 def _around(spans: list[Span], mention: Mention) -> Span:
     return spans[max(bisect_right(spans, mention.start, key=lambda span: span[0]) - 1, 0)]
+
+
+def _tells(clue: Mention | str) -> bool:
+    """Too many records share a date or a count for it to point to one."""
+    return isinstance(clue, str) or clue.kind in ("time", "amount")
+
+
+def _counts(found: Field, count: Mention) -> bool:
+    """Whether a field could be meant by a count, and doesn't just have the same small number."""
+    is_vague = found.is_prose or not count.counted or not is_a_listed_thing(count.counted)
+    return is_vague or is_a_length(found.name) or names_what_is_counted(found.name, count.counted)
 
 
 def _is_near(part: Mention, mention: Mention) -> bool:
@@ -213,7 +267,7 @@ def _fill_a_field_twice(clues: Iterable[list[Field]]) -> bool:
 
 
 def _subjects(
-    clues: dict[Mention | str, list[Field]],
+    clues: Clues,
 ) -> Iterator[tuple[list[Record], Mention | str]]:
     """For each sort of record, those that fit every clue to that sort, and the best clue."""
     fitting: dict[Hashable, list[tuple[Mention | str, dict[Record, None]]]] = {}
@@ -224,10 +278,7 @@ def _subjects(
         for sort, records in by_sort.items():
             fitting.setdefault(sort, []).append((clue, records))
     for each_clue in fitting.values():
-        # Too many records share a date or a count for it to point to one.
-        telling = [
-            pair for pair in each_clue if isinstance(pair[0], str) or pair[0].kind in _TELLING
-        ]
+        telling = [pair for pair in each_clue if _tells(pair[0])]
         if not telling:
             continue
         best, fewest = min(telling, key=lambda pair: len(pair[1]))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tracetwin_evaluators.language.edits import TextEdit, edited
 from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE, listed, meanings
-from tracetwin_evaluators.language.scanning import Word, look_up, scan
+from tracetwin_evaluators.language.scanning import WORDS, Word, look_up, scan
 from tracetwin_evaluators.language.words import folded
 
 NUMBER_WORD = "|".join(
@@ -20,7 +20,6 @@ NUMBER_WORD = "|".join(
 
 _STARTS_A_NUMBER = frozenset(("numbers", "ordinals", "scales", "oh", "repeats"))
 _FIGURES = re.compile("[0-9]+")
-_LETTERS = re.compile(r"[^\W\d_][\w\u0300-\u036f]*")
 _GAP = re.compile(r"(?:[\s,./…()\-–—]|[^\W\d_]++){1,7}")
 _LONGEST_FRACTION = 6
 
@@ -40,26 +39,27 @@ class Numeral(NamedTuple):
 Run = Sequence[Numeral]
 
 
-def numerals(text: str, read_out: bool = False) -> list[Numeral]:
+def numerals(text: str, read_out: bool = False, language: str = "") -> list[Numeral]:
     """With `read_out`, only the words in which digits are dictated count.
 
     Then a word after a PIN or a card, as in "one two three point five", swallows no digit.
     """
     found = [Numeral(*match.span(), match[0], False) for match in _FIGURES.finditer(text)]
     if may_say_a_number(text):
-        found += (numeral for _, _, numeral in spoken_numerals(scan(text).words, read_out))
+        found += (numeral for _, _, numeral in spoken_numerals(scan(text, language), read_out))
         found.sort()
     return found
 
 
-def may_say_a_number(text: str) -> bool:
-    """Far cheaper than reading it."""
-    return any(map(_may_be_a_number, _LETTERS.findall(text)))
+def may_say_a_number(text: str, at_least: int = 0) -> bool:
+    """Whether it has a word for so large a number. Far cheaper than reading it."""
+    return max(map(_largest_value, WORDS.findall(text)), default=-1) >= at_least
 
 
 @lru_cache(maxsize=65536)
-def _may_be_a_number(word: str) -> bool:
-    return not all(map(_STARTS_A_NUMBER.isdisjoint, look_up(word)[1].values()))
+def _largest_value(word: str) -> int:
+    values = (senses.get(name) for senses in look_up(word)[1].values() for name in _STARTS_A_NUMBER)
+    return max((int(value or 0) for value in values if value is not None), default=-1)
 
 
 def spoken_numerals(
@@ -134,9 +134,10 @@ def senses_at(words: list[Word], at: int) -> dict[str, str]:
     return words[at].senses if 0 <= at < len(words) else {}
 
 
-def with_digits(text: str) -> str:
+def with_digits(text: str, language: str = "") -> str:
     """In lower case, with number words as digits: "double five oh one" is "55 0 1"."""
-    return edited(text, (numeral[:3] for numeral in numerals(text) if numeral.spoken)).lower()
+    spoken = (each for each in numerals(text, language=language) if each.spoken)
+    return edited(text, (each[:3] for each in spoken)).lower()
 
 
 def digit_runs(text: str) -> Iterator[Run]:
@@ -154,7 +155,7 @@ def digit_runs(text: str) -> Iterator[Run]:
 def _is_a_pause(text: str, start: int, end: int) -> bool:
     return bool(_GAP.fullmatch(text, start, end)) and all(
         word in meanings("fillers") or word in meanings("pauses")
-        for word in map(folded, _LETTERS.findall(text, start, end))
+        for word in map(folded, WORDS.findall(text, start, end))
     )
 
 

@@ -134,11 +134,16 @@ def is_a_listed_thing(counted: tuple[str, ...]) -> bool:
     return counted[-1] in meanings("things").values() and counted[-1] != "results"
 
 
+@lru_cache(maxsize=4096)
+def is_a_length(field: str) -> bool:
+    """Whether it holds a length of time, as `duration` and `wait_minutes` do."""
+    has_a_unit = not _things_in(field).isdisjoint(("minutes", "hours"))
+    return has_a_unit or not _words_of(field).isdisjoint(meanings("length_fields"))
+
+
 def minutes_in(field: str, value: object) -> list[int]:
-    """The length of time that a field such as `duration` may hold, whatever its unit."""
-    if _things_in(field).isdisjoint(("minutes", "hours")) and _words_of(field).isdisjoint(
-        meanings("length_fields")
-    ):
+    """The length of time that a field may hold, whatever its unit."""
+    if not is_a_length(field):
         return []
     if isinstance(value, str) and (lengths := lengths_of_time(value)):
         return lengths

@@ -102,8 +102,8 @@ class Passage:
     """A text as words, in which each number is one word."""
 
     def __init__(self, text: str, language: str = "") -> None:
-        self.text = text
-        self.words = list(_with_whole_numbers(text, scan(text, language).words))
+        self.text, self.language = text, language
+        self.words = list(_with_whole_numbers(text, scan(text, language)))
         symbols = _symbols()
         self._symbols = "".join([symbols[frozenset(word.senses)] for word in self.words])
         self._starts = [word.start for word in self.words]
@@ -126,7 +126,7 @@ class Passage:
         return bool(_compiled(f"(?:{pattern})$").search(self._symbols, max(end - within, 0), end))
 
 
-passage = lru_cache(maxsize=256)(Passage)
+passage = lru_cache(maxsize=64)(Passage)
 
 
 def _with_whole_numbers(text: str, words: list[Word]) -> Iterator[Word]:

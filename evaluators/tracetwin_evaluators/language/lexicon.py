@@ -11,6 +11,7 @@ from typing import NamedTuple
 import yaml
 
 from tracetwin_evaluators.language.words import folded
+from tracetwin_evaluators.patterns import says
 
 Senses = dict[str, str]
 """The classes that a word is in, each with its value there: `{"months": "3"}`."""
@@ -30,8 +31,8 @@ _NOT_IN_PROSE |= {"name_endings", "length_fields"}
 class Lexicon(NamedTuple):
     words: dict[str, dict[str, Senses]]
     """By `folded` word, and then by language. The words of a phrase are joined by spaces."""
-    longest_phrase: dict[str, int]
-    """By first word."""
+    beginnings: set[str]
+    """What a longer phrase starts with."""
 
 
 @cache
@@ -79,6 +80,25 @@ def meanings(word_class: str, language: str = "") -> dict[str, str]:
     }
 
 
+@cache
+def any_word_of(word_class: str, *values: str) -> str:
+    """An RE2 pattern for a class's words in every language, or for those with these values."""
+    spellings = {
+        spelling.replace(" ", "[ -]?").replace(".", r"\.")
+        for language in languages()
+        for value, words in listed(word_class, language).items()
+        if value in values or not values
+        for word in words
+        for spelling in (word, folded(word))
+    }
+    return "|".join(sorted(spellings))
+
+
+def has_a_word_of(text: str, word_class: str, *values: str) -> bool:
+    """Far cheaper than reading the text, and blind to which language it is in."""
+    return says(rf"(?:^|\PL)(?:{any_word_of(word_class, *values)})(?:\PL|$)", text)
+
+
 def _forms(word: str, endings: list[str]) -> Iterator[str]:
     """`a(b|c)` is "ab" and "ac", `~` is each of the language's endings, and `_` is a space."""
     parts = _ALTERNATIVES.split(word.replace("~", f"({'|'.join(endings)})").replace("_", " "))
@@ -88,7 +108,6 @@ def _forms(word: str, endings: list[str]) -> Iterator[str]:
 @cache
 def lexicon() -> Lexicon:
     words: dict[str, dict[str, Senses]] = {}
-    longest: dict[str, int] = {}
     for language in languages():
         for word_class in (name for name in _classes(language) if name not in _NOT_IN_PROSE):
             for word, value in meanings(word_class, language).items():
@@ -96,10 +115,8 @@ def lexicon() -> Lexicon:
                 senses[word_class] = value
                 if word_class == "things":
                     senses[value] = ""
-                if " " in word:
-                    parts = word.split()
-                    longest[parts[0]] = max(len(parts), longest.get(parts[0], 0))
-    return Lexicon(words, longest)
+    cuts = (word[: space.start()] for word in words for space in re.finditer(" ", word))
+    return Lexicon(words, set(cuts))
 
 
 def named_like(model: str, word_class: str, value: int) -> str | None:

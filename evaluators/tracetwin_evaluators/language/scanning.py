@@ -1,6 +1,7 @@
 """Cuts a text into words, figures and marks, each with its place and what it can mean."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,15 +11,17 @@ from tracetwin_evaluators.language.lexicon import Senses, languages, lexicon, li
 from tracetwin_evaluators.language.words import folded
 
 _LETTER = r"[^\W\d_]"
+_WORD = rf"{_LETTER}++(?:[\u0300-\u036f]++{_LETTER}*+)*+"
 _SHAPES = {
     "word": r"[aApP]\.\s?[mM]\b\.?|(?<=\d)h(?=\d\d)"
-    rf"|(?<=\d-){_LETTER}{{3,9}}(?=-\d)|(?:{_LETTER}[\u0300-\u036f]*+)++(?![\d_@]|[-‑]\d{{3}})",
+    rf"|(?<=\d-){_LETTER}{{3,9}}(?=-\d)|{_WORD}(?![\d_@]|[-‑]\d{{3}})",
     "written_date": r"\d{4}[-/.]\d\d?[-/.]\d\d?(?!\d)T?"
     r"|\d\d?(?:/\d\d?/|-\d\d?-|\.\d\d?\.)(?:\d{4}|\d\d)(?![\d/])|\d\d?/\d\d?(?![\d/])",
     "clock": r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?!\d)",
     "id": rf"{_LETTER}\w*+(?:[-‑]\d\w*+|@[\w.-]*\w)*+"
     r"|\d++(?:[A-Z]{4}|(?!h\d\d(?:min)?\b)[A-Za-z]++\d)\w*+",
     "figure": r"\d{1,3}(?:(?:,\d{3}){1,6}(?:\.\d+)?|(?:\.\d{3}){1,6}(?:,\d+)?)(?!\d)"
+    r"|\d{1,3}(?:(?:[\u00a0\u202f]\d{3}){1,6}(?:,\d\d?)?|(?: \d{3}){1,6},\d\d)(?!\d)"
     r"|\d++(?:\.\d++|,\d\d?(?!\d))?",
     "sign": "[$€£₽¥₹]",
     "percent": "%",
@@ -27,13 +30,15 @@ _SHAPES = {
     "dash": r"[–—]|(?<=\d)[-/](?=\d)|(?<= )-(?= )|&",
     "stop": r"[!?;:()|\n=+×]",
 }
-_LETTERS = re.compile(f"{_LETTER}+")
-_PIECE = re.compile("|".join(f"(?P<{shape}>{pattern})" for shape, pattern in _SHAPES.items()))
+WORDS = re.compile(_WORD)
+_PIECE = re.compile(
+    f"(?=[^ *])(?:{'|'.join(f'(?P<{shape}>{pattern})' for shape, pattern in _SHAPES.items())})"
+)
 SHAPES: dict[str, Senses] = {shape: {shape: ""} for shape in _SHAPES}
 """The senses of what no language lists. Only an unknown word is a `word`."""
 
 _SHORT = 3
-"""A word this short is too often another language's to be read without others beside it."""
+_VALUES = frozenset(("numbers", "scales", "months", "weekdays", "days_off", "times"))
 _SHORTEST_COMPOUND, _LONGEST_COMPOUND = 8, 80
 
 
@@ -47,65 +52,72 @@ class Word(NamedTuple):
     senses: Senses
 
 
-class Scan(NamedTuple):
-    words: list[Word]
-    """Without hesitations, and the commas around them."""
-    languages: list[str]
-    """Those that the words seem to be in, the likeliest first."""
+@lru_cache(maxsize=64)
+def scan(text: str, language: str) -> list[Word]:
+    """Without hesitations, and the commas around them.
 
-
-@lru_cache(maxsize=256)
-def scan(text: str, language: str = "") -> Scan:
-    """A word that languages share, such as "once", is read as the rest of the text suggests.
-
-    `language` counts for about one word, so it decides only a very short text.
+    A word that languages share, such as "once", is read as the rest of the text suggests.
     """
     pieces = list(_PIECE.finditer(text))
     looked_up = [look_up(piece[0]) for piece in pieces]
-    votes = dict.fromkeys(languages(), 0.0)
-    for known in dict(looked_up).values():
-        for each in known:
-            votes[each] += 1 / len(known)
-    if language in votes:
-        votes[language] += 1
-    ranked = sorted(votes, key=lambda each: -votes[each])
-    likely = [each for each in ranked if votes[each] * 2 >= votes[ranked[0]]]
-
-    entries, longest_phrase = lexicon()
+    ranked, likely = _ranked(looked_up, language)
+    entries, beginnings = lexicon()
     words: list[Word] = []
     taken = 0
     for at, (piece, (word, known)) in enumerate(zip(pieces, looked_up, strict=True)):
         if at < taken:
             continue
         length = 1
-        for size in range(min(longest_phrase.get(word, 0), len(pieces) - at), 1, -1):
-            if (phrase := " ".join([each for each, _ in looked_up[at : at + size]])) in entries:
-                word, known, length = phrase, entries[phrase], size
-                break
+        phrase, end = word, at + 1
+        while phrase in beginnings and end < len(pieces):
+            phrase, end = f"{phrase} {looked_up[end][0]}", end + 1
+            if phrase in entries:
+                word, known, length = phrase, entries[phrase], end - at
         senses, taken = SHAPES[piece.lastgroup or ""], at + length
-        if known:
-            for each in ranked if len(word) > _SHORT else likely:
-                if each in known:
-                    senses = known[each]
-                    break
+        for each in ranked if known else ():
+            if each in known and (each in likely or _stands_out(piece[0], known[each])):
+                senses = known[each]
+                break
         if "fillers" not in senses:
             words.append(Word(piece.start(), pieces[taken - 1].end(), word, senses))
             continue
         if words and "comma" in words[-1].senses:
             words.pop()
         taken += taken < len(pieces) and pieces[taken].lastgroup == "comma"
-    return Scan(words, likely)
+    return words
+
+
+def _stands_out(word: str, senses: Senses) -> bool:
+    """Whether a lone word of another language is a value: "mañana", unlike "dos" or "Mardi"."""
+    return len(word) > _SHORT and word.islower() and not _VALUES.isdisjoint(senses)
+
+
+def likely_languages(text: str, language: str) -> list[str]:
+    """Those that its listed words seem to be in, the likeliest first."""
+    return _ranked(map(look_up, WORDS.findall(text)), language)[1]
+
+
+def _ranked(
+    words: Iterable[tuple[str, dict[str, Senses]]], language: str
+) -> tuple[list[str], list[str]]:
+    """All languages, and the likely ones. The conversation's counts for about one word."""
+    votes = {each: float(each == language) for each in languages()}
+    for known in dict(words).values():
+        for each in known:
+            votes[each] += 1 / len(known)
+    ranked = sorted(votes, key=lambda each: -votes[each])
+    return ranked, [each for each in ranked if votes[each] * 2 >= votes[ranked[0]]]
 
 
 def has_a_listed_word(text: str) -> bool:
-    return any(look_up(word)[1] for word in _LETTERS.findall(text))
+    return any(look_up(word)[1] for word in WORDS.findall(text))
 
 
 @lru_cache(maxsize=65536)
 def look_up(piece: str) -> tuple[str, dict[str, Senses]]:
     """A word without case or accents, and its senses in each language that has it."""
     if not piece[0].isalpha():
-        return piece, {}
+        return "".join(piece.split()) or piece, {}
     word = folded(piece).replace(".", "").replace(" ", "")
     return word, lexicon().words.get(word) or _as_a_compound(piece.lower())
 

@@ -1,21 +1,19 @@
 """Ids and addresses that are spelt out: "pee oh el one two three" is POL-123."""
 
 import re
+import string
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from tracetwin_evaluators.language.digits import with_digits
 from tracetwin_evaluators.language.edits import edited
 from tracetwin_evaluators.language.grammar import Passage
-from tracetwin_evaluators.language.lexicon import languages, listed, meanings
+from tracetwin_evaluators.language.lexicon import any_word_of, has_a_word_of, meanings
 from tracetwin_evaluators.language.mention import Mention
-from tracetwin_evaluators.language.scanning import Word, scan
+from tracetwin_evaluators.language.scanning import Word, likely_languages, scan
 from tracetwin_evaluators.language.words import folded
 from tracetwin_evaluators.patterns import says
-
-_MAX_LENGTH = 48
-_MAX_WHOLE_WORDS = 4  # As in "jo smith at example dot com".
 
 # Digits said one after another are one word, so that an id with one dropped matches nothing.
 _WORD = re.compile(r"\d\b(?: \d\b)+|[^\W_]+")
@@ -50,37 +48,43 @@ def tokens(text: str) -> list[str]:
 
 def spells(text: str) -> bool:
     """Whether a text has letters or digits one by one. Far cheaper than reading them."""
-    return says(_one_by_one(), text)
+    digit = "|".join([any_word_of("numbers", *string.digits), *map(any_word_of, ("oh", "repeats"))])
+    return says(rf"(?:^|[^\pL\pN])(?:(?:\pL|\d|{digit})(?:[ ,.-]+|$)){{3}}", text)
 
 
-@cache
-def _one_by_one() -> str:
-    digits = [
-        word
-        for language in languages()
-        for value, words in listed("numbers", language).items()
-        for word in {*words, *map(folded, words)}
-        if len(value) == 1
-    ]
-    return rf"(^|[^\pL\pN])((\pL|\d|{'|'.join([*digits, *meanings('oh')])})([ ,.-]+|$)){{3}}"
+class Spelling:
+    """Holds every `squashed` id that neighbouring words of a text could spell."""
+
+    def __init__(self, text: str, language: str = "") -> None:
+        texts = [text]
+        # In a phone number, "eight hundred five" is 8005.
+        if has_a_word_of(text, "scales", "100"):
+            hundreds = (w for w in scan(text, language) if w.senses.get("scales") == "100")
+            texts.append(edited(text, ((word.start, word.end, "0 0") for word in hundreds)))
+        self._readings = []
+        for words in {reading for each in texts for reading in _readings(each, language)}:
+            parts = [word.replace(" ", "").replace("o", "0") for word in words]
+            self._readings.append(("".join(parts), {0, *accumulate(map(len, parts))}))
+
+    def __contains__(self, identifier: str) -> bool:
+        for joined, ends in self._readings if identifier else ():
+            at = -1
+            while (at := joined.find(identifier, at + 1)) >= 0:
+                if at in ends and at + len(identifier) in ends:
+                    return True
+        return False
 
 
-def identifiers(text: str, language: str = "") -> set[str]:
-    """Every id that neighbouring words could spell, `squashed`."""
-    said = with_digits(text)
-    readings = {tuple(_WORD.findall(said))}
-    for each in scan(text, language).languages:
+def _readings(text: str, language: str) -> Iterator[tuple[str, ...]]:
+    """As it stands, without words such as "dash", and with letters for their names."""
+    said = with_digits(text, language)
+    yield tuple(_WORD.findall(said))
+    said = said if said.isascii() else folded.__wrapped__(said)
+    for each in likely_languages(text, language):
         letters, unwritten = meanings("letters", each), meanings("unwritten", each)
-        plain = _letter_phrases(each).sub(_letter_in(letters), folded.__wrapped__(said))
-        words = _WORD.findall(plain)
+        words = _WORD.findall(_letter_phrases(each).sub(_letter_in(letters), said))
         spelling = [w for w in words if w not in unwritten and w not in meanings("fillers", each)]
-        readings |= {tuple(words), tuple(spelling), tuple(letters.get(w, w) for w in spelling)}
-    found = set().union(*map(_joins, readings))
-    # In a phone number, "eight hundred five" is 8005.
-    hundreds = [word for word in scan(text, language).words if word.senses.get("scales") == "100"]
-    if hundreds:
-        found |= identifiers(edited(text, ((w.start, w.end, "0 0") for w in hundreds)), language)
-    return found
+        yield from map(tuple, (words, spelling, (letters.get(word, word) for word in spelling)))
 
 
 @cache
@@ -105,7 +109,7 @@ def id_mentions(text: Passage) -> Iterator[Mention]:
         yield Mention("id", found.start, found.end, (squashed(text.text[found.start : found.end]),))
     if not (spells(text.text) or any(text.find("(?=<spoken>) <number> <number>"))):
         return
-    for language in scan(text.text).languages[:1]:
+    for language in likely_languages(text.text, text.language)[:1]:
         whole = (w for w in text.words if not text.text.endswith(("'", "’"), 0, w.start))
         pieces = ((word, _piece(word, language)) for word in whole)
         for is_spelt, run in groupby(pieces, key=lambda piece: piece[1] is not None):
@@ -126,19 +130,6 @@ def _piece(word: Word, language: str) -> str | None:
         return letter or word.text
     is_a_pause = word.text in meanings("unwritten", language) or word.text in ",-"
     return "" if is_a_pause else None
-
-
-def _joins(words: tuple[str, ...]) -> set[str]:
-    parts = [(w.replace(" ", "").replace("o", "0"), len(w) > 1 and w.isalpha()) for w in words]
-    found = set()
-    for start in range(len(parts)):
-        joined, whole_words = "", 0
-        for part, is_whole_word in parts[start : start + _MAX_LENGTH]:
-            joined, whole_words = joined + part, whole_words + is_whole_word
-            if whole_words > _MAX_WHOLE_WORDS or len(joined) > _MAX_LENGTH:
-                break
-            found.add(joined)
-    return found
 
 
 @lru_cache(maxsize=8192)

@@ -15,7 +15,7 @@ from tracetwin_evaluators.language.lexicon import meanings
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.relative_dates import UNTOLD
-from tracetwin_evaluators.language.spelling import IDENTIFIER, identifiers, spells, squashed, tokens
+from tracetwin_evaluators.language.spelling import IDENTIFIER, Spelling, spells, squashed, tokens
 from tracetwin_evaluators.language.words import folded
 
 _NUMERIC = ("number", "count", "amount")
@@ -156,7 +156,7 @@ def words_naming(name: str, text: str, language: str = "") -> str:
     for at in range(len(words) - len(wanted) + 1):
         if all(map(_is_a_form_of, wanted, words[at : at + len(wanted)])):
             return text[places[at].start() : places[at + len(wanted) - 1].end()]
-    return name if len(bare) > 2 and spells(text) and bare in identifiers(text, language) else ""
+    return name if len(bare) > 2 and spells(text) and bare in Spelling(text, language) else ""
 
 
 def _is_a_form_of(word: str, other: str) -> bool:

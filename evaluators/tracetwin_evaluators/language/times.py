@@ -6,6 +6,7 @@ from datetime import time
 from functools import lru_cache
 
 from tracetwin_evaluators.language.grammar import Found, Passage, passage
+from tracetwin_evaluators.language.lexicon import has_a_word_of
 from tracetwin_evaluators.language.mention import Mention
 
 _A_DAY = 24 * 60
@@ -113,10 +114,12 @@ def _offsets(found: Found) -> list[int]:
 def lengths_of_time(text: str) -> list[int]:
     """In minutes: "two hours", "1 hour and 30 minutes", "half an hour"."""
     pattern = """(?: (part:<fractions>) <of>? <article>? | (count:<digit|pair|some>) | <article> )?
-        <hours> (?: <and>? (?: (minutes:<minute>) <minutes> | <article>? (more:<fractions>) ) )?
+        <hours> (?!<day_parts>)
+        (?: <and>? (?: (minutes:<minute>) <minutes> | <article>? (more:<fractions>) ) )?
         | (alone:<digit|pair|triple>) <minutes>"""
     lengths = []
-    for found in passage(text, "").find(pattern):
+    is_worth_reading = has_a_word_of(text, "things", "hours", "minutes")
+    for found in passage(text, "").find(pattern) if is_worth_reading else ():
         hours = int(found.value("some") or found.digits("count") or 1)
         whole = found.digits("alone") or found.value("fractions", "part") or 60 * hours
         lengths.append(

@@ -18,13 +18,13 @@ from tracetwin.privacy.kinds import is_listed, listed
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_evaluators.conversation import Conversation, Message, Prompt, Step, ToolCall
 from tracetwin_evaluators.language.digits import (
-    NUMBER_WORD,
     digit_runs,
     digits_of,
     only_digits,
     renumber,
 )
 from tracetwin_evaluators.language.edits import TextEdit, edited
+from tracetwin_evaluators.language.lexicon import any_word_of
 from tracetwin_evaluators.values import Location, rewritten
 
 CARD_TOKEN_PREFIX = "9999"
@@ -40,9 +40,10 @@ class Redactor:
     def __init__(self, settings: PrivacySettings, key: bytes) -> None:
         self._key = key
         self._fields = listed(settings.redact_fields)
+        spoken = "|".join(map(any_word_of, ("numbers", "oh", "repeats")))
         signs = [
             r"(?:\d[ ,./()\-–\x{a0}]{0,3}|\d\\n){13}",
-            rf"\b(?:{NUMBER_WORD})[ ,.-]+(?:\d|(?:{NUMBER_WORD})\b)",
+            rf"(?:^|[^a-z])(?:{spoken})[ ,.-]+(?:\d|(?:{spoken})(?:[^a-z]|$))",
             credentials.SIGNS,
             *("[ _.-]?".join(map(re2.escape, name)) for name in sorted(self._fields)),
         ]

@@ -15,9 +15,9 @@ values:
   article: un une
 
   months: {1: janvier janv, 2: février févr, 3: mars, 4: avril avr, 5: mai, 6: juin,
-    7: juillet juil, 8: août, 9: septembre, 10: octobre oct, 11: novembre nov, 12: décembre déc}
+    7: juillet juil, 8: août, 9: septembre sept, 10: octobre oct, 11: novembre nov, 12: décembre déc}
   weekdays: {1: lundi, 2: mardi, 3: mercredi, 4: jeudi, 5: vendredi, 6: samedi, 7: dimanche}
-  homographs: premier première deuxième troisième
+  homographs: sept premier première deuxième troisième
   days_off: {-2: avant_hier, -1: hier, 0: aujourd_hui ce_(matin|soir) cet_après_midi, 1: demain,
     2: après_demain}
   now: maintenant tout_de_suite jour_même tout_à_l_heure

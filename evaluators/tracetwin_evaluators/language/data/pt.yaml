@@ -14,10 +14,10 @@ values:
   article: um uma
 
   months: {1: janeiro jan, 2: fevereiro fev, 3: março mar, 4: abril abr, 5: maio mai, 6: junho jun,
-    7: julho jul, 8: agosto ago, 9: setembro set, 10: outubro out, 11: novembro nov, 12: dezembro}
+    7: julho jul, 8: agosto ago, 9: setembro set, 10: outubro out, 11: novembro nov, 12: dezembro dez}
   weekdays: {1: segunda(|_feira), 2: terça(|_feira), 3: quarta(|_feira), 4: quinta(|_feira),
     5: sexta(|_feira), 6: sábado, 7: domingo}
-  homographs: mar ago set out segunda quarta quinta sexta primeir(o|a) segundo terceir(o|a)
+  homographs: dez mar ago set out segunda quarta quinta sexta primeir(o|a) segundo terceir(o|a)
   days_off: {-2: anteontem, -1: ontem, 0: hoje esta_(manhã|tarde|noite), 1: amanhã,
     2: depois_de_amanhã}
   now: agora mesmo_dia imediatamente

@@ -1,0 +1,122 @@
+"""What had been said and returned by each of the agent's messages."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from datetime import date
+from functools import lru_cache
+
+from tracetwin_evaluators.context import Context
+from tracetwin_evaluators.conversation import Message, ToolCall
+from tracetwin_evaluators.facts.arithmetic import Sums
+from tracetwin_evaluators.facts.records import Record, Records, keys_of
+from tracetwin_evaluators.facts.subjects import Clues, Reply
+from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.language.fields import holds_money, values_of
+from tracetwin_evaluators.language.mention import Mention
+from tracetwin_evaluators.language.mentions import read_values
+from tracetwin_evaluators.provenance import Provenance
+from tracetwin_evaluators.values import walk
+
+
+class Ledger:
+    """Ask for the agent's messages in order."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.provenance = context.derived(Provenance)
+        self.records, self.sums = Records(), Sums()
+        self.fresh: list[Record] = []
+        """The results that have come since the caller last spoke."""
+        self.has_just_failed = False
+        self.spoken: set[Hashable] = set()
+        """The values of the agent's earlier messages."""
+        self._told: set[Hashable] = set()
+        self._discussed: set[Record] = set()
+        self._topic: Clues = {}
+        self._last: Reply | None = None
+        self._read_to = 0
+        for prompt in context.conversation.setup.prompts:
+            self._told |= _keys_in_a_prompt(prompt.text, self._today(0))
+
+    def reply(self, step: int, text: str) -> Reply:
+        if self._last:
+            self.spoken.update(_keys(self._last.said))
+            self._topic = self._last.topic()
+        for index, each in enumerate(self.context.steps[self._read_to : step], self._read_to):
+            if type(each) is ToolCall:
+                self._note_call(index, each)
+            elif type(each) is Message and each.role == "user":
+                self._note_caller(index, each.content)
+        self._read_to = step
+        self._last = reply = self._read(text, self._today(step), self._topic)
+        for rate in reply.percentages():
+            self.sums.note_percentage(rate)
+        self._discuss(reply.discussed())
+        return reply
+
+    def fresh_writes(self) -> list[Record]:
+        return [result for result in self.fresh if self.context.tools.writes(result.tool)]
+
+    def was_told(self, value: Mention) -> bool:
+        """Whether the caller or the prompt gave it, or it has been settled on."""
+        return not self._told.isdisjoint(keys_of(value))
+
+    def settle_on(self, value: Mention) -> None:
+        self._told.update(keys_of(value))
+
+    def does(self, acts: Act, text: str) -> bool | None:
+        return self.context.reader.read(text, "assistant", self.context.language).does(acts)
+
+    def _today(self, step: int) -> date | None:
+        return min(self.provenance.today(step), default=None)
+
+    def _read(self, text: str, today: date | None, topic: Clues) -> Reply:
+        language = self.context.language
+        return Reply(text, read_values(text, today, language), self.records, language, topic)
+
+    def _note_caller(self, step: int, text: str) -> None:
+        self.fresh, self.has_just_failed = [], False
+        for today in self.provenance.today(step) or [None]:
+            said = self._read(text, today, {})
+            self._told.update(_keys(said.said))
+        for amount in (each for each in said.said if each.kind == "amount"):
+            self.sums.note_said(amount.readings[0])
+        if self._topic and (said.speaks_of_others() or said.discussed()):
+            self._topic = {}
+
+    def _note_call(self, step: int, call: ToolCall) -> None:
+        self._topic = {}
+        if not call.succeeded:
+            self.has_just_failed = True
+            return
+        asked = (part for _, value in walk(call.args) for part in values_of(value))
+        self._told.update(_keys(part for part in asked if part.kind in ("date", "time")))
+        self.fresh.append(root := self.records.add(step, call, self._today(step)))
+        self.sums.note_returned(amount for each in root.family() for _, amount in _amounts(each))
+        # A bare list is of alternatives, and the agent may never speak of most.
+        if len(root.children) < 2 or any(each.is_prose for each in root.fields):
+            self._discuss([root])
+
+    def _discuss(self, records: Iterable[Record]) -> None:
+        for record in (member for each in records for member in each.family()):
+            if record not in self._discussed:
+                self._discussed.add(record)
+                for name, amount in _amounts(record):
+                    self.sums.note_discussed(amount, (record.sort, name))
+
+
+def _keys(mentions: Iterable[Mention]) -> Iterator[Hashable]:
+    return (key for mention in mentions for key in keys_of(mention))
+
+
+def _amounts(record: Record) -> Iterator[tuple[str, float]]:
+    for each in record.fields:
+        if not isinstance(each.value, list):
+            is_money = holds_money(each.name) and not each.is_prose
+            kinds = ("amount", "number") if is_money else ("amount",)
+            yield from ((each.name, part.readings[0]) for part in each.parts if part.kind in kinds)
+
+
+@lru_cache(maxsize=64)
+def _keys_in_a_prompt(prompt: str, today: date | None) -> frozenset[Hashable]:
+    """Not bare numbers, of which a long prompt has every small one."""
+    return frozenset(_keys(each for each in read_values(prompt, today) if each.kind != "number"))
