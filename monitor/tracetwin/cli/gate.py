@@ -7,7 +7,7 @@ import typer
 from tracetwin.cli import options, replay_inputs
 from tracetwin.cli.replay_inputs import PersonaName, keeping_json_clean, load_cases, with_options
 from tracetwin.cli.replay_report import print_cost, print_status
-from tracetwin.replay.runs.cost import estimate
+from tracetwin.replay.runs.cost import estimate, forecast
 from tracetwin.replay.runs.history import History, result_line
 from tracetwin.replay.runs.proof import is_green
 from tracetwin.replay.runs.runner import run_cases
@@ -62,7 +62,8 @@ def gate(
         confidence=confidence,
         parallel=parallel,
     )
-    print_cost(estimate(cases, setup), setup, only_estimate, as_json)
+    cost = estimate(cases, setup)
+    print_cost(cost, forecast(cost, setup), only_estimate, as_json)
     if only_estimate:
         return
     runs = History(history)

@@ -11,12 +11,14 @@ from tracetwin.cli.replay_inputs import PersonaName, keeping_json_clean, load_ca
 from tracetwin.cli.replay_report import print_cost, print_replay
 from tracetwin.replay.callers.caller import Branch
 from tracetwin.replay.cases.case import Case
-from tracetwin.replay.runs.cost import estimate
+from tracetwin.replay.runs.cost import estimate, estimate_pinned, forecast
 from tracetwin.replay.runs.history import result_line
+from tracetwin.replay.runs.pinning import pin_down, steps_to_try
 from tracetwin.replay.runs.proof import is_green
 from tracetwin.replay.runs.runner import run_cases
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.support.terminal import EXIT_FAILED, print_json
+from tracetwin_evaluators.errors import InputError
 
 
 def replay(
@@ -28,6 +30,16 @@ def replay(
         int | None, typer.Option(min=1, help="Repeat the caller word for word before this turn.")
     ] = None,
     say: Annotated[str | None, typer.Option(help="What the caller says at that turn.")] = None,
+    from_step: Annotated[
+        int | None,
+        typer.Option(min=0, help="Start from the recording at this step, and sample one turn."),
+    ] = None,
+    locate: Annotated[
+        bool, typer.Option("--locate", help="Find the step that decides the failure.")
+    ] = False,
+    check: Annotated[
+        str | None, typer.Option(help="Which of the recording's failures to pin down.")
+    ] = None,
     baseline: replay_inputs.Baseline = None,
     rule_out: replay_inputs.RuleOut = None,
     confidence: replay_inputs.Confidence = None,
@@ -41,30 +53,38 @@ def replay(
     history: options.HistoryPath = options.DEFAULT_HISTORY,
     as_json: options.AsJson = False,
 ) -> None:
+    is_pinned = locate or from_step is not None
+    if sum((locate, from_step is not None, bool(from_turn or say))) > 1:
+        raise InputError("give only one of --locate, --from-step, and --from-turn with --say")
+    if check and not is_pinned:
+        raise InputError("--check goes with --locate or --from-step")
     with keeping_json_clean(as_json):
         if case.isdecimal() and not Path(case).exists():
             cases, setup = _load_stored(int(case), agent, baseline, config)
         else:
             cases, setup = load_cases(Path(case), agent, baseline, source, config, history)
-        branch = Branch(from_turn or 1, say) if from_turn or say else None
-        setup = replace(
-            with_options(
-                setup,
-                seed,
-                noise,
-                persona,
-                repeats=repeats,
-                rule_out=rule_out,
-                confidence=confidence,
-            ),
-            branch=branch,
-        )
+    setup = with_options(
+        setup, seed, noise, persona, repeats=repeats, rule_out=rule_out, confidence=confidence
+    )
+    branch = Branch(from_turn or 1, say) if from_turn or say else None
+    setup = replace(setup, branch=branch, focus=check)
+    if is_pinned:
+        if len(cases) > 1:
+            raise InputError("holds several cases; name one to pin down", Path(case))
+        cost = estimate_pinned(cases[0], steps_to_try(cases[0], from_step, check), setup)
+        sentence = f"To sample every step takes {cost}. A rare fault takes more."
+    else:
+        cost = estimate(cases if setup.agent else [], setup)
+        sentence = forecast(cost, setup)
     if setup.agent or only_estimate:
-        print_cost(estimate(cases if setup.agent else [], setup), setup, only_estimate, as_json)
+        print_cost(cost, sentence, only_estimate, as_json)
     if only_estimate:
         return
     with keeping_json_clean(as_json):
-        results = asyncio.run(run_cases(cases, setup))
+        if is_pinned:
+            results = [asyncio.run(pin_down(cases[0], setup, from_step))]
+        else:
+            results = asyncio.run(run_cases(cases, setup))
     for result in results:
         if as_json:
             print_json(result_line(result))

@@ -5,20 +5,19 @@ from collections import defaultdict
 import typer
 
 from tracetwin.cli.show import row, step_lines
-from tracetwin.replay.runs.cost import Cost, forecast
+from tracetwin.replay.runs.cost import Cost
 from tracetwin.replay.runs.results import Attempt, CaseResult
-from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.support.terminal import print_json, printable, warn
 
 _MADE_UP = {"default": "a default", "similar": "from a similar call", "unknown": "had no answer"}
 
 
-def print_cost(cost: Cost, setup: RunSetup, is_all: bool, as_json: bool) -> None:
+def print_cost(cost: Cost, sentence: str, is_all: bool, as_json: bool) -> None:
     """`is_all` is whether the cost is all that was asked for."""
     if is_all and as_json:
         print_json(cost)
     else:
-        (print if is_all else warn)(forecast(cost, setup))
+        (print if is_all else warn)(sentence)
 
 
 def print_status(result: CaseResult) -> None:
@@ -29,6 +28,9 @@ def print_status(result: CaseResult) -> None:
 def print_replay(result: CaseResult) -> None:
     attempt = result.worst_attempt
     notes = _notes(attempt)
+    for pinned in result.steps:
+        if pinned.decides:
+            notes[pinned.step].insert(0, "this step decides")
     for index, step in enumerate(attempt.conversation.steps):
         lines = step_lines(str(index), step, full=False)
         lines += [row("", "", f"^ {note}", bold=True) for note in notes.get(index, ())]
@@ -38,6 +40,8 @@ def print_replay(result: CaseResult) -> None:
     if caller := attempt.caller:
         ending = f"{attempt.completion}; the caller: {caller.ending}".replace("_", " ")
         print(f"\n{ending.capitalize()}, frustration {caller.frustration:.1f}.")
+    if result.steps:
+        print("", *(f"From step {pinned.step}: {pinned}" for pinned in result.steps), sep="\n")
     if not result.green:
         for proof in result.evidence:
             print(printable(f"{proof.check}: {proof.summary}"))

@@ -39,12 +39,12 @@ class Chat:
         follows_handoffs: bool,
     ) -> None:
         self._scene, self._complete, self._follows_handoffs = scene, complete, follows_handoffs
-        self._messages: ChatMessages = [
-            {"role": "assistant", "content": text} for text in scene.greeting
-        ]
+        greeting = [{"role": "assistant", "content": text} for text in scene.greeting]
+        self._messages: ChatMessages = [*(scene.history or greeting)]
 
-    async def take_turn(self, text: str) -> bool:
-        self._messages.append({"role": "user", "content": text or OPENING_CUE})
+    async def take_turn(self, text: str | None) -> bool:
+        if text is not None:
+            self._messages.append({"role": "user", "content": text or OPENING_CUE})
         while True:
             reply = await self._complete(self._messages)
             self._scene.say(reply.content or "")

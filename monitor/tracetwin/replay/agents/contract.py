@@ -16,8 +16,11 @@ NUMBER_BYTES = 8
 SWITCHES_VARIABLE = "TRACETWIN_TRACING_OFF"
 """Tells the host process which variables switch tracing off, as JSON."""
 
-TakeTurn = Callable[[str], Awaitable[bool]]
-"""Lets the agent hear one utterance and act on the scene. False once it has hung up."""
+TakeTurn = Callable[[str | None], Awaitable[bool]]
+"""Lets the agent hear one utterance and act on the scene. False once it has hung up.
+
+With None it hears nothing, and goes on from where the scene's history ends.
+"""
 
 
 class Agent(Protocol):
@@ -25,7 +28,11 @@ class Agent(Protocol):
     """The most conversations that it should hold at a time, if there is such a limit."""
 
     def converse(self, scene: "Scene") -> AbstractAsyncContextManager[TakeTurn]:
-        """A new conversation. Raises `InputError` if a tool could run for real in it."""
+        """A new conversation.
+
+        Raises `InputError` if a tool could run for real in it, or if the scene has a history that
+        the agent can't be handed.
+        """
 
 
 class AgentCrashedError(Exception):

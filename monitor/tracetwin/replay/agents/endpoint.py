@@ -42,6 +42,11 @@ class EndpointAgent:
 
     @asynccontextmanager
     async def converse(self, scene: Scene) -> AsyncIterator[TakeTurn]:
+        if self._twins and any(message["role"] == "tool" for message in scene.history or ()):
+            raise InputError(
+                f"{self._place} runs its own tools, so it can't be handed the recording's "
+                "tool calls; start it from a step before the first"
+            )
         request: dict[str, Any] = {"model": self._spec.model or scene.recording.model or "default"}
         if self._spec.temperature is not None:
             request["temperature"] = self._spec.temperature

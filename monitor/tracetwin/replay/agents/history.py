@@ -1,8 +1,10 @@
 """A recording as an agent's history: where the agent can be started, and what it is handed."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from tracetwin_evaluators.conversation import Handoff, Message, Step, ToolCall
+from tracetwin.replay.agents.contract import OPENING_CUE
+from tracetwin_evaluators.conversation import Conversation, Handoff, Message, Step, ToolCall
 
 
 def response_starts(steps: Sequence[Step]) -> list[int]:
@@ -12,6 +14,31 @@ def response_starts(steps: Sequence[Step]) -> list[int]:
         for index, step in enumerate(steps)
         if not is_callers(step) and (index == 0 or _begins_response(steps[index - 1], step))
     ]
+
+
+def end_of_turn(steps: Sequence[Step], start: int) -> int:
+    """The caller's next step."""
+    return next((n for n in range(start, len(steps)) if is_callers(steps[n])), len(steps))
+
+
+def hand_over(
+    steps: Sequence[Step], trigger: str | None
+) -> tuple[list[dict[str, Any]] | None, str | None]:
+    """The chat messages that an agent is started with, and what it then hears, if anything.
+
+    `trigger` is for an agent that speaks first. The first turn needs no history, so any agent can
+    be started there.
+    """
+    from tracetwin_connectors import to_openai_messages
+
+    if not steps:
+        return None, trigger or ""
+    messages = to_openai_messages(Conversation("", list(steps)))
+    if trigger is not None:
+        messages.insert(0, {"role": "user", "content": trigger or OPENING_CUE})
+    heard = messages.pop()["content"] if is_callers(steps[-1]) else None
+    is_greeting = all(isinstance(step, Message) and not is_callers(step) for step in steps[:-1])
+    return None if heard is not None and trigger is None and is_greeting else messages, heard
 
 
 def is_callers(step: Step) -> bool:

@@ -82,13 +82,19 @@ class ProcessAgent:
             with theirs:
                 await self._ask_host(number, [theirs.fileno()])
             try:
-                now = scene.now.isoformat()
-                channel.send(seed=scene.seed, session=scene.session, now=now, zone=scene.zone)
+                channel.send(
+                    seed=scene.seed,
+                    session=scene.session,
+                    now=scene.now.isoformat(),
+                    zone=scene.zone,
+                    history=scene.history,
+                    active=scene.active,
+                )
                 routed = (await self._serve(channel, scene))["tools"]
                 accounted_for = [*routed, *self._spec.local_tools, *self._spec.dropped_tools]
                 scene.require_routed(accounted_for, _REMEDIES[self._spec.adapter])
 
-                async def take_turn(text: str) -> bool:
+                async def take_turn(text: str | None) -> bool:
                     channel.send(type="hear", text=text)
                     reply = (await self._serve(channel, scene))["text"]
                     scene.say(reply or "")

@@ -36,7 +36,8 @@ class RecordedAgent:
             raise AgentUnreachableError("the recording names no model; give the agent a model")
         if recording.calls() and not recording.setup.tools:
             raise AgentUnreachableError("the trace holds no tool definitions to offer the model")
-        first = scene.active = next((prompt.agent for prompt in recording.setup.prompts), None)
+        first = next((prompt.agent for prompt in recording.setup.prompts), None)
+        scene.active = scene.active or first
         # Of an agent's prompts, the first is the one that knows nothing of what was said later.
         prompts = {prompt.agent: prompt.text for prompt in reversed(recording.setup.prompts)}
         prompts |= {first: self._prompt} if self._prompt else {}

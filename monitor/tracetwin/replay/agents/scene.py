@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import takewhile
@@ -41,6 +41,9 @@ class Scene:
     """The twin's answer at each step that is a tool call."""
     active: str | None = None
     greeting: list[str] = field(default_factory=list)
+    history: list[dict[str, Any]] | None = None
+    """The chat messages that the agent is handed, if it doesn't start at the beginning."""
+    _recorded_steps: int = 0
     _turn_began: int = 0
     _heard_at: float = field(default_factory=time.perf_counter)
 
@@ -49,6 +52,19 @@ class Scene:
         said = (message for _, message in self.recording.messages())
         self.greeting = [m.content for m in takewhile(lambda m: m.role == "assistant", said)]
         self.steps += [Message(role="assistant", content=text) for text in self.greeting]
+
+    def begin_with(self, steps: Sequence[Step]) -> None:
+        """Takes these as having happened, in the twin too."""
+        for step in steps:
+            if isinstance(step, ToolCall):
+                self.twin.resolve(step.tool, step.args, step.agent)
+            elif isinstance(step, Message):
+                self.twin.hear(step.role, step.content)
+            else:
+                self.active = step.to_agent
+        self.twin.trace.clear()
+        self.steps = list(steps)
+        self._recorded_steps = self._turn_began = len(steps)
 
     def hear(self, text: str) -> None:
         self._turn_began, self._heard_at = len(self.steps), time.perf_counter()
@@ -78,7 +94,8 @@ class Scene:
     def awaited_tool(self) -> str | None:
         """The tool whose answer the twin still owes."""
         calls = ((n, step) for n, step in enumerate(self.steps) if isinstance(step, ToolCall))
-        return next((call.tool for index, call in calls if index not in self.answers), None)
+        owed = (call for n, call in calls if n >= self._recorded_steps and n not in self.answers)
+        return next((call.tool for call in owed), None)
 
     def sub_agent_behind(self, tool: str) -> str | None:
         """The recording's sub-agent that a tool hands over to, if it is a handoff."""

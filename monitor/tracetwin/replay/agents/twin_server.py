@@ -43,6 +43,8 @@ def headers_for(spec: AgentSpec, scene: Scene, twin: Address | None) -> dict[str
         "baggage": f"{REPLAY_TAG}=true",
         "Tracetwin-Session": scene.session,
         "Tracetwin-Now": scene.now.isoformat(),
+        "Tracetwin-Seed": str(scene.seed),
+        "Cache-Control": "no-cache, no-store",  # An answer from a gateway's cache is no new run.
     }
     if spec.api_key:
         headers["Authorization"] = f"Bearer {spec.api_key.get_secret_value()}"

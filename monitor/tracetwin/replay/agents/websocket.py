@@ -16,6 +16,7 @@ from tracetwin.replay.agents.contract import AgentCrashedError, AgentUnreachable
 from tracetwin.replay.agents.scene import Scene
 from tracetwin.replay.agents.twin_server import TwinServer, headers_for
 from tracetwin.replay.settings import AgentSpec
+from tracetwin_evaluators.errors import InputError
 
 Payload = TypeVar("Payload")
 
@@ -33,6 +34,7 @@ class _Envelope(msgspec.Struct):
 
 class _Ready(msgspec.Struct):
     tools: list[str] = []
+    history: bool = False
 
 
 class _Said(msgspec.Struct):
@@ -72,8 +74,16 @@ class WebSocketAgent:
                 raise AgentUnreachableError(cause) from None
             async with socket:
                 peer = _Peer(socket, scene)
-                routed = await peer.start(session=scene.session, now=scene.now, twin=twin)
-                accounted_for = [*routed, *spec.local_tools, *spec.dropped_tools]
+                pinned = {"history": scene.history, "active": scene.active} if scene.history else {}
+                ready = await peer.start(
+                    session=scene.session, now=scene.now, seed=scene.seed, twin=twin, **pinned
+                )
+                if pinned and not ready.history:
+                    raise InputError(
+                        "the peer can't be started from a step of the recording, as its "
+                        'session.ready did not say "history": true'
+                    )
+                accounted_for = [*ready.tools, *spec.local_tools, *spec.dropped_tools]
                 scene.require_routed(accounted_for, "Name them in the tools of session.ready")
                 yield peer.take_turn
                 with suppress(ConnectionClosed):
@@ -87,19 +97,21 @@ class _Peer:
     async def send(self, type: str, **payload: Any) -> None:
         await self._socket.send(msgspec.json.encode(_Envelope(type, payload)), text=True)
 
-    async def start(self, **session: Any) -> list[str]:
-        """The tools that the peer promises to send to the twin."""
+    async def start(self, **session: Any) -> _Ready:
         try:
             await self.send("session.start", **session)
             while (envelope := await self._receive()).kind != "session.ready":
                 pass
         except ConnectionClosed:
             raise AgentUnreachableError("the peer closed before session.ready") from None
-        return envelope.read(_Ready).tools
+        return envelope.read(_Ready)
 
-    async def take_turn(self, text: str) -> bool:
+    async def take_turn(self, text: str | None) -> bool:
         try:
-            await self.send("chat.message", text=text)
+            if text is None:
+                await self.send("chat.continue")
+            else:
+                await self.send("chat.message", text=text)
             return await self._follow_turn()
         except ConnectionClosedOK:
             return False

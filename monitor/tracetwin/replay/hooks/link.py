@@ -27,9 +27,13 @@ class Link:
         self.session: str = start["session"]
         self.zone: str = start["zone"]
         self.clock = datetime.fromisoformat(start["now"]).astimezone(ZoneInfo(self.zone))
+        self.history: list[dict[str, Any]] | None = start["history"]
+        """The chat messages from which a pinned replay starts."""
+        self.active: str | None = start["active"]
+        """The sub-agent that the history has handed over to."""
         self.batch: int | None = None
         """Set by an adapter that can see which calls one model response asked for."""
-        self.utterances: SimpleQueue[str] = SimpleQueue()
+        self.utterances: SimpleQueue[str | None] = SimpleQueue()
         self._answers: SimpleQueue[dict[str, Any]] = SimpleQueue()
         self._lock = threading.RLock()
         threading.Thread(target=self._listen, daemon=True).start()

@@ -11,6 +11,11 @@ def runs_to_rule_out(rate: float, confidence: float) -> int:
     return ceil(round(log1p(-confidence) / log1p(-rate), 9))
 
 
+def runs_to_give_up(rate: float, confidence: float) -> int:
+    """When to stop looking for a fault: once one a quarter as frequent as this is ruled out."""
+    return runs_to_rule_out(rate / 4, confidence)
+
+
 def failures_to_outrun(confidence: float) -> int:
     """How often a baseline must fail while the agent, in the same runs, never does.
 

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 import msgspec
+from msgspec.structs import replace
 
-from tracetwin.replay.agents.history import is_callers, response_starts
+from tracetwin.replay.agents.history import end_of_turn, is_callers, response_starts
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.fixes import shares, sharing_groups, split_cases
+from tracetwin.replay.runs.pinning import samples_a_step
 from tracetwin.replay.runs.proof import baseline_failures_needed, clean_runs_needed
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
+from tracetwin_evaluators.conversation import Conversation
 
 _BYTES_A_TOKEN = 4
 _TOKENS_A_RESPONSE = 50
@@ -65,29 +68,55 @@ def forecast(cost: Cost, setup: RunSetup) -> str:
     return f"If all passes, this takes {cost}.{more}"
 
 
+def estimate_pinned(case: Case, steps: Sequence[int], setup: RunSetup) -> Cost:
+    """If every one of the steps is tried, and shows the fault in its first samples."""
+    assert case.conversation is not None
+    total, recording = Cost(), case.conversation
+    for step in steps:
+        turn = range(step, end_of_turn(recording.steps, step))
+        sample = _agents_calls(recording, setup.agent, setup, turn)
+        total.add(replace(sample, runs=1), samples_a_step(setup.limits))
+    return total
+
+
 def _one_run(case: Case, agent: AgentSpec | None, setup: RunSetup) -> Cost:
     cost, recording = Cost(runs=1), case.conversation
     plays_caller = setup.model and case.caller and "caller" in setup.limits.model_plays
     if recording is None:
-        turns = max(len(case.turns), 1)
-        cost.add(_calls([0] * turns * (_RESPONSES_A_TURN + bool(plays_caller)), 0))
-        return cost
-    # Every call of a model is sent all that came before it.
-    sizes = (len(msgspec.json.encode(step)) for step in recording.steps)
-    sent = [size // _BYTES_A_TOKEN for size in accumulate(sizes, initial=0)]
-    prompt = len(msgspec.json.encode(recording.setup)) // _BYTES_A_TOKEN
-    own = [prompt + sent[step] + _TOKENS_A_RESPONSE for step in response_starts(recording.steps)]
-    other_model = agent.model if agent and agent.model != recording.model else None
-    dollars = None if other_model else recording.cost
-    if not dollars and setup.agent_model and agent and agent.recorded:
-        name = other_model or recording.model
-        dollars = setup.agent_model.price(sum(own), _TOKENS_A_RESPONSE * len(own), name)
-    cost.add(_calls(own, dollars or 0, recording.tokens))
+        calls = max(len(case.turns), 1) * (_RESPONSES_A_TURN + bool(plays_caller))
+        return Cost(runs=1, model_calls=calls, unpriced_calls=calls)
+    cost.add(_agents_calls(recording, agent, setup, range(len(recording.steps))))
     if setup.model and plays_caller:
+        sent = _tokens_before(recording)  # It is given the recording, and the call so far.
         heard = [sent[-1] + sent[n] for n, step in enumerate(recording.steps) if is_callers(step)]
-        cost.add(_calls(heard, setup.model.price(sum(heard), _TOKENS_A_RESPONSE * len(heard))))
+        dollars = setup.model.price(sum(heard), _TOKENS_A_RESPONSE * len(heard))
+        cost.add(_calls(len(heard), sum(heard), dollars))
     return cost
 
 
-def _calls(tokens: list[int], dollars: float, measured: int | None = None) -> Cost:
-    return Cost(0, len(tokens), measured or sum(tokens), dollars, 0 if dollars else len(tokens))
+def _agents_calls(
+    recording: Conversation, agent: AgentSpec | None, setup: RunSetup, steps: range
+) -> Cost:
+    """For the responses among these steps, as their share of what the recording cost."""
+    prompt = len(msgspec.json.encode(recording.setup)) // _BYTES_A_TOKEN + _TOKENS_A_RESPONSE
+    sent = _tokens_before(recording)
+    responses = {step: prompt + sent[step] for step in response_starts(recording.steps)}
+    own = [tokens for step, tokens in responses.items() if step in steps]
+    share = sum(own) / max(sum(responses.values()), 1)
+    tokens = round((recording.tokens or 0) * share) or sum(own)
+    other_model = agent.model if agent and agent.model != recording.model else None
+    dollars = 0 if other_model else (recording.cost or 0) * share
+    if not dollars and setup.agent_model and agent and agent.recorded:
+        name = other_model or recording.model
+        dollars = setup.agent_model.price(tokens, _TOKENS_A_RESPONSE * len(own), name)
+    return _calls(len(own), tokens, dollars)
+
+
+def _tokens_before(recording: Conversation) -> list[int]:
+    """By step, since every call of a model is sent all that came before it."""
+    sizes = (len(msgspec.json.encode(step)) for step in recording.steps)
+    return [size // _BYTES_A_TOKEN for size in accumulate(sizes, initial=0)]
+
+
+def _calls(calls: int, tokens: int, dollars: float) -> Cost:
+    return Cost(0, calls, tokens, dollars, unpriced_calls=0 if dollars else calls)

@@ -1,10 +1,12 @@
 """What comes of running a case."""
 
+from math import ceil, floor
 from typing import Literal, Self
 
 from msgspec import Struct
 
 from tracetwin.replay.callers.caller import Branch, CallerReport
+from tracetwin.replay.runs.bounds import spell_bound
 from tracetwin.replay.twin.answer import AnswerSource, Resolution
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Report
@@ -12,6 +14,7 @@ from tracetwin_evaluators.verdict import Report
 Completion = Literal[
     "caller_ended",
     "agent_ended",
+    "turn_ended",
     "turn_limit",
     "step_limit",
     "timeout",
@@ -109,6 +112,15 @@ class PinnedStep(Struct, kw_only=True):
     lower_bound: float
     upper_bound: float
     decides: bool = False
+
+    def __str__(self) -> str:
+        if not self.runs:
+            return "could not be judged"
+        if not self.failures:
+            return f"failed 0 of {self.runs}; {spell_bound(self.upper_bound)}"
+        low, high = floor(self.lower_bound * 100), ceil(self.upper_bound * 100)
+        share = f"{self.failures / self.runs:.0%}; likely {low}% to {high}%"
+        return f"failed {self.failures} of {self.runs} ({share})"
 
 
 class CaseResult(Struct, kw_only=True):

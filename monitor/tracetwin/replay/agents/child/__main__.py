@@ -22,6 +22,7 @@ from tracetwin.replay.agents.child.conversation import (
     hold_conversation,
     load_agent,
 )
+from tracetwin.replay.agents.child.strays import adopt_orphans, all_processes, kill_children
 from tracetwin.replay.agents.contract import NUMBER_BYTES
 from tracetwin.replay.hooks.link import encode
 
@@ -29,6 +30,7 @@ from tracetwin.replay.hooks.link import encode
 def main(role: str, descriptor: str, options: dict[str, Any]) -> None:
     channel = socket.socket(fileno=int(descriptor))
     channel.set_inheritable(False)
+    adopt_orphans()
     sockets_before = _open_sockets()
     sys.path.insert(0, str(Path.cwd()))
     # An import that hangs must not outlive a runner that was killed meanwhile.
@@ -63,11 +65,14 @@ def _open_sockets() -> int:
 def _supervise(control: socket.socket, agent: LoadedAgent | None, options: dict[str, Any]) -> None:
     # A process is reaped only after it has been killed, so its id can't have been reused.
     running: dict[bytes, int] = {}
+    older = all_processes()  # Among them what the import started, which serves every conversation.
     try:
         while (request := socket.recv_fds(control, NUMBER_BYTES, 1))[0]:
             number, descriptors, *_ = request
             if not descriptors:
                 _kill(running.pop(number))
+                older &= all_processes()
+                kill_children(spared={*older, *running.values()})
                 continue
             with socket.socket(fileno=descriptors[0]) as channel:
                 running[number] = (
@@ -84,6 +89,7 @@ def _fork(control: socket.socket, channel: socket.socket, agent: LoadedAgent) ->
             return pid
     try:
         os.setsid()
+        adopt_orphans()
         control.close()
         channel.set_inheritable(False)
         hold_conversation(channel, agent)
@@ -107,4 +113,5 @@ def _kill(pid: int) -> None:
 if __name__ == "__main__":
     with suppress(ConnectionError):  # The runner has gone.
         main(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))
+    kill_children(spared=())
     os._exit(0)  # Without waiting for the agent's threads, or running its exit handlers.

@@ -4,18 +4,18 @@ import asyncio
 import inspect
 import json
 import os
-import random
 import socket
 import sys
 import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from importlib import import_module
 from typing import Any
 
 from tracetwin.replay import hooks
+from tracetwin.replay.agents.child.chance import find_generators, reseed, switch_caches_off
 from tracetwin.replay.agents.contract import SWITCHES_VARIABLE
 from tracetwin.replay.hooks.link import Link
 
@@ -28,8 +28,9 @@ class UnfitAgentError(BaseException):
 class LoadedAgent:
     target: Any
     """What the user's reference names."""
-    responder: Callable[[Any], Callable[[str], Any]]
+    responder: Callable[[Any], Callable[[str | None], Any]]
     """Turns what `target` builds into `respond(text)`."""
+    generators: list[Any]
 
 
 def load_agent(adapter: str, reference: str, local_tools: list[str]) -> LoadedAgent:
@@ -41,7 +42,7 @@ def load_agent(adapter: str, reference: str, local_tools: list[str]) -> LoadedAg
     module, _, name = reference.partition(":")
     target = reduce(getattr, name.split("."), import_module(module))
     _switch_tracing_off()
-    return LoadedAgent(target, responder)
+    return LoadedAgent(target, responder, find_generators())
 
 
 def _switch_tracing_off() -> None:
@@ -53,10 +54,18 @@ def _switch_tracing_off() -> None:
         sys.modules["agents.tracing"].set_tracing_disabled(True)
 
 
-def _plain_responder(built: Any) -> Callable[[str], Any]:
+def _plain_responder(built: Any) -> Callable[[str | None], Any]:
     if not callable(built):
         raise UnfitAgentError(f"it should return respond(text), but gave {type(built).__name__}")
     return built  # type: ignore[no-any-return]
+
+
+def _with_history(build: Any, history: list[dict[str, Any]]) -> Callable[[], Any]:
+    if not callable(build) or "history" not in inspect.signature(build).parameters:
+        raise UnfitAgentError(
+            "it can't be started from a step of the recording, as it has no `history` parameter"
+        )
+    return partial(build, history=history)
 
 
 def describe(error: BaseException) -> str:
@@ -75,7 +84,7 @@ def describe(error: BaseException) -> str:
 
 def hold_conversation(channel: socket.socket, agent: LoadedAgent) -> None:
     link = hooks.current_link = Link(channel)
-    random.seed(link.seed)
+    reseed(agent.generators, link.seed)
     os.environ["TZ"] = link.zone
     time.tzset()
     try:
@@ -94,8 +103,12 @@ def _answer_turns(link: Link, agent: LoadedAgent) -> None:
     def finished(value: Any) -> Any:
         return loop.run_until_complete(value) if inspect.isawaitable(value) else value
 
-    respond = agent.responder(finished(agent.target()) if callable(agent.target) else agent.target)
+    build = agent.target
+    if link.history is not None and agent.responder is _plain_responder:
+        build = _with_history(build, link.history)
+    respond = agent.responder(finished(build()) if callable(build) else build)
     _switch_tracing_off()
+    switch_caches_off()
     link.send("ready", tools=sorted(hooks.routed))
     while True:
         reply = finished(respond(link.utterances.get()))

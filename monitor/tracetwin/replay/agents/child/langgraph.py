@@ -4,7 +4,7 @@ import functools
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
 from langchain_core.tools import BaseTool, ToolException
 from langchain_core.utils.pydantic import get_fields
 from langgraph.checkpoint.memory import InMemorySaver
@@ -20,6 +20,8 @@ from tracetwin.replay.hooks.values import as_text, return_type
 
 # Where langgraph-supervisor and langgraph-swarm mark their handoff tools.
 _HANDOFF = "__handoff_destination"
+# The keys that the framework's own agents keep beside the messages, and can do without.
+_OWN_STATE = {"messages", "active_agent", "structured_response", "jump_to", "llm_input_messages"}
 
 
 def intercept_tools(local_tools: list[str]) -> None:
@@ -100,7 +102,7 @@ def _stand_in(tool: BaseTool, tool_input: Any) -> BaseTool:
     return copy
 
 
-def responder(built: Any) -> Callable[[str], Awaitable[str]]:
+def responder(built: Any) -> Callable[[str | None], Awaitable[str]]:
     if isinstance(built, StateGraph):
         built = built.compile()
     if not isinstance(built, Pregel) or "messages" not in built.channels:
@@ -109,13 +111,15 @@ def responder(built: Any) -> Callable[[str], Awaitable[str]]:
     graph = built.copy({"checkpointer": InMemorySaver(), "store": InMemoryStore(), "cache": None})
     link = hooks.connected()
     thread: Any = {"configurable": {"thread_id": link.session}}
-    heard: set[object] = set()
+    start = _starting_state(graph, link.history, link.active) if link.history else {}
+    heard: set[object] = {message.id for message in start.get("messages", ())}
     interrupted = False
 
-    async def respond(text: str) -> str:
-        nonlocal interrupted
-        message = HumanMessage(text or OPENING_CUE)
-        update: Any = Command(resume=text) if interrupted else {"messages": [message]}
+    async def respond(text: str | None) -> str:
+        nonlocal interrupted, start
+        new = [] if text is None else [HumanMessage(text or OPENING_CUE)]
+        update: Any = start | {"messages": [*start.get("messages", ()), *new]}
+        update, start = Command(resume=text) if interrupted else update, {}
         interrupted = False
         async for state in graph.astream(update, thread, stream_mode="values"):
             link.batch = (link.batch or 0) + 1
@@ -129,3 +133,17 @@ def responder(built: Any) -> Callable[[str], Awaitable[str]]:
         return ""
 
     return respond
+
+
+def _starting_state(
+    graph: Any, history: list[dict[str, Any]], active: str | None
+) -> dict[str, Any]:
+    keys = set(graph.stream_channels_list)
+    if lost := sorted(keys - _OWN_STATE):
+        raise UnfitAgentError(
+            "it can't be started from a step of the recording, as its state holds "
+            f"{', '.join(lost)}, which a trace does not"
+        )
+    numbered = (message | {"id": f"recorded-{n}"} for n, message in enumerate(history))
+    state: dict[str, Any] = {"messages": convert_to_messages(numbered)}
+    return state | {"active_agent": active} if active and "active_agent" in keys else state

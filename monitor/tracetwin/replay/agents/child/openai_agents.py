@@ -1,7 +1,7 @@
 """The OpenAI Agents SDK: every function tool of every agent answers from the twin."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from agents import Agent, FunctionTool, ItemHelpers, RunConfig, RunHooks, Runner
@@ -66,18 +66,22 @@ class _Reporter(RunHooks[Any]):
         hooks.connected().send("handoff", to=to_agent.name)
 
 
-def responder(built: Any) -> Callable[[str], Awaitable[str]]:
+def responder(built: Any) -> Callable[[str | None], Awaitable[str]]:
     agent, context = built if isinstance(built, tuple) else (built, None)
     if not isinstance(agent, Agent):
         raise UnfitAgentError(f"it should be an Agent, but is {type(agent).__name__}")
-    hooks.connected().send("active", name=agent.name)
-    history: list[Any] = []
+    link = hooks.connected()
+    if link.active:
+        agent = _sub_agent(agent, link.active)
+    link.send("active", name=agent.name)
+    history: list[Any] = [item for message in link.history or () for item in _as_items(message)]
 
-    async def respond(text: str) -> str:
+    async def respond(text: str | None) -> str:
         nonlocal agent, history
+        new = [] if text is None else [{"role": "user", "content": text or OPENING_CUE}]
         result = await Runner.run(
             agent,
-            [*history, {"role": "user", "content": text or OPENING_CUE}],
+            [*history, *new],
             context=context,
             hooks=_Reporter(),
             run_config=RunConfig(tracing_disabled=True),
@@ -86,3 +90,29 @@ def responder(built: Any) -> Callable[[str], Awaitable[str]]:
         return ""
 
     return respond
+
+
+def _as_items(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A chat message as the input items of the Responses API."""
+    if message["role"] == "tool":
+        outcome = {"call_id": message["tool_call_id"], "output": message["content"]}
+        yield {"type": "function_call_output", **outcome}
+        return
+    if message["content"]:
+        yield {"role": message["role"], "content": message["content"]}
+    for call in message.get("tool_calls", ()):
+        yield {"type": "function_call", "call_id": call["id"], **call["function"]}
+
+
+def _sub_agent(first: Agent[Any], name: str) -> Agent[Any]:
+    agents = [first]
+    for agent in agents:
+        if agent.name == name:
+            return agent
+        # To invoke a `handoff()` would run its callback, so its own note of the target is read.
+        notes = (getattr(each, "_agent_ref", None) for each in agent.handoffs)
+        targets = (*agent.handoffs, *(note() for note in notes if note))
+        agents += [t for t in targets if isinstance(t, Agent) and all(t is not a for a in agents)]
+    raise UnfitAgentError(
+        f'it can\'t be started from this step, as no handoff of its own leads to "{name}"'
+    )
