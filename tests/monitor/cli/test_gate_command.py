@@ -82,6 +82,20 @@ def test_a_release_is_decided_reported_and_compared(project, tmp_path):
     assert project("compare", 2, 1).returncode == 0
 
 
+def test_a_fix_is_proved_against_a_baseline_and_the_cost_comes_first(project, tmp_path):
+    estimate = project("gate", "../evals", "--baseline", "bad", "--estimate", "--json")
+    assert json_lines(estimate)[0]["runs"] == 14 + 5 + 1
+    assert not (tmp_path / "elsewhere/.tracetwin").exists()
+
+    reports = ("--junit", "gate.xml", "--summary", "gate.md")
+    result = project("gate", "../evals", "--baseline", "bad", "--rule-out", 0.4, *reports)
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.startswith("If all passes, this takes 12 runs, about 37 model calls")
+    shown = "failed 0 of 6; under 40% at 95% confidence; the baseline: failed 5 of 5"
+    files = [(tmp_path / "elsewhere" / name).read_text() for name in reports[1::2]]
+    assert all(shown in text for text in (result.stdout, *files))
+
+
 def test_a_mock_that_prints_and_hangs_spoils_only_its_own_case(project, tmp_path):
     (tmp_path / "evals/cases/slow.py").write_text(
         "import time\nprint('loaded')\ndef lookup(state, **args): print('called'); time.sleep(600)"
@@ -110,6 +124,8 @@ def test_replay_shows_the_failing_step_and_the_twins_layer(project):
         (("gate", "../evals", "-a", "god"), 'did you mean "good"?'),
         (("gate", "../evals", "-a", "good", "--tag", "smok"), "no case has the tag smok"),
         (("replay", "../evals/cases/guard.yaml", "-a", "good", "--from-turn", 9), "turns 1 to 2"),
+        (("gate", "../evals", "-a", "good", "--repeats", 2, "--rule-out", 0.1), "give only one"),
+        (("replay", "../evals/cases/guard.yaml", "-a", "good", "--locate"), "no failure to locate"),
         (("compare", "latest", "2"), 'there is no run "latest"'),
     ],
 )

@@ -51,7 +51,7 @@ class SampleRunner(AttemptRunner):
         verdicts = run_checks(self._case, self._setup, spliced).verdicts
         end = len(sample.steps)
         blamed = [v for v in verdicts if self._is_to_blame(v, end, resumes, bool(rest))]
-        outcome, reason = ("inconclusive", trouble) if trouble else self._outcome(blamed, verdicts)
+        outcome, reason = self._outcome(blamed, verdicts, trouble)
         # What lies in the rest of the recording has no place in the sample to point at.
         shown = [
             replace(
@@ -94,8 +94,10 @@ class SampleRunner(AttemptRunner):
         return bool(self._failure) and self._step <= last_chance(self._recorded, self._failure)
 
     def _outcome(
-        self, blamed: list[Verdict], verdicts: list[Verdict]
+        self, blamed: list[Verdict], verdicts: list[Verdict], trouble: str
     ) -> tuple[AttemptOutcome, str]:
+        if trouble:
+            return "inconclusive", trouble
         answers = self._scene.answers.items()
         unsure = min((n for n, a in answers if a.source == "unresolved" or a.partial), default=None)
         for verdict in blamed:

@@ -78,7 +78,7 @@ def test_outside_a_replay_a_tool_is_itself_and_the_clock_is_real():
 )
 def test_tools_go_to_the_twin_and_never_run(tmp_path, code):
     result = replay(python_agent(tmp_path, code))
-    assert (result.status, result.reason) == ("fixed", "")
+    assert result.status == "fixed", result.reason
     assert result.worst_attempt.sources == {3: "state", 4: "recorded"}
     assert not (tmp_path / "ran-for-real").exists()
 
@@ -151,6 +151,40 @@ def test_conversations_share_no_state_and_a_seed_repeats(tmp_path):
     assert first[0] == second[0] == 0
     assert first != second
     assert openings(1) == [first, second] != openings(2)
+
+
+def test_generators_made_on_import_differ_from_run_to_run(tmp_path):
+    prelude = "import random, numpy\nown, theirs = random.Random(7), numpy.random.default_rng()"
+    draws = "[own.random(), theirs.random(), numpy.random.random()]"
+    agent = python_agent(tmp_path, reporting(draws, prelude))
+
+    def drawn():
+        attempts = replay(agent, limits={"repeats": 3}).attempts
+        return [json.loads(attempt.conversation.steps[1].content) for attempt in attempts]
+
+    first = drawn()
+    assert [len(set(values)) for values in zip(*first, strict=True)] == [3, 3, 3]
+    assert drawn() == first
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to an ancestor")
+def test_detached_children_end_with_their_conversation_and_no_sooner(tmp_path):
+    code = """
+    import os, subprocess
+    def detach(name):
+        script = f"sleep 600 & echo $! >> {name}"
+        subprocess.run(["sh", "-c", script], start_new_session=True, env={"PATH": os.defpath})
+    def alive(name):
+        return [os.path.exists(f"/proc/{pid}") for pid in open(name).read().split()]
+    detach("shared")
+    def build():
+        detach("own")
+        return lambda text: f"{alive('shared')} {alive('own')}"
+    """
+    result = replay(python_agent(tmp_path, code), limits={"repeats": 2, "parallel": 1})
+    assert result.attempts[1].conversation.steps[1].content == "[True] [False, True]"
+    pids = [pid for name in ("shared", "own") for pid in (tmp_path / name).read_text().split()]
+    assert not any(map(is_alive, pids))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")

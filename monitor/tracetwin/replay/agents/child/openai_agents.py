@@ -78,7 +78,7 @@ def responder(built: Any) -> Callable[[str | None], Awaitable[str]]:
 
     async def respond(text: str | None) -> str:
         nonlocal agent, history
-        new = [] if text is None else [{"role": "user", "content": text or OPENING_CUE}]
+        new: list[Any] = [] if text is None else [{"role": "user", "content": text or OPENING_CUE}]
         result = await Runner.run(
             agent,
             [*history, *new],
