@@ -34,7 +34,7 @@ def write_traffic(folder):
 
     def lines(releases, start):
         for number, release in enumerate(releases):
-            traffic.call(release, start + number * spacing, only_active=True)
+            traffic.call(release, start + number * spacing)
         provider.force_flush()
         written = spans.read_text().splitlines(keepends=True)
         spans.unlink()

@@ -105,13 +105,17 @@ def test_its_database_opens_whole_and_work_goes_on(release, database_url, tmp_pa
 )
 def test_its_dataset_gates_as_it_did(release, agent, status, tmp_path):
     then = restore(release, tmp_path, "sqlite:")["gate"][agent]
+    # The sample agent's bad release now errs by chance, so each case is given several chances.
+    repeats = ("--repeats", 5) if agent == "production" else ()
     with surroundings("") as (_, environment):
         result = tracetwin(
-            "gate", "dataset", "--agent", agent, "--json", cwd=tmp_path, env=environment
+            "gate", "dataset", "--agent", agent, *repeats, "--json", cwd=tmp_path, env=environment
         )
-    now = {line["id"]: line["status"] for line in json_lines(result)}
+    now = {line["id"]: line for line in json_lines(result)}
     assert now.keys() == then.keys(), result.stderr
-    assert {now[case] for case in then if then[case] == status} == {status}
+    same = [now[case] for case in then if then[case] == status]
+    assert {line["passed"] for line in same} == {status == "fixed"}
+    assert {proof["status"] for line in same for proof in line["evidence"]} == {status}
 
 
 @every_release

@@ -1,7 +1,8 @@
 """The sample agent's rules, which stand in for a language model.
 
 Like a model, it does what its prompt says: a rule applies only while its words are in the
-prompt, so a release is just another prompt. Each flow is a generator that yields what to say or
+prompt, so a release is just another prompt. And like a model, it sometimes takes care unasked, so
+a fault comes and goes. Each flow is a generator that yields what to say or
 call, and is sent the caller's answer or the tool's result.
 """
 
@@ -32,8 +33,11 @@ class CannotHelpError(Exception):
 
 
 class Dialogue:
-    def __init__(self, prompt: str, today: Callable[[], date]) -> None:
-        self._prompt, self._today = prompt.lower(), today
+    def __init__(
+        self, prompt: str, today: Callable[[], date], takes_care: Callable[[bool], bool] = bool
+    ) -> None:
+        """`takes_care` decides on a precaution, given whether the prompt asks for it."""
+        self._prompt, self._today, self._takes_care = prompt.lower(), today, takes_care
         self._heard: list[str] = []
         """What the caller has said since they made the current request."""
         self._news = ""
@@ -69,13 +73,13 @@ class Dialogue:
         return flow()
 
     def _new_claim(self) -> DialogueScript[str]:
-        number = yield from self._identify(verify=self._told_to("look up the policy"))
+        number = yield from self._identify(may_skip_lookup=True)
         loss_type = yield from self._learn(hearing.loss_type, "What happened to your car?")
         loss_date = yield from self._learn(
             lambda text: hearing.day(text, self._today()), "On which day did it happen?"
         )
         injuries = False
-        if self._told_to("ask whether anyone was hurt"):
+        if self._takes_care(self._told_to("ask whether anyone was hurt")):
             injuries = yield from self._ask(_injuries_or_yes_no, "Was anyone hurt?")
         if self._told_to("only after the caller agrees"):
             summary = f"I have a {loss_type} loss on {loss_date} under policy {number}."
@@ -143,11 +147,12 @@ class Dialogue:
         if self._told_to(f"{cover} cover") and not (self._policy or {}).get(cover):
             raise CannotHelpError(f"I'm sorry, your policy has no {cover} cover.")
 
-    def _identify(self, verify: bool = True) -> DialogueScript[str]:
+    def _identify(self, may_skip_lookup: bool = False) -> DialogueScript[str]:
         number = self._policy_number or (
             yield from self._learn(hearing.policy_number, "What is your policy number?")
         )
         self._policy_number = number
+        verify = not may_skip_lookup or self._takes_care(self._told_to("look up the policy"))
         if verify and self._policy is None:
             self._policy = yield from self._call("lookup_policy", policy_number=number)
             self._news += f"Thank you, {self._policy['holder']}. "

@@ -27,7 +27,8 @@ _HERE = Path(__file__).parent
 _USUAL_PORT = 8470
 _INTRODUCTION = """\
 A sample agent answers an insurer's claims line. It is rule-based, with no language model, but it
-reads what each caller says, and tracetwin sees it only through its OpenTelemetry spans."""
+reads what each caller says and errs by chance, and tracetwin sees it only through its
+OpenTelemetry spans."""
 
 
 def show_demo(

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import cycle
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -50,11 +51,13 @@ class DemoStory:
 
     def __post_init__(self) -> None:
         self._traffic = SampleTraffic(self.provider.get_tracer("tracetwin.demo"), self.seed)
+        self._lapsed = cycle((False, True, False))
 
     def tell(self) -> None:
         self._healthy_day()
         self._bad_release()
-        self._gate(self._prove_the_fix())
+        self._locate(self._prove_the_fix())
+        self._gate()
 
     def linger(self, seconds: float | None) -> None:
         """Keep calls coming while the user looks around."""
@@ -102,18 +105,31 @@ class DemoStory:
             self._say(f"  {self.runtime.config.public_url}/replays/{replay_id}")
         return case_id
 
-    def _gate(self, case_id: int) -> None:
-        self._chapter(4, "Exported with its personal data replaced, the case gates releases in CI")
-        for command in (f"cases export {case_id}", "gate dataset --agent candidate"):
-            self._say(f"$ tracetwin {command}")
-            result = subprocess.run(
-                [sys.executable, "-m", "tracetwin", *command.split()],
-                cwd=self.runtime.config.path.parent,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-            )
-            for line in filter(None, result.stdout.splitlines()):
+    def _locate(self, case_id: int) -> None:
+        self._chapter(4, f"{BAD} errs only some of the time, so it is sampled step by step")
+        self._run(f"replay {case_id} --agent production --locate", lambda line: True)
+
+    def _gate(self) -> None:
+        self._chapter(
+            5, "Exported with their personal data replaced, all cases gate releases in CI"
+        )
+        self._run("cases export", lambda line: True)
+        self._run(
+            "gate dataset --agent candidate --baseline production",
+            lambda line: not line.startswith(("fixed", "passed")),
+        )
+
+    def _run(self, command: str, is_shown: Callable[[str], bool]) -> None:
+        self._say(f"$ tracetwin {command}")
+        result = subprocess.run(
+            [sys.executable, "-m", "tracetwin", *command.split()],
+            cwd=self.runtime.config.path.parent,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        for line in result.stdout.splitlines():
+            if line and is_shown(line):
                 self._say(f"  {line}")
 
     def _outcome(self, replay_id: int) -> tuple[str, str] | None:
@@ -124,9 +140,8 @@ class DemoStory:
         return row.status, unpack(row.result, CaseResult).reason if row.result else row.error or ""
 
     def _live_call(self) -> None:
-        # The fix declines a claim on a lapsed policy, and only a person can tell such a refusal
-        # from doing nothing, so that case would be inconclusive.
-        self._traffic.call(BAD, datetime.now(UTC) - _LONGEST_CALL, only_active=True)
+        # Enough callers have lapsed policies that even a short demo files a claim on one.
+        self._traffic.call(BAD, datetime.now(UTC) - _LONGEST_CALL, next(self._lapsed))
         self.provider.force_flush()
 
     def _wait(self, what: str, look: Callable[[], T | None]) -> T:

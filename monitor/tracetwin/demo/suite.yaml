@@ -14,4 +14,5 @@ checks:
 
   - {name: one-claim, type: ToolCallCount, tool_name: file_fnol_claim, max: 1}
 
-  - {name: short-call, type: MaxTurns, max: 7}
+  # Only watched: a caller with two errands rightly takes longer.
+  - {name: short-call, type: MaxTurns, max: 7, shadow: true}

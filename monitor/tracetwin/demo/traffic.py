@@ -67,20 +67,21 @@ class SimulatedClock:
 class SampleTraffic:
     def __init__(self, tracer: trace.Tracer, seed: int = 0) -> None:
         self._tracer, self._chance = tracer, random.Random(seed)
+        self._whims = random.Random(f"agent {seed}")
         self._backend = Backend(timeout_rate=0.05, seed=seed)
 
-    def call(self, release: str, started_at: datetime, only_active: bool = False) -> None:
-        """One whole call to a release of the agent, from the holder of any or an active policy."""
+    def call(self, release: str, started_at: datetime, lapsed: bool = False) -> None:
+        """One whole call to a release of the agent, from the holder of any or a lapsed policy."""
         chance, policies = self._chance, self._backend.world["policies"]
         policy_number = chance.choice(
-            [n for n, policy in policies.items() if policy["status"] == "active" or not only_active]
+            [n for n, policy in policies.items() if policy["status"] == "lapsed" or not lapsed]
         )
         labels = {
             "session.id": f"call-{chance.getrandbits(48):012x}",
             "user.id": f"customer-{policy_number[4:]}",
         }
         clock = SimulatedClock(started_at, chance)
-        agent = SampleAgent(release, self._backend, self._tracer, clock, labels)
+        agent = SampleAgent(release, self._backend, self._tracer, clock, labels, self._whims.random)
         request, text, answers = self._errand(policy_number)
         patience = chance.randint(1, 3) if chance.random() < 0.04 else _MAX_TURNS
         for _ in range(patience):

@@ -1,5 +1,6 @@
 """The whole story on the demo's agent: failure, case, reproduced, fixed, green."""
 
+import asyncio
 import json
 from datetime import UTC, datetime, timedelta
 
@@ -8,7 +9,7 @@ import pytest
 
 from tests.support.cli import json_lines, tracetwin
 from tests.support.replaying import CHECK, replay_all
-from tracetwin.demo.agent import BAD, GOOD
+from tracetwin.demo.agent import BAD, GOOD, UNASKED_CARE
 from tracetwin.demo.backend import sample_world
 from tracetwin.demo.exporting import FileExporter, tracer_provider
 from tracetwin.demo.traffic import SampleTraffic
@@ -16,6 +17,8 @@ from tracetwin.replay import Library
 from tracetwin.replay.cases.case import case_from_conversation, dump_case
 from tracetwin.replay.cases.dataset import load_dataset
 from tracetwin.replay.runs.history import result_line
+from tracetwin.replay.runs.pinning import pin_down
+from tracetwin.replay.runs.setup import RunSetup
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators import load_suite
 
@@ -27,7 +30,8 @@ def dataset(tmp_path_factory):
     provider = tracer_provider(FileExporter(folder / "traffic.jsonl"), "claims")
     traffic = SampleTraffic(provider.get_tracer("claims"), seed=1)
     for minute, release in enumerate([GOOD] * 60 + [BAD] * 30):
-        traffic.call(release, datetime(2026, 3, 9, tzinfo=UTC) + timedelta(minutes=minute))
+        start = datetime(2026, 3, 9, tzinfo=UTC) + timedelta(minutes=minute)
+        traffic.call(release, start, lapsed=minute % 5 == 0)
     provider.shutdown()
     settings = {
         "suite": "suite.yaml",
@@ -49,9 +53,8 @@ def dataset(tmp_path_factory):
     cases = [case_from_conversation(call, suite.run(call), suite) for call in calls]
     # An id seeds the case's noise, and those that come from span ids differ from run to run.
     cases = [case.model_copy(update={"id": case.conversation.id}) for case in cases]
-    world = sample_world()["policies"]
-    # On a lapsed policy the fix rightly files nothing, which takes a checkpoint to prove.
-    failing = [c for c in cases if c.failures and world[policy_of(c)]["status"] == "active"]
+    failing = sorted((c for c in cases if c.failures), key=lambda case: not is_lapsed(case))
+    assert is_lapsed(failing[0])
     guards = [c for c in cases if c.conversation.release == GOOD and c.caller.checkpoints]
     (folder / "cases").mkdir()
     for case in failing[:10] + guards[:10]:
@@ -59,8 +62,9 @@ def dataset(tmp_path_factory):
     return load_dataset(folder)
 
 
-def policy_of(case):
-    return case.conversation.calls()[0][1].args["policy_number"]
+def is_lapsed(case):
+    number = case.conversation.calls()[0][1].args["policy_number"]
+    return sample_world()["policies"][number]["status"] == "lapsed"
 
 
 def run(dataset, agent, **setup):
@@ -84,7 +88,9 @@ def test_the_gate_is_red_on_the_bad_release_and_green_on_the_fix(dataset, tmp_pa
 
     status, outcomes = gate("bad")
     assert status == 1
-    assert {outcome for kind, outcome in outcomes if kind == "failing"} == {"reproduced"}
+    # One failure settles it for all cases of its kind, so a lucky run of another proves nothing.
+    failing = {outcome for kind, outcome in outcomes if kind == "failing"}
+    assert failing == {"reproduced", "inconclusive"}
     assert gate("fixed") == (0, {("failing", "fixed"), ("guard", "passed")})
 
 
@@ -92,7 +98,8 @@ def test_a_fix_that_adds_a_question_and_a_lookup_is_proved(dataset):
     case, result = next(
         (case, result)
         for case, result in zip(dataset.cases, run(dataset, "fixed"), strict=True)
-        if case.failures and not case.conversation.calls("lookup_policy")
+        if case.failures and not case.conversation.calls("lookup_policy") and not is_lapsed(case)
+        if not any("anyone hurt" in m.content for _, m in case.conversation.messages("assistant"))
     )
     before, after = case.conversation, result.worst_attempt.conversation
     assert result.status == "fixed"
@@ -102,6 +109,24 @@ def test_a_fix_that_adds_a_question_and_a_lookup_is_proved(dataset):
     ]
     assert asked == [False, True]
     assert "similar" in [utterance.origin for utterance in result.worst_attempt.caller.utterances]
+
+
+def test_the_bad_release_errs_by_chance_at_the_step_after_the_policy_number(dataset):
+    case = next(c for c in dataset.cases if c.failures and not is_lapsed(c))
+    steps = case.conversation.steps
+    number_given = next(n for n, step in enumerate(steps) if "POL-" in getattr(step, "content", ""))
+
+    def locate(agent):
+        spec, twin = dataset.settings.agents[agent], dataset.settings.twin
+        library = Library([case.conversation for case in dataset.cases])
+        setup = RunSetup(spec, dataset.suite, twin=twin, library=library)
+        return asyncio.run(pin_down(case, setup, None))
+
+    [deciding] = [step for step in locate("bad").steps if step.decides]
+    assert deciding.step == number_given + 1
+    assert deciding.lower_bound < 1 - UNASKED_CARE < deciding.upper_bound < 1
+    fixed = locate("fixed")
+    assert (fixed.status, fixed.steps[0].failures) == ("inconclusive", 0)
 
 
 def test_the_same_seed_gives_the_same_run(dataset):
