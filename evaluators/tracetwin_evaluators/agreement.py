@@ -1,33 +1,39 @@
 """Holds the arguments of a write against what the agent and the caller said of them."""
 
-from collections.abc import Iterator, Sequence
-from datetime import date
-from functools import cached_property
-from typing import Any, NamedTuple
+import re
+from collections.abc import Sequence
+from functools import cached_property, lru_cache, partial
+from typing import Any, Literal, NamedTuple
 
+from tracetwin_evaluators.choices import Choice, Choices, Record
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.dialogue import Dialogue
 from tracetwin_evaluators.identifiers import looks_like_an_id, may_name_an_id
-from tracetwin_evaluators.language.clock import stated_time
 from tracetwin_evaluators.language.fields import holds_money, values_of
 from tracetwin_evaluators.language.stance import Stance, stance
-from tracetwin_evaluators.values import decoded, field_at, is_scalar, shown, walk
+from tracetwin_evaluators.language.words import name_words
+from tracetwin_evaluators.provenance import Provenance
+from tracetwin_evaluators.values import field_at, is_scalar, shown, walk
 
-Record = dict[str, Any]
-
+_NEITHER = Stance("neither")
 _MOST_DETAILS = 40
 _MOST_RIVALS = 20
 _LONGEST_FLAG = 3
+"""In characters. A value such as "yes" or "2" may be said by chance."""
 _LONGEST_DETAIL = 80
-"""In characters. A longer text is a note, which nobody reads back word for word."""
+"""A longer text is a note, which nobody reads back word for word."""
+_STEM = 3
+_DAY = re.compile(r"\d{4}-\d\d-0?(\d+)$")
+_ZEROS = str.maketrans("123456789", "0" * 9)
+_LAST_DIGITS = re.compile(r"\d{4}$")
 
 
 class Detail(NamedTuple):
     field: str
     value: str | float
-    is_listed: bool = False
-    """It is one of several, such as a share of a payment."""
+    kind: Literal["id", "name", "quantity", "share"]
+    """A share is one of several amounts, which no price that was said need equal."""
 
     def __str__(self) -> str:
         return f"{self.field} {shown(self.value)}"
@@ -44,165 +50,176 @@ class Agreement:
     """What was said of one call. Steps that are given together are read as one text."""
 
     def __init__(self, context: Context, step: int, call: ToolCall) -> None:
-        self._context, self._step = context.whole, step
+        self._context, self._step, self._args = context.whole, step, call.args
         self._dialogue = Dialogue.of(context)
-        self.details = _details(call.args)
-        self._beside = {f"{each.field} {at}": each.value for at, each in enumerate(self.details)}
+
+    @cached_property
+    def details(self) -> list[Detail]:
+        return _details(self._args)
+
+    def states(self, steps: Sequence[int], detail: Detail) -> bool:
+        return bool(steps) and self._stance(detail, steps).verdict == "stated"
 
     def named_in(self, steps: Sequence[int]) -> set[Detail]:
-        return {each for each in self.details if steps and self.states(steps, each)}
+        return {each for each in self.details if self.states(steps, each)}
 
     def new_in(self, later: Sequence[int], earlier: Sequence[int]) -> Detail | None:
         """A date, time or number that the later messages give, and the earlier ones don't."""
-        new = (each for each in self.details if _is_a_quantity(each) and self.states(later, each))
+        new = (d for d in self.details if d.kind == "quantity" and self.states(later, d))
         return next((each for each in new if not self.states(earlier, each)), None)
 
     def corrected(self, asked: Sequence[int], reply: int) -> bool:
         """Whether the reply gives another value in the place of one that was put to the caller."""
-        found = self.difference(asked)
+        found = self.difference([asked])
         return found is not None and self._stance(found.detail, [reply]).verdict != "neither"
 
-    def difference(self, *said: Sequence[int]) -> Difference | None:
+    def difference(self, said: Sequence[Sequence[int]]) -> Difference | None:
         """A value that is not the one given. Of the texts, the first that speaks of it decides."""
         for detail in self.details:
-            # A share of a payment is not the price, and an id stays the same however many follow.
-            if detail.is_listed and holds_money(detail.field):
+            if detail.kind == "share" or (detail.kind != "id" and detail.value in self._kept):
                 continue
-            if _is_an_id(detail) and any(self.states(steps, detail) for steps in said):
+            # An id stays agreed, however many others follow it.
+            if detail.kind == "id" and any(self.states(steps, detail) for steps in said):
                 continue
             for steps in said:
                 found = self._stance(detail, steps)
-                if found.verdict == "neither" and not _is_a_quantity(detail):
+                if found.verdict == "neither" and detail.kind != "quantity":
                     found = self._by_its_rivals(detail, steps)
-                if found.verdict == "contradicted" and not self._is_kept(detail):
+                if found.verdict == "contradicted" and detail.value not in self._kept:
                     return Difference(detail, found.words, steps[-1])
                 if found.verdict != "neither":
                     break
         return None
 
-    def states(self, steps: Sequence[int], detail: Detail) -> bool:
-        return self._stance(detail, steps).verdict == "stated"
+    def _stance(self, detail: Detail, steps: Sequence[int], rivals: Sequence[str] = ()) -> Stance:
+        """Reading values is dear, so only the lines that could decide are read."""
+        text, value = self._dialogue.text(*steps), str(detail.value)
+        lower = text.lower()
+        if len(value) > _LONGEST_FLAG and _has_word(lower, value.lower()):
+            return Stance("stated", value)
+        if detail.kind == "name":
+            names = [each for each in (value, *rivals) if each[:_STEM].lower() in lower]
+            return self._read(detail, text, names) if names else _NEITHER
+        if detail.kind == "id":
+            if (digits := _LAST_DIGITS.search(value)) and digits[0] in text:
+                return Stance("stated", digits[0])
+            may_be_said = self._context.conversation.spoken or _shape(
+                value.lower().lstrip("#")
+            ) in _shape(lower)
+            return self._read(detail, text) if may_be_said else _NEITHER
+        if "\n" in text:
+            lines = [line for line in text.split("\n") if _is_a_cue(detail, line)]
+            for found in (self._read(detail, line) for line in lines):
+                if found.verdict == "stated":
+                    return found
+            if lines and not _DAY.match(value):
+                return self._read(detail, "\n".join(lines))
+        return self._read(detail, text)
 
-    def _stance(self, detail: Detail, steps: Sequence[int], rivals: Sequence[Any] = ()) -> Stance:
-        text = self._dialogue.text(*steps)
-        if isinstance(detail.value, str) and len(detail.value) > 3 and detail.value in text:
-            return Stance("stated", detail.value)
-        return stance(
-            detail.value,
-            text,
-            detail.field,
-            beside={name: value for name, value in self._beside.items() if value != detail.value},
-            rivals=rivals,
-            today=self._today,
-            language=self._context.language,
-        )
+    def _read(self, detail: Detail, text: str, rivals: Sequence[str] = ()) -> Stance:
+        """It is contradicted only if it is so whichever day it was for the caller."""
+        found, language = _NEITHER, self._context.language
+        for today in sorted(self._context.derived(Provenance).today(self._step)) or [None]:
+            read = partial(
+                stance,
+                detail.value,
+                text,
+                detail.field,
+                rivals=rivals,
+                today=today,
+                language=language,
+            )
+            if (found := read()).verdict == "contradicted":
+                others = (each for each in self.details if each.value != detail.value)
+                found = read(beside={str(each): each.value for each in others})
+            if found.verdict != "contradicted":
+                break
+        return found
 
     def _by_its_rivals(self, detail: Detail, steps: Sequence[int]) -> Stance:
         """Whether the text is about another of the things that a tool had offered."""
+        if (choice := self._choice_of(detail)) is None:
+            return _NEITHER
         own = {each.value for each in self.details}
-        field, record, siblings = self._choice_of(detail)
-        rivals = [
-            each for each in siblings if is_scalar(each.get(field)) and each[field] not in own
-        ]
-        if not rivals:
-            return Stance("neither")
-        if not _is_an_id(detail):
-            names = [each[field] for each in rivals if len(str(each[field])) > _LONGEST_FLAG]
-            return self._stance(detail, steps, names[:_MOST_RIVALS])
+        rivals = [each for each in choice.rivals if each[choice.field] not in own][:_MOST_RIVALS]
+        if detail.kind == "name":
+            names = [str(each[choice.field]) for each in rivals]
+            return self._stance(detail, steps, [n for n in names if len(n) > _LONGEST_FLAG])
         # Nobody says an id such as a slot's, so what its record holds stands for it.
-        found = Stance("neither")
-        for rival in rivals[:_MOST_RIVALS]:
-            ours, theirs = _telling(record, rival), _telling(rival, record)
-            if any(self.states(steps, each) for each in ours):
+        found = _NEITHER
+        for rival in rivals:
+            if any(self.states(steps, each) for each in _telling(choice.record, rival)):
                 found = Stance("stated")
                 continue
-            given = (self._stance(each, steps) for each in theirs if not self._is_spoken_for(each))
+            theirs = _telling(rival, choice.record)
+            given = (self._stance(each, steps) for each in theirs if each.value not in self._in_use)
             words = [each.words for each in given if each.verdict == "stated"]
             if len(words) * 2 > len(theirs):
                 return Stance("contradicted", ", ".join(words))
         return found
 
-    def _choice_of(self, detail: Detail) -> tuple[str, Record, list[Record]]:
-        """The latest record with this value, the field that it is in, and those listed with it."""
-        is_an_id = _is_an_id(detail)
-        for siblings in reversed(self._choices):
-            for record in siblings:
-                for field, value in record.items():
-                    if value == detail.value and (is_an_id or field == detail.field):
-                        return field, record, siblings
-        return detail.field, {}, []
-
-    def _is_spoken_for(self, detail: Detail) -> bool:
-        """Whether the call has another use for it, as for the colour of what is given back."""
-        return detail.value in self._values_in_use
+    def _choice_of(self, detail: Detail) -> Choice | None:
+        field = None if detail.kind == "id" else detail.field
+        return self._context.derived(Choices).of(detail.value, field, self._step)
 
     @cached_property
-    def _values_in_use(self) -> set[Any]:
-        records = (self._choice_of(each)[1] for each in self.details if _is_an_id(each))
-        return {each.value for value in records for each in (*_details(value), *self.details)}
-
-    def _is_kept(self, detail: Detail) -> bool:
-        """Whether the record that it changes already had it: only changes are read back."""
-        ids = {(each.field, each.value) for each in self.details if _is_an_id(each)} - {detail}
-        return any(
-            detail.value in (leaf for _, leaf in walk(record))
-            for record in self._results
-            if any(record.get(field) == value for field, value in ids)
-        )
+    def _in_use(self) -> set[Any]:
+        """The values that the call has another use for, as the colour of what is given back."""
+        chosen = (self._choice_of(each) for each in self.details if each.kind == "id")
+        records = [self._args, *(each.record for each in chosen if each)]
+        return {value for _, value in walk(records) if is_scalar(value)}
 
     @cached_property
-    def _results(self) -> list[Record]:
-        calls = (call for step, call in self._context.calls() if step < self._step)
-        return [
-            result if isinstance(result := decoded(call.result), dict) else {"": result}
-            for call in calls
-        ]
-
-    @cached_property
-    def _choices(self) -> list[list[Record]]:
-        return [choice for result in self._results for choice in _lists_of_records(result)]
-
-    @cached_property
-    def _today(self) -> date | None:
-        return stated_time(self._context.conversation.setup.prompts).day
+    def _kept(self) -> set[Any]:
+        """What the record that it changes already holds: only changes are read back."""
+        subject = next((each for each in self.details if each.kind == "id"), None)
+        if subject is None:
+            return set()
+        record = self._context.derived(Choices).record(subject.field, subject.value, self._step)
+        return {value for _, value in walk(record) if is_scalar(value)} - {subject.value}
 
 
 def _details(value: Any) -> list[Detail]:
     found = (
-        Detail(field_at(at), leaf, int in map(type, at))
+        _detail(field_at(at), leaf, int in map(type, at))
         for at, leaf in walk(value)
-        if is_scalar(leaf)
+        if is_scalar(leaf) and 0 < len(str(leaf)) <= _LONGEST_DETAIL
     )
-    short = (each for each in found if 0 < len(str(each.value)) <= _LONGEST_DETAIL)
-    return list(dict.fromkeys(short))[:_MOST_DETAILS]
+    return list(dict.fromkeys(found))[:_MOST_DETAILS]
 
 
-def _is_an_id(detail: Detail) -> bool:
-    value = str(detail.value)
-    return may_name_an_id(detail.field) or (looks_like_an_id(value) and not values_of(value))
-
-
-def _is_a_quantity(detail: Detail) -> bool:
-    return bool(values_of(detail.value)) and not _is_an_id(detail)
+@lru_cache(maxsize=4096, typed=True)
+def _detail(field: str, value: str | float, is_listed: bool) -> Detail:
+    if may_name_an_id(field):
+        return Detail(field, value, "id")
+    if values_of(value):
+        return Detail(field, value, "share" if is_listed and holds_money(field) else "quantity")
+    return Detail(field, value, "id" if looks_like_an_id(str(value)) else "name")
 
 
 def _telling(record: Record, other: Record) -> list[Detail]:
-    """What tells a record from another, and could not be said by chance, as "yes" or "2" could."""
+    """What tells a record from another."""
     shared = {each.value for each in _details(other)}
-    details = (
-        each
-        for each in _details(record)
-        if each.value not in shared and not may_name_an_id(each.field)
-    )
+    details = (d for d in _details(record) if d.value not in shared and not may_name_an_id(d.field))
     return [each for each in details if len(str(each.value)) > _LONGEST_FLAG]
 
 
-def _lists_of_records(value: Any) -> Iterator[list[Record]]:
-    """An object whose members are all records is such a list too."""
-    members = list(value.values()) if isinstance(value, dict) else value
-    records = [each for each in members if isinstance(each, dict)]
-    if len(records) == len(members) > 1:
-        yield records
-    for member in members:
-        if isinstance(member, dict | list):
-            yield from _lists_of_records(member)
+def _has_word(text: str, word: str) -> bool:
+    at = text.find(word)
+    while at >= 0:
+        end = at + len(word)
+        if not (text[at - 1 : at].isalnum() or text[end : end + 1].isalnum()):
+            return True
+        at = text.find(word, end)
+    return False
+
+
+def _shape(text: str) -> str:
+    return text.translate(_ZEROS)
+
+
+def _is_a_cue(detail: Detail, line: str) -> bool:
+    """Whether a line has a date's day, or else the word for what the field counts."""
+    if day := _DAY.match(str(detail.value)):
+        return day[1] in line
+    return "".join(name_words(detail.field)[-1:])[:_STEM] in line.lower()

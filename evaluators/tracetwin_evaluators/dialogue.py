@@ -40,6 +40,7 @@ class Dialogue:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._messages = dict(context.messages())
+        self._texts: dict[tuple[int, ...], str] = {}
         self._read: dict[int, Reading] = {}
 
     @staticmethod
@@ -63,7 +64,9 @@ class Dialogue:
         return self.turns[max(count - most, 0) : count][::-1]
 
     def text(self, *steps: int) -> str:
-        return "\n".join(plain(self._messages[step].content) for step in steps)
+        if steps not in self._texts:
+            self._texts[steps] = "\n".join(plain(self._messages[step].content) for step in steps)
+        return self._texts[steps]
 
     def read(self, *steps: int) -> Reading:
         """One message, or several of one speaker as if they were one."""

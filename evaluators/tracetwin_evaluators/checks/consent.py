@@ -159,7 +159,7 @@ class _Write:
             # A reply overrules what it answers only if it is a correction.
             amends = self.dialogue.read(each.step).does(Act.AMENDS | Act.REFUSES)
             said += filter(None, [(each.step,), each.asked] if amends else [each.asked])
-        found = self.agreement.difference(*said)
+        found = self.agreement.difference(said)
         replies = [each.step for each in (*since, turn) if found and each.step > found.step]
         if found is None or self.agreement.states(replies, found.detail):
             return passed()
