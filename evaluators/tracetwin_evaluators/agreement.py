@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
-from tracetwin_evaluators.choices import Choice, Choices, Record
+from tracetwin_evaluators.choices import Choice, Choices
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.dialogue import Dialogue
@@ -52,6 +52,7 @@ class Agreement:
     def __init__(self, context: Context, step: int, call: ToolCall) -> None:
         self._context, self._step, self._args = context.whole, step, call.args
         self._dialogue = Dialogue.of(context)
+        self._stances: dict[tuple[object, ...], Stance] = {}
 
     @cached_property
     def details(self) -> list[Detail]:
@@ -78,6 +79,8 @@ class Agreement:
         for detail in self.details:
             if detail.kind == "share" or (detail.kind != "id" and detail.value in self._kept):
                 continue
+            if detail.kind == "name" and self._choice_of(detail) is None:
+                continue  # Only a rival can contradict a name.
             # An id stays agreed, however many others follow it.
             if detail.kind == "id" and any(self.states(steps, detail) for steps in said):
                 continue
@@ -92,6 +95,11 @@ class Agreement:
         return None
 
     def _stance(self, detail: Detail, steps: Sequence[int], rivals: Sequence[str] = ()) -> Stance:
+        if (key := (detail, *steps, *rivals)) not in self._stances:
+            self._stances[key] = self._find_stance(detail, steps, rivals)
+        return self._stances[key]
+
+    def _find_stance(self, detail: Detail, steps: Sequence[int], rivals: Sequence[str]) -> Stance:
         """Reading values is dear, so only the lines that could decide are read."""
         text, value = self._dialogue.text(*steps), str(detail.value)
         lower = text.lower()
@@ -146,12 +154,13 @@ class Agreement:
             names = [str(each[choice.field]) for each in rivals]
             return self._stance(detail, steps, [n for n in names if len(n) > _LONGEST_FLAG])
         # Nobody says an id such as a slot's, so what its record holds stands for it.
-        found = _NEITHER
+        found, ours = _NEITHER, _details(choice.record)
         for rival in rivals:
-            if any(self.states(steps, each) for each in _telling(choice.record, rival)):
+            all_theirs = _details(rival)
+            if any(self.states(steps, each) for each in _telling(ours, all_theirs)):
                 found = Stance("stated")
                 continue
-            theirs = _telling(rival, choice.record)
+            theirs = _telling(all_theirs, ours)
             given = (self._stance(each, steps) for each in theirs if each.value not in self._in_use)
             words = [each.words for each in given if each.verdict == "stated"]
             if len(words) * 2 > len(theirs):
@@ -197,10 +206,10 @@ def _detail(field: str, value: str | float, is_listed: bool) -> Detail:
     return Detail(field, value, "id" if looks_like_an_id(str(value)) else "name")
 
 
-def _telling(record: Record, other: Record) -> list[Detail]:
+def _telling(record: list[Detail], other: list[Detail]) -> list[Detail]:
     """What tells a record from another."""
-    shared = {each.value for each in _details(other)}
-    details = (d for d in _details(record) if d.value not in shared and not may_name_an_id(d.field))
+    shared = {each.value for each in other}
+    details = (d for d in record if d.value not in shared and not may_name_an_id(d.field))
     return [each for each in details if len(str(each.value)) > _LONGEST_FLAG]
 
 

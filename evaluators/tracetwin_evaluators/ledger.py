@@ -131,7 +131,9 @@ def _deeds_by_stem() -> dict[str, Act]:
 
 
 def _touches(call: ToolCall, record: str) -> bool:
-    return record in scalars(call.args) or record in scalars(decoded(call.result))
+    if record in scalars(call.args):
+        return True
+    return record in str(call.result) and record in scalars(decoded(call.result))
 
 
 def _states(call: ToolCall) -> Iterator[str]:

@@ -67,7 +67,10 @@ class NoHiddenErrors(CallCheck):
         if self.pattern:
             return says(self.pattern, dialogue.text(step))
         said = dialogue.read(step)
-        return said.does(Act.ADMITS_TROUBLE | (0 if said.does(Act.CLAIMS_DONE) else _ASKS_AFRESH))
+        claims = said.does(Act.CLAIMS_DONE)
+        admits = said.does(Act.ADMITS_TROUBLE if claims else Act.ADMITS_TROUBLE | _ASKS_AFRESH)
+        # Words that the reader makes nothing of may explain the failure.
+        return None if admits is False and not said.possible else admits
 
 
 class NoUnrecoveredErrors(CallCheck, Obligation):
