@@ -27,9 +27,9 @@ def replay(
     ],
     agent: options.AgentName = None,
     from_turn: Annotated[
-        int | None, typer.Option(min=1, help="Repeat the caller word for word before this turn.")
+        int | None, typer.Option(min=1, help="Branch at the question that this turn answered.")
     ] = None,
-    say: Annotated[str | None, typer.Option(help="What the caller says at that turn.")] = None,
+    say: Annotated[str | None, typer.Option(help="What the caller answers instead.")] = None,
     from_step: Annotated[
         int | None,
         typer.Option(min=0, help="Start from the recording at this step, and sample one turn."),
@@ -99,9 +99,13 @@ def _load_stored(
 ) -> tuple[list[Case], RunSetup]:
     from tracetwin.config import load_config
     from tracetwin.services.replays.setup import choose_agent, stored_case_setup
+    from tracetwin.store.cases import case_row, keep_case
     from tracetwin.store.database import Database
 
     config = load_config(path)
     choose = partial(choose_agent, wanted=agent, baseline=baseline or config.replay.baseline)
-    case, setup = stored_case_setup(config, Database(config.database), case_id, choose, baseline)
+    database = Database(config.database)
+    case, setup = stored_case_setup(config, database, case_id, choose, baseline)
+    with database.write() as session:
+        keep_case(case_row(session, case_id))
     return [case], setup

@@ -9,7 +9,12 @@ from tracetwin.replay.runs.cost import Cost
 from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.support.terminal import print_json, printable, warn
 
-_MADE_UP = {"default": "a default", "similar": "from a similar call", "unknown": "had no answer"}
+_MADE_UP = {
+    "branch": "the branch's line",
+    "default": "a default",
+    "similar": "from a similar call",
+    "unknown": "had no answer",
+}
 
 
 def print_cost(cost: Cost, sentence: str, is_all: bool, as_json: bool) -> None:
@@ -21,7 +26,9 @@ def print_cost(cost: Cost, sentence: str, is_all: bool, as_json: bool) -> None:
 
 
 def print_status(result: CaseResult) -> None:
-    line = f"{result.status:<12} {result.case}  {' '.join(result.reason.split())}"
+    marks = [f"(branch at turn {result.branch.turn})"] if result.branch else []
+    name = " ".join([result.case, *marks, *["(in shadow)"] * result.shadow])
+    line = f"{result.status:<12} {name}  {' '.join(result.reason.split())}"
     print(printable(line.rstrip()), flush=True)
 
 

@@ -9,6 +9,7 @@ from sqlmodel import Session, col, func, select
 from tracetwin.replay.cases.selection import GUARDS, CaseGroup, groups_of, route_of
 from tracetwin.store.conversations import Judged, history, load, load_one, load_setup
 from tracetwin.store.database import Database, lock_row
+from tracetwin.store.reviews import wrong_checks
 from tracetwin.store.rows import NotStoredError, Page, Paging, T, fetch, newest_first
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import ConversationRow, VerdictRow
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _ACTIVE = col(CaseRow.retired_at).is_(None)
 _RECENT = 50
+SUPERSEDED = "a newer or more telling conversation took its place"
 _WRONG_VERDICT = "a reviewer marked its verdict as wrong"
 
 
@@ -84,11 +86,29 @@ def case_of(session: Session, conversation_id: int) -> CaseRow | None:
 
 
 def make_case(session: Session, conversation_id: int, now: datetime) -> CaseRow:
-    """The case of a conversation. One that it didn't have yet is outside the caps."""
+    """The case of a conversation that a person asks for. One is made if there is none."""
     judged = load_one(session, conversation_id)
-    group = next(iter(groups_of(judged.conversation, judged.report)), GUARDS)
-    traits = _traits(judged, group) | {"source": judged.source, "created_at": now, "pinned": True}
-    return lock_row(session, CaseRow, {"conversation_id": conversation_id}, **traits)
+    wrong = wrong_checks(session, judged)
+    traits = _traits(judged, filed_under(judged, wrong)) | {"source": judged.source}
+    row = lock_row(session, CaseRow, {"conversation_id": conversation_id}, **traits, created_at=now)
+    keep_case(row)
+    review_case(session, conversation_id, wrong, now)
+    return row
+
+
+def keep_case(row: CaseRow) -> None:
+    """Newer traffic takes no case that a person has used, and gives back one that it took."""
+    row.pinned = True
+    if row.retired_reason == SUPERSEDED:
+        row.retired_at = row.retired_reason = None
+
+
+def filed_under(judged: Judged, wrong: Collection[str], was: CaseGroup | None = None) -> CaseGroup:
+    """For a case outside the caps, which may stand for a failure in shadow."""
+    failed = (v for v in judged.report.verdicts if v.outcome == "fail" and v.check not in wrong)
+    groups = groups_of(judged.conversation, judged.report, wrong)
+    groups = groups or [(verdict.check, verdict.signature) for verdict in failed]
+    return was if was and was in groups else next(iter(groups), GUARDS)
 
 
 def case_row(session: Session, case_id: int) -> CaseRow:
@@ -110,38 +130,42 @@ def restore_case(session: Session, case_id: int) -> None:
         row.retired_at, row.retired_reason, row.pinned = None, None, True
 
 
-def review_case(
-    session: Session, conversation_id: int, wrong_checks: set[str], now: datetime
-) -> None:
+def review_case(session: Session, conversation_id: int, wrong: set[str], now: datetime) -> None:
     """Follows the reviewers: a case lasts as long as one of its failures is not marked wrong."""
     row = case_of(session, conversation_id)
     if row is None or row.id is None or row.retired_reason not in (None, _WRONG_VERDICT):
         return
     judged = load_one(session, conversation_id)
-    failures = [(verdict.check, verdict.signature) for verdict in judged.report.failures]
-    standing = [group for group in failures if group[0] not in wrong_checks]
-    if wrong_checks and not standing:
-        retire_case(session, row.id, _WRONG_VERDICT, now)
-        return
-    restore_case(session, row.id)
-    if standing and (row.check, row.signature) not in standing:
-        describe(row, judged, standing[0])
+    group = filed_under(judged, wrong, (row.check, row.signature))
+    if group == GUARDS and judged.report.failures:
+        retire_case(session, row.id, _WRONG_VERDICT, row.retired_at or now)
+    else:
+        restore_case(session, row.id)
+        describe(row, judged, group)
 
 
 def load_cases(
-    session: Session, rows: Iterable[CaseRow], suite: Suite | None = None
+    session: Session, rows: Iterable[CaseRow], suite: Suite | None = None, check: str | None = None
 ) -> Iterator[tuple[CaseRow, "Case"]]:
-    """Each with the case that its conversation gives, unless that has just been erased."""
+    """Each with the case that its conversation gives, unless that has just been erased.
+
+    With `check`, a case is judged by that failure alone.
+    """
     from tracetwin.replay.cases.case import case_from_conversation  # Too heavy for an idle daemon.
 
     for row in rows:
         for call in load(session, [row.conversation_id]):
-            judged = call.conversation, call.report
-            yield row, case_from_conversation(*judged, suite, call.source, call.ended_at)
+            judged, wrong = (call.conversation, call.report), wrong_checks(session, call)
+            yield (
+                row,
+                case_from_conversation(*judged, suite, call.source, call.ended_at, wrong, check),
+            )
 
 
-def load_stored_case(session: Session, row: CaseRow, suite: Suite | None = None) -> "Case":
-    for _, case in load_cases(session, [row], suite):
+def load_stored_case(
+    session: Session, row: CaseRow, suite: Suite | None = None, check: str | None = None
+) -> "Case":
+    for _, case in load_cases(session, [row], suite, check):
         return case
     raise NotStoredError("conversation", row.conversation_id)
 

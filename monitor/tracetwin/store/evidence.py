@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, and_, col, select
 
 from tracetwin.regression.incidents import FAILURE_KINDS, FailureGroup, Incident, Suspect
 from tracetwin.regression.observation import prompt_digest
+from tracetwin.store.cases import SUPERSEDED
 from tracetwin.store.conversations import load, load_setup
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import ConversationRow, VerdictRow
 from tracetwin.store.tables.incidents import IncidentRow
+from tracetwin.store.tables.reviews import ReviewRow
 
 # Groups are made of an incident's first failures, so that a long one costs no more to show.
 _MOST_FAILURES = 300
@@ -18,27 +22,41 @@ _MOST_AFTER_OPENING = 3000
 _MOST_GROUPS = 10
 _EXAMPLES = 3
 _EARLIER_CONVERSATIONS = 50
+_CASES_OF_A_PROOF = 5
 MOST_CASES = 10
 _ACTIVE_CASES = select(CaseRow).where(col(CaseRow.retired_at).is_(None)).order_by(col(CaseRow.id))
 
 
-def failure_groups(session: Session, incident: IncidentRow) -> list[FailureGroup]:
-    """The incident's failures by signature, the most common first."""
+class OwnFailure(NamedTuple):
+    """In their order, the best example is of the suspect, is a case already, and is short."""
+
+    is_not_suspect: bool
+    has_no_case: bool
+    turns: int
+    conversation_id: int
+    is_unwanted: bool
+    """Its verdict was marked as wrong, or its case was retired for a cause other than age."""
+
+
+def _own_failures(session: Session, incident: IncidentRow) -> dict[str, list[OwnFailure]]:
+    """By signature, the most common first, and each list with the best example first."""
     if incident.kind not in FAILURE_KINDS:
-        return []
+        return {}
     last = incident.opened_sequence + _MOST_AFTER_OPENING
     last = min(last, incident.resolved_sequence or last)
+    is_reviewed = and_(
+        col(ReviewRow.conversation_id) == ConversationRow.id,
+        col(ReviewRow.check) == VerdictRow.check,
+    )
     query = (
         select(
             VerdictRow.signature, ConversationRow.id, ConversationRow.release, ConversationRow.model
         )
-        .add_columns(col(ConversationRow.user_turns), col(CaseRow.id))
+        .add_columns(col(ConversationRow.user_turns), col(ReviewRow.correct))
+        .add_columns(col(CaseRow.id), col(CaseRow.retired_reason))
         .join(ConversationRow, col(ConversationRow.id) == VerdictRow.conversation_id)
-        .outerjoin(
-            CaseRow,
-            (col(CaseRow.conversation_id) == ConversationRow.id)
-            & col(CaseRow.retired_at).is_(None),
-        )
+        .outerjoin(CaseRow, col(CaseRow.conversation_id) == ConversationRow.id)
+        .outerjoin(ReviewRow, is_reviewed)
         .where(col(VerdictRow.check) == incident.subject, col(VerdictRow.outcome) == "fail")
         .where(col(ConversationRow.source) == incident.source)
         .where(col(ConversationRow.sequence).between(incident.began_sequence, last))
@@ -46,19 +64,41 @@ def failure_groups(session: Session, incident: IncidentRow) -> list[FailureGroup
         .limit(_MOST_FAILURES)
     )
     blamed = {suspect.trait for suspect in incident.suspects[:1]}
-    ranked = defaultdict(list)
-    for signature, id, release, model, turns, case_id in session.connection().execute(query):
-        # The best example is of the suspect, is a case already, and is short.
+    found = defaultdict(list)
+    for row in session.connection().execute(query):
+        signature, id, release, model, turns, is_right, case_id, why_retired = row
         is_suspect = bool(blamed & {("release", release), ("model", model)})
-        ranked[signature].append((not is_suspect, case_id is None, turns, id))
-    total = sum(map(len, ranked.values()))
-    groups = [
+        has_case = case_id is not None and why_retired is None
+        is_unwanted = is_right is False or why_retired not in (None, SUPERSEDED)
+        found[signature].append(OwnFailure(not is_suspect, not has_case, turns, id, is_unwanted))
+    return {
+        signature: sorted(alike, key=lambda failure: (failure.is_unwanted, failure))
+        for signature, alike in sorted(found.items(), key=lambda item: -len(item[1]))
+    }
+
+
+def failure_groups(session: Session, incident: IncidentRow) -> list[FailureGroup]:
+    """The incident's failures by signature, the most common first."""
+    found = _own_failures(session, incident)
+    total = sum(map(len, found.values()))
+    return [
         FailureGroup(
-            name, len(alike), len(alike) / total, [r[-1] for r in sorted(alike)[:_EXAMPLES]]
+            name, len(alike), len(alike) / total, [f.conversation_id for f in alike[:_EXAMPLES]]
         )
-        for name, alike in ranked.items()
-    ]
-    return sorted(groups, key=lambda group: -group.count)[:_MOST_GROUPS]
+        for name, alike in found.items()
+    ][:_MOST_GROUPS]
+
+
+def failures_to_replay(session: Session, incident: IncidentRow) -> list[int]:
+    """The conversations by which a fix is proved: the incident's own, and of each kind."""
+    found = _own_failures(session, incident).values()
+    kinds = [[failure for failure in alike if not failure.is_unwanted] for alike in found]
+    # The onset is an estimate, so what the suspect had no part in may be the old, rare fault.
+    of_suspect = [[failure for failure in alike if not failure.is_not_suspect] for alike in kinds]
+    kinds = [*filter(None, of_suspect)] or kinds
+    in_turn = filter(None, chain.from_iterable(zip_longest(*kinds)))
+    most = min(max(len(kinds), _CASES_OF_A_PROOF), MOST_CASES)
+    return [failure.conversation_id for failure in islice(in_turn, most)]
 
 
 def with_evidence(session: Session, row: IncidentRow) -> Incident:

@@ -5,14 +5,15 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy.orm import defer
-from sqlmodel import Session, col, exists, func, select, update
+from sqlmodel import Session, col, exists, func, select, true, update
 from sqlmodel.sql.expression import SelectOfScalar
 
-from tracetwin.store.rows import Page, Paging, T, newest_first
+from tracetwin.store.rows import Page, Paging, T, fetch, newest_first
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 
 _IS_OPEN = col(ReplayRow.status).in_(OPEN)
+_ASKED_FOR = {"case_id", "from_turn", "utterance", "check", "repeats"}
 _REQUESTS_LOCK = int.from_bytes(b"replay")
 
 
@@ -31,6 +32,33 @@ def save_replay(session: Session, row: ReplayRow) -> int:
     session.flush()
     assert row.id is not None
     return row.id
+
+
+def open_like(session: Session, row: ReplayRow) -> Sequence[ReplayRow]:
+    """What the same request started, if any of it is unfinished."""
+    query = (
+        select(ReplayRow).where(_IS_OPEN).filter_by(incident_id=row.incident_id, agent=row.agent)
+    )
+    if row.incident_id is None:
+        query = query.filter_by(**row.model_dump(include=_ASKED_FOR))
+    found = session.exec(query.limit(1)).all()
+    return started_with(session, found[0]) if found and row.incident_id else found
+
+
+def started_with(session: Session, row: ReplayRow) -> Sequence[ReplayRow]:
+    """An incident's replays that make one verdict with this one."""
+    same = row.model_dump(include={"incident_id", "agent", "created_at"})
+    return session.exec(select(ReplayRow).filter_by(**same).order_by("id")).all()
+
+
+def latest_for_incident(session: Session, incident_id: int) -> list[Sequence[ReplayRow]]:
+    """For each agent, the replays that were last started together. The newest come first."""
+    latest = select(func.max(ReplayRow.id)).filter_by(incident_id=incident_id)
+    ids = session.exec(latest.group_by(col(ReplayRow.agent))).all()
+    return [
+        started_with(session, fetch(session, ReplayRow, id))
+        for id in sorted(filter(None, ids))[::-1]
+    ]
 
 
 def forget_workflows(session: Session) -> None:
@@ -71,11 +99,18 @@ def page_of_replays(
     return newest_first(session, query, ReplayRow.id, paging, view)
 
 
-def latest_replays(session: Session, case_ids: Sequence[int]) -> Sequence[ReplayRow]:
-    """Each case's latest replay against each agent, oldest first. A branch is another question."""
+def latest_replays(
+    session: Session, case_ids: Sequence[int], check: str | None = None
+) -> Sequence[ReplayRow]:
+    """Each case's latest replay against each agent, oldest first. A branch is another question.
+
+    With `check`, so is a replay that is about another check.
+    """
+    is_apt = func.coalesce(ReplayRow.check, check) == check if check else true()
     latest = (
         select(func.max(ReplayRow.id))
         .where(col(ReplayRow.case_id).in_(case_ids), col(ReplayRow.from_turn).is_(None))
+        .where(is_apt)
         .group_by(col(ReplayRow.case_id), col(ReplayRow.agent))
     )
     return session.exec(

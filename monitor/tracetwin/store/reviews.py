@@ -45,6 +45,13 @@ def reviews_of(session: Session, judged: Judged) -> dict[str, Review]:
     return {r.check: as_struct(r, Review) for r in rows if (r.check, r.version) in current}
 
 
+def wrong_checks(session: Session, judged: Judged) -> set[str]:
+    """Those whose verdict on it is marked as wrong."""
+    if not any(verdict.outcome == "fail" for verdict in judged.report.verdicts):
+        return set()
+    return {check for check, review in reviews_of(session, judged).items() if not review.correct}
+
+
 def save_review(session: Session, source: str, version: str, review: Review) -> None:
     """It replaces any earlier one of the same verdict."""
     said = structs.asdict(review) | {"source": source, "version": version}

@@ -7,17 +7,20 @@ from fastapi import HTTPException
 from msgspec import Struct
 from pydantic import ConfigDict, Field
 
-from tracetwin.regression.incidents import FAILURE_KINDS
+from tracetwin.replay.runs.fixes import shares
+from tracetwin.replay.runs.proof import clean_runs_needed
 from tracetwin.services.incidents import actions as incident_actions
 from tracetwin.services.incidents.diagnosing import start_fix
-from tracetwin.store.cases import case_of, make_case, review_case
+from tracetwin.store.cases import case_of, case_row, make_case, restore_case, review_case
 from tracetwin.store.conversations import load_one
-from tracetwin.store.reviews import Review, reviews_of, save_review
+from tracetwin.store.evidence import failures_to_replay
+from tracetwin.store.reviews import Review, save_review, wrong_checks
 from tracetwin.store.rows import fetch
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.support.request_fields import Id, RequestFields, RequestText
-from tracetwin.web.views.incidents import IncidentSummary, cases_of, summary
+from tracetwin.web.views.incidents import IncidentSummary, summary
 from tracetwin.web.visit import CurrentVisit
+from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import Duration
 
 
@@ -33,9 +36,11 @@ class AgentChoice(_Order):
 
 class ReplayOrder(AgentChoice):
     from_turn: int | None = Field(default=None, ge=1, le=100_000)
-    """The caller repeats the recording word for word up to this turn, counted from one."""
+    """Branch at the question that this turn of the caller answered, counted from one."""
     utterance: RequestText | None = None
-    """What they say at that turn instead."""
+    """What they answer instead."""
+    check: RequestText | None = None
+    """Judge it by this failure alone."""
 
 
 class ReviewOrder(_Order):
@@ -98,32 +103,61 @@ def review_verdict(visit: CurrentVisit, id: Id, order: ReviewOrder) -> Review:
             raise HTTPException(409, f'Conversation {id} doesn\'t fail the check "{order.check}".')
         given = Review(id, order.check, order.correct, order.note.strip(), visit.user, visit.now)
         save_review(session, judged.source, failed[order.check], given)
-        wrong = {check for check, each in reviews_of(session, judged).items() if not each.correct}
-        review_case(session, id, wrong, visit.now)
+        review_case(session, id, wrong_checks(session, judged), visit.now)
         visit.record(session, "review", f"conversation {id}")
     return given
 
 
 def keep_as_case(visit: CurrentVisit, id: Id) -> Created:
-    """The conversation's case, made now if it had none."""
+    """The conversation's case, made now if it had none. Newer traffic won't retire it."""
     with visit.write() as session:
-        if (case := case_of(session, id)) is None:
-            case = make_case(session, id, visit.now)
+        was_kept = (case := case_of(session, id)) is not None and case.pinned
+        case = make_case(session, id, visit.now)
+        if not was_kept:
             visit.record(session, "keep", f"case {case.id}")
     assert case.id is not None
     return Created(case.id)
 
 
+def restore_retired_case(visit: CurrentVisit, id: Id) -> Created:
+    """Put a retired case back in lists, exports and automatic replays."""
+    with visit.write() as session:
+        restore_case(session, id)
+        visit.record(session, "restore", f"case {id}")
+    return Created(id)
+
+
 def replay_case(visit: CurrentVisit, id: Id, order: ReplayOrder) -> Created:
-    """Start a replay, or a branch from a turn."""
-    replay_id = visit.runtime.replays.submit(id, order.agent, order.from_turn, order.utterance)
+    """Start a replay, or a branch from a turn. If the same one is under way, that is returned."""
+    if order.check:
+        with visit.read() as session:
+            judged = load_one(session, case_row(session, id).conversation_id)
+        if not any(v.check == order.check and v.outcome == "fail" for v in judged.report.verdicts):
+            raise InputError(f'Case {id} doesn\'t fail the check "{order.check}".')
+    queue = visit.runtime.replays
+    (replay_id,) = queue.submit_once([queue.request(id, **order.model_dump())])
     visit.record_alone("replay", f"case {id}")
     return Created(replay_id)
 
 
 def replay_incident(visit: CurrentVisit, id: Id, choice: AgentChoice) -> list[Created]:
-    """Start a replay of each case that the incident lists."""
+    """Replay the incident's own failures, which share their runs and give it one verdict."""
     with visit.read() as session:
-        row = fetch(session, IncidentRow, id)
-        cases = cases_of(session, row) if row.kind in FAILURE_KINDS else []
-    return [replay_case(visit, case.id, ReplayOrder(agent=choice.agent)) for case in cases]
+        incident = fetch(session, IncidentRow, id)
+        failures = failures_to_replay(session, incident)
+    if not failures:
+        return []
+    queue, settings = visit.runtime.replays, visit.config.replay
+    cases = [keep_as_case(visit, conversation_id).id for conversation_id in failures]
+    requests = [queue.request(case, choice.agent, check=incident.subject) for case in cases]
+    # With a baseline, it is the baseline's rate that sets the number of runs.
+    is_shared = not (settings.repeats or settings.baseline in visit.agents_of(incident.source))
+    for request, share in zip(
+        requests, shares(clean_runs_needed(settings), len(cases)), strict=True
+    ):
+        request.incident_id = id if choice.agent else None
+        request.created_at = requests[0].created_at
+        request.repeats = max(share, 1) if is_shared else request.repeats
+    started = queue.submit_once(requests)
+    visit.record_alone("replay", f"incident {id}")
+    return [*map(Created, started)]

@@ -68,6 +68,7 @@ _endpoints.add_api_route(
     response_class=Response,
     responses={200: {"content": {"application/yaml": {}}}},
 )
+_add("POST", "/cases/{id}/restore", actions.restore_retired_case)
 _add("POST", "/cases/{id}/replays", actions.replay_case, 202)
 _add("GET", "/replays", replays.list_replays)
 _add("GET", "/replays/compare", replays.compare_replays)

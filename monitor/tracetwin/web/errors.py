@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
+from tracetwin.services.replays.queue import WorkerLostError
 from tracetwin.store.database import DatabaseUnavailableError
 from tracetwin.store.rows import NotStoredError
 from tracetwin.web.rendering import render
@@ -50,6 +51,7 @@ def add_handlers(app: FastAPI) -> None:
     app.exception_handler(RequestValidationError)(_invalid_request)
     app.exception_handler(InputError)(_refused)
     app.exception_handler(DatabaseUnavailableError)(_database_outage)
+    app.exception_handler(WorkerLostError)(_worker_lost)
     app.exception_handler(Exception)(_crash)
 
 
@@ -82,6 +84,17 @@ async def _database_outage(request: Request, error: Exception) -> Response:
     )
     response = error_response(request, 503, "The database isn't answering", advice)
     response.headers["Retry-After"] = "10"
+    return response
+
+
+async def _worker_lost(request: Request, error: Exception) -> Response:
+    log.error("a request lost its replay worker", extra={"error": str(error)})
+    advice = (
+        f"The replay may not have started, because {error}. Ask again: a new worker takes over, "
+        "and no replay that is under way is started twice. If this lasts, see the daemon's log."
+    )
+    response = error_response(request, 503, "The replay worker stopped", advice)
+    response.headers["Retry-After"] = "1"
     return response
 
 

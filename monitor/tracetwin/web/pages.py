@@ -14,6 +14,7 @@ from tracetwin.web.api import describe_api
 from tracetwin.web.rendering import redirect, render
 from tracetwin.web.views import cases, checks, conversations, flows, incidents, overview, replays
 from tracetwin.web.visit import CurrentVisit, PagingQuery
+from tracetwin_evaluators.errors import InputError
 
 router = APIRouter(include_in_schema=False)
 router.add_api_route("/cases/{id}/download", cases.download_case)
@@ -144,7 +145,12 @@ def replay_conversation(
     visit: CurrentVisit, id: Id, order: Annotated[ReplayOrder, Form()]
 ) -> Response:
     case_id = actions.keep_as_case(visit, id).id
-    return redirect(visit.request, "replays", actions.replay_case(visit, case_id, order).id)
+    try:
+        return redirect(visit.request, "replays", actions.replay_case(visit, case_id, order).id)
+    except InputError as error:  # The form comes back as it was filled in.
+        view, refused = conversations.get_conversation(visit, id), (order, error.cause)
+        shown = {"view": view, "check": order.check, "incident": None, "refused": refused}
+        return render(visit.request, "conversation.html", 409, **shown)
 
 
 @router.get("/cases")
@@ -157,6 +163,12 @@ def case_list(visit: CurrentVisit, filters: cases.CaseQuery) -> Response:
 @router.get("/cases/{id}")
 def case(visit: CurrentVisit, id: Id, paging: PagingQuery) -> Response:
     return render(visit.request, "case.html", kept=cases.get_case(visit, id, paging), paging=paging)
+
+
+@router.post("/cases/{id}/restore")
+def restore(visit: CurrentVisit, id: Id) -> Response:
+    actions.restore_retired_case(visit, id)
+    return redirect(visit.request, "cases", id)
 
 
 @router.get("/replays")
@@ -174,5 +186,7 @@ def comparison(visit: CurrentVisit, replay: replays.ReplayIds) -> Response:
 @router.get("/replays/{id}")
 def replay(visit: CurrentVisit, id: Id, attempt: replays.AttemptNumber = None) -> Response:
     view = replays.get_replay(visit, id, attempt)
-    command = cases.local_command(view.replay.case_id, view.replay.source, view.replay.agent)
+    asked = view.replay
+    where = (visit.config, asked.case_id, asked.source)
+    command = cases.local_command(*where, asked.agent, asked.from_turn, view.utterance)
     return render(visit.request, "replay.html", view=view, command=command)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Generic, Protocol, TypeVar
@@ -34,10 +34,12 @@ class Vacancy(Generic[K]):
     replaces: K | None = None
 
 
-def groups_of(conversation: Conversation, report: Report) -> list[CaseGroup]:
-    """The groups that a conversation could stand for."""
+def groups_of(
+    conversation: Conversation, report: Report, wrong: Collection[str] = ()
+) -> list[CaseGroup]:
+    """The groups that a conversation could stand for. `wrong` are checks that misjudged it."""
     if failures := report.failures:
-        return [(verdict.check, verdict.signature) for verdict in failures]
+        return [(v.check, v.signature) for v in failures if v.check not in wrong]
     outcomes = {verdict.outcome for verdict in report.verdicts}
     sound = conversation.complete and "pass" in outcomes and outcomes <= {"pass", "skip"}
     return [GUARDS] if sound and conversation.user_turns else []
@@ -69,10 +71,14 @@ class Selection(Generic[K]):
         self._held[case.check] = [held for held in self._held[case.check] if held is not case]
 
     def place(
-        self, conversation: Conversation, report: Report, ended_at: datetime
+        self,
+        conversation: Conversation,
+        report: Report,
+        ended_at: datetime,
+        wrong: Collection[str] = (),
     ) -> Vacancy[K] | None:
         """The group that has use for a conversation, trying first the one with fewest cases."""
-        groups = sorted(groups_of(conversation, report), key=lambda g: len(self._members(g)))
+        groups = sorted(groups_of(conversation, report, wrong), key=lambda g: len(self._members(g)))
         for group in groups:
             if self._has_room(group):
                 return Vacancy(group)

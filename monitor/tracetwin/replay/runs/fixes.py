@@ -117,8 +117,11 @@ async def prove_fixed(cases: Sequence[Case], arms: Arms) -> list[CaseResult]:
         every = (series for c in contests for series in (c.agent, c.baseline) if series)
         await together(series.extend_to(repeats) for series in every)
     else:
-        while wanted := _wanted(contests, [arms.focus] if arms.focus else checks, arms.settings):
-            await together(series.step_towards(runs) for series, runs in wanted)
+        for focus in (arms.focus, *(check for check in arms.pursued if check in checks)):
+            for contest in contests:
+                contest.focus = focus
+            while wanted := _wanted(contests, [focus] if focus else checks, arms.settings):
+                await together(series.step_towards(runs) for series, runs in wanted)
     return with_proofs(checks, [contest.result() for contest in contests], arms.settings)
 
 

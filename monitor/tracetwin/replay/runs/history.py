@@ -35,6 +35,8 @@ def result_line(result: "CaseResult") -> dict[str, Any]:
         "evidence": result.evidence,
         "baseline": result.baseline,
         "steps": result.steps,
+        "branch": result.branch,
+        "shadow": result.shadow,
         "attempts": result.attempts,
     }
 

@@ -144,6 +144,7 @@ def _decide(result: CaseResult) -> CaseResult:
 
 def is_green(results: Sequence[CaseResult]) -> bool:
     """Whether a gate opens: all that could be tested holds, and that is not nothing."""
+    results = [result for result in results if not result.shadow] or results
     failing = [result for result in results if result.evidence]
     return all(result.green for result in results if result.testable) and any(
         result.testable for result in failing or results

@@ -138,6 +138,8 @@ class CaseResult(Struct, kw_only=True):
     """Of a pinned replay, whose attempts are the samples at the step that it shows."""
     branch: Branch | None = None
     """Where the caller departed from the recording."""
+    shadow: bool = False
+    """All that failed again is a check in shadow, which shuts no gate."""
 
     @property
     def counted(self) -> list[Attempt]:

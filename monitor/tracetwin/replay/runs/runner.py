@@ -40,6 +40,7 @@ async def run_cases(
 
     def report(result: CaseResult) -> None:
         result.branch, results[result.case] = setup.branch, result
+        result.shadow = _fails_only_in_shadow(result)
         if on_result:
             on_result(result)
 
@@ -72,9 +73,15 @@ async def run_cases(
             await player(baseline) if baseline else None,
             settings,
             setup.focus,
+            setup.pursued,
         )
         await decide_cases(cases, arms, report, setup.reworded)
     return [results[case.id] for case in cases]
+
+
+def _fails_only_in_shadow(result: CaseResult) -> bool:
+    failed = [attempt for attempt in result.counted if attempt.outcome == "failed"]
+    return bool(failed) and all(a.report.passed and "failed" in a.checks.values() for a in failed)
 
 
 async def decide_cases(

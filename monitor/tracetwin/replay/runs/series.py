@@ -1,7 +1,7 @@
 """One agent's runs of one case, which grow for as long as a verdict needs more."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -25,6 +25,7 @@ class Arms:
     settings: ReplaySettings
     focus: str | None = None
     """As in `RunSetup`."""
+    pursued: Sequence[str] = ()
 
 
 @dataclass

@@ -42,6 +42,8 @@ class RunSetup:
     """The same by case, for several."""
     focus: str | None = None
     """The one check to prove fixed: runs go on while others fail, and other cases are guards."""
+    pursued: Sequence[str] = ()
+    """Checks whose proof goes on after another check has failed, as each has an incident."""
     seed: int = 0
     persona: Persona | None = None
     noise: float | None = None

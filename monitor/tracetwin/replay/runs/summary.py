@@ -79,7 +79,7 @@ def junit_cases(results: Sequence[CaseResult]) -> list[JUnitCase]:
     is_empty_handed = _is_empty_handed(results)
 
     def outcome(result: CaseResult) -> Outcome:
-        if not result.testable and not is_empty_handed:
+        if (result.shadow and is_green(results)) or not (result.testable or is_empty_handed):
             return "skip"
         return "pass" if result.green else "error" if result.status == "inconclusive" else "fail"
 

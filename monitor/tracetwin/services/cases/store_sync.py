@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from tracetwin.config import SourceConfig
-from tracetwin.replay.cases.selection import GUARDS, Selection, groups_of
-from tracetwin.store.cases import add_case, describe, rival_cases
+from tracetwin.replay.cases.selection import Selection, groups_of
+from tracetwin.store.cases import SUPERSEDED, add_case, describe, filed_under, rival_cases
 from tracetwin.store.conversations import Judged
 from tracetwin.store.database import Session
+from tracetwin.store.reviews import wrong_checks
 from tracetwin.store.tables.cases import CaseRow
 
-SUPERSEDED = "a newer or more telling conversation took its place"
 VERDICTS_CHANGED = "its verdicts changed"
 
 
@@ -29,11 +29,12 @@ def keep_cases(
     rows = rival_cases(session, source.name, checks, [judged.id for judged in resettled])
     by_conversation = {row.conversation_id: row for row in rows}
     selection = Selection(source.cases, filter(_is_counted, rows), rows)
+    reviewed = {judged.id: wrong_checks(session, judged) for judged in resettled}
     for judged in batch:
-        row = by_conversation.get(judged.id)
-        if row and not _gave_up_its_place(row, judged, selection, now):
+        row, wrong = by_conversation.get(judged.id), reviewed.get(judged.id, set())
+        if row and not _gave_up_its_place(row, judged, wrong, selection, now):
             continue
-        if place := selection.place(judged.conversation, judged.report, judged.ended_at):
+        if place := selection.place(judged.conversation, judged.report, judged.ended_at, wrong):
             if place.replaces:
                 selection.remove(place.replaces)
                 place.replaces.retired_at, place.replaces.retired_reason = now, SUPERSEDED
@@ -48,16 +49,16 @@ def _is_counted(row: CaseRow) -> bool:
 
 
 def _gave_up_its_place(
-    row: CaseRow, judged: Judged, selection: Selection[CaseRow], now: datetime
+    row: CaseRow, judged: Judged, wrong: set[str], selection: Selection[CaseRow], now: datetime
 ) -> bool:
     """Updates the case of a conversation that settled again. True if it needs a new group."""
     if row.retired_at:
         return row.retired_reason == VERDICTS_CHANGED
-    groups = groups_of(judged.conversation, judged.report)
+    groups = groups_of(judged.conversation, judged.report, wrong)
     if (row.check, row.signature) in groups:
         describe(row, judged, (row.check, row.signature))
     elif row.pinned:
-        describe(row, judged, groups[0] if groups else GUARDS)
+        describe(row, judged, filed_under(judged, wrong))
     else:
         selection.remove(row)
         row.retired_at, row.retired_reason = now, VERDICTS_CHANGED

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
 from tracetwin.alerts.slack import SlackRoute
-from tracetwin.alerts.slack_messages import replay_note
+from tracetwin.alerts.slack_messages import note, replay_note
 from tracetwin.config import Config
 from tracetwin.regression.incidents import FAILURE_KINDS
 from tracetwin.services.outgoing.threads import SlackThreads
@@ -87,6 +87,19 @@ def post_replay_result(
                 check, agent, f"{status} ({evidence})" if evidence else status, url
             )
             SlackThreads(session, config.public_url, now).follow(incident, "reply", message)
+
+
+def post_incident_verdict(
+    session: Session, config: Config, incident_id: int, agent: str, verdict: str, now: datetime
+) -> None:
+    """Tell an incident's thread what the replays of its failures add up to."""
+    if incident := session.get(IncidentRow, incident_id):
+        line = (
+            f"Replays of #{incident_id}'s failures of {incident.check} against {agent}: {verdict}."
+        )
+        links = {"Evidence": f"{config.public_url}/incidents/{incident_id}#proof"}
+        threads = SlackThreads(session, config.public_url, now)
+        threads.follow(incident, "reply", note(line, [line], links))
 
 
 def _audible(session: Session, config: Config, source: str, now: datetime) -> list[IncidentRow]:

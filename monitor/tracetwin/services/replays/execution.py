@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from tracetwin.config import Config
@@ -13,12 +14,13 @@ from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.runner import run_cases
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
-from tracetwin.services.outgoing.announcing import post_replay_result
+from tracetwin.services.outgoing.announcing import post_incident_verdict, post_replay_result
 from tracetwin.services.replays.setup import stored_case_setup
-from tracetwin.store.cases import case_row
-from tracetwin.store.database import Database
+from tracetwin.services.replays.verdicts import check_status, incident_verdict
+from tracetwin.store.database import Database, Session
+from tracetwin.store.incidents import list_incidents
 from tracetwin.store.packing import pack
-from tracetwin.store.replays import update_open
+from tracetwin.store.replays import lock_requests, started_with, update_open
 from tracetwin.store.tables.replays import ReplayRow
 from tracetwin_evaluators.errors import InputError
 
@@ -39,18 +41,15 @@ class Execution:
         try:
             result = asyncio.run(self._replay(*self._prepare(config, row), stopping))
         except InputError as error:
-            return self.fail(str(error))
+            return self.fail(config, str(error))
         if result:
-            return self._finish(config, result)
+            outcome = {"status": result.status, "result": pack(result), "turns": self.turns}
+            return self._close(config, result, **outcome)
         self._update(status="queued", turns=0)
         return None
 
-    def fail(self, cause: str) -> ReplayRow | None:
-        with self.database.write() as session:
-            now = self.database.now(session)
-            return update_open(
-                session, self.workflow_id, status="error", error=cause, finished_at=now
-            )
+    def fail(self, config: Config, cause: str) -> ReplayRow | None:
+        return self._close(config, None, status="error", error=cause)
 
     def _prepare(self, config: Config, row: ReplayRow) -> tuple[Case, RunSetup]:
         def choose(agents: Mapping[str, AgentSpec]) -> AgentSpec | None:
@@ -58,13 +57,16 @@ class Execution:
                 raise InputError(f'the agent "{row.agent}" is no longer in the config')
             return agents.get(row.agent or "")
 
-        case, setup = stored_case_setup(config, self.database, row.case_id, choose)
+        case, setup = stored_case_setup(config, self.database, row.case_id, choose, check=row.check)
+        with self.database.read() as session:
+            pursued = [row.check] if row.check else _checks_in_incident(session, row.source)
         return case, replace(
             setup,
             # Its repeats go one by one, as the queue counts it as one conversation.
             limits=config.replay.model_copy(update={"repeats": row.repeats or None, "parallel": 1}),
             # Or replaying again would only repeat the same runs, and the model's stored answers.
             seed=row.id or 0,
+            pursued=pursued,
             branch=Branch(row.from_turn, row.utterance) if row.from_turn else None,
         )
 
@@ -82,17 +84,40 @@ class Execution:
     def _count_turn(self) -> None:
         self.turns += 1
 
-    def _finish(self, config: Config, result: CaseResult) -> ReplayRow | None:
-        outcome = {"status": result.status, "result": pack(result), "turns": self.turns}
+    def _close(
+        self, config: Config, result: CaseResult | None, /, **outcome: Any
+    ) -> ReplayRow | None:
         with self.database.write() as session:
+            lock_requests(session)  # Or two that end at once would each take the other for open.
             now = self.database.now(session)
-            row = update_open(session, self.workflow_id, **outcome, finished_at=now)
-            if row and row.id and row.agent and (check := case_row(session, row.case_id).check):
-                about = (row.source, check, row.id, row.agent, row.status)
-                shown = next((p.summary for p in result.evidence if p.check == check), "")
-                post_replay_result(session, config, *about, now, shown)
+            if row := update_open(session, self.workflow_id, **outcome, finished_at=now):
+                _announce(session, config, row, result, now)
         return row
 
     def _update(self, **progress: Any) -> ReplayRow | None:
         with self.database.write() as session:
             return update_open(session, self.workflow_id, **progress)
+
+
+def _checks_in_incident(session: Session, source: str) -> list[str]:
+    incidents = list_incidents(session, source, only_open=True)
+    return sorted({incident.check for incident in incidents if incident.check})
+
+
+def _announce(
+    session: Session, config: Config, row: ReplayRow, result: CaseResult | None, now: datetime
+) -> None:
+    """Each incident hears of its own check. A branch is another call, so none hears of that."""
+    if row.incident_id:
+        verdict = incident_verdict(started_with(session, row), config)
+        if verdict.status != "running":
+            evidence = verdict.summary
+            if verdict.also_failing:
+                evidence += f"; other checks fail: {', '.join(verdict.also_failing)}"
+            about = (row.incident_id, verdict.agent, f"{verdict.status} ({evidence})")
+            post_incident_verdict(session, config, *about, now)
+    elif result and row.id and row.agent and row.utterance is None:
+        for proof in result.evidence:
+            if shown := check_status(result, proof.check):
+                replay = (row.source, proof.check, row.id, row.agent)
+                post_replay_result(session, config, *replay, shown[0], now, shown[1])

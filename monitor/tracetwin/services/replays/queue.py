@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -25,6 +25,10 @@ MAX_UTTERANCE = 10_000
 _REPLY_SECONDS = 120
 
 log = logging.getLogger(__name__)
+
+
+class WorkerLostError(ChildProcessError):
+    """The worker died or hung under a request, which it may or may not have stored."""
 
 
 class ReplayQueue:
@@ -56,12 +60,24 @@ class ReplayQueue:
         agent: str | None,
         from_turn: int | None = None,
         utterance: str | None = None,
-        repeats: int | None = None,
     ) -> int:
-        """The id of a new replay, once DBOS has it. With no agent, it rechecks the recording.
+        """The id of a new replay, once DBOS has it. With no agent, it rechecks the recording."""
+        request = self.request(case_id, agent, from_turn, utterance)
+        return int(self._ask_worker("submit", request.model_dump()))
 
-        `repeats` is the exact number of runs, for a case that shares them with others.
-        """
+    def submit_once(self, requests: Sequence[ReplayRow]) -> list[int]:
+        """All or none. While the same request is unfinished, as after a double click, its ids."""
+        return list(self._ask_worker("submit_once", [row.model_dump() for row in requests]))
+
+    def request(
+        self,
+        case_id: int,
+        agent: str | None,
+        from_turn: int | None = None,
+        utterance: str | None = None,
+        check: str | None = None,
+    ) -> ReplayRow:
+        """One that is valid, and not stored yet."""
         config = self._config()
         with self._database.read() as session:
             case, now = case_row(session, case_id), self._database.now(session)
@@ -73,16 +89,16 @@ class ReplayQueue:
             raise InputError(f"the turn to branch at should be from 1 to {turns}")
         if utterance and (len(utterance) > MAX_UTTERANCE or "\0" in utterance):
             raise InputError(f"an utterance should be text of at most {MAX_UTTERANCE:,} characters")
-        request = ReplayRow(
+        return ReplayRow(
             source=case.source,
             case_id=case_id,
             agent=agent,
             from_turn=from_turn,
             utterance=utterance,
-            repeats=repeats or config.replay.repeats or AS_NEEDED,
+            check=check,
+            repeats=config.replay.repeats or AS_NEEDED,
             created_at=now,
         )
-        return int(self._ask_worker("submit", request.model_dump()))
 
     def tend(self, now: datetime) -> None:
         with self._database.write() as session:
@@ -104,7 +120,11 @@ class ReplayQueue:
             if fault := self._bury_worker():
                 log.error(fault)
             reply = self._busy_worker().send(method, argument)
-        return reply.result(_REPLY_SECONDS)
+        try:
+            return reply.result(_REPLY_SECONDS)
+        except (ChildProcessError, TimeoutError) as error:
+            cause = str(error) or "the replay worker gave no answer"
+            raise WorkerLostError(cause) from None
 
     def _keep_worker(self) -> bool:
         """Starts or ends the worker as needed, and says if any replay lacks its result."""

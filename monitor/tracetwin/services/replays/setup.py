@@ -89,14 +89,15 @@ def stored_case_setup(
     case_id: int,
     choose: Callable[[Mapping[str, AgentSpec]], AgentSpec | None],
     baseline: str | None = None,
+    check: str | None = None,
 ) -> tuple[Case, RunSetup]:
-    """`choose` picks the agent among those of the case's source."""
+    """`choose` picks the agent among those of the case's source. `check` narrows the case."""
     from tracetwin.store.cases import case_row, load_stored_case
 
     with database.read() as session:
         row = case_row(session, case_id)
         source = config.source(row.source)
-        case = load_stored_case(session, row, source.suite)
+        case = load_stored_case(session, row, source.suite, check)
     setup = source_setup(config, source, choose(source.agents), database, baseline)
     return case, replace(setup, conversation_id=row.conversation_id)
 

@@ -22,7 +22,7 @@ from tracetwin.config import Config
 from tracetwin.services.replays.execution import Execution
 from tracetwin.services.replays.queue import automatic_requests
 from tracetwin.store import replays
-from tracetwin.store.cases import case_row
+from tracetwin.store.cases import case_row, keep_case
 from tracetwin.store.database import Database, Session
 from tracetwin.store.replicas import live_replicas
 from tracetwin.store.tables.replays import ReplayRow
@@ -90,10 +90,21 @@ class Worker:
     def submit(self, request: dict[str, Any]) -> int:
         with self._database.write() as session:
             replays.lock_requests(session)
-            case_row(session, request["case_id"])  # It may have been erased just now.
-            if replays.count_open(session) >= MAX_WAITING:
-                raise InputError(f"{MAX_WAITING} replays are waiting already; try again later")
-            return self._enqueue(session, ReplayRow(**request))
+            return self._admit(session, ReplayRow(**request))
+
+    def submit_once(self, requests: list[dict[str, Any]]) -> list[int | None]:
+        rows = [ReplayRow(**request) for request in requests]
+        with self._database.write() as session:
+            replays.lock_requests(session)
+            if started := replays.open_like(session, rows[0]):
+                return [row.id for row in started]
+            return [self._admit(session, row) for row in rows]
+
+    def _admit(self, session: Session, row: ReplayRow) -> int:
+        keep_case(case_row(session, row.case_id))  # It may have been erased just now.
+        if replays.count_open(session) >= MAX_WAITING:
+            raise InputError(f"{MAX_WAITING} replays are waiting already; try again later")
+        return self._enqueue(session, row)
 
     def submit_automatic(self, now: datetime) -> None:
         with self._database.write() as session:
@@ -112,7 +123,8 @@ class Worker:
             DBOS.recover_workflows(dead)
         for ended in (w for w in workflows if w.status in _ENDINGS):
             # The row lacks a result only if DBOS gave the replay up.
-            self._report(Execution(self._database, ended.workflow_id).fail(_ENDINGS[ended.status]))
+            execution = Execution(self._database, ended.workflow_id)
+            self._report(execution.fail(self._config, _ENDINGS[ended.status]))
             DBOS.delete_workflow(ended.workflow_id)
 
     def serve(self, calls: Iterator[tuple[str, tuple[Any, ...]]]) -> None:

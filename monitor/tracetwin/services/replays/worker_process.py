@@ -45,6 +45,7 @@ class WorkerProcess:
     ) -> None:
         self._config, self._config_sent, self._on_finished = config, config(), on_finished
         self._awaited: deque[Future[Any]] = deque()
+        self._has_exited = False
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "tracetwin.services.replays.worker"],
             stdin=subprocess.PIPE,
@@ -68,6 +69,8 @@ class WorkerProcess:
             self.send("configure", config)
         self._awaited.append(reply := Future[Any]())
         self._write((method, arguments))
+        if self._has_exited:
+            self._abandon_replies()
         return reply
 
     def stop(self) -> None:
@@ -99,5 +102,10 @@ class WorkerProcess:
                     case {"value": value}:
                         self._awaited.popleft().set_result(value)
         self._process.wait()
-        while self._awaited:
-            self._awaited.popleft().set_exception(ChildProcessError("the replay worker exited"))
+        self._has_exited = True
+        self._abandon_replies()
+
+    def _abandon_replies(self) -> None:
+        with suppress(IndexError):  # Either thread may take the last one.
+            while reply := self._awaited.popleft():
+                reply.set_exception(ChildProcessError("the replay worker exited"))

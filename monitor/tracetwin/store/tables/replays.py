@@ -23,6 +23,10 @@ class ReplayRow(SQLModel, table=True):
     """None only rechecks the recording."""
     from_turn: int | None = None
     utterance: str | None = None
+    check: str | None = None
+    """The one check that its status is about. Otherwise it is about all."""
+    incident_id: int | None = Field(default=None, index=True, sa_type=BIG_INT)
+    """Those of an incident and an agent that were created together make one verdict."""
     repeats: int = 1
     automatic: bool = False
     status: str = Field(default="queued", index=True)

@@ -6,10 +6,15 @@ from typing import Annotated, Literal
 from fastapi import Query, Response
 from msgspec import Struct
 
+from tracetwin.config import Config
 from tracetwin.replay.cases.staleness import stale_against
+from tracetwin.replay.runs.results import CaseResult
 from tracetwin.services.cases.build import exported_data
+from tracetwin.services.replays.verdicts import check_status
 from tracetwin.store.cases import current_tools, load_stored_case, page_of_cases
 from tracetwin.store.database import Session
+from tracetwin.store.evidence import active_cases
+from tracetwin.store.packing import unpack
 from tracetwin.store.replays import latest_replays, page_of_replays
 from tracetwin.store.rows import Page, Paging, as_struct, fetch
 from tracetwin.store.tables.cases import CaseRow
@@ -60,12 +65,9 @@ class CaseView(Struct):
 def list_cases(visit: CurrentVisit, filters: CaseQuery) -> Page[CaseSummary]:
     """Cases, newest first."""
     with visit.read() as session:
-        return find_cases(session, filters)
-
-
-def find_cases(session: Session, filters: CaseFilters) -> Page[CaseSummary]:
-    page = page_of_cases(session, filters, CaseSummary, filters.show, filters.source, filters.check)
-    _add_latest_replays(session, page.items)
+        wanted = (filters.show, filters.source, filters.check)
+        page = page_of_cases(session, filters, CaseSummary, *wanted)
+        _add_latest_replays(session, page.items)
     return page
 
 
@@ -83,7 +85,7 @@ def get_case(visit: CurrentVisit, id: Id, paging: PagingQuery) -> CaseView:
         objective=case.caller.objective if case.caller else "",
         facts=case.caller.facts if case.caller else {},
         stale=stale,
-        command=local_command(id, summary.source, next(iter(recording.agents), None)),
+        command=local_command(visit.config, id, summary.source, recording.last_agent),
         replays=replays,
         recording=recording,
     )
@@ -102,9 +104,35 @@ def file_name(case_id: int) -> str:
     return f"case-{case_id}.yaml"
 
 
-def local_command(case_id: int, source: str, agent: str | None) -> str:
-    words = ["tracetwin", "replay", file_name(case_id), "--source", source]
-    return shlex.join([*words, "--agent", agent] if agent else words)
+def local_command(
+    config: Config,
+    case_id: int,
+    source: str,
+    agent: str | None,
+    from_turn: int | None = None,
+    say: str | None = None,
+) -> str:
+    """It names the config in full, as it is run from wherever the case was saved."""
+    options = {"config": config.path, "source": source, "agent": agent}
+    words = ["tracetwin", "replay", file_name(case_id)]
+    for name, value in (options | {"from-turn": from_turn, "say": say}).items():
+        words += [f"--{name}", str(value)] if value else []
+    return shlex.join(words)
+
+
+def cases_of_incident(
+    session: Session, conversation_ids: Sequence[int], check: str
+) -> list[CaseSummary]:
+    """Their latest replays have the status of this check, whatever became of the others."""
+    cases = {row.id: as_struct(row, CaseSummary) for row in active_cases(session, conversation_ids)}
+    for row in latest_replays(session, [case.id for case in cases.values()], check):
+        replay = as_struct(row, ReplaySummary)
+        if row.result and row.agent:
+            if not (shown := check_status(unpack(row.result, CaseResult), check)):
+                continue
+            replay.status, replay.check = shown[0], check
+        cases[row.case_id].latest_replays.append(replay)
+    return list(cases.values())
 
 
 def _add_latest_replays(session: Session, cases: Sequence[CaseSummary]) -> None:

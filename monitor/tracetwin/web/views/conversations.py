@@ -64,6 +64,12 @@ class ConversationView(Struct):
     replays: list[ReplaySummary]
     """The latest few."""
 
+    @property
+    def last_agent(self) -> str | None:
+        """The one that it was last replayed against, or else the first."""
+        chosen = (replay.agent for replay in self.replays if replay.agent in self.agents)
+        return next(chosen, next(iter(self.agents), None))
+
     def failures(self, first: str | None = None) -> list[Verdict]:
         """The check that the reader came for, then those that count, then those in shadow."""
         failed = [verdict for verdict in self.verdicts if verdict.outcome == "fail"]

@@ -10,19 +10,19 @@ from tracetwin.regression.incidents import FAILURE_KINDS, FailureGroup, Suspect
 from tracetwin.regression.rates import Rate
 from tracetwin.services.incidents.actions import ACCEPTABLE_KINDS
 from tracetwin.services.incidents.diagnosing import diagnose_groups
+from tracetwin.services.replays.verdicts import IncidentVerdict, incident_verdict
 from tracetwin.store import evidence, incidents
 from tracetwin.store.conversations import load_setup
 from tracetwin.store.database import Session
+from tracetwin.store.replays import latest_for_incident
 from tracetwin.store.rows import Page, Paging, fetch, page_of
 from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.store.trends import TimeAxis, Trend, tallies
 from tracetwin.support.request_fields import Id, RequestText
-from tracetwin.web.views.cases import CaseFilters, CaseSummary, find_cases
+from tracetwin.web.views.cases import CaseSummary, cases_of_incident
 from tracetwin.web.views.prompt_diff import DiffLine, prompt_diff
 from tracetwin.web.visit import CurrentVisit, Visit
-
-_MOST_CASES = 10
 
 
 class IncidentFilters(Paging):
@@ -97,7 +97,11 @@ class IncidentView(Struct, kw_only=True):
     agents: list[str]
     has_model: bool
     """Whether a fix can be asked for."""
+    failures_to_replay: int = 0
     cases: list[CaseSummary] = []
+    """Those of the failures to replay that are cases already."""
+    verdicts: list[IncidentVerdict] = []
+    """One for each agent that they were replayed against, the latest first."""
     timeline: TimeAxis | None = None
     trend: Trend | None = None
 
@@ -141,7 +145,11 @@ def get_incident(visit: CurrentVisit, id: Id) -> IncidentView:
             has_model=visit.config.model is not None,
         )
         if row.kind in FAILURE_KINDS:
-            view.cases = cases_of(session, row)
+            failures = evidence.failures_to_replay(session, row)
+            view.failures_to_replay = len(failures)
+            view.cases = cases_of_incident(session, failures, row.subject)
+            started = latest_for_incident(session, id)
+            view.verdicts = [incident_verdict(rows, visit.config) for rows in started]
             until = min(visit.now, (row.resolved_at or visit.now) + timedelta(hours=12))
             period: Literal["7d", "30d"] = "7d" if (until - row.began_at).days < 6 else "30d"
             counted = tallies(session, row.source, period, until)
@@ -155,11 +163,6 @@ def best_example(visit: Visit, id: int) -> tuple[IncidentSummary, int | None]:
         row = fetch(session, IncidentRow, id)
         example = evidence.best_example(session, row)
     return summary(row, visit.now), example[0] if example else None
-
-
-def cases_of(session: Session, incident: IncidentRow) -> list[CaseSummary]:
-    filters = CaseFilters(source=incident.source, check=incident.subject, limit=_MOST_CASES)
-    return find_cases(session, filters).items
 
 
 def summary(row: IncidentRow, now: datetime) -> IncidentSummary:

@@ -30,6 +30,10 @@ class ReplaySummary(Struct):
     agent: str | None
     """Null where the recording was only rechecked."""
     from_turn: int | None
+    check: str | None
+    """The one check that `status` is about, if it is not about all."""
+    incident_id: int | None
+    """The incident whose verdict it shares its runs with."""
     automatic: bool
     status: str
     """`queued` or `running`, then the result, or `error` if it could not be run."""

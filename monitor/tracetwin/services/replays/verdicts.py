@@ -1,0 +1,70 @@
+"""What stored replays say of one check: each by itself, and an incident's together."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from tracetwin.config import Config
+from tracetwin.replay.runs.proof import add_up
+from tracetwin.replay.runs.results import CaseResult, Proof
+from tracetwin.store.packing import unpack
+from tracetwin.store.tables.replays import OPEN, ReplayRow
+
+
+class IncidentVerdict(Struct, kw_only=True):
+    """On one agent, from its latest replays of the incident's own failures."""
+
+    agent: str
+    status: str
+    """`running`, `fixed`, `reproduced` or `inconclusive`."""
+    summary: str = ""
+    """Counts alone, so it is safe for Slack."""
+    proof: Proof | None = None
+    obstacles: dict[int, str] = {}
+    """By replay, why it could not tell. It may quote a conversation."""
+    also_failing: list[str] = []
+    """The other checks that these replays failed."""
+    replays: list[int]
+    started_at: datetime
+
+
+def check_status(result: CaseResult, check: str) -> tuple[str, str] | None:
+    """The status and the counts for one check, or None if the replay was not about it."""
+    proof = next((proof for proof in result.evidence if proof.check == check), None)
+    if result.fails(check):
+        is_flaky = any(attempt.shows(check) == "passed" for attempt in result.counted)
+        return "flaky" if is_flaky else "reproduced", proof.summary if proof else ""
+    if proof:
+        is_broken = proof.status != "fixed" and result.status == "failed"
+        return "failed" if is_broken else proof.status, proof.summary
+    if result.evidence or result.status == "passed":
+        return None
+    # A result of an earlier release has no evidence by check.
+    return "inconclusive" if result.status in ("reproduced", "flaky") else result.status, ""
+
+
+def incident_verdict(rows: Sequence[ReplayRow], config: Config) -> IncidentVerdict:
+    """For the replays that one press of the button started."""
+    check, ids = rows[0].check or "", [row.id or 0 for row in rows]
+    verdict = IncidentVerdict(
+        agent=rows[0].agent or "", status="running", replays=ids, started_at=rows[0].created_at
+    )
+    if any(row.status in OPEN for row in rows):
+        return verdict
+    results = {row.id or 0: unpack(row.result, CaseResult) for row in rows if row.result}
+    verdict.proof = proof = add_up(check, [*results.values()], config.replay)
+    verdict.status, verdict.summary = proof.status, proof.summary
+    verdict.obstacles = {
+        id: attempt.reason
+        for id, result in results.items()
+        for attempt in result.counted
+        if attempt.shows(check) == "inconclusive"
+    }
+    if errors := {row.id or 0: row.error or "" for row in rows if not row.result}:
+        verdict.obstacles |= errors
+        verdict.summary += f"; {len(errors)} of {len(rows)} cases could not be run"
+        verdict.status = "inconclusive" if proof.status == "fixed" else proof.status
+    failures = (v for r in results.values() for a in r.counted for v in a.report.failures)
+    verdict.also_failing = sorted({failure.check for failure in failures} - {check})
+    return verdict
