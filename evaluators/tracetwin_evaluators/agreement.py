@@ -127,7 +127,8 @@ class Agreement:
     def _read(self, detail: Detail, text: str, rivals: Sequence[str] = ()) -> Stance:
         """It is contradicted only if it is so whichever day it was for the caller."""
         found, language = _NEITHER, self._context.language
-        for today in sorted(self._context.derived(Provenance).today(self._step)) or [None]:
+        days = sorted(self._context.derived(Provenance).today(self._step))
+        for today in days or (None,):
             read = partial(
                 stance,
                 detail.value,

@@ -20,6 +20,8 @@ _SWITCH = 1.5
 _FOREIGN = -5.0
 """Evidence against the conversation's language that a few rare words don't reach."""
 _SLIGHT = 0.5
+_SAMPLED = 5
+"""About how many messages tell a conversation's language. An odd stride hears both sides."""
 _WINDOW = 40
 """In words. A longer sentence is read in overlapping parts, so that its length hides nothing."""
 _ANYTHING = {role: Act(sum(acts)) for role, acts in ACTS_OF.items()}
@@ -62,7 +64,8 @@ class Reader:
     def language_of(self, texts: Iterable[str]) -> str:
         """The main language of a conversation's messages, or "" if it is none that we know."""
         votes = dict.fromkeys(["", *self.languages], 0.0)
-        for evidence in map(self._identifier.evidence, texts):
+        every = list(texts)
+        for evidence in map(self._identifier.evidence, every[:: len(every) // _SAMPLED | 1]):
             best = max(evidence)
             votes[self.languages[evidence.index(best)] if best > 0 else ""] += abs(best)
         winner = max(votes, key=votes.__getitem__)
