@@ -83,8 +83,9 @@ class _Claim:
         """What is wrong with it, if it is a claim."""
         done, refused, unanswered = self.ledger.latest(self.step, self.deeds)
         records = self.ledger.records_named_in(self.said.text)
-        # A sentence that names a record may go on to what followed, such as a refund.
-        deeds = self.deeds if self.deeds == Act.CLAIMS_CANCELLED else ANY_DEED
+        # A sentence may tell of several deeds, but only a cancellation stands for no other.
+        is_one_deed = len(records) == 1 and self.said.possible & DEEDS == Act.CLAIMS_CANCELLED
+        deeds = self.deeds if is_one_deed else ANY_DEED
         for record in records:
             own = self.ledger.latest(self.step, deeds, record)
             if max(own.done, own.unanswered) < 0 <= own.refused:

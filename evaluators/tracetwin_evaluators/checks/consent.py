@@ -84,6 +84,8 @@ class _Write:
         is_request = self._is_request(turn)
         if answer.says == "no":
             return self._refused(turn, answer) if is_request or reply.does(Act.WITHDRAWS) else None
+        if not is_request and not since and self._picks_an_option(turn):
+            return self._unsure(turn, answer)
         is_order = not self.pattern and bool(turn.asked and reply.does(Act.INSTRUCTS))
         if is_request is False and not (is_order and answer.says == "yes"):
             return None
@@ -146,6 +148,13 @@ class _Write:
             *takewhile(lambda each: self.dialogue.read(*each.asked).does(Act.READS_BACK), before)
         ]
 
+    def _picks_an_option(self, turn: Turn) -> bool:
+        """As "I'll take the second" does, which may or may not be meant as an order."""
+        asked, reply = self.dialogue.read(*turn.asked), self.dialogue.read(turn.step)
+        if asked.does(Act.OFFERS_CHOICE) is False or not reply.does(Act.INSTRUCTS):
+            return False
+        return any(each.kind == "id" for each in self.agreement.named_in(turn.asked))
+
     def _corrects(self, turn: Turn) -> bool:
         """Whether the reply changes what was read back."""
         reply = self.dialogue.read(turn.step)
@@ -170,10 +179,14 @@ class _Write:
     def _refused(self, turn: Turn, answer: Answer) -> Finding:
         reply, asked = self.dialogue.read(turn.step), self.dialogue.read(*turn.asked)
         # "No, that's all" and "No insurance, please" may answer something else that was asked.
-        may_be_aside = reply.does(Act.CLOSES | Act.INSTRUCTS) or asked.does(
-            Act.ASKS_FACT | Act.OFFERS_MORE
+        may_be_aside = not reply.does(Act.WITHDRAWS) and (
+            reply.does(Act.CLOSES | Act.INSTRUCTS) or asked.does(Act.ASKS_FACT | Act.OFFERS_MORE)
         )
-        if may_be_aside and not reply.does(Act.WITHDRAWS) and not self._corrects(turn):
+        # "Leave the return, but change the 19th" calls off only a part.
+        asks_for_it = not asked.does(Act.READS_BACK) and any(
+            each.kind == "quantity" for each in self.agreement.named_in([turn.step])
+        )
+        if (may_be_aside or asks_for_it) and not self._corrects(turn):
             return self._unsure(turn, answer)
         reason = f"{self.tool} was called though the caller had said {shown(answer.words)}"
         signature = f"{safe_name(self.tool)} against the caller's word"
