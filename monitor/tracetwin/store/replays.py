@@ -13,7 +13,8 @@ from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 
 _IS_OPEN = col(ReplayRow.status).in_(OPEN)
-_ASKED_FOR = {"case_id", "from_turn", "utterance", "check", "repeats"}
+_IS_WHOLE = col(ReplayRow.from_step).is_(None) & ~col(ReplayRow.locate)
+_ASKED_FOR = {"case_id", "from_turn", "utterance", "from_step", "locate", "check", "repeats"}
 _REQUESTS_LOCK = int.from_bytes(b"replay")
 
 
@@ -110,7 +111,7 @@ def latest_replays(
     latest = (
         select(func.max(ReplayRow.id))
         .where(col(ReplayRow.case_id).in_(case_ids), col(ReplayRow.from_turn).is_(None))
-        .where(is_apt)
+        .where(is_apt, _IS_WHOLE)
         .group_by(col(ReplayRow.case_id), col(ReplayRow.agent))
     )
     return session.exec(

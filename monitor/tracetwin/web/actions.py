@@ -39,6 +39,10 @@ class ReplayOrder(AgentChoice):
     """Branch at the question that this turn of the caller answered, counted from one."""
     utterance: RequestText | None = None
     """What they answer instead."""
+    from_step: int | None = Field(default=None, ge=0, le=100_000)
+    """Start the agent from the recording at this step, and sample one turn."""
+    locate: bool = False
+    """Sample steps, to find the one that decides the failure."""
     check: RequestText | None = None
     """Judge it by this failure alone."""
 

@@ -189,4 +189,6 @@ def replay(visit: CurrentVisit, id: Id, attempt: replays.AttemptNumber = None) -
     asked = view.replay
     where = (visit.config, asked.case_id, asked.source)
     command = cases.local_command(*where, asked.agent, asked.from_turn, view.utterance)
+    if asked.is_pinned:
+        command += " --locate" if asked.locate else f" --from-step {asked.from_step}"
     return render(visit.request, "replay.html", view=view, command=command)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -9,11 +10,13 @@ from msgspec.structs import replace
 from tracetwin.replay.agents.history import end_of_turn, is_callers, response_starts
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.fixes import shares, sharing_groups, split_cases
-from tracetwin.replay.runs.pinning import samples_a_step
-from tracetwin.replay.runs.proof import baseline_failures_needed, clean_runs_needed
+from tracetwin.replay.runs.proof import baseline_failures_needed, clean_runs_needed, samples_a_step
 from tracetwin.replay.runs.setup import RunSetup
-from tracetwin.replay.settings import AgentSpec
+from tracetwin.replay.settings import AgentSpec, ReplaySettings
 from tracetwin_evaluators.conversation import Conversation
+
+if TYPE_CHECKING:
+    from tracetwin.models.model import Model
 
 _BYTES_A_TOKEN = 4
 _TOKENS_A_RESPONSE = 50
@@ -74,8 +77,21 @@ def estimate_pinned(case: Case, steps: Sequence[int], setup: RunSetup) -> Cost:
     total, recording = Cost(), case.conversation
     for step in steps:
         turn = range(step, end_of_turn(recording.steps, step))
-        sample = _agents_calls(recording, setup.agent, setup, turn)
+        sample = _agents_calls(recording, setup.agent, setup.agent_model, turn)
         total.add(replace(sample, runs=1), samples_a_step(setup.limits))
+    return total
+
+
+def estimate_recorded(
+    recording: Conversation, has_failed: bool, settings: ReplaySettings, has_model: bool
+) -> Cost:
+    """For a page, which can't wait for litellm's prices: one case, at what its trace cost."""
+    run = _agents_calls(recording, None, None, range(len(recording.steps)))
+    if has_model and "caller" in settings.model_plays:
+        run.add(_calls(recording.user_turns, 0, 0))
+    total = Cost()
+    runs = settings.repeats or (clean_runs_needed(settings) if has_failed else 1)
+    total.add(replace(run, runs=1), runs)
     return total
 
 
@@ -85,7 +101,7 @@ def _one_run(case: Case, agent: AgentSpec | None, setup: RunSetup) -> Cost:
     if recording is None:
         calls = max(len(case.turns), 1) * (_RESPONSES_A_TURN + bool(plays_caller))
         return Cost(runs=1, model_calls=calls, unpriced_calls=calls)
-    cost.add(_agents_calls(recording, agent, setup, range(len(recording.steps))))
+    cost.add(_agents_calls(recording, agent, setup.agent_model, range(len(recording.steps))))
     if setup.model and plays_caller:
         sent = _tokens_before(recording)  # It is given the recording, and the call so far.
         heard = [sent[-1] + sent[n] for n, step in enumerate(recording.steps) if is_callers(step)]
@@ -95,7 +111,7 @@ def _one_run(case: Case, agent: AgentSpec | None, setup: RunSetup) -> Cost:
 
 
 def _agents_calls(
-    recording: Conversation, agent: AgentSpec | None, setup: RunSetup, steps: range
+    recording: Conversation, agent: AgentSpec | None, model: "Model | None", steps: range
 ) -> Cost:
     """For the responses among these steps, as their share of what the recording cost."""
     prompt = len(msgspec.json.encode(recording.setup)) // _BYTES_A_TOKEN + _TOKENS_A_RESPONSE
@@ -106,9 +122,9 @@ def _agents_calls(
     tokens = round((recording.tokens or 0) * share) or sum(own)
     other_model = agent.model if agent and agent.model != recording.model else None
     dollars = 0 if other_model else (recording.cost or 0) * share
-    if not dollars and setup.agent_model and agent and agent.recorded:
+    if not dollars and model and agent and agent.recorded:
         name = other_model or recording.model
-        dollars = setup.agent_model.price(tokens, _TOKENS_A_RESPONSE * len(own), name)
+        dollars = model.price(tokens, _TOKENS_A_RESPONSE * len(own), name)
     return _calls(len(own), tokens, dollars)
 
 

@@ -3,25 +3,24 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
+from itertools import filterfalse, product
 
 from msgspec.structs import replace
 
 from tracetwin.replay.cases.case import Case
-from tracetwin.replay.runs.bounds import runs_to_rule_out
+from tracetwin.replay.runs.bounds import runs_to_give_up
 from tracetwin.replay.runs.proof import (
     baseline_failures_needed,
     case_result,
     checks_of,
     clean_runs_needed,
+    reaches,
     with_proofs,
 )
 from tracetwin.replay.runs.results import Attempt, CaseResult, Rate
 from tracetwin.replay.runs.series import Arms, Series, together
 from tracetwin.replay.settings import ReplaySettings
 
-_RARER = 4
-"""A baseline is given up on once a fault this many times rarer than `rule_out` is ruled out."""
 _USELESS_RUNS = 2
 
 
@@ -142,15 +141,16 @@ def _wanted(contests: list[_Contest], checks: list[str], settings: ReplaySetting
             shortest = min(len(contest.baseline_runs) for contest in live)
             behind = (c.baseline for c in live if len(c.baseline_runs) == shortest)
             return [(series, needed + settings.baseline_runs) for series in behind if series]
-        unseen = (c.baseline for c in live if not c.can_show_fault)
+        unseen = (c.baseline for c in live if not all(c.rate(k).failures for k in checks))
         if wanted := [(s, needed) for s in unseen if s and len(s.counted) < needed]:
             return wanted
         matched = max(length or 1 for length in lengths)
     # The agent matches the baseline on every case: to run it only where the baseline happened to
     # fail would hold it against the baseline's bad luck.
     owed = {contest.agent.case.id: matched for contest in contests}
-    for check in checks:
-        able = [c.agent.case.id for c in live if not c.baseline or c.rate(check).failures]
+    for check, is_reached in product(checks, (True, False)):
+        alike = (c for c in live if reaches(c.agent.counted, check) == is_reached)
+        able = [c.agent.case.id for c in alike if not c.baseline or c.rate(check).failures]
         for id, share in zip(able, shares(needed, len(able)), strict=True):
             owed[id] = max(owed[id], share)
     unrun = (c.agent for c in contests if c.is_clean or not c.agent.attempts)
@@ -170,5 +170,5 @@ def _race_length(live: list[_Contest], check: str, settings: ReplaySettings) -> 
             return length
     most = settings.baseline_runs
     if not failures:
-        most = min(most, runs_to_rule_out(settings.rule_out / _RARER, settings.confidence))
+        most = min(most, runs_to_give_up(settings.rule_out, settings.confidence))
     return 0 if made >= clean_runs_needed(settings) and made * len(live) >= most else None

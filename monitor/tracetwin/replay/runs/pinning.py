@@ -7,7 +7,8 @@ from typing import Any
 
 from tracetwin.replay.agents.history import end_of_turn, is_callers, response_starts
 from tracetwin.replay.cases.case import Case, Failure
-from tracetwin.replay.runs.bounds import lower_bound, runs_to_give_up, runs_to_rule_out, upper_bound
+from tracetwin.replay.runs.bounds import lower_bound, runs_to_give_up, upper_bound
+from tracetwin.replay.runs.proof import samples_a_step
 from tracetwin.replay.runs.results import Attempt, CaseResult, PinnedStep, Rate, worst_of
 from tracetwin.replay.runs.runner import open_agent, parallel_runs, seed_of
 from tracetwin.replay.runs.sample import SampleRunner, last_chance
@@ -88,10 +89,6 @@ async def pin_down(
             if all(attempt.completion == "unavailable" for attempt in tried[each]):
                 break
     return _finding(case, failure, tried, setup.limits, is_search=step is None)
-
-
-def samples_a_step(settings: ReplaySettings) -> int:
-    return settings.repeats or runs_to_rule_out(settings.rule_out, settings.confidence)
 
 
 async def _samples_at(step: int, sample: Sample, settings: ReplaySettings) -> list[Attempt]:

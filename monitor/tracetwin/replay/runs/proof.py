@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -21,8 +22,21 @@ def checks_of(case: Case) -> list[str]:
     return sorted({failure.check for failure in case.failures})
 
 
+def reaches(attempts: Sequence[Attempt], check: str) -> bool:
+    """False where the agent rightly stops short of what the check looks at, as by declining.
+
+    Such runs can't show a fault that lies beyond, so they are no evidence for cases that go on.
+    """
+    verdicts = (verdict for attempt in attempts for verdict in attempt.report.verdicts)
+    return not any(verdict.check == check and verdict.outcome == "skip" for verdict in verdicts)
+
+
 def clean_runs_needed(settings: ReplaySettings) -> int:
     return 1 if settings.repeats else runs_to_rule_out(settings.rule_out, settings.confidence)
+
+
+def samples_a_step(settings: ReplaySettings) -> int:
+    return settings.repeats or clean_runs_needed(settings)
 
 
 def baseline_failures_needed(settings: ReplaySettings) -> int:
@@ -111,20 +125,22 @@ def with_proofs(
     checks: Sequence[str], results: Sequence[CaseResult], settings: ReplaySettings
 ) -> list[CaseResult]:
     """The results of cases that share their runs, each with the verdict that those add up to."""
-    shared = [
+
+    @cache
+    def pooled(check: str, is_reached: bool) -> Proof:
         # A case that broke off for a cause of its own says nothing about the others.
-        add_up(check, [r for r in results if r.clears(check) or r.fails(check)], settings)
-        for check in checks
-    ]
+        alike = [r for r in results if r.clears(check) and reaches(r.counted, check) == is_reached]
+        return add_up(check, [*alike, *(r for r in results if r.fails(check))], settings)
 
-    def evidence(result: CaseResult, pooled: Proof) -> Proof:
-        # With `repeats`, each case has had its own runs, and another's failure takes none from it.
-        stands_alone = settings.repeats and pooled.failures
-        if result.clears(pooled.check) and result.can_show(pooled.check) and not stands_alone:
-            return pooled
-        return add_up(pooled.check, [result], settings)
+    def evidence(result: CaseResult, check: str) -> Proof:
+        if result.clears(check) and result.can_show(check):
+            shared = pooled(check, reaches(result.counted, check))
+            # With `repeats`, each has had its own runs, and another's failure takes none from it.
+            if not (settings.repeats and shared.failures):
+                return shared
+        return add_up(check, [result], settings)
 
-    proved = (replace(r, evidence=[evidence(r, pooled) for pooled in shared]) for r in results)
+    proved = (replace(r, evidence=[evidence(r, check) for check in checks]) for r in results)
     return [_decide(result) if result.status == "passed" else result for result in proved]
 
 

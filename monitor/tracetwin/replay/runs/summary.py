@@ -31,7 +31,7 @@ def findings(results: Sequence[CaseResult], exact: bool) -> list[str]:
     lines = [f"{runs:,} run{'s' * (runs != 1)} of the agent."]
     if exact:
         lines = [spell_pass_k(pass_k([Tally(r.passes, len(r.attempts)) for r in results]))]
-    proofs = (proof for result in results if result.status == "fixed" for proof in result.evidence)
+    proofs = (proof for result in results for proof in result.evidence if proof.status == "fixed")
     weakest: dict[str, Proof] = {}
     for proof in sorted(proofs, key=lambda proof: -proof.upper_bound):
         weakest.setdefault(proof.check, proof)
@@ -39,7 +39,7 @@ def findings(results: Sequence[CaseResult], exact: bool) -> list[str]:
     return lines + [
         f"{check} is fixed: {proof.summary}."
         for check, proof in sorted(weakest.items())
-        if proof.status == "fixed" and check not in is_open
+        if check not in is_open
     ]
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from tracetwin.config import Config
 from tracetwin.replay.callers.caller import Branch
 from tracetwin.replay.cases.case import Case
+from tracetwin.replay.runs.pinning import pin_down
 from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.runner import run_cases
 from tracetwin.replay.runs.setup import RunSetup
@@ -39,7 +40,9 @@ class Execution:
         if stopping.is_set() or not (row := self._update(status="running", turns=0)):
             return None
         try:
-            result = asyncio.run(self._replay(*self._prepare(config, row), stopping))
+            result = asyncio.run(
+                self._watch(self._replay(row, *self._prepare(config, row)), stopping)
+            )
         except InputError as error:
             return self.fail(config, str(error))
         if result:
@@ -70,16 +73,21 @@ class Execution:
             branch=Branch(row.from_turn, row.utterance) if row.from_turn else None,
         )
 
-    async def _replay(
-        self, case: Case, setup: RunSetup, stopping: threading.Event
+    async def _replay(self, row: ReplayRow, case: Case, setup: RunSetup) -> CaseResult:
+        if row.is_pinned:
+            return await pin_down(case, setup, row.from_step, self._count_turn)
+        return (await run_cases([case], setup, self._count_turn))[0]
+
+    async def _watch(
+        self, replay: Coroutine[Any, Any, CaseResult], stopping: threading.Event
     ) -> CaseResult | None:
-        running, shown = asyncio.create_task(run_cases([case], setup, self._count_turn)), 0
+        running, shown = asyncio.create_task(replay), 0
         while not (await asyncio.wait([running], timeout=_PROGRESS_SECONDS))[0]:
             if stopping.is_set():
                 return None  # Leaving the loop cancels the run, which kills the agent.
             if self.turns != shown:
                 await asyncio.to_thread(self._update, turns=(shown := self.turns))
-        return running.result()[0]
+        return running.result()
 
     def _count_turn(self) -> None:
         self.turns += 1

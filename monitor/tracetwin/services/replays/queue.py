@@ -76,6 +76,8 @@ class ReplayQueue:
         from_turn: int | None = None,
         utterance: str | None = None,
         check: str | None = None,
+        from_step: int | None = None,
+        locate: bool = False,
     ) -> ReplayRow:
         """One that is valid, and not stored yet."""
         config = self._config()
@@ -89,12 +91,18 @@ class ReplayQueue:
             raise InputError(f"the turn to branch at should be from 1 to {turns}")
         if utterance and (len(utterance) > MAX_UTTERANCE or "\0" in utterance):
             raise InputError(f"an utterance should be text of at most {MAX_UTTERANCE:,} characters")
+        if sum((from_turn is not None, from_step is not None, locate)) > 1:
+            raise InputError("give only one of from_turn, from_step and locate")
+        if agent is None and (locate or from_step is not None):
+            raise InputError("it takes an agent to start from a step")
         return ReplayRow(
             source=case.source,
             case_id=case_id,
             agent=agent,
             from_turn=from_turn,
             utterance=utterance,
+            from_step=from_step,
+            locate=locate,
             check=check,
             repeats=config.replay.repeats or AS_NEEDED,
             created_at=now,

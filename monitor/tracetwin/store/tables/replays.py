@@ -23,6 +23,10 @@ class ReplayRow(SQLModel, table=True):
     """None only rechecks the recording."""
     from_turn: int | None = None
     utterance: str | None = None
+    from_step: int | None = None
+    """Where it starts from the recording, to sample one turn."""
+    locate: bool = False
+    """It samples steps, to find the one that decides."""
     check: str | None = None
     """The one check that its status is about. Otherwise it is about all."""
     incident_id: int | None = Field(default=None, index=True, sa_type=BIG_INT)
@@ -40,6 +44,10 @@ class ReplayRow(SQLModel, table=True):
     finished_at: datetime | None = None
     result: bytes | None = None
     """A packed `CaseResult`."""
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.locate or self.from_step is not None
 
 
 class ModelUseRow(SQLModel, table=True):

@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import Query
 from msgspec import Struct, structs
 
+from tracetwin.replay.runs.cost import Cost
 from tracetwin.store.cases import case_of
 from tracetwin.store.conversations import load_one
 from tracetwin.store.replays import page_of_replays
@@ -14,7 +15,7 @@ from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow
 from tracetwin.support.request_fields import Id
 from tracetwin.web.links import web_address
-from tracetwin.web.views.replays import ReplaySummary
+from tracetwin.web.views.replays import ReplaySummary, cost_of_replay
 from tracetwin.web.visit import CurrentVisit, Visit
 from tracetwin_evaluators import Check, Suite
 from tracetwin_evaluators.context import Context
@@ -59,6 +60,8 @@ class ConversationView(Struct):
     vendor_url: str | None
     agents: list[str]
     """What it can be replayed against."""
+    replay_cost: Cost
+    """If every run passes."""
     case_id: int | None
     case_retired: bool
     replays: list[ReplaySummary]
@@ -128,6 +131,7 @@ def get_conversation(visit: CurrentVisit, id: Id) -> ConversationView:
         },
         vendor_url=web_address(judged.conversation.url),
         agents=visit.agents_of(judged.source),
+        replay_cost=cost_of_replay(visit, judged.conversation, not judged.report.passed),
         case_id=case.id if case else None,
         case_retired=bool(case and case.retired_at),
         replays=latest.items if latest else [],

@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import HTTPException, Query
 from msgspec import Struct
 
+from tracetwin.replay.runs.cost import Cost, estimate_recorded
 from tracetwin.replay.runs.divergence import align
-from tracetwin.replay.runs.proof import clean_runs_needed
+from tracetwin.replay.runs.proof import samples_a_step
 from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.store.conversations import load_one
 from tracetwin.store.packing import unpack
@@ -16,7 +17,7 @@ from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 from tracetwin.support.request_fields import LARGEST_ID, Id
 from tracetwin.web.visit import CurrentVisit, PagingQuery
-from tracetwin_evaluators.conversation import Step
+from tracetwin_evaluators.conversation import Conversation, Step
 from tracetwin_evaluators.verdict import Verdict
 
 AttemptNumber = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
@@ -30,6 +31,8 @@ class ReplaySummary(Struct):
     agent: str | None
     """Null where the recording was only rechecked."""
     from_turn: int | None
+    from_step: int | None
+    locate: bool
     check: str | None
     """The one check that `status` is about, if it is not about all."""
     incident_id: int | None
@@ -43,6 +46,10 @@ class ReplaySummary(Struct):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.locate or self.from_step is not None
 
 
 class Side(Struct):
@@ -88,6 +95,8 @@ class ReplayView(Struct):
     """The caller's turns so far, over all repeats."""
     expected_turns: int
     error: str | None
+    cost: Cost
+    """Of replaying the whole call again, if all passes."""
     result: CaseResult | None = None
     attempt: int = 1
     """Which of the result's attempts is compared, counted from one."""
@@ -101,6 +110,10 @@ class ReplayComparison(Struct):
     comparison: SideBySide
 
 
+def cost_of_replay(visit: CurrentVisit, recording: Conversation, has_failed: bool) -> Cost:
+    return estimate_recorded(recording, has_failed, visit.config.replay, bool(visit.config.model))
+
+
 def list_replays(visit: CurrentVisit, paging: PagingQuery) -> Page[ReplaySummary]:
     """Replays, newest first."""
     with visit.read() as session:
@@ -112,14 +125,16 @@ def get_replay(visit: CurrentVisit, id: Id, attempt: AttemptNumber = None) -> Re
     with visit.read() as session:
         row = fetch(session, ReplayRow, id)
         recorded = load_one(session, fetch(session, CaseRow, row.case_id).conversation_id)
+    cost = cost_of_replay(visit, recorded.conversation, not recorded.report.passed)
+    turns, runs = recorded.conversation.user_turns, row.repeats or cost.runs
     view = ReplayView(
         replay=as_struct(row, ReplaySummary),
         conversation_id=recorded.id,
         agents=visit.agents_of(row.source),
         utterance=row.utterance,
         turns=row.turns,
-        expected_turns=recorded.conversation.user_turns
-        * (row.repeats or clean_runs_needed(visit.config.replay)),
+        expected_turns=samples_a_step(visit.config.replay) if row.is_pinned else turns * runs,
+        cost=cost,
         error=row.error,
     )
     if row.result is not None:

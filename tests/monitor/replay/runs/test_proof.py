@@ -71,6 +71,17 @@ def test_a_case_that_cannot_tell_adds_nothing_to_the_others():
     assert list(agent.runs.values()) == [1, 7, 7]
 
 
+def test_runs_that_stop_short_of_the_check_are_no_evidence_for_cases_that_reach_it():
+    def declines():
+        declined = attempt("inconclusive")
+        declined.outcome = "passed"
+        return declined
+
+    results = decide(failing(3), agent := Chancy(lambda case, _: case[-1] != "0" and declines()))
+    assert (set(statuses(results)), list(agent.runs.values())) == ({"fixed"}, [14, 7, 7])
+    assert [result.evidence[0].cases for result in results] == [1, 2, 2]
+
+
 def test_only_a_run_that_cannot_hide_the_fault_is_made_again():
     def with_fourth(**how):
         agent = Chancy(lambda _, n: attempt("inconclusive", **how) if n == 3 else 0)

@@ -24,6 +24,7 @@ from tracetwin.store.cases import make_case
 from tracetwin.store.copying import back_up, restore_from
 from tracetwin.store.database import Database
 from tracetwin.store.packing import unpack
+from tracetwin.store.replays import latest_replays
 from tracetwin.store.settling import store_settled
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin.store.tables.incidents import IncidentRow
@@ -137,6 +138,23 @@ def test_replays_are_run_stored_and_counted(start, database, capfd):
     runtime.replays.stop()
     assert b'{source="claims",status="fixed"} 1.0' in runtime.metrics.render()
     assert "POL-1234" not in "".join(capfd.readouterr())
+
+
+def test_a_fix_takes_fourteen_new_runs_each_time_and_a_pinned_replay_is_none(start, database):
+    queue = (runtime := start()).replays
+    for _ in range(2):
+        queue.submit(1, "good")
+    queue.submit_once([queue.request(1, "good", from_step=0)])
+    queue.submit_once([queue.request(1, "good", locate=True)])
+    drain(runtime)
+    *whole, pinned, refused = rows(database)
+    results = [unpack(row.result, CaseResult) for row in whole]
+    assert len({attempt.seed for result in results for attempt in result.attempts}) == 28
+    assert "failed 0 of 14; under 20%" in results[0].reason
+    assert (pinned.status, unpack(pinned.result, CaseResult).steps[0].step) == ("inconclusive", 1)
+    assert (refused.status, "no `history` parameter" in refused.error) == ("error", True)
+    with database.read() as session:
+        assert [row.id for row in latest_replays(session, [1])] == [whole[-1].id]
 
 
 @sqlite_only
