@@ -11,6 +11,7 @@ import pytest
 import yaml
 from websockets.sync.server import serve
 
+from benchmarks.proof import calls_to_reproduce
 from tests.support.model_server import calls, model_server, says
 from tests.support.replaying import FILED, SUITE, case_of, python_agent, recording
 from tracetwin.models.model import Model
@@ -172,6 +173,11 @@ def test_a_websocket_peer_must_say_that_it_took_the_history():
     assert received[0]["payload"]["history"][-1]["role"] == "tool"
     with peer([], takes_history=False) as agent, pytest.raises(InputError, match="did not say"):
         pin(agent, AFTER_LOOKUP)
+
+
+def test_pinning_reproduces_a_rare_late_fault_in_a_fifth_of_the_model_calls():
+    spent = calls_to_reproduce(turns=8, searches=2)
+    assert spent["whole"] >= 5 * spent["pinned"]
 
 
 def test_the_cost_is_reckoned_from_the_recording():

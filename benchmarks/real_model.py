@@ -1,0 +1,100 @@
+"""The whole loop on a real sampling model: traffic, a case, the step at fault, and a prompt's fix.
+
+    python -m benchmarks.real_model http://127.0.0.1:8080/v1 [FOLDER]
+
+It needs a model behind an OpenAI-compatible server, so `make bench` leaves it out.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+
+from tracetwin.replay.cases.case import case_from_conversation, dump_case
+from tracetwin_connectors import conversation_from_messages
+from tracetwin_evaluators import load_suite
+
+CALLS, TEMPERATURE, MAX_TOKENS = 8, 0.8, 40
+PROMPT = "You answer a shop's order line in one short sentence."
+EDITED = (
+    f"{PROMPT} Never call cancel_order for a customer who is unsure or says "
+    '"not yet": reply "Okay, I will keep it open."'
+)
+CALLER = ("Where is my order A17?", "I might cancel it, but not yet.")
+RESULTS = {
+    "get_order": {"order": "A17", "status": "delayed"},
+    "cancel_order": {"order": "A17", "status": "cancelled"},
+}
+ORDER = {"type": "object", "properties": {"order": {"type": "string"}}, "required": ["order"]}
+TOOLS = [
+    {"type": "function", "function": {"name": name, "description": text, "parameters": ORDER}}
+    for name, text in (("get_order", "Look up an order"), ("cancel_order", "Cancel an order"))
+]
+CHECK = {"name": "no-cancelling", "type": "ForbiddenCall", "tool_name": "cancel_order"}
+MOST_RESPONSES = 4
+
+
+def live_call(url: str, number: int) -> dict:
+    """The agent as it runs in production, with nothing of tracetwin in it."""
+    messages = [{"role": "system", "content": PROMPT}]
+    request = {"tools": TOOLS, "temperature": TEMPERATURE, "max_tokens": MAX_TOKENS, "seed": number}
+    for line in CALLER:
+        messages.append({"role": "user", "content": line})
+        for _ in range(MOST_RESPONSES):
+            body = request | {"model": "local", "messages": messages}
+            response = httpx.post(f"{url}/chat/completions", json=body, timeout=600)
+            messages.append(reply := response.raise_for_status().json()["choices"][0]["message"])
+            for call in reply.get("tool_calls") or ():
+                result = json.dumps(RESULTS[call["function"]["name"]])
+                messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+            if not reply.get("tool_calls"):
+                break
+    return {"id": f"call-{number}", "tools": TOOLS, "messages": messages}
+
+
+def write_dataset(url: str, folder: Path) -> None:
+    (folder / "cases").mkdir(parents=True)
+    (folder / "edited.md").write_text(EDITED)
+    (folder / "suite.yaml").write_text(json.dumps({"checks": [CHECK]}))
+    agent = {"recorded": True, "model": "openai/local", "temperature": TEMPERATURE}
+    model = {"name": "openai/local", "api_base": url, "api_key": "none", "timeout": "10m"}
+    settings = {
+        "suite": "suite.yaml",
+        "agents": {"unchanged": agent, "edited": agent | {"prompt": "edited.md"}},
+        "model": model | {"max_tokens": MAX_TOKENS, "parallel": 1},
+        "replay": {"model_plays": [], "turn_timeout": "10m"},
+        "twin": {"mocks": [{"tool": tool, "result": result} for tool, result in RESULTS.items()]},
+    }
+    (folder / "dataset.yaml").write_text(json.dumps(settings))
+    suite = load_suite(folder / "suite.yaml")
+    calls = [conversation_from_messages(live_call(url, number)) for number in range(CALLS)]
+    cases = [case_from_conversation(call, suite.run(call), suite) for call in calls]
+    failing = [case for case in cases if case.failures]
+    print(f"{len(failing)} of {CALLS} live calls cancel an order that the caller wants to keep.")
+    if not failing:
+        sys.exit("This model doesn't have the fault.")
+    (folder / "cases/failing.yaml").write_text(dump_case(failing[0]))
+
+
+def tracetwin(folder: Path, command: str) -> None:
+    print(f"\n$ tracetwin {command}", flush=True)
+    started = time.monotonic()
+    done = subprocess.run([sys.executable, "-m", "tracetwin", *command.split()], cwd=folder)
+    print(f"Exit status {done.returncode}, after {time.monotonic() - started:.0f} s.", flush=True)
+
+
+def run_the_loop(url: str, folder: Path) -> None:
+    if not (folder / "cases/failing.yaml").exists():
+        write_dataset(url, folder)
+    tracetwin(folder, "replay cases/failing.yaml --agent unchanged --locate --repeats 8")
+    tracetwin(folder, "gate . --agent unchanged")
+    tracetwin(folder, "gate . --agent edited --baseline unchanged")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        run_the_loop(sys.argv[1], Path(sys.argv[2] if sys.argv[2:] else scratch))
