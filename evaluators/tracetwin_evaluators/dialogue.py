@@ -41,6 +41,7 @@ class Dialogue:
         self._context = context
         self._messages = dict(context.messages())
         self._texts: dict[tuple[int, ...], str] = {}
+        self._answers: dict[Turn, Answer] = {}
         self._read: dict[int, Reading] = {}
 
     @staticmethod
@@ -78,6 +79,11 @@ class Dialogue:
         return self._read[step]
 
     def answer(self, turn: Turn) -> Answer:
+        if turn not in self._answers:
+            self._answers[turn] = self._find_answer(turn)
+        return self._answers[turn]
+
+    def _find_answer(self, turn: Turn) -> Answer:
         if len(key := self.text(turn.step).strip(" .!")) == 1 and key.isalnum():
             requests = self.read(*turn.asked).that(Act.ASKS_CONSENT)
             # "Reply C to confirm."

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from tracetwin_evaluators.context import Calls, Context
@@ -38,13 +39,17 @@ class Ledger:
 
     def __init__(self, context: Context, tools: tuple[str, ...]) -> None:
         self._context, self._tools = context, list(tools)
+        self._able: dict[Act, dict[int, ToolCall]] = {}
         self._attempts: dict[tuple[Act, str], list[list[int]]] = {}
 
     def latest(self, before: int, deeds: Act = ANY_DEED, record: str = "") -> Latest:
         """Of the calls that could do one of these deeds, to this record or to any."""
         if (deeds, record) not in self._attempts:
-            calls = self._doers(deeds)
-            calls = [entry for entry in calls if not record or _touches(entry[1], record)]
+            if deeds not in self._able:
+                self._able[deeds] = dict(self._doers(deeds))
+            able = self._able[deeds]
+            steps = self._touching[record] if record else able
+            calls = [(step, able[step]) for step in steps if step in able]
             self._attempts[deeds, record] = [
                 [-1, *(step for step, call in calls if call.succeeded)],
                 [-1, *(step for step, call in calls if call.error is not None)],
@@ -86,6 +91,15 @@ class Ledger:
             or (call.error is None and (is_by_product or not deeds_in(call.tool)))
         ]
 
+    @cached_property
+    def _touching(self) -> dict[str, list[int]]:
+        """The calls that were given each record, or returned it, as one that creates it does."""
+        steps: dict[str, list[int]] = {record: [] for record in self._record_ids.values()}
+        for step, call in self._effective:
+            for record in filter(steps.__contains__, {*scalars([call.args, decoded(call.result)])}):
+                steps[record].append(step)
+        return steps
+
     def _has_a_tool_for(self, deeds: Act) -> bool:
         offered = [call.tool for _, call in self._effective]
         offered += [tool.name for tool in self._context.conversation.setup.tools]
@@ -107,9 +121,8 @@ class Ledger:
         for step, call in self._context.calls():
             if call.succeeded and (shown := set(map(deeds_in, _states(call)))):
                 records = {"", *scalars(call.args), *scalars(decoded(call.result))}
-                for record in records.intersection(["", *self._record_ids.values()]):
-                    for deed in shown:
-                        first.setdefault((deed, record), step)
+                for key in product(shown - {ANY_DEED}, records):
+                    first.setdefault(key, step)
         return first
 
     @cached_property
@@ -128,12 +141,6 @@ def deeds_in(name: str) -> Act:
 @lru_cache(maxsize=1)
 def _deeds_by_stem() -> dict[str, Act]:
     return {stem(verb): deed for deed, verbs in _VERBS.items() for verb in verbs.split()}
-
-
-def _touches(call: ToolCall, record: str) -> bool:
-    if record in scalars(call.args):
-        return True
-    return record in str(call.result) and record in scalars(decoded(call.result))
 
 
 def _states(call: ToolCall) -> Iterator[str]:
