@@ -33,14 +33,14 @@ class FactsSupported(Check):
     """The kinds to check. An amount may also be a sum, difference or multiple of recent ones."""
 
     def reads_tools(self) -> bool:
-        return "date" in self.facts or "time" in self.facts
+        return set(self.facts) != {"id"}
 
     def data_version(self) -> str:
         return lexicon.version()
 
     def evaluate(self, context: Context) -> Finding:
         provenance, doubt, stated = context.whole.derived(Provenance), "", False
-        values = Statements(context, self.facts) if set(self.facts) != {"id"} else None
+        values = Statements(context, self.facts) if self.reads_tools() else None
         if values and provenance.is_foreign():
             return skipped(FOREIGN)
         for index, message in context.messages("assistant"):
@@ -53,13 +53,17 @@ class FactsSupported(Check):
             for kind, words, supported, instead, evidence in statements:
                 if supported:
                     continue
+                if supported is None:
+                    doubt = f"the trace can't show where the {kind} {shown(words)} came from"
+                    continue
                 if not (why_not := provenance.doubt(supported, index)):
                     outcome = f"but {instead}" if instead else "which no tool had returned"
                     reason = f"the agent stated the {kind} {shown(words)}, {outcome}"
                     return context.absent(reason, index, f"unsupported {kind}", evidence)
                 doubt = why_not
         if not (stated or doubt):
-            return skipped(f"the agent stated no {' or '.join(self.facts)}")
+            kinds = " or ".join(filter(None, [", ".join(self.facts[:-1]), self.facts[-1]]))
+            return skipped(f"the agent stated no {kinds}")
         return skipped(doubt) if doubt else passed()
 
 

@@ -64,7 +64,9 @@ class Records:
     def __init__(self) -> None:
         self.roots: list[Record] = []
         self._by_value: dict[Hashable, list[Field]] = {}
-        self._by_first_word: dict[str, dict[str, list[Field]]] = {}
+        self._by_name: dict[tuple[str, ...], list[Field]] = {}
+        self._name_lengths: dict[str, set[int]] = {}
+        """By first word."""
 
     def add(self, step: int, call: ToolCall, today: date | None) -> Record:
         root = Record(step, call.tool, (), None)
@@ -76,21 +78,15 @@ class Records:
         found = (self._by_value.get(key, ()) for key in keys_of(mention))
         return [each for fields in found for each in fields[-_MOST_HOLDERS:]]
 
-    def named_in(self, text: str) -> dict[str, list[Field]]:
-        """The fields whose text it gives, by that text. "Main Street" is not in "Main Street 2"."""
-        words = tokens(text)
-        joined = f" {' '.join(words)} "
-        found = {
-            name: fields[-_MOST_HOLDERS:]
-            for word in self._by_first_word.keys() & words
-            for name, fields in self._by_first_word[word].items()
-            if name in joined
-        }
-        return {
-            name: fields
-            for name, fields in sorted(found.items())
-            if joined.count(name) > sum(joined.count(o) for o in found if name in o and name != o)
-        }
+    def named_in(self, text: str) -> list[list[Field]]:
+        """The fields with each name that a text gives. "Main Street 2" is not "Main Street"."""
+        words, found, taken = tuple(tokens(text)), {}, 0
+        for at, word in enumerate(words):
+            for length in sorted(self._name_lengths.get(word, ()), reverse=True):
+                name = words[at : at + length]
+                if at + len(name) > taken and name in self._by_name:
+                    found[name], taken = self._by_name[name][-_MOST_HOLDERS:], at + len(name)
+        return list(found.values())
 
     def _fill(
         self,
@@ -121,8 +117,8 @@ class Records:
             # The ids in a list name other records.
             words = tokens(value) if len(value) > 2 and not is_listed else []
             if 0 < len(words) <= _LONGEST_NAME:
-                names = self._by_first_word.setdefault(words[0], {})
-                names.setdefault(f" {' '.join(words)} ", []).append(text)
+                self._by_name.setdefault(tuple(words), []).append(text)
+                self._name_lengths.setdefault(words[0], set()).add(len(words))
 
     def _index(self, found: Field) -> None:
         found.record.fields.append(found)

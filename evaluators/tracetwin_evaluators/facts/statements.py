@@ -16,6 +16,7 @@ from tracetwin_evaluators.language.sentences import is_question
 from tracetwin_evaluators.values import shown
 
 _PROPOSES = Act.ASKS_CONSENT | Act.READS_BACK
+_MOST_IN_A_REPLY = 500
 _ORDERS = _PROPOSES | Act.CLAIMS_DONE
 _OFFERS = _PROPOSES | Act.OFFERS_CHOICE
 ACTS_ASKED = _ORDERS | _OFFERS
@@ -41,6 +42,8 @@ class Statements:
     def of(self, step: int, text: str) -> list[Statement]:
         reply = self._ledger.reply(step, text)
         facts = list(filter(self._is_a_fact, reply.said))
+        if len(facts) > _MOST_IN_A_REPLY:
+            return [Statement("value", facts[_MOST_IN_A_REPLY].words(text), None)]
         found = {fact: self._judge(fact, reply, step) for fact in facts}
         # A total is often stated before the figures that it adds up, so it gets a second try.
         doubted = [fact for fact, each in found.items() if each and not each.supported]

@@ -25,6 +25,7 @@ _PARAGRAPH = re.compile(r"(?:[^\n]++|\n(?![^\S\n]*\n|[*# ]*\d+[.)]))++")
 _LINE = re.compile(r"[^\n]+")
 
 _DAWN = 6
+_MOST_OF_ONE_RECORD = 24
 _LONGEST_GLOSS = 20
 _LEAST_BARE_NUMBER = 100
 _WORDS_OF_A_LABEL = 5
@@ -51,6 +52,8 @@ class Reply:
         self.text, self.said = text, list(said)
         self._records, self._language, self._topic = records, language, topic
         self._keys = {key for mention in self.said for key in keys_of(mention)}
+        self._starts = [mention.start for mention in self.said]
+        self._places: dict[str, list[int]] = {}
         self._clues: dict[Span, Clues | None] = {}
 
     def topic(self) -> Clues:
@@ -93,7 +96,7 @@ class Reply:
     def discussed(self) -> list[Record]:
         """The records that it names, or whose own date or time it gives."""
         moments = (each for each in self.said if each.kind in ("date", "time"))
-        clues = [*self._records.named_in(self.text).values(), *map(self.holders, moments)]
+        clues = [*self._records.named_in(self.text), *map(self.holders, moments)]
         # What all the results of a search share points to none of them.
         return [record for fields in clues for record in _singled_out(fields)]
 
@@ -114,15 +117,13 @@ class Reply:
             return any(part.kind == mention.kind and _is_near(part, mention) for part in parts)
         if not parts or parts[0].kind in ("date", "time") or isinstance(found.value, list):
             return False
-        is_money = parts[0].kind == "amount" or (
-            holds_money(found.name) and not holds_a_count(found.name)
-        )
+        is_money = parts[0].kind == "amount" or holds_money(found.name)
         if is_a_length(found.name) and "minutes" in mention.counted:  # Unless its unit is another.
             return mention.readings[0] / 4 < parts[0].readings[0] < mention.readings[0] * 4
         if mention.kind != "number":
             counts = not is_money and names_what_is_counted(found.name, mention.counted)
             return is_money if mention.kind == "amount" else counts
-        before = self._words_before(mention)
+        before = self._label(mention)
         # A price needs no unit where nothing else is of its size: "it's 3700 a month".
         is_a_price = (
             is_money
@@ -170,16 +171,21 @@ class Reply:
         return self._has("example", start, mention.start)
 
     def _has(self, word_class: str, start: int, end: int) -> bool:
-        read = passage(self.text, self._language)
-        return any(word_class in w.senses for w in read.words[read.index(start) : read.index(end)])
+        if word_class not in self._places:
+            words = passage(self.text, self._language).words
+            self._places[word_class] = [word.start for word in words if word_class in word.senses]
+        return bisect_left(self._places[word_class], start) < bisect_left(
+            self._places[word_class], end
+        )
 
-    def _words_before(self, mention: Mention) -> list[str]:
-        """A few of its sentence, since the last value."""
-        read = passage(self.text, self._language)
-        start = _around(self._scopes[-1], mention)[0]
-        start = max([start, *(each.end for each in self._within((start, mention.start))[-1:])])
-        before = read.words[read.index(start) : read.index(mention.start)]
-        return [word.text for word in before[-_WORDS_OF_A_LABEL:]]
+    def _label(self, mention: Mention) -> list[str]:
+        """The last few words before it in its sentence, since any other value."""
+        read, at = passage(self.text, self._language), bisect_left(self._starts, mention.start)
+        start = max(_around(self._scopes[-1], mention)[0], self.said[at - 1].end if at else 0)
+        end = read.index(mention.start)
+        return [
+            word.text for word in read.words[max(read.index(start), end - _WORDS_OF_A_LABEL) : end]
+        ]
 
     @cached_property
     def _scopes(self) -> list[list[Span]]:
@@ -195,10 +201,12 @@ class Reply:
 
     def _clues_in(self, span: Span) -> Clues | None:
         """The names and values in a part of the reply. None if it speaks of several records."""
+        if span not in self._clues and len(self._within(span)) > _MOST_OF_ONE_RECORD:
+            self._clues[span] = None
         if span not in self._clues:
             clues: Clues = {
                 str(fields[0].value): fields
-                for fields in self._records.named_in(self.text[slice(*span)]).values()
+                for fields in self._records.named_in(self.text[slice(*span)])
             }
             for mention in self._within(span):
                 if mention.sure and not (mention.rough or mention.withdrawn):
@@ -209,7 +217,7 @@ class Reply:
         return self._clues[span]
 
     def _within(self, span: Span) -> list[Mention]:
-        first, last = (bisect_left(self.said, at, key=lambda each: each.start) for at in span)
+        first, last = (bisect_left(self._starts, at) for at in span)
         return self.said[first:last]
 
 

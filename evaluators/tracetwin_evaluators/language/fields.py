@@ -18,6 +18,7 @@ _CLOCK = re.compile(r"([01]\d|2[0-3]):([0-5]\d)(?::\d\d(?:\.\d+)?)?(Z| ?UTC|[+-]
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d{1,15})?")
 _ONE_ID = re.compile(r"#?[A-Za-z][\w-]*\d[\w-]*|\d+|\S+@\S+")
 _DIGIT = re.compile(r"\d")
+_LABELS = ("number", "num", "no", "id")
 _LONGEST_VALUE = 60
 _TOO_MUCH = 1e15
 _ONLY_LEADS_IN = "<at|at_hour|on_day|the|of|for|plain|dot|comma>*"
@@ -82,17 +83,19 @@ def _words_of(field: str) -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def holds_money(field: str) -> bool:
-    return not _words_of(field).isdisjoint(meanings("money_fields"))
+    """As `price_per_night` and `order_total` do. "Total" says so only as the last word."""
+    words = [folded(word) for word in name_words(field)]
+    telling = [word for word in words[:-1] if word not in meanings("count_fields")] + words[-1:]
+    return any(word in meanings("money_fields") for word in telling)
 
 
 @lru_cache(maxsize=4096)
 def holds_a_count(field: str) -> bool:
-    """As `quantity` and `number_of_seats` do, and neither `seat_number` nor `total_price`."""
-    words, counting = _words_of(field), meanings("count_fields")
-    is_a_label = len(words) > 1 and name_words(field)[-1] in ("number", "num", "no", "id")
-    if is_a_label or any(holds_money(word) for word in words - counting.keys()):
+    """As `quantity` and `number_of_seats` do, and neither `seat_number` nor `total_due`."""
+    words = _words_of(field) - meanings("money_fields").keys()
+    if holds_money(field) or (len(words) > 1 and name_words(field)[-1] in _LABELS):
         return False
-    return bool(_things_in(field)) or (not words.isdisjoint(counting) and not holds_money(field))
+    return bool(_things_in(field)) or not words.isdisjoint(meanings("count_fields"))
 
 
 @lru_cache(maxsize=4096)

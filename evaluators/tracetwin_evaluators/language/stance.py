@@ -100,7 +100,7 @@ def _gives(mention: Mention, part: Mention, field: str) -> bool:
 def _has_the_role(mention: Mention, part: Mention, field: str) -> bool:
     if part.kind not in _NUMERIC:
         return mention.kind == part.kind
-    if part.kind == "amount" or (holds_money(field) and not holds_a_count(field)):
+    if part.kind == "amount" or holds_money(field):
         return mention.kind == "amount"
     if mention.kind != "count" or not mention.sure:
         return False

@@ -212,6 +212,7 @@ def test_values_come_with_their_places_and_what_they_count():
         ("rooms", 3, "2 rooms for 3 nights", ("contradicted", "2 rooms")),
         ("rooms", 3, "for 2 nights", ("neither", "")),
         ("amount", 49.5, "49,50 €", ("stated", "49,50 €")),
+        ("total_bags", 2, "The upgrade is $600", ("neither", "")),
         ("amount", 4950, "$49.50", ("stated", "$49.50")),
         ("amount", 49.5, "forty five dollars", ("contradicted", "forty five dollars")),
         ("id", "POL-5551", "pee oh el treble five one", ("stated", "POL-5551")),
