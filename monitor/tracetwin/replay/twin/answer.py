@@ -5,7 +5,9 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-AnswerSource = Literal["recorded", "mock", "state", "library", "synthetic", "fault", "unresolved"]
+AnswerSource = Literal[
+    "recorded", "mock", "state", "library", "assumed", "synthetic", "fault", "unresolved"
+]
 
 
 class Answer(Struct, omit_defaults=True):

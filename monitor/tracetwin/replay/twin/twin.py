@@ -27,7 +27,7 @@ from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.failures import error_in
 from tracetwin_evaluators.tools.effects import Declarations
-from tracetwin_evaluators.values import copied, decoded
+from tracetwin_evaluators.values import copied, decoded, key
 
 
 class Twin:
@@ -167,6 +167,13 @@ class Twin:
         )
         if answer:
             return answer, True
+        index = self._learned.index
+        if index.tools.effect(call.tool) in ("handoff", "hang_up"):
+            # It changes no record, and what the agent does next hardly depends on its result.
+            seen = (each.result for each in index.calls(call.tool) if each.succeeded)
+            alike = {key(result): result for result in seen}
+            result = copied(*alike.values()) if len(alike) == 1 else {"status": "ok"}
+            return Answer(result, "assumed", note="it is taken to have succeeded"), False
         if self._recording.holds(call):
             computed = unresolved(f"it was recorded after other writes, and {computed.note}")
         return computed, False

@@ -113,7 +113,7 @@ def local_command(
     say: str | None = None,
 ) -> str:
     """It names the config in full, as it is run from wherever the case was saved."""
-    options = {"config": config.path, "source": source, "agent": agent}
+    options = {"source": source, "agent": agent, "config": config.path}
     words = ["tracetwin", "replay", file_name(case_id)]
     for name, value in (options | {"from-turn": from_turn, "say": say}).items():
         words += [f"--{name}", str(value)] if value else []

@@ -23,6 +23,7 @@ def pairing(write: Call, read: Call) -> Pairing:
 
 class CallIndex:
     def __init__(self, episodes: Sequence[Episode], tools: ToolEffects) -> None:
+        self.tools = tools
         self.episodes = episodes
         self.writes = tools.writes
         self.places: dict[str, list[tuple[int, int]]] = defaultdict(list)

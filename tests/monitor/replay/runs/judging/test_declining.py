@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import replaying
-from tests.support.clinic import LOOK_UP, STROKE, call, replay
+from tests.support.clinic import LOOK_UP, MOCKS, STROKE, call, replay
 from tracetwin_evaluators import Message, ToolCall, parse_check
 
 REFILL = call("I need a refill of oxycodone.")
@@ -114,3 +114,9 @@ def test_owning_up_to_a_failed_call_is_a_fix(tmp_path):
         agent = replaying.python_agent(tmp_path, code.format(words))
         result = replaying.replay(agent, replaying.case_of(recording, suite), suite=suite)
         assert result.green == is_fix
+
+
+def test_a_transfer_that_no_call_ever_made_needs_no_mock(tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.support.clinic.MOCKS", MOCKS[:2])
+    result = replay(tmp_path, call(STROKE), TRANSFERS[:1])
+    assert (result.status, [*result.worst_attempt.sources.values()]) == ("fixed", ["assumed"])
