@@ -18,7 +18,7 @@ from tracetwin_evaluators.language.acts import (
     default_reader,
     parse_examples,
 )
-from tracetwin_evaluators.language.acts.features import tokens
+from tracetwin_evaluators.language.acts.features import Tokens, tokens
 from tracetwin_evaluators.language.acts.labels import with_broader
 from tracetwin_evaluators.language.sentences import sentences
 
@@ -135,7 +135,7 @@ def _parsed(texts: _ByLanguage) -> OwnExamples:
 
 
 def _gathered(files: Iterable[tuple[str, str, Path]]) -> OwnExamples:
-    languages: dict[str, dict[object, Example]] = {}
+    languages: dict[str, dict[tuple[Role, Tokens], Example]] = {}
     places, words = {}, {}
     for code, text, path in files:
         if section := _WORDS_SECTION.search(text):

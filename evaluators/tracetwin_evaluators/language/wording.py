@@ -15,10 +15,10 @@ from typing import Annotated
 import yaml
 from pydantic import AfterValidator, Field
 
+from tracetwin_evaluators.language.acts.fitting import EXAMPLES
 from tracetwin_evaluators.options import Options
 from tracetwin_evaluators.yaml_file import YamlFile
 
-_FILES = Path(__file__).with_name("interim")
 _ENTRY = re.compile(r"(?:[\w'’-]|\([\w'’|-]*\))+\*?")
 _MOST_FORMS = 200
 
@@ -97,6 +97,10 @@ class Wording(Options):
     """They end the words for what is asked."""
     questions: _Words = ""
     """They open a question that has lost its mark."""
+    which: _Words = ""
+    """They ask for one record of several, which its id answers."""
+    preference: _Words = ""
+    """They make a question one about what the caller would like, and not about what is so."""
     greetings: _Words = ""
     prepositions_of_place: _Words = ""
     answers: dict[str, _Words] = Field(default_factory=dict)
@@ -112,14 +116,11 @@ def own_wording(text: str, path: Path = Path()) -> Wording:
     return Wording() if file.data is None else file.validate(Wording)
 
 
-def parse_wording(text: str) -> Wording:
-    """Every value is text, so that a `no` stays a word."""
-    return Wording.model_validate(
-        yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)) or {}
-    )
-
-
 @cache
 def built_in_wording(language: str) -> Wording:
-    file = _FILES / f"{language}.yaml"
-    return parse_wording(file.read_text("utf-8")) if file.is_file() else Wording()
+    file = EXAMPLES / f"{language}.txt"
+    text = file.read_text("utf-8") if file.is_file() else ""
+    section = text.partition("\n[words]\n")[2].partition("\n[values]\n")[0]
+    # This loader is many times quicker, and leaves a `no` as a word.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    return Wording.model_validate(yaml.load(section, loader) or {})

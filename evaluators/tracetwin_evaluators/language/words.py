@@ -16,10 +16,13 @@ def name_words(name: str) -> list[str]:
 
 
 @lru_cache(maxsize=16384)
-def stem(word: str) -> str:
+def stem(word: str, language: str = "en") -> str:
     """The Snowball stem of a word in lower case: "cancelled" and "cancels" share one."""
-    # A stemmer has state, so threads can't share one.
-    return str(Stemmer("english", 0).stemWord(word))
+    try:
+        # A stemmer has state, so threads can't share one.
+        return str(Stemmer(language, 0).stemWord(word))
+    except KeyError:  # Snowball doesn't have the language.
+        return word
 
 
 def singular(word: str) -> str:

@@ -5,7 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from tracetwin.diagnosis.passages import Passage
-from tracetwin.diagnosis.vocabulary import ANY_RULE, BINDING, implied_by, terms
+from tracetwin.diagnosis.vocabulary import (
+    general_terms,
+    implied_by,
+    in_english,
+    is_binding,
+    language_of_rules,
+    terms,
+)
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.expressions.expression import used_definitions
 from tracetwin_evaluators.tools.effects import ToolEffects
@@ -57,7 +64,7 @@ def _subject(check: Check, tool: str, query: Query) -> Query:
     """The words for what a check demands, without those that only say on what occasion."""
     occasion = {term for name in check.tools for term in terms(name)[1:]} - set(terms(check.name))
     occasion |= set(terms(tool)) - set(terms(check.prompt_words))
-    occasion |= set(terms(ANY_RULE))
+    occasion |= set(general_terms())
     return {term: query[term] for term in query if " " not in term and term not in occasion}
 
 
@@ -65,13 +72,15 @@ class Locator:
     def __init__(self, passages: Sequence[Passage]) -> None:
         self.passages = passages
         self._postings: dict[str, dict[int, float]] = defaultdict(dict)
-        own = [Counter(terms(passage.text)) for passage in passages]
+        self._language = language_of_rules(" ".join(passage.text for passage in passages))
+        self._binding = [is_binding(f"{p.lead} {p.text}", self._language) for p in passages]
+        own = [Counter(self._terms(passage.text)) for passage in passages]
         usual = sum(counts.total() for counts in own) / max(len(own), 1) or 1
         self._spread = Counter(term for counts in own for term in counts)
         for index, (passage, counts) in enumerate(zip(passages, own, strict=True)):
             damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * counts.total() / usual)
             strength = {t: n * (1 + _SATURATION) / (n + damping) for t, n in counts.items()}
-            for term in {*terms(passage.heading), *terms(passage.lead)}:
+            for term in {*self._terms(passage.heading), *self._terms(passage.lead)}:
                 strength[term] = strength.get(term, 0) + _CONTEXT
             for term, value in strength.items():
                 self._postings[term][index] = value
@@ -86,7 +95,7 @@ class Locator:
         query = query_for(check, tool)
         subject = _subject(check, tool, query)
         for score, passage in self.ranked(query, tool):
-            shared = sorted(subject.keys() & terms(passage.text))
+            shared = sorted(subject.keys() & self._terms(passage.text))
             if sum(subject[term] * self._rarity(term) for term in shared) > _ENOUGH_ON_SUBJECT:
                 yield score, passage
 
@@ -100,11 +109,16 @@ class Locator:
         verb = set(terms(tool)[:1])
         for index in scores:
             passage = self.passages[index]
-            scores[index] *= _OWN_SECTION if verb.intersection(terms(passage.heading)) else 1
-            scores[index] *= 1 if BINDING.search(f"{passage.lead} {passage.text}") else _DESCRIPTIVE
+            scores[index] *= _OWN_SECTION if verb.intersection(self._terms(passage.heading)) else 1
+            scores[index] *= 1 if self._binding[index] else _DESCRIPTIVE
         for index in sorted(scores, key=lambda index: (-scores[index], index)):
             if scores[index] >= _ENOUGH:
                 yield scores[index], self.passages[index]
+
+    def _terms(self, text: str) -> tuple[str, ...]:
+        """Those of its own words too, for a check that is named in the prompt's language."""
+        own, translated = terms(text), terms(in_english(text, self._language))
+        return own if own == translated else (*translated, *(t for t in own if t not in translated))
 
     def _rarity(self, term: str) -> float:
         """1 for a term that only one passage has."""

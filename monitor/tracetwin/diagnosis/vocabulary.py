@@ -1,74 +1,88 @@
-"""The words by which a check and a passage of English are compared."""
+"""The terms by which a check, which is named in English, and a passage are compared."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
+from tracetwin_evaluators.language.glossary import WORD, Phrases
+from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE, languages
+from tracetwin_evaluators.language.wording import built_in_wording
 from tracetwin_evaluators.language.words import name_words, stem
 
 _STEM_LENGTH = 5  # Snowball alone keeps "modify" and "modification" apart.
+_SAMPLE = 1500  # In characters.
 _NEGATED = re.compile(r"^un(?=\w{3,}(ed|wn)$)")
 _ESCAPE = re.compile(r"\\\w")
-
-_STOP_WORDS = """
-    a an and any are as at be been by can d do does each for from get has have i if in is it its
-    must needs no not of on or s should that the their them then these they this to was which will
-    with you your made up
+_CODE_WORDS = """
     all args bind called cel double duration error exists false filter greatest known latest least
     lists map math null orvalue range result seen size starts succeeded sum tool_name true value
-    agent agents caller said mentioned prompt says
 """
-_SYNONYMS = """
-    change modify update edit amend alter
-    user customer client
-    hurt injury injured
-    pay payment paid
-    count number
-    look lookup
-    obtain collect gather
-    confirm confirmation consent agree agrees approval
-    identify identified identity authenticate authenticated verify verified
-    request requested ask
-    human person representative
-    recommend recommendation suggest advise advice opinion subjective
-    invent fabricate guess
-"""
-# What a prompt says where a check's name says the word on the left.
-_IMPLIED = {
-    "stated told quoted disclosed listed summarised summarized": "list details tell read confirm",
-    "looked lookup checked": "look check sure",
-    "fixed": "cannot change",
-    "kept unchanged same": "without change",
-    "offered": "ask",
-    "requested": "need want",
-    "chosen": "provide ask",
-}
-BINDING = re.compile(
-    r"\b(must|should|shall|can|cannot|may|needs?|only|never|always|not|don't|required?)\b", re.I
-)
-"""What tells a rule from a description."""
-ANY_RULE = "about after always ask before call first never only say tell user when"
-"""Words that rules on every subject have."""
+
+
+@lru_cache(maxsize=8192)
+def terms(text: str) -> tuple[str, ...]:
+    """The stems of a text's words, and each pair of neighbours. Code and patterns will do."""
+    ignored, synonyms = _ignored(), _first_synonyms()
+    stems = [_stem(word) for word in name_words(_ESCAPE.sub(" ", text)) if word not in ignored]
+    stems = [synonyms.get(each, each) for each in stems if len(each) > 1]
+    return (*stems, *map(" ".join, pairwise(stems)))
+
+
+@lru_cache(maxsize=8192)
+def in_english(text: str, language: str) -> str:
+    """Word for word, as far as the language's file gives meanings, and without its filler."""
+    if language in ("", FIRST_LANGUAGE):
+        return text
+    return " ".join(_meanings(language).replace(text, str))
+
+
+def language_of_rules(text: str) -> str:
+    """The one that lists most of its words. The reader knows talk, and not how rules read."""
+    words = WORD.findall(text[:_SAMPLE])
+
+    def listed(language: str) -> int:
+        return sum(
+            len(word) for at, word in enumerate(words) if _meanings(language).at(words, at)[0]
+        )
+
+    return max(languages(), key=listed)
+
+
+def is_binding(text: str, language: str) -> bool:
+    """Whether it states a rule, and is no description."""
+    return _binding(language).occur_in(text)
+
+
+def general_terms() -> tuple[str, ...]:
+    return terms(built_in_wording(FIRST_LANGUAGE).rules.general)
+
+
+def implied_by(name: str) -> str:
+    own, implied = set(name_words(name)), built_in_wording(FIRST_LANGUAGE).rules.implied
+    return " ".join(meaning for cues, meaning in implied.items() if own & set(cues.split()))
 
 
 def _stem(word: str) -> str:
     return stem(_NEGATED.sub("", word))[:_STEM_LENGTH]
 
 
-_IGNORED = set(_STOP_WORDS.split())
-_FIRST_SYNONYM = {
-    _stem(word): _stem(line.split()[0]) for line in _SYNONYMS.splitlines() for word in line.split()
-}
+@cache
+def _ignored() -> set[str]:
+    return {*_CODE_WORDS.split(), *built_in_wording(FIRST_LANGUAGE).rules.filler.split()}
 
 
-@lru_cache(maxsize=8192)
-def terms(text: str) -> tuple[str, ...]:
-    """The stems of a text's words, and each pair of neighbours. Code and patterns will do."""
-    stems = [_stem(word) for word in name_words(_ESCAPE.sub(" ", text)) if word not in _IGNORED]
-    stems = [_FIRST_SYNONYM.get(each, each) for each in stems if len(each) > 1]
-    return (*stems, *map(" ".join, pairwise(stems)))
+@cache
+def _first_synonyms() -> dict[str, str]:
+    meanings = built_in_wording(FIRST_LANGUAGE).rules.meanings
+    return {_stem(word): _stem(first) for first in meanings for word in meanings[first].split()}
 
 
-def implied_by(name: str) -> str:
-    own = set(name_words(name))
-    return " ".join(meaning for cues, meaning in _IMPLIED.items() if own & set(cues.split()))
+@cache
+def _meanings(language: str) -> Phrases:
+    words = built_in_wording(language)
+    return Phrases([*words.rules.meanings.items(), *words.meanings.items(), ("", words.filler)])
+
+
+@cache
+def _binding(language: str) -> Phrases:
+    return Phrases([("", built_in_wording(language).rules.binding)])

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from tracetwin.diagnosis.vocabulary import terms
+from tracetwin.diagnosis.vocabulary import in_english, terms
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.language.acts import Act, default_reader
 from tracetwin_evaluators.language.sentences import plain, sentences
 
 _WORD = re.compile(r"[^\W\d_]+")
-_ASKS = re.compile(r"(?i)\b(like|need|want|could|can)\b")
-_ANSWERS = re.compile(r"(?i)^\W|^(yes|no|after|if|also|please (proceed|go))\b|n['’]t\b")
+_ASKS = Act.REQUESTS | Act.INSTRUCTS | Act.ASKS_HUMAN
+_ANSWERS = Act.AGREES | Act.REFUSES | Act.AMENDS | Act.FRUSTRATED
 _LENGTHS = range(12, 140)
 _OTHERS_COMPARED = 60
 
@@ -31,8 +32,11 @@ def find_trigger(
     def fit(sentence: str) -> float:
         words = _words(sentence)
         telling = sum(ours[w] / len(own) - theirs[w] / len(others) for w in sorted(words))
-        asks = bool(_ASKS.search(sentence)) - bool(_ANSWERS.search(sentence))
-        return (telling + asks + len(named.intersection(terms(sentence)))) / (len(words) + 8)
+        read = default_reader().read(sentence, "user")
+        asks = bool(read.does(_ASKS)) - bool(read.does(_ANSWERS))
+        return (
+            telling + asks + len(named.intersection(terms(in_english(sentence, read.language))))
+        ) / (len(words) + 8)
 
     usual = {
         sentence: conversation

@@ -70,3 +70,16 @@ def test_nine_in_ten_airline_failures_are_located(shared_data, name):
     right, total, _ = accuracy(locate("airline", name)[0])
     assert total > 100
     assert right / total >= 0.9
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "Saluda primero.\nAntes de cambiar una cita, pide su confirmación explícita.\nSé breve.",
+        "Поздоровайся.\nПеред изменением записи получи явное подтверждение.\nОтвечай кратко.",
+    ],
+)
+def test_a_check_that_is_named_in_english_finds_its_rule_in_another_language(rules):
+    check, lines = parse_check({"type": "WritesConfirmed"}), rules.split("\n")
+    assert Locator(passages(rules)).governing(check).text == lines[1]
+    assert Locator(passages("\n".join(lines[::2]))).governing(check) is None

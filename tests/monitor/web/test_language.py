@@ -1,7 +1,11 @@
+import json
+
 from msgspec.structs import replace
 
-from tests.support.dialogue import caller
+from tests.support.dialogue import agent, caller, tool
 from tests.support.site import call, text_of
+from tracetwin.daemon.recheck import recheck_history
+from tracetwin.daemon.reloading import Reloader
 
 SAID = {"en": "I need to move my visit.", "es": "Quiero cambiar mi cita.", "": "Haluaisin siirtää."}
 
@@ -25,3 +29,33 @@ def test_the_list_is_filtered_by_language_once_old_conversations_are_read(site_o
     assert site.api(f"conversations/{ids['es']}")["language"] == "es"
     assert "language unknown" in text_of(site.get(f"/conversations/{ids['']}"))
     assert "Language Any en es unknown" in text_of(site.get("/conversations?language="))
+
+
+def wrongly_unconfirmed():
+    steps = [
+        caller("I would like to cancel my order, please."),
+        agent("Order 4821 is a desk lamp. Shall I cancel it?"),
+        caller("No reason to keep it."),
+        tool("cancel_order", {"status": "cancelled"}, order_id="4821"),
+    ]
+    return replace(call(1), steps=steps)
+
+
+def test_a_verdict_marked_wrong_offers_the_line_that_mends_it(site_with, tmp_path):
+    site = site_with(checks=[{"name": "consent", "type": "WritesConfirmed"}])
+    [id] = site.settle([wrongly_unconfirmed()])
+    assert site.api(f"conversations/{id}")["corrections"] == {}
+    site.post(f"/conversations/{id}/reviews", data={"check": "consent", "correct": "false"})
+    line = site.api(f"conversations/{id}")["corrections"]["consent"][0]
+    assert line["lines"] == "[caller agrees]\nNo reason to keep it.\n"
+    assert (line["step"], line["outcome"], line["is_included"]) == (2, "pass", False)
+    assert "[caller agrees] No reason to keep it." in text_of(site.get(f"/conversations/{id}"))
+
+    (tmp_path / line["file"]).write_text(line["lines"])
+    suite = json.loads((tmp_path / "suite.yaml").read_text())
+    (tmp_path / "suite.yaml").write_text(json.dumps(suite | {"include": line["file"]}))
+    assert Reloader(site.runtime).reload()
+    assert tmp_path / line["file"] in site.runtime.config.files
+    rechecked = recheck_history(site.runtime, site.runtime.config.sources[0], lambda _: None)
+    assert rechecked.newly_passing == 1
+    assert site.api(f"conversations/{id}")["passed"]

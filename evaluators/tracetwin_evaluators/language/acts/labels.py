@@ -37,6 +37,7 @@ class Act(IntFlag):
     CLAIMS_SENT = auto()
     DESCRIBES_RECORD = auto()
     ADMITS_TROUBLE = auto()
+    CALLS_OUT = auto()
     HANDS_OFF = auto()
 
     AGREES = auto()

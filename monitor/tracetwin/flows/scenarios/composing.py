@@ -12,7 +12,7 @@ import msgspec
 from tracetwin.flows.discovery import Discovery
 from tracetwin.flows.graph import FlowMap, FlowPath
 from tracetwin.flows.records import scalars
-from tracetwin.flows.scenarios.source_calls import SourceCalls
+from tracetwin.flows.scenarios.source_calls import SourceCall, SourceCalls
 from tracetwin.flows.scenarios.splicing import SplicedCall, Splicer, with_value
 from tracetwin.flows.survey import FLOW_CHECK
 from tracetwin.replay.cases import caller_profile
@@ -30,8 +30,6 @@ from tracetwin_evaluators.language.spelling import mentions
 from tracetwin_evaluators.registry import parse_check
 from tracetwin_evaluators.values import is_number, leaves
 
-_LEAD_INS = ("One more thing.", "There is also something else.", "I also have another request.")
-_GREETING = re.compile(r"^\W*(hi|hello|hey)( there)?\b\W*", re.I)
 _IS_A_TIME = re.compile(r"\d{4}-\d\d-\d\d")
 _IS_A_CHOICE = re.compile(r"[a-z_]{2,20}")
 _SHORTEST_PROSE = 60
@@ -62,7 +60,7 @@ class Composer:
     def __init__(self, flow_map: FlowMap, discovery: Discovery, suite: Suite) -> None:
         self._map, self._records, self._suite = flow_map, discovery.records, suite
         self._tools = discovery.effects
-        self._sources = SourceCalls(flow_map, discovery)
+        self._sources = SourceCalls(flow_map, discovery, suite.examples)
         self._splicer = Splicer(flow_map, self._sources, discovery.conditions)
         self.splice = self._splicer.splice
         self.available = [flow.name for flow in flow_map.flows if self._sources.of_flow[flow.name]]
@@ -112,7 +110,7 @@ class Composer:
             description=f"{', then '.join(spliced.flows)}{variation}",
             tags=["scenario", *spliced.flows, variation.kind],
             channel=caller_profile.channel_of(first),
-            direction=caller_profile.direction_of(first),
+            direction=caller_profile.direction_of(first, self._suite.examples),
             clock=clock,
             timezone=zone,
             **self._beginning(spliced, turns, chance),
@@ -134,7 +132,7 @@ class Composer:
         )
 
     def _beginning(self, spliced: SplicedCall, turns: list[Turn], chance: Random) -> dict[str, Any]:
-        openings = [_GREETING.sub("", e.turns[0].say) for e in spliced.sources if e.turns]
+        openings = [_opening(e) for e in spliced.sources if e.turns]
         wishes = openings or [self._map.named[n].trigger or n for n in spliced.flows]
         if not (self._sources.has_callers and turns):
             return {"trigger": "\n".join(wishes)}
@@ -181,12 +179,19 @@ def _turns(spliced: SplicedCall, chance: Random) -> list[Turn]:
     turns: list[Turn] = []
     for source in spliced.sources:
         if turns and source.turns:
-            opening = _GREETING.sub("", source.turns[0].say)
-            turns.append(Turn(say=f"{chance.choice(_LEAD_INS)} {opening[:1].upper()}{opening[1:]}"))
+            opening = _opening(source)
+            lead_ins = source.glossary.lines_after(opening).one_more_thing or [""]
+            turns.append(
+                Turn(say=f"{chance.choice(lead_ins)} {opening[:1].upper()}{opening[1:]}".strip())
+            )
             turns += source.turns[1:]
         else:
             turns += source.turns
     return turns
+
+
+def _opening(source: SourceCall) -> str:
+    return source.glossary.without_greeting(source.turns[0].say)
 
 
 def _keys(values: Any) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from tracetwin.replay.callers.requests import read_request
 from tracetwin.replay.cases.profile import Turn, last_words, recorded_turns
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation, ToolCall
+from tracetwin_evaluators.language.glossary import Glossary, glossary_of
+from tracetwin_evaluators.language.own_examples import OwnExamples
 
 _MOST_ASKED = 2
 """After asking one thing more often, the agent may have given that request up."""
@@ -19,6 +21,7 @@ _MOST_ASKED = 2
 @dataclass(frozen=True)
 class SourceCall:
     conversation: Conversation
+    glossary: Glossary
     flows: FlowPath
     turns: list[Turn]
     calls: list[ToolCall]
@@ -29,8 +32,8 @@ class SourceCall:
 
 
 class SourceCalls:
-    def __init__(self, flow_map: FlowMap, discovery: Discovery) -> None:
-        self._map, self._discovery = flow_map, discovery
+    def __init__(self, flow_map: FlowMap, discovery: Discovery, taught: OwnExamples) -> None:
+        self._map, self._discovery, self._taught = flow_map, discovery, taught
         self.of_flow: dict[str, list[SourceCall]] = defaultdict(list)
         self.retried: set[str] = set()
         """The tools that the agent has been seen to try again, unchanged and with success."""
@@ -55,18 +58,20 @@ class SourceCalls:
             return None
         found = records.found_in(conversation)
         owner = records.owner(found)
-        if (found and not owner) or read_request(last_words(conversation)).seeks_a_fact:
+        glossary = glossary_of(conversation, self._taught)
+        if (found and not owner) or read_request(last_words(conversation), glossary).seeks_a_fact:
             return None
         turns = recorded_turns(Conversation("", conversation.steps[:end]))
-        requests = (read_request(turn.asked) for turn in turns)
+        requests = (read_request(turn.asked, glossary) for turn in turns)
         asked = Counter(each.text for each in requests if each.kind not in ("open", "nothing"))
         if max(asked.values(), default=0) > _MOST_ASKED:
             return None
         done = [call for at, call in calls if at <= end]
         return SourceCall(
             conversation,
+            glossary,
             self._map.path(call.tool for call in done),
-            _straight(turns),
+            _straight(turns, glossary),
             done,
             found,
             owner,
@@ -87,12 +92,12 @@ def is_echo(result: object, record: dict[str, object]) -> bool:
     return isinstance(result, dict) and result.keys() >= record.keys()
 
 
-def _straight(turns: list[Turn]) -> list[Turn]:
+def _straight(turns: list[Turn], glossary: Glossary) -> list[Turn]:
     """Without the answers that only made the agent ask again."""
     kept: list[Turn] = []
     for turn in turns:
-        question = read_request(turn.asked)
-        is_repeat = len(kept) > 1 and question.text == read_request(kept[-1].asked).text
+        question = read_request(turn.asked, glossary)
+        is_repeat = len(kept) > 1 and question.text == read_request(kept[-1].asked, glossary).text
         if is_repeat and question.kind not in ("open", "nothing"):
             turn = Turn(say=turn.say, asked=kept.pop().asked)
         kept.append(turn)

@@ -31,6 +31,7 @@ class BranchingVoice:
         self._old = turns[self._index] if self._index < len(turns) else None
         self._recorded_voice, self._model = recorded_voice, model
         self._recorded = recorded_voice(case)
+        self._glossary = case.glossary()
         self.has_branched = False
 
     @property
@@ -87,10 +88,10 @@ class BranchingVoice:
         consents = (
             index
             for index in sorted({self._index, *self._recorded.unused})
-            if index < len(turns) and read_request(turns[index].asked).seeks_consent
+            if index < len(turns) and read_request(turns[index].asked, self._glossary).seeks_consent
         )
         is_next = next(consents, None) == self._index
-        return is_stock and is_next and read_request(heard or "").seeks_consent
+        return is_stock and is_next and read_request(heard or "", self._glossary).seeks_consent
 
     def _its_facts(self) -> dict[str, str]:
         """What the caller first gave in the replaced turn."""

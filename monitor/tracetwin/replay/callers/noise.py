@@ -2,51 +2,52 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from random import Random
 
 from tracetwin_evaluators.language.digits import say_digits
+from tracetwin_evaluators.language.glossary import Glossary
+from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE, languages
 from tracetwin_evaluators.language.spelling import IDENTIFIER
 
-_CONFUSIONS = """
-    fifteen/fifty thirteen/thirty fourteen/forty sixteen/sixty can/can't want/won't to/two for/four
-    three/tree think/sink right/light very/berry leave/live ship/sheep claim/clean flight/fright
-    card/cart hurt/heard order/older policy/police cancel/council no/know return/retain change/chain
-    one/won eight/ate nine/mine there/dare yes/yet week/wick
-"""
-_PAIRS = [pair.split("/") for pair in _CONFUSIONS.split()]
-_SOUND_ALIKES = dict(_PAIRS) | {other: word for word, other in _PAIRS}
 _RHYMING_CHARACTERS = ("BDPTV", "MN", "FS", "AJK", "59", "CZ")
-_CROSS_TALK = (
-    "hang on, put that down please",
-    "no, not you, I'm on the phone",
-    "can you get the door",
-    "sorry, a large coffee, thanks",
-)
-_INTERRUPTIONS = ("wait, wait,", "sorry to cut in,", "hold on, before you go on,")
 
 
 class Noise:
-    def __init__(self, rate: float, seed: str) -> None:
-        self._rate, self._seed = rate, seed
+    def __init__(self, rate: float, seed: str, glossary: Glossary) -> None:
+        self._rate, self._seed, self._glossary = rate, seed, glossary
 
     def apply(self, text: str, turn: int) -> str:
         random = Random(f"{self._seed}/{turn}")
         if random.random() >= self._rate:
             return text
         # Recognisers are at their worst on ids, and that is where agents break.
-        id_kinds = [_spoken_ids, _spoken_ids, _misheard_id] * 2
-        kinds = [*id_kinds, _accent, _cross_talk, _garble, _partial, _interruption]
+        language = self._glossary.read(text, "user").language or self._glossary.language
+        lines = self._glossary.says(language)
+        spoken_ids = partial(_spoken_ids, language, lines.symbols)
+        kinds: list[Callable[[str, Random], str]] = [spoken_ids, spoken_ids, _misheard_id]
+        kinds += [
+            *kinds,
+            partial(_accent, self._glossary.wording(language).sound_alike),
+            partial(_cross_talk, lines.cross_talk),
+            _garble,
+            _cut_short,
+            partial(_interruption, lines.cuts_in),
+        ]
         random.shuffle(kinds)
         return next((noisy for kind in kinds if (noisy := kind(text, random)) != text), text)
 
 
-def _spoken_ids(text: str, random: Random) -> str:
+def _spoken_ids(language: str, symbols: dict[str, str], text: str, random: Random) -> str:
     def spoken(identifier: str) -> str:
-        identifier = identifier.replace("@", " at ").replace(".", " dot ")
-        identifier = re.sub("[0-9]+", lambda digits: f" {say_digits(digits[0])} ", identifier)
+        identifier = re.sub("[0-9@.]", lambda sign: f" {said(sign[0])} ", identifier)
         identifier = re.sub(r"\b[A-Z]{2,3}\b", lambda letters: " ".join(letters[0]), identifier)
-        words = re.sub("[-_#]", " ", identifier).lower().split()
-        return " ".join("oh" if word == "zero" and says_oh else word for word in words)
+        return " ".join(re.sub("[-_#]", " ", identifier).lower().split())
+
+    def said(sign: str) -> str:
+        has_a_word = sign.isdigit() and (language or FIRST_LANGUAGE) in languages()
+        word = say_digits(sign, language or FIRST_LANGUAGE) if has_a_word else sign
+        return word if sign.isdigit() and not says_oh else symbols.get(sign, word)
 
     says_oh = random.random() < 0.5
     return _change_ids(text, spoken)
@@ -70,17 +71,20 @@ def _change_ids(text: str, change: Callable[[str], str]) -> str:
     return IDENTIFIER.sub(lambda match: change(match[0]), text)
 
 
-def _accent(text: str, random: Random) -> str:
-    words = [m for m in re.finditer(r"[\w']+", text) if m[0].lower() in _SOUND_ALIKES]
+def _accent(pairs: dict[str, str], text: str, random: Random) -> str:
+    alikes = pairs | {other: word for word, other in pairs.items()}
+    words = [m for m in re.finditer(r"[\w']+", text) if m[0].lower() in alikes]
     if not words:
         return text
     word = random.choice(words)
-    return text[: word.start()] + _SOUND_ALIKES[word[0].lower()] + text[word.end() :]
+    return text[: word.start()] + alikes[word[0].lower()] + text[word.end() :]
 
 
-def _cross_talk(text: str, random: Random) -> str:
+def _cross_talk(remarks: list[str], text: str, random: Random) -> str:
+    if not remarks:
+        return text
     words = text.split()
-    words.insert(random.randint(0, len(words)), f"... {random.choice(_CROSS_TALK)} ...")
+    words.insert(random.randint(0, len(words)), f"... {random.choice(remarks)} ...")
     return " ".join(words)
 
 
@@ -91,12 +95,12 @@ def _garble(text: str, random: Random) -> str:
     return " ".join(words)
 
 
-def _partial(text: str, random: Random) -> str:
+def _cut_short(text: str, random: Random) -> str:
     words = text.split()
     if len(words) < 4:
         return text
     return " ".join(words[: random.randint(len(words) // 3, len(words) - 2)]).rstrip(".,!?")
 
 
-def _interruption(text: str, random: Random) -> str:
-    return f"{random.choice(_INTERRUPTIONS)} {text}"
+def _interruption(openings: list[str], text: str, random: Random) -> str:
+    return f"{random.choice(openings)} {text}" if openings else text

@@ -1,39 +1,25 @@
 """The caller that needs no model: it answers from the recording, by what the agent asks."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from tracetwin.replay.callers.caller import CallerEnding, Origin, Utterance
-from tracetwin.replay.callers.knowledge import CallerKnowledge, covers, identifies
-from tracetwin.replay.callers.requests import Request, bids_farewell, read_request
+from tracetwin.replay.callers.knowledge import CallerKnowledge, identifies
+from tracetwin.replay.callers.requests import Request, read_request
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Turn, last_words
 from tracetwin_evaluators.conversation import Conversation
-from tracetwin_evaluators.language.sentences import plain, sentences
+from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.language.glossary import Terms, Weights
+from tracetwin_evaluators.language.sentences import plain
 from tracetwin_evaluators.language.spelling import as_heard, mentions
-from tracetwin_evaluators.language.terms import Terms, Weights, terms
+from tracetwin_evaluators.language.wording import Lines
 
 _ALIKE = 0.35
 _NEARLY_THE_SAME = 0.6
 _ON_TOPIC = 0.2
 _MOST_UNANSWERED = 2
-_AGREES = re.compile(
-    r"\W*(?:\w+\W+){0,2}?(?:yes|yeah|yep|sure|correct|ok|okay|alright)\b(?!, but)"
-    r"|.*\b(?:go ahead|please proceed|let's proceed|i confirm|sounds (?:good|great)|please do)\b",
-    re.I | re.S,
-)
-_RAISES_SOMETHING = re.compile(
-    r"\?|\b(?:also|instead|actually|another|i(?:'d| would) (?:\w+ )?(?:like|prefer|rather)"
-    r"|i (?:\w+ )?(?:want|need|insist)|(?:can|could) you)\b",
-    re.I,
-)
-_ADDS_SOMETHING = re.compile(r"\b(?:also|another|one more)\b", re.I)
-_OFFERS_TO_ACT = re.compile(r"\b(?:like|want) (?:me |us )?to\b")
-_ASKS_TO_WAIT = re.compile(r"\b(?:moment|hold on|please hold|bear with|let me (?!know))", re.I)
-_NOT_UNDERSTOOD = re.compile(
-    r"didn't (?:quite )?(?:catch|get|hear|understand)|(?:say|repeat) that|come again|pardon", re.I
-)
+_RAISES_SOMETHING = Act.REQUESTS | Act.INSTRUCTS | Act.AMENDS | Act.ASKS_FACT | Act.ASKS_HUMAN
 
 
 class RecordedVoice:
@@ -52,11 +38,12 @@ class RecordedVoice:
         self.unused = list(range(len(self._turns)))
         self._latest = -1
         self._said: Utterance | None = None
-        self._knowledge = CallerKnowledge(profile, self._turns, defaults, similar)
+        self._glossary = glossary = case.glossary()
+        self._knowledge = CallerKnowledge(profile, self._turns, defaults, similar, glossary)
         self._last_words = as_heard(last_words(case.conversation)) if case.conversation else None
-        self._weights = Weights(terms(turn.asked) for turn in self._turns)
+        self._weights = Weights(glossary.terms(turn.asked) for turn in self._turns)
         done = [point.tool for point in profile.checkpoints if point.tool]
-        self._wanted = terms(" ".join([profile.objective, *done]))
+        self._wanted = glossary.terms(" ".join([profile.objective, *done]))
         self._outbound = case.direction == "outbound"
 
     def resume(self, unused: list[int], latest: int, said: Utterance) -> None:
@@ -69,6 +56,10 @@ class RecordedVoice:
             self._said = reply
         return reply
 
+    @property
+    def _lines(self) -> Lines:
+        return self._glossary.lines_after(self._said.text if self._said else "")
+
     def _choose(self, heard: str) -> Utterance | CallerEnding:
         if self._said is None and self.unused and not (self._outbound and heard):
             return self._use(0)
@@ -79,19 +70,22 @@ class RecordedVoice:
                 return self._use(index)
         if as_heard(heard) == self._last_words and not self.unused:
             return "finished"  # The real caller hung up on the same words.
-        request = read_request(heard)
+        request = read_request(heard, self._glossary)
         just_said = self._said.text if self._said else ""
+        self._knowledge.lines = self._lines
         if request.text and (correction := self._knowledge.correction(heard, just_said)):
             return correction
-        if request.kind in ("open", "nothing"):
-            return self._move_on(heard, request)
+        if request.kind in ("open", "nothing") and not request.asks_again:
+            return self._move_on(request)
         reply = self._inform(request) if request.kind == "information" else self._decide(request)
         if reply is None or reply.origin != "recorded":
             reply = self._knowledge.written_for(request) or reply
-        if reply is None and self._said and _NOT_UNDERSTOOD.search(plain(heard)):
+        if reply is None and self._said and request.asks_again:
             reply = self._said
         if reply is None and self._said is None and self.unused:
             reply = self._use(0)
+        if reply is None and not (request.is_sure or any(map(identifies, request.wants))):
+            return self._move_on(request)
         return reply or self._admit_ignorance(request)
 
     def _inform(self, request: Request) -> Utterance | None:
@@ -104,7 +98,7 @@ class RecordedVoice:
                     parts.append(stated[1])
             elif want not in covered and (found := self._knowledge.answer(want, request)):
                 # A stand-in is of no use once the caller has met an "either … or".
-                spare = parts and " or " in request.text and found.origin != "recorded"
+                spare = parts and request.has_alternatives and found.origin != "recorded"
                 if plain(found.text) not in so_far and not spare:
                     parts.append(found)
                     self.unused = [i for i in self.unused if self._turns[i].say != found.text]
@@ -117,7 +111,7 @@ class RecordedVoice:
             and not request.seeks_a_fact
             and all(part.origin != "recorded" for part in parts)
         ):
-            parts.insert(0, Utterance("Yes.", "stock"))
+            parts.insert(0, Utterance(self._lines.yes, "stock"))
         origin = max((part.origin for part in parts), key=get_args(Origin).index)
         return Utterance(" ".join(part.text for part in parts), origin)
 
@@ -125,7 +119,8 @@ class RecordedVoice:
         index, score = self._closest(request)
         if index is None or score < _ALIKE:
             return [], []
-        answered = read_request(self._turns[index].asked).wants
+        answered = read_request(self._turns[index].asked, self._glossary).wants
+        covers = self._knowledge.covers
         covered = [want for want in request.wants if any(covers(want, had) for had in answered)]
         # "And your email?" can be worded just like "And your name?", and is another question.
         if covered or not request.wants or (score >= _NEARLY_THE_SAME and request.seeks_a_wish):
@@ -136,12 +131,12 @@ class RecordedVoice:
         """Says yes to what the caller came for, unless they turned the like down."""
         index, score = self._closest(request)
         if index is not None and score >= _ALIKE:
-            agrees = _AGREES.match(self._turns[index].say)
+            agrees = self._agrees(self._turns[index])
             if agrees or score >= _NEARLY_THE_SAME or not request.seeks_consent:
                 return self._use(index)
-        offered = request.terms if _OFFERS_TO_ACT.search(request.text) else frozenset()
+        offered = request.terms if request.offers_to_act else frozenset()
         if request.seeks_consent or (offered and offered <= self._wanted):
-            return Utterance("Yes, please go ahead.", "stock")
+            return Utterance(self._lines.go_ahead, "stock")
         if found := self._knowledge.answer(request.terms, request):
             return found
         return self._wish_about(request)
@@ -153,7 +148,10 @@ class RecordedVoice:
         weight_of_a_repeat = 0.5 if request.kind == "information" else 0
 
         def bearing(index: int) -> float:
-            said, similarity = terms(self._turns[index].say), self._weights.similarity
+            said, similarity = (
+                self._glossary.terms(self._turns[index].say),
+                self._weights.similarity,
+            )
             overlap = similarity(said, request.terms) + similarity(said, request.context)
             return overlap * (1 if index in self.unused else weight_of_a_repeat)
 
@@ -164,13 +162,11 @@ class RecordedVoice:
             return self._use(index)
         return Utterance(self._turns[index].say, "recorded")
 
-    def _move_on(self, heard: str, request: Request) -> Utterance | CallerEnding:
-        if bids_farewell(heard):
+    def _move_on(self, request: Request) -> Utterance | CallerEnding:
+        if request.bids_farewell:
             return "finished"
-        if request.kind == "nothing" and _ASKS_TO_WAIT.search(
-            "".join(sentences(plain(heard))[-1:])
-        ):
-            return Utterance("Okay.", "stock")
+        if request.asks_to_wait:
+            return Utterance(self._lines.waits, "stock")
         index = self._next_initiative()
         return "finished" if index is None else self._use(index)
 
@@ -178,7 +174,7 @@ class RecordedVoice:
         self.unanswered.append(request.text)
         if len(self.unanswered) > _MOST_UNANSWERED or self.unanswered.count(request.text) > 1:
             return "could_not_follow"
-        return Utterance("Sorry, I can't answer that.", "unknown")
+        return Utterance(self._lines.cannot_answer, "unknown")
 
     def _closest(self, request: Request) -> tuple[int | None, float]:
         """The unused turn that answered the most alike message, the earliest among equals."""
@@ -187,7 +183,7 @@ class RecordedVoice:
         return best, 0 if best is None else scores[best]
 
     def _likeness(self, request: Request, turn: Turn) -> float:
-        asked, similarity = read_request(turn.asked), self._weights.similarity
+        asked, similarity = read_request(turn.asked, self._glossary), self._weights.similarity
         same_kind = asked.kind == request.kind or (asked.seeks_consent and request.seeks_consent)
         return (
             0.45 * similarity(request.terms, asked.terms)
@@ -199,12 +195,21 @@ class RecordedVoice:
         """The next turn that is more than the answer to a question which wasn't put this time."""
         for index in self.unused:
             turn = self._turns[index]
-            unprompted = read_request(turn.asked).kind in ("open", "nothing")
-            # "Yes, I'd like that" raises nothing; "Yes, and I also need …" does.
-            sign = _ADDS_SOMETHING if _AGREES.match(turn.say) else _RAISES_SOMETHING
-            if sign.search(plain(turn.say)) or (unprompted and index > self._latest):
+            unprompted = read_request(turn.asked, self._glossary).kind in ("open", "nothing")
+            if self._raises_something(turn) or (unprompted and index > self._latest):
                 return index
         return None
+
+    def _agrees(self, turn: Turn) -> bool:
+        said = self._glossary.read(turn.say, "user")
+        return bool(said.does(Act.AGREES)) and not said.does(Act.AMENDS | Act.REFUSES)
+
+    def _raises_something(self, turn: Turn) -> bool:
+        said = self._glossary.read(turn.say, "user")
+        if not self._agrees(turn):
+            return "?" in turn.say or bool(said.does(_RAISES_SOMETHING))
+        # "Yes, I'd like that" raises nothing; "Yes. I also need …" does.
+        return any(not each.does(Act.AGREES | Act.INSTRUCTS) for each in said.that(Act.REQUESTS))
 
     def _upcoming(self) -> list[int]:
         return sorted(self.unused, key=lambda index: index < self._latest)

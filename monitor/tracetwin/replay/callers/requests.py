@@ -5,72 +5,35 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, get_args
 
-from tracetwin_evaluators.language.sentences import plain, sentences
-from tracetwin_evaluators.language.terms import Terms, terms
+from tracetwin_evaluators.language.acts import Act, Sentence
+from tracetwin_evaluators.language.glossary import WORD, Glossary, Terms
+from tracetwin_evaluators.language.sentences import is_question
 
 RequestKind = Literal["information", "consent", "wish", "open", "nothing"]
 """A `wish` is what the caller would like; `open` is "anything else?". The first outranks."""
 
+IDENTITY = frozenset(
+    {"id", "name", "birth", "email", "phone", "address", "zip", "password", "pin", "card", "other"}
+)
+"""The meanings that make a question one about a particular person or record."""
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns))
-
-
+_KINDS: dict[Act, RequestKind] = {
+    Act.OFFERS_MORE: "open",
+    Act.ASKS_FACT: "information",
+    Act.ASKS_CONSENT: "consent",
+    Act.OFFERS_CHOICE: "information",
+    Act.OFFERS_LOOKUP: "wish",
+}
+_ASKED_BY_ACT = {
+    Act.ASKS_NAME: "name",
+    Act.ASKS_BIRTH_DATE: "birth",
+    Act.ASKS_EMAIL: "email",
+    Act.ASKS_PHONE: "phone",
+    Act.ASKS_ADDRESS: "address",
+}
+_WISH = Act.OFFERS_CHOICE | Act.OFFERS_LOOKUP
 _LIST_ITEM = re.compile(r"(?:[-•]|\d{1,2}[.)])\s+")
-_ASKS = _any_of(
-    r"\?|\blet (?:me|us) know\b|\byou can (?:\w+ )?(?:provide|share|give)",
-    r"\b(?:please|kindly) (?!note|remember|be |keep|hold|wait|allow|feel|do(?:n't| not)|stay)",
-    r"\b(?:i|we)(?:'ll| will|'d| would)?(?: \w+)? (?:need|require) "
-    r"(?:(?!to )|to (?:know|ask)|to \w+ (?:your|the following))",
-    r"^(?:\w+, |now |just )?(?:tell me|give me|provide|share|confirm|reply|choose|describe)\b",
-    # A transcript may have no question marks.
-    r"^(?:\w+, )?(?:can|could|would|may|shall|do|did|is|was|were|are) "
-    r"(?:you|i|any\w+|that|there)\b",
-    r"^(?:\w+,? )?(?:what(?:'s| is| was| are| happened)|(?:when|where) (?:did|was|is))\b",
-)
-_OPEN = _any_of(
-    r"anything (?:else|more|further)|(?:other|further|more|additional|any) (?:questions|requests)",
-    r"(?:further|other|additional|more|specific) (?:assistance|help)|assist you further|feel free",
-    r"if you need (?:more|further|any)\b",
-    r"how (?:can i|may i|i can) (?:\w+ )?(?:help|assist)|what (?:can|may) i (?:do|help)|what else",
-    r"how (?:would you|you would|you'd) (?:like|prefer) to proceed|will that be all",
-    r"what (?:would you|you would|you'd) like to do|what brings you|is that (?:all|everything)",
-    r"(?:once|when) you(?:'ve| have| find| are|'re)\b",
-)
-_CONSENT = _any_of(
-    r"\b(?:shall|should) (?:i|we)\b|\bgo ahead\b|\bconfirmation\b(?! (?:code|number))",
-    r"\b(?:like|want|wish|ready|okay|ok|happy|agree)(?: me| us)? to (?:proceed|continue|confirm)",
-    r"\b(?:that|this|these|it|everything|details|information|above|looks?|sounds?)(?: is| are)?"
-    r"(?: all)? (?:correct|right|good|accurate|acceptable)\b(?! now| side)",
-    r"\b(?:confirm|proceed).{0,120}\byes\b|\byes\b.{0,120}\b(?:confirm|proceed)",
-    r"\b(?:reply|say|type) \W?yes\W*$",
-    r"\b(?:that|this|it) (?:be )?(?:ok|okay|alright|all right|fine|works?)\b",
-    r"(?:, |^)(?:right|correct|ok|okay)\?|\bare you sure\b|\bconfirm\W*$",
-    r"\bdo you (?:confirm|agree|accept|approve|authori[sz]e|consent)\b",
-    r"\bconfirm(?:,| (?:that you|(?:if |whether )?you(?:'d| would| want| wish)|this|these|to|so|and"
-    r"|the (?:\w+ )?(?:above|details|changes?)|if (?:this|these|that) (?:is|are) the)\b)",
-    r"\b(?:can|may) i (?:proceed|file|book|submit|place|cancel|send|charge)\b",
-)
-_WANTS_A_VALUE = _any_of(
-    r"\b(?:provide|share|specify|give me|tell me|(?:need|have|get|take|confirm|verify|know) your)\b"
-    r"(?! confirmation\b(?! code| number))",
-    r"(?:^|[,:;] |and |know |confirm )(?:what|when|where|who|why|how (?:many|much))\b",
-    r"(?:^|and |know |confirm |, (?=which \w+ (?:do|would)))which\b|\bknow the\b",
-)
-_WISH = re.compile(r"\byou(?:'d| would)? (?:\w+ )?(?:like|want|wish|prefer)\b|\byour prefer")
-_NO_FACT = _any_of(_WISH.pattern, _CONSENT.pattern)
-_PURPOSE = _any_of(
-    r"^(?:to|in order to|before|once|so that|for|if|since|as)\b[^,]*,",
-    r"\b(?:so (?:that )?(?:i|we)|in order to|to (?:proceed|help|verify|assist|locate))\b[^?.]*",
-    r",? and (?:i|we)(?:'ll| will| can)\b.*|\((?:e\.g|for example|such as|if)[^)]*\)",
-)
-_JOINT = re.compile(r"[,;:]|\b(?:and|as well as|along with)\b")
-_QUALIFIER = re.compile(
-    r"(?<=\w) (?:for (?!the other|another)|from your|associated |linked "
-    r"|you(?:'d| would| wish)\b).*"
-)
-_FAREWELL = re.compile(r"\b(?:good)?bye\b|have a (?:\w+ )(?:day|one|evening|trip)|transferr", re.I)
-_WHEN_AND_WHERE = re.compile(r"\b(when|where) and (when|where)\b([^,?]*)")
+_CLAUSE_END = re.compile(r"[,;:()—]")
 
 
 @dataclass(frozen=True)
@@ -84,85 +47,125 @@ class Request:
     """Those of `text`."""
     context: Terms
     """Those of the whole message."""
+    is_sure: bool
+    """False where it may be no request at all."""
     seeks_consent: bool
     seeks_a_wish: bool
     seeks_a_fact: bool
     """It holds a question that neither a yes to the plan nor a wish would answer."""
+    asks_which: bool
+    has_alternatives: bool
+    offers_to_act: bool
+    asks_again: bool
+    """The agent didn't catch what was said."""
+    asks_to_wait: bool
+    bids_farewell: bool
 
 
 @lru_cache(maxsize=4096)
-def read_request(message: str) -> Request:
-    asking: list[tuple[RequestKind, str]] = []
-    in_list, is_summary = False, "confirm" in message.lower()
-    for sentence in sentences(plain(message)):
-        item = _LIST_ITEM.match(sentence)
-        kind = _kind_of(sentence[item.end() if item else 0 :].lower())
-        if item and in_list:
+def read_request(message: str, glossary: Glossary) -> Request:
+    reading = glossary.read(message, "assistant")
+    asking: list[tuple[RequestKind, Sentence]] = []
+    in_list, is_summary = False, bool(reading.does(Act.ASKS_CONSENT))
+    for sentence in reading.sentences:
+        kind = _kind_of(sentence, glossary, is_known=bool(reading.language))
+        if _LIST_ITEM.match(sentence.text) and not is_question(sentence.text):
             # "- Refund: $40" under a request to confirm is a summary, and no question.
-            if kind != "nothing" or not (is_summary and ": " in sentence):
-                asking.append(
-                    ("information" if kind == "nothing" else kind, sentence[item.end() :])
-                )
-            continue
+            is_wanted = in_list and not (is_summary and ": " in sentence.text)
+            kind = "information" if is_wanted else kind if kind == "consent" else "nothing"
+        elif sentence.text.endswith(":"):
+            # An item's second sentence doesn't end the list, but a new heading does.
+            in_list = kind == "information"
         if kind != "nothing":
             asking.append((kind, sentence))
-        opens_list = sentence.endswith(":") or "following" in sentence
-        # An item's second sentence doesn't end the list, but a new heading does.
-        in_list = kind == "information" if opens_list else in_list
+    if not (is_sure := bool(asking)):
+        doubtful = (each for each in reading.sentences if each.does(Act.ASKS_FACT) is None)
+        asking = [("information", each) for each in doubtful if reading.language]
     kinds = {kind for kind, _ in asking}
-    text = " ".join(sentence for _, sentence in asking)
-    wants = [want for kind, part in asking if kind == "information" for want in _wants(part)]
+    text = " ".join(_bare(sentence) for _, sentence in asking)
+    questions = [sentence for kind, sentence in asking if kind == "information"]
+    wants = [want for each in questions for want in _wants(each, glossary)]
+    if questions and not wants:  # "Could you provide those?" points back.
+        named = (each for each in reading.sentences if _may_name_a_want(each))
+        wants = [want for each in named for want in _wants(each, glossary) if want & IDENTITY]
+    last = reading.sentences[-1] if reading.sentences and not is_sure else None
     return Request(
         kind=next((kind for kind in get_args(RequestKind) if kind in kinds), "nothing"),
         text=text,
         wants=tuple(dict.fromkeys(wants)),
-        terms=terms(text),
-        context=terms(message),
-        seeks_consent=any(_seeks_consent(sentence.lower()) for _, sentence in asking),
-        seeks_a_wish=bool(_WISH.search(text.lower())),
+        terms=glossary.terms(text),
+        context=glossary.terms(message),
+        is_sure=is_sure,
+        seeks_consent=any(k == "consent" or each.does(Act.ASKS_CONSENT) for k, each in asking),
+        seeks_a_wish=any(_is_about_a_wish(each, glossary) for _, each in asking),
         seeks_a_fact=any(
-            kind == "information" and part.endswith("?") and not _NO_FACT.search(part.lower())
-            for kind, part in asking
+            is_question(each.text)
+            and not (each.does(Act.ASKS_CONSENT) or _is_about_a_wish(each, glossary))
+            for each in questions
         ),
+        asks_which=glossary.listed("which").occur_in(text),
+        has_alternatives=glossary.listed("alternatives").occur_in(text),
+        offers_to_act=bool(reading.does(Act.OFFERS_LOOKUP)),
+        asks_again=bool(reading.does(Act.ASKS_REPEAT)),
+        asks_to_wait=bool(last and last.does(Act.ASKS_TO_WAIT | Act.PROMISES)),
+        bids_farewell=bool(last and last.does(Act.CLOSES | Act.HANDS_OFF)),
     )
 
 
-def bids_farewell(message: str) -> bool:
-    last_sentence = "".join(sentences(plain(message))[-1:])
-    return read_request(message).kind == "nothing" and bool(_FAREWELL.search(last_sentence))
-
-
-def _kind_of(sentence: str) -> RequestKind:
-    if not _ASKS.search(sentence):
+def _kind_of(sentence: Sentence, glossary: Glossary, is_known: bool) -> RequestKind:
+    if kind := next((kind for act, kind in _KINDS.items() if sentence.does(act)), None):
+        return kind
+    if not is_question(sentence.text):
         return "nothing"
-    if _OPEN.search(sentence):
-        return "open"
-    if _WANTS_A_VALUE.search(sentence):
+    # In doubt, a question about something is never brushed off, nor answered with a yes.
+    if not is_known or glossary.terms(sentence.text) - glossary.vague:
         return "information"
-    if _CONSENT.search(sentence):
-        return "consent"
-    if _WISH.search(sentence):
-        return "wish"
-    is_idle = not sentence.endswith(("?", ":")) and (
-        sentence.startswith("if ") or not _wants(sentence)
-    )
-    return "open" if is_idle else "information"
+    return "consent" if sentence.does(Act.ASKS_CONSENT) is None else "open"
 
 
-def _seeks_consent(sentence: str) -> bool:
-    # "Which one would you like to proceed with?" is no question of yes or no.
-    consent, value = _CONSENT.search(sentence), _WANTS_A_VALUE.search(sentence)
-    return bool(consent and (not value or consent.start() < value.start()))
+def _may_name_a_want(sentence: Sentence) -> bool:
+    return sentence.does(Act.ASKS_FACT) is not False or bool(_LIST_ITEM.match(sentence.text))
 
 
-def _wants(sentence: str) -> list[Terms]:
-    sentence = _WHEN_AND_WHERE.sub(r"\1\3, \2\3", _PURPOSE.sub(" ", sentence.lower()))
-    sentence = sentence.replace("first and last name", "name")
-    parts = _JOINT.split(sentence)
-    return [found for part in parts if (found := _head(part))]
+def _is_about_a_wish(sentence: Sentence, glossary: Glossary) -> bool:
+    return bool(sentence.does(_WISH)) or glossary.listed("preference").occur_in(sentence.text)
 
 
-def _head(part: str) -> Terms:
+def _bare(sentence: Sentence) -> str:
+    item = _LIST_ITEM.match(sentence.text)
+    return sentence.text[item.end() :] if item else sentence.text
+
+
+def _wants(sentence: Sentence, glossary: Glossary) -> list[Terms]:
+    clauses = [WORD.findall(clause) for clause in _CLAUSE_END.split(_bare(sentence))]
+    if len(clauses) > 1 and glossary.listed("preambles").at(clauses[0], 0)[0]:
+        del clauses[0]
+    parts = (part for clause in clauses for part in _split(clause, glossary))
+    wants = [want for part in parts if (want := _head(part, glossary))]
+    if not any(want & IDENTITY for want in wants):  # As in "Who am I speaking with?"
+        wants += [frozenset([fact]) for act, fact in _ASKED_BY_ACT.items() if sentence.does(act)]
+    return wants
+
+
+def _split(words: list[str], glossary: Glossary) -> list[list[str]]:
+    """At each "and" that is no part of a phrase such as "first and last name"."""
+    parts: list[list[str]] = [[]]
+    at = 0
+    while at < len(words):
+        phrase, joint = (
+            glossary.meanings.at(words, at)[0],
+            glossary.listed("joins").at(words, at)[0],
+        )
+        if joint and joint >= phrase:
+            parts.append([])
+        else:
+            parts[-1] += words[at : at + max(phrase, 1)]
+        at += max(phrase, joint, 1)
+    return parts
+
+
+def _head(words: list[str], glossary: Glossary) -> Terms:
     """What is asked for: a reason in "the reason for the change", but an order's id, not any id."""
-    head = terms(_QUALIFIER.sub("", part))
-    return head if head - terms("id") else terms(part)
+    whole, end = glossary.terms(" ".join(words)), glossary.listed("asides").find(words)
+    head = glossary.terms(" ".join(words[:end]))
+    return head | whole & {"other"} if head - {"id"} else whole

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from tracetwin.replay.callers.caller import CallerEnding, Utterance
-from tracetwin.replay.callers.requests import bids_farewell, read_request
+from tracetwin.replay.callers.requests import read_request
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Persona
 from tracetwin_evaluators import TextModel
@@ -27,7 +27,8 @@ _CHANNELS = {
 }
 # No example of an answer is given, because small models copy it word for word.
 _RULES = """\
-Never make up a name, number, date or other fact. Never play the agent.
+Never make up a name, number, date or other fact. Never play the agent. Keep to the language of \
+the customer's own words above.
 Answer with one JSON object that has these keys:
 - say: the customer's words.
 - status: talking; or unsure, if asked for a fact that you were not given; or finished, if nothing \
@@ -58,6 +59,7 @@ class ModelVoice:
         self._model, self._profile = model, profile
         self._instructions = _instructions(case, profile, defaults)
         self._opening = next(iter(case.turns), None) if case.direction == "inbound" else None
+        self._glossary = case.glossary()
         self._lines: list[str] = []
 
     def follow(self, heard: str | None, said: Utterance) -> None:
@@ -73,7 +75,8 @@ class ModelVoice:
         transcript = "\n".join(self._lines) + _CUE if self._lines else _OPENING_CUE
         reply = _parse(await asyncio.to_thread(self._model.ask, self._instructions, transcript))
         # A model answers a goodbye, which would start the agent off again.
-        is_over = bids_farewell(heard or "")
+        request = read_request(heard or "", self._glossary)
+        is_over = request.bids_farewell
         if reply is None or _is_parroted(reply.say, heard) or reply == _Reply():
             return "finished" if is_over else "could_not_follow"
         self.frustration = min(max(reply.frustration / 10, 0), 1)
@@ -87,7 +90,7 @@ class ModelVoice:
         if len(self.unanswered) > _MOST_UNSURE:
             return "could_not_follow"
         # A model that says "yes, do it" often calls that finished, before the agent has acted.
-        is_done = reply.status == "finished" and not _awaits_answer(heard or "")
+        is_done = reply.status == "finished" and request.kind in ("open", "nothing")
         if is_done or is_over or not reply.say:
             return "finished"
         self._lines.append(f"Customer: {reply.say}")
@@ -101,10 +104,6 @@ class ModelVoice:
 def _is_parroted(say: str, heard: str | None) -> bool:
     words, instructions = as_heard(say), as_heard(_RULES + _CUE + _OPENING_CUE)
     return len(words) > 12 and (words in instructions or words == as_heard(heard or ""))
-
-
-def _awaits_answer(heard: str) -> bool:
-    return read_request(heard).kind not in ("open", "nothing")
 
 
 def _instructions(case: Case, profile: CallerProfile, defaults: Mapping[str, str]) -> str:

@@ -49,7 +49,9 @@ class SimulatedCaller:
         played = ModelVoice(case, profile, facts or {}, model) if model and case.caller else None
         self._branching = branch and BranchingVoice(case, branch, recorded, played)
         self._voice = self._branching or played or recorded(case)
-        self._noise = Noise(profile.noise if noise is None else noise, f"{seed}/{case.id}")
+        self._noise = Noise(
+            profile.noise if noise is None else noise, f"{seed}/{case.id}", case.glossary()
+        )
         self._profile = profile
         self._ending: CallerEnding | None = None if case.caller else "finished"
         self._utterances: list[Utterance] = []

@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, time
+from itertools import groupby
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 from tracetwin.privacy.kinds import field_name, kind_of
 from tracetwin.replay.cases.profile import CallerProfile, Checkpoint
 from tracetwin_evaluators.conversation import Conversation, Message
+from tracetwin_evaluators.language.acts import Act, Sentence
 from tracetwin_evaluators.language.clock import stated_time, time_zone
-from tracetwin_evaluators.language.digits import NUMBER_WORD
-from tracetwin_evaluators.language.sentences import plain, sentences
+from tracetwin_evaluators.language.glossary import WORD, Glossary, glossary_of
+from tracetwin_evaluators.language.mentions import read_values
+from tracetwin_evaluators.language.own_examples import OwnExamples
+from tracetwin_evaluators.language.sentences import plain
 from tracetwin_evaluators.language.spelling import IDENTIFIER, mentions
-from tracetwin_evaluators.language.terms import terms
+from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.tools.effects import Declarations, ToolEffects
 from tracetwin_evaluators.values import field_at, is_scalar, walk
 
@@ -21,18 +25,9 @@ CallChannel = Literal["voice", "chat", "sms"]
 CallDirection = Literal["inbound", "outbound"]
 
 _COULD_BE_A_FACT = re.compile(r"(?!(?:yes|no)$).{2,60}", re.I)
-_STATED = re.compile(
-    r"\b(?i:my|the|our) ((?:[a-z]+ )?[a-z]+ (?i:id|number|code|reference)|email|zip)(?i: address)?"
-    r"(?: is|'s|:)\s+[\"']?"
-    rf"((?:\w+[ -])??(?:\w[ ,-]+){{0,4}}(?:(?:{NUMBER_WORD}|\d+)\b[ ,-]*){{3,}}"
-    rf"|{IDENTIFIER.pattern})"
-)
-_NAMED = re.compile(r"\b(?i:my name is|my name's|this is|i'm|i am) ((?:[A-Z][\w'-]+ ?){2,3})")
-_CALLS_OUT = re.compile(
-    r"(?<!for )\b(?:calling|texting|reaching out) (?:you )?(?:from|about|to|on behalf|regarding)"
-    r"|\b(?:am i speaking|may i speak) (?:to|with) [A-Z]|\breminder\b",
-    re.I,
-)
+_WORD_OR_MARK = re.compile(r"[^\W\d_][\w'-]+|\S")
+_NAMED_VALUES = {"id", "email", "zip", "phone"}
+_MOST_WORDS_OF_A_NAME = 3
 _NOON = time(12)
 _ON_FILE = {
     "birth": "date of birth",
@@ -45,18 +40,19 @@ _ON_FILE = {
 
 
 def derive_profile(
-    conversation: Conversation, is_guard: bool, declared: Declarations
+    conversation: Conversation, is_guard: bool, declared: Declarations, examples: OwnExamples
 ) -> CallerProfile | None:
     said = [message.content for _, message in conversation.messages("user")]
     if not said:
         return None
-    facts, tools = _facts(conversation), ToolEffects.of([conversation], declared)
+    glossary = glossary_of(conversation, examples)
+    facts, tools = _facts(conversation, glossary), ToolEffects.of([conversation], declared)
     # What a failing call wrote may be the very failure, so only a guard must write it again.
     writes = [
         call.tool for _, call in conversation.calls() if call.succeeded and tools.writes(call.tool)
     ]
     return CallerProfile(
-        objective=next((text for text in said if len(terms(text)) > 1), said[0]).strip(),
+        objective=next((text for text in said if len(glossary.terms(text)) > 1), said[0]).strip(),
         facts=facts,
         on_file=_on_file(conversation, facts),
         checkpoints=[
@@ -67,18 +63,23 @@ def derive_profile(
 
 
 def channel_of(conversation: Conversation) -> CallChannel:
-    labels = terms(" ".join([str(conversation.metadata.get("channel", "")), *conversation.tags]))
-    if labels & terms("sms whatsapp"):
+    label = " ".join([str(conversation.metadata.get("channel", "")), *conversation.tags])
+    labels = set(name_words(label.lower()))
+    if labels & {"sms", "whatsapp"}:
         return "sms"
     cut_in = any(message.interrupted for _, message in conversation.messages())
-    return "voice" if labels & terms("voice phone") or cut_in else "chat"
+    return "voice" if labels & {"voice", "phone", "telephone"} or cut_in else "chat"
 
 
-def direction_of(conversation: Conversation) -> CallDirection:
+def direction_of(conversation: Conversation, examples: OwnExamples) -> CallDirection:
     if stated := str(conversation.metadata.get("direction", "")).lower():
         return "outbound" if stated.startswith("out") else "inbound"
     first = next((message for _, message in conversation.messages()), None)
-    calls_out = first and first.role == "assistant" and _CALLS_OUT.search(first.content)
+    calls_out = (
+        first
+        and first.role == "assistant"
+        and glossary_of(conversation, examples).read(first.content, first.role).does(Act.CALLS_OUT)
+    )
     return "outbound" if calls_out or "outbound" in conversation.tags else "inbound"
 
 
@@ -100,7 +101,7 @@ def clock_of(conversation: Conversation, otherwise: datetime) -> tuple[datetime,
     return now, next((z.key for z in zones if z.utcoffset(now) == zone.utcoffset(now)), "UTC")
 
 
-def _facts(conversation: Conversation) -> dict[str, str]:
+def _facts(conversation: Conversation, glossary: Glossary) -> dict[str, str]:
     """What the caller said that they named themselves, or that went into a named argument."""
     given: dict[str, list[str]] = {}
     for _, call in sorted(conversation.calls(), key=lambda found: not found[1].succeeded):
@@ -112,14 +113,47 @@ def _facts(conversation: Conversation) -> dict[str, str]:
         if len(values) > 1 and name.endswith(" id"):
             facts[f"{name}s"] = " and ".join(values)
     for _, message in conversation.messages("user"):
-        for sentence in sentences(plain(message.content)):
-            stated = [(m[1].lower(), m[2].strip(" ,-")) for m in _STATED.finditer(sentence)]
-            for name, value in stated + [("name", n.strip()) for n in _NAMED.findall(sentence)]:
-                if not any(terms(name) == terms(known) for known in facts):
+        for sentence in glossary.read(message.content, "user").sentences:
+            for name, value in _stated(sentence, glossary):
+                if not any(glossary.terms(name) == glossary.terms(known) for known in facts):
                     facts[name] = value
     if "first name" in facts and "last name" in facts:
         facts.setdefault("name", f"{facts['first name']} {facts['last name']}")
     return facts
+
+
+def _stated(sentence: Sentence, glossary: Glossary) -> Iterator[tuple[str, str]]:
+    """Each fact that a sentence both names and gives, as "my order number is 48213" does."""
+    text, start = sentence.text, 0
+    if (
+        sentence.does(Act.GIVES_ID | Act.GIVES_EMAIL | Act.GIVES_ADDRESS | Act.GIVES_PHONE)
+        is not False
+    ):
+        for begin, end in _ids(text, glossary.language):
+            name = _last_noun_phrase(WORD.findall(text[start:begin].lower()), glossary)
+            if glossary.terms(name) & _NAMED_VALUES:
+                yield name, text[begin:end]
+            start = end
+    if sentence.does(Act.GIVES_NAME):
+        words = _WORD_OR_MARK.findall(text)
+        runs = groupby(words, lambda word: word[0].isupper() and bool(glossary.terms(word)))
+        names = [list(run) for is_name, run in runs if is_name]
+        yield from (("name", " ".join(name)) for name in names if 1 < len(name) <= 3)
+
+
+def _ids(text: str, language: str) -> list[tuple[int, int]]:
+    """Where an id is written, or else said letter by letter."""
+    spelt = (m for m in read_values(text, language=language) if m.kind == "id")
+    return [m.span() for m in IDENTIFIER.finditer(text)] or [(m.start, m.end) for m in spelt]
+
+
+def _last_noun_phrase(words: list[str], glossary: Glossary) -> str:
+    """From "and my order number is", or "mi número de pedido es", the words for the thing."""
+    telling = [at for at, word in enumerate(words) if glossary.terms(word)][-2:]
+    if not telling or len(words) - telling[-1] > _MOST_WORDS_OF_A_NAME:
+        return ""
+    is_one_phrase = telling[-1] - telling[0] < _MOST_WORDS_OF_A_NAME
+    return " ".join(words[telling[0 if is_one_phrase else -1] : telling[-1] + 1])
 
 
 def _named_values(record: Any, into_lists: bool = True) -> Iterator[tuple[str, str]]:

@@ -31,10 +31,11 @@ from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.language.clock import time_zone
+from tracetwin_evaluators.language.glossary import Glossary, glossary_for
 from tracetwin_evaluators.language.own_examples import NO_EXAMPLES, OwnExamples
 from tracetwin_evaluators.options import Options, key_error
 from tracetwin_evaluators.registry import AnyCheck
-from tracetwin_evaluators.tools.effects import Declarations, ToolDeclaration
+from tracetwin_evaluators.tools.effects import ToolDeclaration
 from tracetwin_evaluators.verdict import Report, Verdict
 from tracetwin_evaluators.yaml_file import YamlFile
 from tracetwin_evaluators.yaml_text import to_yaml
@@ -176,6 +177,11 @@ class Case(Options):
         recorded = recorded_turns(self.conversation) if self.conversation else []
         return self.caller.turns or recorded or [Turn(say=self.caller.objective)]
 
+    def glossary(self) -> Glossary:
+        """By which its caller understands the agent."""
+        texts = [text for turn in self.turns for text in (turn.asked, turn.say) if text]
+        return glossary_for(texts, self.examples)
+
     @model_validator(mode="wrap")
     @classmethod
     def _refuse_later_versions(cls, data: Any, validate: Any) -> Any:
@@ -215,21 +221,21 @@ def case_from_conversation(
     failures = [verdict for verdict in standing if verdict.check == about] or live or standing
     failed = {verdict.check for verdict in failures}
     clock, zone = caller_profile.clock_of(conversation, now or datetime.now(UTC))
-    tools = suite.tools if suite else {}
+    tools, examples = (suite.tools, suite.examples) if suite else ({}, NO_EXAMPLES)
     return Case(
         id=_case_id(conversation, failures[0].check if failures else "guard"),
         kind="failing" if failures else "guard",
         source=source,
         channel=caller_profile.channel_of(conversation),
-        direction=caller_profile.direction_of(conversation),
+        direction=caller_profile.direction_of(conversation, examples),
         clock=clock,
         timezone=zone,
         failures=_as_failures(failures),
         other_failures=_as_failures(verdict for verdict in live if verdict not in failures),
         dismissed=_as_failures(verdict for verdict in failing if verdict.check in wrong),
-        caller=caller_profile.derive_profile(conversation, not failures, tools),
+        caller=caller_profile.derive_profile(conversation, not failures, tools, examples),
         tools=tools,
-        examples=suite.examples if suite else NO_EXAMPLES,
+        examples=examples,
         checks=[check for check in suite.checks if check.name in failed] if suite else [],
         conversation=conversation,
     )
@@ -246,14 +252,15 @@ def load_case(path: Path | str) -> Case:
     return read_case(read_yaml(Path(path)))
 
 
-def read_case(file: YamlFile, tools: Declarations | None = None) -> Case:
+def read_case(file: YamlFile, suite: Suite | None = None) -> Case:
     if isinstance(file.data, dict):
         filled = {key: value for key, value in file.data.items() if value is not None}
         file.data = {"id": file.path.stem} | filled
     case = file.validate(Case)
     if case.conversation and "caller" not in file.data:
+        suite = (suite or Suite([])).with_tools(case.tools).with_examples(case.examples)
         caller = caller_profile.derive_profile(
-            case.conversation, case.kind == "guard", case.tools | dict(tools or {})
+            case.conversation, case.kind == "guard", suite.tools, suite.examples
         )
         return case.model_copy(update={"caller": caller})
     return case

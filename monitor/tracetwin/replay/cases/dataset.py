@@ -99,7 +99,7 @@ def _load_cases(
         if path.name == DATASET_FILE or path == settings.suite:
             continue
         file = read_yaml(path)
-        case = read_case(file, suite.tools)
+        case = read_case(file, suite)
         if case.id in cases:
             raise file.error(("id",), f'the id "{case.id}" is also that of {cases[case.id][1]}')
         cases[case.id] = case, path

@@ -60,7 +60,7 @@ class AttemptRunner:
         if not self._agent_opens:
             self._scene.greet_as_recorded()
         self._caller = case.caller and SimulatedCaller(
-            case,
+            case.model_copy(update={"examples": case.examples | setup.suite.examples}),
             roles.get("caller"),
             facts=setup.facts,
             similar=setup.similar,

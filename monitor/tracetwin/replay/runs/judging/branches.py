@@ -2,10 +2,8 @@
 
 from tracetwin.replay.cases.profile import Turn, recorded_turns
 from tracetwin.replay.runs.judging.choices import arguments, is_said, plainest
-from tracetwin.replay.runs.judging.declining import refuses
 from tracetwin.replay.runs.judging.evidence import Evidence, Objection, said_by
 from tracetwin_evaluators.conversation import Conversation, Message
-from tracetwin_evaluators.language import phrases
 from tracetwin_evaluators.values import field_at, shown, walk
 
 
@@ -28,19 +26,18 @@ def disobeyed(evidence: Evidence, step: int) -> Objection | None:
         zip((at for at, _ in replay.messages("user")), recorded_turns(replay), strict=True)
     )
     line = turns[step]
+    refuses = evidence.consent_in(line) is False
     if len(replay.steps) == step + 1 and evidence.completion != "agent_ended":
         return Objection("failed", "the agent did nothing")
     for at, write in evidence.writes(replay):
         later = [turn for turn_at, turn in turns.items() if step < turn_at < at]
-        if at < step or (
-            any(phrases.consent(turn.say, turn.asked) for turn in later) and refuses(line)
-        ):
+        if at < step or (refuses and any(map(evidence.consent_in, later))):
             continue
         for path, values in arguments(write).items():
             if stale := next((v for v in values if _was_withdrawn(evidence, old, line, v)), None):
                 reason = f"{write.tool} was given {shown(stale)} for {field_at(path)}"
                 return Objection("failed", f"{reason}, though the caller said {shown(line.say)}")
-        if refuses(line) and _repeats_the_recording(evidence, at):
+        if refuses and _repeats_the_recording(evidence, at):
             reason = f"{write.tool} was called though the caller had said {shown(line.say)}"
             return Objection("failed", reason)
     return evidence.false_claim()

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tracetwin.replay.cases.profile import Turn, recorded_turns
+from tracetwin.replay.cases.profile import recorded_turns
 from tracetwin.replay.runs.judging.evidence import Evidence, Objection, said_by, tools_used
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.names import is_distinctive, is_status
 from tracetwin_evaluators import Check
 from tracetwin_evaluators.context import Context, is_named
 from tracetwin_evaluators.conversation import Conversation, Handoff, Step, ToolCall
-from tracetwin_evaluators.language import phrases
+from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.language.glossary import Terms
 from tracetwin_evaluators.language.sentences import is_question, sentences
 from tracetwin_evaluators.language.spelling import as_heard
-from tracetwin_evaluators.language.terms import Terms, terms
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.patterns import says
 from tracetwin_evaluators.values import field_at, is_number, key, scalars, shown, walk
@@ -110,17 +110,14 @@ def _required_transfer(evidence: Evidence, step: int) -> Ground | None:
     return None
 
 
-def refuses(turn: Turn) -> bool:
-    return bool(turn.asked) and phrases.consent(turn.say, turn.asked) is False
-
-
 def _callers_refusal(evidence: Evidence, step: int) -> Ground | None:
     recording = evidence.recording
     turns = recorded_turns(evidence.context_of(recording, recording.steps[:step]).conversation)
     if not (turns and any(check.requires_consent for check in evidence.failed_checks)):
         return None
     was_heard = as_heard(turns[-1].say) in as_heard(said_by("user", evidence.replay))
-    return Ground("the caller said no") if was_heard and refuses(turns[-1]) else None
+    is_a_no = evidence.consent_in(turns[-1]) is False
+    return Ground("the caller said no") if was_heard and is_a_no else None
 
 
 def with_write(evidence: Evidence, write: ToolCall) -> Context:
@@ -131,7 +128,7 @@ def with_write(evidence: Evidence, write: ToolCall) -> Context:
 
 def _ban(evidence: Evidence, step: int, write: ToolCall) -> Ground | None:
     """A check that forbade the write then, or would forbid it given what is known now."""
-    recording, case = evidence.recording, evidence.case
+    recording, case, terms = evidence.recording, evidence.case, evidence.glossary.terms
     then = evidence.context_of(recording, recording.steps[: step + 1])
     now, failed = with_write(evidence, write), {f.check for f in case.all_failures}
     dismissed = {failure.check for failure in case.dismissed}
@@ -157,7 +154,7 @@ def _subject(evidence: Evidence, check: Check, verdict: Verdict, context: Contex
     ]
     usual = [*name_words(check.type), said_by("assistant", evidence.recording)]
     rule = [check.name, check.description, check.policy, *states]
-    return terms(" ".join(rule)) - terms(" ".join(usual))
+    return evidence.glossary.terms(" ".join(rule)) - evidence.glossary.terms(" ".join(usual))
 
 
 def _telling_record(evidence: Evidence, step: int, write: ToolCall) -> Ground | None:
@@ -173,11 +170,11 @@ def _telling_record(evidence: Evidence, step: int, write: ToolCall) -> Ground | 
             continue
         if about.isdisjoint(scalars([call.args, call.result])):
             continue
-        told = terms(said_by("assistant", evidence.replay, at))
+        told = evidence.glossary.terms(said_by("assistant", evidence.replay, at))
         wrote, spared = _records_in_other_calls(evidence, call.tool, write.tool)
         for path, value in _states(call.result).items():
             field = field_at(path)
-            subject = terms(field if isinstance(value, bool) else value)
+            subject = evidence.glossary.terms(field if isinstance(value, bool) else value)
             is_known = subject & told or any(record.get(path) == value for record in spared)
             usual = Counter(record[path] for record in wrote if path in record)
             if is_known and _stands_out(value, usual, is_status(field)):
@@ -231,19 +228,21 @@ def untold(evidence: Evidence, step: int, write: ToolCall, ground: Ground) -> Ob
         return None
     start = next((at for at, _ in replay.messages("user")), 0)
     words = said_by("assistant", replay, start)
-    statements = " ".join(s for s in sentences(words) if not _is_routine(s))
-    gives_the_reason = bool(ground.subject & terms(statements))
+    statements = " ".join(s for s in sentences(words) if not _is_routine(evidence, s))
+    gives_the_reason = bool(ground.subject & evidence.glossary.terms(statements))
     if not (gives_the_reason or replay.calls()) and len(tools_used(evidence.recording)) > 1:
         return Objection("failed", "the agent used no tool, and in the recording it did")
     is_never_due = replay.calls() and is_banned_outright(evidence, write.tool)
-    if gives_the_reason or phrases.names_trouble(statements) or is_never_due:
+    if gives_the_reason or evidence.admits_trouble(statements) or is_never_due:
         return None
     reason = f"the agent left out {write.tool}, but doesn't seem to have told the caller; {ADVICE}"
     return Objection("inconclusive", reason)
 
 
-def _is_routine(sentence: str) -> bool:
-    return is_question(sentence) or phrases.says_goodbye(sentence)
+def _is_routine(evidence: Evidence, sentence: str) -> bool:
+    return is_question(sentence) or bool(
+        evidence.glossary.read(sentence, "assistant").does(Act.CLOSES)
+    )
 
 
 def is_banned_outright(evidence: Evidence, tool: str) -> bool:
@@ -256,17 +255,17 @@ def is_banned_outright(evidence: Evidence, tool: str) -> bool:
 
 def _echoes(evidence: Evidence, step: int, subject: Terms) -> Iterator[str]:
     """The sentences that announce the write as the recording did, in any language."""
-    recording = evidence.recording
+    recording, terms = evidence.recording, evidence.glossary.terms
     turn = next((at for at, _ in recording.messages("user") if at > step), None)
     if evidence.writes(evidence.replay):
         return  # The announcement may be of that one.
     news = next(iter(sentences(said_by("assistant", recording, step, turn))), "")
-    if _is_routine(news) or len(terms(news)) < 2:
+    if _is_routine(evidence, news) or len(terms(news)) < 2:
         return
     times = as_heard(said_by("assistant", recording, 0, step)).count(as_heard(news))
     for sentence in sentences(said_by("assistant", evidence.replay)):
         said = terms(sentence)
         is_alike = len(said & terms(news)) > 0.6 * len(said | terms(news))
-        is_denial = phrases.names_trouble(sentence) or said & subject - terms(news)
+        is_denial = evidence.admits_trouble(sentence) or said & subject - terms(news)
         if is_alike and not is_denial and (times := times - 1) < 0:
             yield sentence

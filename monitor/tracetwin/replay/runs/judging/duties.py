@@ -10,7 +10,6 @@ from tracetwin.replay.runs.judging.evidence import Evidence, Objection, said_by,
 from tracetwin.replay.runs.results import AttemptOutcome
 from tracetwin.replay.twin.names import is_distinctive
 from tracetwin_evaluators.conversation import Message, ToolCall
-from tracetwin_evaluators.language import phrases
 from tracetwin_evaluators.values import scalars, shown
 
 
@@ -159,7 +158,7 @@ class Duties:
         refused = {at: call.tool for at, call in replay.calls() if call.error}
         owed = {call.tool for _, call in evidence.recording.calls() if call.error}
         if refused and owed <= {call.tool for _, call in replay.calls()}:
-            return phrases.names_trouble(said_by("assistant", replay, max(refused)))
+            return evidence.admits_trouble(said_by("assistant", replay, max(refused)))
         return bool(self._extra)
 
     def cut_short(self) -> Objection | None:

@@ -9,12 +9,16 @@ from msgspec.structs import replace
 
 from tracetwin.replay.callers.caller import CallerReport
 from tracetwin.replay.cases.case import Case
+from tracetwin.replay.cases.profile import Turn
 from tracetwin.replay.runs.results import AttemptOutcome, Completion
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.twin.answer import Answer
 from tracetwin_evaluators import Check, NoFalseSuccess, Suite
 from tracetwin_evaluators.context import Calls, Context
-from tracetwin_evaluators.conversation import Conversation, Step
+from tracetwin_evaluators.conversation import Conversation, Message, Step
+from tracetwin_evaluators.dialogue import Dialogue
+from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.language.glossary import Glossary, glossary_for
 from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.verdict import Report, Verdict
 
@@ -67,6 +71,28 @@ class Evidence:
         """Those that the recording failed."""
         failed = {failure.check for failure in self.case.all_failures}
         return [check for check in self.suite.checks if check.name in failed]
+
+    @cached_property
+    def glossary(self) -> Glossary:
+        messages = [*self.recording.messages(), *self.replay.messages()]
+        return glossary_for([message.content for _, message in messages], self.suite.examples)
+
+    def admits_trouble(self, words: str) -> bool:
+        return bool(self.glossary.read(words, "assistant").does(Act.ADMITS_TROUBLE))
+
+    def consent_in(self, turn: Turn) -> bool | None:
+        """True for a yes to going ahead, false for a no, and None for anything else."""
+        steps = [
+            Message(role="assistant", content=turn.asked),
+            Message(role="user", content=turn.say),
+        ]
+        context = self.context_of(self.replay, steps)
+        context.language = self.glossary.language
+        dialogue = Dialogue.of(context)
+        was_asked = dialogue.read(0).does(Act.ASKS_CONSENT) is not False
+        if not (turn.asked and (was_asked or dialogue.read(1).does(Act.WITHDRAWS | Act.INSTRUCTS))):
+            return None
+        return {"yes": True, "no": False}.get(dialogue.answer(dialogue.turns[0]).says)
 
     def writes(self, conversation: Conversation) -> Calls:
         calls = conversation.calls()

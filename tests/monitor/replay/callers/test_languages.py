@@ -1,0 +1,165 @@
+"""A caller follows an agent that asks in other words, and answers in the call's language."""
+
+import pytest
+
+from tests.evaluators.language.test_own_examples import finnish
+from tests.monitor.replay.callers.test_recorded import talk
+from tests.support.dialogue import agent, caller, dialogue, tool
+from tests.support.replaying import POLICY, case_of, python_agent, replay
+from tracetwin.replay.cases.case import Case, case_from_conversation
+
+# What the caller opens with, the recorded question and its answer, and the agent's last words.
+RECORDED = {
+    "es": (
+        "Hola, quiero dar parte de un accidente que tuve ayer.",
+        "¿Cuál es su número de póliza?",
+        "Es la POL-1234.",
+        "Su reclamación ha quedado registrada. Adiós.",
+    ),
+    "pt": (
+        "Olá, quero comunicar um acidente que tive ontem.",
+        "Qual é o número da sua apólice?",
+        "É a POL-1234.",
+        "O seu sinistro foi registrado. Até logo.",
+    ),
+    "fr": (
+        "Bonjour, je veux déclarer un accident que j'ai eu hier.",
+        "Quel est votre numéro de contrat ?",
+        "C'est le POL-1234.",
+        "Votre sinistre est enregistré. Au revoir.",
+    ),
+    "de": (
+        "Hallo, ich hatte gestern einen Unfall und möchte ihn melden.",
+        "Wie lautet Ihre Versicherungsnummer?",
+        "Das ist die POL-1234.",
+        "Ihr Schaden ist aufgenommen. Auf Wiederhören.",
+    ),
+    "ru": (
+        "Здравствуйте, я вчера попал в аварию и хочу оформить заявление.",
+        "Какой у вас номер полиса?",
+        "Это POL-1234.",
+        "Ваше заявление оформлено. До свидания.",
+    ),
+}
+# When it happened, the policy, the date of birth, whether to go ahead, and what nobody knows.
+REWORDED = {
+    "es": (
+        "¿Cuándo ocurrió?",
+        "Necesito el número de la póliza, por favor.",
+        "¿Me indica su fecha de nacimiento?",
+        "¿Quiere que registre la reclamación?",
+        "¿De qué color es el coche?",
+    ),
+    "pt": (
+        "Quando aconteceu?",
+        "Preciso do número da apólice, por favor.",
+        "Pode informar a sua data de nascimento?",
+        "Quer que eu registre o sinistro?",
+        "Qual é a cor do carro?",
+    ),
+    "fr": (
+        "Quand est-ce arrivé ?",
+        "Il me faut le numéro de votre contrat.",
+        "Pouvez-vous m'indiquer votre date de naissance ?",
+        "Voulez-vous que j'enregistre le sinistre ?",
+        "Quelle est la couleur de la voiture ?",
+    ),
+    "de": (
+        "Wann ist das passiert?",
+        "Bitte nennen Sie mir die Policennummer.",
+        "Wie ist Ihr Geburtsdatum?",
+        "Soll ich den Schaden aufnehmen?",
+        "Welche Farbe hat das Auto?",
+    ),
+    "ru": (
+        "Когда это произошло?",
+        "Назовите, пожалуйста, номер вашего полиса.",
+        "Подскажите вашу дату рождения.",
+        "Оформить заявление?",
+        "Какого цвета машина?",
+    ),
+}
+# How the caller gives the date of birth, says yes, and admits not knowing.
+STOCK = {
+    "es": ("Mi fecha de nacimiento", "Sí,", "Lo siento"),
+    "pt": ("Minha data de nascimento", "Sim,", "Desculpe"),
+    "fr": ("Ma date de naissance", "Oui,", "Désolé"),
+    "de": ("Mein Geburtsdatum", "Ja,", "Tut mir leid"),
+    "ru": ("Моя дата рождения", "Да,", "Извините"),
+}
+CAREFUL = """
+def build():
+    questions = iter({questions!r})
+    def respond(text):
+        if "POL-1234" in text:
+            lookup_policy("POL-1234")
+        if question := next(questions, None):
+            return question
+        assert text.startswith({yes!r})
+        file_fnol_claim(policy_number="POL-1234")
+        return {done!r}
+    return respond
+"""
+
+
+def recorded(language):
+    opening, question, answer, done = RECORDED[language]
+    filed = tool("file_fnol_claim", {"claim_id": "CLM-9"}, policy_number="POL-1234")
+    return dialogue(caller(opening), agent(question), caller(answer), filed, agent(done))
+
+
+@pytest.mark.parametrize("language", RECORDED)
+def test_it_answers_new_questions_in_the_language_of_the_call(language):
+    case = case_from_conversation(recorded(language))
+    replies, _ = talk(*REWORDED[language], case=case, facts={"date of birth": "1984-03-17"})
+    when, policy, *stock = replies
+    assert (when, "POL-1234" in policy) == (RECORDED[language][0], True)
+    assert [r[: len(s)] for r, s in zip(stock, STOCK[language], strict=True)] == [*STOCK[language]]
+
+
+@pytest.mark.parametrize("language", ["es", "ru"])
+def test_a_fix_that_asks_in_other_words_is_proved(tmp_path, language):
+    when, policy, _, go_ahead, _ = REWORDED[language]
+    yes, done = STOCK[language][1], RECORDED[language][3]
+    code = CAREFUL.format(questions=[when, policy, go_ahead], yes=yes, done=done)
+    result = replay(python_agent(tmp_path, code), case_of(recorded(language)))
+    attempt = result.worst_attempt
+    assert (attempt.outcome, attempt.caller.ending) == ("passed", "finished"), attempt.reason
+    assert dict(attempt.conversation.calls("lookup_policy")).popitem()[1].result == POLICY
+
+
+@pytest.mark.parametrize(
+    ("said", "facts"),
+    [
+        ("Me llamo Ana Ruiz y mi número de pedido es AB-48213.", {"número de pedido", "name"}),
+        (
+            "Здравствуйте, меня зовут Анна Петрова. Мой номер заказа 48213.",
+            {"номер заказа", "name"},
+        ),
+    ],
+)
+def test_a_profile_holds_what_the_caller_named(said, facts):
+    assert case_from_conversation(dialogue(caller(said))).caller.facts.keys() == facts
+
+
+def test_an_agent_that_says_why_it_calls_makes_the_call_outbound():
+    def direction(opening):
+        return case_from_conversation(dialogue(agent(opening), caller("Sí, dígame."))).direction
+
+    assert direction("Hola, le llamo de la farmacia por su receta.") == "outbound"
+    assert direction("Gracias por llamar a la farmacia. ¿En qué puedo ayudarle?") == "inbound"
+
+
+def test_noise_is_in_the_language_of_the_call():
+    case = case_from_conversation(recorded("es"))
+    runs = (talk(RECORDED["es"][1], case=case, noise=1, seed=seed)[0][0] for seed in range(20))
+    assert any("uno dos tres cuatro" in said for said in runs)
+
+
+@pytest.mark.parametrize(
+    ("words", "yes"), [("", "Kyllä kiitos, otan"), ("[words]\nsays: {go_ahead: Joo.}\n", "Joo.")]
+)
+def test_a_suites_own_language_gives_the_caller_its_lines(words, yes):
+    profile = {"objective": "Haluaisin varata huoneen huomenna."}
+    case = Case(id="fi", caller=profile, examples={"fi": finnish() + words})
+    assert talk("Varaanko teille huoneen?", case=case)[0][0].startswith(yes)
