@@ -61,10 +61,10 @@ class Reply:
         clues = self._clues_in((0, len(self.text)))
         if clues is None:
             return {}
-        named = {
+        named: Clues = {
             self._quoted(clue): found for clue, found in clues.items() if _tells(clue) and found
         }
-        return {**named} if any(map(_singled_out, named.values())) else self._topic
+        return named if any(map(_singled_out, named.values())) else self._topic
 
     def speaks_of_others(self) -> bool:
         """Whether it has a word such as "another" or "cheapest"."""
@@ -119,7 +119,7 @@ class Reply:
             return False
         is_money = parts[0].kind == "amount" or holds_money(found.name)
         if is_a_length(found.name) and "minutes" in mention.counted:  # Unless its unit is another.
-            return mention.readings[0] / 4 < parts[0].readings[0] < mention.readings[0] * 4
+            return bool(mention.readings[0] / 4 < parts[0].readings[0] < mention.readings[0] * 4)
         if mention.kind != "number":
             counts = not is_money and names_what_is_counted(found.name, mention.counted)
             return is_money if mention.kind == "amount" else counts

@@ -24,8 +24,7 @@ _RANGES = {
 }
 _LENGTHS = {1: "digit", 2: "pair", 3: "triple", 8: "eight_digits"}
 _ONE_OF_EACH_SHAPE = "0 00 1 01 13 19 21 25 32 60 100 1900 1.5 1.50 10000000"
-_CLASSES = re.compile(r"<([\w|]+)>")
-_FIRST_SYMBOL = 0x100
+_OUR_SYNTAX = re.compile(r"<(?P<classes>[\w|]+)>|\((?P<name>\w+):")
 
 
 @lru_cache(maxsize=4096)
@@ -52,18 +51,22 @@ def _symbols() -> dict[frozenset[str], str]:
         for name in senses.keys() & {"numbers", "ordinals", "scales", "oh"}:
             kinds.append(senses | _number_senses(senses[name] or "0", True, name == "ordinals"))
     distinct = dict.fromkeys(map(frozenset, kinds))
-    return {classes: chr(_FIRST_SYMBOL + at) for at, classes in enumerate(distinct)}
+    return {classes: chr(at) for at, classes in enumerate(distinct)}
+
+
+@cache
+def _any_word_of(names: str) -> str:
+    wanted = set(names.split("|"))
+    symbols = "".join(symbol for classes, symbol in _symbols().items() if wanted & classes)
+    return f"[{re.escape(symbols)}]" if symbols else "(?!)"
 
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    def any_word_of(names: re.Match[str]) -> str:
-        wanted = set(names[1].split("|"))
-        symbols = "".join(symbol for classes, symbol in _symbols().items() if wanted & classes)
-        return f"[{symbols}]" if symbols else "(?!)"
+    def translated(part: re.Match[str]) -> str:
+        return _any_word_of(part["classes"]) if part["classes"] else f"(?P<{part['name']}>"
 
-    named = re.sub(r"\((\w+):", r"(?P\1:", pattern)
-    return re.compile(re.sub(r"\?P(\w+):", r"?P<\1>", _CLASSES.sub(any_word_of, named)), re.X)
+    return re.compile(_OUR_SYNTAX.sub(translated, "".join(pattern.split())), re.S)
 
 
 class Found:
@@ -123,7 +126,7 @@ class Passage:
 
     def follows(self, pattern: str, place: int, within: int = 4) -> bool:
         end = self.index(place)
-        return bool(_compiled(f"(?:{pattern})$").search(self._symbols, max(end - within, 0), end))
+        return bool(_compiled(rf"(?:{pattern})\Z").search(self._symbols, max(end - within, 0), end))
 
 
 passage = lru_cache(maxsize=64)(Passage)
