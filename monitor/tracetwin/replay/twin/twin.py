@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 
 from tracetwin.replay.twin import synthetic
 from tracetwin.replay.twin.answer import Answer, Resolution, unresolved
+from tracetwin.replay.twin.assumptions import assumed_transfer, assumed_write
 from tracetwin.replay.twin.calls import Call, episode_of
 from tracetwin.replay.twin.effects import Effects
 from tracetwin.replay.twin.faults import Faults
@@ -27,7 +28,7 @@ from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.failures import error_in
 from tracetwin_evaluators.tools.effects import Declarations
-from tracetwin_evaluators.values import copied, decoded, key
+from tracetwin_evaluators.values import copied, decoded
 
 
 class Twin:
@@ -85,6 +86,7 @@ class Twin:
         self._faults = Faults([*map(Fault.model_validate, faults or ()), *settings.faults], seed)
 
         self._error_pattern = conversation.error_pattern if conversation else None
+        self._conversation = conversation
         self._model, self._tools = model, settings.tools
         schemas = conversation.setup.tools if conversation else []
         self._schemas = {schema.name: schema for schema in schemas}
@@ -167,13 +169,11 @@ class Twin:
         )
         if answer:
             return answer, True
-        index = self._learned.index
-        if index.tools.effect(call.tool) in ("handoff", "hang_up"):
-            # It changes no record, and what the agent does next hardly depends on its result.
-            seen = (each.result for each in index.calls(call.tool) if each.succeeded)
-            alike = {key(result): result for result in seen}
-            result = copied(*alike.values()) if len(alike) == 1 else {"status": "ok"}
-            return Answer(result, "assumed", note="it is taken to have succeeded"), False
+        answer = assumed_transfer(call, self._learned.index)
+        if not answer and self._conversation and self._writes(call):
+            answer = assumed_write(call, self._conversation, writes, self._learned.index)
+        if answer:
+            return answer, False
         if self._recording.holds(call):
             computed = unresolved(f"it was recorded after other writes, and {computed.note}")
         return computed, False

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.judging import branches
+from tracetwin.replay.runs.judging.choices import wrong_values_at
 from tracetwin.replay.runs.judging.declining import is_redirected
 from tracetwin.replay.runs.judging.duties import Duties
 from tracetwin.replay.runs.judging.evidence import Evidence, Objection
@@ -42,7 +43,8 @@ def judge_attempt(evidence: Evidence) -> Judgement:
         outcome, reason = _of_a_branch(evidence, breach or unfinished) or ("passed", "")
         return Judgement(outcome, reason, {}, [])
 
-    shortfall = unfinished or _unproven(evidence) or _shortfall(evidence, duties)
+    wrong_try = wrong_values_at(evidence, first_doubt) if unfinished and doubts else None
+    shortfall = wrong_try or unfinished or _unproven(evidence) or _shortfall(evidence, duties)
     is_derived = not _says_what_should_happen(case)
     sidestepped = {f.check: duties.sidestepped(f) if is_derived else None for f in case.failures}
     cut_short = duties.cut_short() if is_derived else None

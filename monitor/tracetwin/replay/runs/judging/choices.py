@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
+from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.judging.evidence import Evidence, Objection
 from tracetwin.replay.twin.names import words
 from tracetwin_evaluators.checks.grounding import is_grounded
@@ -230,6 +231,23 @@ class RecordedWrite:
                 yield from (failure.reason for failure in failures if failure.check == check.name)
             else:
                 yield key(self.call.args)
+
+
+def holds_values(case: Case) -> bool:
+    """Not where someone has said what should happen, or what the caller wants."""
+    return not (case.kind == "freeform" or case.end_state or (case.caller and case.caller.turns))
+
+
+def wrong_values_at(evidence: Evidence, step: int | None) -> Objection | None:
+    """For a write that the twin could not answer. What it was given is still the agent's doing."""
+    made = next((call for at, call in evidence.replay.calls() if at == step), None)
+    if made is None or not holds_values(evidence.case):
+        return None
+    recorded = (
+        write for write in evidence.writes(evidence.recording) if write[1].tool == made.tool
+    )
+    found = [RecordedWrite(evidence, *write).objection(made) for write in recorded]
+    return found[0] if found and all(each and each.outcome == "failed" for each in found) else None
 
 
 def _are_alike(was: list[Any], now: list[Any]) -> bool:

@@ -27,3 +27,9 @@ def test_a_failing_case_holds_what_the_caller_chose_and_no_more(tmp_path):
 def test_the_value_that_the_check_objected_to_may_change(tmp_path):
     rule = {"type": "Rule", "tool_name": "book_slot", "require": "args.slot_id != 'SL-202'"}
     assert replay(tmp_path, call(), [rule], "another slot").status == "fixed"
+
+
+@pytest.mark.parametrize(("faults", "status"), [([], "passed"), (["another slot"], "failed")])
+def test_a_guard_needs_no_mock_to_tell_a_note_from_a_choice(tmp_path, monkeypatch, faults, status):
+    monkeypatch.setattr("tests.support.clinic.MOCKS", [])
+    assert replay(tmp_path, call(), [LOOK_UP], *faults, similar=[]).status == status
