@@ -1,4 +1,4 @@
-"""The words in which each language gives values: the `values` section of its data file."""
+"""The words in which each language gives values: the last section of its file, `[values]`."""
 
 import re
 from collections.abc import Iterator
@@ -19,8 +19,7 @@ Senses = dict[str, str]
 FIRST_LANGUAGE = "en"
 """It decides a word that several languages have, where nothing else does."""
 
-_FILES = Path(__file__).with_name("data")
-_SECTION = re.compile(r"^values:$", re.M)
+_FILES = Path(__file__).with_name("examples")
 _ALTERNATIVES = re.compile(r"[()]")
 # Letters have names such as "hotel" and "are", which mean nothing of the kind outside an id.
 _NOT_IN_PROSE = {"endings", "compounds", "letters", "unwritten", "pauses"}
@@ -37,8 +36,8 @@ class Lexicon(NamedTuple):
 
 @cache
 def _sections() -> dict[str, str]:
-    files = sorted(_FILES.glob("*.yaml"), key=lambda file: (file.stem != FIRST_LANGUAGE, file))
-    found = ((file.stem, _SECTION.split(file.read_text("utf-8"))) for file in files)
+    files = sorted(_FILES.glob("*.txt"), key=lambda file: (file.stem != FIRST_LANGUAGE, file))
+    found = ((file.stem, file.read_text("utf-8").split("\n[values]\n")) for file in files)
     return {language: parts[1] for language, parts in found if len(parts) > 1}
 
 
