@@ -13,7 +13,14 @@ from tracetwin_connectors.assembly.building import build_conversation
 from tracetwin_connectors.assembly.continuation import Link, links_of
 from tracetwin_connectors.assembly.lines import conversation_of_lines
 from tracetwin_connectors.assembly.recorder import Recorder
-from tracetwin_connectors.assembly.records import ItemTable, Labels, Scrub, SpanRecord
+from tracetwin_connectors.assembly.records import (
+    SCRUBBED_LABELS,
+    ItemTable,
+    Labels,
+    Scrub,
+    SpanRecord,
+    is_free_text,
+)
 from tracetwin_connectors.dialects.item import Item, ItemKind
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules
 from tracetwin_connectors.span import Reject, Span
@@ -24,6 +31,7 @@ MAX_SPANS = 50_000
 MAX_BYTES = 64_000_000
 """Of one conversation's distinct messages, prompts and results."""
 
+_NEAR = 8
 _OVER_THE_LIMIT = (
     f"the conversation has over {MAX_SPANS:,} spans or {MAX_BYTES // 10**6} MB of text"
 )
@@ -34,6 +42,7 @@ class _Dump(Struct, array_like=True):
     items: list[tuple[ItemKind, Raw, str | None, str | None, bool]]
     traces: dict[str, list[SpanRecord]]
     lost: list[str]
+    notes: dict[str, Any] = {}
 
 
 _read_dump = msgspec.json.Decoder(_Dump).decode
@@ -47,6 +56,9 @@ class Draft:
         self.name = name
         self.changed = False
         """Whether anything new has come since the draft was made or loaded."""
+        self.notes: dict[str, Any] = {}
+        """What the scrubbing keeps from one batch of spans to the next."""
+        self._items_loaded = 0
         self._rules = rules or DEFAULT_RULES
         self._table = ItemTable([])
         self._traces: dict[str, dict[str, SpanRecord]] = {}
@@ -84,25 +96,37 @@ class Draft:
                 self._put(trace_id, renumbered)
         self.changed |= not other._lost <= self._lost
         self._lost |= other._lost
+        self.notes = other.notes | self.notes
 
-    def scrubbed(self, scrub: Scrub) -> "Draft":
-        """A copy that is scrubbed again, for what only a later span has shown to be secret."""
+    def rewrite(self, scrub: Scrub) -> None:
+        """Scrubs it again, for what only a later span has shown to be secret."""
 
         def again(item: Item) -> Item:
             if item.kind == "labels":
                 labels = _read_labels(item.body)
-                return replace(item, body=encode(replace(labels, metadata=scrub(labels.metadata))))
+                texts = {name: scrub(getattr(labels, name)) for name in SCRUBBED_LABELS}
+                return replace(item, body=encode(replace(labels, **texts)))
             is_kept = item.kind == "schema"
             return item if is_kept else replace(item, body=encode(scrub(loads(item.body))))
 
-        rewritten = Draft.load(self.dump(), self._rules)
-        rewritten._table = ItemTable([again(item) for item in self._table.items])
-        for records in rewritten._traces.values():
+        old = Draft(self.name, self._rules)
+        old._table, old._traces = ItemTable([again(i) for i in self._table.items]), self._traces
+        for records in old._traces.values():
             for record in records.values():
                 record.error = record.error and scrub(record.error)
-        merged = Draft(self.name, self._rules)
-        merged.merge(rewritten)  # Items that have become equal are one again.
-        return merged
+                record.name = scrub(record.name) if is_free_text(record.name) else record.name
+        self._table, self._traces, self._span_count = ItemTable([]), {}, 0
+        self.merge(old)  # Items that have become equal are one again.
+
+    def items_near(self, spans: Iterable[Span]) -> list[Item]:
+        """What was said in these spans, and in those just before and after them."""
+        ids = {span.id for span in spans}
+        records = sorted(self._records(), key=_start_order)
+        places = [at for at, record in enumerate(records) if record.id in ids] or [0]
+        near = records[max(places[0] - _NEAR, 0) : places[-1] + _NEAR]
+        numbers = {n for record in near for n in (*record.input[-_NEAR:], *record.output)}
+        items = self._table.items
+        return [items[n] for n in numbers.union(range(self._items_loaded, len(items)))]
 
     def _set_aside(self, span: Span, reason: str) -> Reject:
         self.changed |= reason not in self._lost
@@ -129,7 +153,7 @@ class Draft:
     def dump(self) -> bytes:
         items = [(i.kind, Raw(i.body), i.tool, i.call_id, i.flagged) for i in self._table.items]
         traces = {trace_id: list(records.values()) for trace_id, records in self._traces.items()}
-        return encode(_Dump(self.name, items, traces, sorted(self._lost)))
+        return encode(_Dump(self.name, items, traces, sorted(self._lost), self.notes))
 
     @classmethod
     def load(cls, data: bytes, rules: ReadingRules | None = None) -> Self:
@@ -139,7 +163,8 @@ class Draft:
         for trace_id, records in dump.traces.items():
             draft._traces[trace_id] = {record.id: record for record in records}
             draft._span_count += len(records)
-        draft._lost = set(dump.lost)
+        draft._lost, draft.notes = set(dump.lost), dump.notes
+        draft._items_loaded = len(dump.items)
         return draft
 
     def assemble(self) -> Conversation | None:

@@ -14,6 +14,7 @@ from tracetwin_connectors.assembly.records import (
     Labels,
     Scrub,
     SpanRecord,
+    is_free_text,
 )
 from tracetwin_connectors.dialects import payloads
 from tracetwin_connectors.dialects.flat import lacks_some
@@ -99,7 +100,7 @@ class Recorder:
             span.id,
             span.parent_id,
             "guardrail" if facts.get("role") in ("middleware", "compaction") else span.kind,
-            span.name,
+            self._scrubbed(span.name) if is_free_text(span.name) else span.name,
             span.started_at,
             span.ended_at,
             self._table.number(Item("labels", encode(about))),
@@ -244,18 +245,21 @@ class Recorder:
             numbers.append(number)
         return tuple(numbers)
 
+    def _scrubbed(self, value: Any) -> Any:
+        return self._table.value(value, self._scrub) if value and self._scrub else value
+
     def _labels(self, span: Span, facts: SpanFacts) -> Labels:
         rules, is_root = self._rules, span.parent_id is None
         user_key, release_key = rules.user_attribute, rules.release_attribute
         about = Labels(
             session_id=rules.session_of(span),
-            user_id=(user_key and attribute(span, user_key)) or span.user_id,
+            user_id=self._scrubbed((user_key and attribute(span, user_key)) or span.user_id),
             release=(release_key and attribute(span, release_key)) or span.release,
             environment=span.environment,
             model=span.model,
-            trace_name=span.trace_name,
+            trace_name=self._scrubbed(span.trace_name),
             url=span.url,
-            tags=labels(span.tags) if span.tags else [],
+            tags=self._scrubbed(labels(span.tags)) if span.tags else [],
             is_replay=_is_marked(span, REPLAY_TAG) or rules.is_evaluation(span.environment),
         )
         if "end_reason" in facts:

@@ -76,6 +76,14 @@ class Labels(Struct, omit_defaults=True, gc=False):
     is_replay: bool = False
 
 
+SCRUBBED_LABELS = ("metadata", "tags", "user_id", "end_reason", "trace_name")
+
+
+def is_free_text(span_name: str) -> bool:
+    """A request's address or a query may hold a secret. The name of a function can't."""
+    return "=" in span_name or "/" in span_name or span_name.count(" ") > 2
+
+
 class ItemTable:
     """Each distinct item once, with its body as clean, scrubbed JSON."""
 

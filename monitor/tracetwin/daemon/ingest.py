@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from tracetwin.config import SourceConfig
+from tracetwin.privacy.drafts import add_redacted
 from tracetwin.privacy.redaction import Redactor
 from tracetwin.store.database import Database, Session
 from tracetwin.store.drafts import Drafts
@@ -110,7 +111,7 @@ class Ingest:
         rejects: list[Reject] = []
         changed: dict[str, Draft] = {}
         for name, trace_ids in groups.items():
-            draft = self._reopen(name, stored)
+            draft, earlier = self._reopen(name, stored), []
             for trace_id in trace_ids:
                 started_at = min(span.started_at for span in traces[trace_id])
                 tombstones = (deleted.get(id) for id in (trace_id, name))
@@ -119,10 +120,9 @@ class Ingest:
                     self._tombstones.refuse([trace_id], tombstone.expires_at)
                     del traces[trace_id]
                 elif trace_id in adopted:
-                    draft.merge(self._reopen(trace_id, stored))
+                    earlier.append(self._reopen(trace_id, stored))
             fresh = [span for trace_id in trace_ids for span in traces.get(trace_id, ())]
-            scrub = self.redactor.knowing(stored[name][1]) if name in stored else None
-            rejects += draft.add(fresh, scrub or self.redactor.scrub)
+            rejects += add_redacted(self.redactor, draft, fresh, earlier)
             if draft.changed:
                 changed[name] = draft
 
@@ -130,7 +130,7 @@ class Ingest:
         links = {name: self._links(draft) for name, draft in changed.items()}
         joined = self._join_continued(changed, links, stored)
         self._drafts.open(
-            [(self._row(name, draft, stored), self._dump(draft)) for name, draft in changed.items()]
+            [(self._row(name, draft, stored), draft.dump()) for name, draft in changed.items()]
         )
         fresh_links = {id: names[id] for id in traces if id in adopted or id not in linked}
         self._drafts.link(fresh_links | {id: n for n in joined for id in changed[n].trace_ids})
@@ -163,19 +163,12 @@ class Ingest:
         for name, first in first_of.items():
             if first not in changed:
                 changed[first] = self._reopen(first, stored)
-            changed[first].merge(
-                changed.pop(name) if name in changed else self._reopen(name, stored)
-            )
+            later = changed.pop(name) if name in changed else self._reopen(name, stored)
+            add_redacted(self.redactor, changed[first], [], [later])
             links.pop(name, None)
         links |= {name: self._links(changed[name]) for name in grown}
         self._remove(set(first_of))
         return grown
-
-    def _dump(self, draft: Draft) -> bytes:
-        """A caller may say a secret with no cue, which only a later tool call marks as one."""
-        body = draft.dump()
-        scrub = self.redactor.knowing(body)
-        return draft.scrubbed(scrub).dump() if scrub else body
 
     def _reopen(self, name: str, stored: dict[str, tuple[DraftRow, bytes]]) -> Draft:
         if name in stored and not stored[name][0].whole:

@@ -1,79 +1,100 @@
-"""Recognises passwords, keys and secret codes, by their field or by their look in a text."""
+"""Recognises passwords, keys and secret codes by their field, or by their own form."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Literal
 
-from tracetwin.privacy.kinds import field_name
-from tracetwin_evaluators.language.digits import digit_runs, digits_of
+from tracetwin.privacy import words
+from tracetwin.privacy.kinds import field_name, kind_of
+from tracetwin_evaluators.language.digits import digit_runs
+from tracetwin_evaluators.values import is_mask
 
 _PASSWORD_NAMES = (
-    "pass_word|passwd|pass_phrase|secret|secret_key|api_key|private_key|security_answer"
-    "|(?:access|auth|refresh|session|bearer|api)_token"
+    r"pw|pass|pswd|secret|(?:secret|private|access|signing|encryption|licen[cs]e)_?key|mnemonic"
+    "|credentials?|(?:access|auth|refresh|session|bearer|api|id)_?token|jwt"
 )
-_CODE_NAMES = (
-    "pin|pass_code|cv[vc]2?|otp|ssn|(?:security|verification|one_time)_code|social_security"
+_HEADER_NAMES = r"token|cookies?|auth(?:orization)?|bearer|session_?(?:key|secret)|signature|sig"
+_NO_SECRET = re.compile(
+    r"(?:page|next|prev\w*|continuation|pagination|cursor|sync|idempotency|stop|eos|bos|first|last"
+    r"|prior|pre|boarding|day|season|ski|bus|gym|travel|second|has|is|needs|requires?|forgot)_"
 )
-_PASSWORDS, _CODES = (names.replace("_", "[ _-]?") for names in (_PASSWORD_NAMES, _CODE_NAMES))
+_AN_OUTCOME = re.compile(
+    r"true|false|null|none|yes|no|ok|n/?a|(?:un)?set|reset|sent|(?:in)?valid|required|expired"
+    r"|(?:in)?correct|changed|updated|string",
+    re.I,
+)
 _KEYS = (
     r"\b(?:[sr]k[-_](?:live|test|proj|ant|lf)[-_][\w-]{16,}|sk-[A-Za-z0-9]{20,}|lsv2_\w{20,}"
     r"|A[KS]IA[0-9A-Z]{16}|AIza[\w-]{35}|gh[pousr]_\w{30,}|github_pat_\w{30,}|xox[a-z]-[\w-]{10,}"
-    r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|\d{3}-\d{2}-\d{4}\b)"
+    r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|\d{3}-\d{2}-\d{4}\b"
+    r"|[A-Z]{2}\d\d(?: ?[A-Z0-9]{4})(?: ?\d{4}){2,6}(?: ?[A-Z0-9]{1,3}\b)?)"
 )
-SIGNS = rf"{_PASSWORDS}|(?:{_CODES})(?:[^a-z]|code|number)|{_KEYS}|bearer |://[^\s:/@]+:[^\s/@]+@"
-"""Any JSON that holds a credential matches this, ignoring case."""
-
-_PASSWORD_FIELD = re.compile(rf"(?:^|_)(?:{_PASSWORDS})$")
-_CODE_FIELD = re.compile(rf"(?:^|_)(?:{_CODES})(?:_code|_number|_2)?$")
 _SELF_EVIDENT = re.compile(
-    rf"(?<![\w-])({_KEYS})(?![\w-])|\bBearer ([\w.~+/-]{{16,}}=*)|://[^\s:/@]+:([^\s/@]+)@"
+    rf"(?<![\w-])({_KEYS})(?![\w-])|\b(?i:Bearer) ([\w.~+/-]{{16,}}=*)|://[^\s:/@]*:([^\s/@]+)@"
     r"|(-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]*PRIVATE KEY-----)?)"
+    r"|^[ >]*(?i:(?:set-)?cookie|(?:proxy-)?authorization): *([^\n]*[=\d][^\n]*)",
+    re.M,
 )
-_CODE_CUE = re.compile(
-    rf"(?<![a-z])(?:{_CODES})(?: code| number)?(?: on the back)?"
-    r"(?:,? (?:it )?(?:is|was|to)|,? it['’]s|['’]s)?[\s:=,\"'*]{1,5}",
-    re.I,
+_QUOTE = r"\\*[\"']"
+# A field that is written out in a text: JSON, a repr, a query, a header or XML.
+_WRITTEN_FIELD = re.compile(
+    rf"(?<![\w.-])(?<!\[)([\w.-]{{2,60}}+)(?={_QUOTE} ?: ?(?:{_QUOTE}(.{{1,4000}}?){_QUOTE}|(\d+))"
+    rf"| ?[=:] ?{_QUOTE}(.{{1,4000}}?){_QUOTE}|=([^\s&;\"'<>,)]+)|>([^<>\n]+)</"
+    r"|: ?(?=\S*[\d_])([^\s&;\"'<>,)]*[^\s&;\"'<>,).]))"
 )
-_PASSWORD_CUE = re.compile(
-    rf"(?P<mine>\bmy (?:\w+ )?)?(?<!\[)(?:{_PASSWORDS})(?:[\"']? ?[:=] ?| (?:is|was):? )"
-    r"(?:\"([^\"\n]{1,200})\"|'([^'\n]{1,200})'|(?P<bare>[^\s&]*[^\s.,;?&]))",
-    re.I,
-)
-_STATE_OF_A_PASSWORD = re.compile(
-    r"[a-z]{1,4}|[a-z]+(?:ed|ing|ly|n['’]t)|wrong|incorrect|invalid|correct|right|still|reset"
-    r"|stolen|broken|different|secure|private|already",
-    re.I,
-)
-_CODE_LENGTHS = range(3, 13)
+_SHORTEST_HEADER = 6
+_PARTS_OF_A_HEADER = re.compile(r"(?:^\w+ |=)([^\s;=]{8,}=*)")
+
+
+def signs() -> list[str]:
+    """Any JSON that holds a credential matches one of these, ignoring case."""
+    names = f"{_PASSWORD_NAMES}|{_HEADER_NAMES}".replace("_?", "[ _.-]?")
+    fields = rf"(?:{names})(?:\\*[\"'] ?[:,}}]|[=:>]|%3d|%22)"
+    return [fields, f"(?-i:{_KEYS})", "bearer[ %+]", r"://[^\s:/@]*:[^\s/@]+@", "PRIVATE KEY-"]
 
 
 def holds_a_credential(key: str, value: object) -> bool:
     """`"otp": "sent"` does not, nor does a field that holds a record."""
-    kind = _kind_of_field(key)
-    if kind is None or type(value) not in (str, int):
+    kind = credential_field(key)
+    if kind is None or type(value) not in (str, int) or is_mask(value):
         return False
-    return kind is _PASSWORD_FIELD or any(digit_runs(str(value)))
+    text = str(value)
+    if kind == "code":
+        return any(digit_runs(words.flat(text))) and len(text.split()) < 20
+    if kind == "header":
+        is_a_word = re.fullmatch(r"[A-Za-z][a-z_ ]*|[A-Z_]*", text)
+        return isinstance(value, str) and len(text) >= _SHORTEST_HEADER and not is_a_word
+    return not _AN_OUTCOME.fullmatch(text)
 
 
-def find_credentials(text: str) -> Iterator[tuple[int, int]]:
+def parts_of_a_header(value: str) -> list[str]:
+    """What follows `Basic`, and each cookie's value, which may come again on their own."""
+    return _PARTS_OF_A_HEADER.findall(value)
+
+
+def find_credentials(text: str) -> Iterator[str]:
     for match in _SELF_EVIDENT.finditer(text):
-        yield match.span(match.lastindex or 0)
-    if cues := {match.end() for match in _CODE_CUE.finditer(text)}:
-        for run in digit_runs(text):
-            if run[0].start in cues and len(digits_of(run)) in _CODE_LENGTHS:
-                yield run[0].start, run[-1].end
-    for match in _PASSWORD_CUE.finditer(text):
-        if not match["bare"] or _reads_as_a_password(match["bare"], bool(match["mine"])):
-            yield match.span(match.lastindex or 0)
+        yield match[match.lastindex or 0]
+
+
+def written_fields(text: str) -> Iterator[tuple[str, str]]:
+    for match in _WRITTEN_FIELD.finditer(text):
+        yield match[1], match[match.lastindex or 0]
 
 
 @lru_cache(maxsize=4096)
-def _kind_of_field(key: str) -> re.Pattern[str] | None:
-    name = field_name(key)
-    return next((kind for kind in (_PASSWORD_FIELD, _CODE_FIELD) if kind.search(name)), None)
-
-
-def _reads_as_a_password(word: str, said_to_be_mine: bool) -> bool:
-    if _STATE_OF_A_PASSWORD.fullmatch(word):
-        return False
-    return said_to_be_mine or (len(word) > 3 and not word.strip("*{}").isalpha())
+def credential_field(key: str) -> Literal["password", "code", "header"] | None:
+    name = words.flat(field_name(key) if key.isascii() else key.replace(" ", "_"))
+    name = re.sub(
+        r"(?:_(?:\d|value|hash|confirm\w*|entered|input|attempt|digits|last_?(?:4|four)))+$",
+        "",
+        name,
+    )
+    if _NO_SECRET.match(name) or kind_of(key) == "card":
+        return None
+    if re.search(rf"(?:^|_)(?:{_PASSWORD_NAMES}|{words.source('password')})$", name):
+        return "password"
+    if re.search(rf"(?:^|_)(?:{words.source('code')})(?:_code|_number|_no)?$", name):
+        return "code"
+    return "header" if re.search(rf"(?:^|_)(?:{_HEADER_NAMES})$", name) else None

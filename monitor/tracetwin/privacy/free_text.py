@@ -11,7 +11,8 @@ from tracetwin.privacy.credentials import find_credentials
 from tracetwin.privacy.kinds import FieldKind
 from tracetwin.privacy.names import LETTERS, SPELT, names_in, spelt_word
 from tracetwin.privacy.personal_data import LENGTHS, PersonalData
-from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX, TOKEN
+from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX
+from tracetwin.privacy.statements import stated_secrets
 from tracetwin.privacy.vocabulary import NEVER_NAMES
 from tracetwin_evaluators.language.digits import Run, digit_runs, digits_in, digits_of
 from tracetwin_evaluators.language.words import folded
@@ -75,9 +76,8 @@ class TextReader:
             self._asked = frozenset()
 
     def _read_secrets(self, text: str) -> None:
-        for start, end in find_credentials(text):
-            if not TOKEN.match(text, start):
-                self._found.add("id", text[start:end])
+        for value in (*find_credentials(text), *(each.value for each in stated_secrets(text))):
+            self._found.add("id", value)
 
     def _read_emails(self, text: str) -> None:
         for local, domain in contacts.EMAIL.findall(text) if "@" in text else ():

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
+from tracetwin_evaluators.identifiers import names_an_id
+from tracetwin_evaluators.language.lexicon import meanings
 from tracetwin_evaluators.language.words import NAME_PART
 
 FieldKind = Literal[
@@ -40,6 +42,14 @@ _ENDINGS = {kind: re.compile(rf"(?:^|_)(?:{pattern})$") for kind, pattern in _PA
 def kind_of(key: str) -> FieldKind | None:
     name = field_name(key)
     return next((kind for kind, ending in _ENDINGS.items() if ending.search(name)), None)
+
+
+@lru_cache(maxsize=4096)
+def is_quantity(key: str) -> bool:
+    """Whether a field holds an amount, a count or a year, which may equal a code by chance."""
+    last = field_name(key).rpartition("_")[2]
+    is_a_count = last in meanings("count_fields") and not names_an_id(key)
+    return is_a_count or last in meanings("money_fields") or last in meanings("things")
 
 
 @lru_cache(maxsize=4096)

@@ -3,161 +3,246 @@
 Equal values become equal tokens, spoken or written, so that checks which compare them still can.
 """
 
-import hmac
 import re
-from collections.abc import Callable, Iterator
-from string import ascii_lowercase
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote_plus
 
 import msgspec
 import re2
+from msgspec.structs import replace
 
-from tracetwin.privacy import credentials
-from tracetwin.privacy.cards import find_cards, is_card, luhn_completed
-from tracetwin.privacy.kinds import is_listed, listed
+from tracetwin.privacy import cards, credentials, statements, words
+from tracetwin.privacy.answers import Turn, answered_secrets, may_ask
+from tracetwin.privacy.cards import CARD_TOKEN_PREFIX
+from tracetwin.privacy.kinds import is_listed, is_quantity, kind_of, listed
+from tracetwin.privacy.known import SHORT, KnownSecrets, Note, Secret
 from tracetwin.privacy.settings import PrivacySettings
-from tracetwin_evaluators.conversation import Conversation, Message, Prompt, Step, ToolCall
-from tracetwin_evaluators.language.digits import (
-    digit_runs,
-    digits_of,
-    only_digits,
-    renumber,
-)
-from tracetwin_evaluators.language.edits import TextEdit, edited
-from tracetwin_evaluators.language.lexicon import any_word_of
-from tracetwin_evaluators.values import Location, rewritten
+from tracetwin_evaluators.conversation import Conversation, Handoff, Message, Step, ToolCall
+from tracetwin_evaluators.language.digits import digits_of, only_digits
+from tracetwin_evaluators.secret_tokens import TOKEN
+from tracetwin_evaluators.values import decoded, field_at, leaves, walk
 
-CARD_TOKEN_PREFIX = "9999"
-"""No card scheme issues numbers that start so."""
-TOKEN = re.compile(r"\[secret:[a-z]{8}\]")
+__all__ = ["CARD_TOKEN_PREFIX", "TOKEN", "Redaction", "Redactor"]
 
-_STORED_TOKEN = re.compile(TOKEN.pattern.encode())
-_WORD = re.compile(r"[^\s\"'(]*[^\s.,;:?\"')]")
-_LONGEST_PHRASE = 5
+_NAMES_A_FIELD = ("name", "key", "field", "label", "type", "slot")
+_ANY_INPUT = re.compile(r"(?:^|[_.])(?:code|answer|digits|dtmf|input|value|response)$", re.I)
+_CHECKS_A_SECRET = re.compile(r"(?i)(?:verify|check|validate|confirm|submit)_?code|authenticat|2fa")
+_URL_ENCODED = re.compile(r"%[0-9a-fA-F]{2}|\w\+\w+\+\w")
+_ABOUT = ("metadata", "end_reason", "tags", "user_id")
 
 
 class Redactor:
     def __init__(self, settings: PrivacySettings, key: bytes) -> None:
-        self._key = key
-        self._fields = listed(settings.redact_fields)
-        spoken = "|".join(map(any_word_of, ("numbers", "oh", "repeats")))
-        signs = [
-            r"(?:\d[ ,./()\-–\x{a0}]{0,3}|\d\\n){13}",
-            rf"(?:^|[^a-z])(?:{spoken})[ ,.-]+(?:\d|(?:{spoken})(?:[^a-z]|$))",
-            credentials.SIGNS,
-            *("[ _.-]?".join(map(re2.escape, name)) for name in sorted(self._fields)),
-        ]
-        # Nearly all traffic holds nothing to redact, and is told so in one pass over its JSON.
-        # A set only says whether it matched, which spares RE2 the search for where.
-        self._suspects = re2.Set.SearchSet()
-        self._suspects.Add(f"(?i){'|'.join(signs)}")
-        self._suspects.Compile()
+        self.key = key
+        self.fields = listed(settings.redact_fields)
+        self._gate = words.Gate(
+            *cards.SIGNS,
+            *credentials.signs(),
+            *statements.signs(),
+            *("[ _.-]?".join(map(re2.escape, name)) for name in sorted(self.fields)),
+        )
+        # Many conversations share a prompt.
+        self._in_text = lru_cache(maxsize=64)(lambda text: tuple(self._text_secrets(text)))
 
     def scrub(self, value: Any) -> Any:
         """A JSON value or a text, redacted. Doing it twice changes nothing more."""
-        return self._scrubbed(value) if self._is_suspect(value) else value
+        return Redaction(self).scrub(value)
 
     def conversation(self, conversation: Conversation) -> Conversation:
         """Also redacts a secret where nothing marks it as one, if something does elsewhere."""
-        prompts = conversation.setup.prompts
-        about = [conversation.metadata, conversation.end_reason]
-        if not self._is_suspect([conversation.steps, about, prompts]):
-            return conversation
-        parts: list[Any] = [*about, [prompt.text for prompt in prompts]]
-        parts += map(_content, conversation.steps)
-        parts = [self.scrub(part) for part in parts]
-        if scrub := self.knowing(msgspec.json.encode(parts)):
-            parts = scrub(parts)
-        return _rebuilt(conversation, parts)
+        return Redaction(self).conversation(conversation)
 
-    def knowing(self, redacted: bytes) -> Callable[[Any], Any] | None:
-        """A `scrub` that also finds, bare, the secrets whose tokens some JSON holds, if it does."""
-        if not (tokens := {token.decode() for token in _STORED_TOKEN.findall(redacted)}):
-            return None
-
-        def hide(text: Any) -> Any:
-            return edited(text, self._unmarked(text, tokens)) if isinstance(text, str) else text
-
-        return lambda value: rewritten(self.scrub(value), lambda _, leaf: hide(leaf), hide)
-
-    def _is_suspect(self, value: Any) -> bool:
+    def is_suspect(self, value: Any) -> bool:
         try:
-            return bool(self._suspects.Match(msgspec.json.encode(value) + b" "))
+            return self._gate.opens(msgspec.json.encode(value))
         except (TypeError, ValueError):  # What JSON can't hold, such as a lone surrogate.
             return True
 
-    def _scrubbed(self, value: Any) -> Any:
+    def secrets_in(self, value: Any) -> Iterator[Secret]:
+        """Those that a field, their own form or the words beside them give away."""
         if isinstance(value, str):
-            return edited(value, self._edits(value)) if self._is_suspect(value) else value
+            if self.is_suspect(value):
+                yield from self._in_text(value)
+        elif isinstance(value, dict):
+            for name, item in value.items():
+                yield from self.secrets_in(name)
+                yield from self._field_secrets(_meant(str(name), value), item)
+        elif isinstance(value, list):
+            if len(value) == 2 and isinstance(value[0], str) and " " not in value[0]:
+                yield from self._field_secrets(*value) if _is_a_header(value) else ()
+            for item in value:
+                yield from self.secrets_in(item)
+        elif type(value) is int and 10**12 < value < 10**19 and cards.is_card(str(value)):
+            yield Secret(str(value), "card")
+
+    def is_secret(self, name: str, value: Any) -> bool:
+        if value in (None, "") or isinstance(value, bool | dict | list):
+            return False
+        return is_listed(name, self.fields) or credentials.holds_a_credential(name, value)
+
+    def _field_secrets(self, name: str, value: Any) -> Iterator[Secret]:
+        if isinstance(value, dict | list) and self.holds_secrets(name, value):
+            for _, leaf in walk(value):
+                yield from self._field_secrets(name, leaf)
+        elif self.is_secret(name, value):
+            yield Secret(str(value))
+            if credentials.credential_field(name) == "header":
+                yield from map(Secret, credentials.parts_of_a_header(str(value)))
+        elif kind_of(name) == "card" and len(only_digits(str(value)) or "") in cards.FIELD_LENGTHS:
+            yield Secret(str(value), "card")
+        else:
+            yield from self.secrets_in(value)
+
+    def holds_secrets(self, name: str, value: dict[Any, Any] | list[Any]) -> bool:
+        """Whether all within it is as secret as its name says: backup codes, or cookies."""
+        if is_listed(name, self.fields) or name.lower() in ("cookies", "cookie"):
+            return True
+        is_flat = isinstance(value, list) and not any(isinstance(each, dict) for each in value)
+        return is_flat and credentials.credential_field(name) is not None
+
+    def _text_secrets(self, text: str) -> Iterator[Secret]:
+        if (inner := decoded(text)) is not text:
+            yield from self.secrets_in(inner)
+            return
+        for card, after in cards.cards_with_codes(words.flat(text)):
+            yield Secret(digits_of(card), "card")
+            if after:
+                yield Secret(after)
+        for found in credentials.find_credentials(text):
+            yield from map(Secret, (found, *credentials.parts_of_a_header(found)))
+        for name, value in credentials.written_fields(text):
+            if self.is_secret(name, value) or kind_of(name) == "card":
+                yield from self._field_secrets(name, value)
+        yield from statements.stated_secrets(text)
+        if _URL_ENCODED.search(text) and (plain := unquote_plus(text)) != text:
+            yield from self.secrets_in(plain)
+
+
+class Redaction:
+    """That of one conversation. What it finds in one value, it hides in all that come after."""
+
+    def __init__(self, redactor: Redactor, notes: Mapping[str, Note] | None = None) -> None:
+        self._redactor = redactor
+        self.known = KnownSecrets(redactor.key, notes)
+
+    def scrub(self, value: Any) -> Any:
+        return self.hide(value) if self._learn(value) or self.known.notes else value
+
+    def hide(self, value: Any, name: str = "") -> Any:
+        """Looks for no new secret."""
         if isinstance(value, dict):
-            return {self._scrubbed(key): self._field(str(key), item) for key, item in value.items()}
+            is_one = self._redactor.holds_secrets(name, value)
+            return {
+                self._key(key): self.hide(item, name if is_one else _meant(str(key), value))
+                for key, item in value.items()
+            }
         if isinstance(value, list):
-            return [self._scrubbed(item) for item in value]
-        if type(value) is int and 10**12 < value < 10**19 and is_card(str(value)):
-            return int(self._card_token(str(value)))
-        return value
+            return [self.hide(item, name) for item in value]
+        if self._redactor.is_secret(name, value):
+            return self.known.learn(Secret(str(value)))
+        if type(value) not in (str, int) or (len(str(value)) < SHORT and is_quantity(name)):
+            return value
+        if (hidden := self.known.hide(text := str(value))) == text:
+            return value
+        return int(hidden) if type(value) is int and hidden.isdigit() else hidden
 
-    def _field(self, key: str, value: Any) -> Any:
-        if is_listed(key, self._fields) or credentials.holds_a_credential(key, value):
-            return rewritten(value, self._hidden)
-        return self._scrubbed(value)
+    def listen(self, steps: list[Step]) -> None:
+        """Learns what only the question before it, or the tool that it went to, marks as secret."""
+        turns: list[Turn] = [(s.role, s.content) for s in steps if type(s) is Message]
+        for secret in answered_secrets(turns):
+            self.known.learn(secret)
+        for step in steps:
+            if type(step) is ToolCall and checks_a_secret(step.tool):
+                for path, value in leaves(step.args):
+                    if _ANY_INPUT.search(path) and type(value) in (str, int) and value != "":
+                        self.known.learn(Secret(str(value)))
 
-    def _hidden(self, _: Location, value: Any) -> Any:
-        return value if value in (None, "") or isinstance(value, bool) else self._token(str(value))
+    def conversation(self, conversation: Conversation) -> Conversation:
+        about = [getattr(conversation, name) for name in _ABOUT]
+        prompts, steps = conversation.setup.prompts, conversation.steps
+        if self._redactor.is_suspect([steps, about]):
+            for step in steps:
+                if type(step) is ToolCall:
+                    self.known.notice_cards(str(step.args))
+            self._learn(about)
+            # Calls go first, as a field gives a value's exact bounds.
+            for step in sorted(steps, key=lambda step: type(step) is Message):
+                self._learn(_content(step))
+        for prompt in prompts:
+            self._learn(prompt.text)
+        self.listen(self._hidden_steps(steps) if self.known.notes else steps)
+        if self.known.notes:
+            prompts = [replace(each, text=self.known.hide(each.text)) for each in prompts]
+            conversation = replace(
+                conversation,
+                steps=self._hidden_steps(steps),
+                setup=replace(conversation.setup, prompts=prompts),
+                **dict(zip(_ABOUT, self.hide(about), strict=True)),
+            )
+        return self._with_quantities(conversation)
 
-    def _edits(self, text: str) -> Iterator[TextEdit]:
-        for card in find_cards(text):
-            yield from renumber(card, self._card_token(digits_of(card)))
-        for start, end in credentials.find_credentials(text):
-            yield start, end, self._token(text[start:end])
+    def _learn(self, value: Any) -> bool:
+        if not self._redactor.is_suspect(value):
+            return False
+        for secret in self._redactor.secrets_in(value):
+            self.known.learn(secret)
+        return True
 
-    def _unmarked(self, text: str, tokens: set[str]) -> Iterator[TextEdit]:
-        spans = [(run[0].start, run[-1].end) for run in digit_runs(text)]
-        words = [match.span() for match in _WORD.finditer(text)]
-        for at, (start, _) in enumerate(words):
-            spans += [(start, end) for _, end in words[at : at + _LONGEST_PHRASE]]
-        for start, end in spans:
-            token = self._token(text[start:end])
-            if token in tokens and end - start > 2 and text[start - 1 : start] != "$":
-                yield start, end, token
+    def _key(self, key: Any) -> Any:
+        """A password may be an ordinary word, and so the name of some field."""
+        is_a_name = not isinstance(key, str) or key.replace("_", "").isalpha()
+        return key if is_a_name else self.known.hide(key)
 
-    def _token(self, secret: str) -> str:
-        if TOKEN.fullmatch(secret):
-            return secret
-        digest = self._digest(only_digits(secret) or secret.casefold())
-        letters = (ascii_lowercase[byte % 26] for byte in digest[:8])
-        return f"[secret:{''.join(letters)}]"
+    def _hidden_steps(self, steps: list[Step]) -> list[Step]:
+        return [replace(step, **self.hide(_content(step))) for step in steps]
 
-    def _card_token(self, digits: str) -> str:
-        middle = str(int.from_bytes(self._digest(digits)))[9 - len(digits) :]
-        return luhn_completed(CARD_TOKEN_PREFIX + middle, digits[-4:])
+    def _with_quantities(self, conversation: Conversation) -> Conversation:
+        """Gives back an amount that was hidden for equalling a code. A field shows it anyway."""
+        steps = conversation.steps
+        if not any(type(step) is Message and "[secret:" in step.content for step in steps):
+            return conversation
+        shown = {
+            self.known.token(digits): digits
+            for _, call in conversation.calls()
+            for at, leaf in walk([call.args, call.result])
+            if is_quantity(field_at(at)) and (digits := re.sub(r"\.0+$", "", str(leaf))).isdigit()
+        }
+        restored, asked = list(steps), ""
+        for at, step in enumerate(steps):
+            if type(step) is Message:
+                if (
+                    shown
+                    and not may_ask(step.content)
+                    and not (step.role == "user" and may_ask(asked))
+                ):
+                    content = TOKEN.sub(lambda token: shown.get(token[0], token[0]), step.content)
+                    restored[at] = replace(step, content=content)
+                asked = step.content if step.role == "assistant" else asked
+        return replace(conversation, steps=restored)
 
-    def _digest(self, secret: str) -> bytes:
-        return hmac.digest(self._key, secret.encode(errors="replace"), "sha256")
+
+@lru_cache(maxsize=1024)
+def checks_a_secret(tool: str) -> bool:
+    name = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", tool))
+    is_named = words.says(name, "password", "code") or "security" in name.lower()
+    return is_named or _CHECKS_A_SECRET.search(tool) is not None
 
 
-def _content(step: Step) -> Any:
+def _meant(name: str, record: dict[Any, Any]) -> str:
+    """In `{"name": "Authorization", "value": …}`, the value's field is the one that is named."""
+    if name.lower() == "value":
+        labels = (record.get(key) for key in _NAMES_A_FIELD)
+        return next((label for label in labels if isinstance(label, str)), name)
+    return name
+
+
+def _is_a_header(pair: list[Any]) -> bool:
+    return credentials.credential_field(pair[0]) == "header" and isinstance(pair[1], str)
+
+
+def _content(step: Step) -> dict[str, Any]:
     if isinstance(step, ToolCall):
-        return [step.args, step.result, step.error]
-    return step.content if isinstance(step, Message) else None
-
-
-def _rebuilt(conversation: Conversation, parts: list[Any]) -> Conversation:
-    replace = msgspec.structs.replace
-    metadata, end_reason, texts, *contents = parts
-    steps = []
-    for step, content in zip(conversation.steps, contents, strict=True):
-        if isinstance(step, Message):
-            step = replace(step, content=content)
-        elif isinstance(step, ToolCall):
-            step = replace(step, args=content[0], result=content[1], error=content[2])
-        steps.append(step)
-    setup = conversation.setup
-    prompts = [Prompt(text, old.agent) for text, old in zip(texts, setup.prompts, strict=True)]
-    return replace(
-        conversation,
-        steps=steps,
-        metadata=metadata,
-        end_reason=end_reason,
-        setup=replace(setup, prompts=prompts),
-    )
+        return {"args": step.args, "result": step.result, "error": step.error}
+    return {"args": step.args} if isinstance(step, Handoff) else {"content": step.content}

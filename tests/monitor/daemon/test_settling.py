@@ -12,7 +12,7 @@ from tests.support.workspace import Workspace
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.poll import Poller
 from tracetwin.daemon.replicas import beat
-from tracetwin.privacy.redaction import Redactor
+from tracetwin.privacy.redaction import Redaction
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.erasure import erase_everywhere
 from tracetwin.store.tables.conversations import TallyRow
@@ -172,7 +172,7 @@ def test_a_conversation_that_breaks_our_own_code_holds_up_no_other(feed, monkeyp
             raise KeyError(value)
         return value
 
-    monkeypatch.setattr(Redactor, "scrub", scrub)
+    monkeypatch.setattr(Redaction, "scrub", scrub)
     source = feed()
     stored = source.deliver(spans_of("cursed") + spans_of("a"), minutes=5)
     assert [name for name, each in stored.items() if each.conversation.complete] == ["a"]

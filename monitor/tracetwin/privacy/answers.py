@@ -1,0 +1,254 @@
+"""Finds the secrets that only the question before them marks as such."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from tracetwin.privacy import words
+from tracetwin.privacy.cards import MISTYPED_LENGTHS, NUMBER_WORDS
+from tracetwin.privacy.known import Secret
+from tracetwin.privacy.stretches import (
+    Word,
+    clauses,
+    codes,
+    digits_among,
+    has_another_label,
+    other_meanings,
+    text_of,
+    unframed,
+    words_of,
+)
+from tracetwin_evaluators.language.acts import Act, Reading, Role, Sentence, default_reader
+from tracetwin_evaluators.language.sentences import is_entry, is_question
+
+Turn = tuple[Role, str]
+
+_ASKS_FOR_MORE = (
+    Act.ASKS_NAME | Act.ASKS_BIRTH_DATE | Act.ASKS_ADDRESS | Act.ASKS_PHONE | Act.ASKS_EMAIL
+) | Act.ASKS_ID
+_MOVES_ON = Act.ASKS_CONSENT | Act.OFFERS_MORE | Act.OFFERS_CHOICE | Act.CLOSES | Act.HANDS_OFF
+_NO_ANSWER = (Act.ASKS_FACT | Act.ASKS_HUMAN | Act.REQUESTS | Act.DOES_NOT_KNOW | Act.CLOSES) | (
+    Act.FRUSTRATED | Act.REFUSES | Act.INSTRUCTS | Act.AGREES
+)
+_QUESTION_WORDS = ("password", "code", "security_question", "near_secret", "card", "any_code")
+_OTHER_QUESTIONS = ("other_number", "phone", "birth", "street", "person_id", "amount")
+_PATIENCE = 3
+"""How many of the agent's turns a question outlives with no answer."""
+_MOST_ASIDE = 4
+"""The words of its own that a reply may have, and still be just a value."""
+_LONGEST_QUESTION = 1000
+_LONGEST_ANSWER = 2000
+_CODE_LENGTHS = range(4, 10)
+_OPENING_TURNS = 8
+"""They tell the conversation's language."""
+
+
+@dataclass
+class Question:
+    password: bool = False
+    code: bool = False
+    card: bool = False
+    firm: bool = False
+    """It surely asks, so the reply is the secret whatever it looks like."""
+    mixed: bool = False
+    """It asks for something else as well."""
+    card_end: bool = False
+    """It asks for a card's last digits or its expiry, which are no secret."""
+    answered: bool = False
+    age: int = 0
+
+
+def may_ask(text: str | bytes) -> bool:
+    return words.gate(*_QUESTION_WORDS).opens(text)
+
+
+def may_answer(text: str | bytes) -> bool:
+    """Whether it is little more than a number, which any question may have asked for."""
+    return _bare_number().opens(text)
+
+
+@cache
+def _bare_number() -> words.Gate:
+    digit = rf"(?:\p{{Nd}}|\b(?:{NUMBER_WORDS}) )"
+    return words.Gate(rf"^(?:\S+ ){{0,6}}[^\s\d]*(?:{digit}[ ,.-]*){{3}}\S*(?: \S+){{0,12}}$")
+
+
+def answered_secrets(turns: Sequence[Turn]) -> Iterator[Secret]:
+    """Reads a sentence only where its words, or the reply to it, could be about a secret."""
+    question: Question | None = None
+    language: str | None = None
+    said: list[str] = []
+    for role, text in turns:
+        if role == "assistant":
+            said.append(text)
+            continue
+        asked, said = "\n".join(said), []
+        is_unexplained = may_answer(text) and not words.gate(*_OTHER_QUESTIONS).opens(asked)
+        if not (question or is_unexplained or may_ask(asked)):
+            continue
+        if language is None:
+            language = default_reader().language_of(each for _, each in turns[:_OPENING_TURNS])
+        reply = text[:_LONGEST_ANSWER]
+        if asked:
+            reading = default_reader().read(asked[-_LONGEST_QUESTION:], "assistant", language)
+            fresh = _asked(reading)
+            question = fresh if fresh and fresh.firm else _carried(question, reading) or fresh
+            if not (question or reading.language):
+                yield from _bare_codes(reply, words_of(reply), asked)
+        if not question and words.says(reply, "card"):
+            question = Question(card=True)
+        if question:
+            parts = words_of(reply)
+            found = list(_answers(reply, parts, question, language))
+            question.answered |= bool(found) or any(word.kind == "hidden" for word in parts)
+            yield from found
+
+
+def _asked(reading: Reading) -> Question | None:
+    question = Question(mixed=bool(reading.language and reading.does(_ASKS_FOR_MORE)))
+    for sentence in reading.sentences:
+        text = sentence.text
+        if not (may_ask(text) or sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD)):
+            continue
+        password, code = words.says(text, "password", "security_question"), words.says(text, "code")
+        card = words.says(text, "card")
+        is_last = sentence in reading.sentences[-2:]
+        # Of "I sent you a code. What is it?", neither sentence alone asks for a secret.
+        is_put = is_question(text) or words.says(text, "request") or is_entry(text) or is_last
+        rest = words.without(words.flat(text), "password", "code", "card")
+        is_other = words.pattern("other_number").search(rest) is not None
+        if reading.language:
+            asks = sentence.does(Act.ASKS_SECRET)
+            if asks is None and not (password or code):
+                asks = words.says(text, "near_secret") and not is_other
+            elif asks is None:
+                asks = True
+            card |= bool(sentence.does(Act.ASKS_CARD)) and not is_other
+            firm = asks or ((password or code) and _is_a_bare_request(sentence))
+        else:
+            asks = firm = is_put and (password or code)
+            card |= words.says(text, "any_card") and is_put
+        named = password or code or (words.says(text, "any_code") and not is_other)
+        if asks or (named and (is_put or not reading.does(Act.ASKS_FACT))):
+            question.password |= password or (asks and not named and not card)
+            question.code |= not password or code
+            question.firm |= bool(firm)
+            question.mixed |= is_other and not firm
+        if card and not (code and not words.says(text, "card")):
+            question.card = True
+            question.card_end |= words.says(text, "card_end")
+            question.firm |= sentence.does(Act.ASKS_CARD) is not False
+    if not (question.password or question.code or question.card):
+        return None
+    return None if question.mixed and not question.firm else question
+
+
+def _is_a_bare_request(sentence: Sentence) -> bool:
+    is_put = words.says(sentence.text, "request")
+    is_short = len(sentence.text.split()) <= _MOST_ASIDE
+    return (is_put or is_short) and not sentence.acts & ~Act.ASKS_FACT & ~_ASKS_FOR_MORE
+
+
+def _carried(question: Question | None, reading: Reading) -> Question | None:
+    """It stands through "go on", "take your time" and "say that again"."""
+    if question is None or (question.age >= _PATIENCE and not question.answered):
+        return None
+    text = " ".join(sentence.text for sentence in reading.sentences)
+    if reading.language and reading.does(_ASKS_FOR_MORE | Act.OFFERS_MORE):
+        return None
+    if words.says(text, "amount"):
+        return None
+    goes_on = words.says(text, "goes_on") or reading.does(Act.ASKS_REPEAT)
+    if goes_on and not (reading.does(_MOVES_ON) and not reading.does(Act.READS_BACK)):
+        return replace(question, age=question.age + 1)
+    own = [word for word in words_of(text) if word.kind == "plain"]
+    is_an_echo = len(own) < 2 or reading.does(Act.READS_BACK)
+    if is_an_echo or not (question.answered or reading.does(Act.ASKS_FACT | _MOVES_ON)):
+        is_firm = question.firm and not question.answered
+        return replace(question, firm=is_firm, age=question.age + 1)
+    return None
+
+
+def _bare_codes(reply: str, parts: list[Word], asked: str) -> Iterator[Secret]:
+    """In a language that we can't read, a reply that is just a code may be a secret one."""
+    is_other = words.says(asked, *_OTHER_QUESTIONS)
+    if not is_other and _is_just_a_value(parts):
+        for code in _values(reply, parts, keep_others=False):
+            size = len(digits_among(code))
+            if size in _CODE_LENGTHS or size in MISTYPED_LENGTHS:
+                yield Secret(text_of(reply, code), "answer" if size in _CODE_LENGTHS else "card")
+
+
+def _answers(reply: str, parts: list[Word], question: Question, language: str) -> Iterator[Secret]:
+    has_a_token = any(word.kind == "hidden" for word in parts)
+    is_open = question.firm and not question.mixed and not has_a_token
+    values = _values(reply, parts, keep_others=is_open)
+    has_a_card = any(word.kind == "hidden" and word.digits for word in parts)
+    is_of_the_end = question.card_end or words.says(reply, "card_end")
+    if not (question.firm or _is_just_a_value(parts)):
+        return
+    wants_words = question.firm and (question.password or (question.code and not values))
+    if wants_words and not has_a_token and not (question.mixed and values):
+        yield from _phrases(reply, parts, language)
+        values = [code for code in values if any(word.kind == "odd" for word in code)]
+    for code in values:
+        value, size = text_of(reply, code), len(digits_among(code))
+        is_a_number = all(word.kind == "number" for word in code)
+        is_a_code = question.code or question.password
+        if question.card and is_a_number and size in MISTYPED_LENGTHS:
+            yield Secret(value, "card")
+        elif question.card and is_a_number and (size > 4 or not is_a_code):
+            is_an_end = "/" in value or (size <= 6 and (has_a_card or is_of_the_end))
+            if size > 2 and not is_an_end:
+                yield Secret(value, "card piece")
+        elif is_a_code and not (question.card and "/" in value):
+            is_all_of_it = question.firm and _is_just_a_value(parts, 0)
+            if size > 2 or not is_a_number or is_all_of_it:
+                yield Secret(value, "answer")
+
+
+def _values(reply: str, parts: list[Word], keep_others: bool) -> list[list[Word]]:
+    """With `keep_others`, what looks like a date or a price counts if there is nothing else."""
+    others = other_meanings(reply)
+    own = [
+        word._replace(kind="plain") if any(a <= word.start < b for a, b in others) else word
+        for word in parts
+    ]
+    found = list(codes(reply, own))
+    if not found and keep_others and _is_just_a_value(parts, 0):
+        found = list(codes(reply, parts))
+    return [code for code in found if not has_another_label(reply, code[0].start)]
+
+
+def _is_just_a_value(parts: list[Word], aside: int = _MOST_ASIDE) -> bool:
+    return sum(word.kind == "plain" for word in parts) <= aside
+
+
+def _phrases(reply: str, parts: list[Word], language: str) -> Iterator[Secret]:
+    """All that the caller says, but for the clauses that plainly do something else."""
+    for sentence in clauses(reply, parts, whole_sentences=True):
+        kept: list[list[Word]] = [[]]
+        for clause in clauses(reply, sentence):
+            if _is_an_aside(reply, clause, language):
+                kept.append([])
+            else:
+                kept[-1] += clause
+        for part in (part for group in kept for part in unframed(group)):
+            # An odd word is hidden on its own, so that it matches the field that it goes into.
+            if len(part) > _MOST_ASIDE and any(word.kind == "odd" for word in part):
+                continue
+            yield Secret(text_of(reply, part), "answer")
+
+
+def _is_an_aside(reply: str, clause: list[Word], language: str) -> bool:
+    own = [reply[word.start : word.end] for word in clause if word.kind != "frame"]
+    if not own:
+        return len(clause) > 1 or len(text_of(reply, clause)) > 3
+    text = text_of(reply, clause) + "?" * bool(re.match(r"\s*\?", reply[clause[-1].end :]))
+    rare = sum(not words.is_common(word) for word in own)
+    reading = default_reader().read(text, "user", language)
+    if not reading.language or 2 * rare > len(clause) - 1 or reading.does(Act.GIVES_SECRET):
+        return False
+    does = reading.does(_NO_ANSWER)
+    return bool(does) or (does is None and not rare and len(own) < len(clause))

@@ -1,0 +1,39 @@
+password: senha(|s) palavra_(passe|chave|secreta|de_segurança) (frase|resposta)_(secreta|de_(segurança|acesso|recuperação))
+  nome_de_solteira
+code: código_(secreto|sms|de_(segurança|verificação|acesso|ativação|autenticação|uso_único))
+  segurança_social conta_(bancária|corrente) nib (dígitos|números)_(de_trás|do_verso|no_verso)
+security_question: primeiro_animal pergunta_(secreta|de_segurança)
+any_code: código
+near_secret: código(|s) dígito(|s) segur* secret* verific* estimação verso favorit*
+card: (número|números|dados|dígitos)_do_(|seu_|teu_|meu_)cartão dezesseis_dígitos
+any_card: cartão
+card_end: últimos termina* final validade venc*
+other_number: pedido encomenda reserva confirmação referência rastre* apólice fatura voo quarto
+  produto promo* desconto cupom presente protocolo erro postal cep conta usuário telefone cliente
+amount: quant* valor pagar preço
+is: é era são seja será seria para diz
+frame: o a os as um uma meu minha seu sua é era são sim não tá claro bom então ah ok obrigad(o|a)
+  por_favor desculp(a|e) acho(|_que) e depois ou mas aqui(|_está) já está (|só_)um_(momento|segundo|minuto)
+  espera peraí deixa_eu_ver pois_não certo nova novo diz que seja quero pode_ser pronto olá oi
+  tchau cancelar ajuda atendente não_(|me_)(sei|lembro)
+state: não incorret* corret* inválid* válid* expirad* bloquead* errad* muito obrigatóri*
+  necessári* segur* diferente
+goes_on: continu(e|a|ar) prossiga pode_(falar|seguir) próximo(|s) seguinte(|s) rest(o|ante|antes)
+  de_novo novamente repit* repetir uhum não_confere incorret*
+request: por_favor preciso diga informe digite qual pode poderia
+
+name: nome(|s) sobrenome apelido se_chama com_quem soletr*
+birth: nascimento nasc(i|eu|ido|ida) aniversário
+phone: telefone telemóvel celular lig(ue|ar|a)_para meu_número
+street: endereço morada mor(o|a|amos)
+postcode: cep código_postal
+person_id: passaporte cpf rg cnh nif carteirinha carta_de_condução placa matrícula usuário utilizador
+  número_d(e|o|a)_(sócio|cliente|paciente|conta|utente|prontuário|documento|identidade)
+my_name: me_chamo chamo_me se_chama (nome|sobrenome)(|_completo)_é (em|no)_nome_de
+i_am: sou(|_o|_a) aqui_é(|_o|_a) fala_(o|a)
+title: sr sra senhor senhora dona dra
+before_a_name: olá oi obrigad(o|a) esposa marido filho filha mãe pai irmão irmã prezad(o|a)
+street_before: rua avenida av travessa alameda praça estrada rodovia largo
+unit: apto apartamento andar bloco
+at: arroba
+dot: ponto traço hífen underline

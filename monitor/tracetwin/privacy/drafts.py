@@ -1,0 +1,37 @@
+"""Redacts a conversation while its spans arrive, doing for each batch only that batch's work."""
+
+from collections.abc import Iterable
+
+from tracetwin.privacy.answers import may_answer, may_ask
+from tracetwin.privacy.redaction import Redaction, Redactor, checks_a_secret
+from tracetwin_connectors.assembly import Draft
+from tracetwin_connectors.dialects.item import Item
+from tracetwin_connectors.span import Reject, Span
+
+
+def add_redacted(
+    redactor: Redactor, draft: Draft, spans: list[Span], earlier: Iterable[Draft] = ()
+) -> list[Reject]:
+    """Takes spans, and drafts that prove to be of the same conversation, into a draft."""
+    others = list(earlier)
+    for other in others:
+        draft.merge(other)
+    redaction = Redaction(redactor, draft.notes)
+    rejects = draft.add(spans, redaction.scrub)
+    if draft.changed:
+        # Only the whole tells which question a reply follows, and most batches have neither.
+        if others or any(map(_may_matter, draft.items_near(spans))):
+            conversation = draft.assemble()
+            redaction.listen(conversation.steps if conversation else [])
+        if redaction.known.news or (others and redaction.known.notes):
+            draft.rewrite(redaction.hide)
+            draft.notes = redaction.known.notes
+    return rejects
+
+
+def _may_matter(item: Item) -> bool:
+    if item.kind == "call":
+        return checks_a_secret(item.tool or "")
+    if item.kind == "user":
+        return may_answer(item.body[1:-1]) or b"[secret:" in item.body
+    return item.kind == "assistant" and may_ask(item.body)
