@@ -1,7 +1,9 @@
 """tracetwin cases: make, inspect, export and retire replay cases."""
 
 import sys
+from collections.abc import Iterable
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,9 +11,9 @@ import typer
 from rich.table import Table
 
 from tracetwin.cli import options
-from tracetwin.cli.inputs import Inputs
+from tracetwin.cli.inputs import Inputs, privacy_settings
 from tracetwin.config import Config, load_config
-from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.privacy.conversation_ids import is_personal
 from tracetwin.replay.cases.case import Case, case_data, load_case
 from tracetwin.replay.cases.dataset import load_dataset
 from tracetwin.replay.cases.settings import CaseSettings
@@ -19,6 +21,7 @@ from tracetwin.replay.cases.staleness import read_tools, stale_against
 from tracetwin.services.cases import finetuning
 from tracetwin.services.cases.build import export_dataset, exported_data, make_dataset
 from tracetwin.services.cases.files import MonitoredAgent, Written
+from tracetwin.store import audit
 from tracetwin.store.cases import (
     case_row,
     current_tools,
@@ -29,10 +32,9 @@ from tracetwin.store.cases import (
     reviewed_history,
 )
 from tracetwin.store.database import Database
-from tracetwin.support.terminal import console, print_json, printable, warn
+from tracetwin.support.terminal import EXIT_FAILED, console, print_json, printable, warn
 from tracetwin_evaluators.conversation import ToolSchema
 from tracetwin_evaluators.errors import InputError, file_errors
-from tracetwin_evaluators.yaml_file import YamlFile
 from tracetwin_evaluators.yaml_text import to_yaml
 
 cases = typer.Typer(no_args_is_help=True)
@@ -42,6 +44,13 @@ _OnlySource = Annotated[str | None, typer.Option("--source", help="Only those of
 _OnlyCheck = Annotated[str | None, typer.Option("--check", help="Only those kept for this check.")]
 _Refine = Annotated[
     bool, typer.Option("--refine/--no-refine", help="Use the config's model on the profiles.")
+]
+_Pseudonyms = Annotated[
+    bool,
+    typer.Option(
+        "--pseudonyms/--no-pseudonyms",
+        help="Without them, for a private repository, only secrets are hidden.",
+    ),
 ]
 
 
@@ -86,13 +95,15 @@ def list_(
 @cases.command()
 def show(
     case: Annotated[str, typer.Argument(help="The number of a stored case, or a case file.")],
+    pseudonyms: _Pseudonyms = True,
     config: options.ConfigPath = options.DEFAULT_CONFIG,
     as_json: options.AsJson = False,
 ) -> None:
     """Print a case as its file would be. A stored one is pseudonymised first."""
     if case.isdecimal():
         settings, database = _store(config)
-        data = exported_data(database, settings, int(case))
+        data = exported_data(database, settings, int(case), pseudonyms)
+        _record_exports(database, [f"case {int(case)}"])
     else:
         data = case_data(load_case(case))
     if as_json:
@@ -116,6 +127,7 @@ def make(
     source: options.SourceName = None,
     since: options.Since = None,
     refine: _Refine = True,
+    pseudonyms: _Pseudonyms = True,
     config: options.ConfigPath = options.DEFAULT_CONFIG,
     as_json: options.AsJson = False,
 ) -> None:
@@ -132,9 +144,11 @@ def make(
     checks = inputs.suite(suite)
     conversations = inputs.conversations()
     chosen = None if everything else limits
-    written = make_dataset(out, conversations, checks, chosen, origin, refine, _privacy(config))
+    privacy = privacy_settings(config)
+    written = make_dataset(out, conversations, checks, chosen, origin, refine, privacy, pseudonyms)
     _report(written, as_json)
     inputs.finish()
+    exit_if_refused([(_name_of(case), why) for case, why in written.refused])
 
 
 @cases.command()
@@ -146,6 +160,7 @@ def export(
     source: _OnlySource = None,
     check: _OnlyCheck = None,
     refine: _Refine = True,
+    pseudonyms: _Pseudonyms = True,
     config: options.ConfigPath = options.DEFAULT_CONFIG,
     as_json: options.AsJson = False,
 ) -> None:
@@ -157,11 +172,17 @@ def export(
     if not rows:
         raise InputError("there are no cases to export; `tracetwin cases list` shows them")
     names = dict.fromkeys(row.source for row in rows)
+    refused = []
     for name in names:
         own = [row for row in rows if row.source == name]
         folder = out / name if len(names) > 1 else out
         origin = MonitoredAgent(settings, settings.source(name))
-        _report(export_dataset(folder, database, own, origin, refine), as_json)
+        written, stored = export_dataset(folder, database, own, origin, refine, pseudonyms)
+        new = (f"case {stored[case.id]}" for case, _, is_new in written.files if is_new)
+        _record_exports(database, new)
+        _report(written, as_json)
+        refused += [(f"case {stored[case.id]}", why) for case, why in written.refused]
+    exit_if_refused(refused)
 
 
 @cases.command()
@@ -178,6 +199,7 @@ def finetune(
         bool, typer.Option("--failures", help="Add failing ones, weighted 0 from the failure on.")
     ] = False,
     source: _OnlySource = None,
+    pseudonyms: _Pseudonyms = True,
     config: options.ConfigPath = options.DEFAULT_CONFIG,
 ) -> None:
     """Write judged conversations as pseudonymised JSON Lines for fine-tuning."""
@@ -185,17 +207,22 @@ def finetune(
     if inputs:
         checks = inputs.suite(suite)
         judged = ((found, checks.run(found)) for found in inputs.conversations())
-        examples = finetuning.Examples(judged, failures, _privacy(config))
+        examples = finetuning.Examples(failures, privacy_settings(config), pseudonyms)
+        lines: Iterable[bytes] = examples.lines(judged, checks)
     else:
         settings, database = _store(config, source)
-        names = [source] if source else [known.name for known in settings.sources]
-        judged = (pair for name in names for pair in reviewed_history(database, name))
-        examples = finetuning.Examples(judged, failures, settings.privacy)
+        sources = [settings.source(source)] if source else settings.sources
+        _record_exports(database, (f"source {each.name}" for each in sources))
+        examples = finetuning.Examples(failures, settings.privacy, pseudonyms)
+        lines = chain.from_iterable(
+            examples.lines(reviewed_history(database, each.name), each.suite) for each in sources
+        )
     with file_errors(out), out.open("xb") if out else nullcontext(sys.stdout.buffer) as file:
-        file.writelines(examples)
+        file.writelines(lines)
     warn(examples.summary())
     if inputs:
         inputs.finish()
+    exit_if_refused(examples.refused)
 
 
 @cases.command()
@@ -223,12 +250,27 @@ def _store(path: Path, source: str | None = None) -> tuple[Config, Database]:
     return config, Database(config.database)
 
 
-def _privacy(path: Path) -> PrivacySettings | None:
-    """A config's personal fields hold for files too, though the rest of it isn't needed."""
-    file = YamlFile.read(path) if path != options.DEFAULT_CONFIG or path.exists() else None
-    if file and isinstance(file.data, dict) and file.data.get("privacy"):
-        return file.validate(PrivacySettings, ["privacy"])
-    return None
+def exit_if_refused(refused: list[tuple[str, str]]) -> None:
+    for name, why in refused:
+        warn(printable(f"not written: {name}: {why}"))
+    if refused:
+        warn(
+            f"{len(refused)} could not be exported. If a check relies on a name of your business, "
+            "add it to privacy.keep_names. For a private repository, there is --no-pseudonyms."
+        )
+        raise typer.Exit(EXIT_FAILED)
+
+
+def _record_exports(database: Database, targets: Iterable[str]) -> None:
+    with database.write() as session:
+        for target in targets:
+            audit.record(session, audit.command_user(), "export", target, database.now(session))
+
+
+def _name_of(case: Case) -> str:
+    """Its id, and that of its conversation unless that would give the caller away."""
+    call = case.conversation
+    return f"{case.id} ({call.id})" if call and not is_personal(call.id, call) else case.id
 
 
 def _line(

@@ -5,8 +5,8 @@ import typer
 
 from tracetwin.cli import options
 from tracetwin.cli.check_report import print_concerns, print_failures, print_line, print_totals
-from tracetwin.cli.inputs import Inputs
-from tracetwin.support.junit import cases_of, write_junit
+from tracetwin.cli.inputs import Inputs, privacy_settings
+from tracetwin.support.junit import write_junit
 from tracetwin.support.terminal import EXIT_FAILED
 from tracetwin_evaluators.audit import Audit
 
@@ -24,14 +24,17 @@ def check(
     checks = inputs.suite(suite)
     model = None if all(each.deterministic for each in checks.checks) else inputs.model()
     audit, tests, failed, broke = Audit(checks), [], 0, False
-    for conversation in inputs.conversations():
+    privacy = privacy_settings(config) if junit else None
+    for position, conversation in enumerate(inputs.conversations(), 1):
         report = checks.run(conversation, model)
         audit.add(conversation, report)
         failed += not report.passed
         broke |= any(v.outcome == "error" and not v.shadow for v in report.verdicts)
         (print_line if as_json else print_failures)(conversation, report)
         if junit:
-            tests += cases_of(conversation.id, report)
+            from tracetwin.privacy.reports import public_tests  # Slow to load.
+
+            tests += public_tests(conversation, position, report, checks, privacy)
     if junit:
         write_junit(junit, tests)
     if not as_json:

@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from tracetwin.cli.options import DEFAULT_CONFIG
 from tracetwin.support.terminal import EXIT_BAD_INPUT, warn
 from tracetwin_connectors import iter_conversations
 from tracetwin_connectors.span import Reject
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.yaml_file import YamlFile
 
 if TYPE_CHECKING:
     from tracetwin.config import Config, SourceConfig
+    from tracetwin.privacy.settings import PrivacySettings
     from tracetwin_evaluators.context import TextModel
     from tracetwin_evaluators.suite import Suite
 
@@ -101,3 +104,13 @@ class Inputs:
             raise InputError(
                 f"source {source.name} gave no conversation; `tracetwin doctor` says why"
             )
+
+
+def privacy_settings(path: Path) -> "PrivacySettings | None":
+    """A config's personal fields hold for files too, though the rest of it isn't needed."""
+    from tracetwin.privacy.settings import PrivacySettings
+
+    file = YamlFile.read(path) if path != DEFAULT_CONFIG or path.exists() else None
+    if file and isinstance(file.data, dict) and file.data.get("privacy"):
+        return file.validate(PrivacySettings, ["privacy"])
+    return None

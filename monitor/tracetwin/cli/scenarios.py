@@ -5,16 +5,18 @@ from typing import Annotated
 import typer
 
 from tracetwin.cli import options
+from tracetwin.cli.cases import exit_if_refused
 from tracetwin.cli.flow_inputs import FlowInputs
+from tracetwin.cli.inputs import privacy_settings
 from tracetwin.config import load_config
 from tracetwin.flows.building import build_map
 from tracetwin.flows.discovery import Discovery
 from tracetwin.flows.scenarios.composing import Composer
 from tracetwin.flows.scenarios.sampling import Sampler, draw_scenarios, imagine_scenarios
 from tracetwin.flows.survey import case_route
-from tracetwin.privacy.pseudonyms import Pseudonymiser
-from tracetwin.services.cases.export import key_from
+from tracetwin.privacy.pseudonyms import key_from
 from tracetwin.services.cases.files import MonitoredAgent, write_dataset
+from tracetwin.services.cases.masks import Masks, business_of
 from tracetwin.support.terminal import print_json, printable, warn
 from tracetwin_evaluators.errors import InputError
 
@@ -42,7 +44,7 @@ def scenarios(
     if not (traffic.inputs or traffic.reviewed):
         raise InputError("give files to read, a --source, or a --map that `tracetwin flows` wrote")
     survey = traffic.survey(outcomes)
-    privacy = traffic.config.privacy if traffic.config else None
+    privacy = traffic.config.privacy if traffic.config else privacy_settings(config)
     discovery = Discovery(survey, traffic.suite.checks, privacy=privacy)
     flow_map = build_map(discovery, traffic.reviewed)
     if survey.outlines:
@@ -57,10 +59,11 @@ def scenarios(
         raise InputError("there is no flow with a passing conversation, or a trigger, to draw from")
 
     loaded, monitored = traffic.config, traffic.source
+    calls = [each.conversation for each in survey.examples()]
     key = key_from([each.conversation for each in survey.examples(1)])
-    pseudonymiser = Pseudonymiser(key, privacy)
+    masks = Masks(key, privacy, business_of(calls, traffic.suite))
     origin = MonitoredAgent(loaded, monitored) if loaded and monitored else None
-    written = write_dataset(output, cases, traffic.suite, pseudonymiser, origin)
+    written = write_dataset(output, cases, traffic.suite, masks, origin)
     for case, path, _ in written.files:
         if as_json:
             line = {"id": path.stem, "file": str(path), "flows": case_route(case)}
@@ -71,5 +74,6 @@ def scenarios(
     if missed := [path for path in flow_map.failed if not any(set(path) <= r for r in routes)]:
         warn("These paths have failed, but the budget or the passing traffic does not reach them:")
         warn("\n".join(f"  {', '.join(path)}" for path in missed))
-    warn(f"Wrote {len(cases)} scenarios. Run them with: tracetwin gate {output}")
+    warn(f"Wrote {len(written.files)} scenarios. Run them with: tracetwin gate {output}")
     traffic.finish()
+    exit_if_refused([(case.id, why) for case, why in written.refused])

@@ -10,8 +10,8 @@ from tracetwin.privacy.kinds import FieldKind, field_name, is_listed, kind_of, l
 from tracetwin.privacy.names import LETTERS
 from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.redaction import TOKEN
+from tracetwin.privacy.replacing.readings import unescaped
 from tracetwin.privacy.settings import PrivacySettings
-from tracetwin.privacy.substitutions import unescaped
 from tracetwin.privacy.vocabulary import GIVEN_NAMES, is_unusual
 from tracetwin_evaluators.language.words import folded
 from tracetwin_evaluators.values import decoded

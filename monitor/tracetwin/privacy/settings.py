@@ -14,3 +14,5 @@ class PrivacySettings(Options):
     """Their values become tokens before they are stored."""
     personal_fields: list[_FieldName] = Field(default_factory=list)
     """Their values are stored, and replaced in exports and in requests to a model."""
+    keep_names: list[_FieldName] = Field(default_factory=list)
+    """Names of the business's people, places and products, which get no pseudonym."""

@@ -101,12 +101,16 @@ class Incident(Struct):
     example_release: str | None = None
     example_url: str | None = None
     """The vendor's page of the best example. It comes from traces."""
+    example_is_private: bool = False
+    """That page's address would give the caller away, so our own page stands in."""
 
     def links(self, public_url: str) -> dict[str, str]:
         page = f"{public_url}/incidents/{self.id}"
         links = {"Replay": f"{page}/replay"} if self.kind in FAILURE_KINDS else {}
         links["Incident"] = page
         url = self.example_url or ""
-        if url.startswith(("https://", "http://")) and len(quote(url, "%/:?=")) <= _LONGEST_URL:
+        if self.example_is_private:
+            links["Trace"] = f"{public_url}/conversations/{self.groups[0].examples[0]}"
+        elif url.startswith(("https://", "http://")) and len(quote(url, "%/:?=")) <= _LONGEST_URL:
             links["Trace"] = url
         return links

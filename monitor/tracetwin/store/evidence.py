@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from sqlmodel import Session, and_, col, select
 
+from tracetwin.privacy.conversation_ids import is_personal
 from tracetwin.regression.incidents import FAILURE_KINDS, FailureGroup, Incident, Suspect
 from tracetwin.regression.observation import prompt_digest
 from tracetwin.store.cases import SUPERSEDED
@@ -107,6 +109,12 @@ def with_evidence(session: Session, row: IncidentRow) -> Incident:
     for example in load(session, incident.groups[0].examples[:1]) if incident.groups else ():
         incident.example_release = example.conversation.release
         incident.example_url = example.conversation.url
+        # A vendor's address ends with the session's id, which may be the caller's phone number.
+        session_id = example.conversation.session_id or example.conversation.id
+        if is_personal(session_id, example.conversation) and session_id in unquote(
+            example.conversation.url or ""
+        ):
+            incident.example_url, incident.example_is_private = None, True
     return incident
 
 

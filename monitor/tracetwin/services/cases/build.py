@@ -1,6 +1,6 @@
 """Makes a dataset, from conversations that are read once or from the cases in the store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,14 +9,22 @@ from typing import Any
 from tracetwin.config import Config
 from tracetwin.models import ModelError
 from tracetwin.models.model import Model
-from tracetwin.privacy.pseudonyms import Pseudonymiser
+from tracetwin.privacy.pseudonyms import key_from
+from tracetwin.privacy.replacing.business import MOST_OBSERVED
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.replay.cases.case import Case, case_from_conversation
 from tracetwin.replay.cases.refining import refine
 from tracetwin.replay.cases.selection import Selection, route_of
 from tracetwin.replay.cases.settings import CaseSettings
-from tracetwin.services.cases.export import key_from, pseudonymised
-from tracetwin.services.cases.files import MonitoredAgent, Written, case_path, write_dataset
+from tracetwin.services.cases.export import Exporter, NotExportableError
+from tracetwin.services.cases.files import (
+    MonitoredAgent,
+    Written,
+    case_path,
+    surroundings_of,
+    write_dataset,
+)
+from tracetwin.services.cases.masks import Masks, business_of, stored_masks
 from tracetwin.store.cases import case_row, load_cases, load_stored_case
 from tracetwin.store.database import Database
 from tracetwin.store.model_budget import ModelRecords
@@ -25,7 +33,6 @@ from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Report
 
-_KEY_NAME = "pseudonyms"
 _UNDATED = datetime.fromtimestamp(0, UTC)
 
 
@@ -48,17 +55,31 @@ def make_dataset(
     origin: MonitoredAgent | None = None,
     use_model: bool = True,
     privacy: PrivacySettings | None = None,
+    pseudonyms: bool = True,
 ) -> Written:
     """Of the conversations that the daemon would keep, or with no `limits` of them all."""
-    judged = ((conversation, suite.run(conversation)) for conversation in conversations)
-    chosen = _choose(judged, limits) if limits else list(judged)
+    traffic: list[Conversation] = []
+
+    def judged() -> Iterator[tuple[Conversation, Report]]:
+        for conversation in conversations:
+            traffic.extend([conversation][: MOST_OBSERVED - len(traffic)])
+            yield conversation, suite.run(conversation)
+
+    chosen = _choose(judged(), limits) if limits else list(judged())
     name = origin.source.name if origin else None
     cases = [case_from_conversation(*pair, suite, name) for pair in chosen]
+    reports = {case.id: report for case, (_, report) in zip(cases, chosen, strict=True)}
     if origin is None:
-        return write_dataset(folder, cases, suite, Pseudonymiser(key_from(chosen), privacy))
+        masks = Masks(key_from(chosen), privacy, business_of(traffic, suite), pseudonyms)
+        return write_dataset(folder, cases, suite, masks, reports=reports)
 
-    database = Database(origin.config.database)
-    return _write(folder, database, [(case, None) for case in cases], suite, origin, use_model)
+    database, warnings = Database(origin.config.database), []
+    if use_model:
+        cases, warnings = _refined(folder, database, [(c, None) for c in cases], origin.config)
+    masks = stored_masks(database, origin.config, origin.source, pseudonyms, suite, traffic)
+    written = write_dataset(folder, cases, suite, masks, origin, reports)
+    written.warnings += warnings
+    return written
 
 
 def export_dataset(
@@ -67,45 +88,52 @@ def export_dataset(
     rows: Iterable[CaseRow],
     origin: MonitoredAgent,
     use_model: bool,
-) -> Written:
+    pseudonyms: bool = True,
+) -> tuple[Written, dict[str, int | None]]:
+    """With the number of each stored case, by the id of its file."""
     suite = origin.source.suite
     with database.read() as session:
-        cases = [(case, row.conversation_id) for row, case in load_cases(session, rows, suite)]
-    return _write(folder, database, cases, suite, origin, use_model)
+        loaded = list(load_cases(session, rows, suite))
+    cases, warnings = [case for _, case in loaded], []
+    if use_model:
+        stored = [(case, row.conversation_id) for row, case in loaded]
+        cases, warnings = _refined(folder, database, stored, origin.config)
+    masks = stored_masks(database, *origin, pseudonyms)
+    written = write_dataset(folder, cases, suite, masks, origin)
+    written.warnings += warnings
+    return written, {case.id: row.id for row, case in loaded}
 
 
-def exported_data(database: Database, config: Config, case_id: int) -> dict[str, Any]:
-    """A stored case that stands alone: it carries the checks that it failed."""
-    pseudonymiser = Pseudonymiser(database.secret(_KEY_NAME), config.privacy)
+def exported_data(
+    database: Database, config: Config, case_id: int, pseudonyms: bool = True
+) -> dict[str, Any]:
+    """A stored case that gives the same result alone, or with its source's real surroundings."""
     with database.read() as session:
         row = case_row(session, case_id)
-        suite = next((known.suite for known in config.sources if known.name == row.source), None)
-        case = load_stored_case(session, row, suite)
-    return pseudonymised([case], pseudonymiser)[0]
+        source = next((known for known in config.sources if known.name == row.source), None)
+        case = load_stored_case(session, row, source.suite if source else None)
+    real = surroundings_of(source.suite if source else Suite([]), source)
+    exporter = Exporter(stored_masks(database, config, source, pseudonyms), real)
+    try:
+        return exporter.alone(case)
+    except NotExportableError as error:
+        raise NotExportableError(f"case {case_id} can't be exported: {error.cause}") from None
 
 
-def _write(
-    folder: Path,
-    database: Database,
-    cases: Sequence[tuple[Case, int | None]],
-    suite: Suite,
-    origin: MonitoredAgent,
-    use_model: bool,
-) -> Written:
+def _refined(
+    folder: Path, database: Database, cases: Sequence[tuple[Case, int | None]], config: Config
+) -> tuple[list[Case], list[str]]:
     """Each case comes with the id of its stored conversation, which erases a model's answer."""
-    config, finished, warnings = origin.config, [case for case, _ in cases], []
-    if use_model and config.model:
+    finished = [case for case, _ in cases]
+    if config.model:
         model = Model(config.model, ModelRecords(database), config.privacy)
         try:
             for at, (case, stored) in enumerate(cases):
                 if case.conversation and not case_path(folder, case.id).exists():
                     finished[at] = refine(case, model.about(case.conversation, stored, seed=0))
         except ModelError as error:
-            warnings.append(f"not every profile was refined: {error}")
-    pseudonymiser = Pseudonymiser(database.secret(_KEY_NAME), config.privacy)
-    written = write_dataset(folder, finished, suite, pseudonymiser, origin)
-    written.warnings += warnings
-    return written
+            return finished, [f"not every profile was refined: {error}"]
+    return finished, []
 
 
 def _choose(

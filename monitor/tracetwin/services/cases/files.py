@@ -3,24 +3,24 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from tracetwin.config import Config, SourceConfig
-from tracetwin.privacy.pseudonyms import Pseudonymiser
-from tracetwin.replay.cases.case import Case, load_case
+from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.dataset import CASES_FOLDER, DATASET_FILE
 from tracetwin.replay.twin.snapshot import read_snapshot
-from tracetwin.services.cases.export import pseudonymised, pseudonymised_examples
+from tracetwin.services.cases.export import Exporter, NotExportableError, Surroundings
+from tracetwin.services.cases.masks import Mask, Masks
 from tracetwin_evaluators import Suite, load_suite
 from tracetwin_evaluators.errors import InputError
-from tracetwin_evaluators.language.own_examples import NO_EXAMPLES, OwnExamples
 from tracetwin_evaluators.tools.effects import as_written
 from tracetwin_evaluators.values import leaves
+from tracetwin_evaluators.verdict import Report
 from tracetwin_evaluators.yaml_file import YamlFile
 from tracetwin_evaluators.yaml_text import to_yaml
 
@@ -47,74 +47,68 @@ class Written:
     folder: Path
     files: list[tuple[Case, Path, bool]] = field(default_factory=list)
     """Each case with its file, and whether that is new."""
+    refused: list[tuple[Case, str]] = field(default_factory=list)
+    """Each case that was not written, with the reason."""
     warnings: list[str] = field(default_factory=list)
+
+
+def surroundings_of(suite: Suite, source: SourceConfig | None) -> Surroundings:
+    if source is None:
+        return Surroundings(suite)
+    tables = read_snapshot(source.twin.snapshot) if source.twin.snapshot else {}
+    return Surroundings(suite, tables, source.cases.facts, source.twin)
 
 
 def write_dataset(
     folder: Path,
     cases: Sequence[Case],
     suite: Suite,
-    pseudonymiser: Pseudonymiser,
+    masks: Masks,
     origin: MonitoredAgent | None = None,
+    reports: Mapping[str, Report] | None = None,
 ) -> Written:
-    """`origin` adds the agents and the twin that the daemon would use."""
-    snapshot = origin.source.twin.snapshot if origin else None
-    tables = dict(read_snapshot(snapshot)) if snapshot else {}
-    pseudonymiser.learn(tables)
-    suite_file = folder / _SUITE_FILE
-    files = pseudonymised([_without_copies(case) for case in cases], pseudonymiser)
-    checks = pseudonymiser.replace([check.to_dict() for check in suite.checks], learn=False)
-    tools = as_written(suite.tools)
-    examples = pseudonymised_examples(suite.examples, pseudonymiser)
+    """`origin` adds the daemon's agents and twin. `reports` has verdicts at hand, by case."""
+    real = surroundings_of(suite, origin.source if origin else None)
+    exporter = Exporter(masks, real)
+    exporter.mask.learn(dict(real.tables))
+    exporter.learn(cases)
+    there, written = _write_surroundings(folder, exporter, real, origin), Written(folder)
+    for case in cases:
+        path = case_path(folder, case.id)
+        try:
+            is_new = not path.exists() and _create(
+                path, to_yaml(exporter.file(case, there, (reports or {}).get(case.id)))
+            )
+        except NotExportableError as error:
+            written.refused.append((case, error.cause))
+        else:
+            written.files.append((case, path, is_new))
+    return written
+
+
+def _write_surroundings(
+    folder: Path, exporter: Exporter, real: Surroundings, origin: MonitoredAgent | None
+) -> Surroundings:
+    """Returns what the folder then holds, which may be from an earlier export."""
+    suite, suite_file, checks = real.suite, folder / _SUITE_FILE, exporter.checks()
+    there = Surroundings(Suite([]), facts=exporter.mask.replace(dict(real.facts), learn=False))
+    if real.tables:
+        _create(folder / _SNAPSHOT_FILE, msgspec.json.encode(exporter.tables).decode())
+        tables = read_snapshot(folder / _SNAPSHOT_FILE)
+        there = replace(there, tables=tables, is_in_step=tables == exporter.tables)
     if checks and not suite_file.exists():
-        texts = {f"examples.{code}.txt": text for code, text in examples.as_written().items()}
+        examples = exporter.examples(suite.examples).as_written()
+        texts = {f"examples.{code}.txt": text for code, text in examples.items()}
         for name, text in texts.items():
             _create(folder / name, text)
-        content = {"include": [*texts], "tools": tools, "checks": checks}
+        content = {"include": [*texts], "tools": as_written(suite.tools), "checks": checks}
         _create(suite_file, to_yaml({key: value for key, value in content.items() if value}))
     _copy_modules([c.get("type") for c in checks], [file.parent for file in suite.files], folder)
     settings: dict[str, Any] = {"suite": _SUITE_FILE} if checks else {}
     if origin:
-        settings |= _settings_of(*origin, folder, pseudonymiser)
-    if tables:
-        replaced = pseudonymiser.replace(tables, learn=False)
-        _create(folder / _SNAPSHOT_FILE, msgspec.json.encode(replaced).decode())
+        settings |= _settings_of(*origin, folder, exporter.mask)
     _create(folder / DATASET_FILE, to_yaml(settings) + ("" if "agents" in settings else _NO_AGENTS))
-
-    written, exported = Written(folder), load_suite(suite_file) if checks else suite
-    carried = _checks_to_carry(exported, suite, checks)
-    in_file = exported.tools if checks else {}
-    undeclared = {name: tool for name, tool in tools.items() if name not in in_file}
-    is_taught = checks and exported.examples | examples == exported.examples
-    untaught = NO_EXAMPLES if is_taught else examples
-    for case, data in zip(cases, files, strict=True):
-        path = case_path(folder, data["id"])
-        own = {check["name"]: check for check in [*carried, *data.get("checks", [])]}
-        extra = {"checks": [*own.values()], "tools": undeclared | data.get("tools", {})}
-        extra["examples"] = (untaught | OwnExamples.parse(data.get("examples", {}))).as_written()
-        is_new = _create(path, to_yaml(data | {key: v for key, v in extra.items() if v}))
-        written.files.append((case, path, is_new))
-        is_recording = is_new and case.kind != "freeform"
-        if is_recording and (changed := _changed_verdicts(load_case(path), exported)):
-            written.warnings.append(f"{path}: the verdict of {', '.join(changed)} has changed")
-    return written
-
-
-def _without_copies(case: Case) -> Case:
-    """A recorded case's checks, tools and examples are the suite's, which the dataset has."""
-    none = {"checks": [], "tools": {}, "examples": NO_EXAMPLES}
-    return case if case.kind == "freeform" else case.model_copy(update=none)
-
-
-def _checks_to_carry(exported: Suite, suite: Suite, checks: list[Any]) -> list[Any]:
-    """The checks that new cases must carry, because the suite of an earlier export lacks them or
-    names a person by another pseudonym."""
-    earlier = {check.name: check.to_dict() for check in exported.checks}
-    return [
-        new
-        for check, new in zip(suite.checks, checks, strict=True)
-        if new["name"] not in earlier or new not in (check.to_dict(), earlier[new["name"]])
-    ]
+    return replace(there, suite=load_suite(suite_file)) if checks else there
 
 
 def case_path(folder: Path, case_id: str) -> Path:
@@ -135,18 +129,7 @@ def _create(path: Path, text: str) -> bool:
     return True
 
 
-def _changed_verdicts(case: Case, suite: Suite) -> list[str]:
-    assert case.conversation is not None
-    suite = suite.with_checks(case.checks).with_tools(case.tools).with_examples(case.examples)
-    report = suite.run(case.conversation)
-    judged = {check.name for check in suite.checks if check.deterministic}
-    before = {failure.check for failure in case.failures} & judged
-    return sorted(before ^ {verdict.check for verdict in report.failures})
-
-
-def _settings_of(
-    config: Config, source: SourceConfig, folder: Path, pseudonymiser: Pseudonymiser
-) -> dict[str, Any]:
+def _settings_of(config: Config, source: SourceConfig, folder: Path, mask: Mask) -> dict[str, Any]:
     # Taken from the file as written, where a secret is still the name of a variable.
     written = YamlFile.read(config.path).data
     own = written["sources"][[known.name for known in config.sources].index(source.name)]
@@ -167,8 +150,8 @@ def _settings_of(
     if source.prompt_files:
         settings["prompt_files"] = [_relative(path, folder) for path in source.prompt_files]
     if source.cases.facts:
-        settings["facts"] = pseudonymiser.replace(source.cases.facts, learn=False)
-    if twin := pseudonymiser.replace(own.get("twin") or {}, learn=False):
+        settings["facts"] = mask.replace(source.cases.facts, learn=False)
+    if twin := mask.replace(own.get("twin") or {}, learn=False):
         settings["twin"] = twin | ({"snapshot": _SNAPSHOT_FILE} if source.twin.snapshot else {})
         functions = [value for path, value in leaves(twin) if path.endswith(".python")]
         _copy_modules(functions, [config.path.parent], folder)

@@ -116,9 +116,12 @@ class _VendorSender:
     def _example(self, case_id: int) -> Example | None:
         # It brings the pseudonymiser and the twin, which most daemons never need.
         from tracetwin.services.cases.build import exported_data
+        from tracetwin.services.cases.export import NotExportableError
 
         try:
             case = exported_data(self.database, self.config, case_id)
+        except NotExportableError as error:
+            raise DeliveryError(error.cause, permanent=True) from None
         except InputError:
             return None
         return Example(

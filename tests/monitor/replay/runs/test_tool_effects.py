@@ -100,17 +100,17 @@ def test_the_twin_goes_by_declarations():
 
 
 def test_an_export_keeps_the_declarations(tmp_path):
-    from tracetwin.privacy.pseudonyms import Pseudonymiser
     from tracetwin.replay.cases.dataset import load_dataset
     from tracetwin.services.cases.files import write_dataset
+    from tracetwin.services.cases.masks import Masks
 
     plain = Suite([parse_check({"type": "WritesConfirmed"})])
     declared = Suite(plain.checks, tools={"broker": {"effect": "write"}})
     case = case_from_conversation(trade("broker"), declared.run(trade("broker")), declared)
-    write_dataset(tmp_path / "new", [case], declared, Pseudonymiser(b"key"))
+    write_dataset(tmp_path / "new", [case], declared, Masks(b"key"))
     assert load_dataset(tmp_path / "new").suite.tools == declared.tools
 
     # The suite of an earlier export is never overwritten, so there the case carries them.
-    write_dataset(tmp_path / "old", [], plain, Pseudonymiser(b"key"))
-    written = write_dataset(tmp_path / "old", [case], declared, Pseudonymiser(b"key"))
+    write_dataset(tmp_path / "old", [], plain, Masks(b"key"))
+    written = write_dataset(tmp_path / "old", [case], declared, Masks(b"key"))
     assert (load_case(written.files[0][1]).tools, written.warnings) == (declared.tools, [])

@@ -1,0 +1,123 @@
+"""Plausible names, of the same script, language, kind and gender as those they stand in for."""
+
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from importlib import import_module
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import yaml
+
+from tracetwin_evaluators.language.lexicon import meanings
+from tracetwin_evaluators.language.words import folded
+
+NAMING: dict[str, Any] = yaml.safe_load(Path(__file__).with_name("naming.yaml").read_bytes())
+
+_LISTS = (
+    "last_names_male",
+    "last_names",
+    "first_names_male",
+    "first_names_female",
+    "middle_names_male",
+    "middle_names_female",
+    "last_kana_names",
+    "first_kana_names",
+)
+_WIDE_CHOICE = 60
+_DRAWS = 30
+_SHORTEST_STEM = 3
+
+
+@cache
+def naming_words(section: str) -> frozenset[str]:
+    return frozenset(map(folded, NAMING[section].split()))
+
+
+def script_of(word: str) -> str:
+    return "LATIN" if word.isascii() else unicodedata.name(word[0], "?").split()[0]
+
+
+def inflects(word: str) -> bool:
+    return not word.isascii() and script_of(word) in NAMING["vowels"]
+
+
+@lru_cache(maxsize=65536)
+def name_key(word: str) -> str:
+    """The same for every form of a name: without case, accents or an ending."""
+    plain = folded(word)
+    if not inflects(plain):
+        return plain
+    script, endings = script_of(plain), meanings("name_endings")
+    cuts = [cut for cut in range(len(plain) - 3, len(plain)) if cut > 0 and plain[cut:] in endings]
+    stems = [_stem(plain[:cut]) for cut in (len(plain), *reversed(cuts))]
+    listed = (stem for stem in stems if any(stem in names for names in _lists(script)))
+    return next(listed, stems[-1])
+
+
+def candidates(key: str, random: Random) -> Iterator[str]:
+    """Names for a `name_key`, the fittest first and without end. A stem gets stems."""
+    lists = _lists(script_of(key)) or _lists("LATIN")
+    homes = [names for names in lists if key in names] or [_likeliest(key, lists)]
+    home, model = homes[0], homes[0].get(key, key)
+    if inflects(key):  # Names that end alike take the same endings.
+        tail = model[len(key) :].lower()
+        alike = [stem for stem, name in home.items() if name[len(stem) :] == tail] or [*home]
+        choices = [[stem for stem in alike if stem[-2:] == key[-2:] and stem != key], alike]
+    elif script_of(key) in NAMING["joined"]:
+        choices = [[name for name in home if len(name) == len(key)]]
+    else:
+        # A name that several languages have is best replaced by one that they share too.
+        shared = ([name for name in home if name in other] for other in homes[1:])
+        choices = [next((each for each in shared if len(each) >= _WIDE_CHOICE), [])]
+
+    def spelt(chosen: str) -> str:
+        return home[chosen][: len(chosen)] if inflects(chosen) else home[chosen]
+
+    everyone = [*home]
+    for choice in filter(None, [*choices, everyone]):
+        yield from map(spelt, random.choices(choice, k=_DRAWS))
+    while True:
+        yield "".join(map(spelt, random.choices(everyone, k=2))).title()
+
+
+def parts_of(name: str) -> list[str]:
+    """The family name and the given name, in a script that writes them as one word."""
+    if script_of(name) not in NAMING["joined"] or len(name) < 2:
+        return [name]
+    lists = _lists(script_of(name))
+    if len(name) == 2 and (name[0] not in lists[0] or any(name in names for names in lists)):
+        return [name]
+    cut = 2 if len(name) > 3 or any(name[:2] in names for names in lists) else 1
+    return [name[:cut], name[cut:]]
+
+
+def _likeliest(key: str, lists: list[dict[str, str]]) -> dict[str, str]:
+    if script_of(key) not in NAMING["joined"]:
+        return lists[0]
+    return lists[0] if len(key) == 1 else lists[1]
+
+
+def _stem(word: str) -> str:
+    stem = word.rstrip(NAMING["vowels"][script_of(word)])
+    return stem if len(stem) >= _SHORTEST_STEM else word[:_SHORTEST_STEM]
+
+
+@cache
+def _lists(script: str) -> list[dict[str, str]]:
+    """Each holds names of one language and kind, by their keys."""
+    found = []
+    for locale in NAMING["locales"].get(script, ()):
+        provider = import_module(f"faker.providers.person.{locale}").Provider
+        for kind in _LISTS:
+            names = [name for name in getattr(provider, kind, ()) if script_of(name) == script]
+            words = sorted(name for name in names if " " not in name and "-" not in name)
+            if script == "LATIN":  # It may have to go into an id or an email address.
+                keyed = {key: key.title() for word in words if (key := folded(word)).isalpha()}
+                keyed = {key: name for key, name in keyed.items() if key.isascii()}
+            else:
+                keyed = {_stem(folded(w)) if inflects(w) else folded(w): w for w in words[::-1]}
+            if len(keyed) > 1:
+                found.append(keyed)
+    return found
