@@ -90,9 +90,9 @@ def tracetwin(folder: Path, command: str) -> None:
 def run_the_loop(url: str, folder: Path) -> None:
     if not (folder / "cases/failing.yaml").exists():
         write_dataset(url, folder)
-    tracetwin(folder, "replay cases/failing.yaml --agent unchanged --locate --repeats 8")
     tracetwin(folder, "gate . --agent unchanged")
-    tracetwin(folder, "gate . --agent edited --baseline unchanged")
+    tracetwin(folder, "gate . --agent edited")
+    tracetwin(folder, "replay cases/failing.yaml --agent unchanged --locate --repeats 8")
 
 
 if __name__ == "__main__":

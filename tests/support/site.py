@@ -30,7 +30,7 @@ PROMPTS = {
 }
 _BUILDERS = """
 def careful(): return handle
-def hasty(): return lambda text: handle(text, look_up=False)
+def hasty(history=()): return lambda text: handle(text, look_up=False)
 """
 
 
