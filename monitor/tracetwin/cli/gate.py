@@ -74,8 +74,7 @@ def gate(
     if as_json:
         for result in results:
             print_json(result_line(result))
-    exact = bool(setup.limits.repeats)
-    is_red, report = not is_green(results), markdown(results, exact)
+    is_red, report = not is_green(results), markdown(results, setup.limits)
     if is_red:
         from tracetwin.diagnosis.runs import as_markdown, as_text, diagnose_run
 
@@ -83,7 +82,7 @@ def gate(
             groups = diagnose_run(cases, results, setup, ask_model=fix)
             print(as_text(groups), end="")
         report += as_markdown(groups)
-    lines = ["", headline(results), *findings(results, exact), f"Kept as {kept}"]
+    lines = ["", headline(results), *findings(results, setup.limits), f"Kept as {kept}"]
     (warn if as_json else print)(printable("\n".join(lines)))
     if junit:
         write_junit(junit, junit_cases(results))

@@ -9,6 +9,7 @@ from tracetwin.replay.cases.case import dump_case
 from tracetwin.replay.runs.history import RUNS_KEPT, History
 from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.replay.runs.summary import junit_cases, markdown
+from tracetwin.replay.settings import ReplaySettings
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.verdict import Report
 
@@ -71,6 +72,7 @@ def test_a_release_is_decided_reported_and_compared(project, tmp_path):
     bad = project("gate", "../evals", "--agent", "bad", "--repeats", 3, *reports)
     assert bad.returncode == 1
     assert "red: 1 reproduced, 1 failed.\npass^1 0.000, pass^2 0.000, pass^3 0.000" in bad.stdout
+    assert "lookup-before-claim is not fixed: failed 3 of 3." in bad.stdout
     assert ElementTree.parse(tmp_path / "elsewhere/out/gate.xml").getroot().get("failures") == "2"
     assert "| `failing` | reproduced | 0/3 |" in (tmp_path / "elsewhere/out/gate.md").read_text()
 
@@ -137,13 +139,13 @@ def test_bad_input_exits_with_2(project, arguments, cause):
 
 def test_inconclusive_is_red_everywhere():
     results = [result_of("fixed"), result_of("inconclusive")]
-    assert "red" in markdown(results).splitlines()[0]
+    assert "red" in markdown(results, ReplaySettings()).splitlines()[0]
     assert [test.outcome for test in junit_cases(results)] == ["pass", "error"]
 
 
 def test_text_from_a_conversation_stays_text_in_the_summary():
     reason = "a | b\n` <img src=x> [link](https://example.com) @team"
-    row = markdown([result_of("failed", reason, case="`|")]).splitlines()[-1]
+    row = markdown([result_of("failed", reason, case="`|")], ReplaySettings()).splitlines()[-1]
     assert (row.count("|"), row.count("`")) == (5, 4)
     assert row.endswith("@team` |")
 

@@ -1,12 +1,13 @@
 """A run as CI shows it: in a line, in Markdown and as JUnit tests."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tracetwin.replay.runs.proof import is_green
+from tracetwin.replay.runs.proof import add_up, is_green
 from tracetwin.replay.runs.results import CaseResult, Proof
 from tracetwin.replay.runs.statistics import Tally, pass_k, spell_pass_k
+from tracetwin.replay.settings import ReplaySettings
 from tracetwin.support.junit import JUnitCase
 from tracetwin_evaluators.verdict import Outcome
 
@@ -25,27 +26,32 @@ def _is_empty_handed(results: Sequence[CaseResult]) -> bool:
     return not is_green(results) and all(r.green for r in results if r.testable)
 
 
-def findings(results: Sequence[CaseResult], exact: bool) -> list[str]:
-    """What was spent and shown. pass^k needs counts that didn't depend on the outcomes."""
+def findings(results: Sequence[CaseResult], settings: ReplaySettings) -> list[str]:
+    """What was spent, and then what was shown of each check."""
     runs = sum(len(result.attempts) for result in results)
     lines = [f"{runs:,} run{'s' * (runs != 1)} of the agent."]
-    if exact:
+    if settings.repeats:  # pass^k needs counts that didn't depend on the outcomes.
         lines = [spell_pass_k(pass_k([Tally(r.passes, len(r.attempts)) for r in results]))]
-    proofs = (proof for result in results for proof in result.evidence if proof.status == "fixed")
-    weakest: dict[str, Proof] = {}
-    for proof in sorted(proofs, key=lambda proof: -proof.upper_bound):
-        weakest.setdefault(proof.check, proof)
-    is_open = {proof.check for r in results if r.testable and not r.green for proof in r.evidence}
-    return lines + [
-        f"{check} is fixed: {proof.summary}."
-        for check, proof in sorted(weakest.items())
-        if check not in is_open
-    ]
+    by_check = defaultdict[str, list[tuple[CaseResult, Proof]]](list)
+    for result in results:
+        for proof in result.evidence:
+            by_check[proof.check].append((result, proof))
+    for check, pairs in sorted(by_check.items()):
+        tested = [p for r, p in pairs if r.can_show(check) or (r.testable and not r.green)]
+        if any(proof.failures for _, proof in pairs):
+            remaining = add_up(check, [result for result, _ in pairs], settings)
+            lines.append(f"{check} is not fixed: {remaining.summary}.")
+        elif tested and all(proof.status == "fixed" for proof in tested):
+            weakest = max(tested, key=lambda proof: proof.upper_bound)
+            lines.append(f"{check} is fixed: {weakest.summary}.")
+        else:
+            lines.append(f"{check} is not proved fixed.")
+    return lines
 
 
-def markdown(results: Sequence[CaseResult], exact: bool = False) -> str:
+def markdown(results: Sequence[CaseResult], settings: ReplaySettings) -> str:
     layers = Counter(r.source for result in results for a in result.attempts for r in a.trace)
-    spent, *shown = findings(results, exact)
+    spent, *shown = findings(results, settings)
     lines = [f"## {headline(results)}", "", spent, ""]
     lines += [*(f"- {code(line)}" for line in shown), ""] if shown else []
     if layers:

@@ -153,7 +153,9 @@ def test_a_baseline_that_is_broken_or_too_rare_excuses_nothing():
 def test_one_chance_failure_among_many_guards_is_rerun_and_reported():
     results = decide(guards(30), agent := Chancy(lambda case, n: (case, n) == ("guard-7", 0)))
     assert (is_green(results), agent.runs.total()) == (True, 36)
-    assert "| `guard-7` | passed | 6/7 | `failed 1 of 7, which is taken" in markdown(results)
+    assert "| `guard-7` | passed | 6/7 | `failed 1 of 7, which is taken" in markdown(
+        results, ReplaySettings()
+    )
     assert green_share(60, guards(50), 0.02) > 0.9
 
 
