@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 
 from msgspec import Struct
@@ -12,7 +12,8 @@ from msgspec import Struct
 from tracetwin_evaluators.language.acts.features import tokens
 
 _WORD = re.compile(r"(?<![\w@#-])[^\W\d_]+(?:['’][^\W\d_]+)?(?![\w@])|[.!?\n]")
-_SAMPLE = 160
+_ENDS = frozenset(".!?\n")
+_SAMPLE = 120
 """In characters: the start of a message says enough."""
 _FOREIGN_SCRIPT = -3.0
 _FOREIGN_LETTER = -7.0
@@ -39,7 +40,7 @@ class Vocabulary(Struct):
         words = Counter(self.words) + Counter(other.words)
         return Vocabulary(words, self.grams | other.grams, self.letters + other.letters)
 
-    def evidence(self, written: str, word: str) -> float:
+    def evidence(self, written: str, word: str, grams: list[str]) -> float:
         """Roughly the log-odds that a word is of this language, and not of just any."""
         if written.strip(self.letters + "'’"):
             is_own_script = _script(written[0]) == _script(self.letters[-1:] or " ")
@@ -47,7 +48,6 @@ class Vocabulary(Struct):
         if count := self.words.get(word):
             # Languages share short words by chance.
             return min(len(word), 5) ** 2 * (0.04 + 0.015 * math.log(count))
-        grams = _grams(word)
         familiar = len(self.grams.intersection(grams)) / len(grams)
         return _UNSEEN_WORD + _FAMILIAR_SPELLING * familiar
 
@@ -56,24 +56,23 @@ class Identifier:
     def __init__(self, vocabularies: Mapping[str, Vocabulary]) -> None:
         self.languages = tuple(vocabularies)
         self._vocabularies = tuple(vocabularies.values())
+        self._nothing = [0.0] * len(self.languages)
         self._word = lru_cache(maxsize=32768)(self._evidence_of_word)
         self.evidence = lru_cache(maxsize=8192)(self._evidence)
 
     def _evidence(self, text: str) -> list[float]:
         """The evidence for each of `languages`. Below zero, it is against."""
         words = _WORD.findall(text, 0, _SAMPLE)
-        starts = (before in ".!?\n" for before in [".", *words])
-        return self._sums(map(self._word, words, starts))
+        rows = map(self._word, words, map(_ENDS.__contains__, [".", *words]))
+        return list(map(sum, zip(self._nothing, *rows, strict=True)))
 
     def _evidence_of_word(self, written: str, starts_sentence: bool) -> list[float]:
         if not (word := "".join(tokens(written)).strip("?")):
-            return [0.0] * len(self.languages)
+            return self._nothing
         # A name belongs to no language.
         weight = _NAME_WEIGHT if written[0].isupper() and not starts_sentence else 1
-        return [weight * each.evidence(written.lower(), word) for each in self._vocabularies]
-
-    def _sums(self, rows: Iterable[list[float]]) -> list[float]:
-        return list(map(sum, zip([0.0] * len(self.languages), *rows, strict=True)))
+        written, grams = written.lower(), _grams(word)
+        return [weight * each.evidence(written, word, grams) for each in self._vocabularies]
 
 
 def _grams(word: str) -> list[str]:

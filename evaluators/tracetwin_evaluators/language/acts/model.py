@@ -11,7 +11,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import repeat
 from typing import Self
 
 from tracetwin_evaluators.language.acts.features import Tokens, order_features, word_features
@@ -107,7 +106,7 @@ class Model:
         return self._packed(round(size * e) if abs(e) > _NEGLIGIBLE else 0 for e in errors)
 
     def _total(self, features: Iterable[str]) -> int:
-        return sum(map(self._weights.get, features, repeat(0)))
+        return sum(filter(None, map(self._weights.get, features)))
 
     def _packed(self, lanes: Iterable[int]) -> int:
         return (int.from_bytes(self._lanes.pack(*lanes), "little") ^ self._signs) - self._signs
