@@ -228,9 +228,12 @@ def _is_just_a_value(parts: list[Word], aside: int = _MOST_ASIDE) -> bool:
 def _phrases(reply: str, parts: list[Word], language: str) -> Iterator[Secret]:
     """All that the caller says, but for the clauses that plainly do something else."""
     for sentence in clauses(reply, parts, whole_sentences=True):
+        said = (reply[word.start : word.end] for word in sentence)
+        if all(map(words.is_common, said)) and is_an_aside(reply, sentence, language):
+            continue
         kept: list[list[Word]] = [[]]
         for clause in clauses(reply, sentence):
-            if _is_an_aside(reply, clause, language):
+            if is_an_aside(reply, clause, language):
                 kept.append([])
             else:
                 kept[-1] += clause
@@ -241,7 +244,7 @@ def _phrases(reply: str, parts: list[Word], language: str) -> Iterator[Secret]:
             yield Secret(text_of(reply, part), "answer")
 
 
-def _is_an_aside(reply: str, clause: list[Word], language: str) -> bool:
+def is_an_aside(reply: str, clause: list[Word], language: str | None) -> bool:
     own = [reply[word.start : word.end] for word in clause if word.kind != "frame"]
     if not own:
         return len(clause) > 1 or len(text_of(reply, clause)) > 3

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from tracetwin.privacy.words import pattern
 from tracetwin_evaluators.language.calendar import Day, date_mentions
 from tracetwin_evaluators.language.edits import TextEdit
 from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE, listed, meanings, named_like
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.words import cased_like
 
-BIRTH_CUE = re.compile(r"birth|\bborn\b|\bd\.?o\.?b\b", re.I)
+BIRTH_CUE = re.compile(pattern("birth").pattern, re.I)
 _ENGLISH = meanings("numbers", FIRST_LANGUAGE) | meanings("ordinals", FIRST_LANGUAGE)
 
 

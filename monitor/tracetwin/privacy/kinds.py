@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
+from tracetwin.privacy import words
 from tracetwin_evaluators.identifiers import names_an_id
 from tracetwin_evaluators.language.lexicon import meanings
 from tracetwin_evaluators.language.words import NAME_PART
@@ -30,10 +31,20 @@ _PATTERNS: dict[FieldKind, str] = {
     "street": r"(?<!ip_)(?:address|addr|street)(?:_line)?(?:_\d)?|line_\d|street_name",
     "postcode": r"zip(?:_?code)?|post(?:al)?_?code",
     "card": r"(?:card|cc)_?(?:num\w*|no)|pan",
-    "handle": rf"(?:{PERSON})_?id|user_?name|login",
+    "handle": rf"(?:{PERSON}|membership|account|loyalty|frequent_flyer|medical_record|nhs"
+    r"|insurance)_?(?:id|number|no|num)|(?:user|screen|login)_?name|login|handle",
     "last_four": r"last_(?:4|four)(?:_digits)?",
-    "id": r"(?:passport|licen[cs]e|iban|national_id|tax_id|mrn|ip_address|license_plate|vin)"
-    r"(?:_num\w*|_no)?|bank_account(?:_number)?",
+    "id": r"(?:passport|licen[cs]e|iban|national_id|tax_id|id_card|mrn|ip_address|vin"
+    r"|license_plate)(?:_num\w*|_no)?|bank_account(?:_number)?",
+}
+_WORD_CLASSES: dict[FieldKind, str] = {
+    "name": "name_field",
+    "birth": "birth",
+    "phone": "phone",
+    "postcode": "postcode",
+    "street": "street",
+    "card": "card",
+    "handle": "person_id",
 }
 _ENDINGS = {kind: re.compile(rf"(?:^|_)(?:{pattern})$") for kind, pattern in _PATTERNS.items()}
 
@@ -41,7 +52,15 @@ _ENDINGS = {kind: re.compile(rf"(?:^|_)(?:{pattern})$") for kind, pattern in _PA
 @lru_cache(maxsize=4096)
 def kind_of(key: str) -> FieldKind | None:
     name = field_name(key)
-    return next((kind for kind, ending in _ENDINGS.items() if ending.search(name)), None)
+    if kind := next((kind for kind, ending in _ENDINGS.items() if ending.search(name)), None):
+        return kind
+    # Tools may name their fields in their own language.
+    named = words.flat(key if not key.isascii() else name)
+    for kind, word_class in _WORD_CLASSES.items():
+        found = re.search(rf"(?:^|_)(?:{words.source(word_class)})$", named)
+        if found and not re.fullmatch(words.source(word_class, language="en"), found[0].strip("_")):
+            return kind
+    return None
 
 
 @lru_cache(maxsize=4096)
@@ -65,5 +84,5 @@ def listed(names: Iterable[str]) -> set[str]:
 
 def is_listed(key: str, names: set[str]) -> bool:
     """Whether a field's name ends with one of the `listed` names."""
-    words = field_name(key).split("_") if names else []
-    return any("".join(words[start:]) in names for start in range(len(words)))
+    parts = field_name(key).split("_") if names else []
+    return any("".join(parts[start:]) in names for start in range(len(parts)))

@@ -11,88 +11,84 @@ from tracetwin.privacy.vocabulary import (
     OF_PLACES_AND_FIRMS,
     is_unusual,
 )
+from tracetwin.privacy.words import flat, is_common, listed, pattern, says, source, without
 from tracetwin_evaluators.language.calendar import MONTHS
 from tracetwin_evaluators.language.digits import NUMBER_WORD
+from tracetwin_evaluators.language.lexicon import lexicon, meanings
 from tracetwin_evaluators.language.words import folded
 
 LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*)+")
+_AS_IN = rf"(?: (?:{'|'.join(meanings('as_in'))}) [^\W\d]{{3,}})?"
 SPELT = re.compile(
-    r"(?<![\w'’])(?:[A-Za-z](?: (?:as in|like) [A-Za-z]+)?[-,. ]{1,3}){1,40}"
-    r"[A-Za-z](?: (?:as in|like) [A-Za-z]+)?(?![\w'’])"
+    rf"(?<![\w'’])(?:[A-Za-z]{_AS_IN}[-,. ]{{1,3}}){{1,40}}"
+    rf"[A-Za-z]{_AS_IN}(?![\w'’])"
 )
 """Letters read out one by one: "R-A-M", or "R as in Romeo, A, M"."""
 
-_KIN = (
-    "wife|husband|partner|son|daughter|child|kid|mother|mom|mum|father|dad|brother|sister|friend"
-    "|cousin|aunt|uncle|niece|nephew|grand[a-z]+|colleague|coworker|boss|neighbou?r|fianc[eé]e?"
-    "|girlfriend|boyfriend|companion|roommate|doctor"
-)
-_THINGS = "product|item|company|business|file|tool|plan|hotel|street|city|brand|airport"
-# What follows these is a name even in a transcript that has no capitals.
-_CERTAIN_CUE = re.compile(
-    rf"(?<![a-z])(?P<thing>(?:{_THINGS}) )?(?:sur)?names?"
-    r"(?: on (?:the|my) \w+)?(?:['’]s| is| are| was| would be| should be| will be)[:,]? "
-    rf"|\b(?:full|first|last|{PERSON}) name[:*]{{1,3}} ?"
-    r"|(?:^|[.,] )(?:my |first |last |sur)name (?!is |was )"
-    r"|\b(?:mr|mrs|ms|mx|dr|prof)\b\.? |\bi go by |\bunder the name (?:of )?",
-    re.I,
-)
-_LIKELY_CUE = re.compile(
-    rf"\b(?:(?:{PERSON}|{_KIN})s?(?:[,:]| is| was)?|speaking (?:to|with)|on behalf of|named|miss"
-    r"|(?:hi|hello|hey|dear|thanks|thank you|welcome(?: back)?|goodbye|sorry|morning|afternoon),?"
-    r"|(?:regards|sincerely|cheers),?|name(?: \w+)? (?:to|from))[\s*]+",
-    re.I,
-)
-_INTRODUCTION = re.compile(
-    r"\b(?:(?P<self>i['’]?m|i am|this is)|it['’]?s|it is|call me|that['’]s) ", re.I
-)
 _DESCRIBES = re.compile(r"\w+(?:ing|ed|ly|ous|ful|ble|ive|less|ent|ish)", re.I)
-_ANSWER = re.compile(
-    r"(?:^|[.!,] )(?:\W*\b(?:yes|yeah|sure|ok|okay|oh|u[hm]+|hi|hello|of course|it['’]?s|it is"
-    r"|this is|i['’]?m|i am|that['’]s)\b)*\W*",
-    re.I,
-)
 _NEXT_WORD = re.compile(rf"[\s*\"“]{{0,3}}((?:{LETTERS.pattern})(?:['’-]{LETTERS.pattern})*)(\.?)")
 _CAPITALISED = re.compile(r"(?<![\w-])(?<!\w['’])(?=[^\W\d_a-z])")
 _NAMES_A_THING = re.compile(
-    r"(?:\b(?:a|an|the|my|our|your|in|at|via|near|into|through|St\.?|Saint|Santa?|San"
-    r"|(?:fl[yi]\w*|trip|go\w*|travel\w*|mov\w+|ship\w*|back|way|[A-Z]\w+) (?:to|from))|\d)[\s*]+$"
+    rf"(?:\b(?i:{source('before_a_thing')})\.?|\b[A-Z]\w+ (?:to|from)|\d)[\s*]+$"
 )
+_LABEL = re.compile(rf"\b(?:(?:full|first|last|{PERSON}) name[:*]+|(?:my |first |last |sur)name) ")
+_A_PERSON = re.compile(rf"\b(?:{PERSON})s?(?=[,: ])")
+_BEFORE_THE_NAME = re.compile(rf"[.,:]?(?: (?:{source('is', language='en')})\b)?[\s*]*")
 _IN_AN_ID = re.compile(r"(?<![\w.])([a-z]{2,20})[_.]([a-z]{2,20})(?:[_.]?\d|\b(?![_.]\w))", re.I)
-_AFTER_A_NAME = re.compile(r"$|[.,!;\n]| (?:and|born|date|spel|that|my|here|speaking)")
-_USER_ID = re.compile(
-    r"(?:user|customer|member|account) ?(?:id|name)\b.{0,12}$|login.{0,12}$", re.I
-)
+_USER_ID = re.compile(rf"(?:{source('person_id')})\b.{{0,12}}$", re.I)
 _NO_NAME_IN_AN_ID = re.compile(rf"{PERSON}|usr|cust?|acc?t?|test|demo|prod|anon|id|no|card", re.I)
 _INSIDE_AN_ID = re.compile(r"[\d_@]|\.\w")
 _BEFORE_A_DAY = re.compile(r"\s\d")
-_MENTIONS_A_NAME = re.compile(r"name\b", re.I)
-_IN_A_SENTENCE = re.compile(r"[a-z,] $")
-_BEFORE_A_PERSON = re.compile(r"\b(?:for|under|by|ask|tell) $")
-_PARTICLES = ("van", "von", "de", "der", "da", "la", "bin", "al", "del", "di")
+_IN_A_SENTENCE = re.compile(r"[a-zà-ÿа-я,] $")
+_BEFORE_A_PERSON = re.compile(rf"\b(?:{source('for_a_person')}) $")
+_UNCASED = re.compile(r"[^\W\d_A-Za-zÀ-ӿḀ-ỿ]+(?: [^\W\d_A-Za-zÀ-ӿḀ-ỿ]+){0,3}")
 _NUMBER = re.compile(NUMBER_WORD)
 _MOST_WORDS = 4
 
 
-def names_in(text: str, by_agent: bool, asked_for: bool, things: Container[str]) -> Iterator[str]:
-    """`things` are the words that the tools and prompts use for what is not a person."""
-    for cue in _CERTAIN_CUE.finditer(text):
-        if not cue["thing"] and not (by_agent and cue[0].lower().startswith("name")):
-            yield from _words_at(text, cue.end(), any_case=not by_agent)
+def names_given(text: str, by_agent: bool, asked_for: bool) -> Iterator[str]:
+    """Those that the words before them leave no doubt about, even with no capitals."""
+    plain = flat(text)
+    for cue in (*pattern("my_name").finditer(plain), *_LABEL.finditer(plain)):
+        is_a_thing = pattern("named_thing").search(" ".join(plain[: cue.start()].split()[-1:]))
+        if not is_a_thing and not (by_agent and cue[0].startswith("name")):
+            yield from _name_after(text, cue.end(), any_case=not by_agent)
     for match in _IN_AN_ID.finditer(text):
-        if folded(match[1]) in GIVEN_NAMES or _USER_ID.search(
-            text, max(match.start() - 30, 0), match.start()
-        ):
+        lead = text[max(match.start() - 30, 0) : match.start()]
+        if folded(match[1]) in GIVEN_NAMES or _USER_ID.search(lead):
             yield from names_in_handle(match[0])
-    candidates = [*_addressed(text, any_case=not by_agent), *_capitalised(text, by_agent, things)]
+    if not by_agent and (asked_for or says(text, "name")):
+        yield from (word for run in SPELT.findall(text) if len(word := spelt_word(run)) > 2)
+
+
+def names_guessed(
+    text: str, by_agent: bool, language: str, things: Container[str]
+) -> Iterator[str]:
+    """`things` are the words that the tools and prompts use for what is not a person."""
+    plain = flat(text)
+    for cue in pattern("title").finditer(plain):
+        yield from _name_after(text, cue.end(), any_case=not by_agent and text.islower())
+    candidates = [*_addressed(text, plain, not by_agent)]
+    candidates += _capitalised(text, by_agent or language not in ("en", ""), language, things)
     if not by_agent:
-        candidates += *_introduced(text), *_uncapitalised(text, things)
-        candidates += _answers(text) if asked_for else ()
-        if asked_for or _MENTIONS_A_NAME.search(text):
-            yield from (word for run in SPELT.findall(text) if len(word := spelt_word(run)) > 2)
+        candidates += _introduced(text, plain, language)
+        candidates += _uncapitalised(text, language, things)
     for words in candidates:
         if _could_be_a_person(words, things):
             yield from words
+
+
+def _name_after(text: str, at: int, any_case: bool) -> list[str]:
+    at = _skip(text, at)
+    if uncased := _UNCASED.match(text, at):
+        rest = without(uncased[0], "caseless_frame").strip()
+        return re.split(r"  ", rest)[0].split()
+    return _words_at(text, at, any_case)
+
+
+def _skip(text: str, at: int) -> int:
+    gap = _BEFORE_THE_NAME.match(text, at)
+    return gap.end() if gap else at
 
 
 def names_in_handle(handle: str) -> tuple[str, ...]:
@@ -102,33 +98,31 @@ def names_in_handle(handle: str) -> tuple[str, ...]:
     return () if any(_NO_NAME_IN_AN_ID.fullmatch(word) for word in words) else words
 
 
-def _addressed(text: str, any_case: bool) -> Iterator[list[str]]:
-    for cue in _LIKELY_CUE.finditer(text):
-        words = _words_at(text, cue.end(), any_case)
-        if _is_capitalised(words) or _starts_with_given_name(words):
+def _addressed(text: str, plain: str, any_case: bool) -> Iterator[list[str]]:
+    for cue in (*pattern("before_a_name").finditer(plain), *_A_PERSON.finditer(plain)):
+        words = _words_at(text, _skip(text, cue.end()), any_case)
+        is_a_name = _is_capitalised(words) and not text.startswith(".", cue.end())
+        if (is_a_name and not _is_ordinary(words[0])) or _starts_with_given_name(words):
             yield words
 
 
-def _introduced(text: str) -> Iterator[list[str]]:
-    for cue in _INTRODUCTION.finditer(text):
+def _introduced(text: str, plain: str, language: str) -> Iterator[list[str]]:
+    for cue in pattern("i_am", "it_is").finditer(plain):
         words = _words_at(text, cue.end(), any_case=True)
-        is_odd_pair = cue["self"] and len(words) == 2 and not any(map(_DESCRIBES.fullmatch, words))
-        if _is_capitalised(words) or _starts_with_given_name(words) or is_odd_pair:
+        is_pair = pattern("i_am").fullmatch(cue[0]) and len(words) == 2
+        is_odd = is_pair and not any(_DESCRIBES.fullmatch(w) or is_common(w) for w in words)
+        is_a_name = _is_capitalised(words) and not _is_ordinary(words[0])
+        if is_a_name or _starts_with_given_name(words) or (is_odd and language == "en"):
             yield words
 
 
-def _answers(text: str) -> Iterator[list[str]]:
-    for start in _ANSWER.finditer(text):
-        words = _words_at(text, start.end(), any_case=True)
-        rest = text[start.end() + len(" ".join(words)) :][:12]
-        # Where the text has capitals, a name has one; and "Otherwise, …" is no answer.
-        is_whole = not rest.strip(" .!") or len(words) > 1 or _starts_with_given_name(words)
-        is_cased_so = _is_capitalised(words) or text[1:200].islower()
-        if is_whole and is_cased_so and _AFTER_A_NAME.match(rest):
-            yield words
+def _is_ordinary(word: str) -> bool:
+    return is_common(word) and folded(word) not in ALSO_WORDS
 
 
-def _capitalised(text: str, by_agent: bool, things: Container[str]) -> Iterator[list[str]]:
+def _capitalised(
+    text: str, takes_a_pair: bool, language: str, things: Container[str]
+) -> Iterator[list[str]]:
     """Capitalised words that nothing introduces, and that name nothing else."""
     for start in (match.end() for match in _CAPITALISED.finditer(text)):
         words = _words_at(text, start, any_case=False)
@@ -138,8 +132,10 @@ def _capitalised(text: str, by_agent: bool, things: Container[str]) -> Iterator[
         unknown = [word for word in words[:2] if folded(word) not in things]
         odd = [word for word in unknown if is_unusual(word)]
         is_given, is_pair = _starts_with_given_name(words), len(unknown) == 2
-        if by_agent:  # Agents capitalise headings and products, so it takes more.
-            is_name = is_pair and (is_given or len(odd) == 2)
+        # Agents capitalise headings and products, and other languages' rare words we don't know.
+        if takes_a_pair:
+            is_plain = language == "en" or (language != "de" and _IN_A_SENTENCE.search(before))
+            is_name = is_pair and (is_given or (len(odd) == 2 and bool(is_plain)))
         elif is_given or not odd:
             is_name = is_given
         else:
@@ -150,12 +146,12 @@ def _capitalised(text: str, by_agent: bool, things: Container[str]) -> Iterator[
             yield words
 
 
-def _uncapitalised(text: str, things: Container[str]) -> Iterator[list[str]]:
+def _uncapitalised(text: str, language: str, things: Container[str]) -> Iterator[list[str]]:
     """Where capitals don't help: a given name, or two unusual words in a row."""
     found = list(LETTERS.finditer(text))
     odd = [is_unusual(word[0]) and folded(word[0]) not in things for word in found]
     is_lower = text.islower()
-    is_english = 2 * sum(odd) <= len(odd) + 2
+    is_english = language == "en" and 2 * sum(odd) <= len(odd) + 2
     for at, word in enumerate(found):
         is_pair = is_english and odd[at] and odd[at + 1 : at + 2] == [True]
         if is_lower and (is_pair or (word[0] in GIVEN_NAMES and word[0] not in things)):
@@ -178,7 +174,9 @@ def _words_at(text: str, at: int, any_case: bool) -> list[str]:
             break
         if words and len(word) == 1 and word.isupper() and word != "I":
             continue  # A middle initial.
-        needs_a_capital = (not any_case or _is_capitalised(words)) and word not in _PARTICLES
+        needs_a_capital = (not any_case or _is_capitalised(words)) and word not in listed(
+            "particle"
+        )
         if not _could_be_a_name(word) or (needs_a_capital and not word[0].isupper()):
             break
         words.append(word)
@@ -189,9 +187,16 @@ def _words_at(text: str, at: int, any_case: bool) -> list[str]:
 
 def _could_be_a_name(word: str) -> bool:
     plain = folded(word)
-    if re.split("['’]", plain)[0] in NEVER_NAMES or _NUMBER.fullmatch(plain):
+    is_a_frame = word.islower() and plain not in listed("particle") and _is_a_frame(plain)
+    if re.split("['’]", plain)[0] in NEVER_NAMES or _NUMBER.fullmatch(plain) or is_a_frame:
         return word.istitle() and plain in ALSO_WORDS - {"an", "to", "can", "he", "so", "good"}
     return True
+
+
+def _is_a_frame(plain: str) -> bool:
+    """A word of any language that only leads in or out, or gives a date."""
+    is_listed = plain in lexicon().words or pattern("frame").fullmatch(plain) or is_common(plain)
+    return bool(is_listed) and plain not in GIVEN_NAMES and plain not in ALSO_WORDS
 
 
 def _is_capitalised(words: list[str]) -> bool:

@@ -8,7 +8,7 @@ from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import birth_dates
 from tracetwin.privacy.kinds import FieldKind
 from tracetwin.privacy.names import LETTERS, names_in_handle
-from tracetwin.privacy.vocabulary import ALSO_WORDS, NEVER_NAMES
+from tracetwin.privacy.vocabulary import ALSO_WORDS, NEVER_NAMES, is_unusual
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.digits import digits_in, only_digits
 from tracetwin_evaluators.language.words import folded
@@ -20,8 +20,11 @@ LENGTHS: dict[ValueKind, range] = {
     "last_four": range(4, 5),
     "house": range(1, 7),
 }
+_SHORTEST_HANDLE = 4
 _EXTENSION = re.compile(r"(?<=\d) ?(?:x|ext\.?) ?\d+$", re.I)
-_NOT_THE_STREETS_NAME = re.compile(rf"\b(?:{contacts.SUFFIXES}|{contacts.UNITS}|\d\w*)\b", re.I)
+_NOT_THE_STREETS_NAME = re.compile(
+    rf"\b(?:{contacts.SUFFIXES}|{contacts.PREFIXES}|{contacts.UNITS}|\d\w*)\b", re.I
+)
 _NUMBER_IN_AN_ADDRESS = re.compile(r"(?<!\d)\d{1,6}(?!\d|st|nd|rd|th)")
 
 
@@ -30,17 +33,20 @@ class PersonalData:
         # Dictionaries keep the order, on which the choice of stand-ins depends.
         self.values: defaultdict[ValueKind, dict[str, None]] = defaultdict(dict)
         self.birthdays: dict[Day, None] = {}
+        self.sure_names: set[str] = set()
+        """The `folded` words that were given as a name, and not just guessed to be one."""
 
     def add(self, kind: ValueKind, text: str) -> None:
         """Notes the parts of a value by which it can be found again, however it is spelt."""
         if kind == "name":
-            self._add_name(text)
+            self.guess_name(text)
+            self.sure_names.update(map(folded, LETTERS.findall(text)))
         elif kind == "handle":
-            self._add_name(" ".join(names_in_handle(text)))
+            self._add_handle(text)
         elif kind == "birth":
             self.birthdays |= {mention.readings[0]: None for mention in birth_dates(text)}
         elif kind == "street":
-            self._add_street(text.partition(",")[0])
+            self._add_street(re.split(r",(?! *\d{1,4}\b)", text)[0])
         elif kind == "postcode" and (zip_code := re.fullmatch(r"([0-9]{5})-[0-9]{4}", text)):
             self.values["id"][zip_code[1]] = None
         elif kind in ("postcode", "id"):
@@ -53,7 +59,17 @@ class PersonalData:
         elif len(text) > 1:
             self.values[kind][text] = None
 
-    def _add_name(self, name: str) -> None:
+    def _add_handle(self, text: str) -> None:
+        if names := names_in_handle(text):
+            self.add("name", " ".join(names))
+        elif contacts.EMAIL.search(text):
+            self.add("email", text)
+        elif phone := contacts.PHONE.search(text):
+            self.add("phone", phone[0])
+        elif len(text) >= _SHORTEST_HANDLE and (not text.isalpha() or is_unusual(text)):
+            self._add_id(text)
+
+    def guess_name(self, name: str) -> None:
         for word in LETTERS.findall(name):
             if word.lower() == word.upper():  # A script without case may have no spaces either.
                 self.add("literal", word)
@@ -70,6 +86,9 @@ class PersonalData:
 
     def _add_street(self, line: str) -> None:
         name = _NOT_THE_STREETS_NAME.sub("", line)
+        if line.lower() == line.upper() and any(map(str.isalpha, line)):
+            self.add("literal", line)
+            return
         if name == line or "@" in line:
             return
         for number in _NUMBER_IN_AN_ADDRESS.findall(line):

@@ -47,10 +47,10 @@ def flat(text: str) -> str:
 
 
 @cache
-def _classes() -> dict[str, list[str]]:
+def _classes(language: str = "*") -> dict[str, list[str]]:
     classes: dict[str, list[str]] = {}
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    for file in sorted(Path(__file__).with_name("data").glob("*.yaml")):
+    for file in sorted(Path(__file__).with_name("data").glob(f"{language}.yaml")):
         for name, words in yaml.load(file.read_text("utf-8"), loader).items():
             classes.setdefault(name, []).extend(words.split())
     return classes
@@ -69,9 +69,10 @@ def _spelt_out(word: str) -> str:
 
 
 @cache
-def source(*names: str) -> str:
+def source(*names: str, language: str = "*") -> str:
     """A pattern for the words of these classes, as they are spelt and as they are when `flat`."""
-    words = {form for name in names for word in _classes()[name] for form in (word, flat(word))}
+    spelt = (word for name in names for word in _classes(language).get(name, ()))
+    words = {form for word in spelt for form in (word, flat(word))}
     ordered = sorted(words, key=lambda word: (-len(re.sub(r"\(.*?\)", "", word)), word))
     return "|".join(map(_spelt_out, ordered))
 

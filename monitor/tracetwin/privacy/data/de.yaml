@@ -36,8 +36,9 @@ my_name: ich_heiße (|vor|nach|familien)name_(ist|lautet) auf_den_namen
 i_am: ich_bin(|_der|_die) hier_(ist|spricht)
 title: herr herrn frau
 before_a_name: hallo danke guten_(tag|morgen|abend) sohn tochter mutter vater bruder schwester
-street_before: am an_der auf_dem im zum
+post_box: postfach
 street_ending: straße strasse str weg gasse allee platz ring damm ufer chaussee steig
 unit: wohnung stock etage postfach
 at: at ät
 dot: punkt unterstrich bindestrich minus
+name_field: (vor|nach|familien|kunden|patienten)name

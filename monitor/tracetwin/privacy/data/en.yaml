@@ -106,3 +106,5 @@ place_or_firm: air airlines airport airways america american angeles bank basic 
   max medical motors mount national north pacific pay plan plus police premium pro saint san santa
   school south st standard state states station store time union united university valley vegas
   visa west york avenue boulevard court drive lane parkway road square street
+post_box: p_o_box p.o._box
+lives_on: live(|s|d)_on living_on

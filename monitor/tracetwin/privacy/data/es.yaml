@@ -38,3 +38,4 @@ street_before: calle avenida avda av paseo plaza carrera camino carretera calzad
 unit: piso puerta depto departamento apartamento
 at: arroba
 dot: punto guion(|_bajo)
+name_field: apellido(|s) nombre_(completo|de_pila|(|del_)(cliente|paciente|titular))

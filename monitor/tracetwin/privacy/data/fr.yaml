@@ -39,3 +39,4 @@ street_before: rue avenue boulevard bd allée impasse chemin quai place route co
 unit: appartement appt étage bâtiment
 at: arobase
 dot: point tiret(|_bas)
+name_field: prénom nom_(complet|de_famille|(|du_)(client|patient))

@@ -60,3 +60,7 @@ given_name: aaliyah aarav aaron abdul abdullah abigail adam aditya adrian ahmad 
   tim timothy tina tom tomas tony tyler valentina vanessa vera veronica vikram vincent vivian
   vladimir walter wayne wei wendy william xavier yan yara yasmin yuki yusuf zachary zainab zara
   zoe
+name_field: cognome (voor|achter)naam nazwisko 姓名 氏名
+caseless_frame: 我是 我的 我 是 住在 叫 好的 你好 您好 谢谢 です と申します といいます 私は 私の はい 입니다 저는 이에요 예요 네 أنا انا نعم
+  هو هي مرحبا شكرا है मेरा मैं हूँ जी ค่ะ ครับ
+user_name: user_name login usuario usuário identifiant benutzername логин

@@ -37,3 +37,4 @@ street_before: rua avenida av travessa alameda praça estrada rodovia largo
 unit: apto apartamento andar bloco
 at: arroba
 dot: ponto traço hífen underline
+name_field: sobrenome nome_(completo|(|do_)(cliente|paciente|titular))

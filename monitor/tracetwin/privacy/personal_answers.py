@@ -1,0 +1,166 @@
+"""Finds the personal details that only the question before them marks as such."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from tracetwin.privacy import contacts
+from tracetwin.privacy.answers import is_an_aside
+from tracetwin.privacy.kinds import FieldKind
+from tracetwin.privacy.personal_data import PersonalData
+from tracetwin.privacy.stretches import Word, clauses, codes, digits_among, text_of, words_of
+from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, is_unusual
+from tracetwin.privacy.words import UNSPACED, flat, is_common, listed, pattern, says, without
+from tracetwin_evaluators.language.acts import Act, default_reader
+from tracetwin_evaluators.language.calendar import date_mentions
+from tracetwin_evaluators.language.sentences import is_entry, is_question
+from tracetwin_evaluators.language.words import folded
+
+CUES: dict[FieldKind, tuple[str, ...]] = {
+    "name": ("name",),
+    "birth": ("birth",),
+    "phone": ("phone",),
+    "email": ("email",),
+    "postcode": ("postcode",),
+    "street": ("street",),
+    "card": ("card", "any_card"),
+    "id": ("person_id", "code"),
+}
+_ACTS: dict[FieldKind, Act] = {
+    "name": Act.ASKS_NAME,
+    "birth": Act.ASKS_BIRTH_DATE,
+    "phone": Act.ASKS_PHONE,
+    "email": Act.ASKS_EMAIL,
+    "street": Act.ASKS_ADDRESS,
+    "card": Act.ASKS_CARD,
+}
+_ASKS = Act(sum(_ACTS.values()))
+_LONGEST_QUESTION = 600
+_MOST_NAMES = 6
+_MOST_WORDS_OF_A_STREET = 8
+_LEADS_TO_A_NAME = ("my_name", "i_am", "it_is", "title", "name", "caseless_frame")
+_KIND_OF_STREET = re.compile(f"{contacts.SUFFIXES}|{contacts.PREFIXES}|{contacts.UNITS}", re.I)
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+
+
+@lru_cache(maxsize=1024)
+def asked_for(text: str, language: str | None) -> frozenset[FieldKind]:
+    """What an agent's message may ask for. Unsure counts, where its words agree."""
+    reading = default_reader().read(text[-_LONGEST_QUESTION:], "assistant", language)
+    kinds: set[FieldKind] = set()
+    for sentence in reading.sentences:
+        words = sentence.text
+        is_put = is_question(words) or says(words, "request") or is_entry(words)
+        is_put |= sentence.does(Act.ASKS_FACT) is not False or len(words.split()) < 5
+        named = {kind for kind, cues in CUES.items() if is_put and says(words, *cues)}
+        kinds |= named
+        for kind, act in _ACTS.items() if reading.language else ():
+            does = sentence.does(act)
+            if does or (does is None and not named and not sentence.acts & _ASKS):
+                kinds.add(kind)
+        if "email" in named and not sentence.does(Act.ASKS_ADDRESS):
+            kinds.discard("street")
+        if "name" in named and says(words, "named_thing") and not sentence.does(Act.ASKS_NAME):
+            kinds.discard("name")
+    return frozenset(kinds)
+
+
+def goes_on(text: str) -> bool:
+    """Whether an agent's message leaves its question standing: "Go on", "Say that again"."""
+    return says(text, "goes_on") or sum(word.kind == "plain" for word in words_of(text)) < 2
+
+
+def names_answered(text: str, language: str | None) -> Iterator[str]:
+    """The words of a reply that are left when all that leads in or out is set aside."""
+    blanked = without(flat(text), *_LEADS_TO_A_NAME)
+    for date in date_mentions(text):
+        blanked = blanked[: date.start] + "," * (date.end - date.start) + blanked[date.end :]
+    reply = "".join(new if new in " ," else old for old, new in zip(text, blanked, strict=True))
+    is_cased, found = not (text[1:].islower() or text.isupper()), 0
+    for clause in clauses(reply, words_of(reply)):
+        words = [reply[word.start : word.end] for word in clause]
+        if found and not all(map(_may_be_a_name, words)):
+            continue
+        if not all(map(_may_be_a_name, words)) and is_an_aside(reply, clause, language):
+            continue
+        for word in _leading_names(clause, words, is_cased):
+            found += 1
+            yield word
+
+
+def _leading_names(clause: list[Word], words: list[str], is_cased: bool) -> Iterator[str]:
+    taken = 0
+    for word, written in zip(clause, words, strict=True):
+        is_a_particle = folded(written) in listed("particle")
+        is_lower = is_cased and written.islower()
+        is_a_word = word.kind in ("plain", "frame") and not is_lower
+        if is_a_word and taken < _MOST_NAMES and _may_be_a_name(written):
+            taken += 1
+            yield written
+        elif not (is_a_particle or word.kind == "letter" or (word.kind == "frame" and not taken)):
+            return
+
+
+def _may_be_a_name(word: str) -> bool:
+    plain = folded(word)
+    if plain in GIVEN_NAMES or plain in ALSO_WORDS - listed("never_a_name") - listed("particle"):
+        return True
+    is_a_frame = pattern("frame").fullmatch(flat(word)) or plain in listed("never_a_name")
+    return not is_a_frame and not re.search(r"[\d@]", word) and not is_common(word)
+
+
+def add_address(found: PersonalData, text: str, language: str | None) -> None:
+    """The street comes first in any form of address, with its number. The city stays."""
+    parts = words_of(text)
+    own = [each for each in clauses(text, parts) if not is_an_aside(text, each, language)]
+    own = [each for each in own if any(word.kind != "frame" for word in each)]
+    if not any(word.digits for each in own for word in each) and not _UNSPACED.search(text):
+        return
+    line = next((each for each in own if any(map(_is_a_word, each))), [])
+    if line and _UNSPACED.search(written := text_of(text, line)):
+        for part in re.finditer(r"\S{4,}", without(flat(written), "street", "caseless_frame")):
+            found.add("literal", written[part.start() : part.end()])
+    elif len(line) <= _MOST_WORDS_OF_A_STREET:
+        for word in filter(_is_a_word, line):
+            name = text[word.start : word.end]
+            if not _KIND_OF_STREET.fullmatch(name) and (is_unusual(name) or name.istitle()):
+                found.add_street_name(name)
+    for code in codes(text, parts):
+        digits = digits_among(code)
+        if len(digits) in range(5, 9) or (len(code) == 2 and code[0].kind == "odd"):
+            found.add("postcode", text_of(text, code))
+        if len(digits) < 5 and line and code[0].start <= line[-1].end + len(", number "):
+            found.add("house", digits)
+
+
+def _is_a_word(word: Word) -> bool:
+    return word.kind == "plain"
+
+
+def ids_in(text: str, is_asked: bool) -> Iterator[str]:
+    """The codes that answer a question for a person's id, or that the words before call one."""
+    plain = flat(text)
+    if not (is_asked or says(text, "person_id")):
+        return
+    parts, previous = words_of(text), 0
+    for code in codes(text, parts):
+        lead = plain[max(previous, code[0].start - 60) : code[0].start]
+        previous = code[-1].end
+        *before, rest = pattern("person_id").split(lead)
+        is_other = pattern("other_number", "phone", "birth", "amount").search(rest)
+        is_labelled = before and len(without(rest, "frame", "is").split()) < 4
+        value, digits = text_of(text, code), digits_among(code)
+        is_a_date = any(m.start <= code[0].start < m.end for m in date_mentions(text) if m.sure)
+        if (is_labelled or is_asked) and not is_other and not is_a_date:
+            if len(digits) > 4 and (" " in value or any(word.kind == "number" for word in code)):
+                yield digits
+            if len(value) > 3 and (" " not in value or len(digits) <= 4):
+                yield value
+    words = [word for word in parts if word.kind != "frame"]
+    for word in words:
+        # A user name may be letters alone.
+        written, lead = text[word.start : word.end], plain[max(word.start - 40, 0) : word.start]
+        is_named = re.search(rf"(?:{pattern('user_name').pattern})[ :]*$", without(lead, "is"))
+        is_alone = is_asked and len(words) == 1
+        if word.kind == "plain" and (is_named or is_alone) and is_unusual(written):
+            yield written
