@@ -3,18 +3,20 @@
 from collections.abc import Callable, Collection, Hashable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from msgspec.structs import replace
 
 from tracetwin_evaluators.conversation import Conversation, Ending, Handoff, Message, ToolCall
 from tracetwin_evaluators.finding import Finding, failed, passed, skipped
 from tracetwin_evaluators.gaps import CUT, UNANSWERED
-from tracetwin_evaluators.language.acts import Reader
-from tracetwin_evaluators.language.own_examples import NO_EXAMPLES, OwnExamples
 from tracetwin_evaluators.tools.effects import Declarations, ToolEffects
 from tracetwin_evaluators.tools.endings import ending_of
 from tracetwin_evaluators.verdict import UNPROVED
+
+if TYPE_CHECKING:
+    from tracetwin_evaluators.language.acts import Reader
+    from tracetwin_evaluators.language.own_examples import OwnExamples
 
 Derived = TypeVar("Derived")
 Calls = list[tuple[int, ToolCall]]
@@ -47,7 +49,7 @@ def either(names: Names) -> str:
     return " or ".join(listed(names))
 
 
-def language_of(conversation: Conversation, reader: Reader) -> str:
+def language_of(conversation: Conversation, reader: "Reader") -> str:
     return reader.language_of(step.content for step in conversation.steps if type(step) is Message)
 
 
@@ -61,12 +63,12 @@ class Context:
         agents: Names = "",
         whole: "Context | None" = None,
         declared: Declarations | None = None,
-        examples: OwnExamples = NO_EXAMPLES,
+        examples: "OwnExamples | None" = None,
     ) -> None:
         self._as_read, self._declared = conversation, declared
         self.steps, self.gaps = conversation.steps, conversation.gaps
         self.model = model
-        self.examples: OwnExamples = whole.examples if whole else examples
+        self.examples: OwnExamples | None = whole.examples if whole else examples
         self.agents = agents
         self._whole = whole
         self._derived: dict[Hashable, Any] = {}
@@ -95,9 +97,12 @@ class Context:
         return read if ending == read.ending else replace(read, ending=ending)
 
     @cached_property
-    def reader(self) -> Reader:
+    def reader(self) -> "Reader":
         """Says what sentences do, by the built-in examples and the suite's own."""
-        return self._whole.reader if self._whole else self.examples.reader
+        # Imported late, as printing a transcript needs a context but no reader.
+        from tracetwin_evaluators.language.own_examples import NO_EXAMPLES
+
+        return self._whole.reader if self._whole else (self.examples or NO_EXAMPLES).reader
 
     @cached_property
     def language(self) -> str:

@@ -65,7 +65,9 @@ def _correction(
         acts: outcome_by(check.own_examples.reader.relabelled(Example(role, said.text, acts)))
         for acts in _other_readings(said, role, check.reads_acts)
     }
-    cures = [acts for cure in ("pass", "skip") for acts in outcomes if outcomes[acts] == cure]
+    cures = [acts for acts, outcome in outcomes.items() if outcome == "pass"]
+    # Almost any far-fetched reading leaves a check in doubt, which doesn't make it the right one.
+    cures += [a for a, outcome in outcomes.items() if outcome == "skip" and a in said.possible]
     if not cures:
         return None
     lines = f"{heading(role, cures[0])}\n{as_line(said.text)}\n"

@@ -16,7 +16,6 @@ from tracetwin_evaluators.conversation import (
     Wait,
 )
 from tracetwin_evaluators.errors import InputError
-from tracetwin_evaluators.language.own_examples import NO_EXAMPLES
 
 _SHOWN_CHARACTERS = 200
 _SPEAKER_WIDTH = 10
@@ -39,7 +38,7 @@ def show(
 ) -> None:
     inputs = Inputs(files, source, config, since)
     shown, own = set(), inputs.suite(suite) if suite or source else None
-    declared, examples = (own.tools, own.examples) if own else (None, NO_EXAMPLES)
+    declared, examples = (own.tools, own.examples) if own else (None, None)
     for read in inputs.conversations():
         context = Context(read, declared=declared, examples=examples)
         conversation = context.conversation

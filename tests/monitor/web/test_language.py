@@ -46,7 +46,7 @@ def test_a_verdict_marked_wrong_offers_the_line_that_mends_it(site_with, tmp_pat
     [id] = site.settle([wrongly_unconfirmed()])
     assert site.api(f"conversations/{id}")["corrections"] == {}
     site.post(f"/conversations/{id}/reviews", data={"check": "consent", "correct": "false"})
-    line = site.api(f"conversations/{id}")["corrections"]["consent"][0]
+    [line] = site.api(f"conversations/{id}")["corrections"]["consent"]
     assert line["lines"] == "[caller agrees]\nNo reason to keep it.\n"
     assert (line["step"], line["outcome"], line["is_included"]) == (2, "pass", False)
     assert "[caller agrees] No reason to keep it." in text_of(site.get(f"/conversations/{id}"))
