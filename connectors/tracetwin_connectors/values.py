@@ -30,6 +30,7 @@ MASKED = "content was masked before it was traced"
 TRUNCATED = "content was truncated before it was traced"
 
 _TRUNCATION = re.compile(r"[\[<][. ]*truncated[^\]>]*[\]>]$|\|source=[a-z_0-9]+@@@$", re.I)
+_STAND_IN = re.compile(r"\[object \w+\]|<[\w.]+ object [\w.<> ]{0,200}at 0x[0-9a-fA-F]+>")
 _MAX_PYTHON_LITERAL = 200_000
 _MAX_ENCODINGS = 4
 _SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
@@ -167,6 +168,8 @@ def why_missing(value: Any) -> str | None:
         return CUT
     if is_mask(value):
         return MASKED
+    if _STAND_IN.fullmatch(value):
+        return "an object's name was traced in place of its content"
     return TRUNCATED if _TRUNCATION.search(value[-60:]) else None
 
 

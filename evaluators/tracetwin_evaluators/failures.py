@@ -24,7 +24,7 @@ _NOT_RUN = re.compile(
     r"|(the )?user (has )?(rejected|denied|declined|cancell?ed|did not approve) (the |this )?"
     r"(tool|function|execution|permission|approval)"
     r"|the user doesn't want to proceed with this tool use|CANCELLED: this tool call"
-    r"|the agent handoff was interrupted",
+    r"|the agent handoff was interrupted|same tool `\S+ is already running",
     re.I,
 )
 # An MCP result as Python prints it, and the protocol's own errors.
@@ -37,6 +37,8 @@ _PLACEHOLDER = re.compile(
     r"|(?i:(running|pending|in progress|processing|working)(\.\.\.|…)"
     r"|(the )?(tool|function) (call |execution )?(is )?(still )?(in progress|running|pending)\.*)"
 )
+# How LiveKit ends what a tool in the background reports of its progress.
+_PROGRESS_ENDS = ("not included in the message above.", "again, and do not guess its result.")
 _UNDER_WAY = re.compile(
     "pending|running|in.progress|started|queued|processing|a?waiting|suspended|paused|deferred"
     "|(requires|needs).(approval|confirmation)|(approval|confirmation).required",
@@ -114,7 +116,9 @@ def is_placeholder(result: Any) -> bool:
     """
     if type(result) is dict:
         return result.get("type") == "async_tool"
-    return type(result) is str and _PLACEHOLDER.fullmatch(result) is not None
+    return type(result) is str and (
+        _PLACEHOLDER.fullmatch(result) is not None or result.endswith(_PROGRESS_ENDS)
+    )
 
 
 def is_provisional(result: Any) -> bool:

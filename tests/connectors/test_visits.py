@@ -1,7 +1,8 @@
 """One call to a vet, through real frameworks against a scripted model.
 
-`visits/` was made with strands-agents 1.72.0, LangGraph 1.3.6 and Mastra 0.24.9. A file named
-`langfuse` has the same spans, put by a script into the shape of Langfuse's observations.
+`visits/` was made with strands-agents 1.72.0, LangGraph 1.3.6, Mastra 0.24.9 and livekit-agents
+1.8.10. A file named `langfuse` has the same spans, put by a script into the shape of Langfuse's
+observations.
 """
 
 from pathlib import Path
@@ -26,6 +27,7 @@ def test_the_call_is_read_whole(path):
             {"visit": "V-88"},
             {"slot": "Friday 10:00"},
         ),
+        *[("assistant", "One moment."), ("assistant", "Still looking.")] * ("livekit" in path.name),
         ("assistant", "Biscuit is now due on Friday at ten."),
         ("user", "Thanks, that is all."),
         ("assistant", "You are welcome, goodbye."),

@@ -8,7 +8,8 @@ each span into a `SpanRecord`, which points at distinct `Item`s (texts, calls, r
 When a draft is assembled, `building` runs these in order:
 
 1. `tree` finds each trace's turns, exchanges (model calls) and tool runs, with `untyped` for spans
-   of no kind and `layers` for a request that several spans traced.
+   of no kind, `layers` for a request that several spans traced, and `background` for a tool that
+   reports its progress.
 2. `threads` picks the exchanges that speak with the user.
 3. `turns` and `transcript` merge their repeated histories into one list of entries.
 4. `executions` pairs each tool call with its run, and `outcomes` says what came of it.

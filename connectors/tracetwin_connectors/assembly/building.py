@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from tracetwin_connectors.assembly.background import with_news_folded
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.gaps import find_gaps
+from tracetwin_connectors.assembly.layers import Layers
 from tracetwin_connectors.assembly.outcomes import settle_calls
 from tracetwin_connectors.assembly.records import Labels, SpanRecord
 from tracetwin_connectors.assembly.spoken import find_call, speech_usage
@@ -45,11 +47,13 @@ def build_conversation(
 ) -> Conversation | None:
     """Traces, their records and the labels are in order of time."""
     setup = setup_numbers(items)
+    traces, items = with_news_folded(traces, items)
     call, traces = find_call(traces, items)
     if any(record.kind == "untyped" for records in traces.values() for record in records):
         tools, items = tools_known(traces, items), list(items)
         traces = {id: with_tools_typed(records, items, tools) for id, records in traces.items()}
-    trees = [Tree(trace_id, records, items, setup) for trace_id, records in traces.items()]
+    joined = Layers(items, setup, []).with_copies_adopted(traces)
+    trees = [Tree(trace_id, records, items, setup) for trace_id, records in joined.items()]
     exchanges = [exchange for tree in trees for exchange in tree.exchanges]
     executions = [execution for tree in trees for execution in tree.executions]
     turns = [turn for tree in trees for turn in tree.turns]

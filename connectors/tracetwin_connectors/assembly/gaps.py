@@ -37,6 +37,7 @@ def find_gaps(
         *_in_inputs(trees, exchanges, transcript.contents),
         *_in_outputs(exchanges, entries, transcript.contents),
         *_in_calls(trees, entries, transcript),
+        *_in_calls_not_run(trees, entries, transcript),
         *_around_lost_spans(trees, entries),
     }
     if steps or any(tree.exchanges for tree in trees):
@@ -166,11 +167,6 @@ def _in_calls(trees: list[Tree], entries: list[TranscriptEntry], transcript: Tra
         for run in tree.executions:
             if run.record.id in only_run and run.record.gap in (BLANK_TOOL, NO_ARGUMENTS):
                 yield run.record.gap
-    if not any(tree.executions for tree in trees):
-        kept = {entry.key for entry, _ in calls}
-        replaced = (e for e in transcript.entries if e.kind == "call" and not e.is_stale)
-        if any(entry.key not in kept for entry in replaced):
-            yield "a model asked for a tool and was asked again, and nothing shows whether it ran"
     if not transcript.unpaired:
         return
     items = transcript.contents.items
@@ -180,6 +176,26 @@ def _in_calls(trees: list[Tree], entries: list[TranscriptEntry], transcript: Tra
     strays = {items[number].call_id for number in transcript.unpaired} - known - {None}
     if len(strays) > sum(step.call_id is None for _, step in calls):
         yield NO_CALL
+
+
+def _in_calls_not_run(
+    trees: list[Tree], entries: list[TranscriptEntry], transcript: Transcript
+) -> Gaps:
+    if not any(tree.executions for tree in trees):
+        kept = {entry.key for entry in entries}
+        asked = (e for e in transcript.entries if e.kind == "call" and not e.is_stale)
+        if any(entry.key not in kept for entry in asked):
+            yield "a model asked for a tool and was asked again, and nothing shows whether it ran"
+    # A refusal in the approver's own words looks like any other result.
+    held = {
+        tree.exchanges[-1]
+        for tree in trees
+        if tree.exchanges and any(r.finish == "pause" and r.kind != "tool" for r in tree.records)
+    }
+    for entry in entries if held else ():
+        is_answered = type(entry.step) is ToolCall and entry.step.succeeded
+        if is_answered and entry.exchange in held and not entry.is_run:
+            yield "a tool call awaited approval, and nothing shows that it then ran"
 
 
 def _around_lost_spans(trees: list[Tree], entries: list[TranscriptEntry]) -> Gaps:

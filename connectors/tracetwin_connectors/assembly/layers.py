@@ -1,6 +1,6 @@
 """Each request to a model once, though a framework, an adapter and an SDK all traced it."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -11,12 +11,14 @@ from tracetwin_connectors.assembly.records import SpanRecord
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import loads
 
+Traces = dict[str, list[SpanRecord]]
+
 _STEPS_COMPARED = 50
 _TWINS_SOUGHT = 4
 
 
 class Layers:
-    """The model spans of one trace."""
+    """The model spans of one trace, or of a conversation's."""
 
     def __init__(self, items: list[Item], setup: set[int], tool_starts: list[datetime]) -> None:
         self._items, self._setup, self._tool_starts = items, setup, tool_starts
@@ -39,6 +41,30 @@ class Layers:
             else:
                 requests.append(span)
         return requests, [span for span in billed if span.id not in repeats]
+
+    def with_copies_adopted(self, traces: Traces) -> Traces:
+        """An SDK's instrumentation may not see the framework's, and start a trace of each request.
+
+        Such a trace is put under the span that was waiting for the same output.
+        """
+        lone = {id: only for id, (only, *more) in traces.items() if only.kind == "llm" and not more}
+        if not lone or len(lone) == len(traces):
+            return traces
+        hosts = [(r, id) for id in traces if id not in lone for r in traces[id] if r.kind == "llm"]
+        hosts.sort(key=lambda host: host[0].started_at)
+        adopted: Traces = {}
+        for copy in lone.values():
+            latest = bisect_right(hosts, copy.started_at, key=lambda host: host[0].started_at)
+            for host, trace_id in hosts[max(latest - _TWINS_SOUGHT, 0) : latest][::-1]:
+                if copy.end <= host.end and self._gist(copy.output) == self._gist(host.output):
+                    adopted.setdefault(trace_id, []).append(replace(copy, parent_id=host.id))
+                    break
+        moved = {copy.id for copies in adopted.values() for copy in copies}
+        return {
+            id: sorted(records + adopted.get(id, []), key=lambda record: record.started_at)
+            for id, records in traces.items()
+            if id not in lone or lone[id].id not in moved
+        }
 
     def _unnested(
         self, spans: list[SpanRecord], wrapper_of: Mapping[str, str]

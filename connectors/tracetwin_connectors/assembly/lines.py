@@ -10,12 +10,12 @@ from itertools import pairwise
 
 from msgspec.structs import asdict, replace
 
-from tracetwin_connectors.assembly.plain import StepReader, described
+from tracetwin_connectors.assembly.plain import HIDDEN_CALLS, StepReader, described
 from tracetwin_connectors.assembly.records import Labels, SpanRecord
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.values import JsonObject, loads
-from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.conversation import Conversation, ToolCall
 
 _CLOCK_SKEW = timedelta(seconds=2)
 
@@ -37,6 +37,8 @@ def conversation_of_lines(
                 reading.gaps.add("a line has an unknown role, or answers no call")
         for step in reading.steps[first:]:
             step.started_at = line.ended_at
+    if ToolCall in map(type, reading.steps):
+        reading.gaps.discard(HIDDEN_CALLS)
     asking = [line for line in lines if any(items[n].kind == "user" for n in line.output)]
     if len({labels[line.labels].user_id for line in asking} - {None}) > 1:
         reading.gaps.add("its lines are of several users; `session_attribute` can tell them apart")

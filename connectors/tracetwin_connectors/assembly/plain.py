@@ -1,10 +1,12 @@
 """Conversations that are already one list of messages."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
+from tracetwin_connectors.assembly.background import call_reported_on
 from tracetwin_connectors.assembly.steps import (
     NO_CALL,
     ONLY_CALLS,
@@ -53,6 +55,12 @@ MESSAGE_KEYS = ("messages", "conversation", "conversations", "transcript", "cont
 MAX_MESSAGES = 100_000
 _LOOK_BACK = 200
 HIDDEN_TEXT = "a message's text is under an unknown key"
+HIDDEN_CALLS = "tool calls are listed under an unknown key, or apart from the messages"
+_CALL_LIST = re.compile(
+    r"(tool|function)s?[_ ]?(call|called|invocation|use|used|execution|result)s?"
+    r"|intermediate_?steps",
+    re.I,
+)
 
 
 def conversation_from_messages(
@@ -81,6 +89,8 @@ def conversation_from_messages(
     reading.add_messages(messages)
     if not reading.steps:
         raise ValueError("the conversation has no message from the user or the agent")
+    if ToolCall not in map(type, reading.steps) and any(map(lists_calls, (fields, *messages))):
+        reading.gaps.add(HIDDEN_CALLS)
     return described(reading, fields, rules, occurrences)
 
 
@@ -143,6 +153,18 @@ def hides_its_text(message: Any) -> bool:
     )
 
 
+def lists_calls(holder: Any) -> bool:
+    """Whether a message, or the record around it, names tools that were called."""
+    return (
+        type(holder) is dict
+        and len(holder) > 1 + ("role" in holder)
+        and any(
+            _CALL_LIST.fullmatch(key) and type(listed := decoded(value)) in (list, dict) and listed
+            for key, value in holder.items()
+        )
+    )
+
+
 class StepReader:
     """Turns items into steps, in the order in which they come."""
 
@@ -153,6 +175,7 @@ class StepReader:
         self._tools: list[ToolSchema] = []
         self.gaps: set[str | None] = set()
         self._open = OpenCalls()
+        self._news: dict[str | None, ToolCall] = {}
         self._unanswered = self._batches = 0
         self._has_transfer = False
 
@@ -195,12 +218,18 @@ class StepReader:
         if kind == "user" and self._unanswered and (seen := observation(item.body)) is not None:
             kind, item = "result", Item("result", seen)
         if kind == "call":
+            if self._unanswered and self._is_news(item):
+                return True
             if type(value := unpacked(item.body)) is not dict:
                 value = arguments(item.body)
             self._add_call(item, value)
         elif kind == "result":
             value = unpacked(item.body)
-            if call := self._open.take(item) or self._under_way(item):
+            if (
+                call := self._news.get(item.call_id)
+                or self._open.take(item)
+                or self._under_way(item)
+            ):
                 self._unanswered += call.answered
                 answer_as_shown(call, value, item.flagged, self._is_error)
                 self._unanswered -= call.answered
@@ -218,6 +247,13 @@ class StepReader:
         if type(value) is str and value[-1:] in MARK_ENDS:
             self.gaps.add(why_missing(value))
         return True
+
+    def _is_news(self, item: Item) -> bool:
+        """Whether it only reports on a running call. Its result then goes to that one."""
+        about = call_reported_on(item)
+        if call := about and self._under_way(Item("result", None, call_id=about)):
+            self._news[item.call_id] = call
+        return bool(call)
 
     def _under_way(self, result: Item) -> ToolCall | None:
         """The call of a second result, if its first said only that it had begun."""

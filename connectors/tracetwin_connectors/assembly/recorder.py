@@ -207,6 +207,7 @@ class Recorder:
             record.input = self._setup(span, facts, request, None) + given
         if not why_missing(span.output):
             record.output = self._turn_output(payloads.turn_output(span, facts)) or ()
+            record.finish = "pause" if payloads.awaits_approval(span, facts) else None
 
     def _setup(self, span: Span, facts: SpanFacts, request: Any, response: Any) -> Numbers:
         prompt = payloads.system_prompt(facts, request, response)

@@ -57,9 +57,17 @@ def read(record: JsonObject, rules: ReadingRules) -> CallLog:
             log.fields["model"] = usage.get("model")
             log.tokens += sum(quantity(usage.get(f"{k}tokens")) or 0 for k in ("input", "output"))
     history = decoded(report.get("chathistory")) or record
-    for item in entries(history if type(history) is list else pick(history, "items")):
+    items = entries(history if type(history) is list else pick(history, "items"))
+    for item in items:
         _add(log, item)
+    if items and "jobid" not in report and all(map(_may_be_early, items)):
+        log.gaps.add("the history may be from an early LiveKit, which left tool calls out of it")
     return log
+
+
+def _may_be_early(item: JsonObject) -> bool:
+    """Version 1.2 kept only messages in a session's history, and they had no metrics."""
+    return item.get("type") == "message" and "metrics" not in item
 
 
 def _add(log: CallLog, item: JsonObject) -> None:

@@ -69,8 +69,9 @@ class CallLog:
 
     def add(self, item: Item, at: datetime | None = None) -> None:
         """A prompt, a tool's schema or a call."""
+        steps, count = self._reader.steps, len(self._reader.steps)
         self._reader.add(item)
-        if item.kind == "call" and type(call := self._reader.steps[-1]) is ToolCall:
+        if len(steps) > count and type(call := steps[-1]) is ToolCall:
             call.started_at, call.agent = at, self._agent
             self._calls[call.call_id] = call
 

@@ -21,7 +21,7 @@ def _call(node: JsonObject) -> Item:
 
 def _result(node: JsonObject) -> Item:
     call_id = pick(node, "tool_use_id", "tool_call_id")
-    content = node.get("content")
+    content = pick(node, "content", "result", "output", "response")
     failed = node.get("is_error") or str(pick(content, "type")).endswith("_tool_result_error")
     return result(content, call_id, failed=failed)
 

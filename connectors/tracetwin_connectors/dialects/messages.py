@@ -85,6 +85,11 @@ class _MessageReader:
             self.items += _tool_message(node, content, depth)
             return
         parts = _MessageReader()
+        if "toolInvocations" in node and not node.get("parts"):  # Vercel's, before it had parts.
+            listed = as_list(node["toolInvocations"])
+            parts.walk(
+                [{"type": "tool-invocation", "toolInvocation": i} for i in listed], role, depth
+            )
         parts.walk(_written_calls(content) or content, role, depth)
         if not parts.items:
             said = node.get("refusal") or pick(node.get("audio"), "transcript")

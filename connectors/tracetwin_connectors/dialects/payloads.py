@@ -307,6 +307,14 @@ def _first_understood(candidates: Iterator[Any]) -> list[Item] | None:
     return found
 
 
+def awaits_approval(span: Span, facts: SpanFacts) -> bool:
+    """Whether a run returned the calls that it holds back, as Pydantic AI's does."""
+    value = span.output or facts.get("reply")
+    return (type(value) is not str or '"approvals"' in value) and bool(
+        pick(decoded(value), "approvals")
+    )
+
+
 def turn_output(span: Span, facts: SpanFacts) -> list[Any]:
     """What an application's root or agent span returned, as messages."""
     value = _unless_scalar(span.output if span.output is not None else facts.get("response"))

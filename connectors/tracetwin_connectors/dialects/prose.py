@@ -26,6 +26,7 @@ RELAY_MARK = "For context:"
 _RELAY = re.compile(
     r"^For context:(\s*\Z|\s*\[[\w -]+\] | below is a transcript of what another)", re.M
 )
+_REMINDER = re.compile(r"\s*<system[-_]reminder>.*</system[-_]reminder>\s*", re.S)
 _RELAYED_PART = re.compile(r"\[[\w -]+\] |\[(file|image)\]$")
 
 
@@ -70,11 +71,13 @@ def _spoken(item: Item) -> list[Item]:
 
 
 def without_relayed(parts: list[Item]) -> list[Item]:
-    """The parts of a user's message, less what a framework added: a label, or relayed talk."""
+    """The parts of a user's message, less what a framework added: labels, reminders, relays."""
     kept, is_relaying = [], False
     for part in parts:
         if part.kind != "user":
             kept.append(part)
+        elif len(parts) > 1 and _REMINDER.fullmatch(part.body):
+            continue
         elif part.body.startswith(TASK):
             kept.append(Item("user", part.body.removeprefix(TASK)))
         elif RELAY_MARK in part.body and (relay := _RELAY.search(part.body)):

@@ -7,7 +7,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from tracetwin_connectors.assembly.plain import HIDDEN_TEXT, hides_its_text
+from tracetwin_connectors.assembly.plain import (
+    HIDDEN_CALLS,
+    HIDDEN_TEXT,
+    hides_its_text,
+    lists_calls,
+)
 from tracetwin_connectors.dialects.messages import read_message
 from tracetwin_connectors.formats.conventions import complete
 from tracetwin_connectors.formats.flat import folded
@@ -66,6 +71,8 @@ class MessageLines:
         span.kind, span.input, span.session_id = "message", row, span.trace_id
         if hides_its_text(row) and not read_message(row, "user"):
             span.gap = HIDDEN_TEXT
+        elif lists_calls(row):
+            span.gap = HIDDEN_CALLS  # Unless the conversation proves to have calls.
         self._last = span
         return span
 

@@ -42,13 +42,28 @@ def lacks_a_tool(tree: CallTree) -> bool:
 def utterances(tree: CallTree, dropped: set[CallSpan]) -> list[Utterance]:
     spoken = _callers(tree)
     found = [*spoken, *_typed(tree, spoken)]
+    beside = _sounds_beside_turns(tree)
     for turn in tree.all("agent_turn"):
-        found += _agents(turn, [span for span in tree.inside(turn) if span not in dropped])
+        inside = [span for span in tree.inside(turn) if span not in dropped]
+        found += _agents(turn, inside + beside.get(turn, []))
     return found + [
         Utterance(role="assistant", text="", span=sound, start=sound.start, end=sound.end)
         for sound in tree.all("agent_sound")
         if tree.is_orphan(sound)
     ]
+
+
+def _sounds_beside_turns(tree: CallTree) -> dict[CallSpan, list[CallSpan]]:
+    """Older versions put the agent's sound under the session. Turns are heard in their order."""
+    waiting = [turn for turn in reversed(tree.all("agent_turn")) if turn.said]
+    found: dict[CallSpan, list[CallSpan]] = {}
+    for sound in tree.all("agent_sound"):
+        if not (tree.is_orphan(sound) or tree.nearest(sound.id, "agent_turn")):
+            while waiting and waiting[-1].end <= sound.start:
+                waiting.pop()
+            if waiting and waiting[-1].start <= sound.start:
+                found.setdefault(waiting[-1], []).append(sound)
+    return found
 
 
 def _of(spans: list[CallSpan], part: Part) -> list[CallSpan]:

@@ -134,3 +134,16 @@ def test_one_span_for_a_whole_loop_has_its_reply_after_its_calls():
     loop = session.model(ASKED[:1], ASKED[1] | {"content": "No."})
     session.span("tool", "look", {"n": 1}, "locked", loop, metadata={"success": False})
     assert session.outline()[1:] == [("look", {"n": 1}, "locked", "failed"), ("assistant", "No.")]
+
+
+@pytest.mark.parametrize(("output", "traces_joined"), [("Hello", True), ("Other words", False)])
+def test_a_request_that_a_second_tracer_put_in_a_trace_of_its_own(output, traces_joined):
+    session = Session()
+    session.turn("Hi", "Hello")
+    outer = session.model([user("Hi")], "Hello", tokens=10)
+    copy = replace(outer, id="copy", trace_id="own", parent_id=None, output=output)
+    session.spans.append(copy)
+    conversation = session.conversation()
+    assert conversation.tokens == (10 if traces_joined else 20)
+    if traces_joined:
+        assert session.outline() == [("user", "Hi"), ("assistant", "Hello")]

@@ -169,3 +169,32 @@ def test_a_call_that_a_retry_replaced_may_have_run_where_no_tool_is_traced():
     session.model([*asked, tool_result("b", "moved")], "Done.")
     [gap] = session.conversation().gaps
     assert "whether it ran" in gap
+
+
+@pytest.mark.parametrize("is_run", [True, False])
+def test_a_call_that_awaited_approval_must_be_seen_to_run(is_run):
+    session, asked = Session(), [user("Move it"), assistant(None, ("move", "{}", "c"))]
+    session.turn(None, '{"calls": [], "approvals": [{"tool_name": "move"}]}')
+    session.model(asked[:1], asked[1])
+    session.turn()
+    if is_run:
+        session.span("tool", "move", {}, "Friday")
+    session.model([*asked, tool_result("c", "Friday")], "Done.")
+    assert session.conversation().complete is is_run
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_a_tool_in_the_background_is_one_call_with_its_last_outcome(is_finished):
+    progress = "The task is still running. Give nothing not included in the message above."
+    history = [user("Move it")]
+    for call_id, result in (("c", progress), ("c_update_1", progress), ("c_final", "Error: no")):
+        if is_finished or result is progress:
+            history += [assistant(None, ("move", "{}", call_id)), tool_result(call_id, result)]
+    session = Session()
+    session.model(history, "Done.")
+    for conversation in (session.conversation(), conversation_from_messages(history)):
+        [(_, call)] = conversation.calls()
+        assert (call.error, conversation.complete) == (
+            "Error: no" * is_finished or None,
+            is_finished,
+        )

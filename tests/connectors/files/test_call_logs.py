@@ -344,3 +344,11 @@ def test_damaged_logs_and_spans_give_storable_conversations_or_a_reason(tmp_path
     for _ in range(random.randint(1, 6)):
         document = mutate(document, random, [])
     read_safely(tmp_path / "export", json.dumps(document).encode())
+
+
+@pytest.mark.parametrize(("since_then", "complete"), [({}, False), ({"metrics": {}}, True)])
+def test_an_early_livekit_history_cannot_show_tool_calls(tmp_path, since_then, complete):
+    item = {"type": "message", "role": "user", "content": ["Hi"], "interrupted": False}
+    (tmp_path / "history.json").write_text(json.dumps({"items": [item | since_then]}))
+    [call] = read_conversations(tmp_path / "history.json")
+    assert call.complete is complete

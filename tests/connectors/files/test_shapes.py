@@ -399,3 +399,38 @@ def test_a_tool_under_a_frameworks_own_keys_in_zipkins_shape(tmp_path, keys, fai
     span = {"traceId": "t", "id": "s", "name": "step", "timestamp": 18 * 10**14, "duration": 9}
     [found] = conversations(tmp_path, [span | {"tags": tags}])
     assert outline(found) == [("move", {"visit": 8}, "done", *["failed"] * bool(failure))]
+
+
+HI, HELLO = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}
+LOOK = {"toolName": "look", "toolCallId": "c", "args": {}, "result": "found"}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"messages": [HI, HELLO], "tool_calls": [LOOK]}],
+        [{"messages": [HI, HELLO | {"toolsUsed": ["look"]}]}],
+        [HI, HELLO | {"tools_used": [LOOK]}],
+        [{"messages": [HI, HELLO | {"content": "<openai.Stream object at 0x7f00>"}]}],
+    ],
+)
+def test_calls_or_words_that_are_there_and_are_not_read_leave_a_gap(tmp_path, rows):
+    [found] = conversations(tmp_path, as_lines(rows))
+    assert len(found.gaps) == 1
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [HI, HELLO | {"toolInvocations": [LOOK]}],
+        [HI, LOOK | {"type": "tool_call"}, {"type": "tool_result", "result": "found"}, HELLO],
+        [
+            HI | {"content": ["<system-reminder>Be brief.</system-reminder>", "Hi"]},
+            HELLO | {"toolInvocations": [LOOK], "tools_used": ["look"]},
+        ],
+    ],
+)
+def test_calls_in_other_places(tmp_path, rows):
+    [found] = conversations(tmp_path, as_lines(rows))
+    assert outline(found) == [("user", "Hi"), ("look", {}, "found"), ("assistant", "Hello")]
+    assert found.complete

@@ -5,7 +5,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from tests.support.spans import outline
+from tests.support.spans import CAPTURES, captured, outline
 from tests.support.voice import STOPWATCH, VENDORS, heard, spans_of
 from tracetwin_connectors import Draft, assemble
 from tracetwin_connectors.voice.call import MAY_HIDE_A_CALL, NO_CALL, NO_CALLER
@@ -174,3 +174,19 @@ def test_a_realtime_call_that_lost_its_tool_span_is_incomplete():
 def test_a_generation_whose_tool_span_is_lost_is_not_taken_as_thrown_away():
     [conversation] = assemble(span for span in spans_of("livekit_deltas") if span.kind != "tool")
     assert outline(conversation) == CLAIM
+
+
+def test_a_wait_is_found_where_the_agents_sound_is_under_the_session():
+    def waits(spans):
+        [call] = assemble(spans)
+        return [message.wait for _, message in call.messages("assistant")]
+
+    spans = captured(CAPTURES / "voice" / "livekit_claim.otlp.json.gz")
+    [root] = [span for span in spans if span.name == "agent_session"]
+    for span in spans:
+        span.attributes.pop("lk.e2e_latency", None)
+    within_turns = waits(spans)
+    for span in spans:
+        span.parent_id = root.id if span.name == "agent_speaking" else span.parent_id
+    assert waits(spans) == within_turns
+    assert any(within_turns)
