@@ -14,6 +14,7 @@ from tests.connectors.files.test_shapes import conversations
 from tests.connectors.files.test_source import Follower
 from tests.connectors.test_reports import EXPECTED, REPORTS
 from tests.support.spans import outline
+from tracetwin_connectors import read_conversations
 from tracetwin_evaluators.conversation import Wait
 
 START = 1_790_000_000
