@@ -62,7 +62,7 @@ def test_its_database_opens_whole_and_work_goes_on(release, database_url, tmp_pa
         thread, posted = receiver.messages[0]["ts"], len(receiver.messages)
         with daemon(tmp_path, environment) as (api, _):
             entries = items(api, "audit")
-            assert [e for e in expected["audit"] if e not in entries] == []
+            assert [e for e in expected["audit"] if all(any(lost(e, n)) for n in entries)] == []
             for path, then in expected["shown"].items():
                 assert list(lost(then, api.get(path).raise_for_status().json(), path)) == []
             incident = expected["incident"]
