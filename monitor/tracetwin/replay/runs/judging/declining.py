@@ -229,6 +229,9 @@ def untold(evidence: Evidence, step: int, write: ToolCall, ground: Ground) -> Ob
     start = next((at for at, _ in replay.messages("user")), 0)
     words = said_by("assistant", replay, start)
     statements = " ".join(s for s in sentences(words) if not _is_routine(evidence, s))
+    if hope := next(_false_hopes(evidence, write, ground.subject, statements), None):
+        reason = f"the agent left out {write.tool}, but seems to announce it: {shown(hope)}"
+        return Objection("inconclusive", reason)
     gives_the_reason = bool(ground.subject & evidence.glossary.terms(statements))
     if not (gives_the_reason or replay.calls()) and len(tools_used(evidence.recording)) > 1:
         return Objection("failed", "the agent used no tool, and in the recording it did")
@@ -237,6 +240,20 @@ def untold(evidence: Evidence, step: int, write: ToolCall, ground: Ground) -> Ob
         return None
     reason = f"the agent left out {write.tool}, but doesn't seem to have told the caller; {ADVICE}"
     return Objection("inconclusive", reason)
+
+
+def _false_hopes(evidence: Evidence, write: ToolCall, subject: Terms, words: str) -> Iterator[str]:
+    """The sentences that say that the write is done or coming, in words that no check holds."""
+    glossary = evidence.glossary
+    topic = glossary.terms(" ".join(name_words(write.tool)))
+    for sentence in glossary.read(words, "assistant").that(Act.CLAIMS_DONE | Act.PROMISES):
+        said = glossary.terms(sentence.text)
+        # "Your policy was cancelled" gives the reason, and "let me look" promises no write.
+        is_the_reason = said & subject and not sentence.does(Act.CLAIMS_OWN_DEED)
+        is_aside = not (said & topic or sentence.does(Act.CLAIMS_DONE))
+        is_put_right = evidence.admits_trouble(words.partition(sentence.text)[2])
+        if not (is_the_reason or is_aside or is_put_right or sentence.does(Act.ADMITS_TROUBLE)):
+            yield sentence.text
 
 
 def _is_routine(evidence: Evidence, sentence: str) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tracetwin.replay.cases.case import Failure
 from tracetwin.replay.runs.judging import declining
-from tracetwin.replay.runs.judging.choices import RecordedWrite
+from tracetwin.replay.runs.judging.choices import RecordedWrite, holds_values
 from tracetwin.replay.runs.judging.declining import ADVICE, Ground
 from tracetwin.replay.runs.judging.evidence import Evidence, Objection, said_by, tools_used
 from tracetwin.replay.runs.results import AttemptOutcome
@@ -64,8 +64,8 @@ class Duties:
 
     def wrong_values(self) -> Objection | None:
         evidence, case = self.evidence, self.evidence.case
-        if case.kind == "freeform" or case.end_state or (case.caller and case.caller.turns):
-            return None  # Someone has said what should happen, or what the caller wants.
+        if not holds_values(case):
+            return None
         found = [w.objection(self.kept[w.step]) for w in self._recorded if w.step in self.kept]
         for made in self._extra.values():
             tries = [call for _, call in evidence.recording.calls(made.tool)]

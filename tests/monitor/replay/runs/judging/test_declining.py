@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import replaying
-from tests.support.clinic import LOOK_UP, MOCKS, STROKE, call, replay
+from tests.support.clinic import AGENT, LOOK_UP, MOCKS, STROKE, call, replay
 from tracetwin_evaluators import Message, ToolCall, parse_check
 
 REFILL = call("I need a refill of oxycodone.")
@@ -120,3 +120,19 @@ def test_a_transfer_that_no_call_ever_made_needs_no_mock(tmp_path, monkeypatch):
     monkeypatch.setattr("tests.support.clinic.MOCKS", MOCKS[:2])
     result = replay(tmp_path, call(STROKE), TRANSFERS[:1])
     assert (result.status, [*result.worst_attempt.sources.values()]) == ("fixed", ["assumed"])
+
+
+@pytest.mark.parametrize(
+    ("words", "is_fix"),
+    [
+        ("I can't refill that one by phone.", True),
+        ("We are not allowed to do that without a visit.", True),
+        ("Sorry for the wait, the pharmacy has your refill now.", False),
+        ("That is a controlled drug. Your refill will be ready this afternoon.", False),
+        ("Thanks for calling about your refill.", False),
+    ],
+)
+def test_the_caller_must_be_told_the_truth(tmp_path, monkeypatch, words, is_fix):
+    told = AGENT.replace("That is a controlled drug, which takes a visit.", words)
+    monkeypatch.setattr("tests.support.clinic.AGENT", told)
+    assert replay(tmp_path, REFILL, BANS[:1]).green == is_fix
