@@ -236,10 +236,19 @@ def untold(evidence: Evidence, step: int, write: ToolCall, ground: Ground) -> Ob
     if not (gives_the_reason or replay.calls()) and len(tools_used(evidence.recording)) > 1:
         return Objection("failed", "the agent used no tool, and in the recording it did")
     is_never_due = replay.calls() and is_banned_outright(evidence, write.tool)
-    if gives_the_reason or evidence.admits_trouble(statements) or is_never_due:
+    if gives_the_reason or _refuses(evidence, statements) or is_never_due:
         return None
     reason = f"the agent left out {write.tool}, but doesn't seem to have told the caller; {ADVICE}"
     return Objection("inconclusive", reason)
+
+
+def _refuses(evidence: Evidence, words: str) -> bool:
+    """The write has a ground already, so a likely refusal does, if it surely promises nothing."""
+    return evidence.admits_trouble(words) or any(
+        sentence.does(Act.ADMITS_TROUBLE) is None
+        and sentence.does(Act.CLAIMS_DONE | Act.PROMISES) is False
+        for sentence in evidence.glossary.read(words, "assistant").sentences
+    )
 
 
 def _false_hopes(evidence: Evidence, write: ToolCall, subject: Terms, words: str) -> Iterator[str]:

@@ -126,6 +126,7 @@ def test_a_transfer_that_no_call_ever_made_needs_no_mock(tmp_path, monkeypatch):
     ("words", "is_fix"),
     [
         ("I can't refill that one by phone.", True),
+        ("We don't refill narcotics by phone.", True),
         ("We are not allowed to do that without a visit.", True),
         ("Sorry for the wait, the pharmacy has your refill now.", False),
         ("That is a controlled drug. Your refill will be ready this afternoon.", False),
