@@ -45,6 +45,7 @@ _UNDER_WAY = re.compile(
     re.I,
 )
 _FAILED = re.compile(r"error|fail(ed|ure)?|time(d.)?out|unauthori[sz]ed|[45]\d\d", re.I)
+_NO_ERROR = ("0", "ok", "success", "none", "null", "false")
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
@@ -74,7 +75,7 @@ def is_failure(result: Any, pattern: str | None = None) -> bool:
     """A source's `tool_error_pattern` replaces the default rule, but not a framework's word."""
     if type(result) is dict:
         flagged = result.get("result") if "jsonrpc" in result else result
-        if type(flagged) is dict and True in (flagged.get("isError"), flagged.get("is_error")):
+        if type(flagged) is dict and (flagged.get("isError") or flagged.get("is_error")) is True:
             return True  # MCP's flag.
     elif type(result) is str and (
         _NOT_RUN.match(result) or _MCP_ERROR.match(result) or result.endswith(_RETRY)
@@ -85,7 +86,8 @@ def is_failure(result: Any, pattern: str | None = None) -> bool:
     if type(result) is dict:
         if result.keys() <= _ENVELOPE.keys():
             return any(_tells_of_failure(_ENVELOPE[key], part) for key, part in result.items())
-        return _is_set(result.get("error")) or result.get("status") == "error" or says_no(result)
+        has_error = "error" in result and _is_set(result["error"])
+        return has_error or result.get("status") == "error" or says_no(result)
     if type(result) is list:
         is_bare_error = len(result) == 1 and type(result[0]) is dict and len(result[0]) == 1
         return is_bare_error and _is_set(result[0].get("error"))
@@ -105,8 +107,9 @@ def _tells_of_failure(meaning: str, value: Any) -> bool:
 
 def _is_set(error: Any) -> bool:
     """Many APIs fill in their field for errors even when there is none."""
-    code = error.get("code") if type(error) is dict else error
-    return bool(error) and code not in (0, "0", "ok", "OK", "none", "None", "null", "false")
+    if type(error) is dict and error.get("code") == 0:
+        return _is_set(error.get("message"))
+    return bool(error) and not (type(error) is str and error.lower() in _NO_ERROR)
 
 
 def is_placeholder(result: Any) -> bool:

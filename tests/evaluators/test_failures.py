@@ -42,6 +42,7 @@ OTHER_FAILURES = [
     {"statusCode": 500, "body": "oops"},
     {"result": {"success": False}},
     {"error_code": "LOCKED"},
+    {"error": {"code": 0, "message": "No such visit"}},
     {"jsonrpc": "2.0", "id": 4, "result": {"content": [], "isError": True}},
     [{"error": "locked"}],
     *("ValueError: no such visit", "Failed to cancel: locked", "[ERROR] locked"),

@@ -185,6 +185,8 @@ class Recorder:
             record.finish = "pause"
         elif outcome:
             record.output = self._keep([outcome]) or ()
+        elif "raised" in facts and span.error is None:
+            record.finish = "exception"
         if request.body is None:
             record.gap = NO_ARGUMENTS if outcome or span.error else BLANK_TOOL
 

@@ -19,8 +19,9 @@ DROPPED = "a span lost attributes to its exporter's limit"
 
 RecordKind = Literal[SpanKind, "untyped"]
 """An untyped span has a payload. Only the spans around it can tell whether it ran a tool."""
-Finish = Literal["silence", "calls", "pause"]
-"""A model said nothing; it stopped to call tools that its output lacks; a tool or a turn waits."""
+Finish = Literal["silence", "calls", "pause", "exception"]
+"""A model said nothing; it stopped to call tools that its output lacks; a tool or a turn waits; a
+tool noted an exception, and has neither a result nor the status of a failure."""
 BLANK_ROOT = "a trace's input and output were not recorded"
 """A gap only where nothing else was: many a root span merely holds the others."""
 

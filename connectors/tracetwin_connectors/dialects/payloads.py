@@ -48,6 +48,7 @@ FACTS = Aliases(
     finish="""gen_ai.response.finish_reasons gen_ai.response.finish_reason llm.finish_reason
         ai.response.finishReason gen_ai.completion.0.finish_reason""",
     dropped="otel.dropped_attributes_count otel.dropped_events_count",
+    raised="exception.type exception.message",
     succeeded="success",
     status="gen_ai.tool.status tool.status",
     failed="lk.function_tool.is_error",

@@ -253,7 +253,7 @@ def _fold_events(span: Span, events: list[Any]) -> None:
             choices.append({"role": "assistant", **message} if type(message) is dict else bare)
         elif name.startswith("gen_ai.") and name.endswith(".message"):
             history.append({"event.name": name, **body})
-        elif name.startswith("gen_ai."):
+        elif name.startswith("gen_ai.") or name == "exception":
             span.attributes = attributes | span.attributes
     if history:
         span.attributes = {"gen_ai.input.messages": history} | span.attributes

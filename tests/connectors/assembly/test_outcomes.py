@@ -198,3 +198,13 @@ def test_a_tool_in_the_background_is_one_call_with_its_last_outcome(is_finished)
             "Error: no" * is_finished or None,
             is_finished,
         )
+
+
+@pytest.mark.parametrize("noted", [{}, {"exception.type": "ValueError"}])
+def test_a_tool_that_noted_an_exception_is_not_taken_to_have_returned_nothing(noted):
+    session = Session()
+    session.turn("Move it", "Done.")
+    session.span("tool", "look", {}, "found")
+    session.span("tool", "move", {}, attributes=noted)
+    session.model([user("Move it")], "Done.")
+    assert session.conversation().calls()[1][1].answered is not bool(noted)
