@@ -4,6 +4,7 @@ import re
 from io import StringIO
 from typing import Any
 
+import yaml
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
@@ -11,7 +12,9 @@ from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 # Records and schemas would run to hundreds of lines as blocks, and bury the conversation.
 _ON_ONE_LINE = ("args", "result", "parameters")
 # Left bare, these mean something else to the many readers of YAML 1.1.
-_MISREAD = re.compile(r"^(?:y|n|yes|no|on|off|[\d_:.+-]+)$|^[?:]|^\S*[?:]\S*$", re.I)
+_MISREAD = re.compile(
+    r"^(?:y|n|yes|no|on|off|[\d_:.+-]+(?:e[+-]?\d+)?|0o\d+)$|^[?:]|^\S*[?:]\S*$", re.I
+)
 
 
 class _Readable(RoundTripRepresenter):
@@ -46,6 +49,19 @@ def to_yaml(data: Any) -> str:
     text = StringIO()
     writer.dump(data, text)
     return text.getvalue()
+
+
+class _Quick(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    ignore_aliases = _Readable.ignore_aliases
+
+
+_Quick.add_representer(str, _Readable.represent_text)
+_Quick.add_representer(dict, _Readable.represent_record)
+
+
+def data_to_yaml(data: Any) -> str:
+    """For long, plain data. It is several times faster than `to_yaml`, and indents lists less."""
+    return yaml.dump(data, Dumper=_Quick, allow_unicode=True, sort_keys=False, width=1 << 30)
 
 
 def on_one_line(value: Any) -> Any:

@@ -35,7 +35,7 @@ from tracetwin.store.database import Database
 from tracetwin.support.terminal import EXIT_FAILED, console, print_json, printable, warn
 from tracetwin_evaluators.conversation import ToolSchema
 from tracetwin_evaluators.errors import InputError, file_errors
-from tracetwin_evaluators.yaml_text import to_yaml
+from tracetwin_evaluators.yaml_text import data_to_yaml
 
 cases = typer.Typer(no_args_is_help=True)
 
@@ -109,7 +109,7 @@ def show(
     if as_json:
         print_json(data)
     else:
-        print(to_yaml(data), end="")
+        print(data_to_yaml(data), end="")
 
 
 @cases.command()

@@ -5,11 +5,14 @@ from typing import Annotated
 import typer
 
 from tracetwin.cli import options, replay_inputs
+from tracetwin.cli.inputs import privacy_settings
 from tracetwin.cli.replay_inputs import PersonaName, keeping_json_clean, load_cases, with_options
 from tracetwin.cli.replay_report import print_cost, print_status
+from tracetwin.replay.cases.dataset import load_dataset
 from tracetwin.replay.runs.cost import estimate, forecast
 from tracetwin.replay.runs.history import History, result_line
 from tracetwin.replay.runs.proof import is_green
+from tracetwin.replay.runs.publishing import without_callers
 from tracetwin.replay.runs.runner import run_cases
 from tracetwin.replay.runs.summary import findings, headline, junit_cases, markdown
 from tracetwin.support.junit import write_junit
@@ -74,20 +77,23 @@ def gate(
     if as_json:
         for result in results:
             print_json(result_line(result))
-    is_red, report = not is_green(results), markdown(results, setup.limits)
+    is_red, diagnosis = not is_green(results), ""
     if is_red:
         from tracetwin.diagnosis.runs import as_markdown, as_text, diagnose_run
 
         with keeping_json_clean(as_json):
             groups = diagnose_run(cases, results, setup, ask_model=fix)
             print(as_text(groups), end="")
-        report += as_markdown(groups)
+        diagnosis = as_markdown(groups)
     lines = ["", headline(results), *findings(results, setup.limits), f"Kept as {kept}"]
     (warn if as_json else print)(printable("\n".join(lines)))
-    if junit:
-        write_junit(junit, junit_cases(results))
-    if summary:
-        _write_summary(summary, report)
+    if junit or summary:
+        privacy = privacy_settings(config) if source else load_dataset(dataset).settings.privacy
+        public, diagnosis = without_callers(cases, results, diagnosis, setup.suite, privacy)
+        if junit:
+            write_junit(junit, junit_cases(public))
+        if summary:
+            _write_summary(summary, markdown(public, setup.limits) + diagnosis)
     if is_red:
         raise typer.Exit(EXIT_FAILED)
 

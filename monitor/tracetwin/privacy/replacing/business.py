@@ -15,7 +15,7 @@ from tracetwin.privacy.replacing.readings import TOKEN, WORD, Leaf, texts_in
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.identifiers import names_an_id
 from tracetwin_evaluators.language.digits import digit_runs, digits_of
-from tracetwin_evaluators.values import decoded
+from tracetwin_evaluators.values import Location, decoded
 
 MOST_OBSERVED = 1000
 """So many conversations show what callers share."""
@@ -38,7 +38,7 @@ class Phrases:
 
     def __init__(self) -> None:
         self.words: set[str] = set()
-        self.pairs: set[tuple[str, str]] = set()
+        self.pairs: set[tuple[str, ...]] = set()
         """Neighbours that may be one name or address, by their `name_key`, in either order."""
         self._texts: dict[str, None] = {}
         self._searched = 0, "", ""
@@ -127,7 +127,7 @@ class Business:
 
     def learn(self, leaves: list[Leaf]) -> None:
         """Notes who has a title, and what callers gave to tools as their own."""
-        records = defaultdict(list)
+        records: defaultdict[Location, list[str]] = defaultdict(list)
         for text in naming_turns(leaves):
             self.stated.update(map(name_key, WORD.findall(text)))
         for leaf in leaves:

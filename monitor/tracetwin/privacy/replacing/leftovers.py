@@ -18,7 +18,7 @@ from tracetwin_evaluators.language.spelling import Spelling, squashed
 from tracetwin_evaluators.values import Location
 
 _TELLING_NAME = 4
-_TELLING_WITHIN_A_WORD = 8
+_TELLING_WITHIN_A_WORD = 7
 _TELLING_ID = 6
 _LONGEST_NUMBER = 34
 

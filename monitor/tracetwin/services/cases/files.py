@@ -22,7 +22,7 @@ from tracetwin_evaluators.tools.effects import as_written
 from tracetwin_evaluators.values import leaves
 from tracetwin_evaluators.verdict import Report
 from tracetwin_evaluators.yaml_file import YamlFile
-from tracetwin_evaluators.yaml_text import to_yaml
+from tracetwin_evaluators.yaml_text import data_to_yaml, to_yaml
 
 _SUITE_FILE = "suite.yaml"
 _SNAPSHOT_FILE = "snapshot.json"
@@ -77,7 +77,7 @@ def write_dataset(
         path = case_path(folder, case.id)
         try:
             is_new = not path.exists() and _create(
-                path, to_yaml(exporter.file(case, there, (reports or {}).get(case.id)))
+                path, data_to_yaml(exporter.file(case, there, (reports or {}).get(case.id)))
             )
         except NotExportableError as error:
             written.refused.append((case, error.cause))

@@ -1,5 +1,7 @@
 import json
+import re
 from datetime import timedelta
+from urllib.parse import quote
 
 import pytest
 from rich.console import Console
@@ -216,3 +218,12 @@ def test_a_webhook_hears_of_openings_and_resolutions_that_it_matches(claims):
     assert (opened["event"], resolved["event"], resolved["id"]) == ("opened", "resolved", 1)
     assert (opened["check"], opened["suspects"][0]["value"]) == ("no-refund", "2")
     assert opened["links"]["replay"].endswith("/incidents/1/replay")
+
+
+@pytest.mark.parametrize("session", ["+14155550187", "whatsapp:4155550187", "ada@mail.example"])
+def test_a_session_id_that_is_the_callers_stays_out_of_the_trace_link(claims, slack, session):
+    url = f"https://vendor.example/sessions/{quote(session, safe='')}"
+    claims.settle(list(claims.conversations(100, {"refund": 1}, url=url, session_id=session)))
+    claims.deliver()
+    assert re.search(r"/conversations/\d+$", links(slack.messages[0])["Trace"])
+    assert not re.search("5550187|mail.example", json.dumps(slack.messages))

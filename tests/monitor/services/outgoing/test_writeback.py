@@ -76,6 +76,18 @@ def test_a_changed_verdict_replaces_its_score_and_a_case_leaves_pseudonymised(tm
     assert spans[0].trace_id not in json.dumps(examples(server))
 
 
+def test_a_case_that_would_not_be_the_same_is_not_written_back(tmp_path, server):
+    configure(tmp_path, server, write_back={"scores": True, "dataset": "cases"})
+    check = {"name": "short", "type": "Rule", "require": '!caller_said("555.01")'}
+    (tmp_path / "suite.yaml").write_text(json.dumps({"checks": [check]}))
+    record = call("a", 2)
+    record["messages"][1]["content"] = "Call me on (415) 555-0187."
+    for span in trace_all([record], datetime.now(UTC) - timedelta(minutes=5)):
+        server.add_span(span, span.end)
+    run_once(load_config(tmp_path / "tracetwin.yaml"))
+    assert (scores(server), examples(server)) == ([("short", 0)], [])
+
+
 def test_a_score_goes_when_its_verdict_becomes_a_skip(tmp_path, server):
     configure(tmp_path, server, write_back={"scores": True})
     check = {"name": "short", "type": "MaxTurns", "max": 1, "when": "turns < 2"}

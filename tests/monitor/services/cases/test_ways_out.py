@@ -1,0 +1,178 @@
+"""Personal values and secrets are planted in calls, and every way out is searched for them."""
+
+import json
+import random
+import re
+from urllib.parse import quote, unquote
+
+import pytest
+from typer.testing import CliRunner
+
+from benchmarks.exports import measure
+from tracetwin.cli import build_app
+from tracetwin.config import load_config
+from tracetwin.replay.cases.dataset import load_dataset
+from tracetwin.store import audit
+from tracetwin.store.database import Database
+from tracetwin_evaluators.language.digits import digits_in, say_digits
+from tracetwin_evaluators.language.lexicon import listed
+from tracetwin_evaluators.language.mentions import read_values
+
+NAMES = ["Quillon Vantongeren", "Ottoline Brandywine", "Ximena Iturbide", "Thaddeus Okonkwo"]
+QUESTIONS = {
+    "en": ("What is your name?", "Your date of birth?", "Your phone number?"),
+    "es": ("¿Cuál es su nombre?", "¿Su fecha de nacimiento?", "¿Su teléfono?"),
+    "pt": ("Qual é o seu nome?", "Sua data de nascimento?", "Seu telefone?"),
+    "fr": ("Quel est votre nom ?", "Votre date de naissance ?", "Votre téléphone ?"),
+    "de": ("Wie ist Ihr Name?", "Ihr Geburtsdatum?", "Ihre Telefonnummer?"),
+    "ru": ("Как вас зовут?", "Ваша дата рождения?", "Ваш телефон?"),
+}
+PASSWORD = "hunter2-tango"
+CHECKS = [
+    {"name": "no-note", "type": "ToolArgsContain", "tool_name": "book", "required": {"note": "x"}},
+    {"name": "quiet", "type": "MustNotSay", "pattern": "Booked for .*"},
+]
+AGENT = """\
+from tracetwin.replay import tool
+
+@tool
+def book(note): ...
+
+def build():
+    return lambda text: book(note=text) and f"Booked for {text}. Goodbye."
+"""
+
+
+def planted(chance, language):
+    name, day, month = chance.choice(NAMES), chance.randint(13, 28), chance.randint(1, 12)
+    phone, filler = f"415{chance.randint(2_000_000, 9_999_999)}", listed("fillers", language)[""][0]
+    person = {"full_name": name, "dob": f"1963-{month:02}-{day}", "phone": f"+1{phone}"}
+    spoken = [say_digits(part, language) for part in (phone[:5], phone[5:])]
+    born = f"{day} {listed('months', language)[str(month)][0]}"
+    answers = (
+        [chance.choice([name, name.lower()]), "-".join(name.split()[1].upper())],
+        chance.choice([[f"{born} {filler} 1963"], [born, "1963"], [f"{day}.{month}.1963"]]),
+        chance.choice([spoken, [f" {filler} ".join(spoken)], [f"whatsapp:+1{phone}"]]),
+    )
+    messages = [{"role": "user", "content": f"{name}. My password is {PASSWORD}."}]
+    for question, turns in zip(QUESTIONS[language], answers, strict=True):
+        for asked, turn in zip((question, "Mhm."), turns, strict=False):
+            messages += [{"role": "assistant", "content": asked}, {"role": "user", "content": turn}]
+    note = f"https://x.example/?who={quote(name)}&tel={quote(person['phone'])}"
+    call = {"id": "1", "function": {"name": "book", "arguments": {"note": note}}}
+    messages += [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": person},
+        {"role": "assistant", "content": f"Booked for {name}, {person['dob']}. Goodbye."},
+    ]
+    return {"id": person["phone"], "messages": messages}, person
+
+
+def given_away(text, people):
+    text = unquote(text)
+    letters = re.sub(r"[\W\d_]", "", text).lower()
+    lines = [line for line in re.split(r'\n|", ?"', text) if len(line) < 400]
+    digits = "".join(map(digits_in, lines))
+    days = {
+        str(d[:3]) for x in lines for m in read_values(x) if m.kind == "date" for d in m.readings
+    }
+    found = [word for p in people for word in p["full_name"].lower().split() if word in letters]
+    found += [p["phone"] for p in people if p["phone"][-7:] in digits]
+    found += [p["dob"] for p in people if str(tuple(map(int, p["dob"].split("-")))) in days]
+    return found + re.findall("hunter2", text)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, status=0):
+        result = CliRunner().invoke(
+            build_app(command.split()[0]), command.split(), catch_exceptions=False
+        )
+        assert result.exit_code == status, result.output
+        return result.stdout + result.stderr
+
+    return run
+
+
+def set_up(folder, calls, checks=CHECKS, **settings):
+    source = {"name": "visits", "type": "file", "path": "calls.jsonl", "suite": "suite.yaml"}
+    source |= {"agents": {"bad": {"python": "booker:build"}}, "cases": {"per_group": 9}}
+    (folder / "calls.jsonl").write_text("".join(json.dumps(call) + "\n" for call in calls))
+    (folder / "suite.yaml").write_text(json.dumps({"checks": checks}))
+    (folder / "booker.py").write_text(AGENT)
+    (folder / "tracetwin.yaml").write_text(json.dumps({"sources": [source], **settings}))
+
+
+def everything_in(path):
+    files = [file for file in [path, *path.rglob("*")] if file.is_file()]
+    assert files
+    return "\n".join(f"{file.name}\n{file.read_text()}" for file in files)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_no_way_out_gives_a_caller_away(run, tmp_path, seed):
+    chance = random.Random(seed)
+    calls, people = zip(*(planted(chance, language) for language in QUESTIONS), strict=True)
+    set_up(tmp_path, calls)
+    assert len(given_away((tmp_path / "calls.jsonl").read_text(), people)) > 2 * len(people)
+    run("run --once")
+    run("cases make calls.jsonl --suite suite.yaml --all -o made")
+    run("cases export -o exported")
+    run("cases export -o private --no-pseudonyms")
+    run("check calls.jsonl --suite suite.yaml --junit check.xml", status=1)
+    run("gate private --repeats 1 --junit gate.xml --summary gate.md", status=1)
+    paths = ("made", "exported", "check.xml", "gate.xml", "gate.md")
+    ways = {path: everything_in(tmp_path / path) for path in paths}
+    ways |= {way: run(f"cases {way}") for way in ("show 1", "show 6", "finetune --failures")}
+    assert {way: given_away(text, people) for way, text in ways.items()} == {w: [] for w in ways}
+    assert len(load_dataset(tmp_path / "exported").cases) == len(calls)
+    assert all("Booked for" in ways[path] for path in ("check.xml", "finetune --failures"))
+
+
+def test_a_private_export_keeps_the_people_and_loses_the_secrets(run, tmp_path):
+    call, person = planted(random.Random(0), "en")
+    set_up(tmp_path, [call])
+    run("cases make calls.jsonl --suite suite.yaml --no-pseudonyms")
+    tuning = run("cases finetune calls.jsonl --suite suite.yaml --failures --no-pseudonyms")
+    for text in (everything_in(tmp_path / "dataset"), tuning):
+        assert person["full_name"] in text
+        assert "hunter2" not in text
+
+
+def test_a_case_whose_verdict_would_change_is_refused_on_every_path(run, tmp_path):
+    calls, people = zip(*(planted(random.Random(n), "en") for n in (0, 5)), strict=True)
+    last_digits = people[0]["phone"][-3:]
+    rule = {"name": "lucky", "type": "Rule", "tool_name": "book"}
+    set_up(tmp_path, calls, [rule | {"require": f'!result.phone.endsWith("{last_digits}")'}])
+    run("run --once")
+    commands = ["make calls.jsonl --suite suite.yaml -o a", "export -o b", "finetune --failures"]
+    for command in commands:
+        output = run(f"cases {command}", status=1)
+        assert "the verdict of lucky would change" in output
+        assert not given_away(output, people)
+    for folder in "ab":
+        assert [case.kind for case in load_dataset(tmp_path / folder).cases] == ["guard"]
+    with Database(load_config(tmp_path / "tracetwin.yaml").database).read() as session:
+        logged = [entry.target for entry in audit.entries(session, audit.AuditFilters()).items]
+    assert len(logged) == 2
+    assert "source visits" in logged
+    run("cases export -o c --no-pseudonyms")
+
+
+def test_a_case_that_would_keep_a_name_is_refused(run, tmp_path):
+    call, person = planted(random.Random(0), "en")
+    call["messages"][-1]["content"] += f" #the{person['full_name'].split()[1].lower()}family"
+    set_up(tmp_path, [call])
+    output = run("cases make calls.jsonl --suite suite.yaml", status=1)
+    assert "a name would be left in" in output
+    assert not given_away(output, [person])
+    assert not (tmp_path / "dataset" / "cases").exists()
+
+
+@pytest.mark.parametrize(("agent", "calls"), [("demo", 6), ("clinic", 8)])
+def test_exported_and_downloaded_cases_replay_as_the_stored_ones_do(tmp_path, agent, calls):
+    failing, reproduced, exported, downloaded = measure(agent, tmp_path, calls, seed=1)
+    assert failing == exported == downloaded
+    assert reproduced > 1
