@@ -134,27 +134,35 @@ def _wanted(contests: list[_Contest], checks: list[str], settings: ReplaySetting
     ):
         return []
     live, needed = [c for c in contests if c.is_clean], clean_runs_needed(settings)
-    matched = 1
-    if live and live[0].baseline:
-        lengths = [_race_length(live, check, settings) for check in checks]
-        if None in lengths:
-            shortest = min(len(contest.baseline_runs) for contest in live)
-            behind = (c.baseline for c in live if len(c.baseline_runs) == shortest)
-            return [(series, needed + settings.baseline_runs) for series in behind if series]
-        unseen = (c.baseline for c in live if not all(c.rate(k).failures for k in checks))
-        if wanted := [(s, needed) for s in unseen if s and len(s.counted) < needed]:
-            return wanted
-        matched = max(length or 1 for length in lengths)
-    # The agent matches the baseline on every case: to run it only where the baseline happened to
-    # fail would hold it against the baseline's bad luck.
-    owed = {contest.agent.case.id: matched for contest in contests}
+    owed = {contest.agent.case.id: 1 for contest in contests}
     for check, is_reached in product(checks, (True, False)):
-        alike = (c for c in live if reaches(c.agent.counted, check) == is_reached)
-        able = [c.agent.case.id for c in alike if not c.baseline or c.rate(check).failures]
+        pool = [c for c in live if reaches(c.agent.counted, check) == is_reached]
+        if pool and pool[0].baseline:
+            length = _race_length(pool, check, settings)
+            if wanted := _wanted_of_baseline(pool, check, length is None, settings):
+                return wanted
+            # The agent matches the baseline on every case: to run it only where the baseline
+            # happened to fail would hold it against the baseline's bad luck.
+            for contest in pool:
+                owed[contest.agent.case.id] = max(owed[contest.agent.case.id], length or 1)
+        able = [c.agent.case.id for c in pool if not c.baseline or c.rate(check).failures]
         for id, share in zip(able, shares(needed, len(able)), strict=True):
             owed[id] = max(owed[id], share)
     unrun = (c.agent for c in contests if c.is_clean or not c.agent.attempts)
     return [(s, owed[s.case.id]) for s in unrun if len(s.counted) < owed[s.case.id]]
+
+
+def _wanted_of_baseline(
+    pool: list[_Contest], check: str, is_racing: bool, settings: ReplaySettings
+) -> _Wanted:
+    """First all cases alike, and then those on which it has not shown the fault yet."""
+    needed = clean_runs_needed(settings)
+    if is_racing:
+        shortest = min(len(contest.baseline_runs) for contest in pool)
+        behind = (c.baseline for c in pool if len(c.baseline_runs) == shortest)
+        return [(series, needed + settings.baseline_runs) for series in behind if series]
+    unseen = (contest.baseline for contest in pool if not contest.rate(check).failures)
+    return [(series, needed) for series in unseen if series and len(series.counted) < needed]
 
 
 def _race_length(live: list[_Contest], check: str, settings: ReplaySettings) -> int | None:

@@ -80,6 +80,7 @@ def test_runs_that_stop_short_of_the_check_are_no_evidence_for_cases_that_reach_
     results = decide(failing(3), agent := Chancy(lambda case, _: case[-1] != "0" and declines()))
     assert (set(statuses(results)), list(agent.runs.values())) == ({"fixed"}, [14, 7, 7])
     assert [result.evidence[0].cases for result in results] == [1, 2, 2]
+    assert is_green(decide(failing(3), agent, Chancy(1)))
 
 
 def test_only_a_run_that_cannot_hide_the_fault_is_made_again():
@@ -133,6 +134,23 @@ def test_runs_count_only_on_cases_where_the_baseline_shows_the_fault():
     assert "proves nothing" in blind.reason
     assert headline(results) == "The gate is green: 1 fixed, 1 could not be tested."
     assert [test.outcome for test in junit_cases(results)] == ["pass", "skip"]
+
+
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from([0, 2, 3])), min_size=1, max_size=6))
+def test_a_true_fix_is_never_left_short_of_runs(kinds):
+    """Whichever cases it declines in, and whichever the baseline fails in now and then."""
+
+    def agent(case, _):
+        run = attempt("inconclusive" if kinds[int(case[-1])][0] else "passed")
+        run.outcome = "passed"
+        return run
+
+    def baseline(case, number):
+        period = kinds[int(case[-1])][1]
+        return period and number % period == 1
+
+    results = decide(failing(len(kinds)), Chancy(agent), Chancy(baseline))
+    assert [result.green for result in results] == [bool(period) for _, period in kinds]
 
 
 def test_a_gate_that_tested_no_failure_is_red():
