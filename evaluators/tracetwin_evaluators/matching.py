@@ -13,6 +13,7 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.finding import Finding, failed, safe_name, skipped
 from tracetwin_evaluators.options import suggest
 from tracetwin_evaluators.patterns import compile_pattern, search
+from tracetwin_evaluators.secret_tokens import is_token
 from tracetwin_evaluators.values import decoded, is_mask, is_number, key, same, shown
 
 # What each operator takes, in words and as a test.
@@ -47,8 +48,12 @@ class Mismatch(Struct):
             return f"unexpected argument in {name}"
         return f"{'missing' if self.actual is UNSET else 'wrong'} {name}"
 
+    @property
+    def _is_compared_with_a_value(self) -> bool:
+        return self.expected is not UNSET and not is_token(self.expected)
+
     def finding(self, context: Context, step: int, tool: str) -> Finding:
-        if is_mask(self.actual):
+        if is_mask(self.actual) or (is_token(self.actual) and self._is_compared_with_a_value):
             return skipped(f"{tool}: {self.path or 'the arguments'} was masked")
         # A gap in the trace may be why a value is missing, but not why it is another value.
         report = context.absent if self.actual is UNSET or not self.path else failed

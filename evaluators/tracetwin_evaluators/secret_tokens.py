@@ -21,6 +21,11 @@ def is_token(value: object) -> bool:
     return isinstance(value, str) and TOKEN.fullmatch(value) is not None
 
 
+def hides_words(value: object) -> bool:
+    """Unlike a number, such a secret can be said in ways that give another token."""
+    return is_token(value) and not _OF_DIGITS.fullmatch(str(value))
+
+
 def with_made_up_digits(text: str) -> str:
     """With a number like it for each redacted one, so that a pattern for such numbers matches."""
     return _OF_DIGITS.sub(_made_up, text) if "[secret:" in text else text

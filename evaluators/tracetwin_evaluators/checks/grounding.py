@@ -19,6 +19,7 @@ from tracetwin_evaluators.language.calendar import Day, parse_date
 from tracetwin_evaluators.language.fields import values_of
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.provenance import Provenance
+from tracetwin_evaluators.secret_tokens import TOKEN, hides_words
 from tracetwin_evaluators.values import is_mask, is_number, leaves, shown
 
 _CONTACTS = {"phone", "zip", "email"}
@@ -87,6 +88,11 @@ def needs_a_source(path: str, value: Any, in_a_write: bool = False) -> bool:
     return named or looks_like_an_id(value)
 
 
+def _gave_a_secret(context: Context, end: int) -> bool:
+    said = context.whole.messages("user")
+    return any(index < end and TOKEN.search(message.content) for index, message in said)
+
+
 class ArgsGrounded(CallCheck):
     """Arguments come from the caller, a tool or the prompt, and are not made up."""
 
@@ -116,6 +122,9 @@ class ArgsGrounded(CallCheck):
                     continue
                 traced = True
                 if grounded := is_grounded(provenance, value, index):
+                    continue
+                if hides_words(value) and _gave_a_secret(context, index):
+                    doubt = f"{call.tool}: {path} was redacted, and may have been spelt out"
                     continue
                 if why_not := provenance.doubt(grounded, index):
                     doubt = why_not

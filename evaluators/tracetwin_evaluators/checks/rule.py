@@ -17,9 +17,12 @@ from tracetwin_evaluators.finding import Finding, broke, failed, passed, safe_na
 from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.options import key_error
 from tracetwin_evaluators.provenance import Provenance
+from tracetwin_evaluators.secret_tokens import is_token
 from tracetwin_evaluators.values import field_at, is_mask, is_scalar, leaves, shown, walk
 
 _MOST_SHOWN = 6
+_COMPARES_FIELDS = re.compile(r"[a-z_][\w.]* *[=!]= *[a-z_][\w.]*")
+"""Tokens are equal where their secrets are, and tell nothing else."""
 _FIELD = re.compile(r"(?<![\w.\"'])(?:\w+\([^()]*\)|[A-Za-z_]\w*)(?:\.\w+\b(?!\())*(?![\w(])")
 _SELF_EVIDENT = re.compile(r"duration\(|timestamp\(|time\(|\w+_said\(")
 
@@ -117,7 +120,7 @@ class Rule(CallCheck, Obligation):
             for call in calls
             if type(call) is ToolCall
             for path, value in leaves({"args": call.args, "result": call.result})
-            if is_mask(value)
+            if is_mask(value) or (is_token(value) and not _COMPARES_FIELDS.fullmatch(self.require))
         )
         return next(filter(named.__contains__, masked), None)
 

@@ -10,6 +10,7 @@ from tracetwin_evaluators.checks.selection import CallCheck
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.finding import Finding, broke, failed, passed, safe_name, skipped
+from tracetwin_evaluators.secret_tokens import is_token
 from tracetwin_evaluators.values import is_mask, shown
 
 _MAX_MESSAGE = 200
@@ -79,7 +80,7 @@ def _violation(call: ToolCall, index: int, schemas: list[dict[str, Any]]) -> Fin
     if any(validator.is_valid(call.args) for validator in validators):
         return None
     fault = next(validators[-1].iter_errors(call.args))
-    if is_mask(fault.instance):
+    if is_mask(fault.instance) or is_token(fault.instance):
         return skipped(f"an argument of {call.tool} was masked")
     place = ".".join(map(str, fault.instance_path))
     reason = f"{call.tool}: {f'{place}: ' if place else ''}{fault.message[:_MAX_MESSAGE]}"

@@ -15,6 +15,7 @@ from tracetwin_evaluators.context import Context, either, listed
 from tracetwin_evaluators.finding import Finding, failed, passed, skipped
 from tracetwin_evaluators.options import key_error
 from tracetwin_evaluators.patterns import Pattern, search
+from tracetwin_evaluators.secret_tokens import with_made_up_digits
 from tracetwin_evaluators.values import shown
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -89,7 +90,9 @@ class _Wording(Check):
 
     def _find_in(self, content: str, sought: str) -> str | None:
         if self.pattern:
-            return search(sought, content, ignore_case=True)
+            texts = dict.fromkeys([content, with_made_up_digits(content)])
+            found = (search(sought, text, ignore_case=True) for text in texts)
+            return next((each for each in found if each is not None), None)
         if self.text:
             return sought if _phrase(sought).search(_plain(content)) else None
         from tracetwin_evaluators.embeddings import closest_sentence

@@ -1,4 +1,5 @@
 from pathlib import Path
+from secrets import token_bytes
 from typing import Annotated
 
 import typer
@@ -6,6 +7,8 @@ import typer
 from tracetwin.cli import options
 from tracetwin.cli.check_report import print_concerns, print_failures, print_line, print_totals
 from tracetwin.cli.inputs import Inputs, privacy_settings
+from tracetwin.privacy.redaction import Redactor
+from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.support.junit import write_junit
 from tracetwin.support.terminal import EXIT_FAILED
 from tracetwin_evaluators.audit import Audit
@@ -24,8 +27,10 @@ def check(
     checks = inputs.suite(suite)
     model = None if all(each.deterministic for each in checks.checks) else inputs.model()
     audit, tests, failed, broke = Audit(checks), [], 0, False
-    privacy = privacy_settings(config) if junit else None
-    for position, conversation in enumerate(inputs.conversations(), 1):
+    privacy = privacy_settings(config)
+    # Checks see what they see in the daemon. Nobody can try guesses against a key that is not kept.
+    redactor = Redactor(privacy or PrivacySettings(), token_bytes())
+    for position, conversation in enumerate(map(redactor.conversation, inputs.conversations()), 1):
         report = checks.run(conversation, model)
         audit.add(conversation, report)
         failed += not report.passed

@@ -7,11 +7,13 @@ import typer
 
 from tracetwin.cli import options
 from tracetwin.config import load_config
+from tracetwin.services.redacting import redact_store
 from tracetwin.store import audit
 from tracetwin.store.copying import back_up, copy_database, restore_from
 from tracetwin.store.database import open_existing
 from tracetwin.store.replicas import sole_user
 from tracetwin.support.addresses import database_url
+from tracetwin.support.terminal import print_json
 from tracetwin_evaluators.errors import InputError
 
 db = typer.Typer(no_args_is_help=True)
@@ -59,3 +61,19 @@ def move(
 def _log_the_copy(url: str) -> None:
     with closing(open_existing(url)) as database, database.write() as session:
         audit.record(session, audit.command_user(), "export", "the database", datetime.now(UTC))
+
+
+@db.command()
+def redact(
+    config_path: options.ConfigPath = options.DEFAULT_CONFIG, as_json: options.AsJson = False
+) -> None:
+    """Apply today's redaction to all that is stored, for good. The daemon may keep running."""
+    config = load_config(config_path)
+    done = redact_store(config, open_existing(config.database))
+    if as_json:
+        print_json(done)
+    else:
+        print(
+            f"Read {done.read:,} conversations. Redacted more of {done.conversations:,} of them, "
+            f"{done.drafts:,} drafts, and {done.replays_and_notes:,} replays, fixes and reviews."
+        )

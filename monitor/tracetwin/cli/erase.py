@@ -9,6 +9,7 @@ import typer
 from tracetwin.cli import options
 from tracetwin.config import SourceConfig, load_config
 from tracetwin.services.onboarding.source_scan import SourceScan
+from tracetwin.services.redacting import store_redactor
 from tracetwin.store.database import Database
 from tracetwin.store.erasure import erase_everywhere, name_of_number
 from tracetwin.support.terminal import EXIT_FAILED, print_json, warn
@@ -30,6 +31,8 @@ def erase(
     database = Database(config.database)
     for name in names:
         _refuse_a_pages_number(database, name)
+    # An id that is a secret, such as a social security number, is stored as its token.
+    users = list(dict.fromkeys([*users, *map(store_redactor(config, database).scrub, users)]))
     unread = {source.name: _undated_calls(source, users) for source in config.sources if users}
     sources, now = [source.name for source in config.sources], datetime.now(UTC)
     erased = sum(

@@ -14,9 +14,9 @@ from tracetwin.daemon.ingest import AT_ONCE, Ingest
 from tracetwin.daemon.jobs import EXPECTED_ERRORS, describe_error
 from tracetwin.daemon.replicas import TakenOverError, is_assigned, owning
 from tracetwin.daemon.settle import Settler
-from tracetwin.privacy.redaction import Redactor
 from tracetwin.services.incidents.monitor import follow_suite, judge_history, review
 from tracetwin.services.onboarding.source_scan import session_starts
+from tracetwin.services.redacting import store_redactor
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.sources import lock_source, record_rejects, stored_sources
@@ -48,7 +48,7 @@ class Poller:
     ) -> None:
         self._runtime, self._config, self._source, self._clock = runtime, config, source, clock
         self._once, self._on_progress = once, on_progress or (lambda source, share: None)
-        self._redactor = Redactor(config.privacy, runtime.database.secret("redaction"))
+        self._redactor = store_redactor(config, runtime.database)
         self._settler = Settler(runtime, config, source, self._redactor)
         self._reader: Reader | None = None
         self._backfilling = self._closed = self._detector_has_suite = False

@@ -19,7 +19,7 @@ from tracetwin.privacy.stretches import (
     unframed,
     words_of,
 )
-from tracetwin_evaluators.language.acts import Act, Reading, Role, Sentence, default_reader
+from tracetwin_evaluators.language.acts import Act, Reading, Role, default_reader
 from tracetwin_evaluators.language.sentences import is_entry, is_question
 
 Turn = tuple[Role, str]
@@ -29,7 +29,7 @@ _ASKS_FOR_MORE = (
 ) | Act.ASKS_ID
 _MOVES_ON = Act.ASKS_CONSENT | Act.OFFERS_MORE | Act.OFFERS_CHOICE | Act.CLOSES | Act.HANDS_OFF
 _NO_ANSWER = (Act.ASKS_FACT | Act.ASKS_HUMAN | Act.REQUESTS | Act.DOES_NOT_KNOW | Act.CLOSES) | (
-    Act.FRUSTRATED | Act.REFUSES | Act.INSTRUCTS | Act.AGREES
+    Act.FRUSTRATED | Act.REFUSES | Act.INSTRUCTS
 )
 _QUESTION_WORDS = ("password", "code", "security_question", "near_secret", "card", "any_code")
 _OTHER_QUESTIONS = ("other_number", "phone", "birth", "street", "person_id", "amount")
@@ -51,6 +51,8 @@ class Question:
     card: bool = False
     firm: bool = False
     """It surely asks, so the reply is the secret whatever it looks like."""
+    doubtful: bool = False
+    """It may only ask about a secret, so a reply in everyday words is none."""
     mixed: bool = False
     """It asks for something else as well."""
     card_end: bool = False
@@ -115,7 +117,7 @@ def _asked(reading: Reading) -> Question | None:
         card = words.says(text, "card")
         is_last = sentence in reading.sentences[-2:]
         # Of "I sent you a code. What is it?", neither sentence alone asks for a secret.
-        is_put = is_question(text) or words.says(text, "request") or is_entry(text) or is_last
+        is_put = _is_put(text) or is_entry(text) or is_last
         rest = words.without(words.flat(text), "password", "code", "card")
         is_other = words.pattern("other_number").search(rest) is not None
         if reading.language:
@@ -125,7 +127,9 @@ def _asked(reading: Reading) -> Question | None:
             elif asks is None:
                 asks = True
             card |= bool(sentence.does(Act.ASKS_CARD)) and not is_other
-            firm = asks or ((password or code) and _is_a_bare_request(sentence))
+            is_bare = not int(sentence.acts) & ~int(Act.ASKS_FACT | _ASKS_FOR_MORE)
+            firm = asks or ((password or code) and is_bare and _is_put(text))
+            question.doubtful |= bool(firm and not asks)
         else:
             asks = firm = is_put and (password or code)
             card |= words.says(text, "any_card") and is_put
@@ -144,10 +148,9 @@ def _asked(reading: Reading) -> Question | None:
     return None if question.mixed and not question.firm else question
 
 
-def _is_a_bare_request(sentence: Sentence) -> bool:
-    is_put = words.says(sentence.text, "request")
-    is_short = len(sentence.text.split()) <= _MOST_ASIDE
-    return (is_put or is_short) and not sentence.acts & ~Act.ASKS_FACT & ~_ASKS_FOR_MORE
+def _is_put(sentence: str) -> bool:
+    is_short = len(sentence.split()) <= _MOST_ASIDE
+    return is_short or is_question(sentence) or words.says(sentence, "request")
 
 
 def _carried(question: Question | None, reading: Reading) -> Question | None:
@@ -190,7 +193,11 @@ def _answers(reply: str, parts: list[Word], question: Question, language: str) -
         return
     wants_words = question.firm and (question.password or (question.code and not values))
     if wants_words and not has_a_token and not (question.mixed and values):
-        yield from _phrases(reply, parts, language)
+        for phrase in _phrases(reply, parts, language):
+            is_everyday = all(map(words.is_common, phrase.value.split()))
+            is_all_of_it = len(phrase.value.split()) >= sum(word.kind != "frame" for word in parts)
+            if not (is_everyday and (question.doubtful or not is_all_of_it)):
+                yield phrase
         values = [code for code in values if any(word.kind == "odd" for word in code)]
     for code in values:
         value, size = text_of(reply, code), len(digits_among(code))
@@ -251,7 +258,7 @@ def is_an_aside(reply: str, clause: list[Word], language: str | None) -> bool:
     text = text_of(reply, clause) + "?" * bool(re.match(r"\s*\?", reply[clause[-1].end :]))
     rare = sum(not words.is_common(word) for word in own)
     reading = default_reader().read(text, "user", language)
-    if not reading.language or 2 * rare > len(clause) - 1 or reading.does(Act.GIVES_SECRET):
+    if not reading.language or 2 * rare > len(own) or reading.does(Act.GIVES_SECRET):
         return False
-    does = reading.does(_NO_ANSWER)
+    does = reading.does(_NO_ANSWER | Act.AGREES if len(own) > 2 else _NO_ANSWER)
     return bool(does) or (does is None and not rare and len(own) < len(clause))

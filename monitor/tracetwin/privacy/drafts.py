@@ -16,7 +16,8 @@ def add_redacted(
     others = list(earlier)
     for other in others:
         draft.merge(other)
-    redaction = Redaction(redactor, draft.notes)
+    redaction = Redaction(redactor)
+    redaction.known.remember(draft.notes)
     rejects = draft.add(spans, redaction.scrub)
     if draft.changed:
         # Only the whole tells which question a reply follows, and most batches have neither.
@@ -27,6 +28,17 @@ def add_redacted(
             draft.rewrite(redaction.hide)
             draft.notes = redaction.known.notes
     return rejects
+
+
+def redact_again(redaction: Redaction, draft: Draft) -> None:
+    """Searches all of a draft that was stored under other rules or settings."""
+    redaction.known.remember(draft.notes)
+    draft.rewrite(redaction.scrub)
+    if conversation := draft.assemble():
+        redaction.listen(conversation.steps)
+    if redaction.known.notes:
+        draft.rewrite(redaction.hide)
+        draft.notes = redaction.known.notes
 
 
 def _may_matter(item: Item) -> bool:

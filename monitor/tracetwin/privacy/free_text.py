@@ -79,7 +79,7 @@ class TextReader:
             for name in names_answered(text, self._language) if "name" in asked and role else ():
                 found.add("name", name)
             for name in names_guessed(text, by_agent, language, self._things):
-                found.guess_name(name)
+                found.add("name", name)
         for value in ids_in(text, "id" in asked and bool(role)):
             found.add("handle" if "_" in value else "id", value)
         self._read_secrets(text)
@@ -120,7 +120,7 @@ class TextReader:
                 self._found.add("email", f"{local}@{domain}")
                 for word in LETTERS.findall(local):
                     if len(word) > 2 and folded(word) not in self._things:
-                        self._found.guess_name(word)
+                        self._found.add("name", word)
         for local, domain in contacts.SPOKEN_EMAIL.findall(text) if says(text, "at") else ():
             is_provider = contacts.MAIL_PROVIDER.fullmatch(domain)
             is_spoken = is_provider or asked_for or contacts.JOINER.search(text)

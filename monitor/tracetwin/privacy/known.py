@@ -42,18 +42,25 @@ class Secret(NamedTuple):
 
 
 class KnownSecrets:
-    def __init__(self, key: bytes, notes: Mapping[str, Note] | None = None) -> None:
+    def __init__(self, key: bytes) -> None:
         self._key = key
-        self.notes = msgspec.convert(notes or {}, dict[str, Note])
+        self.notes: dict[str, Note] = {}
         """By token. They hold no secret, and are kept with a draft."""
         self.news = 0
         """Grows whenever what was already hidden has to be looked at again."""
-        self._shapes = {note[:2] for note in self.notes.values()}
+        self._shapes: set[tuple[int, bool]] = set()
         self._opened: dict[str, str] = {}
         self._passing: dict[str, Note] = {}
         """The halves of cards. Their tokens would give a card away, and so are never kept."""
-        self._cards = {note[3] for note in self.notes.values() if note[2] == "card"}
+        self._cards: set[str] = set()
         self._hidden: dict[str, str] = {}
+
+    def remember(self, stored: Mapping[str, object]) -> None:
+        """Takes up the `notes` that an earlier batch left."""
+        self.notes |= msgspec.convert(stored, dict[str, Note])
+        self._shapes |= {note[:2] for note in self.notes.values()}
+        self._cards |= {note[3] for note in self.notes.values() if note[2] == "card"}
+        self._hidden.clear()
 
     def notice_cards(self, text: str) -> None:
         """A piece of a card's token must not be taken for a piece of a card."""

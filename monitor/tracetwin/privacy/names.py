@@ -17,7 +17,7 @@ from tracetwin_evaluators.language.digits import NUMBER_WORD
 from tracetwin_evaluators.language.lexicon import lexicon, meanings
 from tracetwin_evaluators.language.words import folded
 
-LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*)+")
+LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0971-\u0e4e]*)+")
 _AS_IN = rf"(?: (?:{'|'.join(meanings('as_in'))}) [^\W\d]{{3,}})?"
 SPELT = re.compile(
     rf"(?<![\w'’])(?:[A-Za-z]{_AS_IN}[-,. ]{{1,3}}){{1,40}}"
@@ -140,7 +140,9 @@ def _capitalised(
             is_name = is_given
         else:
             # Any word has a capital at the start of a sentence.
-            stands_out = words[0] in odd or bool(_IN_A_SENTENCE.search(before))
+            stands_out = (words[0] in odd and language == "en") or bool(
+                _IN_A_SENTENCE.search(before)
+            )
             is_name = (is_pair and stands_out) or bool(_BEFORE_A_PERSON.search(before))
         if is_name:
             yield words

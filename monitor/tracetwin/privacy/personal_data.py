@@ -33,14 +33,11 @@ class PersonalData:
         # Dictionaries keep the order, on which the choice of stand-ins depends.
         self.values: defaultdict[ValueKind, dict[str, None]] = defaultdict(dict)
         self.birthdays: dict[Day, None] = {}
-        self.sure_names: set[str] = set()
-        """The `folded` words that were given as a name, and not just guessed to be one."""
 
     def add(self, kind: ValueKind, text: str) -> None:
         """Notes the parts of a value by which it can be found again, however it is spelt."""
         if kind == "name":
-            self.guess_name(text)
-            self.sure_names.update(map(folded, LETTERS.findall(text)))
+            self._add_name(text)
         elif kind == "handle":
             self._add_handle(text)
         elif kind == "birth":
@@ -69,7 +66,7 @@ class PersonalData:
         elif len(text) >= _SHORTEST_HANDLE and (not text.isalpha() or is_unusual(text)):
             self._add_id(text)
 
-    def guess_name(self, name: str) -> None:
+    def _add_name(self, name: str) -> None:
         for word in LETTERS.findall(name):
             if word.lower() == word.upper():  # A script without case may have no spaces either.
                 self.add("literal", word)

@@ -4,7 +4,7 @@ Equal values become equal tokens, spoken or written, so that checks which compar
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote_plus
@@ -17,7 +17,7 @@ from tracetwin.privacy import cards, credentials, statements, words
 from tracetwin.privacy.answers import Turn, answered_secrets, may_ask
 from tracetwin.privacy.cards import CARD_TOKEN_PREFIX
 from tracetwin.privacy.kinds import is_listed, is_quantity, kind_of, listed
-from tracetwin.privacy.known import SHORT, KnownSecrets, Note, Secret
+from tracetwin.privacy.known import SHORT, KnownSecrets, Secret
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_evaluators.conversation import Conversation, Handoff, Message, Step, ToolCall
 from tracetwin_evaluators.language.digits import digits_of, only_digits
@@ -30,6 +30,7 @@ _NAMES_A_FIELD = ("name", "key", "field", "label", "type", "slot")
 _ANY_INPUT = re.compile(r"(?:^|[_.])(?:code|answer|digits|dtmf|input|value|response)$", re.I)
 _CHECKS_A_SECRET = re.compile(r"(?i)(?:verify|check|validate|confirm|submit)_?code|authenticat|2fa")
 _URL_ENCODED = re.compile(r"%[0-9a-fA-F]{2}|\w\+\w+\+\w")
+_QUOTING = ("args", "content", "error", "metadata", "note", "say", "utterance")
 _ABOUT = ("metadata", "end_reason", "tags", "user_id")
 
 
@@ -123,9 +124,9 @@ class Redactor:
 class Redaction:
     """That of one conversation. What it finds in one value, it hides in all that come after."""
 
-    def __init__(self, redactor: Redactor, notes: Mapping[str, Note] | None = None) -> None:
+    def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
-        self.known = KnownSecrets(redactor.key, notes)
+        self.known = KnownSecrets(redactor.key)
 
     def scrub(self, value: Any) -> Any:
         return self.hide(value) if self._learn(value) or self.known.notes else value
@@ -147,6 +148,17 @@ class Redaction:
         if (hidden := self.known.hide(text := str(value))) == text:
             return value
         return int(hidden) if type(value) is int and hidden.isdigit() else hidden
+
+    def prose(self, record: Any) -> Any:
+        """The JSON of a record that quotes a conversation. Its own numbers and statuses stay."""
+        if isinstance(record, list | tuple):
+            return [self.prose(item) for item in record]
+        if isinstance(record, dict):
+            return {
+                name: self.scrub(item) if _is_quoted(name, record) else self.prose(item)
+                for name, item in record.items()
+            }
+        return self.scrub(record) if isinstance(record, str) and " " in record else record
 
     def listen(self, steps: list[Step]) -> None:
         """Learns what only the question before it, or the tool that it went to, marks as secret."""
@@ -209,17 +221,13 @@ class Redaction:
             for at, leaf in walk([call.args, call.result])
             if is_quantity(field_at(at)) and (digits := re.sub(r"\.0+$", "", str(leaf))).isdigit()
         }
-        restored, asked = list(steps), ""
-        for at, step in enumerate(steps):
-            if type(step) is Message:
-                if (
-                    shown
-                    and not may_ask(step.content)
-                    and not (step.role == "user" and may_ask(asked))
-                ):
-                    content = TOKEN.sub(lambda token: shown.get(token[0], token[0]), step.content)
-                    restored[at] = replace(step, content=content)
-                asked = step.content if step.role == "assistant" else asked
+        restored, is_asked = list(steps), False
+        for at, step in conversation.messages():
+            is_about_one = may_ask(TOKEN.sub("", step.content))
+            if not (is_about_one or (is_asked and step.role == "user")):
+                content = TOKEN.sub(lambda token: shown.get(token[0], token[0]), step.content)
+                restored[at] = replace(step, content=content)
+            is_asked = is_about_one if step.role == "assistant" else is_asked
         return replace(conversation, steps=restored)
 
 
@@ -236,6 +244,10 @@ def _meant(name: str, record: dict[Any, Any]) -> str:
         labels = (record.get(key) for key in _NAMES_A_FIELD)
         return next((label for label in labels if isinstance(label, str)), name)
     return name
+
+
+def _is_quoted(name: str, record: dict[str, Any]) -> bool:
+    return name in _QUOTING or (name == "result" and "tool" in record)
 
 
 def _is_a_header(pair: list[Any]) -> bool:

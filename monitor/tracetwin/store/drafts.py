@@ -130,6 +130,13 @@ class Drafts:
         closed = update(DraftRow).values(due_at=None, ingested_at=now)
         self._session.exec(closed.where(col(DraftRow.id).in_(bodies)))
 
+    def rewrite(self, drafts: Sequence[tuple[DraftRow, bytes]]) -> None:
+        """Replace their JSON, and leave them as open or as settled as they are."""
+        if drafts:
+            settled = self._dictionaries([row.name for row, _ in drafts if row.due_at is None])
+            bodies = {row.id: _compress(body, settled.get(row.name)) for row, body in drafts}
+            self._write_bodies(bodies)
+
     def delete(self, names: Collection[str]) -> None:
         if names:
             statement = delete(DraftRow).where(self._of_source, col(DraftRow.name).in_(names))

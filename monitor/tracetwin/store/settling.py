@@ -58,7 +58,7 @@ def store_settled(
                 Judged(old.id, source, old.sequence, ended_at, conversation, report, old.report)
             )
 
-    digests = _store_setups(session, [judged.conversation.setup for judged in first + resettled])
+    digests = store_setups(session, [judged.conversation.setup for judged in first + resettled])
     rows = [
         _conversation_row(database, judged, digest)
         | {"language": (languages or {}).get(judged.conversation.id)}
@@ -86,7 +86,7 @@ def withdraw(session: Session, source: str, names: Collection[str]) -> None:
         delete_conversations(session, [judged.id for judged in stored])
 
 
-def _store_setups(session: Session, setups: list[Setup]) -> list[str]:
+def store_setups(session: Session, setups: list[Setup]) -> list[str]:
     digests = [setup_digest(setup) for setup in setups]
     missing = dict(zip(digests, setups, strict=True))
     # The lock keeps retention from deleting a setup that is about to be used again.

@@ -7,7 +7,7 @@ code: pin_(kod|cod)* 验证码 驗證碼 安全码 校验码 动态码 社保号
   주민등록번호 (رمز|كود)_(التحقق|الأمان|التأكيد) الرقم_السري पिन ओटीपी קוד_(אימות|סודי) пін(|_код*)
   codice_(segreto|di_(sicurezza|verifica)) (verificatie|beveiligings)code doğrulama_kodu* kode_verifikasi
   mã_(xác_(minh|thực|nhận)|bảo_mật) personnummer bsn pesel aadhaar
-any_code: kod(|e|u|en|unu|unuz|unuzu) kód* koodi* codice cod(|ul) κωδικ* קוד רמז رمز كود कोड コード 코드 รหัส
+any_code: kod(|e|u|en|unu|unuz|unuzu) kód(ot|ját) koodi(|n|si) codice cod(|ul) κωδικ* קוד רמז رمز كود कोड コード 코드 รหัส
 any_card: carta kaart* kart(a|y|ę|u|ı|ın*) kort(|et) thẻ 卡 カード 카드 (|ال)بطاقة कार्ड
 card: numero_(della|di)_carta (|credit)kaartnummer numer_karty kart_numara* nomor_kartu kortnummer
   卡号 卡號 カード番号 카드_번호 رقم_(|ال)بطاق* कार्ड_नंबर

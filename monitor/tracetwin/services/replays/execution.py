@@ -7,7 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+import msgspec
+
 from tracetwin.config import Config
+from tracetwin.privacy.redaction import Redaction
 from tracetwin.replay.callers.caller import Branch
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.pinning import pin_down
@@ -16,6 +19,7 @@ from tracetwin.replay.runs.runner import run_cases
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
 from tracetwin.services.outgoing.announcing import post_incident_verdict, post_replay_result
+from tracetwin.services.redacting import store_redactor
 from tracetwin.services.replays.setup import stored_case_setup
 from tracetwin.services.replays.verdicts import check_status, incident_verdict
 from tracetwin.store.database import Database, Session
@@ -46,13 +50,18 @@ class Execution:
         except InputError as error:
             return self.fail(config, str(error))
         if result:
-            outcome = {"status": result.status, "result": pack(result), "turns": self.turns}
+            stored = pack(self._redacted(config, msgspec.to_builtins(result)))
+            outcome = {"status": result.status, "result": stored, "turns": self.turns}
             return self._close(config, result, **outcome)
         self._update(status="queued", turns=0)
         return None
 
     def fail(self, config: Config, cause: str) -> ReplayRow | None:
-        return self._close(config, None, status="error", error=cause)
+        return self._close(config, None, status="error", error=self._redacted(config, cause))
+
+    def _redacted(self, config: Config, value: Any) -> Any:
+        """An agent may show a secret of its own, such as a key in an error."""
+        return Redaction(store_redactor(config, self.database)).prose(value)
 
     def _prepare(self, config: Config, row: ReplayRow) -> tuple[Case, RunSetup]:
         def choose(agents: Mapping[str, AgentSpec]) -> AgentSpec | None:

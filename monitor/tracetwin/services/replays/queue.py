@@ -9,14 +9,17 @@ from functools import partial
 from typing import Any
 
 from tracetwin.config import Config
+from tracetwin.services.redacting import store_redactor
 from tracetwin.services.replays.worker_process import WorkerProcess
 from tracetwin.store.cases import case_row
+from tracetwin.store.conversations import load_one
 from tracetwin.store.database import Database, Session
 from tracetwin.store.model_budget import prune_responses
 from tracetwin.store.replays import cases_to_replay, count_open
 from tracetwin.store.rows import fetch
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin.store.tables.replays import AS_NEEDED, ReplayRow
+from tracetwin_evaluators.conversation import Conversation, Message
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import suggest
 
@@ -100,13 +103,22 @@ class ReplayQueue:
             case_id=case_id,
             agent=agent,
             from_turn=from_turn,
-            utterance=utterance,
+            utterance=utterance and self._redacted(case.conversation_id, from_turn or 1, utterance),
             from_step=from_step,
             locate=locate,
             check=check,
             repeats=config.replay.repeats or AS_NEEDED,
             created_at=now,
         )
+
+    def _redacted(self, conversation_id: int, turn: int, utterance: str) -> str:
+        """As it would have been, had the caller said it there."""
+        with self._database.read() as session:
+            recorded = load_one(session, conversation_id).conversation
+        steps = recorded.steps[: recorded.messages("user")[turn - 1][0]]
+        said = Conversation(recorded.id, [*steps, Message("user", utterance)])
+        redacted = store_redactor(self._config(), self._database).conversation(said)
+        return redacted.messages()[-1][1].content
 
     def tend(self, now: datetime) -> None:
         with self._database.write() as session:
