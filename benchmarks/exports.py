@@ -141,10 +141,11 @@ def measure(name, folder, count, seed=0):
             downloads.append(Case.model_validate(exported_data(database, config, row.id)))
         except NotExportableError as error:
             print(error, file=sys.stderr)
-    alike = [
-        sum(outcome == stored[id] for id, outcome in found.items())
-        for found in (outcomes(dataset.cases, setup), outcomes(downloads, real))
-    ]
+    alike = []
+    for found in (outcomes(dataset.cases, setup), outcomes(downloads, real)):
+        alike.append(sum(outcome == stored[id] for id, outcome in found.items()))
+        for id in (id for id in stored if found.get(id) != stored[id]):
+            print(f"{id}: {found.get(id)}, but stored {stored[id]}", file=sys.stderr)
     return len(stored), sum(status == "reproduced" for status, _, _ in stored.values()), *alike
 
 

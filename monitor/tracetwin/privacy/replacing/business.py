@@ -27,6 +27,7 @@ _LONGEST_VALUE = 100
 _MOST_WORDS_OF_A_NAME = 6
 _SHORTEST_NUMBER = 5
 _PARTS_OF_A_NAME = ("first", "last", "given", "family")
+_FIRST = re.compile("first|given|fore", re.I)
 _FULL_NAME = "full_name"
 _GAP = re.compile(r"[.,]?[ _-]?")
 _NAMING = re.compile(rf"\b(?:{'|'.join(NAMING['naming'].split())})", re.I)
@@ -82,8 +83,12 @@ class Business:
         """The `name_key` of each word that the traffic holds in a field for a person's name."""
         self.stated: set[str] = set()
         """That of each word in a person's field, or in a turn in which a caller is named."""
+        self.given_names: set[str] = set()
+        """Those among them that fields show to come first."""
         self._unshared: dict[str, None] = {}
         self._given = Phrases()
+        self._titled = Phrases()
+        """Only said with a title, which a caller may have too."""
         self._read: set[str] = set()
         for leaf in texts_in(written):
             self.written.add(leaf.text, any_case=True)
@@ -134,6 +139,8 @@ class Business:
             kind = kind_of(leaf.field)
             if kind in ("handle", "email") or is_part_of_a_name(leaf.field):
                 self.stated.update(map(name_key, WORD.findall(leaf.text)))
+            if is_part_of_a_name(leaf.field) and (_FIRST.search(leaf.field) or " " in leaf.text):
+                self.given_names.update(map(name_key, WORD.findall(leaf.text)[:1]))
             if kind and ("args" in leaf.at or leaf.field == "user_id"):
                 self._given.add(leaf.text)
                 if kind in ("name", "handle", "email"):
@@ -143,7 +150,7 @@ class Business:
                 for titled in _titled().finditer(leaf.text):
                     name = titled[0] if titled[2] and titled[2].istitle() else titled[1]
                     if leaf.role or leaf.field in ("objective", "reason"):
-                        self.written.add(name.split(maxsplit=1)[-1])
+                        self._titled.add(name.split(maxsplit=1)[-1])
                     else:
                         self.written.add(name)
         for words in records.values():
@@ -159,12 +166,15 @@ class Business:
                 self.written.add(re.sub(r"\S*[\d@]\S*", "\n", text))
 
     def has_word(self, key: str) -> bool:
-        return key in self.shared.words or key in self.written.words
+        return key in self.shared.words or key in self.written.words or key in self._titled.words
 
     def has_pair(self, one: str, other: str) -> bool:
         pair = one, other
+        if one in _titles():
+            return other in self.shared.words or other in self.written.words
         return pair in self.shared.pairs or (
-            pair in self.written.pairs and pair not in self._given.pairs
+            (pair in self.written.pairs or pair in self._titled.pairs)
+            and pair not in self._given.pairs
         )
 
     def has_value(self, value: str, is_an_id: bool) -> bool:
@@ -212,6 +222,11 @@ def _neighbours(tokens: list[re.Match[str]]) -> Iterator[tuple[re.Match[str], re
         is_next = one.end() < other.start() and _GAP.fullmatch(one.string, one.end(), other.start())
         if is_next and not is_a_number:
             yield one, other
+
+
+@cache
+def _titles() -> frozenset[str]:
+    return frozenset(map(name_key, NAMING["titles"].split()))
 
 
 @cache

@@ -30,6 +30,14 @@ _DRAWS = 30
 _SHORTEST_STEM = 3
 
 
+class _Names(dict[str, str]):
+    """Those of one language and kind, by their keys."""
+
+    def __init__(self, names: dict[str, str], are_given: bool) -> None:
+        super().__init__(names)
+        self.are_given = are_given
+
+
 @cache
 def naming_words(section: str) -> frozenset[str]:
     return frozenset(map(folded, NAMING[section].split()))
@@ -56,10 +64,15 @@ def name_key(word: str) -> str:
     return next(listed, stems[-1])
 
 
-def candidates(key: str, random: Random) -> Iterator[str]:
+def candidates(key: str, random: Random, is_given: bool) -> Iterator[str]:
     """Names for a `name_key`, the fittest first and without end. A stem gets stems."""
     lists = _lists(script_of(key)) or _lists("LATIN")
-    homes = [names for names in lists if key in names] or [_likeliest(key, lists)]
+    homes = [names for names in lists if key in names]
+    if not inflects(key):
+        # Many a name is of both kinds. Unless a field says which, most of the lists decide.
+        is_given = is_given or 2 * sum(names.are_given for names in homes) > len(homes)
+        homes = [names for names in homes if names.are_given == is_given]
+    homes = homes or [_likeliest(key, lists, is_given)]
     home, model = homes[0], homes[0].get(key, key)
     if inflects(key):  # Names that end alike take the same endings.
         tail = model[len(key) :].lower()
@@ -93,10 +106,10 @@ def parts_of(name: str) -> list[str]:
     return [name[:cut], name[cut:]]
 
 
-def _likeliest(key: str, lists: list[dict[str, str]]) -> dict[str, str]:
-    if script_of(key) not in NAMING["joined"]:
-        return lists[0]
-    return lists[0] if len(key) == 1 else lists[1]
+def _likeliest(key: str, lists: list[_Names], is_given: bool) -> _Names:
+    if script_of(key) in NAMING["joined"]:
+        is_given = len(key) > 1
+    return next((names for names in lists if names.are_given == is_given), lists[0])
 
 
 def _stem(word: str) -> str:
@@ -105,8 +118,7 @@ def _stem(word: str) -> str:
 
 
 @cache
-def _lists(script: str) -> list[dict[str, str]]:
-    """Each holds names of one language and kind, by their keys."""
+def _lists(script: str) -> list[_Names]:
     found = []
     for locale in NAMING["locales"].get(script, ()):
         provider = import_module(f"faker.providers.person.{locale}").Provider
@@ -119,5 +131,5 @@ def _lists(script: str) -> list[dict[str, str]]:
             else:
                 keyed = {_stem(folded(w)) if inflects(w) else folded(w): w for w in words[::-1]}
             if len(keyed) > 1:
-                found.append(keyed)
+                found.append(_Names(keyed, are_given=kind.startswith("first")))
     return found

@@ -30,9 +30,9 @@ class StandIns:
         self.avoided: set[str | Day] = set()
         """Real numbers and dates, which must not come back as another's stand-in."""
 
-    def name(self, key: str, is_free: Callable[[str], bool]) -> str:
+    def name(self, key: str, is_given: bool, is_free: Callable[[str], bool]) -> str:
         return self._chosen(
-            "word", key, lambda random: filter(is_free, candidates(key, random)), name_key
+            "word", key, lambda random: filter(is_free, candidates(key, random, is_given)), name_key
         )
 
     def scrambled(self, text: str) -> str:

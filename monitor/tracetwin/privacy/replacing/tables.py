@@ -124,7 +124,7 @@ class TableMaker:
                 len(name) > 3 and new not in ALSO_WORDS and is_unusual(new)
             )
 
-        return self._stand_ins.name(key, is_free)
+        return self._stand_ins.name(key, key in self._business.given_names, is_free)
 
     def _add_texts(self) -> None:
         for email in self._found["email"]:

@@ -61,6 +61,18 @@ def test_one_callers_surname_does_not_rename_the_doctor_in_other_calls():
     assert [new.steps[-1].content for new in exported(calls)[1:]] == ["with patel please"] * 3
 
 
+def test_the_doctors_namesake_can_still_ask_for_the_doctor():
+    calls = [visit(name, "Anita Patel sees adults.", said="doctor patel") for name in PEOPLE]
+    new, *_ = exported(calls)
+    assert new.steps[-1].content == "doctor patel"
+    assert "Patel" not in text_of(new.steps)
+
+
+def test_a_caller_with_a_title_is_no_member_of_staff():
+    (new,) = exported([visit("Odile Marchand", said="This is Dr. Marchand.")])
+    assert "Marchand" not in text_of(new)
+
+
 def test_a_single_calls_prompt_keeps_its_staff_and_loses_its_caller():
     prompt = "You are calling Kevin Brownlee.\nAnita Patel sees adults."
     (new,) = exported([visit("Kevin Brownlee", prompt)])
