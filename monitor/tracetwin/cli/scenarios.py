@@ -61,7 +61,7 @@ def scenarios(
     loaded, monitored = traffic.config, traffic.source
     calls = [each.conversation for each in survey.examples()]
     key = key_from([each.conversation for each in survey.examples(1)])
-    masks = Masks(key, privacy, business_of(calls, traffic.suite))
+    masks = Masks(key, privacy, business_of(calls, traffic.suite, privacy))
     origin = MonitoredAgent(loaded, monitored) if loaded and monitored else None
     written = write_dataset(output, cases, traffic.suite, masks, origin)
     for case, path, _ in written.files:

@@ -32,7 +32,10 @@ class Pseudonymiser:
     ) -> None:
         settings = settings or PrivacySettings()
         self._scanner, self._stand_ins = Scanner(settings), StandIns(key)
-        self._business, self._knows_traffic = business or Business(), business is not None
+        self._business, self._knows_traffic = (
+            business or Business(privacy=settings),
+            business is not None,
+        )
         for name in settings.keep_names:
             self._business.shared.add(name.title())
         self._kept = {name_key(name) for name in settings.keep_names}

@@ -27,7 +27,7 @@ def quoting(
 ) -> Callable[[str], str]:
     """Makes safe what is written about some conversations. `more` is other JSON about them."""
     about = [*map(msgspec.to_builtins, conversations), more]
-    business = Business(conversations, [check.to_dict() for check in suite.checks])
+    business = Business(conversations, [check.to_dict() for check in suite.checks], privacy)
     pseudonymiser = Pseudonymiser(key_from(about), privacy, business)
     pseudonymiser.learn(about)
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracetwin.privacy.credentials import holds_a_credential
+from tracetwin.privacy.escapes import unescaped
 from tracetwin.privacy.free_text import TextReader
 from tracetwin.privacy.kinds import FieldKind, field_name, is_listed, kind_of, listed
 from tracetwin.privacy.names import LETTERS
 from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.redaction import TOKEN
-from tracetwin.privacy.replacing.readings import unescaped
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.privacy.vocabulary import GIVEN_NAMES, is_unusual
 from tracetwin_evaluators.language.words import folded

@@ -2,16 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
 from itertools import pairwise, permutations
 from typing import Any
 
 import msgspec
 
-from tracetwin.privacy.kinds import kind_of
+from tracetwin.privacy.kinds import is_listed, kind_of, listed
+from tracetwin.privacy.redaction import Redactor
 from tracetwin.privacy.replacing.made_up_names import NAMING, name_key
 from tracetwin.privacy.replacing.readings import TOKEN, WORD, Leaf, texts_in
+from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.identifiers import names_an_id
 from tracetwin_evaluators.language.digits import digit_runs, digits_of
@@ -72,7 +74,14 @@ class Phrases:
 class Business:
     """`traffic` shows what callers share. `written` is any JSON of its own, such as a suite."""
 
-    def __init__(self, traffic: Iterable[Conversation] = (), written: Any = ()) -> None:
+    def __init__(
+        self,
+        traffic: Iterable[Conversation] = (),
+        written: Any = (),
+        privacy: PrivacySettings | None = None,
+    ) -> None:
+        self._privacy = privacy or PrivacySettings()
+        self._listed = listed([*self._privacy.personal_fields, *self._privacy.redact_fields])
         self.shared = Phrases()
         """Of different callers alike, or listed by the user."""
         self.written = Phrases()
@@ -108,9 +117,17 @@ class Business:
         for (field, text), callers in values.items():
             if field == _FULL_NAME:
                 self.people.update(map(name_key, WORD.findall(text)))
-            if len(callers) >= _CALLERS_OF_A_VALUE and _is_shared(field, callers, len(everyone)):
+            if len(callers) < _CALLERS_OF_A_VALUE or is_listed(field, self._listed):
+                continue
+            is_shared = _is_shared(field, callers, len(everyone))
+            if is_shared and self._without_secrets({field: text}) == {field: text}:
                 self.shared.add(text)
                 self.verbatim.add((field, text))
+
+    @cached_property
+    def _without_secrets(self) -> Callable[[Any], Any]:
+        """A key in a prompt is the business's too, but must not stay."""
+        return Redactor(self._privacy, b"").scrub
 
     def _observe_setups(
         self, setups: Iterable[tuple[Conversation, list[_Caller]]], is_varied: bool
@@ -118,10 +135,11 @@ class Business:
         heard: defaultdict[tuple[str, str], list[_Caller]] = defaultdict(list)
         for conversation, callers in setups:
             for leaf in texts_in(msgspec.to_builtins(conversation.setup.tools)):
-                self.written.add(leaf.text)
-                heard[leaf.field, leaf.text] += callers
+                self.written.add(text := self._without_secrets(leaf.text))
+                heard[leaf.field, text] += callers
             for prompt in conversation.setup.prompts:
-                for text in {prompt.text, *re.split(r"\n|(?<=[a-z]{4}[.!?]) ", prompt.text)}:
+                whole = self._without_secrets(prompt.text)
+                for text in dict.fromkeys([whole, *re.split(r"\n|(?<=[a-z]{4}[.!?]) ", whole)]):
                     heard["text", text] += callers
         for (field, text), callers in heard.items():
             if _count(callers) >= _CALLERS_OF_A_PROMPT:
@@ -141,6 +159,8 @@ class Business:
                 self.stated.update(map(name_key, WORD.findall(leaf.text)))
             if is_part_of_a_name(leaf.field) and (_FIRST.search(leaf.field) or " " in leaf.text):
                 self.given_names.update(map(name_key, WORD.findall(leaf.text)[:1]))
+            if is_listed(leaf.field, self._listed):
+                self._given.add(leaf.text)
             if kind and ("args" in leaf.at or leaf.field == "user_id"):
                 self._given.add(leaf.text)
                 if kind in ("name", "handle", "email"):

@@ -6,6 +6,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from tracetwin.privacy.birthdays import birth_dates
+from tracetwin.privacy.escapes import unescaped
 from tracetwin.privacy.replacing.made_up_names import NAMING, name_key
 from tracetwin_evaluators.language.digits import Run, digit_runs
 from tracetwin_evaluators.language.lexicon import languages, meanings
@@ -17,7 +18,6 @@ WORD = re.compile(r"\\[nrt]|(?:[^\W\d_][\u0300-\u036f]*)+")
 """A run of letters. An escaped line break is matched too, so that it joins no word."""
 TOKEN = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*)+|\d+")
 
-_ESCAPE = re.compile(r"\\u(?!00[0-7]|[dD][89a-fA-F])([0-9a-fA-F]{4})")
 _ORDINAL_IN_FIGURES = re.compile(r"\d(?:st|nd|rd|th)\b")
 # Over one sign for each token: a single letter, a letter's name, a digit, a link or a pause.
 _SPELLING = re.compile(r"[snd](?:l{1,2}.|[sndlp])*")
@@ -60,11 +60,6 @@ def texts_in(value: Any, at: Location = (), field: str = "") -> Iterator[Leaf]:
             yield from texts_in(item, (*at, index), field)
     elif type(value) in (str, int):
         yield Leaf(at, field, unescaped(str(value)))
-
-
-def unescaped(text: str) -> str:
-    """JSON inside a text may spell "ë" as an escape, which would hide the name it is part of."""
-    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text) if "\\u" in text else text
 
 
 class Reading:

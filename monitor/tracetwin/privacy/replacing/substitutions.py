@@ -11,10 +11,11 @@ from urllib.parse import quote, unquote
 
 from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import BIRTH_CUE
+from tracetwin.privacy.escapes import PERCENT_ENCODED, unescaped
 from tracetwin.privacy.kinds import kind_of
 from tracetwin.privacy.replacing.business import Business, full_names, naming_turns
 from tracetwin.privacy.replacing.made_up_names import name_key
-from tracetwin.privacy.replacing.readings import WORD, Leaf, Reading, unescaped
+from tracetwin.privacy.replacing.readings import WORD, Leaf, Reading
 from tracetwin.privacy.replacing.redating import redate, redictate, spellings
 from tracetwin.privacy.replacing.renaming import (
     caseless_edits,
@@ -31,9 +32,6 @@ from tracetwin_evaluators.language.edits import TextEdit, edited
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.words import cased_like
 from tracetwin_evaluators.values import Location
-
-ENCODED = re.compile(r"""(?<![^\s&=?/#"'<>])(?=[^\s&=?/#"'<>%]*+%[0-9A-Fa-f]{2})[^\s&=?/#"'<>]+""")
-"""A part of a URL that has percent escapes."""
 
 _REACH_OF_A_CUE = 45
 _SHORT_ANSWER = 60
@@ -107,7 +105,7 @@ class Substitutions:
         return edited(plain, edits) if edits else text
 
     def _encoded_edits(self, text: str, kind: str | None) -> Iterator[TextEdit]:
-        for match in ENCODED.finditer(text) if "%" in text else ():
+        for match in PERCENT_ENCODED.finditer(text) if "%" in text else ():
             old = unquote(match[0].replace("+", " "))
             if "%" not in old and (new := self.rewrite(old, kind)) != old:
                 bare = "".join(set(match[0]) - {"%", "+"})

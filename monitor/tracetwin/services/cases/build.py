@@ -70,7 +70,7 @@ def make_dataset(
     cases = [case_from_conversation(*pair, suite, name) for pair in chosen]
     reports = {case.id: report for case, (_, report) in zip(cases, chosen, strict=True)}
     if origin is None:
-        masks = Masks(key_from(chosen), privacy, business_of(traffic, suite), pseudonyms)
+        masks = Masks(key_from(chosen), privacy, business_of(traffic, suite, privacy), pseudonyms)
         return write_dataset(folder, cases, suite, masks, reports=reports)
 
     database, warnings = Database(origin.config.database), []

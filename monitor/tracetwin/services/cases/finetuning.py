@@ -40,7 +40,7 @@ class Examples:
     def lines(self, judged: Iterable[tuple[Conversation, Report]], suite: Suite) -> Iterator[bytes]:
         judged = iter(judged)
         first = list(islice(judged, MOST_OBSERVED))
-        business = business_of((conversation for conversation, _ in first), suite)
+        business = business_of((conversation for conversation, _ in first), suite, self._privacy)
         for position, (conversation, report) in enumerate(chain(first, judged), 1):
             if not _is_teachable(conversation):
                 self._incomplete += 1

@@ -58,9 +58,11 @@ class Masks(msgspec.Struct):
         return Pseudonymiser(self.key + bytes(attempt * [attempt]), self.privacy, self.business)
 
 
-def business_of(traffic: Iterable[Conversation], suite: Suite | None) -> Business:
+def business_of(
+    traffic: Iterable[Conversation], suite: Suite | None, privacy: PrivacySettings | None
+) -> Business:
     """The suite's example sentences are left out, as they are taken from calls."""
-    return Business(traffic, [check.to_dict() for check in suite.checks] if suite else [])
+    return Business(traffic, [check.to_dict() for check in suite.checks] if suite else [], privacy)
 
 
 def stored_masks(
@@ -78,6 +80,8 @@ def stored_masks(
         with database.read() as session:
             after = source_row(session, source.name).settled - _LATEST
             traffic = [each.conversation for each in page(session, source.name, after, _LATEST)]
-    business = business_of(traffic or (), suite or (source.suite if source else None))
+    business = business_of(
+        traffic or (), suite or (source.suite if source else None), config.privacy
+    )
     business.people.clear()  # They change with the traffic, and a customer's pseudonym must not.
     return Masks(database.secret("pseudonyms"), config.privacy, business)

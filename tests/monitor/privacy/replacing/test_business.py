@@ -24,7 +24,8 @@ def visit(name, prompt="You book visits.", tools=(), result=None, said=ASKS):
 
 
 def exported(calls, written=(), **settings):
-    pseudonymiser = Pseudonymiser(b"key", PrivacySettings(**settings), Business(calls, written))
+    privacy = PrivacySettings(**settings)
+    pseudonymiser = Pseudonymiser(b"key", privacy, Business(calls, written, privacy))
     pseudonymiser.learn(msgspec.to_builtins(calls))
     return [pseudonymiser.conversation(each) for each in calls]
 
@@ -93,3 +94,11 @@ def test_the_businesss_address_and_phone_stay():
     new, *_ = exported([visit(PEOPLE[0], where, result=result, said=where), *calls])
     assert new.steps[-1].content == where
     assert not any(part in text_of(new.steps[2]) for part in ("200", "Birchwood", "0187"))
+
+
+def test_a_secret_or_a_listed_field_goes_however_many_callers_share_it():
+    key = "sk-proj-" + "aB3dE5gH7jK9mN1pQ2sT4vW6"
+    result = {"employer": "Initech", "password": "swordfish"}
+    calls = [visit(name, f"Use the API key {key}.", result=result) for name in PEOPLE]
+    text = text_of(exported(calls, personal_fields=["employer"]))
+    assert [part for part in (key[8:], "Initech", "swordfish") if part in text] == []
