@@ -19,7 +19,7 @@ from tracetwin.privacy.stretches import (
     unframed,
     words_of,
 )
-from tracetwin_evaluators.language.acts import Act, Reading, Role, default_reader
+from tracetwin_evaluators.language.acts import Act, Reading, Role, Sentence, default_reader
 from tracetwin_evaluators.language.sentences import is_entry, is_question
 
 Turn = tuple[Role, str]
@@ -28,6 +28,7 @@ _ASKS_FOR_MORE = (
     Act.ASKS_NAME | Act.ASKS_BIRTH_DATE | Act.ASKS_ADDRESS | Act.ASKS_PHONE | Act.ASKS_EMAIL
 ) | Act.ASKS_ID
 _MOVES_ON = Act.ASKS_CONSENT | Act.OFFERS_MORE | Act.OFFERS_CHOICE | Act.CLOSES | Act.HANDS_OFF
+_TELLS = Act.CLAIMS_DONE | Act.PROMISES | Act.OFFERS_MORE | Act.OFFERS_CHOICE | Act.OFFERS_LOOKUP
 _NO_ANSWER = (Act.ASKS_FACT | Act.ASKS_HUMAN | Act.REQUESTS | Act.DOES_NOT_KNOW | Act.CLOSES) | (
     Act.FRUSTRATED | Act.REFUSES | Act.INSTRUCTS
 )
@@ -109,43 +110,43 @@ def answered_secrets(turns: Sequence[Turn]) -> Iterator[Secret]:
 
 def _asked(reading: Reading) -> Question | None:
     question = Question(mixed=bool(reading.language and reading.does(_ASKS_FOR_MORE)))
+    put = [sentence.text for sentence in reading.sentences if _is_put(sentence.text)]
+    # Of "I sent you a code. What is it?", neither sentence alone asks for a secret.
+    moves_on = any(words.says(text, *_OTHER_QUESTIONS) for text in put) or question.mixed
+    moves_on |= bool(reading.does(Act.OFFERS_MORE | Act.OFFERS_CHOICE))
     for sentence in reading.sentences:
-        text = sentence.text
-        if not (may_ask(text) or sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD)):
-            continue
-        password, code = words.says(text, "password", "security_question"), words.says(text, "code")
-        card = words.says(text, "card")
-        is_last = sentence in reading.sentences[-2:]
-        # Of "I sent you a code. What is it?", neither sentence alone asks for a secret.
-        is_put = _is_put(text) or is_entry(text) or is_last
-        rest = words.without(words.flat(text), "password", "code", "card")
-        is_other = words.pattern("other_number").search(rest) is not None
-        if reading.language:
-            asks = sentence.does(Act.ASKS_SECRET)
-            if asks is None and not (password or code):
-                asks = words.says(text, "near_secret") and not is_other
-            elif asks is None:
-                asks = True
-            card |= bool(sentence.does(Act.ASKS_CARD)) and not is_other
-            is_bare = not int(sentence.acts) & ~int(Act.ASKS_FACT | _ASKS_FOR_MORE)
-            firm = asks or ((password or code) and is_bare and _is_put(text))
-            question.doubtful |= bool(firm and not asks)
-        else:
-            asks = firm = is_put and (password or code)
-            card |= words.says(text, "any_card") and is_put
-        named = password or code or (words.says(text, "any_code") and not is_other)
-        if asks or (named and (is_put or not reading.does(Act.ASKS_FACT))):
-            question.password |= password or (asks and not named and not card)
-            question.code |= not password or code
-            question.firm |= bool(firm)
-            question.mixed |= is_other and not firm
-        if card and not (code and not words.says(text, "card")):
-            question.card = True
-            question.card_end |= words.says(text, "card_end")
-            question.firm |= sentence.does(Act.ASKS_CARD) is not False
-    if not (question.password or question.code or question.card):
-        return None
-    return None if question.mixed and not question.firm else question
+        is_put = sentence.text in put or is_entry(sentence.text)
+        is_meant = is_put or (sentence in reading.sentences[-3:] and not moves_on)
+        if sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD) or (
+            is_meant and may_ask(sentence.text)
+        ):
+            _add_what_is_asked(question, sentence, is_put, bool(reading.language))
+    return question if question.password or question.code or question.card else None
+
+
+def _add_what_is_asked(question: Question, sentence: Sentence, is_put: bool, is_read: bool) -> None:
+    text = sentence.text
+    password, code = words.says(text, "password", "security_question"), words.says(text, "code")
+    rest = words.without(words.flat(text), "password", "code", "card")
+    is_other = words.pattern("other_number").search(rest) is not None
+    is_near = words.says(text, "near_secret", "any_code") and not is_other
+    card = words.says(text, "card") or (
+        not (code or is_other)
+        and (bool(sentence.does(Act.ASKS_CARD)) if is_read else words.says(text, "any_card"))
+    )
+    asks = sentence.does(Act.ASKS_SECRET) if is_read else False
+    if asks is None:
+        asks = password or code or is_near
+    if asks or password or code or (is_near and not card):
+        is_named = password or code or words.says(text, "any_code")
+        question.password |= password or (asks and not is_named and not card)
+        question.code |= code or not password
+        if asks or ((password or code) and is_put and not sentence.does(_TELLS)):
+            question.firm, question.doubtful = True, is_read and not asks
+    if card:
+        question.card = True
+        question.card_end |= words.says(text, "card_end")
+        question.firm |= sentence.does(Act.ASKS_CARD) is not False
 
 
 def _is_put(sentence: str) -> bool:
@@ -168,8 +169,10 @@ def _carried(question: Question | None, reading: Reading) -> Question | None:
     own = [word for word in words_of(text) if word.kind == "plain"]
     is_an_echo = len(own) < 2 or reading.does(Act.READS_BACK)
     if is_an_echo or not (question.answered or reading.does(Act.ASKS_FACT | _MOVES_ON)):
-        is_firm = question.firm and not question.answered
-        return replace(question, firm=is_firm, age=question.age + 1)
+        # After a bare "OK", more words may be the rest of a passphrase.
+        waits = question.password and not own and len(text) < 8 and not reading.does(Act.CLOSES)
+        is_firm = question.firm and (waits or not question.answered)
+        return replace(question, firm=is_firm, doubtful=True, age=question.age + 1)
     return None
 
 
@@ -191,7 +194,8 @@ def _answers(reply: str, parts: list[Word], question: Question, language: str) -
     is_of_the_end = question.card_end or words.says(reply, "card_end")
     if not (question.firm or _is_just_a_value(parts)):
         return
-    wants_words = question.firm and (question.password or (question.code and not values))
+    has_a_code = any(len(digits_among(code)) != 1 or code[0].kind == "odd" for code in values)
+    wants_words = question.firm and (question.password or (question.code and not has_a_code))
     if wants_words and not has_a_token and not (question.mixed and values):
         for phrase in _phrases(reply, parts, language):
             is_everyday = all(map(words.is_common, phrase.value.split()))

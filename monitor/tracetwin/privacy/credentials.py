@@ -33,8 +33,9 @@ _KEYS = (
 _SELF_EVIDENT = re.compile(
     rf"(?<![\w-])({_KEYS})(?![\w-])|\b(?i:Bearer) ([\w.~+/-]{{16,}}=*)|://[^\s:/@]*:([^\s/@]+)@"
     r"|(-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]*PRIVATE KEY-----)?)"
-    r"|^[ >]*(?i:(?:set-)?cookie|(?:proxy-)?authorization): *([^\n]*[=\d][^\n]*)",
-    re.M,
+    r"|\b(?i:cookie): *([^\n\"']*=[^\n\"']*)"
+    r"|\b(?i:authorization): *(\w+ (?=\S*[\d=])[\w.~+/=-]{8,})"
+    r"|(?:^| )(?:-u|--user) [\"']?[^\s:]+:([^\s\"']+)"
 )
 _QUOTE = r"\\*[\"']"
 # A field that is written out in a text: JSON, a repr, a query, a header or XML.
@@ -51,7 +52,14 @@ def signs() -> list[str]:
     """Any JSON that holds a credential matches one of these, ignoring case."""
     names = f"{_PASSWORD_NAMES}|{_HEADER_NAMES}".replace("_?", "[ _.-]?")
     fields = rf"(?:{names})(?:\\*[\"'] ?[:,}}]|[=:>]|%3d|%22)"
-    return [fields, f"(?-i:{_KEYS})", "bearer[ %+]", r"://[^\s:/@]*:[^\s/@]+@", "PRIVATE KEY-"]
+    return [
+        fields,
+        f"(?-i:{_KEYS})",
+        "bearer[ %+]",
+        r"://[^\s:/@]*:[^\s/@]+@",
+        "PRIVATE KEY-",
+        " -(?:u|-user) ",
+    ]
 
 
 def holds_a_credential(key: str, value: object) -> bool:

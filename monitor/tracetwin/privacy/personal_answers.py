@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tracetwin.privacy import contacts
 from tracetwin.privacy.answers import is_an_aside
-from tracetwin.privacy.kinds import FieldKind
+from tracetwin.privacy.kinds import PERSON, FieldKind
 from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.stretches import Word, clauses, codes, digits_among, text_of, words_of
 from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, is_unusual
@@ -48,21 +48,32 @@ def asked_for(text: str, language: str | None) -> frozenset[FieldKind]:
     """What an agent's message may ask for. Unsure counts, where its words agree."""
     reading = default_reader().read(text[-_LONGEST_QUESTION:], "assistant", language)
     kinds: set[FieldKind] = set()
+    has_a_question = any(is_question(sentence.text) for sentence in reading.sentences)
     for sentence in reading.sentences:
         words = sentence.text
         is_put = is_question(words) or says(words, "request") or is_entry(words)
-        is_put |= sentence.does(Act.ASKS_FACT) is not False or len(words.split()) < 5
-        named = {kind for kind, cues in CUES.items() if is_put and says(words, *cues)}
+        if not (is_put or sentence.acts & _ASKS):
+            asks = sentence.does(Act.ASKS_FACT) is not False or len(words.split()) < 5
+            if has_a_question or not asks:
+                continue
+        named = {kind for kind, cues in CUES.items() if says(words, *cues)}
         kinds |= named
         for kind, act in _ACTS.items() if reading.language else ():
             does = sentence.does(act)
-            if does or (does is None and not named and not sentence.acts & _ASKS):
+            if does or (does is None and not (named or sentence.acts & _ASKS or kind == "birth")):
                 kinds.add(kind)
         if "email" in named and not sentence.does(Act.ASKS_ADDRESS):
             kinds.discard("street")
-        if "name" in named and says(words, "named_thing") and not sentence.does(Act.ASKS_NAME):
+        is_a_thing = says(words, "named_thing") and not sentence.does(Act.ASKS_NAME)
+        if "name" in named and (is_a_thing or _asks_a_things_name(words)):
             kinds.discard("name")
     return frozenset(kinds)
+
+
+def _asks_a_things_name(sentence: str) -> bool:
+    *asked, rest = pattern("name_of").split(flat(sentence))
+    is_a_person = re.search(PERSON, rest) or says(rest, "a_person", "before_a_name")
+    return bool(asked) and not is_a_person
 
 
 def goes_on(text: str) -> bool:
@@ -90,11 +101,18 @@ def names_answered(text: str, language: str | None) -> Iterator[str]:
 
 def _leading_names(clause: list[Word], words: list[str], is_cased: bool) -> Iterator[str]:
     taken = 0
+    is_a_pair = len(words) > 1 and all(map(str.istitle, words))
+    is_a_pair &= all(word.kind == "plain" for word in clause)
     for word, written in zip(clause, words, strict=True):
         is_a_particle = folded(written) in listed("particle")
         is_lower = is_cased and written.islower()
         is_a_word = word.kind in ("plain", "frame") and not is_lower
-        if is_a_word and taken < _MOST_NAMES and _may_be_a_name(written):
+        goes_with_one = taken and word.kind == "plain" and written.istitle()
+        if (
+            is_a_word
+            and taken < _MOST_NAMES
+            and (goes_with_one or is_a_pair or _may_be_a_name(written))
+        ):
             taken += 1
             yield written
         elif not (is_a_particle or word.kind == "letter" or (word.kind == "frame" and not taken)):
@@ -125,7 +143,7 @@ def add_address(found: PersonalData, text: str, language: str | None) -> None:
             name = text[word.start : word.end]
             if not _KIND_OF_STREET.fullmatch(name) and (is_unusual(name) or name.istitle()):
                 found.add_street_name(name)
-    for code in codes(text, parts):
+    for code in (code for each in own for code in codes(text, each)):
         digits = digits_among(code)
         if len(digits) in range(5, 9) or (len(code) == 2 and code[0].kind == "odd"):
             found.add("postcode", text_of(text, code))

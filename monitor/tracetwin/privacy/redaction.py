@@ -98,7 +98,12 @@ class Redactor:
 
     def holds_secrets(self, name: str, value: dict[Any, Any] | list[Any]) -> bool:
         """Whether all within it is as secret as its name says: backup codes, or cookies."""
-        if is_listed(name, self.fields) or name.lower() in ("cookies", "cookie"):
+        if is_listed(name, self.fields) or name.lower() in (
+            "cookies",
+            "cookie",
+            "credentials",
+            "secrets",
+        ):
             return True
         is_flat = isinstance(value, list) and not any(isinstance(each, dict) for each in value)
         return is_flat and credentials.credential_field(name) is not None

@@ -72,10 +72,10 @@ def _after(rest: str, kind: str) -> Iterator[Secret]:
         between = [word for word in words if at <= word.start < code[0].start]
         gap = flat(rest[at : code[0].start])
         own = [word for word in between if word.kind != "frame"]
-        if len(between) > _MOST_WORDS_BETWEEN or any(word.kind == "hidden" for word in own):
+        if len(own) > _MOST_WORDS_BETWEEN or any(word.kind == "hidden" for word in own):
             return
         # In "the PIN for my account is", the account is not what is given.
-        is_led_in = _leads_in(gap) and not re.search(r"[.!?;,\n] *\w+ \w", without(gap, "frame"))
+        is_led_in = _leads_in(gap) and not re.search(r"[.!?;\n] *\w+ \w", without(gap, "frame"))
         label = pattern("other_number", "phone", "birth", "amount").search(gap)
         if own and (at or not is_led_in or (label and not _is_its_owner(gap, label, kind))):
             return

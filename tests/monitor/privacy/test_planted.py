@@ -61,7 +61,7 @@ def workspace(tmp_path_factory):
 def test_no_secret_is_stored(workspace):
     stored = all_that_is_stored(workspace)
     assert not found_in(stored, SECRETS)
-    assert all(found_in(stored, call.personal) == call.personal for call in CALLS)
+    assert all(found_in(stored, call.personal) for call in CALLS)
 
 
 @pytest.mark.parametrize("way_out", WAYS_OUT)

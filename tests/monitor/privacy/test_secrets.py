@@ -94,6 +94,14 @@ ANSWERS = [
     ("a81f|dXNl", "Hi", "Go", {"Cookie": "sid=a81f0c2e77", "Authorization": "Basic dXNlcjpwdw=="}),
     ("a81f", "Hi", "Go", {"headers": [{"name": "X-Api-Key", "value": "a81f0c2e"}]}),
     ("a81f", "Hi", "Go", {"body": 'sent {"client_secret": "a81f0c2e"} twice'}),
+    ("3041", "I'll need that four digit number you use at the ATM.", "3041"),
+    ("cuatro|ocho", "Le mandé un mensaje. ¿Qué números aparecen?", "cuatro ocho dos uno nueve"),
+    ("8820", "To confirm it's you, the last four of your social and your zip?", "8820, zip 60614"),
+    ("anvil|moth", "Can you recite the recovery phrase?", "drizzle anvil", "Okay.", "moth cobalt"),
+    ("quattro|otto", "Mi dica il PIN, per favore.", "quattro otto due uno"),
+    ("5590", "Hi", "my pin number, the one for the debit card, is 5590"),
+    ("zz81", "Hi", "Go", {"cmd": "curl -u bob:zz81kk -H 'Authorization: Token zz81aaaa99'"}),
+    ("zz81", "Hi", "Go", {"credentials": {"key": "zz81aaaa99"}}),
     ("kumquat", "Tell me more.", "kumquat", {"senha": "kumquat"}),
 ]
 
@@ -127,6 +135,7 @@ def test_an_answer_is_never_in_a_draft_though_its_question_came_earlier():
         ("What is your password?", "I don't remember it. Can you reset it?"),
         ("Did you forget your password?", "Yes, I did, last week."),
         ("I have reset your password. Anything else?", "Change my flight to Denver."),
+        ("Your password has been reset. Which flight was it?", "UA 1234 to Denver"),
         ("What's your order number?", "5510234"),
         ("Do you have a promo code?", "SAVE20"),
         ("What is the confirmation code?", "KQ7T2M"),

@@ -6,7 +6,7 @@ code: geheim(zahl|nummer|code) (|m|sms_|push|photo)tan (karten|)prüf(nummer|zif
   (ziffern|zahlen)_auf_der_rückseite
 security_question: erste(s|n)_haustier* sicherheitsfrage
 any_code: code
-near_secret: code(|s) ziffer(|n) stell(ig*|en) sicherheit* geheim* verifizier* haustier* rückseite lieblings*
+near_secret: nachricht geschickt gesendet code(|s) ziffer(|n) stell(ig*|en) sicherheit* geheim* verifizier* haustier* rückseite lieblings*
 card: (|kredit|debit)karten(nummer|daten) nummer_(auf_|)(der|ihrer|meiner)_(|kredit)karte
 any_card: (|kredit|debit)karte
 card_end: letzten ende(t|nd) ablauf* gültig*
@@ -42,3 +42,4 @@ unit: wohnung stock etage postfach
 at: at ät
 dot: punkt unterstrich bindestrich minus
 name_field: (vor|nach|familien|kunden|patienten)name
+name_of: name_(des|der) heißt_(der|die|das)

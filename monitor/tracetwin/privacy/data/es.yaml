@@ -4,7 +4,7 @@ code: nip código_(secreto|sms|de_(seguridad|verificación|acceso|activación|au
   número_secreto (seguro|seguridad)_social cuenta_bancaria clabe cbu (dígitos|números)_(de_atrás|del_reverso|del_dorso)
 security_question: primera_mascota pregunta_(secreta|de_seguridad)
 any_code: código
-near_secret: código(|s) dígito(|s) cifra(|s) segur* secret* verific* mascota reverso dorso favorit*
+near_secret: mensaje sms (envi|mand)(é|amos|ado) código(|s) dígito(|s) cifra(|s) segur* secret* verific* mascota reverso dorso favorit*
 card: (número|números|datos|dígitos)_de_(|la_|su_|tu_|mi_)tarjeta dieciséis_dígitos número_largo
 any_card: tarjeta
 card_end: últimos termina* caduc* venc*
@@ -39,3 +39,4 @@ unit: piso puerta depto departamento apartamento
 at: arroba
 dot: punto guion(|_bajo)
 name_field: apellido(|s) nombre_(completo|de_pila|(|del_)(cliente|paciente|titular))
+name_of: nombre_(del|de_la) se_llama_(el|la)

@@ -64,3 +64,4 @@ name_field: cognome (voor|achter)naam nazwisko 姓名 氏名
 caseless_frame: 我是 我的 我 是 住在 叫 好的 你好 您好 谢谢 です と申します といいます 私は 私の はい 입니다 저는 이에요 예요 네 أنا انا نعم
   هو هي مرحبا شكرا है मेरा मैं हूँ जी ค่ะ ครับ
 user_name: user_name login usuario usuário identifiant benutzername логин
+a_person: cliente paciente titular pasajer(o|a) passageir(o|a) persona pessoa personne client(|e) patient(|e|en|in) titulaire passager kund(e|en|in) child

@@ -4,7 +4,7 @@ code: código_(secreto|sms|de_(segurança|verificação|acesso|ativação|autent
   segurança_social conta_(bancária|corrente) nib (dígitos|números)_(de_trás|do_verso|no_verso)
 security_question: primeiro_animal pergunta_(secreta|de_segurança)
 any_code: código
-near_secret: código(|s) dígito(|s) segur* secret* verific* estimação verso favorit*
+near_secret: mensagem envi(ei|amos|ado) código(|s) dígito(|s) segur* secret* verific* estimação verso favorit*
 card: (número|números|dados|dígitos)_do_(|seu_|teu_|meu_)cartão dezesseis_dígitos
 any_card: cartão
 card_end: últimos termina* final validade venc*
@@ -38,3 +38,4 @@ unit: apto apartamento andar bloco
 at: arroba
 dot: ponto traço hífen underline
 name_field: sobrenome nome_(completo|(|do_)(cliente|paciente|titular))
+name_of: nome_d(o|a) se_chama_(o|a)
