@@ -116,6 +116,7 @@ def _asked(reading: Reading) -> Question | None:
     moves_on |= bool(reading.does(Act.OFFERS_MORE | Act.OFFERS_CHOICE))
     for sentence in reading.sentences:
         is_put = sentence.text in put or is_entry(sentence.text)
+        is_put |= not reading.language and sentence is reading.sentences[-1]
         is_meant = is_put or (sentence in reading.sentences[-3:] and not moves_on)
         if sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD) or (
             is_meant and may_ask(sentence.text)

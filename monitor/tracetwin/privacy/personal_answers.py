@@ -52,10 +52,9 @@ def asked_for(text: str, language: str | None) -> frozenset[FieldKind]:
     for sentence in reading.sentences:
         words = sentence.text
         is_put = is_question(words) or says(words, "request") or is_entry(words)
-        if not (is_put or sentence.acts & _ASKS):
-            asks = sentence.does(Act.ASKS_FACT) is not False or len(words.split()) < 5
-            if has_a_question or not asks:
-                continue
+        may_ask = sentence.does(Act.ASKS_FACT) is not False or len(words.split()) < 5
+        if not is_put and (has_a_question or not may_ask):
+            continue
         named = {kind for kind, cues in CUES.items() if says(words, *cues)}
         kinds |= named
         for kind, act in _ACTS.items() if reading.language else ():

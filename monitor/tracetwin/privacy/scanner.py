@@ -153,7 +153,7 @@ def _looks_like_a_name(text: str, surely: bool) -> bool:
 def _by_speaker(text: str, role: str) -> Iterator[tuple[str, str]]:
     """A transcript that was flattened into one text, as its turns."""
     at = 0
-    for label in _SPEAKER.finditer(text) if ":" in text else ():
+    for label in _SPEAKER.finditer(text) if ":" in text and " " in text else ():
         yield text[at : label.start()].strip(), role
         at, role = label.end(), "assistant" if label[1] else "user"
     yield text[at:].strip(), role

@@ -69,6 +69,8 @@ def _after(rest: str, kind: str) -> Iterator[Secret]:
     """A code that follows at once, or after "is" and the like. And one that corrects it."""
     words, at = words_of(rest), 0
     for code in codes(rest, words):
+        if not (secret := _as_secret(rest, code, kind)):
+            continue
         between = [word for word in words if at <= word.start < code[0].start]
         gap = flat(rest[at : code[0].start])
         own = [word for word in between if word.kind != "frame"]
@@ -81,9 +83,8 @@ def _after(rest: str, kind: str) -> Iterator[Secret]:
             return
         if any(a <= code[0].start and code[-1].end <= b for a, b in other_meanings(rest)):
             return
-        if secret := _as_secret(rest, code, kind):
-            yield secret
-            at = code[-1].end
+        yield secret
+        at = code[-1].end
 
 
 def _is_its_owner(gap: str, label: re.Match[str], kind: str) -> bool:

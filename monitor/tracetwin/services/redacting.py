@@ -66,7 +66,8 @@ def _redact_page(
     drafts = Drafts(session, source)
     drafted = drafts.load(names)
     settled = {old.conversation.id: old for old in load_named(session, source, names)}
-    rewrites, bodies = {}, []
+    rewrites: dict[int, rewriting.Rewrite] = {}
+    bodies = []
     for name in names:
         old, redaction = settled.get(name), Redaction(redactor)
         # Each may hold a secret that only the other marks as one.
