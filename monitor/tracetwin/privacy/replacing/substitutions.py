@@ -69,7 +69,7 @@ class Substitutions:
 
     def rewrite(self, text: str, kind: str | None = None, at: Location | None = None) -> str:
         """`kind` is that of the field which holds the text, and settles what is doubtful."""
-        if at in self._across:
+        if at is not None and at in self._across:
             return self._edited(text, kind, self._across[at])
         if (text, kind) not in self._rewritten:
             self._rewritten[text, kind] = self._edited(text, kind, [])

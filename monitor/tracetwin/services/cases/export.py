@@ -140,7 +140,7 @@ class Exporter:
             if (changed := _differing(records, there.tables.get(table, {})))
         }
         facts = mask.replace(dict(real.facts), learn=False) if real.facts else {}
-        extras = {"state": state, "facts": _differing(facts, there.facts)}
+        extras: dict[str, Any] = {"state": state, "facts": _differing(facts, there.facts)}
         for key in ("mocks", "faults") if mask is not self.mask or there is real else ():
             written = [
                 each.model_dump(mode="json", exclude_defaults=True)
