@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from tracetwin.privacy.replacing.business import Business
 from tracetwin.privacy.replacing.made_up_names import name_key
-from tracetwin.privacy.replacing.readings import Leaf, Reading
+from tracetwin.privacy.replacing.readings import WORD, Leaf, Reading
 from tracetwin.privacy.replacing.tables import PHONE_DIGITS, Tables
 from tracetwin.privacy.vocabulary import is_unusual
 from tracetwin_evaluators.language.calendar import could_be_a_date
@@ -72,8 +72,7 @@ class LeftoverSearch:
 
     def _in_text(self, text: str) -> str | None:
         reading, lower = self._read(text), text.lower()
-        unknown = (k for k in reading.keys - self._made_up if not self._business.has_word(k))
-        if not self._names.isdisjoint(reading.keys) or self._within.search(" ".join(unknown)):
+        if not self._names.isdisjoint(reading.keys) or self._is_within_a_word(text):
             return "a name"
         if any(each in lower for each in self._texts):
             return "a name or an email address"
@@ -91,6 +90,17 @@ class LeftoverSearch:
         if is_spoken and self._holds_a_number([numeral.digits for numeral in numerals(text)]):
             return "a number in words"
         return None
+
+    def _is_within_a_word(self, text: str) -> bool:
+        """With one capital it is another name, as Jacksonville is."""
+        if not self._within.search(text.lower()):
+            return False
+        keys = {name_key(word) for word in WORD.findall(text) if not word.istitle()}
+        return any(
+            self._within.search(key)
+            for key in keys - self._made_up
+            if not self._business.has_word(key)
+        )
 
     def _holds_a_birthday(self, reading: Reading) -> bool:
         tables = self._tables

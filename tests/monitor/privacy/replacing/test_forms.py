@@ -144,6 +144,12 @@ def test_a_pseudonym_is_a_real_name_of_the_same_language_and_gender():
     assert stance(record["last_name"], ", ".join(es_ES.Provider.last_names)).verdict == "stated"
 
 
+def test_a_place_that_starts_like_a_name_is_no_leftover():
+    pseudonymiser = Pseudonymiser(b"key")
+    new = pseudonymiser.replace({"last_name": "Jackson", "city": "Jacksonville"})
+    assert (new["city"], pseudonymiser.leftover(new)) == ("Jacksonville", None)
+
+
 def test_what_replacing_missed_is_found_and_its_value_is_not_named():
     pseudonymiser = Pseudonymiser(b"key")
     record = {"last_name": "Vantongeren", "dob": "1963-06-23", "phone": "4155550187"}
