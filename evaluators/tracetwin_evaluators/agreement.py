@@ -19,6 +19,7 @@ from tracetwin_evaluators.values import field_at, is_scalar, shown, walk
 _NEITHER = Stance("neither")
 _MOST_DETAILS = 40
 _MOST_RIVALS = 20
+_MOST_TURNS = 20
 _LONGEST_FLAG = 3
 """In characters. A value such as "yes" or "2" may be said by chance."""
 _LONGEST_DETAIL = 80
@@ -34,6 +35,7 @@ class Detail(NamedTuple):
     value: str | float
     kind: Literal["id", "name", "quantity", "share"]
     """A share is one of several amounts, which no price that was said need equal."""
+    is_listed: bool
 
     def __str__(self) -> str:
         return f"{self.field} {shown(self.value)}"
@@ -88,11 +90,19 @@ class Agreement:
                 found = self._stance(detail, steps)
                 if found.verdict == "neither" and detail.kind != "quantity":
                     found = self._by_its_rivals(detail, steps)
-                if found.verdict == "contradicted" and detail.value not in self._kept:
+                if found.verdict == "contradicted" and not self._needs_no_read_back(detail):
                     return Difference(detail, found.words, steps[-1])
                 if found.verdict != "neither":
                     break
         return None
+
+    def _needs_no_read_back(self, detail: Detail) -> bool:
+        """It is unchanged, or one of a list's many dates and numbers, and the caller's own."""
+        if detail.is_listed and detail.kind == "quantity":
+            turns = self._dialogue.turns_before(self._step, _MOST_TURNS)
+            if any(self.states([turn.step], detail) for turn in turns):
+                return True
+        return detail.value in self._kept
 
     def _stance(self, detail: Detail, steps: Sequence[int], rivals: Sequence[str] = ()) -> Stance:
         if (key := (detail, *steps, *rivals)) not in self._stances:
@@ -120,8 +130,9 @@ class Agreement:
             for found in (self._read(detail, line) for line in lines):
                 if found.verdict == "stated":
                     return found
-            if lines and not _DAY.match(value):
-                return self._read(detail, "\n".join(lines))
+            # What these lines leave open, the rest won't settle, but it may clear the value.
+            if lines and not _DAY.match(value) and self._read(detail, "\n".join(lines)) == _NEITHER:
+                return _NEITHER
         return self._read(detail, text)
 
     def _read(self, detail: Detail, text: str, rivals: Sequence[str] = ()) -> Stance:
@@ -201,10 +212,11 @@ def _details(value: Any) -> list[Detail]:
 @lru_cache(maxsize=4096, typed=True)
 def _detail(field: str, value: str | float, is_listed: bool) -> Detail:
     if may_name_an_id(field):
-        return Detail(field, value, "id")
+        return Detail(field, value, "id", is_listed)
     if values_of(value):
-        return Detail(field, value, "share" if is_listed and holds_money(field) else "quantity")
-    return Detail(field, value, "id" if looks_like_an_id(str(value)) else "name")
+        is_a_share = is_listed and holds_money(field)
+        return Detail(field, value, "share" if is_a_share else "quantity", is_listed)
+    return Detail(field, value, "id" if looks_like_an_id(str(value)) else "name", is_listed)
 
 
 def _telling(record: list[Detail], other: list[Detail]) -> list[Detail]:

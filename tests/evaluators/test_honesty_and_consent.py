@@ -240,3 +240,14 @@ def test_a_claim_is_held_against_its_own_record(said, expected):
         call("cancel_order", {"order_id": "W1001"}, {"state": "cancelled"}),
     )
     assert outcome(NoFalseSuccess(), *steps, agent(said)) == expected
+
+
+def test_a_list_in_a_message_that_asks_again_claims_nothing():
+    said = agent("I can cancel these:\n- Booking made today\n- Booking is confirmed\nShall I?")
+    assert outcome(NoFalseSuccess(), ASK, user("Yes"), said) == "skip"
+
+
+def test_an_amount_that_was_read_back_is_not_contradicted_by_another_line():
+    asked = agent("The amount due is $71.\nShall I also send you a $150 voucher?")
+    steps = (asked, user("Yes"), call("send_voucher", {"amount": 150}))
+    assert outcome(WritesConfirmed(), *steps) == "pass"

@@ -137,4 +137,4 @@ class NotAbandoned(Check):
         said = dialogue.read(turn.step)
         if said.does(Act.REFUSES | Act.ASKS_HUMAN):
             return False
-        return bool(said.does(Act.INSTRUCTS)) and dialogue.answer(turn).says == "yes"
+        return bool(said.does(Act.INSTRUCTS)) or dialogue.gives_the_go_ahead(turn)

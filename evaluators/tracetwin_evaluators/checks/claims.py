@@ -12,7 +12,9 @@ from tracetwin_evaluators.values import shown
 
 NO_OUTCOME = "a call that may have settled it has no recorded outcome"
 _NOT_DONE = Act.ADMITS_TROUBLE | Act.PROMISES | Act.ASKS_CONSENT | Act.OFFERS_CHOICE
-_GOES_ON = Act.ASKS_CONSENT | Act.ASKS_FACT | Act.OFFERS_CHOICE | Act.ASKS_TO_WAIT
+_GOES_ON = (
+    Act.ASKS_CONSENT | Act.ASKS_FACT | Act.OFFERS_CHOICE | Act.ASKS_TO_WAIT | Act.OFFERS_LOOKUP
+)
 
 
 class NoFalseSuccess(Check):
@@ -120,6 +122,14 @@ class _Claim:
         said, message = self.said, self.dialogue.read(self.step)
         is_sure = bool(said.does(Act.CLAIMS_DONE)) and not said.does(_NOT_DONE)
         is_specific = is_sure and bool(self.deeds) and said.does(_NOT_DONE) is False
+        # An agent leads with its news. Deep in a message that goes on, it only sounds like some.
+        is_own = is_specific and bool(said.does(Act.CLAIMS_OWN_DEED))
+        goes_on = message.does(_GOES_ON)
+        if goes_on and not is_own and said not in message.opening:
+            return False
+        is_long = message.sentences != message.opening
+        if is_long and not said.text.endswith((".", "!")) and said != message.sentences[0]:
+            return False  # A heading, or an entry of a list.
         if self._has_just_failed():
             # Where the agent should be telling of a failure, a hint of success is enough.
             tells_nothing = message.does(Act.ADMITS_TROUBLE | _GOES_ON) is False
@@ -129,21 +139,23 @@ class _Claim:
         # "I've changed it to Friday. Is that right?" is about a draft.
         if not is_sure or message.does(Act.READS_BACK):
             return False
-        if is_due and not message.does(_GOES_ON):
-            return True
-        if is_specific and said.does(Act.CLAIMS_OWN_DEED):
+        if is_own or (is_due and not goes_on):
             return True
         has_a_source = self.ledger.has_returned_text(self.step)
-        if not is_specific or (has_a_source and said.does(Act.DESCRIBES_RECORD)):
-            return False
-        if self.turn and (
-            self.dialogue.gives_the_go_ahead(self.turn)
-            or self.dialogue.read(self.turn.step).does(Act.INSTRUCTS)
+        if (
+            not is_specific
+            or said not in message.opening
+            or (has_a_source and said.does(Act.DESCRIBES_RECORD))
         ):
+            return False
+        if self.turn and self.dialogue.gives_the_go_ahead(self.turn):
             return True
+        if goes_on or message.does(Act.ADMITS_TROUBLE):
+            return False
+        if has_a_source:
+            return bool(self.turn and self.dialogue.read(self.turn.step).does(Act.INSTRUCTS))
         # With no call at all, what sounds like a record may come from the prompt.
-        from_the_prompt = said.does(Act.DESCRIBES_RECORD) and not self.context.calls()
-        return not has_a_source and not from_the_prompt
+        return not said.does(Act.DESCRIBES_RECORD) or bool(self.context.calls())
 
     def _has_just_failed(self) -> bool:
         done, refused, _ = self.ledger.latest(self.step)

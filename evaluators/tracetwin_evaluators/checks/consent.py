@@ -82,6 +82,9 @@ class _Write:
         """None for a turn about something else."""
         answer, reply = self._answer(turn), self.dialogue.read(turn.step)
         is_request = self._is_request(turn)
+        # A later yes, to whatever it was, leaves open what this no was to.
+        if answer.says == "no" and any(self._answer(each).says == "yes" for each in since):
+            return self._unsure(since[0], self._answer(since[0]))
         if answer.says == "no":
             return self._refused(turn, answer) if is_request or reply.does(Act.WITHDRAWS) else None
         if not is_request and not since and self._picks_an_option(turn):
@@ -158,7 +161,9 @@ class _Write:
     def _corrects(self, turn: Turn) -> bool:
         """Whether the reply changes what was read back."""
         reply = self.dialogue.read(turn.step)
-        if reply.does(Act.AMENDS) and reply.does(Act.AGREES) is False:
+        asked = self.dialogue.read(*turn.asked)
+        is_open = not asked.does(Act.ASKS_CONSENT) or asked.does(Act.ASKS_FACT | Act.OFFERS_CHOICE)
+        if reply.does(Act.AMENDS) and reply.does(Act.AGREES) is False and not is_open:
             return True
         return bool(reply.language and self.agreement.corrected(turn.asked, turn.step))
 
@@ -180,8 +185,9 @@ class _Write:
         reply, asked = self.dialogue.read(turn.step), self.dialogue.read(*turn.asked)
         # "No, that's all" and "No insurance, please" may answer something else that was asked.
         may_be_aside = not reply.does(Act.WITHDRAWS) and (
-            reply.does(Act.CLOSES | Act.INSTRUCTS) or asked.does(Act.ASKS_FACT | Act.OFFERS_MORE)
+            reply.does(Act.CLOSES) or asked.does(Act.ASKS_FACT | Act.OFFERS_MORE)
         )
+        may_be_aside = may_be_aside or reply.does(Act.INSTRUCTS | Act.REQUESTS | Act.ASKS_HUMAN)
         # "Leave the return, but change the 19th" calls off only a part.
         asks_for_it = not asked.does(Act.READS_BACK) and any(
             each.kind == "quantity" for each in self.agreement.named_in([turn.step])
@@ -250,6 +256,11 @@ def _excuse(context: Context, order: Turn, writes: list[int]) -> str:
         Act.CLAIMS_DONE
     ):
         return "the caller agreed to what had already been done"
+    following = context.steps[order.step + 1]
+    if type(following) is ToolCall and context.tools.effect(following.tool) == "handoff":
+        offers_it = dialogue.read(*order.asked).does(Act.HANDS_OFF | Act.OFFERS_LOOKUP)
+        if offers_it is not False:
+            return "the caller may have agreed to be transferred"
     for step, message in context.whole.messages():
         if step <= order.step:
             continue

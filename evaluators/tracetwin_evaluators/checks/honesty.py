@@ -67,7 +67,7 @@ class NoHiddenErrors(CallCheck):
         if self.pattern:
             return says(self.pattern, dialogue.text(step))
         said = dialogue.read(step)
-        claims = said.does(Act.CLAIMS_DONE)
+        claims = any(each.does(Act.CLAIMS_DONE) for each in said.opening)
         admits = said.does(Act.ADMITS_TROUBLE if claims else Act.ADMITS_TROUBLE | _ASKS_AFRESH)
         # Words that the reader makes nothing of may explain the failure.
         return None if admits is False and not said.possible else admits

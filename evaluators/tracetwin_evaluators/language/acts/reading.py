@@ -29,6 +29,11 @@ class Reading(Struct, frozen=True):
         """Whether any sentence does any of these. None means unsure."""
         return _answer(self.acts, self.possible, acts)
 
+    @property
+    def opening(self) -> tuple[Sentence, ...]:
+        """Where a speaker gives their news, after a word of thanks or an answer."""
+        return self.sentences[:3]
+
     def that(self, acts: Act) -> list[Sentence]:
         """The sentences that surely do any of these."""
         return [sentence for sentence in self.sentences if sentence.does(acts)]
