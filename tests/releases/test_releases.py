@@ -2,18 +2,26 @@
 
 import gzip
 import json
+import os
 import shutil
 import subprocess
 import tarfile
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from starlette.testclient import TestClient
 
 from tests.support.cli import json_lines, tracetwin
 from tests.support.databases import POSTGRES
 from tests.support.releases import daemon, public_names, surroundings
 from tests.support.servers import wait_for
+from tracetwin.config import load_config
+from tracetwin.services.runtime import Runtime
+from tracetwin.store.database import Database
+from tracetwin.web.app import create_app
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/names.txt"))
 every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -50,6 +58,15 @@ def lost(then, now, path=""):
         yield f"{path}: {then!r:.200} became {now!r:.200}"
 
 
+@contextmanager
+def pages_alone(folder, environment):
+    """A client of the API, with no daemon that would meanwhile change what it shows."""
+    with patch.dict(os.environ, environment):
+        config = load_config(folder / "tracetwin.yaml")
+    with closing(Database(config.database)) as database:
+        yield TestClient(create_app(Runtime(config, database)), "http://127.0.0.1/api/v1/")
+
+
 def items(api, path, **filters):
     return api.get(path, params={"limit": 200, **filters}).raise_for_status().json()["items"]
 
@@ -60,23 +77,26 @@ def test_its_database_opens_whole_and_work_goes_on(release, database_url, tmp_pa
     with surroundings(database_url) as (receiver, environment):
         receiver.messages = expected["slack"]
         thread, posted = receiver.messages[0]["ts"], len(receiver.messages)
-        with daemon(tmp_path, environment) as (api, _):
-            entries = items(api, "audit")
-            assert [e for e in expected["audit"] if all(any(lost(e, n)) for n in entries)] == []
+        with pages_alone(tmp_path, environment) as api:
+            entries = items(api, "audit")[-len(expected["audit"]) :]
+            assert list(lost(expected["audit"], entries)) == []
+            assert {entry["source"] for entry in entries} == {"claims"}
             for path, then in expected["shown"].items():
                 assert list(lost(then, api.get(path).raise_for_status().json(), path)) == []
             incident = expected["incident"]
             [group] = api.get(f"incidents/{incident}").json()["groups"]
             assert group["diagnosis"]["proposed"] == expected["fix"]
+            before = {each["name"]: each for each in items(api, "conversations")}
+
+        with daemon(tmp_path, environment) as (api, _):
 
             def waiting_replay():
                 return api.get(f"replays/{expected['waiting_replay']}").json()["replay"]
 
             wait_for(lambda: waiting_replay()["finished_at"], 120, "the replay that was waiting")
             assert waiting_replay()["status"] == "fixed"
-            before = {each["name"]: each for each in items(api, "conversations")}
             english = partial(items, api, "conversations", language="en")
-            wait_for(lambda: len(english()) == len(before), 60, "their languages to be read")
+            wait_for(lambda: len(english()) >= len(before), 60, "their languages to be read")
 
         # Reading everything again adds the new calls alone, and ends the one that was under way.
         add_traces(release, tmp_path, "history", "later")

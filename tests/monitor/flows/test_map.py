@@ -154,7 +154,9 @@ def test_edits_weights_and_comments_survive_a_rebuild(sample_file, run):
     edge = "between: [file_fnol_claim, dispatch_tow]"
     file.write_text(text.replace(edge, f"{edge}\n    weight: 500"))
 
-    run("flows", sample_file, "--map", file, "-s", SUITE_FILE)
+    strict = Path("strict.yaml")  # The good release fails no check of the sample suite.
+    strict.write_text(f"include: {SUITE_FILE}\nchecks: [{{type: MaxTurns, max: 7}}]")
+    run("flows", sample_file, "--map", file, "-s", strict)
     after, rebuilt = load_map(file), file.read_text()
     claim = after.named["file_fnol_claim"]
     assert claim.impact == 1
@@ -163,7 +165,7 @@ def test_edits_weights_and_comments_survive_a_rebuild(sample_file, run):
     assert "add_driver" not in after.named
     assert "name: towing  # Ours." in rebuilt
     assert [e.between for e in after.edges if e.weight == 500] == [("file_fnol_claim", "towing")]
-    for arguments in ([sample_file, "-s", SUITE_FILE], []):
+    for arguments in ([sample_file, "-s", strict], []):
         run("flows", *arguments, "--map", file)
         assert file.read_text() == rebuilt
     run("flows", few, "--map", file)

@@ -179,10 +179,10 @@ def test_tables_that_share_keys_are_not_confused():
 
 def test_it_says_which_tools_read_and_write_which_records():
     access = LIBRARY.access(TABLES)
-    assert access["search_products"] == ({"products"}, set(), False)
+    assert access["search_products"] == ({"products"}, set())
     assert access["list_orders"].reads == {"customers", "orders"}
     assert access["place_order"].writes == {"orders"}
-    assert access["expedite"] == ({"orders"}, {"orders"}, True)
+    assert access["expedite"] == ({"orders"}, {"orders"})
     assert LIBRARY.access()["redeem_credit"].writes == {"customers"}
 
 
