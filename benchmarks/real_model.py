@@ -41,11 +41,15 @@ MOST_RESPONSES = 4
 def live_call(url: str, number: int) -> dict:
     """The agent as it runs in production, with nothing of tracetwin in it."""
     messages = [{"role": "system", "content": PROMPT}]
-    request = {"tools": TOOLS, "temperature": TEMPERATURE, "max_tokens": MAX_TOKENS, "seed": number}
+    request = {"tools": TOOLS, "temperature": TEMPERATURE, "max_tokens": MAX_TOKENS}
     for line in CALLER:
         messages.append({"role": "user", "content": line})
         for _ in range(MOST_RESPONSES):
-            body = request | {"model": "local", "messages": messages}
+            body = request | {
+                "model": "local",
+                "messages": messages,
+                "seed": 100 * number + len(messages),
+            }
             response = httpx.post(f"{url}/chat/completions", json=body, timeout=600)
             messages.append(reply := response.raise_for_status().json()["choices"][0]["message"])
             for call in reply.get("tool_calls") or ():

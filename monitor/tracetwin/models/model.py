@@ -87,7 +87,8 @@ class Model:
             "messages": messages,
             "tools": list(tools) or None,
             "temperature": temperature,
-            "seed": self._seed,
+            # One seed for a whole call would give every turn the same draws, and so loops.
+            "seed": (self._seed + len(messages)) % 2**31,
             "max_tokens": self._settings.max_tokens,
             "api_base": self._settings.api_base,
         }

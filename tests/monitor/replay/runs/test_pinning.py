@@ -119,7 +119,7 @@ def test_each_sample_of_the_recorded_agent_asks_the_model_anew(tmp_path):
         model = Model(settings, ModelRecords(Database(f"sqlite:///{tmp_path}/models.db")))
         result = pin(AgentSpec(recorded=True), AFTER_LOOKUP, repeats=3, agent_model=model)
     assert_went_on_from_the_lookup(server, result)
-    assert len({request["seed"] for request in server.requests}) == 3
+    assert len({request["seed"] for request in server.requests}) == len(server.requests) == 6
 
 
 @pytest.mark.parametrize("adapter", ["langgraph", "openai_agents"])
