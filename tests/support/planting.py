@@ -171,7 +171,7 @@ def _value(kind, language, random):
         return value, [value], words
     if kind == "id":
         number = digits(7)
-        return f"D{number}", [f"D{number}"], [number]
+        return f"D{number}", [f"D{number}"], [f"D{number}"]
     if kind == "card":
         head = f"411111{digits(9)}"
         value = head + luhn.calc_check_digit(head)
