@@ -51,8 +51,9 @@ class KnownSecrets:
         self._shapes: set[tuple[int, bool]] = set()
         self._opened: dict[str, str] = {}
         self._passing: dict[str, Note] = {}
-        """The halves of cards. Their tokens would give a card away, and so are never kept."""
+        """Halves of cards. Their tokens would give a card away, so only those said are kept."""
         self._cards: set[str] = set()
+        self._wholes: dict[str, tuple[str, str]] = {}
         self._hidden: dict[str, str] = {}
 
     def remember(self, stored: Mapping[str, object]) -> None:
@@ -91,6 +92,9 @@ class KnownSecrets:
         for each in filter(None, (form, *others)):
             self._note(each, kind, stand_in)
         self._take_in_parts(form, kind, stand_in)
+        for whole, about in self._wholes.items() if kind in ("answer", "card piece") else ():
+            if form in whole and form != whole:
+                self._take_in_parts(whole, *about)
         if kind == "card":
             self._cards.add(stand_in)
             self._note_halves(form, stand_in)
@@ -127,6 +131,8 @@ class KnownSecrets:
         """What was hidden piece by piece must come to match the whole, once that is known."""
         if len(form) > _LONGEST_WITH_PARTS or kind == "card piece":
             return
+        if kind != "answer":
+            self._wholes[form] = kind, stand_in
         parts = [
             (at, form[at : at + size], note)
             for size in sorted({size for size, _ in self._shapes if size < len(form)})
@@ -171,6 +177,7 @@ class KnownSecrets:
                 token = self.token(form)
                 note = self.notes.get(token) or self._passing.get(token)
                 if note and text[first.start : last.end] != note[3]:
+                    self.notes[token] = note
                     yield (first.start, last.end), note
 
     def _stretches(self, units: list[Unit]) -> Iterator[tuple[Unit, Unit, str]]:

@@ -167,7 +167,8 @@ class Redaction:
 
     def listen(self, steps: list[Step]) -> None:
         """Learns what only the question before it, or the tool that it went to, marks as secret."""
-        turns: list[Turn] = [(s.role, s.content) for s in steps if type(s) is Message]
+        hide = self.known.hide
+        turns: list[Turn] = [(s.role, hide(s.content)) for s in steps if type(s) is Message]
         for secret in answered_secrets(turns):
             self.known.learn(secret)
         for step in steps:
@@ -189,7 +190,7 @@ class Redaction:
                 self._learn(_content(step))
         for prompt in prompts:
             self._learn(prompt.text)
-        self.listen(self._hidden_steps(steps) if self.known.notes else steps)
+        self.listen(steps)
         if self.known.notes:
             prompts = [replace(each, text=self.known.hide(each.text)) for each in prompts]
             conversation = replace(
