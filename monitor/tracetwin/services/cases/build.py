@@ -73,7 +73,8 @@ def make_dataset(
         masks = Masks(key_from(chosen), privacy, business_of(traffic, suite, privacy), pseudonyms)
         return write_dataset(folder, cases, suite, masks, reports=reports)
 
-    database, warnings = Database(origin.config.database), []
+    database = Database(origin.config.database)
+    warnings: list[str] = []
     if use_model:
         cases, warnings = _refined(folder, database, [(c, None) for c in cases], origin.config)
     masks = stored_masks(database, origin.config, origin.source, pseudonyms, suite, traffic)
@@ -94,7 +95,8 @@ def export_dataset(
     suite = origin.source.suite
     with database.read() as session:
         loaded = list(load_cases(session, rows, suite))
-    cases, warnings = [case for _, case in loaded], []
+    cases = [case for _, case in loaded]
+    warnings: list[str] = []
     if use_model:
         stored = [(case, row.conversation_id) for row, case in loaded]
         cases, warnings = _refined(folder, database, stored, origin.config)
