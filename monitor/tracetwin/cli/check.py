@@ -1,5 +1,4 @@
 from pathlib import Path
-from secrets import token_bytes
 from typing import Annotated
 
 import typer
@@ -28,9 +27,9 @@ def check(
     model = None if all(each.deterministic for each in checks.checks) else inputs.model()
     audit, tests, failed, broke = Audit(checks), [], 0, False
     privacy = privacy_settings(config)
-    # Checks see what they see in the daemon. Nobody can try guesses against a key that is not kept.
-    redactor = Redactor(privacy or PrivacySettings(), token_bytes())
-    for position, conversation in enumerate(map(redactor.conversation, inputs.conversations()), 1):
+    redactor = Redactor(privacy or PrivacySettings(), b"")
+    # Checks see what they see in the daemon.
+    for position, conversation in enumerate(map(redactor.alone, inputs.conversations()), 1):
         report = checks.run(conversation, model)
         audit.add(conversation, report)
         failed += not report.passed

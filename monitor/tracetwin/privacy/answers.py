@@ -118,9 +118,10 @@ def _asked(reading: Reading) -> Question | None:
         is_put = sentence.text in put or is_entry(sentence.text)
         is_put |= not reading.language and sentence is reading.sentences[-1]
         is_meant = is_put or (sentence in reading.sentences[-3:] and not moves_on)
-        if sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD) or (
-            is_meant and may_ask(sentence.text)
-        ):
+        # "To verify you, what is your zip?" is near a secret, and asks for none.
+        is_named = words.says(sentence.text, "password", "security_question", "code", "card")
+        is_hinted = is_named or (not moves_on and may_ask(sentence.text))
+        if sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD) or (is_meant and is_hinted):
             _add_what_is_asked(question, sentence, is_put, bool(reading.language))
     return question if question.password or question.code or question.card else None
 

@@ -140,7 +140,7 @@ def _capitalised(
             is_name = is_given
         else:
             # Any word has a capital at the start of a sentence.
-            stands_out = (words[0] in odd and language == "en") or bool(
+            stands_out = (words[0] in odd and language in ("en", "")) or bool(
                 _IN_A_SENTENCE.search(before)
             )
             is_name = (is_pair and stands_out) or bool(_BEFORE_A_PERSON.search(before))

@@ -6,6 +6,7 @@ Equal values become equal tokens, spoken or written, so that checks which compar
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 from urllib.parse import unquote_plus
 
@@ -54,6 +55,11 @@ class Redactor:
     def conversation(self, conversation: Conversation) -> Conversation:
         """Also redacts a secret where nothing marks it as one, if something does elsewhere."""
         return Redaction(self).conversation(conversation)
+
+    def alone(self, conversation: Conversation) -> Conversation:
+        """With a key made from it: the same each time, and unknown to whoever lacks it."""
+        key = sha256(msgspec.json.encode(conversation.steps)).digest()
+        return Redaction(self, key).conversation(conversation)
 
     def is_suspect(self, value: Any) -> bool:
         try:
@@ -129,9 +135,9 @@ class Redactor:
 class Redaction:
     """That of one conversation. What it finds in one value, it hides in all that come after."""
 
-    def __init__(self, redactor: Redactor) -> None:
+    def __init__(self, redactor: Redactor, key: bytes = b"") -> None:
         self._redactor = redactor
-        self.known = KnownSecrets(redactor.key)
+        self.known = KnownSecrets(key or redactor.key)
 
     def scrub(self, value: Any) -> Any:
         return self.hide(value) if self._learn(value) or self.known.notes else value

@@ -4,7 +4,7 @@ code: nip cryptogramme code_(secret|confidentiel|sms|à_usage_unique|de_(sécuri
   sécurité_sociale sécu assurance_sociale compte_bancaire rib chiffres_au_(dos|verso)
 security_question: premier_animal question_(secrète|de_sécurité)
 any_code: code
-near_secret: message texto envoyé code(|s) chiffre(|s) sécur* secr(et|ète) vérifi* animal dos verso préféré*
+near_secret: (le|du|un)_message texto envoyé code(|s) chiffre(|s) sécur* secr(et|ète) vérifi* animal dos verso préféré*
 card: (numéro|numéros|chiffres|coordonnées)_de_(|la_|votre_|ta_|ma_)carte seize_chiffres
 any_card: carte
 card_end: derniers termin* expir* validité
