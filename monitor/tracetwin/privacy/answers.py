@@ -217,7 +217,8 @@ def _answers(reply: str, parts: list[Word], question: Question, language: str) -
                 yield Secret(value, "card piece")
         elif is_a_code and not (question.card and "/" in value):
             is_all_of_it = question.firm and _is_just_a_value(parts, 0)
-            if size > 2 or not is_a_number or is_all_of_it:
+            may_be_letters = size or question.firm or question.password
+            if size > 2 or (not is_a_number and may_be_letters) or is_all_of_it:
                 yield Secret(value, "answer")
 
 
