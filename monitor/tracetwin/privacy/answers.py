@@ -121,10 +121,7 @@ def _asked(reading: Reading) -> Question | None:
         # "To verify you, what is your zip?" is near a secret, and asks for none.
         is_named = words.says(sentence.text, "password", "security_question", "code", "card")
         is_hinted = is_named or (not moves_on and may_ask(sentence.text))
-        is_sure = sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD)
-        # A reply that is wrapped in JSON has lines such as `"name": "transfer"`.
-        is_json = sentence.text.startswith('"') and len(sentence.text.split()) <= 2
-        if not is_json and (is_sure or (is_meant and is_hinted)):
+        if sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD) or (is_meant and is_hinted):
             _add_what_is_asked(question, sentence, is_put, bool(reading.language))
     return question if question.password or question.code or question.card else None
 

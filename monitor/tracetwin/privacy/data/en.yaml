@@ -6,7 +6,7 @@ code: pin(|_code|_number) p_i_n pass_code c_v_(v|c)(|2) csc otp totp (2fa|mfa)(|
   social_security(|_number) (my|your)_social (social|national)_insurance(|_number) ni_number
   (digits|numbers|number|code)_on_the_back personal_identification_number
   iban (bank|checking|savings)_account_(number|no|details) bank_(account|details)
-  routing(|_number) sort_code
+  routing_(number|no|and_(account|checking)) sort_code
 security_question: (the|your)_(word|phrase)_(you|that|we|on) first_(pet|car|school|teacher|concert) childhood_(pet|nickname|friend) security_question
 any_code: code
 near_secret: e_mailed (sent|send)_you (the|that|text)_message atm code(|s) digit(|s) secur* secret* verif* authenticat* texted sms token pet teacher
