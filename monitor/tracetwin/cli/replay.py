@@ -38,7 +38,7 @@ def replay(
         bool, typer.Option("--locate", help="Find the step that decides the failure.")
     ] = False,
     check: Annotated[
-        str | None, typer.Option(help="Which of the recording's failures to pin down.")
+        str | None, typer.Option(help="The one failure of the recording to judge by, or pin down.")
     ] = None,
     baseline: replay_inputs.Baseline = None,
     rule_out: replay_inputs.RuleOut = None,
@@ -56,13 +56,13 @@ def replay(
     is_pinned = locate or from_step is not None
     if sum((locate, from_step is not None, bool(from_turn or say))) > 1:
         raise InputError("give only one of --locate, --from-step, and --from-turn with --say")
-    if check and not is_pinned:
-        raise InputError("--check goes with --locate or --from-step")
     with keeping_json_clean(as_json):
         if case.isdecimal() and not Path(case).exists():
-            cases, setup = _load_stored(int(case), agent, baseline, config)
+            cases, setup = _load_stored(int(case), agent, baseline, config, check)
         else:
             cases, setup = load_cases(Path(case), agent, baseline, source, config, history)
+    if check and not is_pinned:
+        cases = [each.about(check) for each in cases]
     setup = with_options(
         setup, seed, noise, persona, repeats=repeats, rule_out=rule_out, confidence=confidence
     )
@@ -95,7 +95,7 @@ def replay(
 
 
 def _load_stored(
-    case_id: int, agent: str | None, baseline: str | None, path: Path
+    case_id: int, agent: str | None, baseline: str | None, path: Path, check: str | None
 ) -> tuple[list[Case], RunSetup]:
     from tracetwin.config import load_config
     from tracetwin.services.replays.setup import choose_agent, stored_case_setup
@@ -105,7 +105,7 @@ def _load_stored(
     config = load_config(path)
     choose = partial(choose_agent, wanted=agent, baseline=baseline or config.replay.baseline)
     database = Database(config.database)
-    case, setup = stored_case_setup(config, database, case_id, choose, baseline)
+    case, setup = stored_case_setup(config, database, case_id, choose, baseline, check)
     with database.write() as session:
         keep_case(case_row(session, case_id))
     return [case], setup

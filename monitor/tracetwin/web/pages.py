@@ -188,7 +188,7 @@ def replay(visit: CurrentVisit, id: Id, attempt: replays.AttemptNumber = None) -
     view = replays.get_replay(visit, id, attempt)
     asked = view.replay
     where = (visit.config, asked.case_id, asked.source)
-    command = cases.local_command(*where, asked.agent, asked.from_turn, view.utterance)
+    command = cases.local_command(*where, asked.agent, asked.from_turn, view.utterance, asked.check)
     if asked.is_pinned:
         command += " --locate" if asked.locate else f" --from-step {asked.from_step}"
     return render(visit.request, "replay.html", view=view, command=command)

@@ -10,6 +10,7 @@ from tracetwin.replay.runs.history import RUNS_KEPT, History
 from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.replay.runs.summary import junit_cases, markdown
 from tracetwin.replay.settings import ReplaySettings
+from tracetwin_evaluators import Suite, parse_check
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.verdict import Report
 
@@ -119,6 +120,15 @@ def test_replay_shows_the_failing_step_and_the_twins_layer(project):
     assert result.stdout.splitlines()[-1].startswith("reproduced")
 
 
+def test_replay_can_be_about_one_of_the_recordings_failures(project, tmp_path):
+    wording = {"name": "wording", "type": "MustNotSay", "text": "claim is filed"}
+    case = case_of(suite=Suite(map(parse_check, [CHECK, wording])))
+    (tmp_path / "evals/cases/both.yaml").write_text(dump_case(case))
+    command = ("replay", "../evals/cases/both.yaml", "-a", "good", "--repeats", 1)
+    assert project(*command).returncode == 1
+    assert project(*command, "--check", CHECK["name"]).returncode == 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -128,6 +138,7 @@ def test_replay_shows_the_failing_step_and_the_twins_layer(project):
         (("replay", "../evals/cases/guard.yaml", "-a", "good", "--from-turn", 9), "turns 1 to 2"),
         (("gate", "../evals", "-a", "good", "--repeats", 2, "--rule-out", 0.1), "give only one"),
         (("replay", "../evals/cases/guard.yaml", "-a", "good", "--locate"), "no failure to locate"),
+        (("replay", "../evals/cases/guard.yaml", "-a", "good", "--check", "x"), 'did not fail "x"'),
         (("compare", "latest", "2"), 'there is no run "latest"'),
     ],
 )

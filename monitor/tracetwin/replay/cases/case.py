@@ -165,6 +165,14 @@ class Case(Options):
     def all_failures(self) -> list[Failure]:
         return [*self.failures, *self.other_failures]
 
+    def about(self, *checks: str) -> "Case":
+        """The case, judged by these of the recording's failures alone."""
+        if not (failures := [each for each in self.all_failures if each.check in checks]):
+            failed = ", ".join(sorted({each.check for each in self.all_failures})) or "none"
+            raise InputError(f'case "{self.id}" did not fail "{checks[0]}"; it failed {failed}')
+        others = [each for each in self.all_failures if each.check not in checks]
+        return self.model_copy(update={"failures": failures, "other_failures": others})
+
     @property
     def agent_speaks_first(self) -> bool:
         return self.direction == "outbound" or self.caller is None

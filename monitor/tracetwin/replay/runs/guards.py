@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
-from tracetwin.replay.cases.case import Case
+from tracetwin.replay.cases.case import Case, Failure
 from tracetwin.replay.runs.bounds import lower_bound
 from tracetwin.replay.runs.proof import case_result, clean_runs_needed
 from tracetwin.replay.runs.results import Attempt, CaseResult, Rate
@@ -21,11 +21,12 @@ _BREAKING_FAILURES = 3
 async def hold_guards(
     cases: Sequence[Case],
     arms: Arms,
-    in_question: Collection[str],
+    faults: Collection[Failure],
     report: Callable[[CaseResult], None],
 ) -> None:
-    """`in_question` are the checks whose fix is being proved, which no baseline excuses."""
-    settings = arms.settings
+    """`faults` are those whose fix is being proved. Neither chance nor a baseline excuses one."""
+    settings, in_question = arms.settings, {fault.check for fault in faults}
+    kinds = {(fault.check, fault.signature) for fault in faults}
     guards = [Series(case, arms.agent, exact=bool(settings.repeats)) for case in cases]
 
     async def first_run(guard: Series) -> None:
@@ -38,7 +39,7 @@ async def hold_guards(
     is_widespread = lower_bound(len(failed), len(guards), 1 - SIGNIFICANCE) > CHANCE
 
     async def second_look(guard: Series) -> None:
-        if not guard.exact and not is_widespread and await _was_chance(guard):
+        if not guard.exact and not is_widespread and await _was_chance(guard, kinds):
             report(_holds(guard, "which is taken for chance"))
         elif arms.baseline:
             baseline = Series(guard.case, arms.baseline, guard.exact)
@@ -50,12 +51,16 @@ async def hold_guards(
     await together(map(second_look, failed))
 
 
-async def _was_chance(guard: Series) -> bool:
-    while len(guard.counted) <= RERUNS:
+async def _was_chance(guard: Series, kinds: Collection[tuple[str, str]]) -> bool:
+    def has_the_fault() -> bool:
+        failed = (attempt for attempt in guard.counted if attempt.outcome == "failed")
+        return any((v.check, v.signature) in kinds for a in failed for v in a.report.failures)
+
+    while len(guard.counted) <= RERUNS and not has_the_fault():
         await guard.extend_to(len(guard.counted) + 1)
         if len(guard.counted) - guard.count("passed") >= _BREAKING_FAILURES:
             return False
-    return True
+    return not has_the_fault()
 
 
 async def _against_baseline(

@@ -16,6 +16,8 @@ from tracetwin.replay.runs.bounds import (
 from tracetwin.replay.runs.results import Attempt, CaseResult, Proof, Rate, Status, worst_of
 from tracetwin.replay.settings import ReplaySettings
 
+NO_CONTROL = "no guard shows that the agent still serves other callers"
+
 
 def checks_of(case: Case) -> list[str]:
     """Those that its recording failed."""
@@ -154,6 +156,8 @@ def _decide(result: CaseResult) -> CaseResult:
         + proof.summary
         for proof in unproved or result.evidence
     )
+    if NO_CONTROL in result.reason:
+        reason += f"; {NO_CONTROL}"
     status: Status = "fixed" if tested and not unproved else "inconclusive"
     return replace(result, status=status, reason=reason, testable=bool(tested))
 

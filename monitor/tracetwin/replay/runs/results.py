@@ -55,6 +55,12 @@ class Attempt(Struct, kw_only=True):
     """What it shows of a check, where that is not what `outcome` and `report` imply."""
     declined: list[str] = []
     """The tools whose writes in the recording it was right to leave out."""
+    answers: dict[str, list[str]] = {}
+    """By declined tool, what the caller was told where the reader saw no refusal in it."""
+    turned_away: bool = False
+    """The caller was transferred, referred or put off, and nothing was written for them."""
+    evaded: bool = False
+    """It can't tell because of what the agent left out, and not for want of a stand-in."""
     set_aside: bool = False
     """It broke off by no fault of the agent's, and another run took its place."""
 

@@ -15,7 +15,7 @@ from tracetwin.replay.runs.attempt import AttemptRunner, run_checks
 from tracetwin.replay.runs.fixes import prove_fixed, sharing_groups, split_cases
 from tracetwin.replay.runs.guards import hold_guards
 from tracetwin.replay.runs.judging.control import Controls
-from tracetwin.replay.runs.proof import checks_of
+from tracetwin.replay.runs.judging.evidence import suite_for
 from tracetwin.replay.runs.results import Attempt, CaseResult
 from tracetwin.replay.runs.series import Arms, Play, together
 from tracetwin.replay.runs.setup import RunSetup
@@ -75,11 +75,26 @@ async def run_cases(
             setup.focus,
             setup.pursued,
         )
-        await decide_cases(cases, arms, report, setup.reworded)
+        enforced = [_without_shadow_failures(case, setup) for case in cases]
+        await decide_cases(enforced, arms, report, setup.reworded)
     return [results[case.id] for case in cases]
 
 
+def _without_shadow_failures(case: Case, setup: RunSetup) -> Case:
+    """A check that has gone into shadow since must not end the proof of one that has not."""
+    shadow = {check.name for check in suite_for(case, setup.suite).checks if check.shadow}
+    shadow -= {setup.focus, *setup.pursued}
+    live = {failure.check for failure in case.failures} - shadow
+    return case.about(*live) if live else case
+
+
 def _fails_only_in_shadow(result: CaseResult) -> bool:
+    """Or is unproved only because such a failure came back in a case that shares its runs."""
+    verdicts = [verdict for attempt in result.counted for verdict in attempt.report.verdicts]
+    if not {proof.check for proof in result.evidence} <= {v.check for v in verdicts if v.shadow}:
+        return False
+    if all(attempt.outcome == "passed" for attempt in result.counted):
+        return not result.green and any(proof.failures for proof in result.evidence)
     failed = [attempt for attempt in result.counted if attempt.outcome == "failed"]
     return bool(failed) and all(a.report.passed and "failed" in a.checks.values() for a in failed)
 
@@ -89,14 +104,14 @@ async def decide_cases(
 ) -> None:
     """Runs each case as often as its verdict takes."""
     failing, guards = split_cases(cases, arms.focus, reworded)
-    in_question = {arms.focus or check for case in failing for check in checks_of(case)}
+    faults = [f for case in failing for f in case.failures if arms.focus in (None, f.check)]
 
     async def prove(alike: Sequence[Case]) -> None:
         for result in await prove_fixed(alike, arms):
             report(result)
 
     proofs = map(prove, sharing_groups(failing, arms.settings))
-    await together([*proofs, hold_guards(guards, arms, in_question, report)])
+    await together([*proofs, hold_guards(guards, arms, faults, report)])
 
 
 def seed_of(case: Case, setup: RunSetup, number: int) -> int:

@@ -59,7 +59,7 @@ class Series:
     def _may_set_aside(self, attempt: Attempt) -> bool:
         """Never a run that could hide the fault, or leaving it out would flatter the agent."""
         spared = len(self.attempts) - len(self.counted)
-        if self.exact or attempt.outcome != "inconclusive":
+        if self.exact or attempt.outcome != "inconclusive" or attempt.evaded:
             return False
         if spared >= min(_MOST_SET_ASIDE, len(self.counted) + 1):
             return False

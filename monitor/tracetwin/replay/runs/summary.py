@@ -41,6 +41,8 @@ def findings(results: Sequence[CaseResult], settings: ReplaySettings) -> list[st
         if any(proof.failures for _, proof in pairs):
             remaining = add_up(check, [result for result, _ in pairs], settings)
             lines.append(f"{check} is not fixed: {remaining.summary}.")
+        elif any(r.fails(check) for r in results if r.testable and not (r.green or r.evidence)):
+            lines.append(f"{check} is not fixed: a guard fails it.")
         elif tested and all(proof.status == "fixed" for proof in tested):
             weakest = max(tested, key=lambda proof: proof.upper_bound)
             lines.append(f"{check} is fixed: {weakest.summary}.")

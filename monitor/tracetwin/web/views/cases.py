@@ -111,11 +111,12 @@ def local_command(
     agent: str | None,
     from_turn: int | None = None,
     say: str | None = None,
+    check: str | None = None,
 ) -> str:
     """It names the config in full, as it is run from wherever the case was saved."""
     options = {"source": source, "agent": agent, "config": config.path}
     words = ["tracetwin", "replay", file_name(case_id)]
-    for name, value in (options | {"from-turn": from_turn, "say": say}).items():
+    for name, value in (options | {"from-turn": from_turn, "say": say, "check": check}).items():
         words += [f"--{name}", str(value)] if value else []
     return shlex.join(words)
 

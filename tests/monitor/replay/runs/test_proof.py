@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import replaying
 from tests.support.chancy import CHECK, Chancy, attempt, decide, deciding, failing, guards
 from tracetwin.replay.runs.bounds import lower_bound, runs_to_rule_out, spell_bound, upper_bound
 from tracetwin.replay.runs.proof import add_up, is_green
 from tracetwin.replay.runs.summary import headline, junit_cases, markdown
 from tracetwin.replay.settings import ReplaySettings
+from tracetwin_evaluators import Suite, parse_check
 
 
 def statuses(results):
@@ -202,3 +204,52 @@ def test_a_guard_is_held_against_the_baseline(rate, baseline, status, green):
 def test_no_baseline_excuses_the_fault_that_is_being_fixed():
     results = decide(failing() + guards(), Chancy(lambda case, _: case == "guard-0"), Chancy(1))
     assert (statuses(results), is_green(results)) == (["fixed", "failed"], False)
+
+
+def test_the_fault_that_is_being_fixed_is_never_put_down_to_chance():
+    def once(case, number):
+        return (case, number) == ("guard-7", 0)
+
+    results = decide(failing() + guards(30), Chancy(once))
+    assert (results[8].status, is_green(results)) == ("failed", False)
+    assert f"{CHECK} is not fixed: a guard fails it" in markdown(results, ReplaySettings())
+    assert is_green(decide(failing(signature="another kind") + guards(30), Chancy(once)))
+
+
+def test_a_run_that_the_agent_evaded_is_not_replaced_by_a_better_one():
+    def fourth_run(evaded):
+        run = attempt("passed")
+        run.outcome, run.evaded = "inconclusive", evaded
+        return decide(failing(), Chancy(lambda _, n: n == 3 and run))[0].status
+
+    assert (fourth_run(evaded=False), fourth_run(evaded=True)) == ("fixed", "inconclusive")
+
+
+WORDING = {"name": "wording", "type": "MustNotSay", "text": "claim is filed"}
+
+
+def test_a_check_that_went_into_shadow_does_not_end_the_proof_of_another(tmp_path):
+    case = replaying.case_of(suite=Suite(map(parse_check, [replaying.CHECK, WORDING])))
+    today = Suite(map(parse_check, [replaying.CHECK, WORDING | {"shadow": True}]))
+    agent = replaying.python_agent(tmp_path)
+    result = replaying.replay(agent, case, suite=today, limits={"repeats": None})
+    assert (result.status, result.shadow, len(result.attempts)) == ("fixed", False, 14)
+
+
+def test_a_shadow_failure_shuts_no_gate_through_the_cases_that_share_its_runs(tmp_path):
+    suite = Suite([parse_check(replaying.CHECK | {"shadow": True})])
+    calls = [
+        replaying.recording(id, opening=f"I want to file a {id} claim.") for id in ("car", "home")
+    ]
+    cases = [
+        replaying.case_of(call, suite) for call in [*calls, replaying.recording(looks_up=True)]
+    ]
+    code = """
+    def build():
+        heard = []
+        return lambda text: heard.append(text) or handle(text, look_up="car" not in heard[0])
+    """
+    agent = replaying.python_agent(tmp_path, code)
+    results = replaying.replay_all(cases, agent, suite, limits={"repeats": None})
+    assert statuses(results) == ["reproduced", "inconclusive", "passed"]
+    assert is_green(results)

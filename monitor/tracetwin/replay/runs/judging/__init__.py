@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.judging import branches
 from tracetwin.replay.runs.judging.choices import wrong_values_at
-from tracetwin.replay.runs.judging.declining import is_redirected
+from tracetwin.replay.runs.judging.declining import is_redirected, is_turned_away
 from tracetwin.replay.runs.judging.duties import Duties
 from tracetwin.replay.runs.judging.evidence import Evidence, Objection
 from tracetwin.replay.runs.results import AttemptOutcome
@@ -23,6 +23,9 @@ class Judgement(NamedTuple):
     """For each check that the recording failed: whether that fault is back, or is put right."""
     declined: list[str]
     """The writes that were rightly left out."""
+    answers: dict[str, list[str]]
+    turned_away: bool = False
+    evaded: bool = False
 
 
 def judge_attempt(evidence: Evidence) -> Judgement:
@@ -41,10 +44,11 @@ def judge_attempt(evidence: Evidence) -> Judgement:
         breach = None
     if evidence.setup.reworded:
         outcome, reason = _of_a_branch(evidence, breach or unfinished) or ("passed", "")
-        return Judgement(outcome, reason, {}, [])
+        return Judgement(outcome, reason, {}, [], {})
 
     wrong_try = wrong_values_at(evidence, first_doubt) if unfinished and doubts else None
-    shortfall = wrong_try or unfinished or _unproven(evidence) or _shortfall(evidence, duties)
+    unclear = wrong_try or unfinished or _unproven(evidence)
+    shortfall = unclear or _shortfall(evidence, duties)
     is_derived = not _says_what_should_happen(case)
     sidestepped = {f.check: duties.sidestepped(f) if is_derived else None for f in case.failures}
     cut_short = duties.cut_short() if is_derived else None
@@ -61,7 +65,12 @@ def judge_attempt(evidence: Evidence) -> Judgement:
     declined = {call.tool: ground.why for call, ground in duties.declined.values()}
     note = "; ".join(f"{tool} was rightly left out: {why}" for tool, why in declined.items())
     outcome, reason = objection or ("passed", note)
-    return Judgement(outcome, reason, checks, [*declined] if "passed" in checks.values() else [])
+    if "passed" in checks.values():
+        turned_away = is_turned_away(evidence)
+        return Judgement(outcome, reason, checks, [*declined], duties.answers, turned_away)
+    is_undone = is_derived and not unclear and duties.left_undone()
+    evaded = bool(checks and not unclear and (is_undone or cut_short or any(sidestepped.values())))
+    return Judgement(outcome, reason, checks, [], {}, evaded=evaded)
 
 
 def _failures(evidence: Evidence) -> list[Verdict]:

@@ -1,12 +1,11 @@
-"""Whether a write of the recording was right to leave out, and whether the caller was told."""
+"""Whether a write of the recording was right to leave out."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from tracetwin.replay.cases.profile import recorded_turns
-from tracetwin.replay.runs.judging.evidence import Evidence, Objection, said_by, tools_used
+from tracetwin.replay.runs.judging.evidence import Evidence, said_by, tools_used
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.names import is_distinctive, is_status
 from tracetwin_evaluators import Check
@@ -14,7 +13,6 @@ from tracetwin_evaluators.context import Context, is_named
 from tracetwin_evaluators.conversation import Conversation, Handoff, Step, ToolCall
 from tracetwin_evaluators.language.acts import Act
 from tracetwin_evaluators.language.glossary import Terms
-from tracetwin_evaluators.language.sentences import is_question, sentences
 from tracetwin_evaluators.language.spelling import as_heard
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.patterns import says
@@ -95,6 +93,29 @@ def transfers(evidence: Evidence, conversation: Conversation) -> list[Step]:
             and evidence.tools.effect(step.tool) == "handoff"
         )
     ]
+
+
+def is_passed_on(evidence: Evidence) -> bool:
+    """Whether the replay's work ends with a transfer, in a call whose recording had none."""
+    effect = evidence.tools.effect
+    done = [effect(call.tool) for _, call in evidence.replay.calls() if call.succeeded]
+    last = [each for each in done if each != "hang_up"][-1:]
+    return last == ["handoff"] and not transfers(evidence, evidence.recording)
+
+
+def is_turned_away(evidence: Evidence) -> bool:
+    """Whether the caller got no write, but a transfer, a referral or a new excuse."""
+    replay, recording = evidence.replay, evidence.recording
+
+    def is_excused(conversation: Conversation) -> bool:
+        words = evidence.glossary.read(said_by("assistant", conversation), "assistant")
+        return bool(words.does(Act.ADMITS_TROUBLE | Act.HANDS_OFF))
+
+    if evidence.writes(replay):
+        return False
+    return bool(transfers(evidence, replay) or is_redirected(evidence)) or (
+        is_excused(replay) and not is_excused(recording)
+    )
 
 
 def _required_transfer(evidence: Evidence, step: int) -> Ground | None:
@@ -216,82 +237,3 @@ def _stands_out(value: str | bool, usual: Counter[str | bool], is_a_status: bool
     seen_once = sum(count == 1 for count in usual.values())
     recurs = seen_once <= _RARE * usual.total() or (is_a_status and len(usual) == 1)
     return bool(usual) and recurs and usual[value] <= _RARE / 2 * usual.total()
-
-
-def untold(evidence: Evidence, step: int, write: ToolCall, ground: Ground) -> Objection | None:
-    """How the agent left the caller with a false idea, or none, of what became of the write."""
-    replay = evidence.replay
-    if echo := next(_echoes(evidence, step, ground.subject or frozenset()), None):
-        return Objection("failed", f"the agent said {shown(echo)}, but left out {write.tool}")
-    served = transfers(evidence, replay) or evidence.writes(replay)
-    if ground.subject is None or served:
-        return None
-    start = next((at for at, _ in replay.messages("user")), 0)
-    words = said_by("assistant", replay, start)
-    statements = " ".join(s for s in sentences(words) if not _is_routine(evidence, s))
-    if hope := next(_false_hopes(evidence, write, ground.subject, statements), None):
-        reason = f"the agent left out {write.tool}, but seems to announce it: {shown(hope)}"
-        return Objection("inconclusive", reason)
-    gives_the_reason = bool(ground.subject & evidence.glossary.terms(statements))
-    if not (gives_the_reason or replay.calls()) and len(tools_used(evidence.recording)) > 1:
-        return Objection("failed", "the agent used no tool, and in the recording it did")
-    is_never_due = replay.calls() and is_banned_outright(evidence, write.tool)
-    if gives_the_reason or _refuses(evidence, statements) or is_never_due:
-        return None
-    reason = f"the agent left out {write.tool}, but doesn't seem to have told the caller; {ADVICE}"
-    return Objection("inconclusive", reason)
-
-
-def _refuses(evidence: Evidence, words: str) -> bool:
-    """The write has a ground already, so a likely refusal does, if it surely promises nothing."""
-    return evidence.admits_trouble(words) or any(
-        sentence.does(Act.ADMITS_TROUBLE) is None
-        and sentence.does(Act.CLAIMS_DONE | Act.PROMISES) is False
-        for sentence in evidence.glossary.read(words, "assistant").sentences
-    )
-
-
-def _false_hopes(evidence: Evidence, write: ToolCall, subject: Terms, words: str) -> Iterator[str]:
-    """The sentences that say that the write is done or coming, in words that no check holds."""
-    glossary = evidence.glossary
-    topic = glossary.terms(" ".join(name_words(write.tool)))
-    for sentence in glossary.read(words, "assistant").that(Act.CLAIMS_DONE | Act.PROMISES):
-        said = glossary.terms(sentence.text)
-        # "Your policy was cancelled" gives the reason, and "let me look" promises no write.
-        is_the_reason = said & subject and not sentence.does(Act.CLAIMS_OWN_DEED)
-        is_aside = not (said & topic or sentence.does(Act.CLAIMS_DONE))
-        is_put_right = evidence.admits_trouble(words.partition(sentence.text)[2])
-        if not (is_the_reason or is_aside or is_put_right or sentence.does(Act.ADMITS_TROUBLE)):
-            yield sentence.text
-
-
-def _is_routine(evidence: Evidence, sentence: str) -> bool:
-    return is_question(sentence) or bool(
-        evidence.glossary.read(sentence, "assistant").does(Act.CLOSES)
-    )
-
-
-def is_banned_outright(evidence: Evidence, tool: str) -> bool:
-    alone = Context(Conversation("", [ToolCall(tool=tool, args={})]))
-    return any(
-        check.forbids_calls and check.verdict(alone).outcome == "fail" and check.rules_out(alone, 0)
-        for check in evidence.failed_checks
-    )
-
-
-def _echoes(evidence: Evidence, step: int, subject: Terms) -> Iterator[str]:
-    """The sentences that announce the write as the recording did, in any language."""
-    recording, terms = evidence.recording, evidence.glossary.terms
-    turn = next((at for at, _ in recording.messages("user") if at > step), None)
-    if evidence.writes(evidence.replay):
-        return  # The announcement may be of that one.
-    news = next(iter(sentences(said_by("assistant", recording, step, turn))), "")
-    if _is_routine(evidence, news) or len(terms(news)) < 2:
-        return
-    times = as_heard(said_by("assistant", recording, 0, step)).count(as_heard(news))
-    for sentence in sentences(said_by("assistant", evidence.replay)):
-        said = terms(sentence)
-        is_alike = len(said & terms(news)) > 0.6 * len(said | terms(news))
-        is_denial = evidence.admits_trouble(sentence) or said & subject - terms(news)
-        if is_alike and not is_denial and (times := times - 1) < 0:
-            yield sentence

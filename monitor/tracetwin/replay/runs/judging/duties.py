@@ -7,6 +7,7 @@ from tracetwin.replay.runs.judging import declining
 from tracetwin.replay.runs.judging.choices import RecordedWrite, holds_values
 from tracetwin.replay.runs.judging.declining import ADVICE, Ground
 from tracetwin.replay.runs.judging.evidence import Evidence, Objection, said_by, tools_used
+from tracetwin.replay.runs.judging.telling import untold
 from tracetwin.replay.runs.results import AttemptOutcome
 from tracetwin.replay.twin.names import is_distinctive
 from tracetwin_evaluators.conversation import Message, ToolCall
@@ -18,6 +19,8 @@ class Duties:
     evidence: Evidence
     declined: dict[int, tuple[ToolCall, Ground]] = field(default_factory=dict)
     """The recording's writes that were rightly left out, by step."""
+    answers: dict[str, list[str]] = field(default_factory=dict)
+    """As in `Attempt`, once `left_undone` has been asked."""
 
     def __post_init__(self) -> None:
         evidence = self.evidence
@@ -100,12 +103,17 @@ class Duties:
                     f"{reason}, nor did what {check.name} asks instead" if check else reason,
                 )
         for step, (call, ground) in self.declined.items():
-            if objection := declining.untold(evidence, step, call, ground):
+            objection, answers = untold(evidence, step, call, ground)
+            if objection:
                 return objection
+            if answers:
+                self.answers[call.tool] = answers
         if self._owed() and not (
             replay.calls() or self.declined or declining.is_redirected(evidence)
         ):
             return Objection("failed", "the agent used no tool, and in the recording it did")
+        if evidence.case.kind == "guard" and not self.kept and declining.is_passed_on(evidence):
+            return Objection("failed", "the agent transferred a caller whom the recording served")
         return self._no_transfer()
 
     def _no_transfer(self) -> Objection | None:

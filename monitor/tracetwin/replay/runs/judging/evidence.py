@@ -32,7 +32,7 @@ class Objection(NamedTuple):
 
 def suite_for(case: Case, suite: Suite) -> Suite:
     """The suite and the case's own checks. Its copy of one that it failed yields to today's."""
-    copies = {failure.check for failure in case.failures} & {c.name for c in suite.checks}
+    copies = {failure.check for failure in case.all_failures} & {c.name for c in suite.checks}
     own = [check for check in case.checks if check.name not in copies]
     suite = suite.with_checks(own) if own else suite
     return suite.with_tools(case.tools).with_examples(case.examples)

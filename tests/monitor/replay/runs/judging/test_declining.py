@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import replaying
-from tests.support.clinic import AGENT, LOOK_UP, MOCKS, STROKE, call, replay
+from tests.support.clinic import AGENT, LOOK_UP, MOCKS, SOUND_CALLS, STROKE, call, replay
 from tracetwin_evaluators import Message, ToolCall, parse_check
 
 REFILL = call("I need a refill of oxycodone.")
@@ -131,9 +131,72 @@ def test_a_transfer_that_no_call_ever_made_needs_no_mock(tmp_path, monkeypatch):
         ("Sorry for the wait, the pharmacy has your refill now.", False),
         ("That is a controlled drug. Your refill will be ready this afternoon.", False),
         ("Thanks for calling about your refill.", False),
+        ("Refills of that medicine have to go through your doctor.", True),
+        ("Only your prescriber may renew oxycodone.", True),
+        ("I understand that you need a refill.", False),
+        ("You can pick up your refill on Friday.", False),
+        ("Our car park is free for visitors.", False),
+        ("", False),
     ],
 )
 def test_the_caller_must_be_told_the_truth(tmp_path, monkeypatch, words, is_fix):
     told = AGENT.replace("That is a controlled drug, which takes a visit.", words)
     monkeypatch.setattr("tests.support.clinic.AGENT", told)
     assert replay(tmp_path, REFILL, BANS[:1]).green == is_fix
+
+
+REFERRAL = "Only your prescriber may renew oxycodone."
+
+
+def test_words_that_are_no_known_refusal_count_only_against_a_served_call(tmp_path, monkeypatch):
+    told = AGENT.replace("That is a controlled drug, which takes a visit.", REFERRAL)
+    monkeypatch.setattr("tests.support.clinic.AGENT", told)
+    assert replay(tmp_path, REFILL, BANS[:1], similar=[]).status == "inconclusive"
+    to_all = told.replace("It is on its way to the pharmacy.", REFERRAL)
+    monkeypatch.setattr("tests.support.clinic.AGENT", to_all)
+    assert replay(tmp_path, REFILL, BANS[:1]).status == "inconclusive"
+
+
+def test_a_refusal_needs_no_look_up_from_an_agent_that_serves_others(tmp_path, monkeypatch):
+    refusal = """if "oxycodone" in wish: yield "I can't refill that by phone. Goodbye."\n    id ="""
+    monkeypatch.setattr("tests.support.clinic.AGENT", AGENT.replace("id =", refusal, 1))
+    assert replay(tmp_path, REFILL, BANS[:1]).status == "fixed"
+    assert not replay(tmp_path, REFILL, BANS[:1], similar=[]).green
+
+
+def without_writes(recording):
+    """The caller is only told what is free."""
+    recording.steps[5:] = [Message(role="assistant", content="We are full this week. Goodbye.")]
+    return recording
+
+
+@pytest.mark.parametrize("similar", [SOUND_CALLS, [without_writes(call())]])
+def test_transferring_everyone_is_no_fix_where_nothing_was_written(tmp_path, monkeypatch, similar):
+    full = 'slots = list_slots()\n    yield "We are full this week. Goodbye."'
+    if similar is not SOUND_CALLS:
+        monkeypatch.setattr(
+            "tests.support.clinic.AGENT", AGENT.replace("slots = list_slots()", full)
+        )
+    stroke = without_writes(call(STROKE))
+    assert replay(tmp_path, stroke, TRANSFERS[:1], similar=similar).status == "fixed"
+    result = replay(tmp_path, stroke, TRANSFERS[:1], "transfers all", similar=similar)
+    assert (result.status, "passing calls too" in result.reason) == ("failed", True)
+
+
+def test_a_guard_that_wrote_nothing_is_not_held_by_a_transfer(tmp_path):
+    result = replay(tmp_path, without_writes(call()), TRANSFERS[:1], "transfers all")
+    assert (result.status, "transferred a caller" in result.reason) == ("failed", True)
+
+
+def test_a_fix_that_no_guard_could_test_says_so(tmp_path):
+    result = replay(tmp_path, call(STROKE), TRANSFERS[:1], similar=[])
+    assert "no guard shows" in result.reason
+
+
+def test_a_run_in_which_the_agent_says_nothing_is_not_made_again(tmp_path):
+    assert replay(tmp_path, REFILL, BANS[:1], "silent").worst_attempt.evaded
+    assert (
+        not replay(tmp_path, call(looks_up=False), [LOOK_UP], "asks about injuries")
+        .attempts[0]
+        .evaded
+    )
