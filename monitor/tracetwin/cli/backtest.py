@@ -22,7 +22,7 @@ def backtest(
     inputs = Inputs(files, source, config, since)
     checks = inputs.suite(suite)
     settings = inputs.source.detection if inputs.source else DetectionSettings()
-    result = run_backtest(inputs.conversations(), checks, settings, inputs.model())
+    result = run_backtest(inputs.redacted(), checks, settings, inputs.model())
     (_print_lines if as_json else _print_report)(result)
     print_concerns(result.audit)
     inputs.finish()

@@ -142,7 +142,7 @@ def make(
         MonitoredAgent(inputs.config, inputs.source) if inputs.config and inputs.source else None
     )
     checks = inputs.suite(suite)
-    conversations = inputs.conversations()
+    conversations = inputs.redacted()
     chosen = None if everything else limits
     privacy = privacy_settings(config)
     written = make_dataset(out, conversations, checks, chosen, origin, refine, privacy, pseudonyms)
@@ -206,7 +206,7 @@ def finetune(
     inputs = Inputs(files, source, config, None) if files else None
     if inputs:
         checks = inputs.suite(suite)
-        judged = ((found, checks.run(found)) for found in inputs.conversations())
+        judged = ((found, checks.run(found)) for found in inputs.redacted())
         examples = finetuning.Examples(failures, privacy_settings(config), pseudonyms)
         lines: Iterable[bytes] = examples.lines(judged, checks)
     else:

@@ -64,5 +64,5 @@ class FlowInputs:
                 report = self.suite.run(each) if self._own_suite else judged.report
                 yield each, failed_by(each, report)
         elif self.inputs:
-            for each in self.inputs.conversations():
+            for each in self.inputs.redacted():
                 yield each, failed_by(each, self.suite.run(each)) if by_suite else None

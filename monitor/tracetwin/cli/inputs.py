@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from tracetwin_evaluators.suite import Suite
 
 _REJECTS_SHOWN = 20
+_MOST_IN_A_KEY = 1000
 
 
 def configured_model(path: Path, loaded: "Config | None" = None) -> "TextModel | None":
@@ -59,6 +61,17 @@ class Inputs:
         if self.source:
             return self._from_source(self.source)
         return iter_conversations(self._files, on_reject=self._set_aside)
+
+    def redacted(self) -> Iterator[Conversation]:
+        """As the daemon would store them. The same input gets the same tokens."""
+        from tracetwin.privacy.pseudonyms import key_from
+        from tracetwin.privacy.redaction import Redactor
+        from tracetwin.privacy.settings import PrivacySettings
+
+        privacy = privacy_settings(self._config_path) or PrivacySettings()
+        rest = self.conversations()
+        first = list(islice(rest, _MOST_IN_A_KEY))
+        return map(Redactor(privacy, key_from(first)).conversation, chain(first, rest))
 
     def suite(self, path: Path | None) -> "Suite":
         from tracetwin_evaluators.suite import load_suite

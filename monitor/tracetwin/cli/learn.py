@@ -27,7 +27,7 @@ def learn(
         raise InputError("already exists; choose another name, and include or merge it", output)
     inputs = Inputs(files, source, config, since)
     declared = inputs.source.suite.tools if inputs.source else None
-    proposed = propose_suite(inputs.conversations(), shadow, declared)
+    proposed = propose_suite(inputs.redacted(), shadow, declared)
     if output:
         with file_errors(output):
             output.write_text(proposed.to_yaml(), encoding="utf-8")

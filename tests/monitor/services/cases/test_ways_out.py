@@ -141,6 +141,21 @@ def test_a_private_export_keeps_the_people_and_loses_the_secrets(run, tmp_path):
         assert "hunter2" not in text
 
 
+def test_what_is_made_from_files_is_redacted_as_the_store_is(run, tmp_path):
+    call, _ = planted(random.Random(0), "en")
+    call["messages"][1:1] = [
+        {"role": "assistant", "content": "Please say your passphrase."},
+        {"role": "user", "content": "velvet walrus tundra"},
+    ]
+    set_up(tmp_path, [call])
+    run("cases make calls.jsonl --suite suite.yaml")
+    tuning = "cases finetune calls.jsonl --suite suite.yaml --failures"
+    for text in (everything_in(tmp_path / "dataset"), run(tuning)):
+        assert "[secret:" in text
+        assert "walrus" not in text
+    assert run(tuning) == run(tuning)
+
+
 def test_a_case_whose_verdict_would_change_is_refused_on_every_path(run, tmp_path):
     calls, people = zip(*(planted(random.Random(n), "en") for n in (0, 5)), strict=True)
     last_digits = people[0]["phone"][-3:]
