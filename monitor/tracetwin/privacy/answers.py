@@ -58,6 +58,8 @@ class Question:
     """It asks for something else as well."""
     card_end: bool = False
     """It asks for a card's last digits or its expiry, which are no secret."""
+    bank: bool = False
+    """It asks for bank details, so an "account" in the reply is the bank's."""
     answered: bool = False
     age: int = 0
 
@@ -128,6 +130,8 @@ def _asked(reading: Reading) -> Question | None:
 
 def _add_what_is_asked(question: Question, sentence: Sentence, is_put: bool, is_read: bool) -> None:
     text = sentence.text
+    if _is_about_an_open_code(text):
+        return
     password, code = words.says(text, "password", "security_question"), words.says(text, "code")
     rest = words.without(words.flat(text), "password", "code", "card")
     is_other = words.pattern("other_number").search(rest) is not None
@@ -143,12 +147,17 @@ def _add_what_is_asked(question: Question, sentence: Sentence, is_put: bool, is_
         is_named = password or code or words.says(text, "any_code")
         question.password |= password or (asks and not is_named and not card)
         question.code |= code or not password
+        question.bank |= words.says(text, "bank")
         if asks or ((password or code) and is_put and not sentence.does(_TELLS)):
             question.firm, question.doubtful = True, is_read and not asks
     if card:
         question.card = True
         question.card_end |= words.says(text, "card_end")
         question.firm |= sentence.does(Act.ASKS_CARD) is not False
+
+
+def _is_about_an_open_code(text: str) -> bool:
+    return words.says(text, "open_code") and not words.says(text, "password", "code", "card")
 
 
 def _is_put(sentence: str) -> bool:
@@ -163,10 +172,12 @@ def _carried(question: Question | None, reading: Reading) -> Question | None:
     text = " ".join(sentence.text for sentence in reading.sentences)
     if reading.language and reading.does(_ASKS_FOR_MORE | Act.OFFERS_MORE):
         return None
-    if words.says(text, "amount"):
+    if words.says(text, "amount") or _is_about_an_open_code(text):
         return None
     goes_on = words.says(text, "goes_on") or reading.does(Act.ASKS_REPEAT)
-    if goes_on and not (reading.does(_MOVES_ON) and not reading.does(Act.READS_BACK)):
+    # "Try again?" asks for consent in form only.
+    stays = reading.does(Act.READS_BACK) or reading.does(Act.ASKS_REPEAT) is not False
+    if goes_on and (stays or not reading.does(_MOVES_ON)):
         return replace(question, age=question.age + 1)
     own = [word for word in words_of(text) if word.kind == "plain"]
     is_an_echo = len(own) < 2 or reading.does(Act.READS_BACK)
@@ -191,7 +202,7 @@ def _bare_codes(reply: str, parts: list[Word], asked: str) -> Iterator[Secret]:
 def _answers(reply: str, parts: list[Word], question: Question, language: str) -> Iterator[Secret]:
     has_a_token = any(word.kind == "hidden" for word in parts)
     is_open = question.firm and not question.mixed and not has_a_token
-    values = _values(reply, parts, keep_others=is_open)
+    values = _values(reply, parts, keep_others=is_open, is_of_a_bank=question.bank)
     has_a_card = any(word.kind == "hidden" and word.digits for word in parts)
     is_of_the_end = question.card_end or words.says(reply, "card_end")
     if not (question.firm or _is_just_a_value(parts)):
@@ -222,7 +233,9 @@ def _answers(reply: str, parts: list[Word], question: Question, language: str) -
                 yield Secret(value, "answer")
 
 
-def _values(reply: str, parts: list[Word], keep_others: bool) -> list[list[Word]]:
+def _values(
+    reply: str, parts: list[Word], keep_others: bool, is_of_a_bank: bool = False
+) -> list[list[Word]]:
     """With `keep_others`, what looks like a date or a price counts if there is nothing else."""
     others = other_meanings(reply)
     own = [
@@ -232,7 +245,7 @@ def _values(reply: str, parts: list[Word], keep_others: bool) -> list[list[Word]
     found = list(codes(reply, own))
     if not found and keep_others and _is_just_a_value(parts, 0):
         found = list(codes(reply, parts))
-    return [code for code in found if not has_another_label(reply, code[0].start)]
+    return [code for code in found if not has_another_label(reply, code[0].start, is_of_a_bank)]
 
 
 def _is_just_a_value(parts: list[Word], aside: int = _MOST_ASIDE) -> bool:

@@ -15,6 +15,8 @@ _PASSWORD_NAMES = (
     "|credentials?|(?:access|auth|refresh|session|bearer|api|id)_?token|jwt"
 )
 _HEADER_NAMES = r"token|cookies?|auth(?:orization)?|bearer|session_?(?:key|secret)|signature|sig"
+_JOINED_NAME = re.compile(r"(?:passw(?:or)?d|pwd|passphrase|secret|apikey|(?:auth|api)token)$")
+"""So plain that they count at the end of a longer word, as in `PGPASSWORD`."""
 _NO_SECRET = re.compile(
     r"(?:page|next|prev\w*|continuation|pagination|cursor|sync|idempotency|stop|eos|bos|first|last"
     r"|prior|pre|boarding|day|season|ski|bus|gym|travel|second|has|is|needs|requires?|forgot)_"
@@ -101,7 +103,8 @@ def credential_field(key: str) -> Literal["password", "code", "header"] | None:
     )
     if _NO_SECRET.match(name) or kind_of(key) == "card":
         return None
-    if re.search(rf"(?:^|_)(?:{_PASSWORD_NAMES}|{words.source('password')})$", name):
+    is_named = re.search(rf"(?:^|_)(?:{_PASSWORD_NAMES}|{words.source('password')})$", name)
+    if is_named or _JOINED_NAME.search(name):
         return "password"
     if re.search(rf"(?:^|_)(?:{words.source('code')})(?:_code|_number|_no)?$", name):
         return "code"

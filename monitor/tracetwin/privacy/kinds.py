@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from tracetwin.privacy import words
 from tracetwin_evaluators.identifiers import names_an_id
@@ -32,7 +32,7 @@ _PATTERNS: dict[FieldKind, str] = {
     "postcode": r"zip(?:_?code)?|post(?:al)?_?code",
     "card": r"(?:card|cc)_?(?:num\w*|no)|pan",
     "handle": rf"(?:{PERSON}|membership|account|loyalty|frequent_flyer|medical_record|nhs"
-    r"|insurance)_?(?:id|number|no|num)|(?:user|screen|login)_?name|login|handle",
+    r"|insurance)_?(?:id|number|no|num)|(?:user|usr|screen|login|u)_?name|usr|login|handle",
     "last_four": r"last_(?:4|four)(?:_digits)?",
     "id": r"(?:passport|licen[cs]e|iban|national_id|tax_id|id_card|mrn|ip_address|vin"
     r"|license_plate)(?:_num\w*|_no)?|bank_account(?:_number)?",
@@ -46,6 +46,7 @@ _WORD_CLASSES: dict[FieldKind, str] = {
     "card": "card",
     "handle": "person_id",
 }
+_NAMES_A_FIELD = ("name", "key", "field", "label", "type", "slot")
 _ENDINGS = {kind: re.compile(rf"(?:^|_)(?:{pattern})$") for kind, pattern in _PATTERNS.items()}
 
 
@@ -75,6 +76,14 @@ def is_quantity(key: str) -> bool:
 def field_name(key: str) -> str:
     """One spelling for `dateOfBirth`, `Date of birth` and `DATE_OF_BIRTH`."""
     return "_".join(NAME_PART.findall(key)).lower()
+
+
+def field_meant(name: str, record: dict[Any, Any]) -> str:
+    """In `{"name": "Authorization", "value": …}`, the value's field is the one that is named."""
+    if name.lower() == "value":
+        labels = (record.get(key) for key in _NAMES_A_FIELD)
+        return next((label for label in labels if isinstance(label, str)), name)
+    return name
 
 
 def listed(names: Iterable[str]) -> set[str]:

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from tracetwin.privacy import cards, credentials, statements, words
 from tracetwin.privacy.answers import Turn, answered_secrets, may_ask
 from tracetwin.privacy.cards import CARD_TOKEN_PREFIX
-from tracetwin.privacy.kinds import is_listed, is_quantity, kind_of, listed
+from tracetwin.privacy.kinds import field_meant, is_listed, is_quantity, kind_of, listed
 from tracetwin.privacy.known import SHORT, KnownSecrets, Secret
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_evaluators.conversation import Conversation, Handoff, Message, Step, ToolCall
@@ -27,7 +27,6 @@ from tracetwin_evaluators.values import decoded, field_at, leaves, walk
 
 __all__ = ["CARD_TOKEN_PREFIX", "TOKEN", "Redaction", "Redactor"]
 
-_NAMES_A_FIELD = ("name", "key", "field", "label", "type", "slot")
 _ANY_INPUT = re.compile(r"(?:^|[_.])(?:code|answer|digits|dtmf|input|value|response)$", re.I)
 _CHECKS_A_SECRET = re.compile(r"(?i)(?:verify|check|validate|confirm|submit)_?code|authenticat|2fa")
 _URL_ENCODED = re.compile(r"%[0-9a-fA-F]{2}|\w\+\w+\+\w")
@@ -75,7 +74,7 @@ class Redactor:
         elif isinstance(value, dict):
             for name, item in value.items():
                 yield from self.secrets_in(name)
-                yield from self._field_secrets(_meant(str(name), value), item)
+                yield from self._field_secrets(field_meant(str(name), value), item)
         elif isinstance(value, list):
             if len(value) == 2 and isinstance(value[0], str) and " " not in value[0]:
                 yield from self._field_secrets(*value) if _is_a_header(value) else ()
@@ -147,7 +146,7 @@ class Redaction:
         if isinstance(value, dict):
             is_one = self._redactor.holds_secrets(name, value)
             return {
-                self._key(key): self.hide(item, name if is_one else _meant(str(key), value))
+                self._key(key): self.hide(item, name if is_one else field_meant(str(key), value))
                 for key, item in value.items()
             }
         if isinstance(value, list):
@@ -248,14 +247,6 @@ def checks_a_secret(tool: str) -> bool:
     name = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", tool))
     is_named = words.says(name, "password", "code") or "security" in name.lower()
     return is_named or _CHECKS_A_SECRET.search(tool) is not None
-
-
-def _meant(name: str, record: dict[Any, Any]) -> str:
-    """In `{"name": "Authorization", "value": …}`, the value's field is the one that is named."""
-    if name.lower() == "value":
-        labels = (record.get(key) for key in _NAMES_A_FIELD)
-        return next((label for label in labels if isinstance(label, str)), name)
-    return name
 
 
 def _is_quoted(name: str, record: dict[str, Any]) -> bool:

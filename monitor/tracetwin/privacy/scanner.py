@@ -7,12 +7,13 @@ from typing import Any
 from tracetwin.privacy.credentials import holds_a_credential
 from tracetwin.privacy.escapes import unescaped
 from tracetwin.privacy.free_text import TextReader
-from tracetwin.privacy.kinds import FieldKind, field_name, is_listed, kind_of, listed
+from tracetwin.privacy.kinds import FieldKind, field_meant, field_name, is_listed, kind_of, listed
 from tracetwin.privacy.names import LETTERS
 from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.redaction import TOKEN
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.privacy.vocabulary import GIVEN_NAMES, is_unusual
+from tracetwin.privacy.words import listed as listed_words
 from tracetwin_evaluators.language.words import folded
 from tracetwin_evaluators.values import decoded
 
@@ -25,7 +26,7 @@ _SPEAKER = re.compile(
     r"^\W{0,3}(?:\d+\W+)?(?:(agent|assistant)|user|caller|customer)\W? ?:", re.I | re.M
 )
 _LOWER_CASE_WORD = re.compile(r"(?<![^\s(])[a-z]+(?![\w@]|\.\w)")
-_PARTS_OF_A_NAME = ("name", "first", "last", "given", "family")
+_PARTS_OF_A_NAME = ("first", "last", "given", "family")
 _SAID_BY_THE_CALLER = ("say", "objective", "trigger")
 _NOT_SPEECH = ("type", "role", "agent", "tool_calls")
 _LONGEST_LABEL = 40
@@ -81,16 +82,20 @@ class Scanner:
                 speaker = (
                     "user" if name in _SAID_BY_THE_CALLER else "" if name in _NOT_SPEECH else role
                 )
-                if name.lower() in _PARTS_OF_A_NAME and _is_a_person(value, key):
+                if _is_a_part_of_a_name(name) and _is_a_person(value, key):
                     name = "full_name"
                 elif is_listed(key, self._listed) and not kind_of(name):
                     name = key
+                elif self.kind_of(meant := field_meant(name, value), item):
+                    name = meant
                 yield from self._walk(item, name, speaker)
         elif isinstance(value, list | tuple):
             for item in value:
                 yield from self._walk(item, key, role)
         elif type(value) in (str, int):
             text = unescaped(str(value))
+            if field_name(key).rpartition("_")[2] in listed_words("thing_field"):
+                self._things.update(map(folded, LETTERS.findall(text)))
             if self._add_field(key, text) != "name" and (isinstance(value, str) or value > 10**12):
                 yield from _by_speaker(text, role)
 
@@ -128,13 +133,20 @@ def _starts_with_two_unusual_names(text: str) -> bool:
     return len(words) == 2 and all(word.istitle() and is_unusual(word) for word in words)
 
 
+def _is_a_part_of_a_name(key: str) -> bool:
+    return key.lower() in _PARTS_OF_A_NAME or folded(key) in listed_words("any_name")
+
+
 def _is_a_person(record: dict[Any, Any], key: str) -> bool:
     """Whether a plain `name` in a record is a person's, and not a product's or a tool's."""
     if kind_of(key) == "name" or key in ("name", "facts", "on_file"):
         return True
     if any(kind_of(str(name)) in ("birth", "email", "phone") for name in record):
         return True
-    words = str(record.get("name", "")).split()
+    names = (
+        name for field, name in record.items() if folded(str(field)) in listed_words("any_name")
+    )
+    words = str(next(names, "")).split()
     is_argument = key in ("args", "arguments") and len(words) > 1 and all(map(str.istitle, words))
     is_odd = len(words) > 1 and all(map(is_unusual, words))
     return is_argument or is_odd or (bool(words) and folded(words[0]) in GIVEN_NAMES)

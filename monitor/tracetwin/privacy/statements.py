@@ -49,6 +49,8 @@ def stated_secrets(text: str) -> Iterator[Secret]:
         before = plain[max(cue.start() - 24, taken) : cue.start()]
         taken = cue.end()
         is_in_a_name = "_" in (plain[cue.start() - 1 : cue.start()], plain[taken : taken + 1])
+        # A hash or an id may hold a cue by chance, as "8e72fa65" does.
+        is_in_a_name |= plain[cue.start() - 1 : cue.start()].isdigit() and cue[0].isascii()
         label = " ".join(before.split()[-1:])
         if is_in_a_name or (kind not in CUES[:2] and pattern("other_number").search(label)):
             continue

@@ -156,11 +156,13 @@ def unframed(words: list[Word]) -> Iterator[list[Word]]:
             yield part[own[0] : own[-1] + 1]
 
 
-def has_another_label(text: str, start: int) -> bool:
+def has_another_label(text: str, start: int, is_of_a_bank: bool = False) -> bool:
     """Whether the words before a value call it something that is no secret: "order 55102"."""
     clause = _CLAUSE_ENDS.split(flat(text[max(start - 80, 0) : start]).rstrip(": #"))[-1]
     own = pattern("password", "code", "card").split(clause)[-1]
     near = " ".join(re.split(r"\d", own)[-1].split()[-_REACH_OF_A_LABEL:])
+    if is_of_a_bank:
+        near = without(near, "account")
     ends_a_card = pattern("card_end").search(near) and pattern("any_card").search(own)
     return bool(ends_a_card or pattern("other_number", "phone", "birth").search(near))
 

@@ -52,6 +52,7 @@ def test_a_script_s_question_is_read_before_its_answer():
         ("Hi", "Call +44 7700 900123", "900123"),
         ("Hi", "It's t.okonkwo77@brandtlaw.co.uk", "okonkwo|brandtlaw"),
         ("Hi", "it's thaddeus dot okonkwo at gmail dot com", "thaddeus|okonkwo"),
+        ("Your email?", "rose dot wood at gmail dot com", "rose|wood"),
         ("Address?", "forty two wallaby way", "forty two|wallaby"),
         ("Hi", "At 1600 Amphitheatre Parkway, Apt 12, CA 94043.", "1600|Amphi|Apt 12|94043"),
         ("Hi", "We're at 221B Baker Street, NW1 6XE", "221|Baker|NW1"),
@@ -78,6 +79,23 @@ def test_what_the_caller_only_says_is_replaced(asked, said, gone):
 def test_what_is_not_personal_is_kept(said):
     value = exchange("How can I help?", said)
     assert Pseudonymiser(b"key").replace(value) == value
+
+
+@pytest.mark.parametrize(
+    ("record", "gone"),
+    [
+        ({"usr": "tgrindheim"}, "grindheim"),
+        ({"fields": [{"key": "mobile", "value": "6175550144"}]}, "5550144"),
+        ({"nombre": "Casimiro Olabarria", "telefono": "612 345 678"}, "Casimiro|Olabarria"),
+    ],
+)
+def test_a_field_is_known_however_it_is_named(record, gone):
+    assert not re.search(gone, str(Pseudonymiser(b"key").replace(record)))
+
+
+def test_a_thing_s_field_holds_no_person():
+    record = {"vehicle": "Subaru Impreza"}
+    assert Pseudonymiser(b"key").replace(record) == record
 
 
 def test_every_spelling_of_a_value_gets_the_same_stand_in():

@@ -102,6 +102,9 @@ ANSWERS = [
     ("5590", "Hi", "my pin number, the one for the debit card, is 5590"),
     ("zz81", "Hi", "Go", {"cmd": "curl -u bob:zz81kk -H 'Authorization: Token zz81aaaa99'"}),
     ("zz81", "Hi", "Go", {"credentials": {"key": "zz81aaaa99"}}),
+    ("zz81", "Hi", "Go", {"cmd": "PGPASSWORD=zz81kk psql", "env": {"adminpwd": "zz81bb"}}),
+    ("0210|7719", "Your routing and account number?", "routing 021000021, the account is 77190342"),
+    ("7302|7320", "Your passcode?", "7302", "That didn't match, try again?", "oh sorry 7320"),
     ("kumquat", "Tell me more.", "kumquat", {"senha": "kumquat"}),
 ]
 
@@ -138,6 +141,8 @@ def test_an_answer_is_never_in_a_draft_though_its_question_came_earlier():
         ("Your password has been reset. Which flight was it?", "UA 1234 to Denver"),
         ("What's your order number?", "5510234"),
         ("Do you have a promo code?", "SAVE20"),
+        ("Did you forget your password?", "Yes, I forgot it", "What's the coupon code?", "SAVE20"),
+        ("Hi", "Look it up", {"commit": "d07d8e72fa65e232", "job": "x3N8bsn87U7"}),
         ("What is the confirmation code?", "KQ7T2M"),
         ("What are the last four digits of your card?", "1881"),
         ("Hi", "My password is expiring tomorrow, and the error code is 5003."),

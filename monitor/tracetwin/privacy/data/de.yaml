@@ -43,3 +43,4 @@ at: at ät
 dot: punkt unterstrich bindestrich minus
 name_field: (vor|nach|familien|kunden|patienten)name
 name_of: name_(des|der) heißt_(der|die|das)
+open_code: (rabatt|aktions|fehler|promo)_code

@@ -109,3 +109,8 @@ place_or_firm: air airlines airport airways america american angeles bank basic 
 post_box: p_o_box p.o._box
 lives_on: live(|s|d)_on living_on
 name_of: name_of_(the|that|this|a|your)
+any_name: name
+thing_field: car vehicle make model brand product device drug medication dish hotel airline
+bank: bank* routing sort_code iban checking savings
+account: account
+open_code: (promo*|coupon|discount|referral|error|status|tracking|product)_code

@@ -40,3 +40,7 @@ at: arroba
 dot: punto guion(|_bajo)
 name_field: apellido(|s) nombre_(completo|de_pila|(|del_)(cliente|paciente|titular))
 name_of: nombre_(del|de_la) se_llama_(el|la)
+any_name: nombre
+bank: banc* clabe cbu
+account: cuenta
+open_code: código_(promocional|de_(descuento|error|seguimiento))

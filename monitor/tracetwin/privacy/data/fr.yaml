@@ -41,3 +41,7 @@ at: arobase
 dot: point tiret(|_bas)
 name_field: prénom nom_(complet|de_famille|(|du_)(client|patient))
 name_of: nom_(du|de_la|de_l) s_appelle_(le|la|l)
+any_name: nom
+bank: banc* banque rib
+account: compte
+open_code: code_(promo*|de_(réduction|suivi)|(|d_)erreur)

@@ -39,3 +39,7 @@ at: arroba
 dot: ponto traço hífen underline
 name_field: sobrenome nome_(completo|(|do_)(cliente|paciente|titular))
 name_of: nome_d(o|a) se_chama_(o|a)
+any_name: nome
+bank: banc* agência
+account: conta
+open_code: código_(promocional|de_(desconto|erro|rastre*))

@@ -7,6 +7,7 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
+from tracetwin.privacy.contacts import JOINER
 from tracetwin.privacy.replacing.made_up_names import NAMING, inflects, name_key
 from tracetwin.privacy.replacing.readings import WORD, Piece, Reading
 from tracetwin.privacy.replacing.renumbering import BEFORE_A_SUFFIX
@@ -19,6 +20,7 @@ Span = tuple[int, int]
 _USED_AS_A_VERB = re.compile(r" (?:you|i|we|it|that|the|this|there|my|be)\b", re.I)
 _IN_A_MONTH = re.compile(r"(?:\bof|\bin|\bthis|\bnext)\s\0")
 _INTRODUCED = re.compile(r"(?:name is|name's|\bm[rs]s?\.?|this is|i'm) \0|\0_?\d")
+_IN_A_SPOKEN_EMAIL = re.compile(rf"\0{JOINER.pattern}|{JOINER.pattern}\0")
 _AN_ID_GOES_ON = re.compile(r"[\d_@]")
 _ADDRESSED = re.compile(rf" ?(?:{'|'.join(NAMING['honorifics'].split())})|\W*$")
 _LONGEST_NAME = 40
@@ -149,7 +151,7 @@ def _stands_as_a_name(text: str, start: int, end: int, tables: Tables) -> bool:
     if _IN_A_MONTH.search(around) and Reading(word).names_a_month:
         return False
     if word.islower():
-        return bool(_INTRODUCED.search(around))
+        return bool(_INTRODUCED.search(around) or _IN_A_SPOKEN_EMAIL.search(around))
     is_a_verb = folded(word) in ("will", "may", "do", "can") and _USED_AS_A_VERB.match(text, end)
     return not is_a_verb
 
