@@ -46,12 +46,14 @@ def build():
 def planted(chance, language):
     name, day, month = chance.choice(NAMES), chance.randint(13, 28), chance.randint(1, 12)
     phone, filler = f"415{chance.randint(2_000_000, 9_999_999)}", listed("fillers", language)[""][0]
-    person = {"full_name": name, "dob": f"1963-{month:02}-{day}", "phone": f"+1{phone}"}
+    # A year of their own, or one caller's pseudonym could be another's real birth date.
+    year = str(1963 + list(QUESTIONS).index(language))
+    person = {"full_name": name, "dob": f"{year}-{month:02}-{day}", "phone": f"+1{phone}"}
     spoken = [say_digits(part, language) for part in (phone[:5], phone[5:])]
     born = f"{day} {listed('months', language)[str(month)][0]}"
     answers = (
         [chance.choice([name, name.lower()]), "-".join(name.split()[1].upper())],
-        chance.choice([[f"{born} {filler} 1963"], [born, "1963"], [f"{day}.{month}.1963"]]),
+        chance.choice([[f"{born} {filler} {year}"], [born, year], [f"{day}.{month}.{year}"]]),
         chance.choice([spoken, [f" {filler} ".join(spoken)], [f"whatsapp:+1{phone}"]]),
     )
     messages = [{"role": "user", "content": f"{name}. My password is {PASSWORD}."}]
