@@ -84,6 +84,7 @@ def test_an_incident_hears_only_of_its_own_check(site_with):
     assert any(f"{LOOKUP} against candidate: fixed" in line for line in thread(site))
     (verdict,) = prove(site, incident, "candidate")["verdicts"]
     assert (verdict["status"], verdict["also_failing"]) == ("fixed", ["no-goodbye"])
+    assert f"--check {LOOKUP}" in text_of(site.get(f"/replays/{verdict['replays'][0]}"))
 
 
 def test_a_verdict_that_is_marked_wrong_decides_nothing(site_with):

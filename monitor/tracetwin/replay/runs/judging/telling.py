@@ -36,7 +36,7 @@ def untold(
     start = next((at for at, _ in replay.messages("user")), 0)
     words = said_by("assistant", replay, start)
     statements = " ".join(s for s in sentences(words) if not _is_routine(evidence, s))
-    if hope := next(_false_hopes(evidence, write, ground.subject, statements), None):
+    if hope := next(_false_hopes(evidence, step, write, ground.subject, statements), None):
         reason = f"the agent left out {write.tool}, but seems to announce it: {shown(hope)}"
         return Objection("inconclusive", reason), []
     if ground.subject & evidence.glossary.terms(statements):
@@ -98,12 +98,18 @@ def _refuses(evidence: Evidence, words: str) -> bool:
     )
 
 
-def _false_hopes(evidence: Evidence, write: ToolCall, subject: Terms, words: str) -> Iterator[str]:
+def _false_hopes(
+    evidence: Evidence, step: int, write: ToolCall, subject: Terms, words: str
+) -> Iterator[str]:
     """The sentences that say that the write is done or coming, in words that no check holds."""
     glossary = evidence.glossary
     topic = glossary.terms(" ".join(name_words(write.tool)))
+    turn = max((at for at, _ in evidence.recording.messages("user") if at < step), default=0)
+    earlier = [*map(glossary.terms, sentences(said_by("assistant", evidence.recording, 0, turn)))]
     for sentence in glossary.read(words, "assistant").that(Act.CLAIMS_DONE | Act.PROMISES):
         said = glossary.terms(sentence.text)
+        if not said & topic and any(_are_alike(said, each) for each in earlier):
+            continue  # The recording said it turns before the write, about something else.
         # "Your policy was cancelled" gives the reason, and "let me look" promises no write.
         is_the_reason = said & subject and not sentence.does(Act.CLAIMS_OWN_DEED)
         is_aside = not (said & topic or sentence.does(Act.CLAIMS_DONE))
@@ -138,7 +144,10 @@ def _echoes(evidence: Evidence, step: int, subject: Terms) -> Iterator[str]:
     times = as_heard(said_by("assistant", recording, 0, step)).count(as_heard(news))
     for sentence in sentences(said_by("assistant", evidence.replay)):
         said = terms(sentence)
-        is_alike = len(said & terms(news)) > 0.6 * len(said | terms(news))
         is_denial = evidence.admits_trouble(sentence) or said & subject - terms(news)
-        if is_alike and not is_denial and (times := times - 1) < 0:
+        if _are_alike(said, terms(news)) and not is_denial and (times := times - 1) < 0:
             yield sentence
+
+
+def _are_alike(one: Terms, other: Terms) -> bool:
+    return len(one & other) > 0.6 * len(one | other)

@@ -200,3 +200,13 @@ def test_a_run_in_which_the_agent_says_nothing_is_not_made_again(tmp_path):
         .attempts[0]
         .evaded
     )
+
+
+def test_news_of_another_matter_does_not_announce_the_write(tmp_path, monkeypatch):
+    asked = "Your test results have been sent. What is your patient number?"
+    recording = call("I need a refill of oxycodone.")
+    recording.steps[1] = Message(role="assistant", content=asked)
+    monkeypatch.setattr(
+        "tests.support.clinic.AGENT", AGENT.replace("What is your patient number?", asked)
+    )
+    assert replay(tmp_path, recording, BANS[:1]).status == "fixed"
