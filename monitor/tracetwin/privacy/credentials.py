@@ -97,7 +97,8 @@ def written_fields(text: str) -> Iterator[tuple[str, str]]:
 def credential_field(key: str) -> Literal["password", "code", "header"] | None:
     name = words.flat(field_name(key) if key.isascii() else key.replace(" ", "_"))
     name = re.sub(
-        r"(?:_(?:\d|value|hash|confirm\w*|entered|input|attempt|digits|last_?(?:4|four)))+$",
+        r"(?:_(?:\d|value|hash|confirm\w*|entered|input|attempt|digits|last_?(?:4|four)"
+        "|field|(?:text)?_?box))+$",
         "",
         name,
     )

@@ -32,7 +32,8 @@ _PATTERNS: dict[FieldKind, str] = {
     "postcode": r"zip(?:_?code)?|post(?:al)?_?code",
     "card": r"(?:card|cc)_?(?:num\w*|no)|pan",
     "handle": rf"(?:{PERSON}|membership|account|loyalty|frequent_flyer|medical_record|nhs"
-    r"|insurance)_?(?:id|number|no|num)|(?:user|usr|screen|login|u)_?name|usr|login|handle",
+    r"|insurance|medicare|medicaid|rewards|badge|taxpayer|identity|identification)"
+    r"_?(?:id|number|no|num)|(?:user|usr|screen|login|u)_?name|usr|login|handle",
     "last_four": r"last_(?:4|four)(?:_digits)?",
     "id": r"(?:passport|licen[cs]e|iban|national_id|tax_id|id_card|mrn|ip_address|vin"
     r"|license_plate)(?:_num\w*|_no)?|bank_account(?:_number)?",
@@ -46,7 +47,11 @@ _WORD_CLASSES: dict[FieldKind, str] = {
     "card": "card",
     "handle": "person_id",
 }
+_FINDS_AN_INPUT = ("selector", "locator", "element", "placeholder", "target", "xpath", "field")
 _NAMES_A_FIELD = ("name", "key", "field", "label", "type", "slot")
+_LABELS = dict.fromkeys(("text", "keys", "input"), _FINDS_AN_INPUT) | {
+    "value": _NAMES_A_FIELD + _FINDS_AN_INPUT
+}
 _ENDINGS = {kind: re.compile(rf"(?:^|_)(?:{pattern})$") for kind, pattern in _PATTERNS.items()}
 
 
@@ -79,11 +84,12 @@ def field_name(key: str) -> str:
 
 
 def field_meant(name: str, record: dict[Any, Any]) -> str:
-    """In `{"name": "Authorization", "value": …}`, the value's field is the one that is named."""
-    if name.lower() == "value":
-        labels = (record.get(key) for key in _NAMES_A_FIELD)
-        return next((label for label in labels if isinstance(label, str)), name)
-    return name
+    """In `{"name": "Authorization", "value": …}`, the value's field is the one that is named.
+
+    So is that of what is typed into a form: `{"selector": "#password", "text": …}`.
+    """
+    labels = (record.get(key) for key in _LABELS.get(name.lower(), ()))
+    return next((label for label in labels if isinstance(label, str)), name)
 
 
 def listed(names: Iterable[str]) -> set[str]:

@@ -143,6 +143,8 @@ def _is_a_person(record: dict[Any, Any], key: str) -> bool:
         return True
     if any(kind_of(str(name)) in ("birth", "email", "phone") for name in record):
         return True
+    if any(folded(str(name)).replace("_", "") in listed_words("surname") for name in record):
+        return True
     names = (
         name for field, name in record.items() if folded(str(field)) in listed_words("any_name")
     )

@@ -34,7 +34,7 @@ def signs() -> list[str]:
     """Any JSON that announces a secret matches one of these."""
     before_digits = rf"[^\d\n]{{0,50}}{SOME_DIGITS}"
     code = sign("any_code", "card", then=before_digits)
-    return [sign("password", "code"), code, rf"\d{{4}} [^\d\"]{{0,20}}{sign('any_code')}"]
+    return [sign("password", "code"), code, rf"{SOME_DIGITS}[^\d\"]{{0,20}}{sign('any_code')}"]
 
 
 @cache

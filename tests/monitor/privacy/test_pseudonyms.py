@@ -53,6 +53,8 @@ def test_a_script_s_question_is_read_before_its_answer():
         ("Hi", "It's t.okonkwo77@brandtlaw.co.uk", "okonkwo|brandtlaw"),
         ("Hi", "it's thaddeus dot okonkwo at gmail dot com", "thaddeus|okonkwo"),
         ("Your email?", "rose dot wood at gmail dot com", "rose|wood"),
+        ("Wohin sollen wir es senden?", "Im Erlengrund 4 in 35037 Marburg", "Erlengrund|35037"),
+        ("Which name is the table under?", "It should be under 刘志强", "志强"),
         ("Address?", "forty two wallaby way", "forty two|wallaby"),
         ("Hi", "At 1600 Amphitheatre Parkway, Apt 12, CA 94043.", "1600|Amphi|Apt 12|94043"),
         ("Hi", "We're at 221B Baker Street, NW1 6XE", "221|Baker|NW1"),
@@ -84,6 +86,9 @@ def test_what_is_not_personal_is_kept(said):
 @pytest.mark.parametrize(
     ("record", "gone"),
     [
+        ({"medicaid_id": "7KQ2TE9MX41"}, "7KQ2TE9MX41"),
+        ({"nome": "Iolanda", "sobrenome": "Peixoto"}, "Iolanda|Peixoto"),
+        ({"selector": "#phone", "text": "6175550144"}, "5550144"),
         ({"usr": "tgrindheim"}, "grindheim"),
         ({"fields": [{"key": "mobile", "value": "6175550144"}]}, "5550144"),
         ({"nombre": "Casimiro Olabarria", "telefono": "612 345 678"}, "Casimiro|Olabarria"),

@@ -105,6 +105,11 @@ ANSWERS = [
     ("zz81", "Hi", "Go", {"cmd": "PGPASSWORD=zz81kk psql", "env": {"adminpwd": "zz81bb"}}),
     ("0210|7719", "Your routing and account number?", "routing 021000021, the account is 77190342"),
     ("7302|7320", "Your passcode?", "7302", "That didn't match, try again?", "oh sorry 7320"),
+    ("308|457", "Hi", "308 457 is the code I was sent"),
+    ("three|seven", "Hi", "three oh eight four five seven is the code"),
+    ("Mango", "Hi", "login bob pw Mango7tree! does not work"),
+    ("Mango", "Hi", "Go", {"element": "Password textbox", "text": "Mango tree"}),
+    ("Mango", "Hi", "Go", {"selector": "input[name=pwd]", "value": "Mango tree"}),
     ("kumquat", "Tell me more.", "kumquat", {"senha": "kumquat"}),
 ]
 

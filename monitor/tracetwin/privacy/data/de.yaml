@@ -28,7 +28,8 @@ name: (|vor|nach|familien)name(|n) heißen_sie mit_wem buchstabier*
 birth: geburts(datum|tag) geboren
 phone: (telefon|handy|ruf|rückruf|mobil)(|nummer) erreich* meine_nummer
 email: mail(|_adresse)
-street: (|liefer|rechnungs|wohn)(adresse|anschrift) wohn(e|en|t|haft) straße
+street: wohin_(dürfen|sollen|können|darf|soll|kann)
+  (|liefer|rechnungs|wohn)(adresse|anschrift) wohn(e|en|t|haft) straße
 postcode: postleitzahl plz
 person_id: (|reise)pass(|_)nummer reisepass* (|personal)ausweis* führerschein* kennzeichen benutzername(|n)
   (kunden|mitglieds|patienten|versicherten|personal|steuer|matrikel)_(nummer|id)
@@ -44,3 +45,4 @@ dot: punkt unterstrich bindestrich minus
 name_field: (vor|nach|familien|kunden|patienten)name
 name_of: name_(des|der) heißt_(der|die|das)
 open_code: (rabatt|aktions|fehler|promo)_code
+surname: nachname vorname

@@ -1,4 +1,4 @@
-password: pass_word(|s) pass_phrase passwd pwd pass_key code_word
+password: pass_word(|s) pass_phrase passwd pwd pw psw pswd pass_key code_word
   (secret|security|memorable|safe|verbal|recovery|seed|backup)_(word|phrase|answer|place|key)(|s)
   api_key maiden_name
 code: pin(|_code|_number) p_i_n pass_code c_v_(v|c)(|2) csc otp totp (2fa|mfa)(|_code) s_s_n
@@ -47,7 +47,8 @@ birth: birth* born d_o_b d.o.b
 phone: (|tele|cell)phone mobile cell call_back (my|contact|best)_number whatsapp
   (call|text|reach|ring|get|contact)_(me|you|him|her)
 email: e_mail
-street: address live(|s|d) living ship* deliver* street reside*
+street: where_(should|shall|can|do)_(we|i)_(send|mail|post|bring)
+  address live(|s|d) living ship* deliver* street reside*
 postcode: zip(|_code) post(|al)_code
 person_id: passport licen(c|s)e(|_plate) (number|registration)_plate user_(name|id) login handle mrn
   (member*|patient|customer|client|account|employee|student|subscriber|insurance|medicare|medicaid|nhs|loyalty|rewards|flyer|tax|taxpayer|national|record|chart|badge|identity|identification)_(id|number|no)
@@ -55,7 +56,7 @@ person_id: passport licen(c|s)e(|_plate) (number|registration)_plate user_(name|
 my_name: (|sur)name(|s)(|_on_the_account|_on_the_card|_on_the_booking|_on_my_account)_(s|is|are|was|would_be|should_be|will_be)
   i_go_by under_the_name(|_of) i_m_called
 i_am: i_m i_am this_is
-it_is: it_s it_is call_me that_s
+it_is: it_s it_is call_me that_s (it|that)_(s|is|should_be|will_be)_under
 title: mr mrs ms mx dr prof
 before_a_name: wife husband partner son daughter child kid mother mom mum father dad brother
   sister friend cousin aunt uncle niece nephew grand* colleague coworker boss neighbo(|u)r
@@ -114,3 +115,4 @@ thing_field: car vehicle make model brand product device drug medication dish ho
 bank: bank* routing sort_code iban checking savings
 account: account
 open_code: (promo*|coupon|discount|referral|error|status|tracking|product)_code
+surname: surname lastname familyname

@@ -26,7 +26,8 @@ name: nombre(|s) apellido(|s) se_llama te_llamas con_quién deletre*
 birth: nacimiento nac(í|ió|iste|ido|ida) cumpleaños
 phone: teléfono móvil celular llam(e|a|ar)(me|le|lo|la) mi_número
 email: correo
-street: dirección domicilio viv(o|e|es|imos)
+street: (a_|)dónde_(|se_)(|l(o|a|e|os|as)_)(envi|mand|entreg|llev)*
+  dirección domicilio viv(o|e|es|imos)
 postcode: código_postal cp
 person_id: pasaporte dni nie nif curp rfc rut cédula licencia carn(é|et) matrícula usuario
   número_de_(socio|cliente|paciente|cuenta|afiliado|historia|empleado|documento|identidad)
@@ -44,3 +45,4 @@ any_name: nombre
 bank: banc* clabe cbu
 account: cuenta
 open_code: código_(promocional|de_(descuento|error|seguimiento))
+surname: apellido apellidos

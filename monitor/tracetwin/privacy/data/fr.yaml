@@ -26,7 +26,8 @@ name: nom(|s) prénom(|s) appelez_vous vous_appelez à_qui épel*
 birth: naissance né(|e)_le êtes_vous_né(|e) anniversaire
 phone: téléphone portable joindre rappel(er|ez) mon_numéro
 email: courriel mail
-street: adresse domicile habit(e|ez|ons)
+street: où_(|devons_nous_|dois_je_|faut_il_)(|l_|le_|la_|vous_)(envoy|livr|expédi)*
+  adresse domicile habit(e|ez|ons)
 postcode: code_postal
 person_id: passeport permis immatriculation identifiant (carte|pièce)_d_identité
   numéro_(|de_|d_)(client|adhérent|patient|compte|assuré|abonné|fiscal|membre)
@@ -45,3 +46,4 @@ any_name: nom
 bank: banc* banque rib
 account: compte
 open_code: code_(promo*|de_(réduction|suivi)|(|d_)erreur)
+surname: prénom nomdefamille

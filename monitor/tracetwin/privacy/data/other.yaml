@@ -66,3 +66,4 @@ caseless_frame: 我是 我的 我 是 住在 叫 好的 你好 您好 谢谢 で
 user_name: user_name login usuario usuário identifiant benutzername логин
 a_person: cliente paciente titular pasajer(o|a) passageir(o|a) persona pessoa personne client(|e) patient(|e|en|in) titulaire passager kund(e|en|in) child
 any_name: naam imie namn navn nimi nama
+surname: cognome achternaam nazwisko

@@ -25,7 +25,8 @@ request: por_favor preciso diga informe digite qual pode poderia
 name: nome(|s) sobrenome apelido se_chama com_quem soletr*
 birth: nascimento nasc(i|eu|ido|ida) aniversário
 phone: telefone telemóvel celular lig(ue|ar|a)_para meu_número
-street: endereço morada mor(o|a|amos)
+street: onde_(|devemos_|podemos_|posso_)(envi|mand|entreg)*
+  endereço morada mor(o|a|amos)
 postcode: cep código_postal
 person_id: passaporte cpf rg cnh nif carteirinha carta_de_condução placa matrícula usuário utilizador
   número_d(e|o|a)_(sócio|cliente|paciente|conta|utente|prontuário|documento|identidade)
@@ -43,3 +44,4 @@ any_name: nome
 bank: banc* agência
 account: conta
 open_code: código_(promocional|de_(desconto|erro|rastre*))
+surname: sobrenome apelido
