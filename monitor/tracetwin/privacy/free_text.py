@@ -17,6 +17,7 @@ from tracetwin.privacy.personal_answers import (
     asked_for,
     goes_on,
     ids_in,
+    is_only_digits,
     names_answered,
 )
 from tracetwin.privacy.personal_data import LENGTHS, PersonalData
@@ -24,6 +25,7 @@ from tracetwin.privacy.statements import stated_secrets
 from tracetwin.privacy.vocabulary import NEVER_NAMES
 from tracetwin.privacy.words import flat, pattern, says, without
 from tracetwin_evaluators.language.acts import default_reader
+from tracetwin_evaluators.language.calendar import date_mentions
 from tracetwin_evaluators.language.digits import Run, digit_runs, digits_in, digits_of
 from tracetwin_evaluators.language.words import folded
 
@@ -65,7 +67,8 @@ class TextReader:
             self._read_text(text, role, asked, language)
             if "%" in text and (plain := unquote_plus(text)) != text:
                 self._read_text(plain, role, asked, language)
-        self._join_pieces(text, asked)
+        if role == "user":
+            self._join_pieces(text, asked)
         if role != "user" and is_speech:
             fresh = asked_for(text, self._language)
             if fresh or not (self._asked and goes_on(text)):
@@ -97,7 +100,7 @@ class TextReader:
 
     def _join_pieces(self, text: str, asked: frozenset[FieldKind]) -> None:
         """A number may be read out over several turns."""
-        if kinds := asked & {"phone", "id"}:
+        if (kinds := asked & {"phone", "id"}) and is_only_digits(text):
             before, self._digits = self._digits, self._digits + digits_in(text)
             for kind in kinds if before and len(self._digits) in LENGTHS["phone"] else ():
                 self._found.add(kind, self._digits)
@@ -141,7 +144,8 @@ class TextReader:
             self._found.add("postcode", "".join(postcode))
         for box in contacts.POST_BOX.findall(text):
             self._found.add("house", box)
-        streets = [match for form in contacts.OTHER_STREETS for match in form.finditer(text)]
+        found = (match for form in contacts.OTHER_STREETS for match in form.finditer(text))
+        streets = [match for match in found if not _is_a_route_or_a_date(match)]
         for match in contacts.STREET.finditer(text):
             words, suffix = match["name"].split(), match["suffix"]
             is_proper = not (words[-1].islower() or suffix.islower())
@@ -194,6 +198,13 @@ class TextReader:
             if is_cued or answers or is_old:
                 self._found.birthdays[date] = None
             self._latest_year, previous = max(self._latest_year, date.year), start
+
+
+def _is_a_route_or_a_date(street: re.Match[str]) -> bool:
+    """The word "via" also comes before a place's code, and a day of the month is no house."""
+    text, name, house = street.string, street["name"].split()[0], street.start("house")
+    is_a_code = name.isupper() and not street[0].isupper()
+    return is_a_code or any(m.sure and m.start <= house < m.end for m in date_mentions(text))
 
 
 def _is_phrased_as_a_phone_number(spoken: str) -> bool:

@@ -217,5 +217,7 @@ def _could_be_a_person(words: list[str], things: Container[str]) -> bool:
         return True
     if OF_PLACES_AND_FIRMS.intersection(plain) or (len(plain) == 1 and plain[0] in MONTHS):
         return False
+    if len(plain) == 1 and plain[0] in things:  # "I'm Gold" names a tier that the tools know.
+        return False
     is_code = len(words) == 1 and words[0].isupper()
     return not is_code and not all(word in things and word not in ALSO_WORDS for word in plain)

@@ -9,10 +9,11 @@ from tracetwin.privacy.answers import is_an_aside
 from tracetwin.privacy.kinds import PERSON, FieldKind
 from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.stretches import Word, clauses, codes, digits_among, text_of, words_of
-from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, is_unusual
+from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, has_an_unusual_word, is_unusual
 from tracetwin.privacy.words import UNSPACED, flat, is_common, listed, pattern, says, without
 from tracetwin_evaluators.language.acts import Act, default_reader
 from tracetwin_evaluators.language.calendar import date_mentions
+from tracetwin_evaluators.language.digits import digits_in
 from tracetwin_evaluators.language.sentences import is_entry, is_question
 from tracetwin_evaluators.language.words import folded
 
@@ -37,6 +38,7 @@ _ACTS: dict[FieldKind, Act] = {
 _ASKS = Act(sum(_ACTS.values()))
 _LONGEST_QUESTION = 600
 _MOST_NAMES = 6
+_MOST_WORDS_AROUND_A_PIECE = 4
 _MOST_WORDS_OF_A_STREET = 8
 _LEADS_TO_A_NAME = ("my_name", "i_am", "it_is", "title", "name", "caseless_frame")
 _KIND_OF_STREET = re.compile(f"{contacts.SUFFIXES}|{contacts.PREFIXES}|{contacts.UNITS}", re.I)
@@ -154,6 +156,19 @@ def _is_a_word(word: Word) -> bool:
     return word.kind == "plain"
 
 
+def is_only_digits(text: str) -> bool:
+    """Whether a reply is a piece of a number, and not a sentence with numbers in it."""
+    kinds = [word.kind for word in words_of(text)]
+    return "odd" not in kinds and kinds.count("plain") <= _MOST_WORDS_AROUND_A_PIECE
+
+
+def _may_be_an_id(value: str) -> bool:
+    """A price, a lone number word and an everyday word are none, whatever was asked."""
+    if len(value) <= 3 or re.search(r"[$€£₽]", value):
+        return False
+    return bool(re.search(r"\d", value)) or len(digits_in(value)) > 2 or has_an_unusual_word(value)
+
+
 def ids_in(text: str, is_asked: bool) -> Iterator[str]:
     """The codes that answer a question for a person's id, or that the words before call one."""
     plain = flat(text)
@@ -172,7 +187,7 @@ def ids_in(text: str, is_asked: bool) -> Iterator[str]:
             if len(digits) > 4 and (" " in value or any(word.kind == "number" for word in code)):
                 yield digits
             if len(value) > 3 and (" " not in value or len(digits) <= 4):
-                yield value
+                yield from filter(_may_be_an_id, re.split(r"[\n—`]", value))
     words = [word for word in parts if word.kind != "frame"]
     for word in words:
         # A user name may be letters alone.

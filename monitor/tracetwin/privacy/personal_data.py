@@ -8,7 +8,7 @@ from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import birth_dates
 from tracetwin.privacy.kinds import FieldKind
 from tracetwin.privacy.names import LETTERS, names_in_handle
-from tracetwin.privacy.vocabulary import ALSO_WORDS, NEVER_NAMES, is_unusual
+from tracetwin.privacy.vocabulary import ALSO_WORDS, NEVER_NAMES, has_an_unusual_word
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.digits import digits_in, only_digits
 from tracetwin_evaluators.language.words import folded
@@ -63,7 +63,7 @@ class PersonalData:
             self.add("email", text)
         elif phone := contacts.PHONE.search(text):
             self.add("phone", phone[0])
-        elif len(text) >= _SHORTEST_HANDLE and (not text.isalpha() or is_unusual(text)):
+        elif len(text) >= _SHORTEST_HANDLE and _is_no_placeholder(text):
             self._add_id(text)
 
     def _add_name(self, name: str) -> None:
@@ -95,3 +95,8 @@ class PersonalData:
     def add_street_name(self, name: str) -> None:
         words = LETTERS.findall(re.sub(r"\d\w*", "", name))
         self.values["street"] |= {word: None for word in words if len(word) > 1}
+
+
+def _is_no_placeholder(handle: str) -> bool:
+    """Models fill a field that they lack with "Your user ID" or `<user_id>`."""
+    return any(map(str.isdigit, handle)) or has_an_unusual_word(handle)

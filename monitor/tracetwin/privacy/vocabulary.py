@@ -35,3 +35,7 @@ def _usual_words() -> frozenset[str]:
     inflected = {word + ending for word in everyday for ending in ("s", "d", "ed", "ing", "able")}
     cities = {part for zone in available_timezones() for part in re.split("[/_]", zone.lower())}
     return frozenset(everyday | inflected & counts.keys() | cities | OF_PLACES_AND_FIRMS)
+
+
+def has_an_unusual_word(text: str) -> bool:
+    return any(map(is_unusual, re.findall(r"[^\W\d_]{3,}", text)))

@@ -228,3 +228,18 @@ def test_a_birth_date_whose_month_is_an_ordinal_is_replaced(said):
 )
 def test_a_key_gives_the_birth_dates_that_it_gave_in_earlier_exports(said, expected):
     assert Pseudonymiser(b"k").replace({"role": "user", "content": said})["content"] == expected
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "The trip via SEA on May 17, or on 2024-05-22 via MIA.",
+        "It was $100, I think. I need three.",
+        "I'm pretty sure I'm Gold.",
+    ],
+)
+def test_what_only_looks_like_an_address_an_id_or_a_name_stays(said):
+    call = {"tool": "find_member", "args": {"user_id": "Your user ID"}, "result": {"tier": "gold"}}
+    turns = [("assistant", "Your user ID, please?"), ("user", said), ("user", "Take 2 bags, at 9.")]
+    data = [*({"role": role, "content": text} for role, text in turns), call]
+    assert Pseudonymiser(b"key").replace(data) == data

@@ -40,7 +40,7 @@ def digit_edits(
                 yield from redictate(window, tables.dates[digits])
             elif new := _long(digits, tables) or _short(text, window, kind, tables):
                 yield from renumber(window, new)
-            elif len(window) == len(run) and digits in pieces and _stands_alone(text, window):
+            elif len(window) == len(run) and digits in pieces and stands_alone(text, window):
                 yield from renumber(window, pieces[digits])
             else:
                 continue
@@ -102,7 +102,7 @@ def _short(text: str, window: Run, kind: str | None, tables: Tables) -> str | No
         return tables.houses[digits]
     if kind == "id" and digits in tables.numbers:
         return tables.numbers[digits]
-    if not _stands_alone(text, window):
+    if not stands_alone(text, window):
         # Five digits after a prefix, as in "MRN48213", are hardly another number.
         is_prefixed = len(digits) > 4 and before[-1:].isupper() and not after[:1].isalnum()
         return tables.numbers.get(digits) if is_prefixed else None
@@ -114,7 +114,7 @@ def _short(text: str, window: Run, kind: str | None, tables: Tables) -> str | No
     return tables.numbers.get(digits)
 
 
-def _stands_alone(text: str, window: Run) -> bool:
+def stands_alone(text: str, window: Run) -> bool:
     start, end = window[0].start, window[-1].end
     return not _PART_OF_MORE.search(f"{text[max(start - 2, 0) : start]}\0{text[end : end + 2]}")
 

@@ -24,7 +24,7 @@ from tracetwin.privacy.replacing.renaming import (
     spelling_edits,
     word_edits,
 )
-from tracetwin.privacy.replacing.renumbering import digit_edits, split_numbers
+from tracetwin.privacy.replacing.renumbering import digit_edits, split_numbers, stands_alone
 from tracetwin.privacy.replacing.tables import Tables
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.digits import digits_of
@@ -186,7 +186,8 @@ class Substitutions:
         at_hand.update(digits for day in born for digits in spellings(day))
         for (_, role), turns in speakers.items():
             readings = [self._read(leaf.text) for leaf in turns]
-            runs = [(at, run) for at, reading in enumerate(readings) for run in reading.runs]
+            said = ((at, run) for at, reading in enumerate(readings) for run in reading.runs)
+            runs = [(at, run) for at, run in said if stands_alone(turns[at].text, run)]
             is_callers = role == "user"
             for at, part, new in split_numbers(runs, self._tables, at_hand if is_callers else ()):
                 self._across[turns[at].at] += redictate(part, new)
