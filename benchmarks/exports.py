@@ -37,14 +37,24 @@ ASKING, FILED = "What is your policy number?", "Your claim is filed. Goodbye."
 LOOKUP_FIRST = {"type": "ToolCallOrder", "expected_order": ["lookup_policy", "file_fnol_claim"]}
 
 
+# The bad release only slips now and then, and a case gets one run here.
+ALWAYS_BAD = """
+from tracetwin.demo.agent import BAD, SampleAgent
+
+def build():
+    return SampleAgent(BAD, chance=lambda: 1).respond
+"""
+
+
 def demo_sample(folder, count, seed):
     provider = tracer_provider(FileExporter(folder / "calls.jsonl"), "claims")
     traffic = SampleTraffic(provider.get_tracer("claims"), seed)
     for minute in range(count):
         traffic.call(BAD, datetime(2026, 3, 9, tzinfo=UTC) + timedelta(minutes=minute))
     provider.shutdown()
+    (folder / "always_bad.py").write_text(ALWAYS_BAD)
     suite = Path(demo.__file__).with_name("suite.yaml").read_text()
-    return suite, Backend().world, {"python": "tracetwin.demo.agent:build_bad"}
+    return suite, Backend().world, {"python": "always_bad:build", "folder": str(folder)}
 
 
 def clinic_sample(folder, count, seed):
