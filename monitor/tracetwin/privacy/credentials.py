@@ -46,6 +46,14 @@ _WRITTEN_FIELD = re.compile(
     rf"| ?[=:] ?{_QUOTE}(.{{1,4000}}?){_QUOTE}|=([^\s&;\"'<>,)]+)|>([^<>\n]+)</"
     r"|: ?(?=\S*[\d_])([^\s&;\"'<>,)]*[^\s&;\"'<>,).]))"
 )
+# These words have other meanings, so what follows them must look like a password or a key.
+_LOOSE_NAMES = "pass|creds|credentials?|token|key|secret"
+_LOOSELY_NAMED = re.compile(
+    rf"(?:^|[ ?&(]|--)(?<!page )(?<!idempotency )(?i:{_LOOSE_NAMES})"
+    r"(?:[:=] ?| (?:(?:is|are|was):? )?)(?:[^\W\d]{1,20} ?/ ?)?"
+    r"(?=[^\s&]{0,99}\d)(?=[^\s&]{0,99}[A-Za-z])"
+    r"([\w-]{16,}|(?=[^\s&]{8})\w+[!#$*^~][\w!#$*^~]*)"
+)
 _SHORTEST_HEADER = 6
 _PARTS_OF_A_HEADER = re.compile(r"(?:^\w+ |=)([^\s;=]{8,}=*)")
 
@@ -53,9 +61,11 @@ _PARTS_OF_A_HEADER = re.compile(r"(?:^\w+ |=)([^\s;=]{8,}=*)")
 def signs() -> list[str]:
     """Any JSON that holds a credential matches one of these, ignoring case."""
     names = f"{_PASSWORD_NAMES}|{_HEADER_NAMES}".replace("_?", "[ _.-]?")
+    loose = rf"(?:^|[ ?&(\"-])(?:{_LOOSE_NAMES})[ :=][^\"\d]{{0,50}}\d"
     fields = rf"(?:{names})(?:\\*[\"'] ?[:,}}]|[=:>]|%3d|%22)"
     return [
         fields,
+        loose,
         f"(?-i:{_KEYS})",
         "bearer[ %+]",
         r"://[^\s:/@]*:[^\s/@]+@",
@@ -86,6 +96,7 @@ def parts_of_a_header(value: str) -> list[str]:
 def find_credentials(text: str) -> Iterator[str]:
     for match in _SELF_EVIDENT.finditer(text):
         yield match[match.lastindex or 0]
+    yield from _LOOSELY_NAMED.findall(text)
 
 
 def written_fields(text: str) -> Iterator[tuple[str, str]]:

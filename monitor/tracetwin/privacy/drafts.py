@@ -43,7 +43,7 @@ def redact_again(redaction: Redaction, draft: Draft) -> None:
 
 def _may_matter(item: Item) -> bool:
     if item.kind == "call":
-        return checks_a_secret(item.tool or "")
+        return checks_a_secret(item.tool or "") or may_ask(item.body)
     if item.kind == "user":
         return may_answer(item.body[1:-1]) or b"[secret:" in item.body
     return item.kind == "assistant" and may_ask(item.body)

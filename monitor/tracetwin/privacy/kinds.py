@@ -49,6 +49,7 @@ _WORD_CLASSES: dict[FieldKind, str] = {
 }
 _FINDS_AN_INPUT = ("selector", "locator", "element", "placeholder", "target", "xpath", "field")
 _NAMES_A_FIELD = ("name", "key", "field", "label", "type", "slot")
+_AN_ACCOUNT = re.compile(r"acc(?:oun)?t_?(?:number|num|no)", re.I)
 _LABELS = dict.fromkeys(("text", "keys", "input"), _FINDS_AN_INPUT) | {
     "value": _NAMES_A_FIELD + _FINDS_AN_INPUT
 }
@@ -88,6 +89,8 @@ def field_meant(name: str, record: dict[Any, Any]) -> str:
 
     So is that of what is typed into a form: `{"selector": "#password", "text": …}`.
     """
+    if _AN_ACCOUNT.fullmatch(name) and words.says(" ".join(map(str, record)), "bank"):
+        return "bank_account_number"
     labels = (record.get(key) for key in _LABELS.get(name.lower(), ()))
     return next((label for label in labels if isinstance(label, str)), name)
 

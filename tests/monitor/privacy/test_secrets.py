@@ -110,6 +110,13 @@ ANSWERS = [
     ("Mango", "Hi", "login bob pw Mango7tree! does not work"),
     ("Mango", "Hi", "Go", {"element": "Password textbox", "text": "Mango tree"}),
     ("Mango", "Hi", "Go", {"selector": "input[name=pwd]", "value": "Mango tree"}),
+    ("Ma9go", "Hi", "the creds are root / Ma9go!tree"),
+    ("zz81", "Hi", "my token is zz81aaaa99bbbb77, and it fails"),
+    ("zz81", "Hi", "Go", {"url": "https://x.example/?key=zz81aaaa99bbbb77&q=1"}),
+    ("zz81", "Hi", "Go", {"cmd": "deploy --token zz81aaaa99bbbb77"}),
+    ("7719", "Hi", "Go", {"accountNumber": "77190342", "sort_code": "20-45-11"}),
+    ("Waffles", "Hi", "Go", {"question": "Your first pet's name?", "answer": "Waffles"}),
+    ("three|seven", "What are the numbers in the text?", "three oh eight, four five seven"),
     ("kumquat", "Tell me more.", "kumquat", {"senha": "kumquat"}),
 ]
 
@@ -148,6 +155,8 @@ def test_an_answer_is_never_in_a_draft_though_its_question_came_earlier():
         ("Do you have a promo code?", "SAVE20"),
         ("Did you forget your password?", "Yes, I forgot it", "What's the coupon code?", "SAVE20"),
         ("Hi", "Look it up", {"commit": "d07d8e72fa65e232", "job": "x3N8bsn87U7"}),
+        ("Hi", "My boarding pass is LH438A12, and the issue key is SHOP-1234."),
+        ("Hi", "Go", {"question": "How do I set a PIN?", "answer": "Open the app and tap Cards."}),
         ("What is the confirmation code?", "KQ7T2M"),
         ("What are the last four digits of your card?", "1881"),
         ("Hi", "My password is expiring tomorrow, and the error code is 5003."),

@@ -3,10 +3,11 @@ password: (|kunden|online|service|telefon)(pass|kenn)w(ort|orts|ortes|örter) (g
 code: geheim(zahl|nummer|code) (|m|sms_|push|photo)tan (karten|)prüf(nummer|ziffer|zahl)
   (sicherheits|bestätigungs|verifizierungs|einmal|zugangs|freischalt|aktivierungs|sms_)code
   (sozial|renten)versicherungsnummer bankverbindung kontonummer bankleitzahl
-  (ziffern|zahlen)_auf_der_rückseite
+  (ziffern|zahlen)_auf_der_rückseite hinten_auf_(der|ihrer)_karte
 security_question: erste(s|n)_haustier* sicherheitsfrage
 any_code: code
-near_secret: nachricht geschickt gesendet code(|s) ziffer(|n) stell(ig*|en) sicherheit* geheim* verifizier* haustier* rückseite lieblings*
+near_secret: (drei|vier|fünf|sechs|acht)stellig*
+  nachricht geschickt gesendet code(|s) ziffer(|n) stell(ig*|en) sicherheit* geheim* verifizier* haustier* rückseite lieblings*
 card: (|kredit|debit)karten(nummer|daten) nummer_(auf_|)(der|ihrer|meiner)_(|kredit)karte
 any_card: (|kredit|debit)karte
 card_end: letzten ende(t|nd) ablauf* gültig*

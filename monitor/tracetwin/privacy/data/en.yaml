@@ -9,7 +9,8 @@ code: pin(|_code|_number) p_i_n pass_code c_v_(v|c)(|2) csc otp totp (2fa|mfa)(|
   routing_(number|no|and_(account|checking)) sort_code
 security_question: (the|your)_(word|phrase)_(you|that|we|on) first_(pet|car|school|teacher|concert) childhood_(pet|nickname|friend) security_question
 any_code: code
-near_secret: e_mailed (sent|send)_you (the|that|text)_message atm code(|s) digit(|s) secur* secret* verif* authenticat* texted sms token pet teacher
+near_secret: (from|in)_the_(text|message)
+  e_mailed (sent|send)_you (the|that|text)_message atm code(|s) digit(|s) secur* secret* verif* authenticat* texted sms token pet teacher
   mascot childhood grew_up first_(car|school|job|concert) favo(|u)rite memorable unlock keypad
   on_the_back log_in sign_in character(|s)
 card: (card|visa|mastercard|amex|debit|credit|cc)_(number|no|details|digits|info*) long_number
