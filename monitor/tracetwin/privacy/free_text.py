@@ -24,8 +24,10 @@ from tracetwin.privacy.personal_data import LENGTHS, PersonalData
 from tracetwin.privacy.statements import stated_secrets
 from tracetwin.privacy.vocabulary import NEVER_NAMES
 from tracetwin.privacy.words import flat, pattern, says, without
+from tracetwin_evaluators.conversation import Prompt
 from tracetwin_evaluators.language.acts import default_reader
-from tracetwin_evaluators.language.calendar import date_mentions
+from tracetwin_evaluators.language.calendar import Day, date_mentions
+from tracetwin_evaluators.language.clock import stated_time
 from tracetwin_evaluators.language.digits import Run, digit_runs, digits_in, digits_of
 from tracetwin_evaluators.language.words import folded
 
@@ -186,7 +188,11 @@ class TextReader:
 
     def _read_dates(self, text: str, role: str, asked_for: bool) -> None:
         long_ago, previous = datetime.now(UTC).year - _YEARS_TO_ADULTHOOD, 0
-        for mention in birth_dates(text):
+        mentions = list(birth_dates(text))
+        # A model that lacks a birth date may give today's, which the prompt and the suite need.
+        if mentions and not role and (today := stated_time([Prompt(text)]).day):
+            self._found.todays.add(Day(today.year, today.month, today.day))
+        for mention in mentions:
             start, date = mention.start, mention.readings[0]
             year = date.year or 9999
             lead = flat(text[max(start - _REACH_OF_A_CUE, previous) : start])

@@ -33,6 +33,8 @@ class PersonalData:
         # Dictionaries keep the order, on which the choice of stand-ins depends.
         self.values: defaultdict[ValueKind, dict[str, None]] = defaultdict(dict)
         self.birthdays: dict[Day, None] = {}
+        self.todays: set[Day] = set()
+        """The days that a prompt calls today."""
 
     def add(self, kind: ValueKind, text: str) -> None:
         """Notes the parts of a value by which it can be found again, however it is spelt."""

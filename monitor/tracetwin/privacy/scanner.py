@@ -55,6 +55,8 @@ class Scanner:
                 self._add_labelled(text, role)
         for text, role in texts:
             self._reader.read(text, role)
+        for today in self.found.todays:
+            self.found.birthdays.pop(today, None)
 
     def kind_of(self, key: str, value: object) -> FieldKind | None:
         """What a field holds, the configured fields and credentials counting as ids."""
