@@ -6,8 +6,11 @@ from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from secrets import token_bytes
 from typing import Any
 
+from tracetwin.privacy.redaction import Redactor
+from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.services.onboarding.source_scan import SourceScan
 from tracetwin_connectors.settings import source_type
 from tracetwin_connectors.span import Reject
@@ -95,6 +98,8 @@ def study(
             break
     if rejects and not conversations and entry["type"] == "file":
         raise InputError(f"{rejects[0].place}: {rejects[0].reason}")
+    # The suite is committed, and the daemon judges redacted conversations by it.
+    conversations = [*map(Redactor(PrivacySettings(), token_bytes(32)).conversation, conversations)]
     proposed = propose_suite(conversations) if conversations else None
     return Starter(name, settings, conversations, len(rejects), proposed)
 
