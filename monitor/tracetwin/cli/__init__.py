@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it is asked for."""
 
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -86,8 +87,13 @@ def _global_options(
 
 
 def main() -> None:
+    # Modules live until the end, so the collector need not search them, now or later.
+    gc.disable()
+    app = build_app(next(iter(sys.argv[1:]), None))
+    gc.freeze()
+    gc.enable()
     try:
-        build_app(next(iter(sys.argv[1:]), None))()
+        app()
     except InputError as error:
         warn(f"error: {error}")
         sys.exit(EXIT_BAD_INPUT)
