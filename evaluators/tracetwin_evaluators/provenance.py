@@ -156,6 +156,11 @@ class Provenance:
             language = self._context.reader.language_of_message(said[0].content, language)
         if language:
             return language not in languages()
+        reader = self._context.reader
+        for message in said:
+            # A close relative shares many listed words, but a message fits none of our languages.
+            if not any(reader.language_of_message(message.content, c) for c in reader.languages):
+                return True
         # The reader also names no language where there are too few words to tell.
         words = [word for message in said for word in scan(message.content, "")]
         unknown = sum("word" in word.senses and len(word.text) > 1 for word in words)

@@ -151,3 +151,15 @@ def test_the_words_are_part_of_the_version(check, monkeypatch):
     before = check().version
     monkeypatch.setattr(lexicon, "version", lambda: "other words")
     assert check().version != before
+
+
+def test_a_spoken_quarter_hour_is_a_time():
+    tour = call("get_tour", {}, {"starts": "15:30"})
+    assert verdict("The tour leaves the harbour at two thirty.", tour).outcome == "fail"
+    assert verdict("The tour leaves the harbour at three thirty.", tour).outcome == "pass"
+
+
+def test_a_close_relative_of_a_known_language_is_skipped():
+    asked = user("Запишіть мене до лікаря на завтра."), agent("Записати вас на завтра о десятій?")
+    booking = call("book_visit", {"time": "10:00"})
+    assert outcome(ArgsGrounded(), *asked, user("Так."), booking, **TODAY) == "skip"

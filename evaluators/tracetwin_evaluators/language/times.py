@@ -11,6 +11,7 @@ from tracetwin_evaluators.language.mention import Mention
 
 _A_DAY = 24 * 60
 _ROUND_MINUTES = (5, 10, 20, 25)
+_QUARTERS = ("15", "30", "45")
 
 _LEAD = "(?: (first:<day_parts_first>) <comma>? <at|at_hour|of>? )? <at|at_hour>?"
 _TAIL = "<oclock|hours>? (part:<day_parts>)?"
@@ -72,6 +73,9 @@ def _is_a_time(found: Found) -> bool | None:
         return is_led or not found.has("plus")
     if found.has("at_hour") or found.words("first"):
         return not is_followed
+    # "At nine fifty" may be a price, which seldom ends as a quarter of an hour does.
+    if is_led and not is_followed and found.digits("digital") in _QUARTERS:
+        return True
     return False if is_led or found.words("digital") or found.words("written") else None
 
 
