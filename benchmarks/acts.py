@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.dialogues import dialogues
-from tracetwin_evaluators.language.acts import Act, Reader, default_reader
+from tracetwin_evaluators.language.acts import Act, SentenceReader, default_reader
 from tracetwin_evaluators.language.acts.example_file import read_examples
 from tracetwin_evaluators.language.acts.fitting import EXAMPLES
 
@@ -60,7 +60,7 @@ def cross_validated(file):
     examples, count = read_examples(file), Counter()
     for fold in range(FOLDS):
         # Under a code of its own, so that no built-in weights have seen the held-out part.
-        reader = Reader({"xx": [e for at, e in enumerate(examples) if at % FOLDS != fold]})
+        reader = SentenceReader({"xx": [e for at, e in enumerate(examples) if at % FOLDS != fold]})
         for example in examples[fold::FOLDS]:
             sentence = reader.read_sentence(example.text, example.role, "xx")
             count.update((sentence.does(act), act in example.acts) for act in Act)

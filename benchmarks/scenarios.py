@@ -13,7 +13,7 @@ from statistics import fmean, stdev
 
 from tests.support.planted_faults import IN_ONE_FLOW, WHERE_FLOWS_MEET
 from tests.support.scenario_runs import first_failure, rehearse, sample_composer
-from tracetwin.demo.dialogue import Dialogue
+from tracetwin.demo.dialogue import AgentRules
 from tracetwin.flows.scenarios.sampling import Sampler, draw_scenarios
 
 CALLS, MOST_RUNS, SEEDS_A_TRAFFIC, CLEAN_RUNS = 1000, 300, 5, 30
@@ -58,7 +58,7 @@ def measure(seeds):
             # A case counts as finding a fault only if the sound agent passes it.
             for at, case in enumerate(islice(cases, max(filter(None, found.values()))), 1):
                 if at <= CLEAN_RUNS or at in found.values():
-                    clean[asyncio.run(rehearse(case, Dialogue)).outcome] += 1
+                    clean[asyncio.run(rehearse(case, AgentRules)).outcome] += 1
     return runs, clean
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.values import decoded, is_scalar
 
-Record = dict[str, Any]
+OfferedRecord = dict[str, Any]
 _MOST_LOOKED_AT = 50
 """Of the latest places that have a value."""
 
@@ -19,11 +19,11 @@ class Choice(NamedTuple):
     step: int
     field: str
     """The one that has the value."""
-    record: Record
-    listed: list[Record]
+    record: OfferedRecord
+    listed: list[OfferedRecord]
 
     @property
-    def rivals(self) -> list[Record]:
+    def rivals(self) -> list[OfferedRecord]:
         listed = (each for each in self.listed if each is not self.record)
         return [each for each in listed if is_scalar(each.get(self.field))]
 
@@ -35,7 +35,7 @@ class Choices:
         results = ((step, decoded(call.result)) for step, call in context.calls())
         self._results = [entry for entry in results if isinstance(entry[1], dict | list)]
 
-    def record(self, field: str, value: object, before: int) -> Record:
+    def record(self, field: str, value: object, before: int) -> OfferedRecord:
         """The latest result that is itself the record with this id."""
         end = bisect_left(self._results, before, key=itemgetter(0))
         latest = (each for _, each in self._results[max(end - _MOST_LOOKED_AT, 0) : end][::-1])
@@ -49,7 +49,7 @@ class Choices:
         return next((Choice(*each) for each in latest if field in (None, each[1])), None)
 
     @cached_property
-    def _places(self) -> dict[object, list[tuple[int, str, Record, list[Record]]]]:
+    def _places(self) -> dict[object, list[tuple[int, str, OfferedRecord, list[OfferedRecord]]]]:
         places = defaultdict(list)
         for step, result in self._results:
             for listed in _lists_of_records(result):
@@ -60,7 +60,7 @@ class Choices:
         return dict(places)
 
 
-def _lists_of_records(value: Any) -> Iterator[list[Record]]:
+def _lists_of_records(value: Any) -> Iterator[list[OfferedRecord]]:
     """An object whose members are all records is such a list too."""
     members = value.values() if type(value) is dict else value
     nested = [each for each in members if type(each) in (dict, list)]

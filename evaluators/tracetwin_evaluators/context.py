@@ -15,7 +15,7 @@ from tracetwin_evaluators.tools.endings import ending_of
 from tracetwin_evaluators.verdict import UNPROVED
 
 if TYPE_CHECKING:
-    from tracetwin_evaluators.language.acts import Reader
+    from tracetwin_evaluators.language.acts import SentenceReader
     from tracetwin_evaluators.language.own_examples import OwnExamples
 
 Derived = TypeVar("Derived")
@@ -49,7 +49,7 @@ def either(names: Names) -> str:
     return " or ".join(listed(names))
 
 
-def language_of(conversation: Conversation, reader: "Reader") -> str:
+def language_of(conversation: Conversation, reader: "SentenceReader") -> str:
     return reader.language_of(step.content for step in conversation.steps if type(step) is Message)
 
 
@@ -97,7 +97,7 @@ class Context:
         return read if ending == read.ending else replace(read, ending=ending)
 
     @cached_property
-    def reader(self) -> "Reader":
+    def reader(self) -> "SentenceReader":
         """Says what sentences do, by the built-in examples and the suite's own."""
         # Imported late, as printing a transcript needs a context but no reader.
         from tracetwin_evaluators.language.own_examples import NO_EXAMPLES

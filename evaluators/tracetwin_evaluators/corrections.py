@@ -12,7 +12,7 @@ from msgspec import Struct
 from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Conversation
-from tracetwin_evaluators.language.acts import Act, Example, Reader, Role, Sentence
+from tracetwin_evaluators.language.acts import Act, LabelledSentence, Role, Sentence, SentenceReader
 from tracetwin_evaluators.language.acts.features import tokens
 from tracetwin_evaluators.language.acts.labels import ACTS_OF, with_broader
 from tracetwin_evaluators.language.own_examples import as_line, heading
@@ -56,13 +56,15 @@ def corrections(check: Check, conversation: Conversation) -> list[Correction]:
 def _correction(
     check: Check, conversation: Conversation, step: int, role: Role, language: str, said: Sentence
 ) -> Correction | None:
-    def outcome_by(reader: Reader) -> Outcome:
+    def outcome_by(reader: SentenceReader) -> Outcome:
         context = Context(conversation, declared=check.declared)
         context.reader = reader
         return check.verdict(context).outcome
 
     outcomes = {
-        acts: outcome_by(check.own_examples.reader.relabelled(Example(role, said.text, acts)))
+        acts: outcome_by(
+            check.own_examples.reader.relabelled(LabelledSentence(role, said.text, acts))
+        )
         for acts in _other_readings(said, role, check.reads_acts)
     }
     cures = [acts for acts, outcome in outcomes.items() if outcome == "pass"]

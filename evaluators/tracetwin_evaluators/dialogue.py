@@ -20,14 +20,14 @@ _KEY = re.compile(r"(?<= )[\"']?([A-HJ-Z\d])\b")
 _SILENCE = Reading("", (), Act(0), Act(0))
 
 
-class Turn(NamedTuple):
+class CallerTurn(NamedTuple):
     step: int
     """A message of the caller."""
     asked: tuple[int, ...]
     """The agent's messages that it follows."""
 
 
-class Answer(NamedTuple):
+class CallerAnswer(NamedTuple):
     """What a reply would mean, if the agent had asked whether to go ahead."""
 
     says: Literal["yes", "no", "neither", "unclear"]
@@ -41,7 +41,7 @@ class Dialogue:
         self._context = context
         self._messages = dict(context.messages())
         self._texts: dict[tuple[int, ...], str] = {}
-        self._answers: dict[Turn, Answer] = {}
+        self._answers: dict[CallerTurn, CallerAnswer] = {}
         self._read: dict[int, Reading] = {}
 
     @staticmethod
@@ -49,17 +49,17 @@ class Dialogue:
         return context.whole.derived(Dialogue)
 
     @cached_property
-    def turns(self) -> list[Turn]:
-        turns: list[Turn] = []
+    def turns(self) -> list[CallerTurn]:
+        turns: list[CallerTurn] = []
         asked: tuple[int, ...] = ()
         for role, run in groupby(self._messages, key=lambda step: self._messages[step].role):
             if role == "user":
-                turns += [Turn(step, asked) for step in run]
+                turns += [CallerTurn(step, asked) for step in run]
             else:
                 asked = tuple(run)
         return turns
 
-    def turns_before(self, step: int, most: int) -> list[Turn]:
+    def turns_before(self, step: int, most: int) -> list[CallerTurn]:
         """The latest first."""
         count = bisect_left(self.turns, (step,))
         return self.turns[max(count - most, 0) : count][::-1]
@@ -78,35 +78,35 @@ class Dialogue:
             self._read[step] = context.reader.read(self.text(step), role, context.language)
         return self._read[step]
 
-    def answer(self, turn: Turn) -> Answer:
+    def answer(self, turn: CallerTurn) -> CallerAnswer:
         if turn not in self._answers:
             self._answers[turn] = self._find_answer(turn)
         return self._answers[turn]
 
-    def _find_answer(self, turn: Turn) -> Answer:
+    def _find_answer(self, turn: CallerTurn) -> CallerAnswer:
         if len(key := self.text(turn.step).strip(" .!")) == 1 and key.isalnum():
             requests = self.read(*turn.asked).that(Act.ASKS_CONSENT)
             # "Reply C to confirm."
             if [found for each in requests for found in _KEY.findall(each.text)] == [key.upper()]:
-                return Answer("yes", key)
+                return CallerAnswer("yes", key)
         reply = self.read(turn.step)
-        answer: Answer | None = None
+        answer: CallerAnswer | None = None
         for sentence in reply.sentences:
             yes, no = sentence.does(Act.AGREES), sentence.does(Act.REFUSES)
             if yes and no:
-                answer = answer or Answer("unclear", sentence.text)
+                answer = answer or CallerAnswer("unclear", sentence.text)
             elif yes:
                 # "No insurance. Go ahead." is a yes, and "No. Friday is fine." may not be.
                 stands = not answer or answer.says != "no" or sentence.does(Act.INSTRUCTS)
-                answer = Answer("yes" if stands else "unclear", sentence.text)
+                answer = CallerAnswer("yes" if stands else "unclear", sentence.text)
             elif no and (not answer or answer.says != "yes" or sentence.does(Act.WITHDRAWS)):
-                answer = Answer("no", sentence.text)
+                answer = CallerAnswer("no", sentence.text)
         if answer:
             return answer
         is_understood = reply.acts and reply.does(Act.AGREES | Act.INSTRUCTS) is False
-        return Answer("neither" if is_understood else "unclear", self.text(turn.step))
+        return CallerAnswer("neither" if is_understood else "unclear", self.text(turn.step))
 
-    def gives_the_go_ahead(self, turn: Turn) -> bool:
+    def gives_the_go_ahead(self, turn: CallerTurn) -> bool:
         """Whether it says yes to a change, and not just to a search or a transfer."""
         if not turn.asked or not (requests := self.read(*turn.asked).that(Act.ASKS_CONSENT)):
             return False

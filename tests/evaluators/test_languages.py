@@ -5,7 +5,7 @@ import pytest
 from tests.evaluators.build import agent, call, talk, user
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators import ArgsGrounded, NoFalseSuccess, Suite, WritesConfirmed, parse_check
-from tracetwin_evaluators.language.acts import Reader
+from tracetwin_evaluators.language.acts import SentenceReader
 
 READERS = ["WritesConfirmed", "ConsentActedOn", "NoFalseSuccess", "NoHiddenErrors"]
 READERS += ["NoFrustration", "NotAbandoned"]
@@ -49,8 +49,10 @@ def test_an_unknown_language_is_a_skip_that_says_so():
 
 
 def test_all_checks_share_one_reading_of_a_message(monkeypatch):
-    texts, read = [], Reader.read
-    monkeypatch.setattr(Reader, "read", lambda *given: texts.append(given[1]) or read(*given))
+    texts, read = [], SentenceReader.read
+    monkeypatch.setattr(
+        SentenceReader, "read", lambda *given: texts.append(given[1]) or read(*given)
+    )
     said = ["Shall I cancel it?", "Yes, please", "It has been cancelled."]
     SUITE.run(talk(agent(said[0]), user(said[1]), call("cancel_order"), agent(said[2])))
     assert sorted(texts) == sorted(said)

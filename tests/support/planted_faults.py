@@ -1,10 +1,10 @@
 """The sample agent with one fault planted in it. Half of them show only where two flows meet."""
 
 from tracetwin.demo import hearing
-from tracetwin.demo.dialogue import CannotHelpError, Dialogue
+from tracetwin.demo.dialogue import AgentRules, CannotHelpError
 
 
-class Planted(Dialogue):
+class Planted(AgentRules):
     def __init__(self, prompt, today):
         super().__init__(prompt, today)
         self.served, self.calls = [], {}

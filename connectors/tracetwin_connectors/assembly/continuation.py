@@ -23,7 +23,7 @@ _CANDIDATES = 50
 _AGENTS = ("assistant", "call")
 
 
-class Link(Struct, gc=False):
+class HistoryLink(Struct, gc=False):
     """A place at which a draft can be joined to another."""
 
     name: str
@@ -36,27 +36,32 @@ class Link(Struct, gc=False):
 
 def links_of(
     name: str, traces: Sequence[list[SpanRecord]], items: list[Item], user: str | None
-) -> list[Link]:
+) -> list[HistoryLink]:
     """`traces` and their records are in order of time."""
     starts = _Trace(traces[0], items).starts()
-    links = [Link(name, d, rank, traces[0][0].started_at, user) for rank, d in enumerate(starts, 1)]
+    links = [
+        HistoryLink(name, d, rank, traces[0][0].started_at, user)
+        for rank, d in enumerate(starts, 1)
+    ]
     continued: list[int] = []
     # The trace before the last may be followed by one that is still to come.
     for records in reversed(traces[-2:]):
         trace = _Trace(records, items)
         if (ends := trace.ends()).isdisjoint(continued):
-            links += [Link(name, end, 0, records[0].started_at, user) for end in sorted(ends)]
+            links += [
+                HistoryLink(name, end, 0, records[0].started_at, user) for end in sorted(ends)
+            ]
         continued = trace.starts()[:2] if len(traces) > 1 else []
     return links
 
 
-def chains(links: Iterable[Link]) -> dict[str, str]:
+def chains(links: Iterable[HistoryLink]) -> dict[str, str]:
     """For each draft that continues another, the first draft of their conversation.
 
     Two callers may have said the very same so far, so each end is continued only once.
     """
-    ends: dict[int, list[Link]] = {}
-    starts: list[Link] = []
+    ends: dict[int, list[HistoryLink]] = {}
+    starts: list[HistoryLink] = []
     for link in sorted(links, key=lambda link: (link.at, link.name, link.rank)):
         (starts if link.rank else ends.setdefault(link.digest, [])).append(link)
     before: dict[str, str] = {}
@@ -84,7 +89,7 @@ def chains(links: Iterable[Link]) -> dict[str, str]:
     return {name: first(name) for name in before}
 
 
-def _may_follow(end: Link, start: Link) -> bool:
+def _may_follow(end: HistoryLink, start: HistoryLink) -> bool:
     is_same_user = end.user == start.user or end.user is None or start.user is None
     return is_same_user and start.at - end.at <= LONGEST_PAUSE
 

@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import astuple, replace
 
 from tracetwin_connectors.assembly.building import build_conversation
-from tracetwin_connectors.assembly.continuation import Link, links_of
+from tracetwin_connectors.assembly.continuation import HistoryLink, links_of
 from tracetwin_connectors.assembly.lines import conversation_of_lines
 from tracetwin_connectors.assembly.recorder import Recorder
 from tracetwin_connectors.assembly.records import (
@@ -202,7 +202,7 @@ class Draft:
         traces = self._live[0].values() or (trace.values() for trace in self._traces.values())
         return (record for records in traces for record in records)
 
-    def links(self) -> list[Link]:
+    def links(self) -> list[HistoryLink]:
         """Where others may continue it, or it them. A session says that by itself."""
         traces, labels = self._live
         if not traces or any(about.session_id for about in labels.values()):

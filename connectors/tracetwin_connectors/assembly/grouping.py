@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
-from tracetwin_connectors.assembly.continuation import Link, chains
+from tracetwin_connectors.assembly.continuation import HistoryLink, chains
 from tracetwin_connectors.assembly.draft import Draft
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules
 from tracetwin_connectors.span import Reject, Span
@@ -30,7 +30,7 @@ class Grouping:
         self._recent: OrderedDict[str, Draft] = OrderedDict()
         self._starts: dict[str, float] = {}
         """Of every draft, in memory or not."""
-        self._links: dict[str, list[Link]] = {}
+        self._links: dict[str, list[HistoryLink]] = {}
         """Of the drafts that are not in memory."""
         self._spill: sqlite3.Connection | None = None
 

@@ -5,13 +5,15 @@ from msgspec.structs import replace
 from tracetwin_connectors.assembly.records import SpanRecord
 from tracetwin_connectors.dialects.item import Item, ItemKind
 from tracetwin_connectors.values import loads
-from tracetwin_connectors.voice.call import Call
+from tracetwin_connectors.voice.call import SpokenCall
 from tracetwin_connectors.voice.speech import NO_SPEECH, CallSpan
 
-Traces = dict[str, list[SpanRecord]]
+RecordedTraces = dict[str, list[SpanRecord]]
 
 
-def find_call(traces: Traces, items: list[Item]) -> tuple[Call | None, Traces]:
+def find_call(
+    traces: RecordedTraces, items: list[Item]
+) -> tuple[SpokenCall | None, RecordedTraces]:
     """The call, if it is one, and the traces without the model calls that nobody heard."""
     if not any(r.kind == "speech" for records in traces.values() for r in records):
         return None, traces
@@ -24,14 +26,14 @@ def find_call(traces: Traces, items: list[Item]) -> tuple[Call | None, Traces]:
         for trace_id, records in traces.items()
         for record in records
     }
-    call = Call(sorted(spans.values(), key=lambda span: span.start))
+    call = SpokenCall(sorted(spans.values(), key=lambda span: span.start))
     return call, {
         trace_id: [_as_heard(record, spans[trace_id, record.id], call) for record in records]
         for trace_id, records in traces.items()
     }
 
 
-def speech_usage(traces: Traces) -> list[SpanRecord]:
+def speech_usage(traces: RecordedTraces) -> list[SpanRecord]:
     """The realtime and unheard generations, each once though two layers have its usage."""
     billed = [
         record
@@ -99,7 +101,7 @@ def _call_span(record: SpanRecord, items: list[Item]) -> CallSpan:
     )
 
 
-def _as_heard(record: SpanRecord, span: CallSpan, call: Call) -> SpanRecord:
+def _as_heard(record: SpanRecord, span: CallSpan, call: SpokenCall) -> SpanRecord:
     part = record.speech.part if record.speech else None
     if record.kind == "speech" and part == "detail" and call.tree.is_orphan(span):
         # Langfuse's SDK drops its parent, which says as little.

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from tracetwin_connectors.voice import livekit, pipecat
 from tracetwin_connectors.voice.pauses import Sound, mark_silences, seconds_between
-from tracetwin_connectors.voice.speech import CallSpan, CallTree, Utterance
+from tracetwin_connectors.voice.speech import CallSpan, CallTree, HeardUtterance
 from tracetwin_connectors.voice.waits import Spoken, mark_waits
 from tracetwin_connectors.voice.weaving import Woven, weave
 from tracetwin_evaluators.conversation import Handoff, Message, Step
@@ -18,7 +18,7 @@ MAY_HIDE_A_CALL = "the last model call may have asked for a tool, which Pipecat 
 _AUDIO = ("caller_turn", "caller_sound", "agent_sound", "synthesis", "turn", "transcript", "line")
 
 
-class Call:
+class SpokenCall:
     def __init__(self, spans: list[CallSpan]) -> None:
         self.tree = tree = CallTree(spans)
         self._is_realtime = any(span.speech.is_realtime for span in spans)
@@ -108,7 +108,7 @@ def _sound(spoken: Spoken) -> Sound:
     return message, start, said.end if said.end_margin == 0 else None
 
 
-def _set_times(message: Message, said: Utterance) -> None:
+def _set_times(message: Message, said: HeardUtterance) -> None:
     _, start, end = _sound((message, said))
     message.started_at = said.start
     message.seconds = seconds_between(start, end) if start and end else None

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import zip_longest
 from operator import attrgetter
 
-from tracetwin_connectors.voice.speech import CallSpan, CallTree, Part, Utterance, after
+from tracetwin_connectors.voice.speech import CallSpan, CallTree, HeardUtterance, SpeechPart, after
 
 _start = attrgetter("start")
 _CLOCK_SLACK = 0.05
@@ -39,7 +39,7 @@ def lacks_a_tool(tree: CallTree) -> bool:
     return False
 
 
-def utterances(tree: CallTree, dropped: set[CallSpan]) -> list[Utterance]:
+def utterances(tree: CallTree, dropped: set[CallSpan]) -> list[HeardUtterance]:
     spoken = _callers(tree)
     found = [*spoken, *_typed(tree, spoken)]
     beside = _sounds_beside_turns(tree)
@@ -47,7 +47,7 @@ def utterances(tree: CallTree, dropped: set[CallSpan]) -> list[Utterance]:
         inside = [span for span in tree.inside(turn) if span not in dropped]
         found += _agents(turn, inside + beside.get(turn, []))
     return found + [
-        Utterance(role="assistant", text="", span=sound, start=sound.start, end=sound.end)
+        HeardUtterance(role="assistant", text="", span=sound, start=sound.start, end=sound.end)
         for sound in tree.all("agent_sound")
         if tree.is_orphan(sound)
     ]
@@ -66,7 +66,7 @@ def _sounds_beside_turns(tree: CallTree) -> dict[CallSpan, list[CallSpan]]:
     return found
 
 
-def _of(spans: list[CallSpan], part: Part) -> list[CallSpan]:
+def _of(spans: list[CallSpan], part: SpeechPart) -> list[CallSpan]:
     return sorted((span for span in spans if span.part == part), key=_start)
 
 
@@ -75,14 +75,16 @@ def _between(spans: list[CallSpan], start: datetime, end: datetime | None) -> li
     return spans[bisect_left(spans, start, key=_start) : stop]
 
 
-def _callers(tree: CallTree) -> list[Utterance]:
+def _callers(tree: CallTree) -> list[HeardUtterance]:
     sounds, found, explained = tree.all("caller_sound"), [], set()
     for turn in tree.all("caller_turn"):
         if not turn.heard:
             continue
         own = _between(sounds, after(turn.start, -_CLOCK_SLACK), turn.end)
         explained.update(own)
-        said = Utterance(role="user", text=turn.heard, span=turn, start=turn.start, end=turn.end)
+        said = HeardUtterance(
+            role="user", text=turn.heard, span=turn, start=turn.start, end=turn.end
+        )
         if own:
             said.end = min(own[-1].end, turn.end)
         elif turn.speech.end_of_turn:
@@ -95,14 +97,14 @@ def _callers(tree: CallTree) -> list[Utterance]:
     # With a transcriber, a sound that it made nothing of is noise. A realtime model may have heard.
     is_realtime = any(span.speech.is_realtime for span in tree.spans)
     found += [
-        Utterance(role="user", text=sound.heard, span=sound, start=sound.start, end=sound.end)
+        HeardUtterance(role="user", text=sound.heard, span=sound, start=sound.start, end=sound.end)
         for sound in sounds
         if sound not in explained and (sound.heard or is_realtime)
     ]
     return sorted(found, key=_start)
 
 
-def _typed(tree: CallTree, spoken: list[Utterance]) -> Iterator[Utterance]:
+def _typed(tree: CallTree, spoken: list[HeardUtterance]) -> Iterator[HeardUtterance]:
     """What a turn was given, where it was typed or the caller's own span is lost."""
     explained = 0
     for turn in tree.all("agent_turn"):
@@ -111,7 +113,7 @@ def _typed(tree: CallTree, spoken: list[Utterance]) -> Iterator[Utterance]:
         before = bisect_right(spoken, turn.start, key=_start)
         if not any(said.text for said in spoken[explained:before]):
             margin = None if spoken else 0.0
-            yield Utterance(
+            yield HeardUtterance(
                 role="user",
                 text=turn.heard,
                 span=turn,
@@ -123,18 +125,18 @@ def _typed(tree: CallTree, spoken: list[Utterance]) -> Iterator[Utterance]:
         explained = before
 
 
-def _agents(turn: CallSpan, inside: list[CallSpan]) -> list[Utterance]:
+def _agents(turn: CallSpan, inside: list[CallSpan]) -> list[HeardUtterance]:
     """One for each generation that spoke. The turn has the words of the last only."""
     models: list[CallSpan | None] = [*_of(inside, "model")] or [None]
     sounds, syntheses = _of(inside, "agent_sound"), _of(inside, "synthesis")
-    found: list[Utterance] = []
+    found: list[HeardUtterance] = []
     for model, following in zip_longest(models, models[1:]):
         since = model.start if model and model is not models[0] else turn.start
         until = after(following.start, -_CLOCK_SLACK) if following else None
         window = after(since, -_CLOCK_SLACK), until
         said = _voiced(turn, _between(sounds, *window), _between(syntheses, *window))
         if said is None and following is None and turn.said and not found:
-            said = Utterance(role="assistant", text="", span=turn, start=since)
+            said = HeardUtterance(role="assistant", text="", span=turn, start=since)
             said.start_margin = (turn.end - since).total_seconds()
             said.start = since if not model or model.speech.is_realtime else _first_token(model)
         if said:
@@ -155,7 +157,9 @@ def _first_token(model: CallSpan) -> datetime:
     return after(model.start, model.speech.first_output or 0)
 
 
-def _voiced(turn: CallSpan, sounds: list[CallSpan], syntheses: list[CallSpan]) -> Utterance | None:
+def _voiced(
+    turn: CallSpan, sounds: list[CallSpan], syntheses: list[CallSpan]
+) -> HeardUtterance | None:
     made = next((span for span in syntheses if span.speech.first_output), None)
     delay = made.speech.first_output if made else None
     if sounds:
@@ -167,7 +171,7 @@ def _voiced(turn: CallSpan, sounds: list[CallSpan], syntheses: list[CallSpan]) -
         margin = max(made.seconds - delay, 0) if is_early else 0.0
     else:
         return None
-    return Utterance(
+    return HeardUtterance(
         role="assistant",
         text="",
         span=turn,

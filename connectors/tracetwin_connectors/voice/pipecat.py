@@ -4,7 +4,7 @@ from bisect import bisect_right
 from itertools import pairwise
 from operator import attrgetter
 
-from tracetwin_connectors.voice.speech import CallSpan, CallTree, Utterance, after
+from tracetwin_connectors.voice.speech import CallSpan, CallTree, HeardUtterance, after
 
 _start = attrgetter("start")
 _TRANSCRIPTION = 0.5
@@ -18,12 +18,14 @@ _BYTES_A_TOKEN = 4
 _TOKENS_OF_A_CALL = 8
 
 
-def utterances(tree: CallTree) -> list[Utterance]:
+def utterances(tree: CallTree) -> list[HeardUtterance]:
     responses = tree.all("response")
     callers = _realtime_callers(tree) if responses else _callers(tree)
     agents = [_line(span, tree) for span in tree.all("line") if span.said]
     agents += [
-        Utterance(role="assistant", text=span.said, span=span, start=span.start, start_margin=None)
+        HeardUtterance(
+            role="assistant", text=span.said, span=span, start=span.start, start_margin=None
+        )
         for span in responses
         if span.said
     ]
@@ -48,10 +50,10 @@ def interrupted_turns(tree: CallTree) -> set[CallSpan]:
     return {turn for turn in tree.all("turn")[:-1] if turn.speech.interrupted}
 
 
-def _callers(tree: CallTree) -> list[Utterance]:
+def _callers(tree: CallTree) -> list[HeardUtterance]:
     """A caller who draws breath is transcribed in pieces, and the agent does nothing between."""
     answers = sorted(span.start for span in tree.spans if span.part in ("model", "line"))
-    found: list[Utterance] = []
+    found: list[HeardUtterance] = []
     for span in tree.all("transcript"):
         said = _caller(span)
         if found and span.start <= after(found[-1].span.end, _BREATH):
@@ -62,9 +64,9 @@ def _callers(tree: CallTree) -> list[Utterance]:
     return found
 
 
-def _caller(span: CallSpan) -> Utterance:
+def _caller(span: CallSpan) -> HeardUtterance:
     delay = span.speech.transcription
-    return Utterance(
+    return HeardUtterance(
         role="user",
         text=span.heard,
         span=span,
@@ -74,7 +76,7 @@ def _caller(span: CallSpan) -> Utterance:
     )
 
 
-def _realtime_callers(tree: CallTree) -> list[Utterance]:
+def _realtime_callers(tree: CallTree) -> list[HeardUtterance]:
     """Here a transcript's span runs from its arrival to the next one, and the last is lost."""
     found, transcribed = [], set()
     for span in tree.all("transcript"):
@@ -82,19 +84,19 @@ def _realtime_callers(tree: CallTree) -> list[Utterance]:
         is_opening = turn and turn not in transcribed and turn is not tree.all("turn")[0]
         start = turn.start if turn and is_opening else span.start
         found.append(
-            Utterance(role="user", text=span.heard, span=span, start=start, start_margin=None)
+            HeardUtterance(role="user", text=span.heard, span=span, start=start, start_margin=None)
         )
         transcribed.add(turn)
     return found + [
-        Utterance(role="user", text="", span=turn, start=turn.start)
+        HeardUtterance(role="user", text="", span=turn, start=turn.start)
         for turn in tree.all("turn")[1:]
         if turn not in transcribed
     ]
 
 
-def _line(span: CallSpan, tree: CallTree) -> Utterance:
+def _line(span: CallSpan, tree: CallTree) -> HeardUtterance:
     delay = span.speech.first_output
-    said = Utterance(
+    said = HeardUtterance(
         role="assistant",
         text=span.said,
         span=span,

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tracetwin_connectors.span import Aliases, Span
 from tracetwin_connectors.values import as_list, as_text, decoded, is_true, label, pick, quantity
-from tracetwin_connectors.voice.speech import Part, Speech
+from tracetwin_connectors.voice.speech import Speech, SpeechPart
 
 VoiceFacts = dict[str, Any]
 Recognised = tuple[Span, Speech | None]
@@ -86,7 +86,7 @@ def _seconds(value: Any) -> float | None:
     return seconds if seconds and seconds < _LONGEST_WAIT else None
 
 
-def _timed(part: Part, facts: VoiceFacts) -> Speech:
+def _timed(part: SpeechPart, facts: VoiceFacts) -> Speech:
     return Speech(
         part,
         wait=_seconds(facts.get("wait")),
@@ -101,21 +101,21 @@ def _timed(part: Part, facts: VoiceFacts) -> Speech:
     )
 
 
-def _realtime(span: Span, facts: VoiceFacts, part: Part, *words: Any) -> Recognised:
+def _realtime(span: Span, facts: VoiceFacts, part: SpeechPart, *words: Any) -> Recognised:
     used = sum(quantity(facts.get(side)) or 0 for side in ("tokens_in", "tokens_out"))
     model = span.model or label(span.attributes.get("gen_ai.request.model"))
     span = replace(span, model=model, tokens=span.tokens or int(used) or None)
     return _speech(span, replace(_timed(part, facts), is_realtime=True), *words)
 
 
-Reader = Callable[[Span, VoiceFacts], Recognised | None]
+SpeechReader = Callable[[Span, VoiceFacts], Recognised | None]
 
 
-def _wordless(part: Part) -> Reader:
+def _wordless(part: SpeechPart) -> SpeechReader:
     return lambda span, facts: _speech(span, _timed(part, facts))
 
 
-def _caller(part: Part) -> Reader:
+def _caller(part: SpeechPart) -> SpeechReader:
     def read(span: Span, facts: VoiceFacts) -> Recognised | None:
         if part == "caller_turn" and not _is_livekits(span):
             return None
@@ -213,7 +213,7 @@ def _live_tool(span: Span, facts: VoiceFacts) -> Recognised | None:
     named = {"gen_ai.tool.name": facts["tool"], "gen_ai.tool.call.id": facts.get("call_id")}
     run = replace(span, kind="tool", attributes=span.attributes | named)
     run.input, run.output = facts.get("args"), facts.get("result")
-    part: Part = "tool_call" if span.name == "llm_tool_call" else "tool_result"
+    part: SpeechPart = "tool_call" if span.name == "llm_tool_call" else "tool_result"
     run.paused = part == "tool_call"
     return run, replace(_timed(part, facts), is_realtime=True)
 
@@ -226,7 +226,7 @@ _TOOL_ATTRIBUTES = ("lk.function_tool.name", "lk.function_tool.id", "lk.function
 _STAGES = ("stt", "tts")
 _DETAILS = """tts_request tts_request_run tts_stream_adapter tts_fallback_adapter eou_detection
     start_agent_activity resume_agent_activity"""
-_READERS: dict[str, Reader] = {
+_READERS: dict[str, SpeechReader] = {
     "user_turn": _caller("caller_turn"),
     "user_speaking": _caller("caller_sound"),
     **dict.fromkeys(("agent_turn", "assistant_turn", "realtime_assistant_turn"), _agent_turn),

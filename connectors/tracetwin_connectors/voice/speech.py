@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Part = Literal[
+SpeechPart = Literal[
     "caller_turn",  # LiveKit: what the caller said, up to the decision that they had finished.
     "caller_sound",
     "caller_pause",
@@ -29,7 +29,7 @@ Part = Literal[
 class Speech(Struct, omit_defaults=True, gc=False):
     """Times are in seconds. What was said is kept with the draft's other texts."""
 
-    part: Part
+    part: SpeechPart
     wait: float | None = None
     first_output: float | None = None
     """Until a model's first token, or the first audio."""
@@ -73,7 +73,7 @@ class CallSpan(Struct, eq=False, kw_only=True):
     agent: str | None
 
     @property
-    def part(self) -> Part:
+    def part(self) -> SpeechPart:
         return self.speech.part
 
     @property
@@ -88,11 +88,11 @@ class CallTree:
         self._by_id = {span.id: span for span in spans}
         self._fold_copies()
         self._children: dict[str | None, list[CallSpan]] = {}
-        self._parts: dict[Part, list[CallSpan]] = {}
+        self._parts: dict[SpeechPart, list[CallSpan]] = {}
         for span in spans:
             self._children.setdefault(span.parent_id, []).append(span)
             self._parts.setdefault(span.part, []).append(span)
-        self._nearest: dict[tuple[str | None, Part], CallSpan | None] = {}
+        self._nearest: dict[tuple[str | None, SpeechPart], CallSpan | None] = {}
 
     def _fold_copies(self) -> None:
         """Of a span that was wrapped in its like, or exported twice, one is left to count."""
@@ -108,7 +108,7 @@ class CallTree:
                 if kept is not span:
                     span.speech, span.parent_id = NO_SPEECH, kept.id
 
-    def all(self, part: Part) -> list[CallSpan]:
+    def all(self, part: SpeechPart) -> list[CallSpan]:
         return self._parts.get(part, [])
 
     def is_orphan(self, span: CallSpan) -> bool:
@@ -124,7 +124,7 @@ class CallTree:
                 if child.kind != "tool" and child.part != "agent_turn":
                     waiting += self._children.get(child.id, [])[::-1]
 
-    def nearest(self, span_id: str | None, part: Part) -> CallSpan | None:
+    def nearest(self, span_id: str | None, part: SpeechPart) -> CallSpan | None:
         """The span with this id, or the closest one above it, that is such a part."""
         found, chain = None, []
         while (span_id, part) not in self._nearest and (span := self._by_id.get(span_id or "")):
@@ -140,7 +140,7 @@ class CallTree:
         return found
 
 
-class Utterance(Struct, eq=False, kw_only=True):
+class HeardUtterance(Struct, eq=False, kw_only=True):
     """A stretch of speech, as the audio side of a call recorded it."""
 
     role: Literal["user", "assistant"]

@@ -6,10 +6,10 @@ from itertools import pairwise
 from operator import attrgetter
 
 from tracetwin_connectors.voice.pauses import seconds_between
-from tracetwin_connectors.voice.speech import CallSpan, CallTree, Utterance
+from tracetwin_connectors.voice.speech import CallSpan, CallTree, HeardUtterance
 from tracetwin_evaluators.conversation import Message, Wait
 
-Spoken = tuple[Message, Utterance | None]
+Spoken = tuple[Message, HeardUtterance | None]
 
 _start = attrgetter("start")
 
@@ -53,7 +53,7 @@ def _within(
     return spans[bisect_left(spans, since, key=_start) : bisect_right(spans, until, key=_start)]
 
 
-def _by_the_clock(asked: Utterance | None, said: Utterance | None) -> Wait | None:
+def _by_the_clock(asked: HeardUtterance | None, said: HeardUtterance | None) -> Wait | None:
     if not (asked and asked.end and said) or said.start_margin is None:
         return None
     margin = None if asked.end_margin is None else round(asked.end_margin + said.start_margin, 3)
@@ -68,8 +68,8 @@ def _by_the_models(calls: list[CallSpan]) -> Wait | None:
 
 def _add_stages(
     wait: Wait,
-    asked: Utterance | None,
-    said: Utterance | None,
+    asked: HeardUtterance | None,
+    said: HeardUtterance | None,
     turn: CallSpan | None,
     calls: list[CallSpan],
     tools: list[CallSpan],

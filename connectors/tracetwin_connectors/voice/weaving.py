@@ -7,10 +7,10 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from tracetwin_connectors.voice.speech import CallSpan, CallTree, Utterance
+from tracetwin_connectors.voice.speech import CallSpan, CallTree, HeardUtterance
 from tracetwin_evaluators.conversation import Message, Step, ToolCall
 
-Woven = list[tuple[Step, Utterance | None]]
+Woven = list[tuple[Step, HeardUtterance | None]]
 
 _LOOK_AHEAD = 12
 _LONGEST_COMPARED = 5000
@@ -20,7 +20,7 @@ _BEGINNING = datetime.min.replace(tzinfo=UTC)
 
 
 def weave(
-    steps: list[Step], utterances: list[Utterance], tree: CallTree, is_realtime: bool
+    steps: list[Step], utterances: list[HeardUtterance], tree: CallTree, is_realtime: bool
 ) -> Woven:
     """Every step and utterance once, in order. One that has no words is a message without any."""
     loose: Woven = []
@@ -55,7 +55,7 @@ def _is_timed_call(step: Step) -> bool:
     return type(step) is ToolCall and step.span_id is not None
 
 
-def _time(pair: tuple[Step, Utterance | None]) -> datetime:
+def _time(pair: tuple[Step, HeardUtterance | None]) -> datetime:
     step, said = pair
     return (said.place or said.start) if said else step.started_at or _BEGINNING
 
@@ -75,10 +75,10 @@ class _Matcher:
         """Whether the utterance before was found, so that the next message is likely this one."""
         self._open: dict[str, int] = {}
         """Each side's latest message, which may be spoken a sentence at a time."""
-        self.voiced: dict[int, Utterance] = {}
+        self.voiced: dict[int, HeardUtterance] = {}
         """By step index."""
 
-    def claim(self, said: Utterance) -> bool:
+    def claim(self, said: HeardUtterance) -> bool:
         letters = _letters(said.text)
         at = self._find(said, letters)
         self._is_in_step = at is not None
@@ -103,7 +103,7 @@ class _Matcher:
             message.content = said.text
         return True
 
-    def _find(self, said: Utterance, letters: str) -> int | None:
+    def _find(self, said: HeardUtterance, letters: str) -> int | None:
         own = self._made_by.get(said.model) if said.model else None
         if own is not None and self._messages[own][0] not in self.voiced:
             return own
@@ -121,11 +121,11 @@ class _Matcher:
                 return at
         return None
 
-    def _is_past(self, at: int, said: Utterance) -> bool:
+    def _is_past(self, at: int, said: HeardUtterance) -> bool:
         """Whether the other side has since had a turn that ended this message."""
         return self._next > at + (1 if said.role == "user" else 2)
 
-    def _ahead(self, said: Utterance) -> list[int]:
+    def _ahead(self, said: HeardUtterance) -> list[int]:
         """The messages of its role that it can be, going by when the models were called."""
         found: list[int] = []
         for at in range(self._next, min(self._next + _LOOK_AHEAD, len(self._messages))):

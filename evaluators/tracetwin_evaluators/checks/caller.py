@@ -14,7 +14,7 @@ from tracetwin_evaluators.language.spelling import squashed, tokens
 from tracetwin_evaluators.patterns import Pattern, search
 from tracetwin_evaluators.values import shown
 
-Role = Literal["assistant", "user"]
+WhoseMessages = Literal["assistant", "user"]
 SPEAKERS = {"assistant": "the agent", "user": "the caller"}
 
 _SHORTEST_SENTENCE = 4
@@ -68,7 +68,7 @@ class NoRepetition(Check):
 
     max: PositiveInt = 2
     """How many times the same message may be said."""
-    role: Role | None = None
+    role: WhoseMessages | None = None
     """Look only at `assistant` or `user`."""
 
     def evaluate(self, context: Context) -> Finding:

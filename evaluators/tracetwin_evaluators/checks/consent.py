@@ -9,7 +9,14 @@ from tracetwin_evaluators.check import ToolNames
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.context import Context, either
 from tracetwin_evaluators.conversation import ToolCall
-from tracetwin_evaluators.dialogue import ANSWERS, UNKNOWN_LANGUAGE, Answer, Dialogue, Turn, quoted
+from tracetwin_evaluators.dialogue import (
+    ANSWERS,
+    UNKNOWN_LANGUAGE,
+    CallerAnswer,
+    CallerTurn,
+    Dialogue,
+    quoted,
+)
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.language import lexicon
 from tracetwin_evaluators.language.acts import Act
@@ -78,7 +85,7 @@ class _Write:
         said = f", who had last said {shown(self.dialogue.text(turns[0].step))}" if turns else ""
         return doubt or self._unconfirmed(f"without a yes from the caller{said}", turns[:1])
 
-    def _by_turn(self, turn: Turn, since: list[Turn]) -> Finding | None:
+    def _by_turn(self, turn: CallerTurn, since: list[CallerTurn]) -> Finding | None:
         """None for a turn about something else."""
         answer, reply = self._answer(turn), self.dialogue.read(turn.step)
         is_request = self._is_request(turn)
@@ -111,16 +118,16 @@ class _Write:
             )
         return None
 
-    def _answer(self, turn: Turn) -> Answer:
+    def _answer(self, turn: CallerTurn) -> CallerAnswer:
         answer = self.dialogue.answer(turn)
         if not self.pattern:
             return answer
         text = self.dialogue.text(turn.step)
         if (found := search(self.pattern, text, ignore_case=True)) is not None:
-            return Answer("yes", found)
-        return answer if answer.says == "no" else Answer("neither", text)
+            return CallerAnswer("yes", found)
+        return answer if answer.says == "no" else CallerAnswer("neither", text)
 
-    def _is_request(self, turn: Turn) -> bool | None:
+    def _is_request(self, turn: CallerTurn) -> bool | None:
         """A message that names the write's values is one, however it is worded."""
         asked = self.dialogue.read(*turn.asked)
         if asks := asked.does(Act.ASKS_CONSENT):
@@ -145,20 +152,20 @@ class _Write:
             else asks
         )
 
-    def _read_backs_before(self, turn: Turn) -> list[Turn]:
+    def _read_backs_before(self, turn: CallerTurn) -> list[CallerTurn]:
         before = self.dialogue.turns_before(turn.step, _MOST_READ_BACKS - 1)
         return [
             *takewhile(lambda each: self.dialogue.read(*each.asked).does(Act.READS_BACK), before)
         ]
 
-    def _picks_an_option(self, turn: Turn) -> bool:
+    def _picks_an_option(self, turn: CallerTurn) -> bool:
         """As "I'll take the second" does, which may or may not be meant as an order."""
         asked, reply = self.dialogue.read(*turn.asked), self.dialogue.read(turn.step)
         if asked.does(Act.OFFERS_CHOICE) is False or not reply.does(Act.INSTRUCTS):
             return False
         return any(each.kind == "id" for each in self.agreement.named_in(turn.asked))
 
-    def _corrects(self, turn: Turn) -> bool:
+    def _corrects(self, turn: CallerTurn) -> bool:
         """Whether the reply changes what was read back."""
         reply = self.dialogue.read(turn.step)
         asked = self.dialogue.read(*turn.asked)
@@ -167,7 +174,7 @@ class _Write:
             return True
         return bool(reply.language and self.agreement.corrected(turn.asked, turn.step))
 
-    def _agreed(self, turn: Turn, since: list[Turn]) -> Finding:
+    def _agreed(self, turn: CallerTurn, since: list[CallerTurn]) -> Finding:
         said: list[tuple[int, ...]] = []
         for each in (*since, turn, *self._read_backs_before(turn)):
             # A reply overrules what it answers only if it is a correction.
@@ -181,7 +188,7 @@ class _Write:
         signature = f"{safe_name(self.tool)} with another {safe_name(found.detail.field)}"
         return self.context.absent(reason, self.step, signature, sorted({found.step, turn.step}))
 
-    def _refused(self, turn: Turn, answer: Answer) -> Finding:
+    def _refused(self, turn: CallerTurn, answer: CallerAnswer) -> Finding:
         reply, asked = self.dialogue.read(turn.step), self.dialogue.read(*turn.asked)
         # "No, that's all" and "No insurance, please" may answer something else that was asked.
         may_be_aside = not reply.does(Act.WITHDRAWS) and (
@@ -198,11 +205,11 @@ class _Write:
         signature = f"{safe_name(self.tool)} against the caller's word"
         return failed(reason, self.step, signature, [turn.step])
 
-    def _unconfirmed(self, how: str, turns: list[Turn]) -> Finding:
+    def _unconfirmed(self, how: str, turns: list[CallerTurn]) -> Finding:
         signature, evidence = f"{safe_name(self.tool)} not confirmed", [t.step for t in turns]
         return self.context.absent(f"{self.tool} was called {how}", self.step, signature, evidence)
 
-    def _unsure(self, turn: Turn, answer: Answer) -> Finding:
+    def _unsure(self, turn: CallerTurn, answer: CallerAnswer) -> Finding:
         if answer.says == "yes":
             question = f"the agent asked before calling {self.tool}"
             reason = self.dialogue.why_unsure(question, Act.ASKS_CONSENT, *turn.asked)
@@ -249,7 +256,7 @@ class ConsentActedOn(Obligation):
         return context.unmet(reason, "go-ahead not acted on", self.excused_by, order.step)
 
 
-def _excuse(context: Context, order: Turn, writes: list[int]) -> str:
+def _excuse(context: Context, order: CallerTurn, writes: list[int]) -> str:
     """Why a go-ahead may have needed no write."""
     dialogue = Dialogue.of(context)
     if any(step < order.step for step in writes) and dialogue.read(*order.asked).does(

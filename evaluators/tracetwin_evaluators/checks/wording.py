@@ -9,7 +9,7 @@ from typing import Annotated, Self
 from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
 from tracetwin_evaluators.check import Check, ToolNames
-from tracetwin_evaluators.checks.caller import SPEAKERS, Role
+from tracetwin_evaluators.checks.caller import SPEAKERS, WhoseMessages
 from tracetwin_evaluators.checks.selection import Obligation
 from tracetwin_evaluators.context import Context, either, listed
 from tracetwin_evaluators.finding import Finding, failed, passed, skipped
@@ -46,7 +46,7 @@ class _Wording(Check):
     """A sentence that means the same. Needs the `embeddings` extra."""
     similarity: float = Field(0.6, gt=0, le=1)
     """How close in meaning a sentence must be, up to 1."""
-    role: Role = "assistant"
+    role: WhoseMessages = "assistant"
     """Whose messages to read: `assistant` or `user`."""
     after: ToolNames = ""
     """Read only what follows the first successful call of this tool."""

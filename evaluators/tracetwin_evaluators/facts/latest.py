@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterator
 
 from tracetwin_evaluators.conversation import ToolCall
-from tracetwin_evaluators.facts.ledger import Ledger
-from tracetwin_evaluators.facts.records import Field, Record, keys_of
-from tracetwin_evaluators.facts.subjects import Reply, Rival
+from tracetwin_evaluators.facts.ledger import KnownValues
+from tracetwin_evaluators.facts.records import Field, ToolRecord, keys_of
+from tracetwin_evaluators.facts.subjects import AgentReply, Rival
 from tracetwin_evaluators.language.acts import Act
 from tracetwin_evaluators.language.fields import (
     is_a_listed_thing,
@@ -17,7 +17,7 @@ from tracetwin_evaluators.language.sentences import is_question
 from tracetwin_evaluators.values import field_at, walk
 
 
-def written_instead(fact: Mention, reply: Reply, ledger: Ledger) -> Rival | None:
+def written_instead(fact: Mention, reply: AgentReply, ledger: KnownValues) -> Rival | None:
     """What a write has just returned outranks what was asked for, or offered before it."""
     if fact.kind not in ("date", "time", "amount") or len(writes := ledger.fresh_writes()) != 1:
         return None
@@ -51,7 +51,7 @@ def _is_no_share(amount: Mention, total: Field) -> bool:
     return all(said and total.parts[0].readings[0] % said for said in amount.readings)
 
 
-def counted_instead(fact: Mention, reply: Reply, ledger: Ledger) -> Rival | None:
+def counted_instead(fact: Mention, reply: AgentReply, ledger: KnownValues) -> Rival | None:
     """For a count that nothing ties to one record, and that no record holds."""
     if fact.kind not in ("count", "number") or reply.holders(fact):
         return None
@@ -64,17 +64,17 @@ def counted_instead(fact: Mention, reply: Reply, ledger: Ledger) -> Rival | None
     return Rival(in_role[0], "")
 
 
-def is_cut_short(result: Record) -> bool:
+def is_cut_short(result: ToolRecord) -> bool:
     """Whether it says that it found more records than it shows."""
     return any(each.parts[0].readings[0] > len(result.children) for each in _totals(result))
 
 
-def _in_role(results: list[Record], fact: Mention, reply: Reply) -> list[Field]:
+def _in_role(results: list[ToolRecord], fact: Mention, reply: AgentReply) -> list[Field]:
     fields = (each for root in results for record in root.family() for each in record.fields)
     return [each for each in fields if reply.has_the_role(each, fact)]
 
 
-def _totals(result: Record) -> list[Field]:
+def _totals(result: ToolRecord) -> list[Field]:
     """The fields in which it says how many it found."""
     fields = (each for record in [result, *result.children[:1]] for each in record.fields)
     return [
@@ -85,7 +85,7 @@ def _totals(result: Record) -> list[Field]:
     ]
 
 
-def _sizes(result: Record, fact: Mention) -> list[Field]:
+def _sizes(result: ToolRecord, fact: Mention) -> list[Field]:
     """What says how many results there are. An agent may speak of fewer than a list holds."""
     if totals := _totals(result):
         is_fewer = min(fact.readings) <= len(result.children)

@@ -7,8 +7,8 @@ from functools import lru_cache
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.facts.arithmetic import Sums
-from tracetwin_evaluators.facts.records import Record, Records, keys_of
-from tracetwin_evaluators.facts.subjects import Clues, Reply
+from tracetwin_evaluators.facts.records import ToolRecord, ToolRecords, keys_of
+from tracetwin_evaluators.facts.subjects import AgentReply, Clues
 from tracetwin_evaluators.language.acts import Act
 from tracetwin_evaluators.language.fields import holds_money, values_of
 from tracetwin_evaluators.language.mention import Mention
@@ -17,27 +17,27 @@ from tracetwin_evaluators.provenance import Provenance
 from tracetwin_evaluators.values import walk
 
 
-class Ledger:
+class KnownValues:
     """Ask for the agent's messages in order."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
         self.provenance = context.derived(Provenance)
-        self.records, self.sums = Records(), Sums()
-        self.fresh: list[Record] = []
+        self.records, self.sums = ToolRecords(), Sums()
+        self.fresh: list[ToolRecord] = []
         """The results that have come since the caller last spoke."""
         self.has_just_failed = False
         self.spoken: set[Hashable] = set()
         """The values of the agent's earlier messages."""
         self._told: set[Hashable] = set()
-        self._discussed: set[Record] = set()
+        self._discussed: set[ToolRecord] = set()
         self._topic: Clues = {}
-        self._last: Reply | None = None
+        self._last: AgentReply | None = None
         self._read_to = 0
         for prompt in context.conversation.setup.prompts:
             self._told |= _keys_in_a_prompt(prompt.text, self._today(0))
 
-    def reply(self, step: int, text: str) -> Reply:
+    def reply(self, step: int, text: str) -> AgentReply:
         if self._last:
             self.spoken.update(_keys(self._last.said))
             self._topic = self._last.topic()
@@ -53,7 +53,7 @@ class Ledger:
         self._discuss(reply.discussed())
         return reply
 
-    def fresh_writes(self) -> list[Record]:
+    def fresh_writes(self) -> list[ToolRecord]:
         return [result for result in self.fresh if self.context.tools.writes(result.tool)]
 
     def was_told(self, value: Mention) -> bool:
@@ -69,9 +69,9 @@ class Ledger:
     def _today(self, step: int) -> date | None:
         return min(self.provenance.today(step), default=None)
 
-    def _read(self, text: str, today: date | None, topic: Clues) -> Reply:
+    def _read(self, text: str, today: date | None, topic: Clues) -> AgentReply:
         language = self.context.language
-        return Reply(text, read_values(text, today, language), self.records, language, topic)
+        return AgentReply(text, read_values(text, today, language), self.records, language, topic)
 
     def _note_caller(self, step: int, text: str) -> None:
         self.fresh, self.has_just_failed = [], False
@@ -96,7 +96,7 @@ class Ledger:
         if len(root.children) < 2 or any(each.is_prose for each in root.fields):
             self._discuss([root])
 
-    def _discuss(self, records: Iterable[Record]) -> None:
+    def _discuss(self, records: Iterable[ToolRecord]) -> None:
         for record in (member for each in records for member in each.family()):
             if record not in self._discussed:
                 self._discussed.add(record)
@@ -108,7 +108,7 @@ def _keys(mentions: Iterable[Mention]) -> Iterator[Hashable]:
     return (key for mention in mentions for key in keys_of(mention))
 
 
-def _amounts(record: Record) -> Iterator[tuple[str, float]]:
+def _amounts(record: ToolRecord) -> Iterator[tuple[str, float]]:
     for each in record.fields:
         if not isinstance(each.value, list):
             is_money = holds_money(each.name) and not each.is_prose

@@ -18,22 +18,22 @@ _MOST_HOLDERS = 200
 
 
 @dataclass(slots=True, eq=False)
-class Record:
+class ToolRecord:
     """An object in a result, with the plain objects in it. Those in a list are its children."""
 
     step: int
     tool: str
     path: tuple[str, ...]
-    parent: "Record | None"
+    parent: "ToolRecord | None"
     fields: list["Field"] = field(default_factory=list)
-    children: list["Record"] = field(default_factory=list)
+    children: list["ToolRecord"] = field(default_factory=list)
 
     @property
     def sort(self) -> Hashable:
         """Records of one sort are each other's alternatives, as the results of a search are."""
         return self.tool, self.path
 
-    def family(self) -> Iterator["Record"]:
+    def family(self) -> Iterator["ToolRecord"]:
         """Itself, and all that is part of it."""
         yield self
         for child in self.children:
@@ -41,7 +41,7 @@ class Record:
 
 
 class Field(NamedTuple):
-    record: Record
+    record: ToolRecord
     name: str
     """With those of the plain objects around it: "prices.economy"."""
     value: Any
@@ -58,18 +58,18 @@ def keys_of(mention: Mention) -> list[Hashable]:
     return list(mention.readings)
 
 
-class Records:
+class ToolRecords:
     """Grows as a conversation is read."""
 
     def __init__(self) -> None:
-        self.roots: list[Record] = []
+        self.roots: list[ToolRecord] = []
         self._by_value: dict[Hashable, list[Field]] = {}
         self._by_name: dict[tuple[str, ...], list[Field]] = {}
         self._name_lengths: dict[str, set[int]] = {}
         """By first word."""
 
-    def add(self, step: int, call: ToolCall, today: date | None) -> Record:
-        root = Record(step, call.tool, (), None)
+    def add(self, step: int, call: ToolCall, today: date | None) -> ToolRecord:
+        root = ToolRecord(step, call.tool, (), None)
         self.roots.append(root)
         self._fill(root, (), decoded(call.result), today)
         return root
@@ -90,7 +90,7 @@ class Records:
 
     def _fill(
         self,
-        record: Record,
+        record: ToolRecord,
         at: tuple[str, ...],
         value: Any,
         today: date | None,
@@ -105,7 +105,7 @@ class Records:
             for member in members:
                 if isinstance(member, dict | list):
                     record.children.append(
-                        Record(record.step, record.tool, record.path + at + ("",), record)
+                        ToolRecord(record.step, record.tool, record.path + at + ("",), record)
                     )
                     self._fill(record.children[-1], (), member, today)
                 else:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.facts.latest import counted_instead, is_cut_short, written_instead
-from tracetwin_evaluators.facts.ledger import Ledger
+from tracetwin_evaluators.facts.ledger import KnownValues
 from tracetwin_evaluators.facts.records import keys_of
-from tracetwin_evaluators.facts.subjects import Reply, Rival
+from tracetwin_evaluators.facts.subjects import AgentReply, Rival
 from tracetwin_evaluators.language.acts import Act
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.fields import holds_money
@@ -36,7 +36,7 @@ class Statements:
     """Ask for the agent's messages in order."""
 
     def __init__(self, context: Context, kinds: Collection[str]) -> None:
-        self._ledger, self._kinds = Ledger(context.whole), set(kinds) - {"id"}
+        self._ledger, self._kinds = KnownValues(context.whole), set(kinds) - {"id"}
         self._provenance, self._sums = self._ledger.provenance, self._ledger.sums
 
     def of(self, step: int, text: str) -> list[Statement]:
@@ -63,7 +63,7 @@ class Statements:
             if self._sums.follows(number):
                 self._sums.note_said(number)
 
-    def _judge(self, fact: Mention, reply: Reply, step: int) -> Statement | None:
+    def _judge(self, fact: Mention, reply: AgentReply, step: int) -> Statement | None:
         """None for a value that is no statement of anything that a tool could know."""
         words, todays = fact.words(reply.text), map(Day.of, self._provenance.today(step))
         if fact.kind == "date" and not fact.parts and not set(todays).isdisjoint(fact.readings):
@@ -84,7 +84,7 @@ class Statements:
             supported = None
         return Statement(fact.kind, words, supported)
 
-    def _rival(self, fact: Mention, reply: Reply, step: int) -> Rival | None:
+    def _rival(self, fact: Mention, reply: AgentReply, step: int) -> Rival | None:
         ledger = self._ledger
         if rival := written_instead(fact, reply, ledger):
             return None if fact.kind == "amount" and self._follows(fact, reply, step) else rival
@@ -98,7 +98,7 @@ class Statements:
         rival = reply.rival(fact) or counted_instead(fact, reply, ledger)
         return None if rival and self._follows(fact, reply, step) else rival
 
-    def _is_an_order(self, reply: Reply) -> bool:
+    def _is_an_order(self, reply: AgentReply) -> bool:
         """Its counts are then what the caller is to get, and not what a search found."""
         orders = self._ledger.does(_ORDERS, reply.text)
         return (
@@ -107,7 +107,7 @@ class Statements:
             else orders is not False
         )
 
-    def _follows(self, fact: Mention, reply: Reply, step: int) -> bool:
+    def _follows(self, fact: Mention, reply: AgentReply, step: int) -> bool:
         """Whether the agent could have worked it out from the records under discussion."""
         known, first = self._provenance, fact.readings[0]
         if fact.kind == "date":
@@ -120,7 +120,7 @@ class Statements:
         answers = (self._sums.follows_from_the_discussion(each, is_held) for each in fact.readings)
         return fact.kind != "count" and any(answers)
 
-    def _has_a_source(self, fact: Mention, reply: Reply, step: int) -> bool | None:
+    def _has_a_source(self, fact: Mention, reply: AgentReply, step: int) -> bool | None:
         known = self._provenance
         if fact.kind == "date":
             # A date that is said with no year is kept so, as its last reading.
@@ -135,7 +135,7 @@ class Statements:
             known.has_number(amount, step) or self._sums.follows(amount) for amount in fact.readings
         )
 
-    def _may_be_unrecorded(self, fact: Mention, reply: Reply) -> bool:
+    def _may_be_unrecorded(self, fact: Mention, reply: AgentReply) -> bool:
         """Whether it may be the agent's own suggestion, or from a result that is not all shown."""
         ledger, sentence = self._ledger, reply.sentence(fact)
         asks = is_question(sentence) or bool(ledger.does(_PROPOSES, sentence))
@@ -166,7 +166,7 @@ def _contradicted(fact: Mention, words: str, rival: Rival) -> Statement:
     return Statement(kind, words, False, instead, (record.step,))
 
 
-def _is_the_morning_after(fact: Mention, reply: Reply) -> bool:
+def _is_the_morning_after(fact: Mention, reply: AgentReply) -> bool:
     """What starts on a record's day may end in the small hours of the next."""
     eve = fact._replace(readings=tuple(day.shifted(-1) for day in fact.readings))
     return reply.speaks_of_the_small_hours and bool(reply.holders(eve))

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from tracetwin_evaluators.facts.records import Field, Record, Records, keys_of
+from tracetwin_evaluators.facts.records import Field, ToolRecord, ToolRecords, keys_of
 from tracetwin_evaluators.language.fields import (
     holds_a_count,
     holds_money,
@@ -30,7 +30,7 @@ _LONGEST_GLOSS = 20
 _LEAST_BARE_NUMBER = 100
 _WORDS_OF_A_LABEL = 5
 
-Span = tuple[int, int]
+ReplyStretch = tuple[int, int]
 Clues = dict[Mention | str, list[Field]]
 """Names and values, each with the fields that hold it."""
 
@@ -42,11 +42,11 @@ class Rival(NamedTuple):
     """What in the agent's words points to its record, if anything does."""
 
 
-class Reply:
+class AgentReply:
     """One message of the agent, with the records that it could speak of."""
 
     def __init__(
-        self, text: str, said: Iterable[Mention], records: Records, language: str, topic: Clues
+        self, text: str, said: Iterable[Mention], records: ToolRecords, language: str, topic: Clues
     ) -> None:
         """`topic` points to the record of the last reply, which a follow-up need not name."""
         self.text, self.said = text, list(said)
@@ -54,7 +54,7 @@ class Reply:
         self._keys = {key for mention in self.said for key in keys_of(mention)}
         self._starts = [mention.start for mention in self.said]
         self._places: dict[str, list[int]] = {}
-        self._clues: dict[Span, Clues | None] = {}
+        self._clues: dict[ReplyStretch, Clues | None] = {}
 
     def topic(self) -> Clues:
         """The clues to the one record that it leaves the conversation on, if there is one."""
@@ -93,7 +93,7 @@ class Reply:
             mention = mention._replace(readings=(*mention.readings, *cents))
         return [each for each in self._records.holding(mention) if _may_hold(each, mention)]
 
-    def discussed(self) -> list[Record]:
+    def discussed(self) -> list[ToolRecord]:
         """The records that it names, or whose own date or time it gives."""
         moments = (each for each in self.said if each.kind in ("date", "time"))
         clues = [*self._records.named_in(self.text), *map(self.holders, moments)]
@@ -188,7 +188,7 @@ class Reply:
         ]
 
     @cached_property
-    def _scopes(self) -> list[list[Span]]:
+    def _scopes(self) -> list[list[ReplyStretch]]:
         """The places of its paragraphs, of its lines and of its sentences."""
         places, at = [], 0
         for sentence in sentences(self.text):
@@ -199,7 +199,7 @@ class Reply:
         )
         return [*wider, places]
 
-    def _clues_in(self, span: Span) -> Clues | None:
+    def _clues_in(self, span: ReplyStretch) -> Clues | None:
         """The names and values in a part of the reply. None if it speaks of several records."""
         if span not in self._clues and len(self._within(span)) > _MOST_OF_ONE_RECORD:
             self._clues[span] = None
@@ -216,12 +216,12 @@ class Reply:
             self._clues[span] = clues if is_one else None
         return self._clues[span]
 
-    def _within(self, span: Span) -> list[Mention]:
+    def _within(self, span: ReplyStretch) -> list[Mention]:
         first, last = (bisect_left(self._starts, at) for at in span)
         return self.said[first:last]
 
 
-def _around(spans: list[Span], mention: Mention) -> Span:
+def _around(spans: list[ReplyStretch], mention: Mention) -> ReplyStretch:
     return spans[max(bisect_right(spans, mention.start, key=lambda span: span[0]) - 1, 0)]
 
 
@@ -253,7 +253,7 @@ def _may_hold(found: Field, mention: Mention) -> bool:
     return not (isinstance(found.value, list) or holds_a_count(found.name))
 
 
-def _singled_out(fields: list[Field]) -> list[Record]:
+def _singled_out(fields: list[Field]) -> list[ToolRecord]:
     records = list(dict.fromkeys(each.record for each in fields))
     alike = Counter(record.parent for record in records)
     return [
@@ -276,11 +276,11 @@ def _fill_a_field_twice(clues: Iterable[list[Field]]) -> bool:
 
 def _subjects(
     clues: Clues,
-) -> Iterator[tuple[list[Record], Mention | str]]:
+) -> Iterator[tuple[list[ToolRecord], Mention | str]]:
     """For each sort of record, those that fit every clue to that sort, and the best clue."""
-    fitting: dict[Hashable, list[tuple[Mention | str, dict[Record, None]]]] = {}
+    fitting: dict[Hashable, list[tuple[Mention | str, dict[ToolRecord, None]]]] = {}
     for clue, fields in clues.items():
-        by_sort: dict[Hashable, dict[Record, None]] = {}
+        by_sort: dict[Hashable, dict[ToolRecord, None]] = {}
         for record in (member for each in fields for member in each.record.family()):
             by_sort.setdefault(record.sort, {})[record] = None
         for sort, records in by_sort.items():

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from tracetwin_evaluators.language.digits import Run, digit_runs, digits_of
-from tracetwin_evaluators.language.grammar import Found, Passage, passage
+from tracetwin_evaluators.language.grammar import GrammarMatch, ScannedText, passage
 from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE, listed
 from tracetwin_evaluators.language.mention import Mention
 
@@ -76,7 +76,7 @@ def date_mentions(text: str) -> list[Mention]:
     return [mention for mention in found if mention.parts or mention.readings[0].year]
 
 
-def absolute_dates(text: Passage) -> list[Mention]:
+def absolute_dates(text: ScannedText) -> list[Mention]:
     """In order. In numbers, the month is likelier before the day, and a year 1931 to 2030."""
     found = [*_named(text), *_in_numbers(text)]
     distinct: dict[tuple[int, Day], Mention] = {}
@@ -100,8 +100,8 @@ def parse_date(text: str) -> date | None:
     return None
 
 
-def _named(text: Passage) -> Iterator[Mention]:
-    by_month: dict[int, list[Found]] = {}
+def _named(text: ScannedText) -> Iterator[Mention]:
+    by_month: dict[int, list[GrammarMatch]] = {}
     for pattern in (_MONTH_FIRST, _DAY_FIRST, _NTH_MONTH):
         for found in text.find(pattern):
             by_month.setdefault(found.words("month")[0].start, []).append(found)
@@ -117,7 +117,7 @@ def _named(text: Passage) -> Iterator[Mention]:
             yield from (_dated(found, day, sure) for day in ("day", "last") if found.words(day))
 
 
-def _dated(found: Found, name: str, sure: bool) -> Mention:
+def _dated(found: GrammarMatch, name: str, sure: bool) -> Mention:
     (month,), (day,) = found.words("month"), found.words(name)
     numbers = int(month.senses.get("months") or month.senses["ordinal"]), int(day.senses["day"])
     readings = _days(year := found.digits("year"), *numbers)
@@ -126,7 +126,7 @@ def _dated(found: Found, name: str, sure: bool) -> Mention:
     return Mention("date", found.start, found.end, readings, sure, parts=(month[:2], day[:2]))
 
 
-def _is_plainly_a_date(text: str, found: Found) -> bool:
+def _is_plainly_a_date(text: str, found: GrammarMatch) -> bool:
     """Unlike "you may first", "march two miles" and the list item "1. May I help?"."""
     (month,), (day,) = found.words("month"), found.words("day")
     is_cardinal, year = "ordinal" not in day.senses, found.digits("year")
@@ -139,7 +139,7 @@ def _is_plainly_a_date(text: str, found: Found) -> bool:
     return "homographs" not in month.senses or not (is_bare or found.has("dot"))
 
 
-def _in_numbers(text: Passage) -> Iterator[Mention]:
+def _in_numbers(text: ScannedText) -> Iterator[Mention]:
     for found in text.find("<written_date|dotted>"):
         written = text.text[found.start : found.end].removesuffix("T")
         parts = re.findall(r"\d+", written)

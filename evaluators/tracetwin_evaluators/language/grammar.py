@@ -69,7 +69,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(_OUR_SYNTAX.sub(translated, "".join(pattern.split())), re.S)
 
 
-class Found:
+class GrammarMatch:
     """The words that a pattern matched. `(name: ...)` in a pattern names some of them."""
 
     def __init__(self, words: list[Word], match: re.Match[str]) -> None:
@@ -101,7 +101,7 @@ class Found:
         )
 
 
-class Passage:
+class ScannedText:
     """A text as words, in which each number is one word."""
 
     def __init__(self, text: str, language: str = "") -> None:
@@ -111,9 +111,11 @@ class Passage:
         self._symbols = "".join([symbols[frozenset(word.senses)] for word in self.words])
         self._starts = [word.start for word in self.words]
 
-    def find(self, pattern: str) -> Iterator[Found]:
+    def find(self, pattern: str) -> Iterator[GrammarMatch]:
         """`<a|b>` is a word of either class. Spaces in the pattern mean nothing."""
-        return (Found(self.words, match) for match in _compiled(pattern).finditer(self._symbols))
+        return (
+            GrammarMatch(self.words, match) for match in _compiled(pattern).finditer(self._symbols)
+        )
 
     def index(self, place: int) -> int:
         """That of the first word that starts at a place in the text, or after it."""
@@ -129,7 +131,7 @@ class Passage:
         return bool(_compiled(rf"(?:{pattern})\Z").search(self._symbols, max(end - within, 0), end))
 
 
-passage = lru_cache(maxsize=64)(Passage)
+passage = lru_cache(maxsize=64)(ScannedText)
 
 
 def _with_whole_numbers(text: str, words: list[Word]) -> Iterator[Word]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from tracetwin_evaluators.language.calendar import Day, absolute_dates
-from tracetwin_evaluators.language.grammar import Passage, passage
+from tracetwin_evaluators.language.grammar import ScannedText, passage
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.numerals import amounts, counts_and_numbers
 from tracetwin_evaluators.language.relative_dates import completed, relative_dates
@@ -62,7 +62,7 @@ def _is_its_day(mention: Mention, owner: Mention) -> bool:
     return (mention.kind, owner.kind) == ("date", "time") and mention.sure and is_at_an_end
 
 
-def _without_weekdays_of_dates(found: list[Mention], read: Passage) -> Iterator[Mention]:
+def _without_weekdays_of_dates(found: list[Mention], read: ScannedText) -> Iterator[Mention]:
     """In "Friday, May 17", the weekday is no date of its own."""
     for mention, after in pairwise([*found, None]):
         assert mention is not None
@@ -76,7 +76,7 @@ def _without_weekdays_of_dates(found: list[Mention], read: Passage) -> Iterator[
             yield mention
 
 
-def _qualified(mention: Mention, read: Passage) -> Mention:
+def _qualified(mention: Mention, read: ScannedText) -> Mention:
     if read.follows(f"<negations> {_LEADS_IN}", mention.start):
         # Where one word is both "no" and "not", what stands before it decides.
         is_an_answer = read.follows(f"<corrections> {_LEADS_IN}", mention.start)
@@ -90,7 +90,7 @@ def _qualified(mention: Mention, read: Passage) -> Mention:
     return mention
 
 
-def _corrected(old: Mention, new: Mention, read: Passage) -> tuple[Mention, Mention]:
+def _corrected(old: Mention, new: Mention, read: ScannedText) -> tuple[Mention, Mention]:
     """A correction takes what it leaves out from what it corrects: "March 3rd, no, the 4th"."""
     if old.end > new.start or not read.is_between(_CORRECTS, old.end, new.start):
         return old, new

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tracetwin_evaluators.language.grammar import Found, Passage, passage
+from tracetwin_evaluators.language.grammar import GrammarMatch, ScannedText, passage
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.scanning import Word
 
@@ -25,7 +25,7 @@ _AMOUNTS = [
 _COUNTED = "(counted: <things>{1,2} | <word>{1,2} <things> (?!<word>) | <word>{1,3})"
 
 
-def amounts(text: Passage) -> Iterator[Mention]:
+def amounts(text: ScannedText) -> Iterator[Mention]:
     for form in _AMOUNTS if any(text.find("<sign|currency|cents>")) else ():
         for found in text.find(form):
             whole = _grouped(found.words("whole"), last="number" in found.words()[0].senses)
@@ -37,12 +37,12 @@ def amounts(text: Passage) -> Iterator[Mention]:
                 yield Mention("amount", found.start, found.end, tuple(readings))
 
 
-def _starts_the_next(text: Passage, found: Found) -> bool:
+def _starts_the_next(text: ScannedText, found: GrammarMatch) -> bool:
     """Whether a sign after a number belongs to the next, as in "Option 2 $50"."""
     return "sign" in found.words()[-1].senses and text.text[found.end : found.end + 1].isdecimal()
 
 
-def counts_and_numbers(text: Passage) -> Iterator[Mention]:
+def counts_and_numbers(text: ScannedText) -> Iterator[Mention]:
     for found in text.find(f"(whole:{_GROUPED}) {_COUNTED}?"):
         words, things = found.words("whole"), found.words("counted")
         counted = [word.text for word in things]

@@ -12,9 +12,9 @@ from pathlib import Path
 from tracetwin_evaluators.errors import InputError, file_errors
 from tracetwin_evaluators.language.acts import (
     Act,
-    Example,
-    Reader,
+    LabelledSentence,
     Role,
+    SentenceReader,
     default_reader,
     parse_examples,
 )
@@ -55,7 +55,7 @@ class OwnExamples:
         texts = dict(self.texts)
         return texts | {code: f"{texts.get(code, '')}{_WORDS}\n{yaml}" for code, yaml in self.words}
 
-    def of(self, language: str) -> list[Example]:
+    def of(self, language: str) -> list[LabelledSentence]:
         return parse_examples(dict(self.texts).get(language, ""))
 
     def extended(self, language: str, lines: str) -> "OwnExamples":
@@ -79,12 +79,12 @@ class OwnExamples:
         return later or self
 
     @property
-    def reader(self) -> Reader:
+    def reader(self) -> SentenceReader:
         """Shared, as fitting takes time, and a reload or a case mostly brings the same examples."""
         return _shared_reader(self) if self.texts else default_reader()
 
-    def new_reader(self) -> Reader:
-        return Reader({code: self.of(code) for code, _ in self.texts})
+    def new_reader(self) -> SentenceReader:
+        return SentenceReader({code: self.of(code) for code, _ in self.texts})
 
     @property
     def version(self) -> str:
@@ -135,7 +135,7 @@ def _parsed(texts: _ByLanguage) -> OwnExamples:
 
 
 def _gathered(files: Iterable[tuple[str, str, Path]]) -> OwnExamples:
-    languages: dict[str, dict[tuple[Role, Tokens], Example]] = {}
+    languages: dict[str, dict[tuple[Role, Tokens], LabelledSentence]] = {}
     places, words = {}, {}
     for code, text, path in files:
         if section := _WORDS_SECTION.search(text):
@@ -160,7 +160,7 @@ def _valid_words(section: re.Match[str], path: Path) -> str:
     return section[1].rstrip() + "\n"
 
 
-def _examples(text: str, path: Path) -> list[Example]:
+def _examples(text: str, path: Path) -> list[LabelledSentence]:
     lines = [line.strip() for line in text.split("\n")]
     if "[values]" in lines:
         cause = "only a built-in language can have [values]; numbers in digits are read in any"
@@ -174,7 +174,7 @@ def _examples(text: str, path: Path) -> list[Example]:
     return examples
 
 
-def _file_text(examples: Iterable[Example]) -> str:
+def _file_text(examples: Iterable[LabelledSentence]) -> str:
     lines = sorted((heading(each.role, each.acts), as_line(each.text)) for each in examples)
     groups = groupby(lines, key=lambda line: line[0])
     return "".join("\n".join([head, *(text for _, text in group), ""]) for head, group in groups)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from tracetwin_evaluators.language.calendar import Day
-from tracetwin_evaluators.language.grammar import Found, Passage
+from tracetwin_evaluators.language.grammar import GrammarMatch, ScannedText
 from tracetwin_evaluators.language.mention import Mention
 
 UNTOLD = Day()
@@ -26,7 +26,7 @@ _DAY_ALONE = "(?: <on_day|weekdays> | (?=<ordinal> | <day> <day_word>) ) (day:<d
 _VAGUE = "<holidays> | <ordinal> <weekdays> <of> <months>"
 
 
-def relative_dates(text: Passage, today: date | None) -> Iterator[Mention]:
+def relative_dates(text: ScannedText, today: date | None) -> Iterator[Mention]:
     """With no `today`, "last Tuesday" is just a weekday."""
     for found in text.find(_DAY_OF_MONTH):
         day = Day(day=int(found.digits("day")))
@@ -64,7 +64,7 @@ def relative_dates(text: Passage, today: date | None) -> Iterator[Mention]:
         yield _mention(found, [UNTOLD], sure=False)
 
 
-def shifts(text: Passage) -> Iterator[int]:
+def shifts(text: ScannedText) -> Iterator[int]:
     """The days by which a text moves some other date: 1 for "a day later"."""
     for found in text.find(
         f"<shifts> | <weekdays> <weeks> | {_SPAN} (?: <shift> | (?<=<nights>) )"
@@ -94,11 +94,11 @@ def _in_months(day: Day, today: date, months_on: Iterable[int]) -> Iterator[Day]
                 yield Day.of(full)
 
 
-def _mention(found: Found, days: Iterable[Day], sure: bool = True) -> Mention:
+def _mention(found: GrammarMatch, days: Iterable[Day], sure: bool = True) -> Mention:
     return Mention("date", found.start, found.end, tuple(dict.fromkeys(days)), sure)
 
 
-def _is_plainly_a_day(found: Found) -> bool:
+def _is_plainly_a_day(found: GrammarMatch) -> bool:
     """Unlike "the second", "the 2nd one" and "5th Avenue"."""
     if found.has("day_word"):
         return True
@@ -114,12 +114,12 @@ def _after(today: date | None, offsets: Iterable[int]) -> list[Day]:
     return [UNTOLD]
 
 
-def _length(found: Found) -> int:
+def _length(found: GrammarMatch) -> int:
     count = int(found.value("some") or found.digits("count") or 1)
     return count * next((days for unit, days in _DAYS_IN.items() if found.has(unit)), 0)
 
 
-def _to_weekday(found: Found, weekday: int, today: date) -> list[int]:
+def _to_weekday(found: GrammarMatch, weekday: int, today: date) -> list[int]:
     this_week, which = weekday - today.isoweekday(), int(found.value("which") or 0)
     past, coming = -((-this_week - 1) % 7 + 1), (this_week - 1) % 7 + 1
     if found.has("weeks"):

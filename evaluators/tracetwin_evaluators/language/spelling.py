@@ -8,7 +8,7 @@ from itertools import accumulate, groupby
 
 from tracetwin_evaluators.language.digits import with_digits
 from tracetwin_evaluators.language.edits import edited
-from tracetwin_evaluators.language.grammar import Passage
+from tracetwin_evaluators.language.grammar import ScannedText
 from tracetwin_evaluators.language.lexicon import any_word_of, has_a_word_of, meanings
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.scanning import Word, likely_languages, scan
@@ -103,7 +103,7 @@ def _letter_in(letters: dict[str, str]) -> Callable[[re.Match[str]], str]:
     return lambda match: match[1] or match[2] or letters[match[3].replace("-", " ")]
 
 
-def id_mentions(text: Passage) -> Iterator[Mention]:
+def id_mentions(text: ScannedText) -> Iterator[Mention]:
     """Ids that are written, and letters and digits that are said one by one."""
     for found in text.find("<id>"):
         yield Mention("id", found.start, found.end, (squashed(text.text[found.start : found.end]),))

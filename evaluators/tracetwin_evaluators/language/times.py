@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import time
 from functools import lru_cache
 
-from tracetwin_evaluators.language.grammar import Found, Passage, passage
+from tracetwin_evaluators.language.grammar import GrammarMatch, ScannedText, passage
 from tracetwin_evaluators.language.lexicon import has_a_word_of
 from tracetwin_evaluators.language.mention import Mention
 
@@ -32,7 +32,7 @@ _FORMS = [
 _ANY_TIME = "<clock|dotted|hour|times|halves|hours_alone|into_hour|minutes>"
 
 
-def times(text: Passage) -> Iterator[Mention]:
+def times(text: ScannedText) -> Iterator[Mention]:
     """Each has both halves of the day, unless its words or its 24-hour clock choose one."""
     for form in _FORMS if any(text.find(_ANY_TIME)) else ():
         for found in text.find(f"{_LEAD} (time: (?:{form}) {_TAIL})"):
@@ -42,7 +42,7 @@ def times(text: Passage) -> Iterator[Mention]:
                 yield Mention("time", start, found.end, readings, sure)
 
 
-def _is_a_time(found: Found) -> bool | None:
+def _is_a_time(found: GrammarMatch) -> bool | None:
     """True if surely, False if perhaps, and None if not."""
     is_led = found.has("at|at_hour|day_parts_first")
     counts = not found.after.keys().isdisjoint(("things", "currency", "percent", "months"))
@@ -79,7 +79,7 @@ def _is_a_time(found: Found) -> bool | None:
     return False if is_led or found.words("digital") or found.words("written") else None
 
 
-def _readings(found: Found) -> tuple[time, ...]:
+def _readings(found: GrammarMatch) -> tuple[time, ...]:
     if written := found.value("times") or "".join(word.text for word in found.words("written")):
         hour, minute = map(int, re.findall(r"\d+", written)[:2])
         is_24_hour = found.has("times") or written[0] == "0"
@@ -99,7 +99,7 @@ def _readings(found: Found) -> tuple[time, ...]:
     return tuple(time(*divmod(each, 60)) for each in moments)
 
 
-def _offsets(found: Found) -> list[int]:
+def _offsets(found: GrammarMatch) -> list[int]:
     """The minutes from the hour that is named."""
     said = found.digits("after") or found.digits("digital") or found.value("short_of_hour")
     minutes = int(said or found.value("fractions", "minutes") or found.digits("minutes") or 0)

@@ -18,7 +18,7 @@ from tracetwin.store.settling import withdraw
 from tracetwin.store.tables.conversations import DraftRow
 from tracetwin.store.tombstones import Tombstones, covers
 from tracetwin_connectors.assembly import Draft
-from tracetwin_connectors.assembly.continuation import Link, chains
+from tracetwin_connectors.assembly.continuation import HistoryLink, chains
 from tracetwin_connectors.assembly.grouping import sessions_of
 from tracetwin_connectors.span import Reject, Span
 from tracetwin_evaluators.conversation import Conversation
@@ -141,7 +141,7 @@ class Ingest:
         self.has_news |= bool(changed)
         return rejects
 
-    def _links(self, draft: Draft) -> list[Link]:
+    def _links(self, draft: Draft) -> list[HistoryLink]:
         links = draft.links() if draft.has_roots else []
         for link in links:
             link.user = self.database.user_hash(link.user)
@@ -150,7 +150,7 @@ class Ingest:
     def _join_continued(
         self,
         changed: dict[str, Draft],
-        links: dict[str, list[Link]],
+        links: dict[str, list[HistoryLink]],
         stored: dict[str, tuple[DraftRow, bytes]],
     ) -> set[str]:
         """Merge each draft into the one that it continues. Returns the names of those that grew."""

@@ -14,7 +14,7 @@ from typing import Any
 from opentelemetry import trace
 
 from tracetwin.demo.backend import TOOLS, Backend
-from tracetwin.demo.dialogue import Dialogue, DialogueScript, ToolRequest
+from tracetwin.demo.dialogue import AgentRules, DialogueScript, ToolRequest
 from tracetwin.replay import ToolError, now
 
 GOOD, BAD, FIXED = "1.4.0", "1.5.0", "1.5.1"
@@ -44,7 +44,7 @@ class SampleAgent:
         self._labels = {"metadata": json.dumps({"release": release}), **(labels or {})}
         self._chance = chance
         self._taken: list[bool] = []
-        self._new_dialogue = partial(Dialogue, prompt, lambda: clock().date(), self._takes_care)
+        self._new_dialogue = partial(AgentRules, prompt, lambda: clock().date(), self._takes_care)
         self._unheard: Any = None
         self._script: DialogueScript[None] | None = None
         self._history: list[dict[str, Any]] = [{"role": "system", "content": prompt}]

@@ -32,7 +32,7 @@ class CannotHelpError(Exception):
     """Ends the current request. Its text is what the caller hears."""
 
 
-class Dialogue:
+class AgentRules:
     def __init__(
         self, prompt: str, today: Callable[[], date], takes_care: Callable[[bool], bool] = bool
     ) -> None:

@@ -9,7 +9,7 @@ from tracetwin.privacy import words
 from tracetwin.privacy.cards import MISTYPED_LENGTHS, NUMBER_WORDS
 from tracetwin.privacy.known import Secret
 from tracetwin.privacy.stretches import (
-    Word,
+    ReplyWord,
     clauses,
     codes,
     digits_among,
@@ -22,7 +22,7 @@ from tracetwin.privacy.stretches import (
 from tracetwin_evaluators.language.acts import Act, Reading, Role, Sentence, default_reader
 from tracetwin_evaluators.language.sentences import is_entry, is_question
 
-Turn = tuple[Role, str]
+SpokenTurn = tuple[Role, str]
 
 _ASKS_FOR_MORE = (
     Act.ASKS_NAME | Act.ASKS_BIRTH_DATE | Act.ASKS_ADDRESS | Act.ASKS_PHONE | Act.ASKS_EMAIL
@@ -79,7 +79,7 @@ def _bare_number() -> words.Gate:
     return words.Gate(rf"^(?:\S+ ){{0,6}}[^\s\d]*(?:{digit}[ ,.-]*){{3}}\S*(?: \S+){{0,12}}$")
 
 
-def answered_secrets(turns: Sequence[Turn]) -> Iterator[Secret]:
+def answered_secrets(turns: Sequence[SpokenTurn]) -> Iterator[Secret]:
     """Reads a sentence only where its words, or the reply to it, could be about a secret."""
     question: Question | None = None
     language: str | None = None
@@ -189,7 +189,7 @@ def _carried(question: Question | None, reading: Reading) -> Question | None:
     return None
 
 
-def _bare_codes(reply: str, parts: list[Word], asked: str) -> Iterator[Secret]:
+def _bare_codes(reply: str, parts: list[ReplyWord], asked: str) -> Iterator[Secret]:
     """In a language that we can't read, a reply that is just a code may be a secret one."""
     is_other = words.says(asked, *_OTHER_QUESTIONS)
     if not is_other and _is_just_a_value(parts):
@@ -199,7 +199,9 @@ def _bare_codes(reply: str, parts: list[Word], asked: str) -> Iterator[Secret]:
                 yield Secret(text_of(reply, code), "answer" if size in _CODE_LENGTHS else "card")
 
 
-def _answers(reply: str, parts: list[Word], question: Question, language: str) -> Iterator[Secret]:
+def _answers(
+    reply: str, parts: list[ReplyWord], question: Question, language: str
+) -> Iterator[Secret]:
     has_a_token = any(word.kind == "hidden" for word in parts)
     is_open = question.firm and not question.mixed and not has_a_token
     values = _values(reply, parts, keep_others=is_open, is_of_a_bank=question.bank)
@@ -234,8 +236,8 @@ def _answers(reply: str, parts: list[Word], question: Question, language: str) -
 
 
 def _values(
-    reply: str, parts: list[Word], keep_others: bool, is_of_a_bank: bool = False
-) -> list[list[Word]]:
+    reply: str, parts: list[ReplyWord], keep_others: bool, is_of_a_bank: bool = False
+) -> list[list[ReplyWord]]:
     """With `keep_others`, what looks like a date or a price counts if there is nothing else."""
     others = other_meanings(reply)
     own = [
@@ -248,17 +250,17 @@ def _values(
     return [code for code in found if not has_another_label(reply, code[0].start, is_of_a_bank)]
 
 
-def _is_just_a_value(parts: list[Word], aside: int = _MOST_ASIDE) -> bool:
+def _is_just_a_value(parts: list[ReplyWord], aside: int = _MOST_ASIDE) -> bool:
     return sum(word.kind == "plain" for word in parts) <= aside
 
 
-def _phrases(reply: str, parts: list[Word], language: str) -> Iterator[Secret]:
+def _phrases(reply: str, parts: list[ReplyWord], language: str) -> Iterator[Secret]:
     """All that the caller says, but for the clauses that plainly do something else."""
     for sentence in clauses(reply, parts, whole_sentences=True):
         said = (reply[word.start : word.end] for word in sentence)
         if all(map(words.is_common, said)) and is_an_aside(reply, sentence, language):
             continue
-        kept: list[list[Word]] = [[]]
+        kept: list[list[ReplyWord]] = [[]]
         for clause in clauses(reply, sentence):
             if is_an_aside(reply, clause, language):
                 kept.append([])
@@ -271,7 +273,7 @@ def _phrases(reply: str, parts: list[Word], language: str) -> Iterator[Secret]:
             yield Secret(text_of(reply, part), "answer")
 
 
-def is_an_aside(reply: str, clause: list[Word], language: str | None) -> bool:
+def is_an_aside(reply: str, clause: list[ReplyWord], language: str | None) -> bool:
     own = [reply[word.start : word.end] for word in clause if word.kind != "frame"]
     if not own:
         return len(clause) > 1 or len(text_of(reply, clause)) > 3

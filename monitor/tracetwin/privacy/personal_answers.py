@@ -8,7 +8,7 @@ from tracetwin.privacy import contacts
 from tracetwin.privacy.answers import is_an_aside
 from tracetwin.privacy.kinds import PERSON, FieldKind
 from tracetwin.privacy.personal_data import PersonalData
-from tracetwin.privacy.stretches import Word, clauses, codes, digits_among, text_of, words_of
+from tracetwin.privacy.stretches import ReplyWord, clauses, codes, digits_among, text_of, words_of
 from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, has_an_unusual_word, is_unusual
 from tracetwin.privacy.words import UNSPACED, flat, is_common, listed, pattern, says, without
 from tracetwin_evaluators.language.acts import Act, default_reader
@@ -100,7 +100,7 @@ def names_answered(text: str, language: str | None) -> Iterator[str]:
             yield word
 
 
-def _leading_names(clause: list[Word], words: list[str], is_cased: bool) -> Iterator[str]:
+def _leading_names(clause: list[ReplyWord], words: list[str], is_cased: bool) -> Iterator[str]:
     taken = 0
     is_a_pair = len(words) > 1 and all(map(str.istitle, words))
     is_a_pair &= all(word.kind == "plain" for word in clause)
@@ -152,7 +152,7 @@ def add_address(found: PersonalData, text: str, language: str | None) -> None:
             found.add("house", digits)
 
 
-def _is_a_word(word: Word) -> bool:
+def _is_a_word(word: ReplyWord) -> bool:
     return word.kind == "plain"
 
 

@@ -10,10 +10,10 @@ import msgspec
 from tracetwin.privacy.replacing.business import Business
 from tracetwin.privacy.replacing.leftovers import Leftover, LeftoverSearch
 from tracetwin.privacy.replacing.made_up_names import name_key
-from tracetwin.privacy.replacing.readings import Reading, texts_in
+from tracetwin.privacy.replacing.readings import TextReading, texts_in
 from tracetwin.privacy.replacing.stand_ins import StandIns
 from tracetwin.privacy.replacing.substitutions import Substitutions
-from tracetwin.privacy.replacing.tables import TableMaker, Tables
+from tracetwin.privacy.replacing.tables import StandInTables, TableMaker
 from tracetwin.privacy.scanner import Scanner
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_evaluators.conversation import Conversation
@@ -39,9 +39,9 @@ class Pseudonymiser:
         for name in settings.keep_names:
             self._business.shared.add(name.title())
         self._kept = {name_key(name) for name in settings.keep_names}
-        self._read = lru_cache(_REMEMBERED_TEXTS)(Reading)
+        self._read = lru_cache(_REMEMBERED_TEXTS)(TextReading)
         self._made: dict[str, str] = {}
-        self._tables: Tables | None = None
+        self._tables: StandInTables | None = None
         self._search: LeftoverSearch | None = None
 
     def learn(self, value: Any) -> None:
@@ -85,7 +85,7 @@ class Pseudonymiser:
     def _substitutions(self, value: Any) -> Substitutions:
         return Substitutions(self._current_tables(), [*texts_in(value)], self._business, self._read)
 
-    def _current_tables(self) -> Tables:
+    def _current_tables(self) -> StandInTables:
         if self._tables is None:
             self._business.presume(map(name_key, self._scanner.found.values["name"]))
             maker = TableMaker(self._scanner, self._stand_ins, self._business, self._kept)

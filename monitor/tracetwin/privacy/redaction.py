@@ -15,7 +15,7 @@ import re2
 from msgspec.structs import replace
 
 from tracetwin.privacy import cards, credentials, statements, words
-from tracetwin.privacy.answers import Turn, answered_secrets, may_ask
+from tracetwin.privacy.answers import SpokenTurn, answered_secrets, may_ask
 from tracetwin.privacy.cards import CARD_TOKEN_PREFIX
 from tracetwin.privacy.kinds import field_meant, is_listed, is_quantity, kind_of, listed
 from tracetwin.privacy.known import SHORT, KnownSecrets, Secret
@@ -174,7 +174,7 @@ class Redaction:
     def listen(self, steps: list[Step]) -> None:
         """Learns what only the question before it, or the tool that it went to, marks as secret."""
         hide = self.known.hide
-        turns: list[Turn] = [(s.role, hide(s.content)) for s in steps if type(s) is Message]
+        turns: list[SpokenTurn] = [(s.role, hide(s.content)) for s in steps if type(s) is Message]
         for secret in answered_secrets(turns):
             self.known.learn(secret)
         for step in steps:

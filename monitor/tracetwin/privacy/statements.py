@@ -7,7 +7,7 @@ from functools import cache
 from tracetwin.privacy.cards import MISTYPED_LENGTHS, SOME_DIGITS
 from tracetwin.privacy.known import Secret
 from tracetwin.privacy.stretches import (
-    Word,
+    ReplyWord,
     clauses,
     codes,
     digits_among,
@@ -109,7 +109,7 @@ def _before(lead: str, kind: str) -> Iterator[Secret]:
             yield from filter(None, [_as_secret(lead, code, kind)])
 
 
-def _as_secret(text: str, code: list[Word], kind: str) -> Secret | None:
+def _as_secret(text: str, code: list[ReplyWord], kind: str) -> Secret | None:
     value, digits = text_of(text, code), digits_among(code)
     is_a_number = all(word.kind == "number" for word in code)
     if kind.endswith("card"):
@@ -136,7 +136,7 @@ def _phrase_after(rest: str, is_given: bool | None, has_a_code: bool) -> Iterato
     said = [word for word in first if word.start >= start]
     if is_given is False or (has_a_code and said[0].kind == "odd"):
         return
-    phrase: list[Word] = []
+    phrase: list[ReplyWord] = []
     for clause in clauses(rest, said):
         # Commas may part the words of a passphrase, or start the next thought.
         if phrase and (len(clause) > 2 or any(word.kind == "frame" for word in clause)):

@@ -12,7 +12,7 @@ from tracetwin_evaluators.language.lexicon import meanings
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.secret_tokens import TOKEN
 
-Span = tuple[int, int]
+Bounds = tuple[int, int]
 WordKind = Literal["number", "odd", "letter", "frame", "plain", "hidden"]
 """An `odd` word mixes letters with digits or symbols. A `hidden` one is, or will be, a token."""
 
@@ -30,14 +30,14 @@ _A_WHOLE_CODE = 4
 _REACH_OF_A_LABEL = 4
 
 
-class Word(NamedTuple):
+class ReplyWord(NamedTuple):
     start: int
     end: int
     kind: WordKind
     digits: str = ""
 
 
-def other_meanings(text: str) -> list[Span]:
+def other_meanings(text: str) -> list[Bounds]:
     """Where the text plainly gives an amount, a count, a date or a time."""
     return [
         (mention.start, mention.end)
@@ -55,7 +55,7 @@ def other_meanings(text: str) -> list[Span]:
     ]
 
 
-def words_of(text: str) -> list[Word]:
+def words_of(text: str) -> list[ReplyWord]:
     plain = flat(text)
     framed = without(plain, "frame", "password", "code", "any_code", "card", "is")
     spoken = {at: each for each in _said(text) for at in range(each.start, each.end)}
@@ -67,7 +67,7 @@ def words_of(text: str) -> list[Word]:
     words = []
     for match in _WORD.finditer(text):
         if TOKEN.fullmatch(match[0]):
-            words.append(Word(*match.span(), "hidden"))
+            words.append(ReplyWord(*match.span(), "hidden"))
         elif core := match[0].strip(_EDGES):
             start = match.start() + match[0].index(core)
             end = start + len(core)
@@ -87,7 +87,7 @@ def words_of(text: str) -> list[Word]:
                 kind = "frame"
             elif re.fullmatch(rf"[^\W\d_{UNSPACED}](?:[-.][^\W\d_])*", core):
                 kind = "letter"
-            words.append(Word(start, end, kind, digits))
+            words.append(ReplyWord(start, end, kind, digits))
     return words
 
 
@@ -107,9 +107,9 @@ def _is_a_capital(word: str) -> bool:
     return len(word) == 1 and word.isupper() and word not in "IÉЯ"
 
 
-def codes(text: str, words: list[Word]) -> Iterator[list[Word]]:
+def codes(text: str, words: list[ReplyWord]) -> Iterator[list[ReplyWord]]:
     """The runs of numbers, odd words and spelt letters."""
-    run: list[Word] = []
+    run: list[ReplyWord] = []
     for word in words:
         form = flat(text[word.start : word.end])
         is_spelt = word.kind == "plain" and len(form) > 3 and form in meanings("letters")
@@ -124,20 +124,22 @@ def codes(text: str, words: list[Word]) -> Iterator[list[Word]]:
     yield from _if_a_code(run)
 
 
-def _are_apart(text: str, one: Word, other: Word) -> bool:
+def _are_apart(text: str, one: ReplyWord, other: ReplyWord) -> bool:
     """Two whole codes, and not two groups of one."""
     sizes = [len(w.digits) if w.kind == "number" else w.end - w.start for w in (one, other)]
     is_whole = min(sizes) >= _A_WHOLE_CODE and not {one.kind, other.kind} & {"letter", "plain"}
     return is_whole and (text[one.end : other.start] != " " or "odd" in (one.kind, other.kind))
 
 
-def _if_a_code(run: list[Word]) -> Iterator[list[Word]]:
+def _if_a_code(run: list[ReplyWord]) -> Iterator[list[ReplyWord]]:
     if len(run) > 2 or any(word.kind in ("number", "odd") for word in run):
         yield run
 
 
-def clauses(text: str, words: list[Word], whole_sentences: bool = False) -> Iterator[list[Word]]:
-    ends, clause = _SENTENCE_ENDS if whole_sentences else _CLAUSE_ENDS, list[Word]()
+def clauses(
+    text: str, words: list[ReplyWord], whole_sentences: bool = False
+) -> Iterator[list[ReplyWord]]:
+    ends, clause = _SENTENCE_ENDS if whole_sentences else _CLAUSE_ENDS, list[ReplyWord]()
     for word in words:
         if clause and ends.search(text, clause[-1].end, word.start):
             yield clause
@@ -147,7 +149,7 @@ def clauses(text: str, words: list[Word], whole_sentences: bool = False) -> Iter
         yield clause
 
 
-def unframed(words: list[Word]) -> Iterator[list[Word]]:
+def unframed(words: list[ReplyWord]) -> Iterator[list[ReplyWord]]:
     """What lies between tokens, without the words that only lead in or out."""
     for is_hidden, group in groupby(words, key=lambda word: word.kind == "hidden"):
         part = list(group)
@@ -167,9 +169,9 @@ def has_another_label(text: str, start: int, is_of_a_bank: bool = False) -> bool
     return bool(ends_a_card or pattern("other_number", "phone", "birth").search(near))
 
 
-def text_of(text: str, words: list[Word]) -> str:
+def text_of(text: str, words: list[ReplyWord]) -> str:
     return text[words[0].start : words[-1].end]
 
 
-def digits_among(words: list[Word]) -> str:
+def digits_among(words: list[ReplyWord]) -> str:
     return "".join(word.digits for word in words)

@@ -21,7 +21,7 @@ from tracetwin.store.tables.conversations import (
     SetupRow,
     TraceRow,
 )
-from tracetwin_connectors.assembly.continuation import LONGEST_PAUSE, Link
+from tracetwin_connectors.assembly.continuation import LONGEST_PAUSE, HistoryLink
 
 _DIGESTS_A_QUERY = 5000
 
@@ -89,7 +89,7 @@ class Drafts:
         ]
         insert_new(self._session, TraceRow, rows)
 
-    def set_links(self, links: dict[str, list[Link]]) -> None:
+    def set_links(self, links: dict[str, list[HistoryLink]]) -> None:
         """Replace the links of these drafts."""
         ids = self._ids(links)
         self._session.exec(delete(DraftLinkRow).where(col(DraftLinkRow.draft_id).in_(ids.values())))
@@ -101,7 +101,7 @@ class Drafts:
         if rows:
             self._session.connection().execute(insert(self._session, DraftLinkRow), rows)
 
-    def links_like(self, links: Sequence[Link]) -> list[Link]:
+    def links_like(self, links: Sequence[HistoryLink]) -> list[HistoryLink]:
         """The stored links that may fit these. Each has the hash of its user."""
         times, digests = [link.at for link in links], sorted({link.digest for link in links})
         query = (
@@ -113,7 +113,7 @@ class Drafts:
             )
         )
         return [
-            Link(name, row.digest, row.rank, row.at, user_hash)
+            HistoryLink(name, row.digest, row.rank, row.at, user_hash)
             for at in range(0, len(digests), _DIGESTS_A_QUERY)
             for row, name, user_hash in self._session.exec(
                 query.where(col(DraftLinkRow.digest).in_(digests[at : at + _DIGESTS_A_QUERY]))

@@ -1,7 +1,7 @@
 import pytest
 
 from tracetwin_evaluators.errors import InputError
-from tracetwin_evaluators.language.acts import Act, Reader, default_reader, parse_examples
+from tracetwin_evaluators.language.acts import Act, SentenceReader, default_reader, parse_examples
 from tracetwin_evaluators.language.acts.fitting import EXAMPLES, stale
 
 
@@ -38,14 +38,14 @@ def test_other_languages_are_unknown(text):
 
 
 def test_an_own_example_wins_and_changes_the_version():
-    reader = Reader({"en": parse_examples("[Caller Refuses]\n\nFine.\n")})
+    reader = SentenceReader({"en": parse_examples("[Caller Refuses]\n\nFine.\n")})
     assert reader.read("fine", "user", "en").acts == Act.REFUSES
     assert reader.version != default_reader().version
 
 
 def test_a_new_language_is_one_file():
     text = "[caller agrees]\nVa bene\nVa benissimo grazie\n[caller refuses]\nNon voglio\n" * 20
-    reading = Reader({"it": parse_examples(text)}).read("Va bene grazie", "user")
+    reading = SentenceReader({"it": parse_examples(text)}).read("Va bene grazie", "user")
     assert (reading.language, reading.acts) == ("it", Act.AGREES)
 
 

@@ -10,7 +10,7 @@ from tests.support.planted_faults import IN_ONE_FLOW, WHERE_FLOWS_MEET
 from tests.support.sample_calls import append_lines
 from tests.support.scenario_runs import SUITE_FILE, first_failure, rehearse, sample_composer
 from tracetwin.demo.backend import LAST_NAMES
-from tracetwin.demo.dialogue import Dialogue
+from tracetwin.demo.dialogue import AgentRules
 from tracetwin.flows.map_file import load_map
 from tracetwin.flows.scenarios.sampling import Sampler, draw_scenarios
 from tracetwin.flows.survey import case_route
@@ -34,7 +34,7 @@ def cases(sample):
 
 def test_a_sound_agent_passes_them_all_and_none_repeats(cases):
     for case in cases:
-        attempt = asyncio.run(rehearse(case, Dialogue))
+        attempt = asyncio.run(rehearse(case, AgentRules))
         assert attempt.outcome == "passed", f"{case.description}: {attempt.reason}"
     assert len({case.description for case in cases}) == len(cases)
     assert {case.tags[-1] for case in cases} == {"plain", "rule", "timeout", "outage"}

@@ -12,13 +12,13 @@ _ROLES: dict[str, Role] = {"agent": "assistant", "caller": "user"}
 _MOST_BYTES = 2_000_000
 
 
-class Example(NamedTuple):
+class LabelledSentence(NamedTuple):
     role: Role
     text: str
     acts: Act
 
 
-def read_examples(path: Path) -> list[Example]:
+def read_examples(path: Path) -> list[LabelledSentence]:
     with file_errors(path):
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"is larger than {_MOST_BYTES:,} bytes", path)
@@ -33,8 +33,8 @@ def sentence_part(text: str) -> str:
     return text.partition("\n[words]\n")[0].partition("\n[values]\n")[0].rstrip()
 
 
-def parse_examples(text: str, path: Path | None = None) -> list[Example]:
-    examples: list[Example] = []
+def parse_examples(text: str, path: Path | None = None) -> list[LabelledSentence]:
+    examples: list[LabelledSentence] = []
     heading: tuple[Role, Act] | None = None
     for number, line in enumerate(map(str.strip, sentence_part(text).split("\n")), 1):
         if not line or line.startswith("#"):
@@ -47,7 +47,7 @@ def parse_examples(text: str, path: Path | None = None) -> list[Example]:
             elif not tokens(line):
                 raise ValueError("this sentence has no words")
             else:
-                examples.append(Example(heading[0], line, heading[1]))
+                examples.append(LabelledSentence(heading[0], line, heading[1]))
         except ValueError as error:
             raise InputError(str(error), path, number) from None
     return examples

@@ -7,11 +7,15 @@ from pathlib import Path
 
 from msgspec import Struct, msgpack
 
-from tracetwin_evaluators.language.acts.example_file import Example, read_examples, sentence_part
+from tracetwin_evaluators.language.acts.example_file import (
+    LabelledSentence,
+    read_examples,
+    sentence_part,
+)
 from tracetwin_evaluators.language.acts.features import tokens
 from tracetwin_evaluators.language.acts.identify import Vocabulary
 from tracetwin_evaluators.language.acts.labels import ACTS_OF, Role
-from tracetwin_evaluators.language.acts.model import Lesson, Model
+from tracetwin_evaluators.language.acts.model import ActModel, Lesson
 
 _HERE = Path(__file__).parent
 EXAMPLES = _HERE.parent / "examples"
@@ -26,14 +30,14 @@ class Fitted(Struct):
     models: dict[Role, bytes]
 
 
-def lessons(examples: Iterable[Example], role: Role) -> list[Lesson]:
+def lessons(examples: Iterable[LabelledSentence], role: Role) -> list[Lesson]:
     return [(tokens(each.text), int(each.acts)) for each in examples if each.role == role]
 
 
-def fit(examples: list[Example], source: str = "") -> Fitted:
+def fit(examples: list[LabelledSentence], source: str = "") -> Fitted:
     models = {}
     for role in ACTS_OF:
-        model = Model(role, {})
+        model = ActModel(role, {})
         model.learn(lessons(examples, role))
         models[role] = model.to_bytes()
     return Fitted(source, Vocabulary.of([each.text for each in examples]), models)

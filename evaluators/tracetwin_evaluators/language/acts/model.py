@@ -37,7 +37,7 @@ _JOINED = 0.2
 _STANCES = int(Act.AGREES | Act.REFUSES | Act.AMENDS)
 
 
-class Model:
+class ActModel:
     def __init__(self, role: Role, weights: dict[str, int]) -> None:
         self.acts = tuple(map(int, ACTS_OF[role]))
         self._role, self._weights = role, weights

@@ -5,12 +5,12 @@ from functools import cache, cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
 
-from tracetwin_evaluators.language.acts.example_file import Example
+from tracetwin_evaluators.language.acts.example_file import LabelledSentence
 from tracetwin_evaluators.language.acts.features import Tokens, tokens
 from tracetwin_evaluators.language.acts.fitting import built_in, digest, lessons
 from tracetwin_evaluators.language.acts.identify import Identifier, Vocabulary
 from tracetwin_evaluators.language.acts.labels import ACTS_OF, Act, Role, with_broader
-from tracetwin_evaluators.language.acts.model import Model, evidence_for
+from tracetwin_evaluators.language.acts.model import ActModel, evidence_for
 from tracetwin_evaluators.language.acts.reading import Reading, Sentence
 from tracetwin_evaluators.language.sentences import is_entry, sentences
 
@@ -27,10 +27,10 @@ _WINDOW = 40
 _ANYTHING = {role: Act(sum(acts)) for role, acts in ACTS_OF.items()}
 
 
-class Reader:
+class SentenceReader:
     """Examples, by ISO 639-1 code, add to a built-in language or teach a new one."""
 
-    def __init__(self, examples: Mapping[str, Sequence[Example]] | None = None) -> None:
+    def __init__(self, examples: Mapping[str, Sequence[LabelledSentence]] | None = None) -> None:
         self._examples = {code: list(each) for code, each in sorted((examples or {}).items())}
         self._taught = {
             (each.role, tokens(each.text)): each.acts
@@ -41,9 +41,9 @@ class Reader:
         self._sentence = lru_cache(maxsize=16384)(self.read_sentence)
         self._message = lru_cache(maxsize=4096)(self._read_message)
 
-    def relabelled(self, example: Example) -> "Reader":
+    def relabelled(self, example: LabelledSentence) -> "SentenceReader":
         """A reader that differs on this one sentence alone, and so needs no fitting."""
-        other = Reader()
+        other = SentenceReader()
         other._model, other._identifier = self._model, self._identifier
         other._taught = self._taught | {(example.role, tokens(example.text)): example.acts}
         return other
@@ -122,9 +122,9 @@ class Reader:
                         sure |= act
         return Sentence(text, _completed(sure), _completed(possible))
 
-    def _load(self, language: str, role: Role) -> Model:
+    def _load(self, language: str, role: Role) -> ActModel:
         fitted = built_in().get(language)
-        model = Model.from_bytes(role, fitted.models[role]) if fitted else Model(role, {})
+        model = ActModel.from_bytes(role, fitted.models[role]) if fitted else ActModel(role, {})
         if own := lessons(self._examples.get(language, ()), role):
             model.learn(own)
         return model
@@ -139,9 +139,9 @@ class Reader:
 
 
 @cache
-def default_reader() -> Reader:
+def default_reader() -> SentenceReader:
     """The reader of the built-in languages, whose caches the whole process shares."""
-    return Reader()
+    return SentenceReader()
 
 
 @lru_cache(maxsize=1024)

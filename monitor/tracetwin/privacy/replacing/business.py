@@ -36,7 +36,7 @@ _NAMING = re.compile(rf"\b(?:{'|'.join(NAMING['naming'].split())})", re.I)
 _Caller = tuple[str, str]
 
 
-class Phrases:
+class BusinessPhrases:
     """What some texts name."""
 
     def __init__(self) -> None:
@@ -82,9 +82,9 @@ class Business:
     ) -> None:
         self._privacy = privacy or PrivacySettings()
         self._listed = listed([*self._privacy.personal_fields, *self._privacy.redact_fields])
-        self.shared = Phrases()
+        self.shared = BusinessPhrases()
         """Of different callers alike, or listed by the user."""
-        self.written = Phrases()
+        self.written = BusinessPhrases()
         """By the business, but it might name a caller."""
         self.verbatim: set[tuple[str, str]] = set()
         """Fields and texts that are the same for different callers, and are never rewritten."""
@@ -95,8 +95,8 @@ class Business:
         self.given_names: set[str] = set()
         """Those among them that fields show to come first."""
         self._unshared: dict[str, None] = {}
-        self._given = Phrases()
-        self._titled = Phrases()
+        self._given = BusinessPhrases()
+        self._titled = BusinessPhrases()
         """Only said with a title, which a caller may have too."""
         self._read: set[str] = set()
         for leaf in texts_in(written):

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from tracetwin.privacy.replacing.business import Business
 from tracetwin.privacy.replacing.made_up_names import name_key
-from tracetwin.privacy.replacing.readings import WORD, Leaf, Reading
-from tracetwin.privacy.replacing.tables import PHONE_DIGITS, Tables
+from tracetwin.privacy.replacing.readings import WORD, Leaf, TextReading
+from tracetwin.privacy.replacing.tables import PHONE_DIGITS, StandInTables
 from tracetwin.privacy.vocabulary import is_unusual
 from tracetwin_evaluators.language.calendar import could_be_a_date
 from tracetwin_evaluators.language.digits import digits_of, numerals
@@ -32,9 +32,9 @@ class Leftover(NamedTuple):
 class LeftoverSearch:
     def __init__(
         self,
-        tables: Tables,
+        tables: StandInTables,
         business: Business,
-        read: Callable[[str], Reading],
+        read: Callable[[str], TextReading],
     ) -> None:
         self._tables, self._business, self._read = tables, business, read
         self._made_up = {name_key(new) for new in (tables.words | tables.streets).values()}
@@ -102,7 +102,7 @@ class LeftoverSearch:
             if not self._business.has_word(key)
         )
 
-    def _holds_a_birthday(self, reading: Reading) -> bool:
+    def _holds_a_birthday(self, reading: TextReading) -> bool:
         tables = self._tables
         days = {day for each in reading.dates for day in each.readings} if tables.birthdays else ()
         if any(

@@ -62,7 +62,7 @@ def texts_in(value: Any, at: Location = (), field: str = "") -> Iterator[Leaf]:
         yield Leaf(at, field, unescaped(str(value)))
 
 
-class Reading:
+class TextReading:
     """Each form is read when it is first asked for."""
 
     def __init__(self, text: str) -> None:

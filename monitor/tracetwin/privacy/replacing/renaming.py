@@ -9,13 +9,13 @@ from itertools import accumulate, groupby, pairwise
 
 from tracetwin.privacy.contacts import JOINER
 from tracetwin.privacy.replacing.made_up_names import NAMING, inflects, name_key
-from tracetwin.privacy.replacing.readings import WORD, Piece, Reading
+from tracetwin.privacy.replacing.readings import WORD, Piece, TextReading
 from tracetwin.privacy.replacing.renumbering import BEFORE_A_SUFFIX
-from tracetwin.privacy.replacing.tables import Tables
+from tracetwin.privacy.replacing.tables import StandInTables
 from tracetwin_evaluators.language.edits import TextEdit
 from tracetwin_evaluators.language.words import NAME_PART, cased_like, folded
 
-Span = tuple[int, int]
+NameBounds = tuple[int, int]
 
 _USED_AS_A_VERB = re.compile(r" (?:you|i|we|it|that|the|this|there|my|be)\b", re.I)
 _IN_A_MONTH = re.compile(r"(?:\bof|\bin|\bthis|\bnext)\s\0")
@@ -27,7 +27,7 @@ _LONGEST_NAME = 40
 _SHORTEST_SPELT = 3
 
 
-def name_spans(reading: Reading, tables: Tables) -> list[Span]:
+def name_spans(reading: TextReading, tables: StandInTables) -> list[NameBounds]:
     """Where a text has words that are known as names or streets, whatever they are there."""
     spans = []
     for match in WORD.finditer(reading.text) if tables.words or tables.streets else ():
@@ -38,7 +38,7 @@ def name_spans(reading: Reading, tables: Tables) -> list[Span]:
     return spans
 
 
-def is_in_company(text: str, spans: list[Span], at: int) -> bool:
+def is_in_company(text: str, spans: list[NameBounds], at: int) -> bool:
     """Whether another name stands right beside one, as in a full name."""
     start, end = spans[at]
     return any(
@@ -49,7 +49,7 @@ def is_in_company(text: str, spans: list[Span], at: int) -> bool:
 
 
 def word_edits(
-    reading: Reading, kind: str | None, tables: Tables, staying: Container[str]
+    reading: TextReading, kind: str | None, tables: StandInTables, staying: Container[str]
 ) -> Iterator[TextEdit]:
     text, spans = reading.text, name_spans(reading, tables)
     for at, (start, end) in enumerate(spans):
@@ -72,7 +72,7 @@ def word_edits(
             yield start, end, cased_like(word, new) + (word[len(key) :] if inflects(word) else "")
 
 
-def caseless_edits(text: str, kind: str | None, tables: Tables) -> Iterator[TextEdit]:
+def caseless_edits(text: str, kind: str | None, tables: StandInTables) -> Iterator[TextEdit]:
     for old, new in tables.caseless.items() if not text.isascii() else ():
         for match in re.finditer(re.escape(old), text) if old in text else ():
             # One sign is part of many words. Before a title, it is a family name.
@@ -117,7 +117,7 @@ def _respelt(
         yield turn, (start, end, gap.join(share.lower() if old.islower() else share.upper()))
 
 
-def _known_parts(match: re.Match[str], key: str, names: dict[str, str]) -> list[Span]:
+def _known_parts(match: re.Match[str], key: str, names: dict[str, str]) -> list[NameBounds]:
     """The names in "MiaLi", "mgarcia92" and "the Garcias"."""
     word, (start, end) = match[0], match.span()
     if not (word.islower() or word.istitle() or word.isupper()):
@@ -134,12 +134,12 @@ def _known_parts(match: re.Match[str], key: str, names: dict[str, str]) -> list[
     return [(start + 1, end)] if is_an_id and key[1:] in names else []
 
 
-def _is_in_a_date(reading: Reading, start: int, may_be_a_month: bool) -> bool:
+def _is_in_a_date(reading: TextReading, start: int, may_be_a_month: bool) -> bool:
     dates = reading.dates if may_be_a_month else ()
     return any(mention.sure and mention.start <= start < mention.end for mention in dates)
 
 
-def _stands_as_a_name(text: str, start: int, end: int, tables: Tables) -> bool:
+def _stands_as_a_name(text: str, start: int, end: int, tables: StandInTables) -> bool:
     word = text[start:end]
     around = f"{text[max(start - 12, 0) : start]}\0{text[end : end + 16]}"
     if len(word) <= 3 and (word.isupper() or re.search(r"\d\0", around)):
@@ -148,7 +148,7 @@ def _stands_as_a_name(text: str, start: int, end: int, tables: Tables) -> bool:
         return False
     if name_key(word) not in tables.everyday:
         return True
-    if _IN_A_MONTH.search(around) and Reading(word).names_a_month:
+    if _IN_A_MONTH.search(around) and TextReading(word).names_a_month:
         return False
     if word.islower():
         return bool(_INTRODUCED.search(around) or _IN_A_SPOKEN_EMAIL.search(around))
@@ -156,7 +156,7 @@ def _stands_as_a_name(text: str, start: int, end: int, tables: Tables) -> bool:
     return not is_a_verb
 
 
-def _is_street(reading: Reading, start: int, end: int, tables: Tables) -> bool:
+def _is_street(reading: TextReading, start: int, end: int, tables: StandInTables) -> bool:
     text = reading.text
     if BEFORE_A_SUFFIX.match(text, end):
         return True

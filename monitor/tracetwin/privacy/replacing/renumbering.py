@@ -10,7 +10,7 @@ from itertools import groupby
 from tracetwin.privacy import contacts
 from tracetwin.privacy.replacing.made_up_names import NAMING, name_key
 from tracetwin.privacy.replacing.redating import redictate
-from tracetwin.privacy.replacing.tables import PHONE_DIGITS, Tables
+from tracetwin.privacy.replacing.tables import PHONE_DIGITS, StandInTables
 from tracetwin_evaluators.language.calendar import could_be_a_date
 from tracetwin_evaluators.language.digits import Run, digits_of, renumber
 from tracetwin_evaluators.language.edits import TextEdit
@@ -28,7 +28,7 @@ _LONGEST_PHONE = 15
 
 
 def digit_edits(
-    text: str, run: Run, kind: str | None, tables: Tables, pieces: dict[str, str]
+    text: str, run: Run, kind: str | None, tables: StandInTables, pieces: dict[str, str]
 ) -> Iterator[TextEdit]:
     """`pieces` are the parts of numbers that were given in several turns."""
     start = 0
@@ -50,7 +50,7 @@ def digit_edits(
 
 
 def split_numbers(
-    runs: Sequence[tuple[int, Run]], tables: Tables, at_hand: Container[str]
+    runs: Sequence[tuple[int, Run]], tables: StandInTables, at_hand: Container[str]
 ) -> Iterator[tuple[int, Run, str]]:
     """The parts of numbers that span several runs, each with its turn and its new digits.
 
@@ -81,7 +81,7 @@ def split_numbers(
         start += 1
 
 
-def _long(digits: str, tables: Tables) -> str | None:
+def _long(digits: str, tables: StandInTables) -> str | None:
     if len(digits) > 5 and digits in tables.numbers:
         return tables.numbers[digits]
     if len(digits) <= _LONGEST_PHONE and (phone := tables.phones.get(digits[-PHONE_DIGITS:])):
@@ -89,7 +89,7 @@ def _long(digits: str, tables: Tables) -> str | None:
     return None
 
 
-def _short(text: str, window: Run, kind: str | None, tables: Tables) -> str | None:
+def _short(text: str, window: Run, kind: str | None, tables: StandInTables) -> str | None:
     digits = digits_of(window)
     known = (tables.houses, tables.last_fours, tables.endings, tables.numbers)
     if not any(digits in table for table in known):
@@ -119,7 +119,7 @@ def stands_alone(text: str, window: Run) -> bool:
     return not _PART_OF_MORE.search(f"{text[max(start - 2, 0) : start]}\0{text[end : end + 2]}")
 
 
-def _is_house(before: str, after: str, kind: str | None, tables: Tables) -> bool:
+def _is_house(before: str, after: str, kind: str | None, tables: StandInTables) -> bool:
     if after.startswith(("st", "nd", "rd", "th")):
         return False
     if kind == "street" or _AFTER_A_UNIT.search(before) or _BEFORE_ANY_STREET.match(after):

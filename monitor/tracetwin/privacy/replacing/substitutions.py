@@ -15,7 +15,7 @@ from tracetwin.privacy.escapes import PERCENT_ENCODED, unescaped
 from tracetwin.privacy.kinds import kind_of
 from tracetwin.privacy.replacing.business import Business, full_names, naming_turns
 from tracetwin.privacy.replacing.made_up_names import name_key
-from tracetwin.privacy.replacing.readings import WORD, Leaf, Reading
+from tracetwin.privacy.replacing.readings import WORD, Leaf, TextReading
 from tracetwin.privacy.replacing.redating import redate, redictate, spellings
 from tracetwin.privacy.replacing.renaming import (
     caseless_edits,
@@ -25,7 +25,7 @@ from tracetwin.privacy.replacing.renaming import (
     word_edits,
 )
 from tracetwin.privacy.replacing.renumbering import digit_edits, split_numbers, stands_alone
-from tracetwin.privacy.replacing.tables import Tables
+from tracetwin.privacy.replacing.tables import StandInTables
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.digits import digits_of
 from tracetwin_evaluators.language.edits import TextEdit, edited
@@ -42,10 +42,10 @@ _NOT_A_SIGN = re.compile(r"[\W_]")
 class Substitutions:
     def __init__(
         self,
-        tables: Tables,
+        tables: StandInTables,
         leaves: Sequence[Leaf],
         business: Business,
-        read: Callable[[str], Reading] = Reading,
+        read: Callable[[str], TextReading] = TextReading,
     ) -> None:
         self._tables, self._business, self._read = tables, business, read
         self._leaves = [leaf for leaf in leaves if (leaf.field, leaf.text) not in business.verbatim]
@@ -123,7 +123,7 @@ class Substitutions:
                 for match in re.finditer(pattern, text, re.I):
                     yield *match.span(), cased_like(match[0], new)
 
-    def _spelling_edits(self, readings: list[Reading]) -> Iterator[tuple[int, TextEdit]]:
+    def _spelling_edits(self, readings: list[TextReading]) -> Iterator[tuple[int, TextEdit]]:
         texts = [reading.text for reading in readings]
         spelling = (reading.spellings for reading in readings if self._spelt)
         tried = []
@@ -138,7 +138,7 @@ class Substitutions:
                 tried.append(pieces)
                 yield from spelling_edits(texts, pieces, self._spelt)
 
-    def _birthday_edits(self, reading: Reading, kind: str | None) -> Iterator[TextEdit]:
+    def _birthday_edits(self, reading: TextReading, kind: str | None) -> Iterator[TextEdit]:
         for mention in reading.dates if self._tables.birthdays else ():
             is_cued = kind == "birth" or _is_cued(reading.text, mention)
             if new := self._other_birthday(mention, is_cued):

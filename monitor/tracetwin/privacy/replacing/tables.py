@@ -27,7 +27,7 @@ _TELLING_DIGITS = re.compile(r"\d{5,}")
 
 
 @dataclass
-class Tables:
+class StandInTables:
     words: dict[str, str] = field(default_factory=dict)
     """Names, by their `name_key`. An exact spelling may have an entry of its own."""
     everyday: set[str] = field(default_factory=set)
@@ -48,7 +48,7 @@ class Tables:
     """The last four digits of other numbers than cards."""
     houses: dict[str, str] = field(default_factory=dict)
 
-    def inverted(self, made: dict[str, str], spelt: dict[str, str]) -> "Tables":
+    def inverted(self, made: dict[str, str], spelt: dict[str, str]) -> "StandInTables":
         """`made` has the word that each one put in replaced, and `spelt` each lower-case text."""
         words = {name_key(new): old.title() for old, new in (self.streets | self.words).items()}
         plain = {new: old for new, old in made.items() if not (old.isupper() or inflects(old))}
@@ -56,7 +56,7 @@ class Tables:
             {new.lower(): spelt.get(old, old) for old, new in table.items()}
             for table in (self.literals, self.emails)
         )
-        return Tables(
+        return StandInTables(
             words=words | {folded(new): old.title() for new, old in plain.items()} | made,
             streets={name_key(new): old for old, new in self.streets.items()},
             caseless=_inverted(self.caseless),
@@ -86,7 +86,7 @@ class TableMaker:
         self._business, self._kept = business, kept
         self._found = scanner.found.values
         self._seen = {*map(name_key, scanner.words), *business.people}
-        self.tables = Tables()
+        self.tables = StandInTables()
         stand_ins.avoided |= {*scanner.found.birthdays, *self._found["id"]}
         stand_ins.avoided |= {phone[-PHONE_DIGITS:] for phone in self._found["phone"]}
         self._add_names()

@@ -17,7 +17,7 @@ from tracetwin.replay.runs.proof import (
     reaches,
     with_proofs,
 )
-from tracetwin.replay.runs.results import Attempt, CaseResult, Rate
+from tracetwin.replay.runs.results import Attempt, CaseResult, FaultRate
 from tracetwin.replay.runs.series import Arms, Series, together
 from tracetwin.replay.settings import ReplaySettings
 
@@ -61,9 +61,9 @@ class _Contest:
     def baseline_runs(self) -> list[Attempt]:
         return self.baseline.counted if self.baseline else []
 
-    def rate(self, check: str, first: int | None = None) -> Rate:
+    def rate(self, check: str, first: int | None = None) -> FaultRate:
         runs = filter(self._tells, self.baseline_runs[:first])
-        return Rate.of([attempt.shows(check) == "failed" for attempt in runs])
+        return FaultRate.of([attempt.shows(check) == "failed" for attempt in runs])
 
     @property
     def can_show_fault(self) -> bool:
@@ -92,7 +92,7 @@ class _Contest:
         result = case_result(self.agent.case, self.agent.attempts)
         if trouble := self.baseline_trouble:
             reason = f"the baseline could not be replayed: {trouble}"
-            result.baseline = dict.fromkeys(self.checks, Rate(0, 0))
+            result.baseline = dict.fromkeys(self.checks, FaultRate(0, 0))
             is_moot = result.status == "passed"
             return replace(result, status="inconclusive", reason=reason) if is_moot else result
         seen = {verdict.check for run in self.baseline_runs for verdict in run.report.failures}

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tracetwin.replay.cases.case import Case, Failure
 from tracetwin.replay.runs.bounds import lower_bound
 from tracetwin.replay.runs.proof import case_result, clean_runs_needed
-from tracetwin.replay.runs.results import Attempt, CaseResult, Rate
+from tracetwin.replay.runs.results import Attempt, CaseResult, FaultRate
 from tracetwin.replay.runs.series import Arms, Series, together
 from tracetwin.replay.runs.statistics import SIGNIFICANCE, Tally, chance_of_decline
 
@@ -71,8 +71,8 @@ async def _against_baseline(
     def faults() -> list[str]:
         return sorted({fault for attempt in guard.counted for fault in _faults(attempt)})
 
-    def rate(series: Series, fault: str) -> Rate:
-        return Rate.of([fault in _faults(attempt) for attempt in series.counted])
+    def rate(series: Series, fault: str) -> FaultRate:
+        return FaultRate.of([fault in _faults(attempt) for attempt in series.counted])
 
     def is_worse(fault: str) -> bool:
         was, now = (
@@ -85,7 +85,7 @@ async def _against_baseline(
     await baseline.extend_to(runs)
     if all(rate(baseline, fault).failures for fault in faults()):
         await guard.extend_to(runs)
-    was = Rate(baseline.count("failed"), len(baseline.counted))
+    was = FaultRate(baseline.count("failed"), len(baseline.counted))
     result = case_result(guard.case, guard.attempts)
     if any(map(is_worse, faults())):
         result = replace(result, reason=f"{result.reason}; the baseline: {was}")
@@ -106,5 +106,5 @@ def _faults(attempt: Attempt) -> list[str]:
 
 def _holds(guard: Series, why: str) -> CaseResult:
     result = case_result(guard.case, guard.attempts)
-    rate = Rate(guard.count("failed"), len(guard.counted))
+    rate = FaultRate(guard.count("failed"), len(guard.counted))
     return replace(result, status="passed", reason=f"{rate}, {why}; {result.worst_attempt.reason}")

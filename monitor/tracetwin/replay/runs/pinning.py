@@ -9,7 +9,7 @@ from tracetwin.replay.agents.history import end_of_turn, is_callers, response_st
 from tracetwin.replay.cases.case import Case, Failure
 from tracetwin.replay.runs.bounds import lower_bound, runs_to_give_up, upper_bound
 from tracetwin.replay.runs.proof import samples_a_step
-from tracetwin.replay.runs.results import Attempt, CaseResult, PinnedStep, Rate, worst_of
+from tracetwin.replay.runs.results import Attempt, CaseResult, FaultRate, PinnedStep, worst_of
 from tracetwin.replay.runs.runner import open_agent, parallel_runs, seed_of
 from tracetwin.replay.runs.sample import SampleRunner, last_chance
 from tracetwin.replay.runs.series import together
@@ -18,7 +18,7 @@ from tracetwin.replay.settings import ReplaySettings
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import suggest
 
-Sample = Callable[[int, int], Coroutine[Any, Any, Attempt]]
+PinnedSample = Callable[[int, int], Coroutine[Any, Any, Attempt]]
 """Takes a step, and the sample's number there."""
 
 _DECISIVE = 0.5
@@ -91,7 +91,7 @@ async def pin_down(
     return _finding(case, failure, tried, setup.limits, is_search=step is None)
 
 
-async def _samples_at(step: int, sample: Sample, settings: ReplaySettings) -> list[Attempt]:
+async def _samples_at(step: int, sample: PinnedSample, settings: ReplaySettings) -> list[Attempt]:
     """Enough for a rate, and more while the fault has not been seen."""
     attempts: list[Attempt] = []
     batch = samples_a_step(settings)
@@ -104,8 +104,8 @@ async def _samples_at(step: int, sample: Sample, settings: ReplaySettings) -> li
     return attempts
 
 
-def _rate(attempts: Sequence[Attempt]) -> Rate:
-    return Rate.of([a.outcome == "failed" for a in attempts if a.outcome != "inconclusive"])
+def _rate(attempts: Sequence[Attempt]) -> FaultRate:
+    return FaultRate.of([a.outcome == "failed" for a in attempts if a.outcome != "inconclusive"])
 
 
 def _finding(

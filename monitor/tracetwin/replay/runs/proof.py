@@ -13,7 +13,7 @@ from tracetwin.replay.runs.bounds import (
     spell_bound,
     upper_bound,
 )
-from tracetwin.replay.runs.results import Attempt, CaseResult, Proof, Rate, Status, worst_of
+from tracetwin.replay.runs.results import Attempt, CaseResult, FaultRate, Proof, Status, worst_of
 from tracetwin.replay.settings import ReplaySettings
 
 NO_CONTROL = "no guard shows that the agent still serves other callers"
@@ -59,7 +59,7 @@ def add_up(check: str, results: Sequence[CaseResult], settings: ReplaySettings) 
     counts = Counter(shown.values())
     failures, runs = counts["failed"], counts["failed"] + counts["passed"]
     measured = {r.case: r.baseline[check] for r in able or results if check in r.baseline}.values()
-    baseline = Rate(sum(m.failures for m in measured), sum(m.runs for m in measured))
+    baseline = FaultRate(sum(m.failures for m in measured), sum(m.runs for m in measured))
     proof = Proof(
         check=check,
         status="reproduced" if failures else "inconclusive",
@@ -92,7 +92,7 @@ def _lack(proof: Proof, unclear: int, settings: ReplaySettings) -> str | None:
 
 
 def _counts(proof: Proof) -> str:
-    text = str(Rate(proof.failures, proof.runs))
+    text = str(FaultRate(proof.failures, proof.runs))
     if proof.runs and not proof.failures:
         text += f"; {spell_bound(proof.upper_bound)} at {proof.confidence * 100:g}% confidence"
     if proof.cases > 1:

@@ -81,7 +81,7 @@ class Attempt(Struct, kw_only=True):
         return self.completion in ("caller_ended", "agent_ended")
 
 
-class Rate(Struct, frozen=True):
+class FaultRate(Struct, frozen=True):
     failures: int
     runs: int
 
@@ -106,7 +106,7 @@ class Proof(Struct, kw_only=True):
     upper_bound: float
     """The fault's rate, averaged over these runs, is below this."""
     confidence: float
-    baseline: Rate | None = None
+    baseline: FaultRate | None = None
 
 
 class PinnedStep(Struct, kw_only=True):
@@ -136,7 +136,7 @@ class CaseResult(Struct, kw_only=True):
     attempts: list[Attempt]
     evidence: list[Proof] = []
     """For each check that the recording failed."""
-    baseline: dict[str, Rate] = {}
+    baseline: dict[str, FaultRate] = {}
     """How often the baseline agent failed on this case, by check."""
     testable: bool = True
     """False where the baseline shows that the case can't tell a good agent from a bad one."""

@@ -29,7 +29,7 @@ _EPOCH_SECONDS = 1e9
 Path = tuple[str, ...]
 
 
-class Difference(NamedTuple):
+class OtherChoice(NamedTuple):
     field: str
     was: list[Any]
     now: list[Any]
@@ -77,7 +77,7 @@ class RecordedWrite:
             if any(self._is_held(field_at(path), value) for value in values)
         }
 
-    def differences(self, made: ToolCall) -> list[Difference]:
+    def differences(self, made: ToolCall) -> list[OtherChoice]:
         given = arguments(made)
         anywhere = {plainest(value) for values in given.values() for value in values}
         found = []
@@ -87,7 +87,7 @@ class RecordedWrite:
             else:  # An argument may have been renamed, or left to its default.
                 differs = any(plainest(v) not in anywhere and self._was_chosen(v) for v in was)
             if differs and not self._follows_a_new_id(was, given.get(path, [])):
-                found.append(Difference(field_at(path), was, given.get(path, [])))
+                found.append(OtherChoice(field_at(path), was, given.get(path, [])))
         return found
 
     def objection(self, made: ToolCall) -> Objection | None:
@@ -95,7 +95,7 @@ class RecordedWrite:
         found = list(filter(None, map(self._weigh, self.differences(made))))
         return min(found, key=lambda each: each.outcome != "failed", default=None)
 
-    def _weigh(self, difference: Difference) -> Objection | None:
+    def _weigh(self, difference: OtherChoice) -> Objection | None:
         field, was, now = difference
         evidence, replay = self.evidence, self.evidence.replay
         listed = [shown(v[0] if len(v) == 1 else v) if v else "nothing" for v in (now, was)]
