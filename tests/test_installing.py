@@ -47,5 +47,5 @@ def test_the_demo_runs_with_no_extras(package, tmp_path):
     run(*UV, "pip", "install", "--python", "env", package(tmp_path), cwd=tmp_path)
     listen = f"127.0.0.1:{free_port()}"
     story = run("env/bin/tracetwin", "demo", "--stay", "0", "--listen", listen, cwd=tmp_path)
-    assert "(1.5.0): reproduced" in story
+    assert re.search(r"\(1.5.0\): (reproduced|flaky)", story)  # The release errs by chance.
     assert "(1.5.1): fixed" in story

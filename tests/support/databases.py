@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -78,3 +78,12 @@ def database(database_url):
     database = Database(database_url)
     yield database
     database.close()
+
+
+def seed_pseudonyms(url, seed=0):
+    """Fixes the key that a new database would draw at random, and with it every made-up value."""
+    from tracetwin.store.database import Database
+    from tracetwin.store.tables.sources import SecretRow
+
+    with closing(Database(url)) as database, database.write() as session:
+        session.merge(SecretRow(name="pseudonyms", value=f"seed {seed}".encode()))

@@ -53,7 +53,8 @@ def tab(browser, **options):
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
         yield page
-    assert complaints == []
+    # A link to a step takes the focus before the page's own autofocus can.
+    assert [each for each in complaints if not each.startswith("Autofocus processing")] == []
 
 
 @contextmanager
