@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import clinic
-from tests.support.databases import seed_pseudonyms
+from tests.support.databases import seed_keys
 from tests.support.model_server import calls, model_server, says
 from tracetwin import demo
 from tracetwin.config import load_config
@@ -135,7 +135,7 @@ def measure(name, folder, count, seed=0):
     (folder / "world.json").write_text(json.dumps(world))
     (folder / "tracetwin.yaml").write_text(json.dumps(settings))
     config = load_config(folder / "tracetwin.yaml")
-    seed_pseudonyms(config.database, seed)
+    seed_keys(config.database, seed)
     run_once(config)
     (source,), database = config.sources, Database(config.database)
     with database.read() as session:

@@ -80,10 +80,11 @@ def database(database_url):
     database.close()
 
 
-def seed_pseudonyms(url, seed=0):
-    """Fixes the key that a new database would draw at random, and with it every made-up value."""
+def seed_keys(url, seed=0):
+    """Fixes the keys that a new database would draw at random: its tokens and made-up values."""
     from tracetwin.store.database import Database
     from tracetwin.store.tables.sources import SecretRow
 
     with closing(Database(url)) as database, database.write() as session:
-        session.merge(SecretRow(name="pseudonyms", value=f"seed {seed}".encode()))
+        for name in ("pseudonyms", "redaction"):
+            session.merge(SecretRow(name=name, value=f"{name} {seed}".encode()))

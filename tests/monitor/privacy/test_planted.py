@@ -9,6 +9,7 @@ import pytest
 
 from tests.monitor.privacy.test_secrets import as_it_was, drafts_of, redactor, spans_of
 from tests.support.cli import json_lines, tracetwin
+from tests.support.databases import seed_keys
 from tests.support.planting import all_that_is_stored, found_in, plant
 from tests.support.traffic import phoenix_row, trace
 from tests.support.workspace import Workspace
@@ -44,6 +45,7 @@ WAYS_OUT = [pseudonymised]
 def filled(folder):
     """Half of the calls come as finished conversations, and half as spans."""
     workspace = Workspace(folder)
+    seed_keys(workspace.config.database)
     workspace.suite.write_text(SUITE)
     workspace.add([call.record for call in CALLS[::2]])
     spans = [phoenix_row(span) for call in CALLS[1::2] for span in trace(call.record, START)]

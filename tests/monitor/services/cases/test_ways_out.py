@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks.exports import measure
-from tests.support.databases import seed_pseudonyms
+from tests.support.databases import seed_keys
 from tracetwin.cli import build_app
 from tracetwin.config import load_config
 from tracetwin.replay.cases.dataset import load_dataset
@@ -120,7 +120,7 @@ def test_no_way_out_gives_a_caller_away(run, tmp_path, seed):
     calls, people = zip(*(planted(chance, language) for language in QUESTIONS), strict=True)
     set_up(tmp_path, calls)
     assert len(given_away((tmp_path / "calls.jsonl").read_text(), people)) > 2 * len(people)
-    seed_pseudonyms(load_config(tmp_path / "tracetwin.yaml").database)
+    seed_keys(load_config(tmp_path / "tracetwin.yaml").database)
     run("run --once")
     run("cases make calls.jsonl --suite suite.yaml --all -o made")
     run("cases export -o exported")
@@ -165,7 +165,7 @@ def test_a_case_whose_verdict_would_change_is_refused_on_every_path(run, tmp_pat
     last_digits = people[0]["phone"][-3:]
     rule = {"name": "lucky", "type": "Rule", "tool_name": "book"}
     set_up(tmp_path, calls, [rule | {"require": f'!result.phone.endsWith("{last_digits}")'}])
-    seed_pseudonyms(load_config(tmp_path / "tracetwin.yaml").database)
+    seed_keys(load_config(tmp_path / "tracetwin.yaml").database)
     run("run --once")
     commands = ["make calls.jsonl --suite suite.yaml -o a", "export -o b", "finetune --failures"]
     for command in commands:
