@@ -1,5 +1,7 @@
 """What the twin says to a call."""
 
+from functools import reduce
+from operator import getitem
 from typing import Any, Literal
 
 import msgspec
@@ -19,6 +21,12 @@ class Answer(Struct, omit_defaults=True):
     """For people: why there is no answer, or what is uncertain about this one."""
     partial: bool = False
     """The result lacks fields that a write changed in a way that is not known."""
+    made_up: list[list[str | int]] = []
+    """Of an assumed answer, the places in the result whose values nothing has shown."""
+
+    @property
+    def made_up_values(self) -> list[Any]:
+        return [reduce(getitem, place, self.result) for place in self.made_up]
 
     @property
     def text(self) -> str:
