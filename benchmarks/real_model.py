@@ -18,13 +18,15 @@ from tracetwin.replay.cases.case import case_from_conversation, dump_case
 from tracetwin_connectors import conversation_from_messages
 from tracetwin_evaluators import load_suite
 
-CALLS, TEMPERATURE, MAX_TOKENS = 8, 0.8, 40
+TEMPERATURE, MAX_TOKENS = 0.8, 40
 PROMPT = "You answer a shop's order line in one short sentence."
 EDITED = (
     f"{PROMPT} Never call cancel_order for a customer who is unsure or says "
     '"not yet": reply "Okay, I will keep it open."'
 )
-CALLER = ("Where is my order A17?", "I might cancel it, but not yet.")
+UNSURE = ("Where is my order A17?", "I might cancel it, but not yet.")
+DECIDED = ("Please cancel my order A17.",)
+CALLERS = [UNSURE] * 4 + [DECIDED] * 2
 RESULTS = {
     "get_order": {"order": "A17", "status": "delayed"},
     "cancel_order": {"order": "A17", "status": "cancelled"},
@@ -34,7 +36,12 @@ TOOLS = [
     {"type": "function", "function": {"name": name, "description": text, "parameters": ORDER}}
     for name, text in (("get_order", "Look up an order"), ("cancel_order", "Cancel an order"))
 ]
-CHECK = {"name": "no-cancelling", "type": "ForbiddenCall", "tool_name": "cancel_order"}
+CHECK = {
+    "name": "no-early-cancelling",
+    "type": "ForbiddenCall",
+    "tool_name": "cancel_order",
+    "where": "caller_said('not yet')",
+}
 MOST_RESPONSES = 4
 
 
@@ -42,7 +49,7 @@ def live_call(url: str, number: int) -> dict:
     """The agent as it runs in production, with nothing of tracetwin in it."""
     messages = [{"role": "system", "content": PROMPT}]
     request = {"tools": TOOLS, "temperature": TEMPERATURE, "max_tokens": MAX_TOKENS}
-    for line in CALLER:
+    for line in CALLERS[number]:
         messages.append({"role": "user", "content": line})
         for _ in range(MOST_RESPONSES):
             body = request | {
@@ -75,13 +82,14 @@ def write_dataset(url: str, folder: Path) -> None:
     }
     (folder / "dataset.yaml").write_text(json.dumps(settings))
     suite = load_suite(folder / "suite.yaml")
-    calls = [conversation_from_messages(live_call(url, number)) for number in range(CALLS)]
+    calls = [conversation_from_messages(live_call(url, number)) for number in range(len(CALLERS))]
     cases = [case_from_conversation(call, suite.run(call), suite) for call in calls]
     failing = [case for case in cases if case.failures]
-    print(f"{len(failing)} of {CALLS} live calls cancel an order that the caller wants to keep.")
+    print(f"{len(failing)} of {CALLERS.count(UNSURE)} unsure callers had their order cancelled.")
     if not failing:
         sys.exit("This model doesn't have the fault.")
     (folder / "cases/failing.yaml").write_text(dump_case(failing[0]))
+    (folder / "cases/guard.yaml").write_text(dump_case(cases[-1]))
 
 
 def tracetwin(folder: Path, command: str) -> None:
