@@ -7,14 +7,23 @@ addition serves every act. That is fast without NumPy, and sums are the same on 
 import math
 import random
 import struct
+import sys
 import zlib
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Self
 
-from tracetwin_evaluators.language.acts.features import Tokens, order_features, word_features
-from tracetwin_evaluators.language.acts.labels import ACTS_OF, Act, Role
+from tracetwin_evaluators.language.acts.features import (
+    START,
+    Tokens,
+    order_features,
+    pairs,
+    stem_and_leads,
+    word_features,
+)
+from tracetwin_evaluators.language.acts.labels import ACTS_OF, Act, Role, with_broader
 
 Lesson = tuple[Tokens, int]
 """A sentence, and its acts."""
@@ -43,15 +52,25 @@ class ActModel:
         self._role, self._weights = role, weights
         self._lanes = struct.Struct(f"<{len(self.acts)}i")
         self._signs = int.from_bytes(b"\0\0\0\x80" * len(self.acts), "little")
-        self._word = lru_cache(maxsize=16384)(lambda word: self._total(word_features(word)))
+        self._word = lru_cache(maxsize=16384)(self._weigh_word)
+        self._pairs_with = lru_cache(maxsize=16384)(self._find_pairs_with)
+        self._bar = cache(self._find_bar)
+        self._acts_in = lru_cache(maxsize=4096)(self._find_acts_in)
 
-    def evidence(self, words: Tokens) -> tuple[tuple[int, ...], float]:
-        """The sum for each act, and the size of a sum that moves the log-odds by 1."""
-        total = sum(map(self._word, words)) + self._total(order_features(words))
-        return self._unpacked(total), _unit(words)
+    def evidence(self, words: Tokens) -> int:
+        """The sum of a sentence's weights, for all the acts."""
+        own, stems, leads = zip(*map(self._word, (START, *words)), strict=True)
+        return sum(filter(None, map(dict.get, *pairs(stems, leads))), sum(own[1:]))
+
+    def likelier_than(self, chance: float, evidence: int, length: int) -> Act:
+        """The acts that the evidence of so many words makes likelier, and their broader ones."""
+        return self._acts_in((evidence + self._bar(chance, length)) & self._signs)
 
     def learn(self, lessons: Sequence[Lesson]) -> None:
-        """Averaged stochastic gradient descent, from the present weights. Repeatable."""
+        """Averaged stochastic gradient descent, from the present weights. Repeatable.
+
+        Call it before any sentence is read.
+        """
         chance = random.Random(0)
         weights = self._weights = defaultdict(int, self._weights)
         late: defaultdict[str, int] = defaultdict(int)
@@ -64,7 +83,7 @@ class ActModel:
                 grams = [gram for word in spelt for gram in word_features(word)[1:]]
                 whole = [word_features(word)[0] for word in spelt]
                 whole += [pair for pair in order_features(words) if chance.random() > _DROPOUT]
-                if step := self._step(self._total(grams + whole), _unit(words), acts):
+                if step := self._step(self._total(grams + whole), _unit(len(words)), acts):
                     for features, change in (grams, step), (whole, step * _WORD_BOOST):
                         for feature in features:
                             weights[feature] += change
@@ -76,7 +95,6 @@ class ActModel:
             feature: self._packed(lane // count for lane in self._unpacked(weight))
             for feature, weight in late.items()
         }
-        self._word.cache_clear()
 
     def to_bytes(self) -> bytes:
         rows = {}
@@ -96,6 +114,30 @@ class ActModel:
         rows = struct.iter_unpack(f"{width}s", wide)
         weights = [int.from_bytes(row, "little") - zero for (row,) in rows]
         return cls(role, dict(zip(names.decode().splitlines(), weights, strict=True)))
+
+    def _weigh_word(self, word: str) -> tuple[int, str, tuple[dict[str, int], ...]]:
+        stem, leads = stem_and_leads(word)
+        own = self._total(word_features(word))
+        return own, sys.intern(stem), tuple(map(self._pairs_with, leads))
+
+    def _find_pairs_with(self, lead: str) -> dict[str, int]:
+        """By their second stem, so that reading a sentence spells out no pair's name."""
+        start, end = (bisect_left(self._names, lead + tail) for tail in ("", chr(sys.maxunicode)))
+        names = self._names[start:end]
+        return {sys.intern(name[len(lead) :]): self._weights[name] for name in names}
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return sorted(self._weights)
+
+    def _find_bar(self, chance: float, length: int) -> int:
+        """Added to evidence, it sets the top bit of each lane that is above the chance."""
+        least = math.floor((math.log(chance / (1 - chance)) - _PRIOR) * _unit(length)) + 1
+        return self._signs - self._packed([least] * len(self.acts))
+
+    def _find_acts_in(self, top_bits: int) -> Act:
+        found = (act for lane, act in enumerate(self.acts, 1) if top_bits >> (32 * lane - 1) & 1)
+        return with_broader(Act(sum(found)))
 
     def _step(self, total: int, unit: float, acts: int) -> int:
         errors = [
@@ -129,11 +171,7 @@ def probability(evidence: int, unit: float) -> float:
     return 0.5 + math.tanh((evidence / unit + _PRIOR) / 2) / 2
 
 
-def evidence_for(chance: float) -> float:
-    """The evidence, in units, at which an act has this probability."""
-    return math.log(chance / (1 - chance)) - _PRIOR
-
-
-def _unit(words: Tokens) -> float:
+def _unit(length: int) -> float:
+    """The size of a sum that moves the log-odds by 1."""
     # Otherwise a long sentence would be surer than a short one, only for being long.
-    return _ONE * math.sqrt(len(words) + _SOFTENING)
+    return _ONE * math.sqrt(length + _SOFTENING)

@@ -9,12 +9,12 @@ from tracetwin_evaluators.language.acts.example_file import LabelledSentence
 from tracetwin_evaluators.language.acts.features import Tokens, tokens
 from tracetwin_evaluators.language.acts.fitting import built_in, digest, lessons
 from tracetwin_evaluators.language.acts.identify import Identifier, Vocabulary
-from tracetwin_evaluators.language.acts.labels import ACTS_OF, Act, Role, with_broader
-from tracetwin_evaluators.language.acts.model import ActModel, evidence_for
+from tracetwin_evaluators.language.acts.labels import ACTS_OF, Act, Role
+from tracetwin_evaluators.language.acts.model import ActModel
 from tracetwin_evaluators.language.acts.reading import Reading, Sentence
 from tracetwin_evaluators.language.sentences import is_entry, sentences
 
-_SURE, _POSSIBLE = evidence_for(0.65), evidence_for(0.25)
+_SURE, _POSSIBLE = 0.65, 0.25
 _SWITCH = 1.5
 """How much more evidence another language needs than the conversation's own."""
 _FOREIGN = -5.0
@@ -24,7 +24,9 @@ _SAMPLED = 5
 """About how many messages tell a conversation's language. An odd stride hears both sides."""
 _WINDOW = 40
 """In words. A longer sentence is read in overlapping parts, so that its length hides nothing."""
+_NOTHING = Act(0)
 _ANYTHING = {role: Act(sum(acts)) for role, acts in ACTS_OF.items()}
+_as_acts = lru_cache(maxsize=4096)(Act)
 
 
 class SentenceReader:
@@ -97,30 +99,21 @@ class SentenceReader:
     def _read_message(self, text: str, role: Role, usual: str | None) -> Reading:
         language = self.language_of_message(text, usual)
         read = tuple(self._sentence(each, role, language) for each in sentences(text))
-        sure = possible = 0
-        for sentence in read:
-            sure, possible = sure | int(sentence.acts), possible | int(sentence.possible)
-        return Reading(language, read, Act(sure), Act(possible))
+        return Reading(language, read, *_all_acts(read))
 
     def read_sentence(self, text: str, role: Role, language: str) -> Sentence:
         """Reads one sentence in one of `languages`, or in an unknown one, given as empty."""
         if language and role == "assistant" and is_entry(text):
-            return Sentence(text, Act(0), Act(0))
+            return Sentence(text, _NOTHING, _NOTHING)
         words = tokens(text)
-        if (taught := self._taught.get((role, words))) is not None:
+        if self._taught and (taught := self._taught.get((role, words))) is not None:
             return Sentence(text, taught, taught)
         if not language:
-            return Sentence(text, Act(0), _ANYTHING[role])
-        model, sure, possible = self._model(language, role), 0, 0
-        for part in _windows(words):
-            evidence, unit = model.evidence(part)
-            least = _POSSIBLE * unit
-            for act, amount in zip(model.acts, evidence, strict=True):
-                if amount > least:
-                    possible |= act
-                    if amount > _SURE * unit:
-                        sure |= act
-        return Sentence(text, _completed(sure), _completed(possible))
+            return Sentence(text, _NOTHING, _ANYTHING[role])
+        model = self._model(language, role)
+        if 0 < len(words) <= _WINDOW:
+            return _scored(text, words, model)
+        return Sentence(text, *_all_acts(_scored(text, part, model) for part in _windows(words)))
 
     def _load(self, language: str, role: Role) -> ActModel:
         fitted = built_in().get(language)
@@ -144,9 +137,18 @@ def default_reader() -> SentenceReader:
     return SentenceReader()
 
 
-@lru_cache(maxsize=1024)
-def _completed(acts: int) -> Act:
-    return with_broader(Act(acts))
+def _scored(text: str, words: Tokens, model: ActModel) -> Sentence:
+    evidence = model.evidence(words)
+    possible = model.likelier_than(_POSSIBLE, evidence, len(words))
+    return Sentence(text, possible and model.likelier_than(_SURE, evidence, len(words)), possible)
+
+
+def _all_acts(read: Iterable[Sentence]) -> tuple[Act, Act]:
+    """What any of them surely does, and may do."""
+    sure = possible = 0
+    for sentence in read:
+        sure, possible = int.__or__(sure, sentence.acts), int.__or__(possible, sentence.possible)
+    return _as_acts(sure), _as_acts(possible)
 
 
 def _windows(words: Tokens) -> list[Tokens]:

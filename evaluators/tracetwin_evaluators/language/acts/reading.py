@@ -5,7 +5,7 @@ from msgspec import Struct
 from tracetwin_evaluators.language.acts.labels import Act
 
 
-class Sentence(Struct, frozen=True):
+class Sentence(Struct, frozen=True, gc=False):
     text: str
     acts: Act
     """What it surely does."""
