@@ -185,3 +185,9 @@ def test_any_id_read_out_character_by_character_is_recognised(identifier):
 def test_any_written_date_is_recognised(day, form):
     (mention,) = read_values(f"it was {day.strftime(form)}, I believe")
     assert Day.of(day) in mention.readings
+
+
+@pytest.mark.parametrize("hour", ["в двенадцать", "в девятнадцать тридцать", "на 11"])
+def test_an_hour_after_a_date_is_no_year(hour):
+    day = read_values(f"Девятого марта {hour}", None, "ru")[0]
+    assert day.readings == (Day(0, 3, 9),)
