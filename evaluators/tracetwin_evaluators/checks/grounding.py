@@ -51,7 +51,7 @@ def is_grounded(provenance: Provenance, value: Any, end: int) -> bool | None:
         return True
     if full := parse_date(value):
         day = Day.of(full)
-        known = provenance.has_date(day, end)
+        known = provenance.dates.has(day, end)
         if not (known or provenance.was_agreed(day, end)):
             return known
         return _has_its_time(provenance, value, end) if _times_in(value) else True
@@ -71,7 +71,7 @@ def _times_in(value: str) -> list[time]:
 
 
 def _has_its_time(provenance: Provenance, value: str, end: int) -> bool | None:
-    answers = {provenance.has_time(moment, end) for moment in _times_in(value)}
+    answers = {provenance.times.has(moment, end) for moment in _times_in(value)}
     if True in answers or any(provenance.was_agreed(moment, end) for moment in _times_in(value)):
         return True
     return None if None in answers else False

@@ -111,9 +111,9 @@ class Statements:
         """Whether the agent could have worked it out from the records under discussion."""
         known, first = self._provenance, fact.readings[0]
         if fact.kind == "date":
-            return known.is_a_shifted_date(first, step) or _is_the_morning_after(fact, reply)
+            return known.dates.has_shifted(first, step) or _is_the_morning_after(fact, reply)
         if fact.kind == "time":
-            return any(known.is_a_shifted_time(each, step + 1) for each in fact.readings)
+            return any(known.times.has_shifted(each, step + 1) for each in fact.readings)
         if fact.kind == "number" and not reply.holders(fact) and known.has_number(first, step):
             return True  # It is part of an address or a name.
         is_held = bool(reply.holders(fact))
@@ -125,12 +125,14 @@ class Statements:
         if fact.kind == "date":
             # A date that is said with no year is kept so, as its last reading.
             days = fact.readings[-1:] if fact.parts else fact.readings
-            answers = (known.is_about_now(day, step) or known.has_date(day, step) for day in days)
+            answers = (
+                known.dates.is_about_now(day, step) or known.dates.has(day, step) for day in days
+            )
             return _is_the_morning_after(fact, reply) or _best(answers)
         if reply.holders(fact) or self._ledger.was_told(fact):
             return True
         if fact.kind == "time":
-            return _best(known.has_time(each, step) for each in fact.readings)
+            return _best(known.times.has(each, step) for each in fact.readings)
         return any(
             known.has_number(amount, step) or self._sums.follows(amount) for amount in fact.readings
         )

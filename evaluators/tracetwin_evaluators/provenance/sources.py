@@ -1,0 +1,109 @@
+"""The texts that a value may come from, and the index that says where it first stood."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable
+from datetime import date, timedelta
+from functools import cached_property, lru_cache
+
+import msgspec
+
+from tracetwin_evaluators.context import Context
+from tracetwin_evaluators.language.clock import stated_time
+from tracetwin_evaluators.language.fields import values_in, values_of
+from tracetwin_evaluators.language.mention import Mention
+from tracetwin_evaluators.language.numerals import numbers
+from tracetwin_evaluators.language.spelling import tokens
+
+BEFORE_THE_START = -1
+# Traces are in UTC, and the caller's "today" is not.
+_TIME_ZONES = (timedelta(hours=-10), timedelta(hours=12))
+_QUOTED_DATE = re.compile(r'"(\d{4}-\d\d-\d\d)')
+
+_Extract = Callable[[str], Iterable[Hashable]]
+
+
+class FirstSteps:
+    def __init__(self, found: Iterable[tuple[int, Iterable[Hashable]]]) -> None:
+        self._first: dict[Hashable, int] = {}
+        for step, things in sorted(found, key=lambda entry: -entry[0]):
+            self._first.update(dict.fromkeys(things, step))
+
+    def has(self, thing: Hashable, end: int) -> bool:
+        return self._first.get(thing, end) < end
+
+
+class Sources:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._conversation = conversation = context.conversation
+        self.caller = [(index, said.content) for index, said in context.messages("user")]
+        self.agent = [(index, said.content) for index, said in context.messages("assistant")]
+        self.calls = context.calls()
+        self.setup = [prompt.text for prompt in conversation.setup.prompts]
+        if conversation.setup.tools:
+            self.setup.append(_as_text(conversation.setup.tools))
+
+    @property
+    def language(self) -> str:
+        return self._context.language
+
+    def in_setup(self, read: _Extract, thing: Hashable) -> bool:
+        return any(thing in _read_once(read, text) for text in self.setup)
+
+    def today(self, step: int) -> set[date]:
+        """What the caller's date may be: the prompt's, or else the trace's in any zone."""
+        if self._stated_today:
+            return {self._stated_today}
+        steps = self._conversation.steps
+        now = (step < len(steps) and steps[step].started_at) or self._conversation.started_at
+        return {(now + offset).date() for offset in _TIME_ZONES} if now else set()
+
+    @cached_property
+    def _stated_today(self) -> date | None:
+        return stated_time(self._conversation.setup.prompts).day
+
+    @cached_property
+    def returned(self) -> list[tuple[int, str]]:
+        conversation = self._conversation
+        given = [conversation.metadata, conversation.user_id, conversation.session_id]
+        texts = [(BEFORE_THE_START, _as_text(given))]
+        for index, call in self.calls:
+            arguments = _as_text(call.args)
+            if call.error is None:
+                # What a search finds is for the date that was asked, and seldom repeats it.
+                asked = _QUOTED_DATE.findall(arguments)
+                texts.append((index, _as_text([call.result, *asked])))
+            else:
+                # An error often repeats the very id that was made up.
+                echoes = set(tokens(arguments))
+                words = [word for word in call.error.split() if echoes.isdisjoint(tokens(word))]
+                texts.append((index, _as_text(" ".join(words))))
+        return texts
+
+    @cached_property
+    def returned_values(self) -> list[tuple[int, list[Mention]]]:
+        """The dates, times and so on in the texts of each result. Its numbers are not quoted."""
+        quoted = ((i, set(text.replace('\\"', "'").split('"')[1::2])) for i, text in self.returned)
+        return [
+            (i, [m for each in texts for m in values_of(each) or values_in(each)])
+            for i, texts in quoted
+        ]
+
+    @cached_property
+    def tokens(self) -> FirstSteps:
+        return FirstSteps((index, tokens(text)) for index, text in self.returned + self.caller)
+
+    @cached_property
+    def spoken_numbers(self) -> FirstSteps:
+        return FirstSteps((i, numbers(text, self._context.language)) for i, text in self.caller)
+
+
+def _as_text(value: object) -> str:
+    text = msgspec.json.encode(value, enc_hook=str).decode()
+    return re.sub(r"\\[nrt]", " ", text) if "\\" in text else text
+
+
+@lru_cache(maxsize=256)
+def _read_once(read: _Extract, text: str) -> frozenset[Hashable]:
+    """Many conversations share a prompt."""
+    return frozenset(read(text))

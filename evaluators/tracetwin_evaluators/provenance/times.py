@@ -1,0 +1,91 @@
+"""Whether a clock time had been given, outright or as a length of time from another."""
+
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable, Iterator
+from datetime import time
+from functools import cached_property
+
+from tracetwin_evaluators.language.fields import minutes_in
+from tracetwin_evaluators.language.lexicon import has_a_word_of
+from tracetwin_evaluators.language.mention import Mention
+from tracetwin_evaluators.language.mentions import read_values
+from tracetwin_evaluators.language.times import lengths_of_time
+from tracetwin_evaluators.provenance.sources import BEFORE_THE_START, FirstSteps, Sources
+from tracetwin_evaluators.values import leaves
+
+_A_DAY = 24 * 60
+_ROUGHLY = "roughly"
+_LENGTHS_KEPT = 24
+
+
+class KnownTimes:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+
+    def has(self, moment: time, end: int) -> bool | None:
+        """None where it may be a known one in another zone, or lie in a span that was given."""
+        minutes = _minutes(moment)
+        if self._times.has(minutes, end) or self._sources.in_setup(_times, minutes):
+            return True
+        if self.has_shifted(moment, end + 1):
+            return True
+        return (
+            None if any(self._times.has(key, end) for key in (_ROUGHLY, (minutes % 15,))) else False
+        )
+
+    def has_shifted(self, moment: time, end: int) -> bool:
+        """Whether it is a known time and a known length of time apart, as an end is."""
+        return any(
+            self._times.has((_minutes(moment) + sign * length) % _A_DAY, end)
+            for step, length in self._lengths[: bisect_left(self._lengths, (end,))][-_LENGTHS_KEPT:]
+            for sign in (-1, 1)
+        )
+
+    @cached_property
+    def _times(self) -> FirstSteps:
+        found = [
+            (index, _times(text, self._sources.language)) for index, text in self._sources.caller
+        ]
+        return FirstSteps(
+            [*found, *((i, _times_in(parts)) for i, parts in self._sources.returned_values)]
+        )
+
+    @cached_property
+    def _lengths(self) -> list[tuple[int, int]]:
+        """The lengths of time that were said or returned, in minutes, each after its step."""
+        texts = (
+            [(BEFORE_THE_START, text) for text in self._sources.setup]
+            + self._sources.caller
+            + self._sources.agent
+        )
+        found = [(index, length) for index, text in texts for length in lengths_of_time(text)]
+        for index, call in self._sources.calls:
+            fields = (leaf for part in (call.args, call.result) for leaf in leaves(part))
+            found += ((index, length) for leaf in fields for length in minutes_in(*leaf))
+        return sorted(set(found))
+
+
+def _minutes(moment: time) -> int:
+    return moment.hour * 60 + moment.minute
+
+
+def _times(text: str, language: str = "") -> Iterator[Hashable]:
+    said = read_values(text, None, language)
+    if has_a_word_of(text, "day_parts_first") and all(each.kind != "time" for each in said):
+        yield _ROUGHLY  # "Some time in the morning".
+    for mention in said:
+        if mention.kind == "time":
+            yield from map(_minutes, mention.readings)
+            if mention.rough:
+                yield _ROUGHLY
+        elif mention.kind in ("number", "count") and not mention.counted:
+            # The answer to "what time?" may be just "seven".
+            hours = (int(hour) for hour in mention.readings if hour in range(1, 25))
+            yield from ((hour + half) * 60 % _A_DAY for hour in hours for half in (0, 12))
+
+
+def _times_in(mentions: Iterable[Mention]) -> Iterator[Hashable]:
+    for part in mentions:
+        for minutes in map(_minutes, part.readings if part.kind == "time" else ()):
+            # Zones differ by quarters of an hour.
+            yield from (minutes, (minutes % 15,)) if part.rough else (minutes,)
