@@ -29,6 +29,10 @@ _LINES_BY_ACT = {
     "go_ahead": Act.AGREES,
     "waits": Act.AGREES,
     "cannot_answer": Act.DOES_NOT_KNOW,
+    "declines": Act.REFUSES,
+    "does_not_mind": Act.DOES_NOT_MIND,
+    "does_not_suit": Act.REFUSES,
+    "knows_of_none": Act.REFUSES,
 }
 
 

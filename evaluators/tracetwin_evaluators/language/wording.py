@@ -57,6 +57,17 @@ class Lines(Options):
     go_ahead: str = ""
     waits: str = ""
     cannot_answer: str = ""
+    declines: str = ""
+    does_not_mind: str = ""
+    does_not_suit: str = ""
+    knows_of_none: str = ""
+    """To a new question that takes a yes or a no."""
+    picks: _Statement = "{value}."
+    corrects: _Statement = "{value}."
+    date: str = "{year}-{number}-{day}"
+    """How a date is spoken, with its `{month}` by name or its `{number}`."""
+    made_up: dict[str, str] = Field(default_factory=dict)
+    """Details that everybody has, by their meaning, for a caller whose own are unknown."""
     fact: _Statement = "{value}."
     """Gives a `{value}`, and may use its `{name}`."""
     facts: dict[str, _Statement] = Field(default_factory=dict)
@@ -101,6 +112,20 @@ class Wording(Options):
     """They ask for one record of several, which its id answers."""
     preference: _Words = ""
     """They make a question one about what the caller would like, and not about what is so."""
+    open_questions: _Words = ""
+    """They open a question that a yes or a no doesn't answer."""
+    telling: _Words = ""
+    """They make "can you …?" a request for a fact."""
+    expects_yes: _Words = ""
+    """They make a question one to which nearly every caller says yes."""
+    points_back: _Words = ""
+    """They make a question one about what has been discussed, and about nothing new."""
+    kinds: dict[str, _Words] = Field(default_factory=dict)
+    """Words that ask for a `date`, and for a `time`."""
+    actions: dict[str, _Words] = Field(default_factory=dict)
+    """Words for what can be done: `create`, `change`, `cancel`, `refund`, or add an `extra`."""
+    leanings: dict[str, _Words] = Field(default_factory=dict)
+    """Words of a preference: `cheapest`, `earliest`, `latest`, `before`, `after`, `against`."""
     greetings: _Words = ""
     prepositions_of_place: _Words = ""
     answers: dict[str, _Words] = Field(default_factory=dict)

@@ -76,7 +76,7 @@ def test_it_answers_two_questions_at_once_and_one_question_twice():
 )
 def test_it_admits_what_the_recording_does_not_say(question):
     replies, report = talk(question, question)
-    assert replies == ["Sorry, I can't answer that.", None]
+    assert replies == ["Sorry, I don't know.", None]
     assert (report.ending, report.followed) == ("could_not_follow", False)
     assert report.unanswered
 
@@ -113,7 +113,7 @@ def test_a_similar_call_lends_its_answers_but_not_its_identity():
         caller("It's kim@example.com"),
     )
     replies, report = talk("Was anyone hurt?", "What's your email?", similar=[other])
-    assert replies == ["No, we're all fine.", "Sorry, I can't answer that."]
+    assert replies == ["No, we're all fine.", "Sorry, I don't know."]
     assert report.utterances[1].origin == "similar"
 
 
