@@ -1,16 +1,17 @@
 """What the agent had been told by each step: by the caller, by tools, and in its prompt.
 
-Each index maps a thing to the first step that held it, and is built only when a question needs
-it. Most ids are copied letter for letter, so the dearer readings of speech are seldom built.
+Each index maps a thing to the first step that held it, and reads only the steps that a question
+needs. Most ids are copied letter for letter, so the dearer readings of speech are seldom made.
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from datetime import time
-from functools import cached_property
+from functools import cached_property, partial
 
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message
+from tracetwin_evaluators.dialogue import Dialogue
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.digits import may_say_a_number
 from tracetwin_evaluators.language.lexicon import languages
@@ -98,41 +99,38 @@ class Provenance:
 
     @cached_property
     def _numbers(self) -> FirstSteps:
-        return FirstSteps(
-            (i, written_numbers(text)) for i, text in self._sources.returned + self._sources.caller
-        )
+        return FirstSteps(self._sources.returned + self._sources.caller, written_numbers)
 
     @cached_property
     def _message_numbers(self) -> FirstSteps:
-        return FirstSteps(
-            (i, written_numbers(text)) for i, text in self._sources.caller + self._sources.agent
-        )
+        return FirstSteps(self._sources.caller + self._sources.agent, written_numbers)
 
     @cached_property
     def _proposals(self) -> FirstSteps:
         """By the step of the caller's reply."""
-        said: list[Hashable] = []
-        replies = []
-        for index, step in enumerate(self._context.steps):
-            if type(step) is Message and step.role == "assistant":
-                said += numbers(step.content)
-                offered = read_values(step.content, None, self._context.language)
-                said += (each for m in offered if m.kind == "time" for each in m.readings)
-                for today in self.today(index) or [None]:
-                    said += said_dates(step.content, today, self._context.language)
-            elif type(step) is Message:
-                replies.append((index, said))
-                said = []
-        return FirstSteps(replies)
+        turns = Dialogue.of(self._context).turns
+        return FirstSteps(((turn.step, turn.asked) for turn in turns), self._proposed_in)
+
+    def _proposed_in(self, steps: tuple[int, ...]) -> Iterator[Hashable]:
+        language = self._context.language
+        for step in steps:
+            message = self._context.steps[step]
+            assert type(message) is Message
+            yield from numbers(message.content)
+            offered = read_values(message.content, None, language)
+            yield from (each for m in offered if m.kind == "time" for each in m.readings)
+            for today in self.today(step) or [None]:
+                yield from said_dates(message.content, today, language)
 
 
 def _numbers_said(context: Context, at_least: int) -> FirstSteps:
+    said = ((index, message.content) for index, message in context.messages())
+    return FirstSteps(said, partial(_numbers_in_words, at_least))
+
+
+def _numbers_in_words(at_least: int, message: str) -> Iterator[float]:
     def is_worth_reading(text: str) -> bool:
         return may_say_a_number(text, at_least) or says(_FOREIGN_FIGURE, text) or spells(text)
 
-    return FirstSteps(
-        (index, numbers(line))
-        for index, message in context.messages()
-        if is_worth_reading(message.content)
-        for line in filter(is_worth_reading, message.content.splitlines())
-    )
+    for line in filter(is_worth_reading, message.splitlines() if is_worth_reading(message) else ()):
+        yield from numbers(line)

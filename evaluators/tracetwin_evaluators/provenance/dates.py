@@ -7,10 +7,9 @@ from functools import cached_property
 
 from tracetwin_evaluators.language.calendar import Day, absolute_dates
 from tracetwin_evaluators.language.grammar import passage
-from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.relative_dates import SHIFTS, shifts
-from tracetwin_evaluators.provenance.sources import FirstSteps, Sources
+from tracetwin_evaluators.provenance.sources import FirstSteps, Sources, values_returned
 
 
 class KnownDates:
@@ -62,23 +61,19 @@ class KnownDates:
 
     @cached_property
     def _returned_dates(self) -> FirstSteps:
-        return FirstSteps(
-            (index, _dates_in(found)) for index, found in self._sources.returned_values
-        )
+        return FirstSteps(self._sources.returned, _dates_returned)
 
     @cached_property
     def _spoken_dates(self) -> FirstSteps:
+        sources = self._sources
         return FirstSteps(
-            (index, _also_in_any_year(said_dates(text, today, self._sources.language)))
-            for index, text in self._sources.caller
-            for today in self._sources.today(index) or [None]
+            ((i, (text, day)) for i, text in sources.caller for day in sources.today(i) or [None]),
+            lambda said: _also_in_any_year(said_dates(*said, sources.language)),
         )
 
     @cached_property
     def _shifts(self) -> FirstSteps:
-        return FirstSteps(
-            (index, shifts(passage(text, ""))) for index, text in self._sources.caller
-        )
+        return FirstSteps(self._sources.caller, lambda text: shifts(passage(text, "")))
 
 
 def said_dates(text: str, today: date | None, language: str) -> list[Day]:
@@ -90,8 +85,8 @@ def _dates(text: str) -> Iterator[Hashable]:
     return _also_in_any_year(_absolute_dates(text))
 
 
-def _dates_in(mentions: Iterable[Mention]) -> Iterator[Hashable]:
-    dates = (each for each in mentions if each.kind == "date")
+def _dates_returned(text: str) -> Iterator[Hashable]:
+    dates = (each for each in values_returned(text) if each.kind == "date")
     return _also_in_any_year(day for each in dates for day in each.readings if day.month)
 
 

@@ -1,9 +1,12 @@
 """The texts that a value may come from, and the index that says where it first stood."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable
 from datetime import date, timedelta
 from functools import cached_property, lru_cache
+from operator import itemgetter
+from typing import TypeVar
 
 import msgspec
 
@@ -20,16 +23,31 @@ _TIME_ZONES = (timedelta(hours=-10), timedelta(hours=12))
 _QUOTED_DATE = re.compile(r'"(\d{4}-\d\d-\d\d)')
 
 _Extract = Callable[[str], Iterable[Hashable]]
+_Source = TypeVar("_Source")
+_STEP = itemgetter(0)
 
 
 class FirstSteps:
-    def __init__(self, found: Iterable[tuple[int, Iterable[Hashable]]]) -> None:
+    """What `read` finds in the source of each step. It reads only as far as a question needs."""
+
+    def __init__(
+        self, sources: Iterable[tuple[int, _Source]], read: Callable[[_Source], Iterable[Hashable]]
+    ) -> None:
+        self._unread, self._read = sorted(sources, key=_STEP), read
         self._first: dict[Hashable, int] = {}
-        for step, things in sorted(found, key=lambda entry: -entry[0]):
-            self._first.update(dict.fromkeys(things, step))
 
     def has(self, thing: Hashable, end: int) -> bool:
-        return self._first.get(thing, end) < end
+        first = self._first
+        while first.get(thing, end) >= end:
+            # The latest first, as most values have only just been given.
+            if not (count := bisect_left(self._unread, end, key=_STEP)):
+                return False
+            step, source = self._unread[count - 1]
+            for each in set(self._read(source)):
+                if first.setdefault(each, step) > step:
+                    first[each] = step
+            del self._unread[count - 1]
+        return True
 
 
 class Sources:
@@ -81,21 +99,18 @@ class Sources:
         return texts
 
     @cached_property
-    def returned_values(self) -> list[tuple[int, list[Mention]]]:
-        """The dates, times and so on in the texts of each result. Its numbers are not quoted."""
-        quoted = ((i, set(text.replace('\\"', "'").split('"')[1::2])) for i, text in self.returned)
-        return [
-            (i, [m for each in texts for m in values_of(each) or values_in(each)])
-            for i, texts in quoted
-        ]
-
-    @cached_property
     def tokens(self) -> FirstSteps:
-        return FirstSteps((index, tokens(text)) for index, text in self.returned + self.caller)
+        return FirstSteps(self.returned + self.caller, tokens)
 
     @cached_property
     def spoken_numbers(self) -> FirstSteps:
-        return FirstSteps((i, numbers(text, self._context.language)) for i, text in self.caller)
+        return FirstSteps(self.caller, lambda text: numbers(text, self.language))
+
+
+def values_returned(text: str) -> list[Mention]:
+    """The dates, times and so on in the texts of a result. Its numbers are not quoted."""
+    quoted = set(text.replace('\\"', "'").split('"')[1::2])
+    return [found for each in quoted for found in values_of(each) or values_in(each)]
 
 
 def _as_text(value: object) -> str:

@@ -1,27 +1,37 @@
 """Whether an id or a name had been given: as it is, spelt out, or in part."""
 
-import math
 import re
-from collections.abc import Iterable
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from tracetwin_evaluators.language.spelling import Spelling, spells, squashed, tokens
 from tracetwin_evaluators.provenance.sources import FirstSteps, Sources
-from tracetwin_evaluators.values import leaves
+from tracetwin_evaluators.values import walk
 
 _WORDS_CARRIED_OVER = 16
+_BREAK = re.compile(r"[\W_]+")
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 
 
 class _Spellings:
+    """Each text is read when a question first reaches it."""
+
     def __init__(self, texts: Iterable[tuple[int, str]], language: str) -> None:
-        spellings = [(step, Spelling(text, language)) for step, text in texts]
-        self._first = cache(
-            lambda word: next((i for i, each in spellings if word in each), math.inf)
-        )
+        self._texts, self._language = list(texts), language
+        self._read: list[Spelling] = []
+        self._passed: dict[str, int] = {}
+        """For each word, how many of the texts are known to lack it."""
 
     def has(self, word: str, end: int) -> bool:
-        return self._first(word) < end
+        for at in range(self._passed.get(word, 0), len(self._texts)):
+            self._passed[word], (step, text) = at, self._texts[at]
+            if step >= end:
+                break
+            if at == len(self._read):
+                self._read.append(Spelling(text, self._language))
+            if word in self._read[at]:
+                return True
+        return False
 
 
 class KnownTexts:
@@ -48,8 +58,8 @@ class KnownTexts:
         return (
             self._sources.tokens.has(word, end)
             or self._sources.in_setup(tokens, word)
-            or self._spelt.has(word, end)
             or self._parts_of_results.has(word, end)
+            or self._spelt.has(word, end)
         )
 
     def _was_completed(self, text: str, end: int) -> bool:
@@ -67,11 +77,8 @@ class KnownTexts:
 
     @cached_property
     def _parts_of_results(self) -> FirstSteps:
-        return FirstSteps(
-            (index, [part for _, leaf in leaves(call.result) for part in _parts(str(leaf))])
-            for index, call in self._sources.calls
-            if call.succeeded
-        )
+        results = ((index, call.result) for index, call in self._sources.calls if call.succeeded)
+        return FirstSteps(results, _parts)
 
     @cached_property
     def _spelt(self) -> _Spellings:
@@ -86,9 +93,7 @@ class KnownTexts:
 
     @cached_property
     def _message_tokens(self) -> FirstSteps:
-        return FirstSteps(
-            (index, tokens(text)) for index, text in self._sources.caller + self._sources.agent
-        )
+        return FirstSteps(self._sources.caller + self._sources.agent, tokens)
 
     @cached_property
     def _spelt_by_the_agent(self) -> _Spellings:
@@ -110,6 +115,8 @@ def _pieces(text: str) -> list[str]:
     return [piece.replace("o", "0") for piece in _PIECE.findall(text.lower())]
 
 
-def _parts(text: str) -> list[str]:
+def _parts(result: object) -> Iterator[str]:
     """`POL-123` holds 123, and `(555) 010 0100` is one number."""
-    return [squashed(text), *_pieces(text), *tokens(re.sub(r"[\W_]+", " ", text))]
+    texts = {str(leaf) for _, leaf in walk(result)}
+    together = " ".join(texts)
+    yield from (*map(squashed, texts), *_pieces(together), *tokens(_BREAK.sub(" ", together)))

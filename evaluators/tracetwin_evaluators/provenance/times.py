@@ -1,16 +1,20 @@
 """Whether a clock time had been given, outright or as a length of time from another."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from datetime import time
 from functools import cached_property
 
 from tracetwin_evaluators.language.fields import minutes_in
 from tracetwin_evaluators.language.lexicon import has_a_word_of
-from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.times import lengths_of_time
-from tracetwin_evaluators.provenance.sources import BEFORE_THE_START, FirstSteps, Sources
+from tracetwin_evaluators.provenance.sources import (
+    BEFORE_THE_START,
+    FirstSteps,
+    Sources,
+    values_returned,
+)
 from tracetwin_evaluators.values import leaves
 
 _A_DAY = 24 * 60
@@ -25,30 +29,31 @@ class KnownTimes:
     def has(self, moment: time, end: int) -> bool | None:
         """None where it may be a known one in another zone, or lie in a span that was given."""
         minutes = _minutes(moment)
-        if self._times.has(minutes, end) or self._sources.in_setup(_times, minutes):
+        if self._had(minutes, end) or self._sources.in_setup(_times, minutes):
             return True
         if self.has_shifted(moment, end + 1):
             return True
-        return (
-            None if any(self._times.has(key, end) for key in (_ROUGHLY, (minutes % 15,))) else False
-        )
+        return None if any(self._had(key, end) for key in (_ROUGHLY, (minutes % 15,))) else False
 
     def has_shifted(self, moment: time, end: int) -> bool:
         """Whether it is a known time and a known length of time apart, as an end is."""
         return any(
-            self._times.has((_minutes(moment) + sign * length) % _A_DAY, end)
+            self._had((_minutes(moment) + sign * length) % _A_DAY, end)
             for step, length in self._lengths[: bisect_left(self._lengths, (end,))][-_LENGTHS_KEPT:]
             for sign in (-1, 1)
         )
 
+    def _had(self, key: Hashable, end: int) -> bool:
+        return self._returned_times.has(key, end) or self._spoken_times.has(key, end)
+
     @cached_property
-    def _times(self) -> FirstSteps:
-        found = [
-            (index, _times(text, self._sources.language)) for index, text in self._sources.caller
-        ]
-        return FirstSteps(
-            [*found, *((i, _times_in(parts)) for i, parts in self._sources.returned_values)]
-        )
+    def _returned_times(self) -> FirstSteps:
+        return FirstSteps(self._sources.returned, _times_returned)
+
+    @cached_property
+    def _spoken_times(self) -> FirstSteps:
+        sources = self._sources
+        return FirstSteps(sources.caller, lambda text: _times(text, sources.language))
 
     @cached_property
     def _lengths(self) -> list[tuple[int, int]]:
@@ -84,8 +89,8 @@ def _times(text: str, language: str = "") -> Iterator[Hashable]:
             yield from ((hour + half) * 60 % _A_DAY for hour in hours for half in (0, 12))
 
 
-def _times_in(mentions: Iterable[Mention]) -> Iterator[Hashable]:
-    for part in mentions:
+def _times_returned(text: str) -> Iterator[Hashable]:
+    for part in values_returned(text):
         for minutes in map(_minutes, part.readings if part.kind == "time" else ()):
             # Zones differ by quarters of an hour.
             yield from (minutes, (minutes % 15,)) if part.rough else (minutes,)
