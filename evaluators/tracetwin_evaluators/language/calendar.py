@@ -124,7 +124,8 @@ def _dated(found: GrammarMatch, name: str, sure: bool) -> Mention:
     readings = _days(year := found.digits("year"), *numbers)
     if len(year) == 2:
         readings += _days("", *numbers)
-    return Mention("date", found.start, found.end, readings, sure, parts=(month[:2], day[:2]))
+    parts = (month.start, month.end), (day.start, day.end)
+    return Mention("date", found.start, found.end, readings, sure, parts=parts)
 
 
 def _is_plainly_a_date(text: str, found: GrammarMatch) -> bool:
@@ -150,10 +151,10 @@ def _in_numbers(text: ScannedText) -> Iterator[Mention]:
             readings = _in_either_order(parts[0], parts[1], "".join(parts[2:]))
         yield Mention("date", found.start, found.start + len(written), readings, len(parts) == 3)
     # A date may be part of a longer word, as in a file's name.
-    if any(text.find("<id>")):
+    if text.has("<id>"):
         for iso in _ISO.finditer(text.text):
             yield Mention("date", *iso.span(), _days(iso[1], int(iso[2]), int(iso[3])), False)
-    for run in digit_runs(text.text) if any(text.find(_MAY_BE_DICTATED)) else ():
+    for run in digit_runs(text.text) if text.has(_MAY_BE_DICTATED) else ():
         if could_be_a_date(text.text, run):
             yield from (
                 Mention("date", run[0].start, run[-1].end, d, False) for d in _dictated(run)

@@ -8,7 +8,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import product
+from itertools import product, repeat
+
+from msgspec.structs import replace
 
 from tracetwin_evaluators.language.digits import senses_at, spoken_numerals
 from tracetwin_evaluators.language.lexicon import Senses, lexicon, meanings
@@ -92,7 +94,10 @@ class GrammarMatch:
     def has(self, classes: str, name: str | int = 0) -> bool:
         """Whether any of the words is in a class, or in one of several: "clock|oclock"."""
         wanted = classes.split("|")
-        return any(each in word.senses for word in self.words(name) for each in wanted)
+        for word in self.words(name):  # noqa: SIM110
+            if not word.senses.keys().isdisjoint(wanted):
+                return True
+        return False
 
     def digits(self, name: str | int) -> str:
         """Those of all its numbers, one after another."""
@@ -111,11 +116,13 @@ class ScannedText:
         self._symbols = "".join([symbols[frozenset(word.senses)] for word in self.words])
         self._starts = [word.start for word in self.words]
 
-    def find(self, pattern: str) -> Iterator[GrammarMatch]:
+    def find(self, pattern: str) -> list[GrammarMatch]:
         """`<a|b>` is a word of either class. Spaces in the pattern mean nothing."""
-        return (
-            GrammarMatch(self.words, match) for match in _compiled(pattern).finditer(self._symbols)
-        )
+        matches = _compiled(pattern).finditer(self._symbols)
+        return list(map(GrammarMatch, repeat(self.words), matches))
+
+    def has(self, pattern: str) -> bool:
+        return _compiled(pattern).search(self._symbols) is not None
 
     def index(self, place: int) -> int:
         """That of the first word that starts at a place in the text, or after it."""
@@ -155,7 +162,7 @@ def _figure(text: str, figure: Word, after: Word | None) -> tuple[Word, int]:
     """With an ending or a scale, as in "13th" and "2.5k", and how many words that takes."""
     digits = figure.text
     if after is None or not after.text.isalpha() or len(digits) > 20:
-        return figure._replace(senses=_number_senses(digits, False, False)), 1
+        return replace(figure, senses=_number_senses(digits, False, False)), 1
     is_joined, ordinal = text[figure.end : after.start] in ("", "-"), False
     if is_joined and after.text in meanings("ordinal_endings") and digits.isdecimal():
         ordinal = True
@@ -163,5 +170,5 @@ def _figure(text: str, figure: Word, after: Word | None) -> tuple[Word, int]:
         whole = re.sub(r"[.,](?=\d{3}(?!\d))", "", digits).replace(",", ".")
         digits = f"{float(whole) * int(scale):.0f}"
     elif not (is_joined and after.text in meanings("number_endings")):
-        return figure._replace(senses=_number_senses(digits, False, False)), 1
+        return replace(figure, senses=_number_senses(digits, False, False)), 1
     return Word(figure.start, after.end, figure.text, _number_senses(digits, False, ordinal)), 2

@@ -26,7 +26,7 @@ _COUNTED = "(counted: <things>{1,2} | <word>{1,2} <things> (?!<word>) | <word>{1
 
 
 def amounts(text: ScannedText) -> Iterator[Mention]:
-    for form in _AMOUNTS if any(text.find("<sign|currency|cents>")) else ():
+    for form in _AMOUNTS if text.has("<sign|currency|cents>") else ():
         for found in text.find(form):
             whole = _grouped(found.words("whole"), last="number" in found.words()[0].senses)
             cents = int(found.digits("cents") or found.digits("maybe") or 0) / 100

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
 
+from msgspec import Struct
 from text_to_num import alpha2digit
 
 from tracetwin_evaluators.language.lexicon import Senses, languages, lexicon, listed
@@ -42,7 +42,7 @@ _VALUES = frozenset(("numbers", "scales", "months", "weekdays", "days_off", "tim
 _SHORTEST_COMPOUND, _LONGEST_COMPOUND = 8, 80
 
 
-class Word(NamedTuple):
+class Word(Struct, gc=False):
     """A word, a listed phrase, a figure or a mark."""
 
     start: int
@@ -58,32 +58,42 @@ def scan(text: str, language: str) -> list[Word]:
 
     A word that languages share, such as "once", is read as the rest of the text suggests.
     """
-    pieces = list(_PIECE.finditer(text))
-    looked_up = [look_up(piece[0]) for piece in pieces]
-    ranked, likely = _ranked(looked_up, language)
+    pieces: list[Word] = []
+    knowns: list[dict[str, Senses]] = []
+    for piece in _PIECE.finditer(text):
+        word, known = look_up(piece[0])
+        pieces.append(Word(piece.start(), piece.end(), word, SHAPES[piece.lastgroup or ""]))
+        knowns.append(known)
+    listed = {word.text: known for word, known in zip(pieces, knowns, strict=True) if known}
+    ranked, likely = _ranked(listed.items(), language)
     entries, beginnings = lexicon()
     words: list[Word] = []
     taken = 0
-    for at, (piece, (word, known)) in enumerate(zip(pieces, looked_up, strict=True)):
+    for at, (first, known) in enumerate(zip(pieces, knowns, strict=True)):
         if at < taken:
             continue
-        length = 1
-        phrase, end = word, at + 1
+        if not known and first.text not in beginnings:
+            words.append(first)
+            continue
+        word = phrase = first.text
+        taken = end = at + 1
         while phrase in beginnings and end < len(pieces):
-            phrase, end = f"{phrase} {looked_up[end][0]}", end + 1
+            phrase, end = f"{phrase} {pieces[end].text}", end + 1
             if phrase in entries:
-                word, known, length = phrase, entries[phrase], end - at
-        senses, taken = SHAPES[piece.lastgroup or ""], at + length
+                word, known, taken = phrase, entries[phrase], end
+        senses = first.senses
         for each in ranked if known else ():
-            if each in known and (each in likely or _stands_out(piece[0], known[each])):
+            if each in known and (
+                each in likely or _stands_out(text[first.start : first.end], known[each])
+            ):
                 senses = known[each]
                 break
         if "fillers" not in senses:
-            words.append(Word(piece.start(), pieces[taken - 1].end(), word, senses))
+            words.append(Word(first.start, pieces[taken - 1].end, word, senses))
             continue
         if words and "comma" in words[-1].senses:
             words.pop()
-        taken += taken < len(pieces) and pieces[taken].lastgroup == "comma"
+        taken += taken < len(pieces) and "comma" in pieces[taken].senses
     return words
 
 
@@ -110,7 +120,7 @@ def _ranked(
 
 
 def has_a_listed_word(text: str) -> bool:
-    return any(look_up(word)[1] for word in WORDS.findall(text))
+    return any(known for _, known in map(look_up, WORDS.findall(text)))
 
 
 @lru_cache(maxsize=65536)

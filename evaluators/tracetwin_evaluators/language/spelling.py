@@ -107,7 +107,7 @@ def id_mentions(text: ScannedText) -> Iterator[Mention]:
     """Ids that are written, and letters and digits that are said one by one."""
     for found in text.find("<id>"):
         yield Mention("id", found.start, found.end, (squashed(text.text[found.start : found.end]),))
-    if not (spells(text.text) or any(text.find("(?=<spoken>) <number> <number>"))):
+    if not (spells(text.text) or text.has("(?=<spoken>) <number> <number>")):
         return
     for language in likely_languages(text.text, text.language)[:1]:
         whole = (w for w in text.words if not text.text.endswith(("'", "’"), 0, w.start))

@@ -34,7 +34,7 @@ _ANY_TIME = "<clock|dotted|hour|times|halves|hours_alone|into_hour|minutes>"
 
 def times(text: ScannedText) -> Iterator[Mention]:
     """Each has both halves of the day, unless its words or its 24-hour clock choose one."""
-    for form in _FORMS if any(text.find(_ANY_TIME)) else ():
+    for form in _FORMS if text.has(_ANY_TIME) else ():
         for found in text.find(f"{_LEAD} (time: (?:{form}) {_TAIL})"):
             sure = _is_a_time(found)
             if sure is not None and (readings := _readings(found)):
