@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from tracetwin_evaluators.conversation import Conversation, Ending, Handoff, Message, ToolCall
@@ -42,7 +43,12 @@ def listed(names: Names) -> list[str]:
 def is_named(name: str | None, names: Names) -> bool:
     if isinstance(names, str):
         return name == names or ("*" in names and name is not None and fnmatchcase(name, names))
-    return name in names or ("*" in "".join(names) and any(is_named(name, each) for each in names))
+    return _is_among(name, tuple(names))
+
+
+@lru_cache(maxsize=4096)
+def _is_among(name: str | None, names: tuple[str, ...]) -> bool:
+    return any(is_named(name, each) for each in names)
 
 
 def either(names: Names) -> str:
@@ -146,8 +152,7 @@ class Context:
             return self._calls
         if isinstance(tools, str) and "*" not in tools:
             return self._calls_by_tool.get(tools, [])
-        wanted = {tool for tool in self._calls_by_tool if is_named(tool, tools)}
-        return [entry for entry in self._calls if entry[1].tool in wanted]
+        return self.derived(_calls_of, (tools,) if isinstance(tools, str) else tuple(tools))
 
     def messages(self, role: str | None = None) -> list[tuple[int, Message]]:
         """The messages of "user", "assistant" or both, each with its step index."""
@@ -156,10 +161,14 @@ class Context:
     def derived(self, build: Callable[..., Derived], *arguments: Hashable) -> Derived:
         """`build(context, *arguments)`, worked out once however many checks ask."""
         key = (build, arguments)
-        if key not in self._derived:
-            self._derived[key] = build(self, *arguments)
-        found: Derived = self._derived[key]
+        found: Derived = self._derived.get(key, UNSET)
+        if found is UNSET:
+            found = self._derived[key] = build(self, *arguments)
         return found
+
+    def forget(self) -> None:
+        """What was derived points back here, and would otherwise wait for the collector."""
+        self._derived.clear()
 
     def moment(self, step: int) -> int:
         """The first step that the agent had not seen when it took this one.
@@ -196,6 +205,10 @@ class Context:
         if ending is not None and ending in excused_by:
             return skipped(f"{reason}, but {EARLY_ENDINGS[ending]} first")
         return self.absent(reason, step, signature)
+
+
+def _calls_of(context: Context, tools: tuple[str, ...]) -> Calls:
+    return [entry for entry in context.calls() if _is_among(entry[1].tool, tools)]
 
 
 def _messages(context: Context, role: str | None) -> list[tuple[int, Message]]:

@@ -66,7 +66,9 @@ class Suite:
 
     def run(self, conversation: Conversation, model: TextModel | None = None) -> Report:
         context = Context(conversation, model, declared=self.tools, examples=self.examples)
-        return Report([check.verdict(context) for check in self.checks])
+        report = Report([check.verdict(context) for check in self.checks])
+        context.forget()
+        return report
 
     def language_of(self, conversation: Conversation) -> str:
         """An ISO 639-1 code, or empty for a language that is neither built in nor its own."""
