@@ -9,7 +9,7 @@ UV := $(BIN)/uv --system-certs
 demo: .venv/runtime.installed
 	$(BIN)/tracetwin demo $(ARGS)
 
-test: .venv/dev.installed
+test: .venv/dev.installed .frameworks/installed
 	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
 
 lint: .venv/dev.installed
@@ -28,6 +28,7 @@ lock: | $(BIN)/uv
 	$(COMPILE) pyproject.toml --all-extras --group dev -o requirements/dev.txt
 	$(COMPILE) pyproject.toml -c requirements/dev.txt -o requirements/runtime.txt
 	$(COMPILE) --group phoenix-server -o requirements/phoenix-server.txt
+	$(COMPILE) --group frameworks -o requirements/frameworks.txt
 
 COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
@@ -39,7 +40,9 @@ $(BIN)/uv:
 	$(UV) pip install --quiet --python .venv -r $< -e .
 	touch $@
 
-.phoenix/installed: requirements/phoenix-server.txt | $(BIN)/uv
-	$(UV) venv --quiet --clear --python $(BIN)/python .phoenix
-	$(UV) pip install --quiet --python .phoenix -r $<
+.phoenix/installed: requirements/phoenix-server.txt
+.frameworks/installed: requirements/frameworks.txt
+.phoenix/installed .frameworks/installed: | $(BIN)/uv
+	$(UV) venv --quiet --clear --python $(BIN)/python $(@D)
+	$(UV) pip install --quiet --python $(@D) -r $^
 	touch $@
