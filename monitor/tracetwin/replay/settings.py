@@ -3,20 +3,24 @@
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from tracetwin_evaluators.options import Duration, ExistingPath, Options, key_error
 
-Adapter = Literal["python", "langgraph", "openai_agents", "recorded", "endpoint", "websocket"]
+ChildAdapter = Literal["python", "langgraph", "openai_agents", "livekit"]
+"""The adapters that run the user's own code, each named by its key."""
+Adapter = ChildAdapter | Literal["recorded", "endpoint", "websocket"]
 
-_CHILD_KEYS = {"folder", "env", "local_tools", "dropped_tools"}
+CHILD_ADAPTERS: tuple[ChildAdapter, ...] = get_args(ChildAdapter)
+VOICE_ADAPTERS = ("livekit",)
+_KINDS = (*CHILD_ADAPTERS, "url", "recorded")
+_CHILD_KEYS = {"folder", "interpreter", "env", "local_tools", "later_tools", "dropped_tools"}
 _KEYS_OF: dict[Adapter, set[str]] = {
-    "python": {"python", *_CHILD_KEYS},
-    "langgraph": {"langgraph", *_CHILD_KEYS},
-    "openai_agents": {"openai_agents", *_CHILD_KEYS},
+    **{adapter: {adapter, *_CHILD_KEYS} for adapter in CHILD_ADAPTERS},
+    **{adapter: {adapter, "metadata", *_CHILD_KEYS} for adapter in ("livekit",)},
     "recorded": {"recorded", "model", "prompt", "prompts", "temperature"},
     "endpoint": {"url", "api_key", "own_tools", "model", "prompt", "temperature"},
     "websocket": {"url", "api_key", "own_tools", "local_tools", "dropped_tools"},
@@ -43,7 +47,7 @@ _Reference = Annotated[str, AfterValidator(_reference)]
 
 
 class AgentSpec(Options):
-    """An agent, named by one of `python`, `langgraph`, `openai_agents`, `url` and `recorded`."""
+    """An agent, named by one of `python`, a framework's key, `url` and `recorded`."""
 
     python: _Reference | None = None
     """A function that returns `respond(text) -> str`, called once a conversation."""
@@ -51,6 +55,8 @@ class AgentSpec(Options):
     """A graph, or a function that returns one."""
     openai_agents: _Reference | None = None
     """An agent of the OpenAI Agents SDK, or a function that returns one."""
+    livekit: _Reference | None = None
+    """An `AgentServer`, a job's entrypoint, or an `Agent` that has its own model."""
     url: Annotated[str, AfterValidator(_address)] | None = None
     """An OpenAI-compatible endpoint, or a WebSocket peer."""
     recorded: bool = False
@@ -60,10 +66,16 @@ class AgentSpec(Options):
     """The agent speaks first in inbound calls too, in place of the recorded greeting."""
     folder: ExistingPath = Field(default=Path(), validate_default=True)
     """Where the agent's module is found, and where it runs."""
+    interpreter: ExistingPath | None = None
+    """The Python of the agent's own environment, if that is not tracetwin's."""
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    """What the agent is told about a call as it starts, where the trace's metadata lacks it."""
     env: dict[str, SecretStr] = Field(default_factory=dict)
     """Further environment variables for the agent's process."""
     local_tools: list[str] = Field(default_factory=list)
     """Tools that touch nothing real and run as they are, such as a handoff or a calculator."""
+    later_tools: list[str] = Field(default_factory=list)
+    """Tools that the agent makes only during a call, and so can't show when it starts."""
     dropped_tools: list[str] = Field(default_factory=list)
     """Tools of older recordings that the agent no longer has."""
     api_key: SecretStr | None = None
@@ -81,17 +93,17 @@ class AgentSpec(Options):
     def adapter(self) -> Adapter:
         if self.url:
             return "websocket" if self.url.startswith("ws") else "endpoint"
-        if self.python:
-            return "python"
-        if self.langgraph:
-            return "langgraph"
-        return "openai_agents" if self.openai_agents else "recorded"
+        return next((key for key in CHILD_ADAPTERS if getattr(self, key)), "recorded")
+
+    @property
+    def opens(self) -> bool:
+        """Whether it begins every call. A voice agent's own code decides whether to greet."""
+        return self.greets or self.adapter in VOICE_ADAPTERS
 
     @model_validator(mode="after")
     def _name_one_agent(self) -> Self:
-        kinds = (self.python, self.langgraph, self.openai_agents, self.url, self.recorded)
-        if sum(map(bool, kinds)) != 1:
-            raise ValueError("give one of python, langgraph, openai_agents, url and recorded")
+        if sum(bool(getattr(self, kind)) for kind in _KINDS) != 1:
+            raise ValueError(f"give one of {', '.join(_KINDS[:-1])} and {_KINDS[-1]}")
         if strays := self.model_fields_set - _KEYS_OF[self.adapter] - {"greets"}:
             key = min(strays)
             raise key_error(key, f'"{key}" does not apply to the {self.adapter} adapter')

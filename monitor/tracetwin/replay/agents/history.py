@@ -41,6 +41,30 @@ def hand_over(
     return None if heard is not None and trigger is None and is_greeting else messages, heard
 
 
+def calls_in(steps: Sequence[Step]) -> list[dict[str, Any]]:
+    """Every call that the model made, with those that a trace shows only as a handoff."""
+    return [
+        {
+            "tool": step.tool,
+            "args": step.args or {},
+            "result": getattr(step, "result", None),
+            "error": getattr(step, "error", None),
+        }
+        for step in steps
+        if not isinstance(step, Message) and step.tool
+    ]
+
+
+def handoff_tools(steps: Sequence[Step]) -> list[str]:
+    """The tools that handed over to an agent which then took part, and so was not a person."""
+    agents = {step.agent for step in steps if not isinstance(step, Handoff)}
+    return [
+        step.tool
+        for step in steps
+        if isinstance(step, Handoff) and step.tool and step.to_agent and step.to_agent in agents
+    ]
+
+
 def is_callers(step: Step) -> bool:
     return isinstance(step, Message) and step.role == "user"
 

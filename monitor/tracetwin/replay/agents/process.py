@@ -12,6 +12,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -23,9 +24,10 @@ from tracetwin.replay.agents.contract import (
     AgentUnreachableError,
     TakeTurn,
 )
+from tracetwin.replay.agents.history import calls_in, handoff_tools
 from tracetwin.replay.agents.scene import Scene
 from tracetwin.replay.hooks import REPLAY_VARIABLE
-from tracetwin.replay.settings import AgentSpec
+from tracetwin.replay.settings import VOICE_ADAPTERS, AgentSpec
 from tracetwin_connectors.settings import SOURCE_TYPES, source_type
 from tracetwin_connectors.span import REPLAY_TAG
 from tracetwin_evaluators.errors import InputError
@@ -36,12 +38,17 @@ _REMEDIES = {
     "python": "Decorate them with tracetwin.replay.tool",
     "langgraph": "Make them LangChain tools, or decorate them with tracetwin.replay.tool",
     "openai_agents": "Give them to an Agent as function tools",
+    "livekit": "Make them LiveKit function tools",
 }
+_LATER = ", list them under later_tools if it makes them so during a call"
+_BOOT = Path(__file__).parent / "child" / "boot.py"
 
 
 class _Channel:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
+        self.own_calls: dict[int, int] = {}
+        """The step of each call that the agent runs itself, by the number that it gave it."""
 
     def send(self, **message: Any) -> None:
         self._writer.write(msgspec.json.encode(message) + b"\n")
@@ -76,28 +83,23 @@ class ProcessAgent:
 
     @asynccontextmanager
     async def converse(self, scene: Scene) -> AsyncIterator[TakeTurn]:
-        number = next(self._numbers).to_bytes(NUMBER_BYTES)
+        spec, number = self._spec, next(self._numbers).to_bytes(NUMBER_BYTES)
         ours, theirs = socket.socketpair()
         async with _open_channel(ours) as channel:
             with theirs:
                 await self._ask_host(number, [theirs.fileno()])
             try:
-                channel.send(
-                    seed=scene.seed,
-                    session=scene.session,
-                    now=scene.now.isoformat(),
-                    zone=scene.zone,
-                    history=scene.history,
-                    active=scene.active,
-                )
+                channel.send(**_opening(spec, scene))
                 routed = (await self._serve(channel, scene))["tools"]
-                accounted_for = [*routed, *self._spec.local_tools, *self._spec.dropped_tools]
-                scene.require_routed(accounted_for, _REMEDIES[self._spec.adapter])
+                routed += [*spec.local_tools, *spec.later_tools, *spec.dropped_tools]
+                scene.require_routed(routed, _REMEDIES[spec.adapter] + _LATER)
 
                 async def take_turn(text: str | None) -> bool:
                     channel.send(type="hear", text=text)
                     reply = (await self._serve(channel, scene))["text"]
                     scene.say(reply or "")
+                    if spec.adapter in VOICE_ADAPTERS and scene.has_hung_up():
+                        return False
                     return reply is not None
 
                 yield take_turn
@@ -125,8 +127,15 @@ class ProcessAgent:
             message = await channel.receive()
             match message["type"]:
                 case "call":
-                    answer = await scene.call(message["tool"], message["args"], message["batch"])
+                    call = message["tool"], message["args"], message["batch"]
+                    answer = await scene.call(*call, channel.own_calls.get(message["within"]))
                     channel.send(type="answer", **msgspec.structs.asdict(answer))
+                case "running":
+                    call = message["tool"], message["args"], message["batch"]
+                    channel.own_calls[message["number"]] = scene.begin_own_call(*call)
+                case "ran":
+                    step = channel.own_calls.pop(message["number"])
+                    scene.finish_own_call(step, message["result"], message["error"])
                 case "say":
                     scene.say(message["text"])
                 case "handoff":
@@ -135,10 +144,33 @@ class ProcessAgent:
                     scene.active = message["name"]
                 case "crashed":
                     raise AgentCrashedError(message["reason"])
+                case "unreachable":
+                    raise AgentUnreachableError(message["reason"])
                 case "unfit":
                     raise _refusal(self._spec, message["reason"])
                 case _:
                     return message
+
+
+def _opening(spec: AgentSpec, scene: Scene) -> dict[str, Any]:
+    """What a conversation's `Link` is told as it starts."""
+    harmless, likely_harmless = scene.tools_without_effect()
+    return {
+        "seed": scene.seed,
+        "session": scene.session,
+        "now": scene.now.isoformat(),
+        "zone": scene.zone,
+        "history": scene.history,
+        "active": scene.active,
+        "opens": not scene.steps,
+        "greeting": scene.greeting,
+        "earlier_calls": calls_in(scene.steps),
+        "harmless": harmless,
+        "likely_harmless": likely_harmless,
+        "handoffs": handoff_tools(scene.recording.steps),
+        "user": scene.recording.user_id or "caller",
+        "metadata": spec.metadata | scene.recording.metadata,
+    }
 
 
 @asynccontextmanager
@@ -150,13 +182,19 @@ async def open_process_agent(
     seconds = max(math.ceil(start_timeout.total_seconds()), _MIN_IMPORT_SECONDS)
     control, theirs = socket.socketpair()
     with theirs:
-        host = _start_host(spec, theirs, seconds, show_output)
+        try:
+            host = _start_host(spec, theirs, seconds, show_output)
+        except OSError as error:
+            control.close()
+            raise _refusal(spec, f"{error.filename} can't be started: {error.strerror}") from None
     try:
         async with _open_channel(control.dup()) as channel:
             try:
                 message = await channel.receive()
             except AgentCrashedError:
                 reason = f"its process exited, or took more than {seconds} s, on import"
+                if spec.interpreter:
+                    reason += f"; is {spec.interpreter} Python 3.11 or later?"
                 raise _refusal(spec, reason) from None
         if message["type"] == "unfit":
             raise _refusal(spec, message["reason"])
@@ -198,7 +236,12 @@ def _start_host(
         "PYTHONHASHSEED": "0",  # The order of a set must not differ between runs.
     }
     # -P, so that a file in the agent's folder can't stand in for a module of ours.
-    command = [sys.executable, "-P", "-u", "-m", "tracetwin.replay.agents.child"]
+    command = [
+        spec.interpreter.absolute() if spec.interpreter else sys.executable,
+        "-P",
+        "-u",
+        _BOOT,
+    ]
     output = 2 if show_output else subprocess.DEVNULL
     return subprocess.Popen(
         [*command, "host", str(control.fileno()), json.dumps(options)],

@@ -45,16 +45,28 @@ def tool(
         tool_name = name or function.__name__
         routed.add(tool_name)
 
+        def ask_twin(arguments: dict[str, Any]) -> Any:
+            declared = return_type(function)
+            return as_type(declared, connected().call(tool_name, arguments, declared in (str, Any)))
+
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
             arguments = arguments_of(function, args, kwargs, ignore)
-            declared = return_type(function)
-            return as_type(declared, connected().call(tool_name, arguments, declared in (str, Any)))
+            if not connected().is_harmless(tool_name, function):
+                return ask_twin(arguments)
+            with connected().running(tool_name, arguments) as own:
+                own.result = function(*args, **kwargs)
+            return own.result
 
         # It blocks the agent's loop for the twin's answer, which keeps gathered calls in order.
         @functools.wraps(function)
         async def call_async(*args: Any, **kwargs: Any) -> Any:
-            return call(*args, **kwargs)
+            arguments = arguments_of(function, args, kwargs, ignore)
+            if not connected().is_harmless(tool_name, function):
+                return ask_twin(arguments)
+            with connected().running(tool_name, arguments) as own:
+                own.result = await function(*args, **kwargs)
+            return own.result
 
         return call_async if inspect.iscoroutinefunction(function) else call
 

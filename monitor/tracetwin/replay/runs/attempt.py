@@ -55,6 +55,7 @@ class AttemptRunner:
             seed,
             model=setup.agent_model
             and setup.agent_model.about(recording, setup.conversation_id, seed),
+            declared=case.tools | setup.suite.tools,
         )
         self._agent_opens = case.agent_speaks_first or greets
         if not self._agent_opens:
@@ -119,6 +120,7 @@ class AttemptRunner:
             if self._agent_opens:
                 if (heard := await exchange(self._case.trigger)) is None:
                     return "agent_ended"
+                heard = heard or None  # It waits for the caller to begin.
             else:
                 heard = "\n".join(scene.greeting) or None
             if not caller:

@@ -58,7 +58,7 @@ async def run_cases(
                         case,
                         replace(setup, conversation_id=id),
                         seed_of(case, setup, number),
-                        spec.greets,
+                        spec.opens,
                     )
                     return await runner.run(agent, on_turn)
 

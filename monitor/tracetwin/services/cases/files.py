@@ -13,6 +13,7 @@ import msgspec
 from tracetwin.config import Config, SourceConfig
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.dataset import CASES_FOLDER, DATASET_FILE
+from tracetwin.replay.settings import CHILD_ADAPTERS
 from tracetwin.replay.twin.snapshot import read_snapshot
 from tracetwin.services.cases.export import Exporter, NotExportableError, Surroundings
 from tracetwin.services.cases.masks import Mask, Masks
@@ -141,8 +142,11 @@ def _settings_of(config: Config, source: SourceConfig, folder: Path, mask: Mask)
     for name, spec in source.agents.items():
         agent = settings.setdefault("agents", {})[name] = dict(own["agents"][name])
         _withhold_secrets(agent, name)
-        if spec.python or spec.langgraph or spec.openai_agents:
+        if spec.adapter in CHILD_ADAPTERS:
             agent["folder"] = _relative(spec.folder, folder)
+        if spec.interpreter:  # Its link is not followed, or it would leave its environment.
+            beside = _relative(spec.interpreter.parent, folder)
+            agent["interpreter"] = f"{beside}/{spec.interpreter.name}"
         if spec.prompt:
             agent["prompt"] = _relative(spec.prompt, folder)
         if spec.prompts:

@@ -15,13 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tracetwin.replay.agents.child.conversation import (
-    LoadedAgent,
-    UnfitAgentError,
-    describe,
-    hold_conversation,
-    load_agent,
-)
+from tracetwin.replay.agents.child.conversation import LoadedAgent, hold_conversation, load_agent
+from tracetwin.replay.agents.child.stopping import UnfitAgentError, describe
 from tracetwin.replay.agents.child.strays import adopt_orphans, all_processes, kill_children
 from tracetwin.replay.agents.contract import NUMBER_BYTES
 from tracetwin.replay.hooks.link import encode

@@ -7,7 +7,6 @@ import os
 import socket
 import sys
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -16,19 +15,17 @@ from typing import Any
 
 from tracetwin.replay import hooks
 from tracetwin.replay.agents.child.chance import find_generators, reseed, switch_caches_off
+from tracetwin.replay.agents.child.frameworks import tools
+from tracetwin.replay.agents.child.stopping import crash, fail, refuse, refuse_history
 from tracetwin.replay.agents.contract import SWITCHES_VARIABLE
 from tracetwin.replay.hooks.link import Link
-
-
-class UnfitAgentError(BaseException):
-    """The agent must not be run. Not an `Exception`, which frameworks would hand to the model."""
 
 
 @dataclass
 class LoadedAgent:
     target: Any
     """What the user's reference names."""
-    responder: Callable[[Any], Callable[[str | None], Any]]
+    responder: Callable[[Any], Any]
     """Turns what `target` builds into `respond(text)`."""
     generators: list[Any]
 
@@ -36,8 +33,15 @@ class LoadedAgent:
 def load_agent(adapter: str, reference: str, local_tools: list[str]) -> LoadedAgent:
     responder = _plain_responder
     if adapter != "python":
-        framework = import_module(f"tracetwin.replay.agents.child.{adapter}")
-        framework.intercept_tools(local_tools)
+        try:
+            framework = import_module(f"tracetwin.replay.agents.child.frameworks.{adapter}")
+        except ImportError as error:
+            refuse(
+                f"{sys.executable} lacks the framework, or a version that this adapter knows "
+                f"({error}); name the Python of the agent's own environment as `interpreter`"
+            )
+        tools.local.update(local_tools)
+        framework.intercept_tools()
         responder = framework.responder
     module, _, name = reference.partition(":")
     target = reduce(getattr, name.split("."), import_module(module))
@@ -56,30 +60,23 @@ def _switch_tracing_off() -> None:
 
 def _plain_responder(built: Any) -> Callable[[str | None], Any]:
     if not callable(built):
-        raise UnfitAgentError(f"it should return respond(text), but gave {type(built).__name__}")
+        refuse(f"it should return respond(text), but gave {type(built).__name__}")
     return built  # type: ignore[no-any-return]
 
 
 def _with_history(build: Any, history: list[dict[str, Any]]) -> Callable[[], Any]:
     if not callable(build) or "history" not in inspect.signature(build).parameters:
-        raise UnfitAgentError(
-            "it can't be started from a step of the recording, as it has no `history` parameter"
-        )
+        refuse_history("it has no `history` parameter")
     return partial(build, history=history)
 
 
-def describe(error: BaseException) -> str:
-    """The error, and the last line that it came through outside any library."""
-    text = "".join(traceback.format_exception_only(error)).strip()
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename.startswith(os.getcwd())  # noqa: PTH109
-        and "site-packages" not in frame.filename
-    ]
-    if not frames:
-        return text
-    return f"{text} ({os.path.relpath(frames[-1].filename)}:{frames[-1].lineno})"
+def _is_builder(target: Any) -> bool:
+    """A voice framework's entrypoint is a function too, but takes the call as its argument."""
+    try:
+        inspect.signature(target).bind()
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def hold_conversation(channel: socket.socket, agent: LoadedAgent) -> None:
@@ -89,10 +86,9 @@ def hold_conversation(channel: socket.socket, agent: LoadedAgent) -> None:
     time.tzset()
     try:
         _answer_turns(link, agent)
-    except UnfitAgentError as unfit:
-        link.send("unfit", reason=str(unfit))
     except BaseException as error:
-        link.send("crashed", reason=describe(error))
+        # Only under a framework is it known that a failed request was one to the model.
+        (crash if agent.responder is _plain_responder else fail)(error)
 
 
 def _answer_turns(link: Link, agent: LoadedAgent) -> None:
@@ -106,7 +102,7 @@ def _answer_turns(link: Link, agent: LoadedAgent) -> None:
     build = agent.target
     if link.history is not None and agent.responder is _plain_responder:
         build = _with_history(build, link.history)
-    respond = agent.responder(finished(build()) if callable(build) else build)
+    respond = finished(agent.responder(finished(build()) if _is_builder(build) else build))
     _switch_tracing_off()
     switch_caches_off()
     link.send("ready", tools=sorted(hooks.routed))

@@ -7,30 +7,27 @@ from typing import Any
 from agents import Agent, FunctionTool, ItemHelpers, RunConfig, RunHooks, Runner
 
 from tracetwin.replay import hooks
-from tracetwin.replay.agents.child.conversation import UnfitAgentError
+from tracetwin.replay.agents.child.frameworks import tools
+from tracetwin.replay.agents.child.stopping import refuse, refuse_history
 from tracetwin.replay.agents.contract import OPENING_CUE
 from tracetwin.replay.hooks.values import as_text
 
 
-def intercept_tools(local_tools: list[str]) -> None:
+def intercept_tools() -> None:
     """Patches the classes, so that agents behind handoffs or made on the fly are caught too."""
     create: Callable[[Agent[Any]], None] = Agent.__post_init__
     list_tools = Agent.get_all_tools
 
     def route(agent: Agent[Any]) -> None:
         if agent.mcp_servers:
-            raise UnfitAgentError(f'agent "{agent.name}" has MCP servers, whose tools are real')
+            refuse(f'agent "{agent.name}" has MCP servers, whose tools are real')
         for tool in agent.tools:
             hooks.routed.add(tool.name)
-            # An agent used as a tool does run, and its own tools are routed in turn.
-            if tool.name in local_tools or getattr(tool, "_is_agent_tool", False):
-                continue
             if not isinstance(tool, FunctionTool):
-                raise UnfitAgentError(
-                    f'tool "{tool.name}" is a {type(tool).__name__}, which would run for real; '
-                    "if that is harmless, list it under local_tools"
-                )
-            tool.on_invoke_tool = _ask_twin
+                tools.require_local(tool.name, f"a {type(tool).__name__}")
+            # An agent used as a tool does run, and its own tools are routed in turn.
+            elif not tool._is_agent_tool and not isinstance(tool.on_invoke_tool, _ToolBody):
+                tool.on_invoke_tool = _ToolBody(tool)
 
     def created(agent: Agent[Any]) -> None:
         create(agent)
@@ -44,21 +41,33 @@ def intercept_tools(local_tools: list[str]) -> None:
         setattr(Agent, name, patch)
 
 
-async def _ask_twin(context: Any, arguments: str) -> str:
-    try:
-        args = json.loads(arguments or "{}")
-    except ValueError:
-        args = arguments
-    try:
-        return as_text(hooks.connected().call(context.tool_name, args))
-    except hooks.ToolError as error:
-        return str(error)
+class _ToolBody:
+    def __init__(self, tool: FunctionTool) -> None:
+        self._invoke = tool.on_invoke_tool
+        self._function = (
+            None if tool._mcp_server_ref else getattr(tool, "__wrapped__", self._invoke)
+        )
+
+    async def __call__(self, context: Any, arguments: str) -> Any:
+        link, name = hooks.connected(), context.tool_name
+        try:
+            args = json.loads(arguments or "{}")
+        except ValueError:
+            args = arguments
+        if tools.runs_as_it_is(name, self._function):
+            with link.running(name, args) as call:
+                call.result = await self._invoke(context, arguments)
+            return call.result
+        try:
+            return as_text(link.call(name, args))
+        except hooks.ToolError as error:
+            return str(error)
 
 
 class _Reporter(RunHooks[Any]):
     async def on_llm_end(self, context: Any, agent: Agent[Any], response: Any) -> None:
         link = hooks.connected()
-        link.batch = (link.batch or 0) + 1
+        link.next_batch()
         for item in response.output:
             link.send("say", text=ItemHelpers.extract_last_text(item) or "")
 
@@ -69,7 +78,7 @@ class _Reporter(RunHooks[Any]):
 def responder(built: Any) -> Callable[[str | None], Awaitable[str]]:
     agent, context = built if isinstance(built, tuple) else (built, None)
     if not isinstance(agent, Agent):
-        raise UnfitAgentError(f"it should be an Agent, but is {type(agent).__name__}")
+        refuse(f"it should be an Agent, but is {type(agent).__name__}")
     link = hooks.connected()
     if link.active:
         agent = _sub_agent(agent, link.active)
@@ -113,6 +122,4 @@ def _sub_agent(first: Agent[Any], name: str) -> Agent[Any]:
         notes = (getattr(each, "_agent_ref", None) for each in agent.handoffs)
         targets = (*agent.handoffs, *(note() for note in notes if note))
         agents += [t for t in targets if isinstance(t, Agent) and all(t is not a for a in agents)]
-    raise UnfitAgentError(
-        f'it can\'t be started from this step, as no handoff of its own leads to "{name}"'
-    )
+    return refuse_history(f'no handoff of its own leads to "{name}"')

@@ -1,6 +1,7 @@
 """LangGraph: every LangChain tool in the process answers from the twin."""
 
 import functools
+import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -14,7 +15,8 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from tracetwin.replay import hooks
-from tracetwin.replay.agents.child.conversation import UnfitAgentError
+from tracetwin.replay.agents.child.frameworks import tools
+from tracetwin.replay.agents.child.stopping import refuse, refuse_history
 from tracetwin.replay.agents.contract import OPENING_CUE
 from tracetwin.replay.hooks.values import as_text, return_type
 
@@ -24,21 +26,15 @@ _HANDOFF = "__handoff_destination"
 _OWN_STATE = {"messages", "active_agent", "structured_response", "jump_to", "llm_input_messages"}
 
 
-def intercept_tools(local_tools: list[str]) -> None:
+def intercept_tools() -> None:
     """Patches the base class, so that tools in subgraphs or made on the fly are caught too."""
     create, run, arun = BaseTool.__init__, BaseTool.run, BaseTool.arun
-
-    def is_local(tool: BaseTool) -> bool:
-        # The framework's own tools that steer the graph: handoffs, and the list of things to do.
-        steering = (f for f in _functions(tool).values() if _returns_command(f))
-        built_in = any(f.__module__.startswith(("langchain.", "langgraph")) for f in steering)
-        return built_in or tool.name in local_tools
 
     @functools.wraps(create)
     def created(tool: BaseTool, *args: Any, **fields: Any) -> None:
         create(tool, *args, **fields)
         hooks.routed.add(tool.name)
-        if not is_local(tool):
+        if not _is_built_in(tool) and tool.name not in tools.local:
             _route(tool)
 
     def through_twin(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -46,7 +42,8 @@ def intercept_tools(local_tools: list[str]) -> None:
         def call(tool: BaseTool, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
             if destination := (tool.metadata or {}).get(_HANDOFF):
                 hooks.connected().send("handoff", to=destination)
-            actor = tool if is_local(tool) else _stand_in(tool, tool_input)
+            is_frameworks = _is_built_in(tool) or (destination and tool.name in tools.local)
+            actor = tool if is_frameworks else _stand_in(tool, tool_input)
             return original(actor, tool_input, *args, **kwargs)
 
         return call
@@ -56,13 +53,19 @@ def intercept_tools(local_tools: list[str]) -> None:
         setattr(BaseTool, name, patch)
 
 
+def _is_built_in(tool: BaseTool) -> bool:
+    """The framework's own tools that steer the graph: handoffs, and the list of things to do."""
+    steering = (f for f in _functions(tool).values() if _returns_command(f))
+    return any(f.__module__.startswith(("langchain.", "langgraph")) for f in steering)
+
+
 def _route(tool: BaseTool) -> None:
     if type(tool).run is not BaseTool.run or type(tool).arun is not BaseTool.arun:
-        raise UnfitAgentError(f'tool "{tool.name}" overrides run(), so it would run for real')
+        refuse(f'tool "{tool.name}" overrides run(), so it would run for real')
     # A hand-written node may call a tool's function without going through the tool.
     for field, function in _functions(tool).items():
         if _returns_command(function):
-            raise UnfitAgentError(
+            refuse(
                 f'tool "{tool.name}" returns a Command, which the twin can\'t give; '
                 "if it touches nothing real, list it under local_tools"
             )
@@ -87,9 +90,15 @@ def _stand_in(tool: BaseTool, tool_input: Any) -> BaseTool:
     else:
         args = {next(iter(tool.args), "input"): tool_input}
 
+    copy, link = tool.model_copy(), hooks.connected()
+    body = inspect.unwrap(next(iter(_functions(tool).values()), tool._run))
+    is_remote = getattr(body, "__module__", "").startswith(("langchain_mcp", "langchain.mcp"))
+    if tools.runs_as_it_is(tool.name, None if is_remote else body):
+        return _reporting(tool, args)
+
     def answer(*_: Any, **__: Any) -> Any:
         try:
-            content = as_text(hooks.connected().call(tool.name, args))
+            content = as_text(link.call(tool.name, args))
         except hooks.ToolError as error:
             raise ToolException(str(error)) from None
         return (content, None) if tool.response_format == "content_and_artifact" else content
@@ -97,8 +106,28 @@ def _stand_in(tool: BaseTool, tool_input: Any) -> BaseTool:
     async def answer_async(*_: Any, **__: Any) -> Any:
         return answer()
 
-    copy = tool.model_copy()
     vars(copy).update(_run=answer, _arun=answer_async)
+    return copy
+
+
+def _reporting(tool: BaseTool, args: dict[str, Any]) -> BaseTool:
+    """A copy that runs as the tool does, and is seen in the transcript."""
+    link, copy = hooks.connected(), tool.model_copy()
+
+    # The framework reads from their signatures what to pass them.
+    @functools.wraps(tool._run)
+    def run(*given: Any, **named: Any) -> Any:
+        with link.running(tool.name, args) as call:
+            call.result = tool._run(*given, **named)
+        return call.result
+
+    @functools.wraps(tool._run if type(tool)._arun is BaseTool._arun else tool._arun)
+    async def run_async(*given: Any, **named: Any) -> Any:
+        with link.running(tool.name, args) as call:
+            call.result = await tool._arun(*given, **named)
+        return call.result
+
+    vars(copy).update(_run=run, _arun=run_async)
     return copy
 
 
@@ -106,7 +135,7 @@ def responder(built: Any) -> Callable[[str | None], Awaitable[str]]:
     if isinstance(built, StateGraph):
         built = built.compile()
     if not isinstance(built, Pregel) or "messages" not in built.channels:
-        raise UnfitAgentError('it should be a graph whose state has "messages"')
+        refuse('it should be a graph whose state has "messages"')
     # Its own checkpointer and store may be production's.
     graph = built.copy({"checkpointer": InMemorySaver(), "store": InMemoryStore(), "cache": None})
     link = hooks.connected()
@@ -122,7 +151,7 @@ def responder(built: Any) -> Callable[[str | None], Awaitable[str]]:
         update, start = Command(resume=text) if interrupted else update, {}
         interrupted = False
         async for state in graph.astream(update, thread, stream_mode="values"):
-            link.batch = (link.batch or 0) + 1
+            link.next_batch()
             for said in state.get("messages", ()):
                 if isinstance(said, AIMessage) and (key := said.id or id(said)) not in heard:
                     heard.add(key)
@@ -140,10 +169,7 @@ def _starting_state(
 ) -> dict[str, Any]:
     keys = set(graph.stream_channels_list)
     if lost := sorted(keys - _OWN_STATE):
-        raise UnfitAgentError(
-            "it can't be started from a step of the recording, as its state holds "
-            f"{', '.join(lost)}, which a trace does not"
-        )
+        refuse_history(f"its state holds {', '.join(lost)}, which a trace does not")
     numbered = (message | {"id": f"recorded-{n}"} for n, message in enumerate(history))
     state: dict[str, Any] = {"messages": convert_to_messages(numbered)}
     return state | {"active_agent": active} if active and "active_agent" in keys else state
