@@ -18,7 +18,7 @@ from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.options import key_error
 from tracetwin_evaluators.provenance import Provenance
 from tracetwin_evaluators.secret_tokens import is_token
-from tracetwin_evaluators.values import field_at, is_mask, is_scalar, leaves, shown, walk
+from tracetwin_evaluators.values import field_at, is_mask, is_scalar, shown, walk
 
 _MOST_SHOWN = 6
 _COMPARES_FIELDS = re.compile(r"[a-z_][\w.]* *[=!]= *[a-z_][\w.]*")
@@ -86,7 +86,7 @@ class Rule(CallCheck, Obligation):
         grounds = [steps[at] for at in moment.evidence]
         if moment.missed or any(type(s) is Message and s.role == "assistant" for s in grounds):
             return False
-        named = {token for source in (self.require, *self.let.values()) for token in tokens(source)}
+        named = self._names()
         wishes = Context(replace(context.conversation, steps=_heard(context, step)))
         for at, value in walk(call.args) if "args" in named else ():
             # Held against a record, a value other than its key may just have been copied wrongly.
@@ -114,15 +114,18 @@ class Rule(CallCheck, Obligation):
         """A field that the rule names, and whose real value the trace doesn't hold."""
         steps = moment.context.conversation.steps
         calls = [moment.call, *(steps[at] for at in set(moment.evidence))]
-        named = {token for source in (self.require, *self.let.values()) for token in tokens(source)}
+        named, is_comparison = self._names(), _COMPARES_FIELDS.fullmatch(self.require)
         masked = (
-            path.rpartition(".")[2].removesuffix("[*]")
+            field_at(at)
             for call in calls
             if type(call) is ToolCall
-            for path, value in leaves({"args": call.args, "result": call.result})
-            if is_mask(value) or (is_token(value) and not _COMPARES_FIELDS.fullmatch(self.require))
+            for at, value in walk({"args": call.args, "result": call.result})
+            if is_mask(value) or (is_token(value) and not is_comparison)
         )
         return next(filter(named.__contains__, masked), None)
+
+    def _names(self) -> set[str]:
+        return {token for source in (self.require, *self.let.values()) for token in tokens(source)}
 
     def _explain(self, moment: Moment) -> str:
         """The rule in words, and the values that it read."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from typing import Any
@@ -33,6 +34,7 @@ _TOKEN = re.compile(
 )
 _SUBSTRING = "Substring"
 """As long as the name that it stands for, so that an error's column is right."""
+_BIND = "cel.bind"
 _IN_CEL = {"and": "&&", "or": "||", "not": "!"}
 _TAKES_A_TOOL = ("called", "succeeded", "count", "latest")
 _TAKES_A_PATTERN = ("caller_said", "caller_just_said", "agent_said", "prompt_says", "matches")
@@ -44,9 +46,10 @@ class ExpressionError(Exception):
     """An expression compiled, and could not be evaluated on these values."""
 
 
-def tokens(source: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def tokens(source: str) -> tuple[str, ...]:
     """An expression without its layout and comments."""
-    return [token for token in _TOKEN.findall(source) if not token.startswith("//")]
+    return tuple(token for token in _TOKEN.findall(source) if not token.startswith("//"))
 
 
 @lru_cache(maxsize=4096)
@@ -73,7 +76,7 @@ class Expression:
     def __init__(self, source: str, definitions: tuple[tuple[str, str], ...], at_call: bool):
         used = used_definitions([source], dict(definitions))
         # cel.bind evaluates a definition when it is first needed, and once.
-        opening = "".join(f"cel.bind({name}, {text}\n,\n" for name, text in used.items())
+        opening = "".join(f"{_BIND}({name}, {text}\n,\n" for name, text in used.items())
         self._text = f"{opening}{source}\n{')' * len(used)}" if used else source
         try:
             self._program = _compile(_TOKEN.sub(_own_substring, self._text), at_call)
@@ -162,12 +165,13 @@ def _substring(text: str, start: int, end: int | None = None) -> str:
     return text[start:end]
 
 
+@lru_cache(maxsize=4096)
 def _compile(text: str, with_call: bool) -> Any:
     """The extensions take 13 MB, so they are loaded only for an expression that needs them."""
-    try:
-        return _environment(with_call, extended=False).compile(text)
-    except RuntimeError:
-        return _environment(with_call, extended=True).compile(text)
+    if not text.startswith(_BIND):
+        with suppress(RuntimeError):
+            return _environment(with_call, extended=False).compile(text)
+    return _environment(with_call, extended=True).compile(text)
 
 
 @cache

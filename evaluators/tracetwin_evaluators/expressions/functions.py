@@ -82,20 +82,16 @@ class Moment:
         return False
 
     def caller_said(self, pattern: str) -> bool:
-        return self._happened(
-            self.context.derived(history.steps_saying, "user", pattern), self.step
-        )
+        return self._said("user", pattern)
 
     def agent_said(self, pattern: str) -> bool:
-        steps = self.context.derived(history.steps_saying, "assistant", pattern)
-        return self._happened(steps, self.step)
+        return self._said("assistant", pattern)
 
     def caller_just_said(self, pattern: str) -> bool:
         messages = self.context.messages("user")
-        if count := bisect_left(messages, self.step, key=lambda entry: entry[0]):
-            latest = messages[count - 1][0]
-            steps = self.context.derived(history.steps_saying, "user", pattern)
-            if bisect_left(steps, latest) < bisect_left(steps, self.step):
+        if count := bisect_left(messages, (self.step,)):
+            latest, said = messages[count - 1]
+            if self.context.derived(_says, pattern, said.content):
                 self.evidence.append(latest)
                 return True
         self._need_whole_trace()
@@ -159,6 +155,10 @@ class Moment:
         by_value = self.context.derived(history.steps_by_argument, tool, successful)
         return by_value.get(identity(value), [])
 
+    def _said(self, role: str, pattern: str) -> bool:
+        steps = self.context.derived(history.Saying, role, pattern).latest_before(self.step)
+        return self._happened(steps, self.step)
+
     def _happened(self, steps: list[int], end: int) -> bool:
         if count := bisect_left(steps, end):
             self.evidence.append(steps[count - 1])
@@ -186,6 +186,10 @@ def _aware(moment: datetime) -> datetime:
 
 def _first_unanswered(context: Context, tool: str) -> float:
     return next((index for index, call in context.calls(tool) if not call.answered), math.inf)
+
+
+def _says(_: Context, pattern: str, text: str) -> bool:
+    return says(pattern, text)
 
 
 def _prompt_says(context: Context, pattern: str) -> bool:

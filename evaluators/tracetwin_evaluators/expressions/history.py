@@ -43,9 +43,24 @@ def steps_by_fields(
     return found
 
 
-def steps_saying(context: Context, role: str, pattern: str) -> list[int]:
-    messages = context.messages(role)
-    return [i for i, said in messages if says(pattern, said.content)]
+class Saying:
+    """The messages of a speaker that match a pattern. None is searched twice, and few once."""
+
+    def __init__(self, context: Context, role: str, pattern: str) -> None:
+        self._messages, self._pattern = context.messages(role), pattern
+        self._latest: dict[int, list[int]] = {0: []}
+        """By a number of messages: the step of the last of them that matches, if any does."""
+
+    def latest_before(self, step: int) -> list[int]:
+        count = asked = bisect_left(self._messages, (step,))
+        while count not in self._latest:
+            index, said = self._messages[count - 1]
+            if says(self._pattern, said.content):
+                self._latest[count] = [index]
+            else:
+                count -= 1
+        self._latest |= dict.fromkeys(range(count, asked + 1), self._latest[count])
+        return self._latest[asked]
 
 
 def steps_interrupted(context: Context) -> list[int]:
