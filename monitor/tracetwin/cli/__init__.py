@@ -91,6 +91,8 @@ def main() -> None:
     gc.disable()
     app = build_app(next(iter(sys.argv[1:]), None))
     gc.freeze()
+    # Reading one conversation makes thousands of objects, nearly all freed without a search.
+    gc.set_threshold(20_000)
     gc.enable()
     try:
         app()
