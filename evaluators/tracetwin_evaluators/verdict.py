@@ -11,7 +11,7 @@ UNPROVED = "no breach seen"
 """The signature of a skip that would have been a pass, had the trace been whole."""
 
 
-class Verdict(Struct, omit_defaults=True):
+class Verdict(Struct, omit_defaults=True, gc=False):
     check: str
     type: str
     version: str

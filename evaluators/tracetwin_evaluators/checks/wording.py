@@ -90,9 +90,10 @@ class _Wording(Check):
 
     def _find_in(self, content: str, sought: str) -> str | None:
         if self.pattern:
-            texts = dict.fromkeys([content, with_made_up_digits(content)])
-            found = (search(sought, text, ignore_case=True) for text in texts)
-            return next((each for each in found if each is not None), None)
+            found = search(sought, content, ignore_case=True)
+            if found is None and (unredacted := with_made_up_digits(content)) != content:
+                return search(sought, unredacted, ignore_case=True)
+            return found
         if self.text:
             return sought if _phrase(sought).search(_plain(content)) else None
         from tracetwin_evaluators.embeddings import closest_sentence

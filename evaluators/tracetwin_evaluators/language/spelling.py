@@ -25,8 +25,7 @@ IDENTIFIER = re.compile(
 _ALPHANUMERIC = re.compile(r"[^\W_]+")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _SHORTEST_SPELT = 3
-_OTHER_JOINERS = re.compile("[‐‑’]")
-_OTHER_PUNCTUATION = re.compile(r"[^\w\x00-\x7f]")
+_OTHER_PUNCTUATION = re.compile(r"[^\x00-\x7f](?<!\w)")
 _JOINERS = b"_-#.@+'"
 _SQUASHING = bytes(
     code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ")
@@ -42,7 +41,8 @@ def squashed(identifier: str) -> str:
 def tokens(text: str) -> list[str]:
     """The words of a text, each `squashed`. `POL-123` and an email address are one word each."""
     if not text.isascii():
-        text = _OTHER_PUNCTUATION.sub(" ", _OTHER_JOINERS.sub("", text.lower()))
+        joined = text.lower().replace("‐", "").replace("‑", "").replace("’", "")
+        text = _OTHER_PUNCTUATION.sub(" ", joined)
     return text.encode().translate(_SQUASHING, _JOINERS).decode().split()
 
 
