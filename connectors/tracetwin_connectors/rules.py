@@ -1,7 +1,6 @@
 """What a user may say about how their traces are read."""
 
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Collection
 from hashlib import sha256
 from typing import Any
 
@@ -10,7 +9,6 @@ from pydantic import Field
 from tracetwin_connectors.span import Span
 from tracetwin_connectors.values import as_dict, label
 from tracetwin_evaluators.conversation import Conversation
-from tracetwin_evaluators.failures import is_failure
 from tracetwin_evaluators.options import Options
 from tracetwin_evaluators.patterns import Pattern
 
@@ -57,11 +55,6 @@ class ReadingRules(Options):
         if environment is None or environment in self.environments:
             return False
         return environment.startswith("langfuse-") or environment == "sdk-experiment"
-
-    @property
-    def is_tool_error(self) -> Callable[[Any], bool]:
-        pattern = self.tool_error_pattern
-        return is_failure if pattern is None else partial(is_failure, pattern=pattern)
 
 
 DEFAULT_RULES = ReadingRules.model_construct()

@@ -18,7 +18,7 @@ NO_OBSERVATIONS = "only the trace's own row was exported, and none of its observ
 """A gap that any other span of the trace closes."""
 
 _TOOL_NAME = re.compile(
-    r"(?:execute_tool|running tool:|(?:mcp_)?tool(?:[_ ]call)?:) +'?([\w.-]+)", re.I
+    r"(?:(?:execute_tool|tools/call) +|(?:running |mcp_)?tool(?:[_ ]call)?: *)'?([\w.-]+)", re.I
 )
 
 

@@ -24,10 +24,12 @@ MAX_DEPTH = 64
 MAX_LABEL = 500
 """Characters of an id or a name."""
 
-MARK_ENDS = frozenset("]>_*@")
+MARK_ENDS = frozenset("]>_*@Dm")
 """The last characters of the marks that stand for masked or truncated content."""
 MASKED = "content was masked before it was traced"
 TRUNCATED = "content was truncated before it was traced"
+AUDIO = "[audio]"
+"""Stands for a part that is sound."""
 
 _TRUNCATION = re.compile(r"[\[<][. ]*truncated[^\]>]*[\]>]$|\|source=[a-z_0-9]+@@@$", re.I)
 _STAND_IN = re.compile(r"\[object \w+\]|<[\w.]+ object [\w.<> ]{0,200}at 0x[0-9a-fA-F]+>")
@@ -168,6 +170,8 @@ def why_missing(value: Any) -> str | None:
         return CUT
     if is_mask(value):
         return MASKED
+    if value == AUDIO:
+        return "a message is audio, and has no transcript"
     if _STAND_IN.fullmatch(value):
         return "an object's name was traced in place of its content"
     return TRUNCATED if _TRUNCATION.search(value[-60:]) else None

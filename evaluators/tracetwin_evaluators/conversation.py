@@ -5,8 +5,6 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from tracetwin_evaluators.failures import error_text, says_no
-
 Ending = Literal["completed", "hung_up", "transferred", "timed_out", "failed"]
 
 
@@ -61,7 +59,11 @@ class Message(_Step, tag="message"):
     role: Literal["user", "assistant"]
     content: str
     interrupted: bool = False
-    """The other side cut in before it was finished."""
+    """It was cut off before it was finished."""
+    interrupted_by: str | None = None
+    """The platform's own word for what did that, such as `audio_activity` or `programmatic`."""
+    confidence: float | None = None
+    """How sure the transcriber was of a caller's words, from 0 to 1."""
     wait: Wait | None = None
     """In a spoken conversation, on the first thing that the agent says after the caller, or on
     the caller's next message if they gave up waiting."""
@@ -155,13 +157,6 @@ class Conversation(Struct, omit_defaults=True):
     """The seconds between the last speech and the end of a voice call."""
     error_pattern: str | None = None
     """The source's `tool_error_pattern`, by which a replay's new results are read too."""
-
-    def __post_init__(self) -> None:
-        # One that is stored, or written by hand, may hold `{"ok": false}` with no `error`.
-        if self.error_pattern is None:
-            for step in self.steps:
-                if type(step) is ToolCall and step.error is None and says_no(step.result):
-                    step.error = error_text(step.result)
 
     @property
     def complete(self) -> bool:

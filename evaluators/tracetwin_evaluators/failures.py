@@ -1,20 +1,43 @@
 """Whether a result says that the call failed. Everything else reads `ToolCall.error`."""
 
 import re
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
+from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.patterns import search
+from tracetwin_evaluators.tools.guessing import by_name
 
 _LONGEST_ERROR = 500
 _ERROR_TEXT = re.compile(
-    r"[\s\[<*❌]*((error|exception)(?![\w-]| code:? 0\b)|an (\w+ )?error (has )?occurred"
+    r"[\s\[<*❌⚠\ufe0f]*((sorry|oops|unfortunately)\W+)?"
+    r"((error|exception)(?![\w-]| code:? 0\b)|(erro|erreur|errore|fehler|ошибка|错误) ?[:\uff1a]"
+    r"|an (\w+ )?error (has )?occurred|there was an? (error|problem)|something went wrong"
     r"|Traceback \(most recent|(?-i:([a-z_.]+\.)?[A-Z]\w*(Error|Exception))[:(]"
     r"|(tool|function)[ _]((use|call|invoke|execution)[ _])?(error|failed)\b"
-    r"|fail(ed|ure)(:| to )|request (failed|timed out)|internal server error)",
+    r"|fail(ed|ure)(:| to )|(unable to|could not|couldn't) (?!find|locate)"
+    r"|(the )?(tool|function|request|call|query|operation|connection)( to)?( \S+)? "
+    r"(failed|timed out|refused|raised)\b"
+    r"|(validation|api|http|server|client|network|database|internal server) error\b(?! (\w+ ))"
+    r"|(HTTP\S* )?[45]\d\d:? ((client|server|internal server) error|bad (request|gateway)"
+    r"|unauthori[sz]ed|forbidden|not found|conflict|too many|unprocessable|service un|gateway)"
+    r"|HTTP\S* [45]\d\d\b|(permission|access) denied|rate limit (exceeded|reached)"
+    r"|service (is )?(temporarily )?unavailable|(unknown|no such) (tool|function)\b"
+    r"|missing required|invalid (argument|parameter|input|request))",
     re.I,
 )
+# From a look-up, these are answers. From a tool that writes, they say that it didn't.
+_REFUSAL = re.compile(
+    r"\W*((sorry|unfortunately)\W+)?(invalid|insufficient|no such"
+    r"|(?!no |none |nothing |\d)((?!\S+ed |and |it )[\w#'-]+ ){0,4}"
+    r"((?P<word>failed|declined|denied|rejected|refused|unsuccessful)(?=[.:,;!]| \(|$| because"
+    r"| due | with | by )|not (found|allowed|permitted|possible|eligible)|does(n't| not) exist"
+    r"|(cannot|can't|could not|couldn't|unable to)(?= )))\b",
+    re.I,
+)
+_REFUSED_RECORD = frozenset(("failed", "failure", "declined", "unsuccessful"))
+_REFUSED = _REFUSED_RECORD | {"denied", "rejected", "refused", "invalid", "conflict", "not_found"}
 # What frameworks tell the model of a call that they didn't run, or stopped.
 _NOT_RUN = re.compile(
     r"(the |this )?(tool|function) (call |execution |use )?(invocation |for \S+ |['`\"]\S+ )?"
@@ -45,8 +68,18 @@ _UNDER_WAY = re.compile(
     re.I,
 )
 _FAILED = re.compile(r"error|fail(ed|ure)?|time(d.)?out|unauthori[sz]ed|[45]\d\d", re.I)
+_ENDING = re.compile("(ied|ed|e|y)$")
 _NO_ERROR = ("0", "ok", "success", "none", "null", "false")
 _encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+class Asked(Protocol):
+    """The call that a result answers."""
+
+    @property
+    def tool(self) -> str: ...
+    @property
+    def args(self) -> Any: ...
 
 
 def _spellings(**meanings: str) -> dict[str, str]:
@@ -67,11 +100,11 @@ _ENVELOPE = _spellings(
     error="error errors error_code error_message error_type exception",
     inner="result response",
     other="""message msg reason detail details description title type data body headers hint
-        request_id retryable timestamp""",
+        request_id retryable timestamp approved instance""",
 )
 
 
-def is_failure(result: Any, pattern: str | None = None) -> bool:
+def is_failure(result: Any, pattern: str | None = None, call: Asked | None = None) -> bool:
     """A source's `tool_error_pattern` replaces the default rule, but not a framework's word."""
     if type(result) is dict:
         flagged = result.get("result") if "jsonrpc" in result else result
@@ -85,24 +118,51 @@ def is_failure(result: Any, pattern: str | None = None) -> bool:
         return search(pattern, _as_text(result)) is not None
     if type(result) is dict:
         if result.keys() <= _ENVELOPE.keys():
-            return any(_tells_of_failure(_ENVELOPE[key], part) for key, part in result.items())
-        has_error = "error" in result and _is_set(result["error"])
-        return has_error or result.get("status") == "error" or says_no(result)
+            parts = result.items()
+            return any(_tells_of_failure(call, _ENVELOPE[key], part) for key, part in parts)
+        return (
+            ("error" in result and _is_set(result["error"]))
+            or result.get("success") is False
+            or result.get("ok") is False
+            or (status := result.get("status")) == "error"
+            or (
+                type(status) is str and status.lower() in _REFUSED_RECORD and _refuses(call, status)
+            )
+        )
     if type(result) is list:
         is_bare_error = len(result) == 1 and type(result[0]) is dict and len(result[0]) == 1
         return is_bare_error and _is_set(result[0].get("error"))
-    return type(result) is str and _ERROR_TEXT.match(result) is not None
+    if type(result) is not str:
+        return False
+    if _ERROR_TEXT.match(result):
+        return True
+    refusal = _REFUSAL.match(result, 0, _LONGEST_ERROR)
+    return refusal is not None and _refuses(call, refusal["word"])
 
 
-def _tells_of_failure(meaning: str, value: Any) -> bool:
+def _refuses(call: Asked | None, word: str | None) -> bool:
+    """Whether the call is a write, and `word` not what it was for, as "declined" is to decline."""
+    if call is None or by_name(call.tool) != "write":
+        return False
+    given = call.args.values() if type(call.args) is dict else ()
+    asked = [*name_words(call.tool), *(each.lower() for each in given if type(each) is str)]
+    return word is None or not any(_stem(each) == _stem(word.lower()) for each in asked)
+
+
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)
+
+
+def _tells_of_failure(call: Asked | None, meaning: str, value: Any) -> bool:
     match meaning:
-        case "status":
-            return type(value) in (str, int) and _FAILED.fullmatch(str(value)) is not None
+        case "status" if type(value) in (str, int):
+            word = str(value).lower()
+            return bool(_FAILED.fullmatch(word)) or (word in _REFUSED and _refuses(call, word))
         case "success":
             return value is False or value in ("false", "False")
         case "error":
             return _is_set(value)
-    return meaning == "inner" and is_failure(value)
+    return meaning == "inner" and is_failure(value, call=call)
 
 
 def _is_set(error: Any) -> bool:
@@ -134,17 +194,13 @@ def is_provisional(result: Any) -> bool:
     )
 
 
-def says_no(result: Any) -> bool:
-    return type(result) is dict and (result.get("success") is False or result.get("ok") is False)
-
-
 def error_text(result: Any) -> str:
     """The `error` of a call that failed with this result."""
     return (result is not None and _as_text(result)[:_LONGEST_ERROR]) or "the tool failed"
 
 
-def error_in(result: Any, pattern: str | None = None) -> str | None:
-    return error_text(result) if is_failure(result, pattern) else None
+def error_in(result: Any, pattern: str | None = None, call: Asked | None = None) -> str | None:
+    return error_text(result) if is_failure(result, pattern, call) else None
 
 
 def _as_text(result: Any) -> str:

@@ -11,7 +11,11 @@ Location = tuple[Any, ...]
 """The keys and list indexes that lead to a value."""
 
 _SHOWN_CHARACTERS = 120
-_MASK = re.compile(r"[\[<_*]+[a-z ]*(redacted|masked|hidden|scrubbed)[^\]>]*[\]>_*]+|\*{3,}", re.I)
+_MASK = re.compile(
+    r"[\[<_*]+[a-z ]*(redacted|masked|hidden|scrubbed)[^\]>]*[\]>_*]+|\*{3,}"
+    r"|(?-i:REDACTED)|redacted-by-litellm",
+    re.I,
+)
 _encode_sorted = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
 
 

@@ -1,8 +1,8 @@
 """One call to a vet, through real frameworks against a scripted model.
 
-`visits/` was made with strands-agents 1.72.0, LangGraph 1.3.6, Mastra 0.24.9 and livekit-agents
-1.8.10. A file named `langfuse` has the same spans, put by a script into the shape of Langfuse's
-observations.
+`visits/` was made with strands-agents 1.72.0, LangGraph 1.3.6, Mastra 0.24.9, Agno 3.1.10 and
+livekit-agents 1.8.10. A file named `langfuse` has the same spans, put by a script into the shape of
+Langfuse's observations.
 """
 
 from pathlib import Path

@@ -6,9 +6,12 @@ import pytest
 
 from tracetwin.replay import Twin
 from tracetwin.replay.agents.scene import Scene
+from tracetwin.replay.cases.case import Case
 from tracetwin_connectors.assembly.plain import conversation_from_messages as read
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_evaluators import Conversation, NoFalseSuccess
+from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.failures import is_failure
 
 REFUSALS = [{"success": False}, {"ok": False}, {"status": "error"}, {"error": "too late"}]
 
@@ -47,13 +50,14 @@ OTHER_FAILURES = [
     [{"error": "locked"}],
     *("ValueError: no such visit", "Failed to cancel: locked", "[ERROR] locked"),
     *("<tool_use_error>No such tool</tool_use_error>", "Request failed with status code 503"),
+    *("502 Server Error: Bad Gateway for url: /visits", "HTTP 409", "Unable to reach the clinic"),
+    *("Tool 'cancel_visit' timed out after 30 s", "Sorry, something went wrong.", "Fehler: belegt"),
     *("Function call was rejected by the user", "The user denied this tool call."),
 ]
 SUCCESSES = [
     *({"success": True}, {"ok": 0.0}, {"error": None}, {"due": False}, {"errors": []}),
     *({"error": {"code": 0}}, {"error_code": "0"}, {"status": 200}, {"status": "cancelled"}),
-    {"payment_id": "P-1", "status": "failed"},
-    {"id": "P-1", "status": "failed"},
+    {"id": "V-17", "status": "cancelled", "refund": {"status": "failed"}},
     *("Failed payments: none", "Exceptional care added", "User cancelled the visit in May"),
 ]
 
@@ -74,10 +78,47 @@ def test_a_pattern_replaces_the_default_even_after_storage(result):
     assert failed_for(stored(cancellation("DENIED", tool_error_pattern="DENIED"))) == (True, True)
 
 
-def test_a_refusal_that_was_stored_without_an_error_is_read_as_a_failure():
+def test_a_refusal_that_a_case_has_without_an_error_is_read_as_a_failure():
     conversation = cancellation({"ok": False})
     conversation.steps[1].error = None
-    assert failed_for(stored(conversation)) == (True, True)
+    case = Case.model_validate({"id": "old", "conversation": msgspec.to_builtins(conversation)})
+    assert failed_for(case.conversation) == (True, True)
+
+
+def failed(tool, result, **args):
+    return is_failure(result, call=ToolCall(tool=tool, args=args))
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        *("Payment failed: card expired", "Visit V-17 not found", "Invalid date"),
+        *("Sorry, this visit cannot be moved.", "The card was declined.", "Insufficient funds"),
+        {"status": "denied", "approved": False},
+        {"payment_id": "P-1", "status": "Declined"},
+        {"payment_id": "P-1", "status": "failed"},
+    ],
+)
+def test_what_answers_a_look_up_is_a_refusal_from_a_write(result):
+    assert failed("pay_visit", result)
+    assert not failed("get_payment", result)
+
+
+@pytest.mark.parametrize(
+    ("tool", "args", "result"),
+    [
+        ("decline_invite", {}, {"id": "I-1", "status": "declined"}),
+        ("deny_claim", {}, "Claim denied."),
+        ("update_job", {"status": "FAILED"}, {"id": "J-1", "status": "failed"}),
+        ("cancel_visit", {}, "Visit cancelled and cannot be restored."),
+        ("cancel_visit", {}, "Cancelled. It cannot be restored."),
+        ("send_reminders", {}, "0 failed, 12 sent"),
+        ("send_reminders", {}, "No reminders failed."),
+        ("book_visit", {}, "404 Elm Street is booked."),
+    ],
+)
+def test_a_write_that_did_its_work_may_use_the_same_words(tool, args, result):
+    assert not failed(tool, result, **args)
 
 
 @pytest.mark.parametrize(

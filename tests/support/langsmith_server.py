@@ -82,7 +82,7 @@ class LangSmithServer(VendorServer):
         is_old = not self._is_at_least(16)
         name = request.query.get("name")
         match request.method, path:
-            case "GET", ["sessions"]:
+            case "GET", ["sessions"]:  # The other v1 routes of projects end on 2027-07-01.
                 details = {"tenant_id": WORKSPACE, "reference_dataset_id": None}
                 found = [{"id": id, "name": n, **details} for n, id in self.projects.items()]
                 return [project for project in found if name in (None, project["name"])]

@@ -13,6 +13,7 @@ from tracetwin_connectors.assembly.outcomes import settle_calls
 from tracetwin_connectors.assembly.records import Labels, SpanRecord
 from tracetwin_connectors.assembly.spoken import find_call, speech_usage
 from tracetwin_connectors.assembly.steps import (
+    ONLY_WRITTEN,
     declares_handoff,
     ending_of,
     ends_the_turn,
@@ -76,21 +77,25 @@ def build_conversation(
         transcript.entries + delegated,
         executions,
         transcript,
-        rules.is_tool_error,
+        rules.tool_error_pattern,
     )
     others = [e for e in delegated if type(e.step) is ToolCall and e.step.answered] + unasked
     entries = _merged(_without_dropped(transcript.entries), others)
+    only_written = {entry for entry in entries if _was_only_written(entry, contents)}
+    entries = [entry for entry in entries if entry not in only_written]
     _put_replies_last(entries, turns, contents)
     _number_batches(entries)
     steps = _with_handoffs(entries)
     steps = call.hear(steps) if call else steps
     gaps = find_gaps(trees, entries, steps, transcript)
+    gaps += [ONLY_WRITTEN] * bool(only_written)
     about = list(labels.values())
     billed = [record for tree in trees for record in tree.billed]
     reason = _first(each.end_reason for each in reversed(about))
     if call:
         reason = reason or call.end_reason
         gaps += call.gaps
+        instructions += call.cues
         billed += speech_usage(traces)
     in_session = [each for each in about if each.session_id == name]
     if not steps and not (gaps and (billed or in_session or NO_OBSERVATIONS in gaps)):
@@ -158,6 +163,11 @@ def _without_dropped(entries: list[TranscriptEntry]) -> list[TranscriptEntry]:
         for entry in entries
         if entry.kind != "system" and (not entry.is_dropped or entry.exchange in acted_on)
     ]
+
+
+def _was_only_written(entry: TranscriptEntry, contents: Contents) -> bool:
+    is_open = type(entry.step) is ToolCall and not (entry.step.answered or entry.is_run)
+    return is_open and contents.items[entry.key].flagged
 
 
 def _merged(entries: list[TranscriptEntry], others: list[TranscriptEntry]) -> list[TranscriptEntry]:

@@ -1,8 +1,6 @@
 """What came of each tool call, from what a model was shown and from the tool's own span."""
 
-from collections.abc import Callable
 from datetime import datetime
-from typing import Any
 
 from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.executions import pair_runs
@@ -13,12 +11,14 @@ from tracetwin_connectors.values import why_missing
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.failures import is_provisional
 
+_REPLYING = ("final_result", "final_answer")
+
 
 def settle_calls(
     entries: list[TranscriptEntry],
     runs: list[ToolRun],
     transcript: Transcript,
-    is_error: Callable[[Any], bool],
+    error_pattern: str | None,
 ) -> list[TranscriptEntry]:
     """Give each call its outcome and timing. Returns the calls that no model asked for."""
     contents = transcript.contents
@@ -36,12 +36,17 @@ def settle_calls(
             item = contents.items[shown]
             shown = shown if item.call_id or item.tool else None  # It may be another call's.
         if shown is not None:
-            answer_as_shown(step, contents.values[shown], contents.items[shown].flagged, is_error)
+            answer_as_shown(
+                step, contents.values[shown], contents.items[shown].flagged, error_pattern
+            )
         if (run := paired.get(entry)) is None:
+            # A model gives a structured reply by such a call, which nothing runs.
+            is_reply = step.tool.startswith(_REPLYING) and entry.exchange and entry.exchange.is_main
+            step.answered |= bool(is_reply) and shown is None
             continue
         record, entry.is_run = run.record, True
         step.started_at, step.seconds, step.span_id = record.started_at, record.seconds, record.id
-        _apply_run(step, run, shown, contents, is_error)
+        _apply_run(step, run, shown, contents, error_pattern)
         is_silent = record.kind == "tool" and record.ended_at and not (record.finish or record.gap)
         if is_silent and shown is None and not step.answered:
             # It returned nothing, or its result was lost: only what follows can tell.
@@ -55,7 +60,7 @@ def _apply_run(
     run: ToolRun,
     shown: int | None,
     contents: Contents,
-    is_error: Callable[[Any], bool],
+    error_pattern: str | None,
 ) -> None:
     record = run.record
     output = record.output[0] if record.output and record.kind == "tool" else None
@@ -69,10 +74,10 @@ def _apply_run(
     was_flagged = bool(step.error and item and (item.flagged or item.call_id))
     failure = record.error or was_flagged or (output is not None and contents.items[output].flagged)
     if output is not None and not (failure and step.answered):
-        answer(step, contents.values[output], failure, is_error)
+        answer(step, contents.values[output], failure, error_pattern)
     elif step.answered or record.error:
         # Of a failure, what the model was told is the result.
-        answer(step, step.result, failure, is_error)
+        answer(step, step.result, failure, error_pattern)
 
 
 def _date_responses(entries: list[TranscriptEntry], paired: dict[TranscriptEntry, ToolRun]) -> None:

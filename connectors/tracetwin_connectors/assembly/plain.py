@@ -10,8 +10,10 @@ from tracetwin_connectors.assembly.background import call_reported_on
 from tracetwin_connectors.assembly.steps import (
     NO_CALL,
     ONLY_CALLS,
+    ONLY_WRITTEN,
     OpenCalls,
     answer_as_shown,
+    call_that_ended,
     declares_handoff,
     ending_of,
     handoff_steps,
@@ -101,9 +103,10 @@ def described(
     occurrences: Counter[str] | None = None,
 ) -> Conversation:
     """What has been read, with the id, times and labels that `fields` give."""
-    steps, setup, gaps = reading.finish()
     metadata = as_dict(storable(as_dict(fields.get("metadata"))))
     facts = fields | metadata
+    end_reason = label(pick(facts, "ending", *END_REASONS))
+    steps, setup, gaps = reading.finish(end_reason)
     conversation = Conversation(
         id="",
         steps=steps,
@@ -112,7 +115,7 @@ def described(
         error_pattern=rules.tool_error_pattern,
         started_at=moment(pick(fields, "started_at", "start_time", "timestamp", "created_at")),
         ended_at=moment(pick(fields, "ended_at", "end_time")),
-        ending=ending_of(steps, label(pick(facts, "ending", *END_REASONS))),
+        ending=ending_of(steps, end_reason),
         release=metadata_value(facts, rules.release_attribute) or label(facts.get("release")),
         user_id=metadata_value(facts, rules.user_attribute) or label(facts.get("user_id")),
         model=label(facts.get("model")),
@@ -170,12 +173,13 @@ class StepReader:
 
     def __init__(self, rules: ReadingRules) -> None:
         self.steps: list[Step] = []
-        self._is_error = rules.is_tool_error
+        self._error_pattern = rules.tool_error_pattern
         self._prompts: dict[str, Prompt] = {}
         self._tools: list[ToolSchema] = []
         self.gaps: set[str | None] = set()
         self._open = OpenCalls()
         self._news: dict[str | None, ToolCall] = {}
+        self._written: list[ToolCall] = []
         self._unanswered = self._batches = 0
         self._has_transfer = False
 
@@ -231,7 +235,7 @@ class StepReader:
                 or self._under_way(item)
             ):
                 self._unanswered += call.answered
-                answer_as_shown(call, value, item.flagged, self._is_error)
+                answer_as_shown(call, value, item.flagged, self._error_pattern)
                 self._unanswered -= call.answered
             elif item.call_id is None and item.tool is not None:
                 return False
@@ -274,10 +278,19 @@ class StepReader:
         self._open.add(call)
         self.steps.append(call)
         self._unanswered += 1
+        if item.flagged:
+            self._written.append(call)
         if "_to_" in call.tool:
             self._has_transfer = True
 
-    def finish(self) -> tuple[list[Step], Setup, list[str]]:
+    def finish(self, end_reason: str | None) -> tuple[list[Step], Setup, list[str]]:
+        if not_run := {id(call) for call in self._written if not call.answered}:
+            self.steps[:] = [step for step in self.steps if id(step) not in not_run]
+            self._unanswered -= len(not_run)
+            self.gaps.add(ONLY_WRITTEN)
+        if self._unanswered and end_reason and (last := call_that_ended(self.steps, end_reason)):
+            last.answered = True
+            self._unanswered -= 1
         if self._unanswered:
             self.gaps.add(UNANSWERED)
         if self.steps and Message not in map(type, self.steps):

@@ -1,6 +1,6 @@
 """What turns calls and results into steps, whether they come from spans or a message list."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -8,11 +8,12 @@ from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.values import label, pick
 from tracetwin_evaluators.conversation import Ending, Handoff, Step, ToolCall
 from tracetwin_evaluators.end_reasons import ending_for
-from tracetwin_evaluators.failures import error_text, is_placeholder
+from tracetwin_evaluators.failures import error_text, is_failure, is_placeholder
 from tracetwin_evaluators.tools.endings import ending_by_last_call
 from tracetwin_evaluators.tools.handoffs import hands_off, hangs_up, next_agent
 
 NO_CALL = "a tool result has no recorded call"
+ONLY_WRITTEN = "a model wrote a tool call as text, and nothing shows that it ran"
 ONLY_CALLS = "only tool calls were traced, and no messages"
 
 _RUNS_SEARCHED = 16
@@ -69,19 +70,16 @@ def _same_tool(call: ToolCall, result: Item) -> bool:
     return result.tool == call.tool
 
 
-def answer(
-    call: ToolCall, result: Any, failure: str | bool, is_error: Callable[[Any], bool]
-) -> None:
+def answer(call: ToolCall, result: Any, failure: str | bool, pattern: str | None) -> None:
     """Give a call its outcome. `failure` is the trace's own flag, or its error message."""
     call.result, call.answered = result, True
-    call.error = error_text(result) if is_error(result) or failure is True else failure or None
+    is_told = failure is True or is_failure(result, pattern, call)
+    call.error = error_text(result) if is_told else str(failure or "") or None
 
 
-def answer_as_shown(
-    call: ToolCall, result: Any, is_flagged: bool, is_error: Callable[[Any], bool]
-) -> None:
+def answer_as_shown(call: ToolCall, result: Any, is_flagged: bool, pattern: str | None) -> None:
     """Give a call the outcome that a model was shown, which may be none yet."""
-    if is_flagged or is_error(result):
+    if is_flagged or is_failure(result, pattern, call):
         call.result, call.answered, call.error = result, True, error_text(result)
     elif not is_placeholder(result):
         call.result, call.answered, call.error = result, True, None
@@ -121,3 +119,11 @@ def ends_the_turn(call: ToolCall) -> bool:
 def ending_of(steps: Sequence[Step], reason: str | None) -> Ending | None:
     """How a conversation ended, from the reason that the platform gave or else its last call."""
     return ending_for(reason, ending_by_last_call(steps))
+
+
+def call_that_ended(steps: Sequence[Step], reason: str) -> ToolCall | None:
+    """A last call that has no result, if the platform's reason shows that it did its work."""
+    last = next((step for step in reversed(steps) if type(step) is ToolCall), None)
+    if last is None or last.answered or not (ending := ending_by_last_call(steps)):
+        return None
+    return last if ending == ending_for(reason, None) and ends_the_turn(last) else None

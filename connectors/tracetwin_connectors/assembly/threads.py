@@ -21,6 +21,7 @@ _SIDE_PROMPT = re.compile(
     r"|^\W*(you are an? (\w+ ){0,2}(classifier|router|judge|guardrail|evaluator)|classify)",
     re.I,
 )
+_REVIEWER = re.compile(r"\b(criti(c|que|ci[sz]e)|reflect(ion|or)?|review(er)?|grader?)\b", re.I)
 
 
 def speaking(exchanges: list[Exchange], contents: Contents, tools_run: set[Any]) -> list[Exchange]:
@@ -56,6 +57,12 @@ def routing(main: list[Exchange], contents: Contents) -> set[Exchange]:
     speakers = {e.voice for e in main if not all(map(is_label, e.output))}
     routers = followed - speakers if speakers else ()
     return {exchange for exchange in main if exchange.voice in routers and exchange.output}
+
+
+def reviews(aside: Exchange, contents: Contents) -> bool:
+    """Whether a side call judges the agent's draft. A simulated user is shown the draft as well."""
+    prompt = contents.text(contents.last(aside.voice, "system"))
+    return _REVIEWER.search(f"{aside.record.name.replace('_', ' ')} {prompt[:80]}") is not None
 
 
 class _Evidence:

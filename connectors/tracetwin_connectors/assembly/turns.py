@@ -3,12 +3,15 @@
 import re
 from bisect import bisect_left
 from datetime import datetime
+from itertools import pairwise
 
 from tracetwin_connectors.assembly.contents import Contents
+from tracetwin_connectors.assembly.threads import reviews
 from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import Exchange, TracedTurn
 from tracetwin_connectors.dialects.item import SETUP_KINDS
-from tracetwin_connectors.values import decoded
+from tracetwin_connectors.dialects.unlisted import REASONING
+from tracetwin_connectors.values import as_dict, decoded
 from tracetwin_evaluators.conversation import Message, ToolCall
 
 _SHORTEST_EXTRACT = 12
@@ -43,6 +46,8 @@ def transcribe(turns: list[TracedTurn], contents: Contents) -> tuple[Transcript,
             if exchange.place.interrupted and type(step := _last_step(transcript)) is Message:
                 step.interrupted |= step.role == "assistant"
         entries = transcript.entries[first:]
+        if turn.asides:
+            _drop_drafts(entries, turn, contents)
         _restore_utterance(entries, turn, contents, is_alone=len(turns) == 1)
         if first == 0:
             instructions = _drop_instructions(entries, turn, contents)
@@ -67,6 +72,21 @@ def _add_given(transcript: Transcript, turn: TracedTurn) -> None:
     history = [number for number in numbers if contents.kinds[number] not in SETUP_KINDS]
     if history:
         transcript.add_history(history, turn, turn.started_at)
+
+
+def _drop_drafts(entries: list[TranscriptEntry], turn: TracedTurn, contents: Contents) -> None:
+    """A reviewing model's remarks come in the user's role. Neither they nor the draft are heard."""
+    remarks = [
+        remark
+        for aside in turn.asides
+        if reviews(aside, contents)
+        if len(remark := contents.text(contents.reply(aside.output))) >= _SHORTEST_EXTRACT
+    ]
+    for draft, entry in pairwise(entries) if remarks else ():
+        is_answer = draft.kind == "assistant" and draft.exchange and entry.kind == "user"
+        if is_answer and any(remark in contents.text(entry.key) for remark in remarks):
+            draft.kind = entry.kind = "system"
+            entry.is_live = False
 
 
 def _restore_utterance(
@@ -165,7 +185,11 @@ def _add_returned(
         entry.step.started_at, entry.step.span_id = turn.ended_at, turn.span_id
         transcript.entries.append(entry)
         return
-    if _is_json(last.content):  # The root has only decoded it, or taken one of its fields.
+    if _is_json(last.content):
+        # The root has only decoded it or taken a field, which may be the words beside reasoning.
+        fields = as_dict(last.content)
+        if " " in text and text in fields.values() and any(map(REASONING.search, fields)):
+            last.content = text
         return
     is_another_text = last.content.strip() not in text and not last.content.startswith(
         text.rstrip(".…")

@@ -7,6 +7,7 @@ from tracetwin_connectors.dialects.item import Item, call
 from tracetwin_connectors.formats.flat import folded
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.values import JsonObject, as_list, decoded, label, moment, pick, quantity
+from tracetwin_connectors.voice.speech import confidence
 
 _STAGES = {
     "seconds": "e2elatency",
@@ -100,7 +101,8 @@ def _add_message(log: CallLog, item: JsonObject) -> None:
         case "system" | "developer":
             log.instruct(text)
         case "user":
-            log.say("user", text, audio, interrupted, at)
+            sureness = confidence(item.get("transcriptconfidence"))
+            log.say("user", text, audio, interrupted, at, sureness)
             log.measure(**stages)
         case "assistant":
             log.measure(**stages)

@@ -86,6 +86,7 @@ class CallLog:
         audio: tuple[datetime | None, datetime | None],
         interrupted: bool = False,
         logged_at: datetime | None = None,
+        confidence: float | None = None,
     ) -> None:
         """`logged_at` dates a message whose audio has no times. No pause is measured from it."""
         if type(text) in (int, float):
@@ -95,7 +96,7 @@ class CallLog:
         self._reader.add(Item(role, text, flagged=interrupted))
         if type(message := self._reader.steps[-1]) is not Message:
             return
-        message.started_at, end = audio
+        (message.started_at, end), message.confidence = audio, confidence
         if message.started_at and end:
             message.seconds = seconds_between(message.started_at, end)
         elif logged_at and not message.started_at:

@@ -24,7 +24,7 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
     tool: str | None = None
     call_id: str | None = None
     flagged: bool = False
-    """A text was interrupted, or a result is a failure."""
+    """A text was interrupted, a result is a failure, or a call was only markup in a text."""
 
 
 class Dialect(Struct, kw_only=True):

@@ -8,6 +8,7 @@ from tracetwin_connectors.dialects.item import Item, ItemKind, itself, result
 from tracetwin_connectors.dialects.openai import tool_call
 from tracetwin_connectors.dialects.pipecat import NOTICE_START, notice
 from tracetwin_connectors.dialects.prose import (
+    MARKED_RESULT,
     RELAY_MARK,
     TASK,
     may_hold_more,
@@ -34,7 +35,7 @@ _CALL_LISTS = {"tool_calls", "toolCalls", "invalid_tool_calls", "function_call"}
 _MAX_WRAPPING = 12
 _CALL_LIST_STARTS = ('[{"', "[{'")
 _CALLING = "Calling tools:\n"  # How smolagents opens a list of calls.
-_NOT_PROSE = ("[", "/*", "Called Tool: ", TASK, NOTICE_START, _CALLING)
+_NOT_PROSE = ("[", "/*", "Called Tool: ", TASK, MARKED_RESULT, NOTICE_START, _CALLING)
 
 
 class _MessageReader:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tracetwin_connectors.dialects.item import DENIED, UNNAMED, Dialect, Item, call, dropped, result
-from tracetwin_connectors.values import JsonObject, as_list, label, pick
+from tracetwin_connectors.values import AUDIO, JsonObject, as_list, label, pick
 
 
 def tool_call(node: Any) -> Item:
@@ -98,7 +98,7 @@ DIALECT = Dialect(
         **dict.fromkeys(("file", "input_file", "document"), lambda _: "[file]"),
         **dict.fromkeys(
             ("audio", "input_audio", "output_audio"),
-            lambda node: node.get("transcript") or "[audio]",
+            lambda node: node.get("transcript") or AUDIO,
         ),
         "refusal": lambda node: node.get("refusal"),
     },

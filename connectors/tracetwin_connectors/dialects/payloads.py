@@ -79,6 +79,7 @@ _SPEECH_KEYS = {*_UTTERANCE, "messages"} - {"query", "text", "content"}
 _TOKENS_OF_SILENCE = 4
 """What a provider may count for the marks around an empty message."""
 _FOR_CALLS = re.compile("tool.(call|use)|function.call", re.I)
+_AGNO_PAUSE = "I have tools to execute, but "
 _REPLIES = ("reply", "answer", "response", "output", "message", "content", "text", "raw")
 
 
@@ -309,8 +310,10 @@ def _first_understood(candidates: Iterator[Any]) -> list[Item] | None:
 
 
 def awaits_approval(span: Span, facts: SpanFacts) -> bool:
-    """Whether a run returned the calls that it holds back, as Pydantic AI's does."""
+    """Whether a run returned the calls that it holds back, as Pydantic AI's does, or a notice."""
     value = span.output or facts.get("reply")
+    if type(value) is str and value.startswith(_AGNO_PAUSE):
+        return True
     return (type(value) is not str or '"approvals"' in value) and bool(
         pick(decoded(value), "approvals")
     )
@@ -329,5 +332,6 @@ def turn_output(span: Span, facts: SpanFacts) -> list[Any]:
         named = [key for key in value if key.lower().endswith(("_reply", "_answer", "_response"))]
         value = pick(value, *_REPLIES, "final_output", "result", *named)
     if type(value) is str:
-        return [] if looks_cut_off(value) else [{"role": "assistant", "content": value}]
+        is_no_reply = looks_cut_off(value) or value.startswith(_AGNO_PAUSE)
+        return [] if is_no_reply else [{"role": "assistant", "content": value}]
     return as_list(_joined_stream(value))

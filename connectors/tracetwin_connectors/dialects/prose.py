@@ -1,9 +1,11 @@
-"""Structure that is written out as text: `role: …` transcripts, and ReAct's tool calls."""
+"""Structure that is written out as text: `role: …` transcripts, reasoning and tool calls."""
 
 import re
 
+from msgspec.structs import replace
+
 from tracetwin_connectors.dialects.item import Item, call, result
-from tracetwin_connectors.values import JsonObject
+from tracetwin_connectors.values import JsonObject, as_dict, decoded, pick
 
 _SPEAKER = re.compile(r"^(system|developer|user|human|assistant|ai|tool): ", re.I | re.M)
 _REACT_FIELD = re.compile(
@@ -27,6 +29,13 @@ _RELAY = re.compile(
     r"^For context:(\s*\Z|\s*\[[\w -]+\] | below is a transcript of what another)", re.M
 )
 _REMINDER = re.compile(r"\s*<system[-_]reminder>.*</system[-_]reminder>\s*", re.S)
+# Open models write calls in their chat template's markup, which a server may fail to take out.
+_MARKED_CALL = re.compile(
+    r"<tool_call>(.*?)(?:</tool_call>|\Z)|(<function=.*?)(?:</function>|\Z)", re.S
+)
+_NAMED_FUNCTION = re.compile(r"\s*<function=([\w.-]+)>(.*)", re.S)
+_PARAMETER = re.compile(r"<parameter=([\w.-]+)>(.*?)(?:</parameter>|\Z)", re.S)
+MARKED_RESULT = "<tool_response>"
 _RELAYED_PART = re.compile(r"\[[\w -]+\] |\[(file|image)\]$")
 
 
@@ -67,7 +76,29 @@ def _spoken(item: Item) -> list[Item]:
         words = words.strip()
     if not words or words.startswith(_PLAN_STARTS):
         return []
+    if calls := [
+        _marked_call(found[1] or found[2] or "") for found in _MARKED_CALL.finditer(words)
+    ]:
+        words = _MARKED_CALL.sub("", words).strip()
+        return [Item("assistant", words, flagged=item.flagged)] * bool(words) + calls
     return _react(words) or [Item("assistant", words, flagged=item.flagged)]
+
+
+def _marked_call(markup: str) -> Item:
+    if named := _NAMED_FUNCTION.match(markup):
+        given = {key: decoded(value.strip()) for key, value in _PARAMETER.findall(named[2])}
+        asked = call(named[1], given or named[2].partition("</function>")[0].strip())
+    else:
+        fields = as_dict(markup.strip())
+        asked = call(fields.get("name"), pick(fields, "arguments", "parameters"))
+    return replace(asked, flagged=True)
+
+
+def _marked_result(markup: str) -> Item:
+    body = markup.partition("</tool_response>")[0].strip()
+    if (fields := as_dict(body)).keys() == {"name", "content"}:
+        return result(fields["content"], tool=fields["name"])
+    return result(body)
 
 
 def without_relayed(parts: list[Item]) -> list[Item]:
@@ -78,6 +109,8 @@ def without_relayed(parts: list[Item]) -> list[Item]:
             kept.append(part)
         elif len(parts) > 1 and _REMINDER.fullmatch(part.body):
             continue
+        elif part.body.startswith(MARKED_RESULT):
+            kept += map(_marked_result, part.body.split(MARKED_RESULT)[1:])
         elif part.body.startswith(TASK):
             kept.append(Item("user", part.body.removeprefix(TASK)))
         elif RELAY_MARK in part.body and (relay := _RELAY.search(part.body)):

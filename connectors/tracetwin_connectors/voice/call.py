@@ -13,6 +13,7 @@ from tracetwin_evaluators.conversation import Handoff, Message, Step
 NO_CALLER = "what the caller said was not transcribed, or only in part"
 NO_AGENT = "the agent spoke, and its words were not recorded"
 NO_CALL = "a model asked for a tool call that was not recorded"
+NO_MODEL = "a tool ran, and the model call that asked for it was not recorded"
 MAY_HIDE_A_CALL = "the last model call may have asked for a tool, which Pipecat doesn't record"
 
 _AUDIO = ("caller_turn", "caller_sound", "agent_sound", "synthesis", "turn", "transcript", "line")
@@ -29,6 +30,8 @@ class SpokenCall:
         self.end_reason = next((span.speech.reason for span in tree.all("close")[::-1]), None)
         self.gaps: set[str] = set()
         self.final_silence: float | None = None
+        self.cues: list[str] = []
+        """Instructions in the caller's role, by which the model was made to open the call."""
         self.unheard: set[CallSpan] = set()
         """Model spans whose output is no part of the conversation."""
         self.cancelled = set(pipecat.cancelled(tree))
@@ -43,6 +46,8 @@ class SpokenCall:
         tree = self.tree
         utterances = livekit.utterances(tree, self.unheard) + pipecat.utterances(tree)
         woven = weave(steps, utterances, tree, self._is_realtime)
+        if pipecat.opens_unasked(tree):
+            woven = self._without_cues(woven)
         messages = [(step, said) for step, said in woven if type(step) is Message]
         self._mark_interruptions(messages)
         self._find_gaps(woven, messages)
@@ -54,6 +59,14 @@ class SpokenCall:
                     _set_times(message, said)
         _name_agents(woven)
         return [step for step, said in woven if not (said and _is_wordless(step))]
+
+    def _without_cues(self, woven: Woven) -> Woven:
+        """What stands in the caller's role before the first reply, and nobody was heard to say."""
+        for position, (step, said) in enumerate(woven):
+            if said or type(step) is not Message or step.role != "user":
+                return woven[position:]
+            self.cues.append(step.content)
+        return []
 
     def _ended_at(self) -> datetime | None:
         """LiveKit's session outlasts the call, so only its closing or a reply cut off tells."""
@@ -69,6 +82,8 @@ class SpokenCall:
         last_of_turn = {}
         for message, said in messages:
             message.interrupted |= bool(said and said.interrupted)
+            if said and said.interrupted and said.turn:
+                message.interrupted_by = said.turn.speech.reason
             if message.role == "assistant":
                 last_of_turn[tree.nearest(message.span_id, "turn")] = message, said
         # With no spans of the synthesiser, a turn's last reply was the one being spoken.
@@ -80,6 +95,11 @@ class SpokenCall:
         for message, said in messages:
             if said and _is_wordless(message):
                 self.gaps.add(NO_CALLER if message.role == "user" else NO_AGENT)
+        for role, gap in (("user", NO_CALLER), ("assistant", NO_AGENT)):
+            if pipecat.lacks_words(tree, role, [message for message, _ in messages]):
+                self.gaps.add(gap)
+        if self._is_pipecat and not self._is_realtime and pipecat.lacks_a_model(tree):
+            self.gaps.add(NO_MODEL)
         if self._is_realtime and not self._has_the_caller(woven):
             self.gaps.add(NO_CALLER)
         asked = sum(span.speech.calls for span in tree.spans if span.part != "agent_turn")
@@ -113,7 +133,7 @@ def _set_times(message: Message, said: HeardUtterance) -> None:
     message.started_at = said.start
     message.seconds = seconds_between(start, end) if start and end else None
     if message.role == "user":
-        message.span_id = said.span.id
+        message.span_id, message.confidence = said.span.id, said.span.speech.confidence
 
 
 def _name_agents(woven: Woven) -> None:

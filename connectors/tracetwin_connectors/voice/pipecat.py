@@ -4,7 +4,11 @@ from bisect import bisect_right
 from itertools import pairwise
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from tracetwin_connectors.voice.speech import CallSpan, CallTree, HeardUtterance, after
+from tracetwin_connectors.voice.weaving import letters_of
+from tracetwin_evaluators.conversation import Message
 
 _start = attrgetter("start")
 _TRANSCRIPTION = 0.5
@@ -14,6 +18,9 @@ _HANDOVER = 0.25
 _TIMED_OUT = 1.0
 """A turn whose span outlasts it by this much was closed because nobody spoke."""
 _BREATH = 2.0
+_SHORTEST_TURN = 1.0
+"""No caller has spoken and been transcribed sooner than this after a call began."""
+_EDGE = 10
 _BYTES_A_TOKEN = 4
 _TOKENS_OF_A_CALL = 8
 
@@ -21,7 +28,7 @@ _TOKENS_OF_A_CALL = 8
 def utterances(tree: CallTree) -> list[HeardUtterance]:
     responses = tree.all("response")
     callers = _realtime_callers(tree) if responses else _callers(tree)
-    agents = [_line(span, tree) for span in tree.all("line") if span.said]
+    agents = [said for span in tree.all("line") if span.said for said in _apart(_line(span, tree))]
     agents += [
         HeardUtterance(
             role="assistant", text=span.said, span=span, start=span.start, start_margin=None
@@ -113,6 +120,27 @@ def _line(span: CallSpan, tree: CallTree) -> HeardUtterance:
     return said
 
 
+def _apart(line: HeardUtterance) -> list[HeardUtterance]:
+    """One span may run on from a model's reply into a line that the application scripted."""
+    reply = line.model.said.strip() if line.model else ""
+    if not (reply and line.text.startswith(reply) and (rest := line.text[len(reply) :].strip())):
+        return [line]
+    scripted = replace(line, text=rest, model=None, start_margin=None, place=line.span.end)
+    return [replace(line, text=reply), scripted]
+
+
+def opens_unasked(tree: CallTree) -> bool:
+    """Whether the application had the model speak first, so that its cue is not the caller's."""
+    models, heard, turns = tree.all("model"), tree.all("transcript"), tree.all("turn")
+    if not (models and heard and turns) or heard[0].start <= models[0].start:
+        return False
+    if models[0].start < after(turns[0].start, _SHORTEST_TURN):
+        return True
+    # Had the transcript only been lost, its turn would still have the caller's wait.
+    is_first = tree.nearest(models[0].id, "turn") is turns[0]
+    return is_first and not turns[0].speech.wait and any(turn.speech.wait for turn in turns)
+
+
 def cancelled(tree: CallTree) -> list[CallSpan]:
     """The last model call, if the call ended while it had yet to answer."""
     turns, models = tree.all("turn"), tree.all("model")
@@ -121,6 +149,24 @@ def cancelled(tree: CallTree) -> list[CallSpan]:
         for model in models[-1:]
         if turns and after(model.end, _HANDOVER) >= turns[-1].end and not model.has_output
     ]
+
+
+def lacks_words(tree: CallTree, role: str, known: list[Message]) -> bool:
+    """Whether a turn that notes what one side said begins or ends with words that no step has."""
+    noted = [turn.heard if role == "user" else turn.said for turn in tree.all("turn")]
+    if not any(noted):
+        return False
+    letters = "".join(letters_of(message.content) for message in known if message.role == role)
+    return any(
+        words[:_EDGE] not in letters or words[-_EDGE:] not in letters
+        for words in map(letters_of, noted)
+    )
+
+
+def lacks_a_model(tree: CallTree) -> bool:
+    """Only a model asks for a tool."""
+    first = next((s for s in tree.spans if s.kind == "tool" or s.part == "model"), None)
+    return first is not None and first.kind == "tool"
 
 
 def may_hide_a_call(tree: CallTree) -> bool:

@@ -1,18 +1,25 @@
 """Tells a voice framework's spans from model calls, however a vendor has typed them."""
 
+import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
 
+from tracetwin_connectors.dialects.payloads import holds_messages
 from tracetwin_connectors.span import Aliases, Span
 from tracetwin_connectors.values import as_list, as_text, decoded, is_true, label, pick, quantity
-from tracetwin_connectors.voice.speech import Speech, SpeechPart
+from tracetwin_connectors.voice.speech import Speech, SpeechPart, confidence
+from tracetwin_evaluators.language.words import name_words
 
 VoiceFacts = dict[str, Any]
 Recognised = tuple[Span, Speech | None]
 
 _LONGEST_WAIT = 86_400
+_AUDIO_STAGE = re.compile(
+    r"\b(stt|tts|asr|whisper|speech to text|text to speech|transcri(be|ptions?)|speech$)\b"
+)
 
 
 def _spellings(keys: str) -> str:
@@ -25,15 +32,20 @@ _FACTS = Aliases(
     typed=_spellings("lk.pii.user_input lk.user_input"),
     said=_spellings("lk.pii.response.text lk.response.text"),
     requested=_spellings("lk.pii.response.function_calls lk.response.function_calls"),
-    wait=_spellings("lk.e2e_latency turn.user_bot_latency_seconds"),
-    first_output=_spellings("lk.response.ttft lk.response.ttfb metrics.ttfb"),
+    wait=_spellings(
+        "lk.e2e_latency turn.user_bot_latency_seconds conversation.user_to_bot_latency"
+    ),
+    first_output=_spellings("lk.response.ttft lk.response.ttfb metrics.ttfb service.ttfb_seconds"),
     transcription=_spellings("lk.transcription_delay"),
     end_of_turn=_spellings("lk.end_of_turn_delay"),
-    interrupted=_spellings("lk.interrupted turn.was_interrupted tts.interrupted"),
+    interrupted=_spellings(
+        "lk.interrupted turn.was_interrupted tts.interrupted conversation.was_interrupted"
+    ),
     is_last=_spellings("turn.ended_by_conversation_end"),
     is_delta=_spellings("lk.input.delta"),
-    duration=_spellings("turn.duration_seconds"),
-    reason=_spellings("lk.close_reason"),
+    duration=_spellings("turn.duration_seconds conversation.turn_duration_seconds"),
+    reason=_spellings("lk.close_reason lk.interruption.source"),
+    confidence=_spellings("lk.transcript_confidence"),
     realtime="gen_ai.request.model lk.realtime_model_metrics lk_realtime_model_metrics_type",
     operation="gen_ai.operation.name",
     transcript="transcript",
@@ -60,11 +72,25 @@ def recognise(span: Span) -> Recognised:
             read = _READERS[operation]
         elif "turn.was_interrupted" in attributes:
             read = _turn
+        elif span.name.startswith("pipecat.tool."):
+            read = _observed_tool
     if read and (recognised := read(span, _FACTS.find(span))):
         return recognised
-    if _NO_MESSAGE in span.metadata and span.kind == "llm" and is_true(span.metadata[_NO_MESSAGE]):
-        return replace(span, kind="guardrail"), None
+    if span.kind == "llm" and (
+        _is_named_for_audio(span) or is_true(span.metadata.get(_NO_MESSAGE))
+    ):
+        return replace(span, kind="guardrail", model=None), None
     return span, None
+
+
+def _is_named_for_audio(span: Span) -> bool:
+    """An application's own transcription or synthesis, which it traced as a generation."""
+    return _names_audio(span.name) and not holds_messages(decoded(span.input))
+
+
+@lru_cache(maxsize=1024)
+def _names_audio(name: str) -> bool:
+    return _AUDIO_STAGE.search(" ".join(name_words(name))) is not None
 
 
 def _speech(span: Span, speech: Speech, heard: Any = None, said: Any = None) -> Recognised:
@@ -98,6 +124,7 @@ def _timed(part: SpeechPart, facts: VoiceFacts) -> Speech:
         is_delta=is_true(facts.get("is_delta")),
         calls=int(quantity(facts.get("calls")) or 0),
         reason=label(facts.get("reason")),
+        confidence=confidence(facts.get("confidence")),
     )
 
 
@@ -218,6 +245,11 @@ def _live_tool(span: Span, facts: VoiceFacts) -> Recognised | None:
     return run, replace(_timed(part, facts), is_realtime=True)
 
 
+def _observed_tool(span: Span, facts: VoiceFacts) -> Recognised:
+    """OpenInference leaves out arguments that are empty."""
+    return replace(span, input=span.input or {}), None
+
+
 def _setup(span: Span, facts: VoiceFacts) -> Recognised | None:
     return _speech(span, Speech("detail")) if facts.get("operation") == span.name else None
 
@@ -247,6 +279,13 @@ _READERS: dict[str, SpeechReader] = {
     "stt": _transcript,
     "tts": _line,
     "llm": _llm,
+    # OpenInference's observer of Pipecat, which types every service as a model.
+    "pipecat.conversation.turn": lambda span, facts: _speech(
+        span, _timed("turn", facts), span.input, span.output
+    ),
+    "pipecat.stt": lambda span, facts: _speech(span, Speech("transcript"), span.input),
+    "pipecat.tts": lambda span, facts: _speech(span, _timed("line", facts), said=span.output),
+    "pipecat.llm": _llm,
     "llm_setup": _setup,
     "llm_request": _request,
     "llm_response": _response,

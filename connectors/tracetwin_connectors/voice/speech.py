@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tracetwin_connectors.values import quantity
+
 SpeechPart = Literal[
     "caller_turn",  # LiveKit: what the caller said, up to the decision that they had finished.
     "caller_sound",
@@ -46,6 +48,8 @@ class Speech(Struct, omit_defaults=True, gc=False):
     """How many tool calls a response asked for."""
     tokens_out: float | None = None
     reason: str | None = None
+    """Why a session closed, or what interrupted a turn."""
+    confidence: float | None = None
 
 
 NO_SPEECH = Speech("detail")
@@ -165,3 +169,9 @@ class HeardUtterance(Struct, eq=False, kw_only=True):
 
 def after(moment: datetime, seconds: float) -> datetime:
     return moment + timedelta(seconds=seconds)
+
+
+def confidence(value: object) -> float | None:
+    """Transcribers that measure none report zero."""
+    share = quantity(value)
+    return round(share, 3) if share and share <= 1 else None

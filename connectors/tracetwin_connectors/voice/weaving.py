@@ -68,7 +68,7 @@ class _Matcher:
             for _, step in self._messages
         ]
         self._made_by = {model: at for at, model in enumerate(self._models) if model}
-        self._left = [_letters(step.content) for _, step in self._messages]
+        self._left = [letters_of(step.content) for _, step in self._messages]
         """What no utterance has accounted for yet, of each message."""
         self._next = 0
         self._is_in_step = True
@@ -79,7 +79,7 @@ class _Matcher:
         """By step index."""
 
     def claim(self, said: HeardUtterance) -> bool:
-        letters = _letters(said.text)
+        letters = letters_of(said.text)
         at = self._find(said, letters)
         self._is_in_step = at is not None
         if at is None:
@@ -139,7 +139,7 @@ class _Matcher:
         return found
 
 
-def _letters(text: str) -> str:
+def letters_of(text: str) -> str:
     return _UNSPOKEN.sub("", text[:_LONGEST_COMPARED]).casefold()
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from tracetwin_evaluators.conversation import Conversation, Ending, Message, Step, ToolCall
 from tracetwin_evaluators.end_reasons import ending_for
 from tracetwin_evaluators.tools.effects import Effect, ToolEffects
-from tracetwin_evaluators.tools.handoffs import next_agent, reaches_a_person
+from tracetwin_evaluators.tools.handoffs import reaches_a_person
 
 
 def ending_by_last_call(steps: Sequence[Step], tools: ToolEffects | None = None) -> Ending | None:
@@ -39,8 +39,5 @@ def ending_of(conversation: Conversation, tools: ToolEffects) -> Ending | None:
     if read is None or read == shown:
         return shown
     guessed = ending_by_last_call(conversation.steps)
-    if read == "transferred" and not guessed and (calls := conversation.calls()):
-        # In what 0.1.0 stored, every `transfer_to_X` ended the call, even one that moves money.
-        guessed = read if next_agent(calls[-1][1].tool) else None
     is_outdated = read == guessed or (read == "completed" and shown and not guessed)
     return shown if is_outdated else read

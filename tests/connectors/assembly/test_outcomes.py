@@ -7,6 +7,7 @@ import pytest
 from tests.support.spans import Session, assistant, tool_result, user
 from tracetwin_connectors import ReadingRules, conversation_from_messages
 from tracetwin_connectors.formats.conventions import complete, error_text
+from tracetwin_connectors.span import marked_tool
 
 ASKED = [user("Cancel it"), assistant(None, ("cancel", '{"n": 1}', "c1"))]
 MCP = {"content": [{"type": "text", "text": "Locked."}], "isError": True}
@@ -208,3 +209,14 @@ def test_a_tool_that_noted_an_exception_is_not_taken_to_have_returned_nothing(no
     session.span("tool", "move", {}, attributes=noted)
     session.model([user("Move it")], "Done.")
     assert session.conversation().calls()[1][1].answered is not bool(noted)
+
+
+@pytest.mark.parametrize("name", ["Tool:book", "tool: 'book'", "tools/call book"])
+def test_a_name_that_marks_a_tool(name):
+    assert marked_tool(name) == "book"
+
+
+def test_a_call_that_gives_the_structured_reply_needs_no_result():
+    session = Session()
+    session.model([user("Is it open?")], assistant(None, ("final_result", '{"open": true}', "1")))
+    assert session.conversation().complete

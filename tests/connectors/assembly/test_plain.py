@@ -153,3 +153,19 @@ def test_a_declared_handoff():
         assistant("Hello"),
     ]
     assert outline(conversation_from_messages(messages))[1] == ("handoff", None, "Claims")
+
+
+@pytest.mark.parametrize(
+    ("tool", "reason", "is_complete"),
+    [
+        ("end_call", "agent_hangup", True),
+        ("transfer_call", "call_transfer", True),
+        ("transfer_call", "user_hangup", False),
+        ("end_call", None, False),
+        ("book_visit", "agent_hangup", False),
+    ],
+)
+def test_the_reason_for_the_end_is_the_outcome_of_the_call_that_ended_it(tool, reason, is_complete):
+    messages = [user("Bye"), assistant("Goodbye", (tool, "{}", "1"))]
+    conversation = conversation_from_messages({"messages": messages, "ended_reason": reason})
+    assert conversation.complete is conversation.steps[-1].answered is is_complete

@@ -176,3 +176,26 @@ def test_the_trace_that_titles_a_conversation_is_no_turn():
     session.span("other", "generate_conversation_name", f"Name this: {TALK[0][1]}", "A theft")
     assert session.outline() == TALK[:2]
     assert session.conversation().complete
+
+
+@pytest.mark.parametrize(
+    ("prompt", "heard"), [("Critique this answer.", [0, 3]), ("Play a customer.", [0, 1, 2, 3])]
+)
+def test_a_reviewers_remarks_and_the_draft_are_unheard_unlike_a_simulated_users(prompt, heard):
+    messages = [{"role": role, "content": text} for role, text in TALK]
+    session = Session()
+    session.turn(TALK[0][1], TALK[3][1])
+    session.model(messages[:1], messages[1])
+    session.model([user(TALK[1][1])], TALK[2][1], {"role": "system", "content": prompt})
+    session.model(messages[:3], messages[3])
+    assert session.outline() == [TALK[position] for position in heard]
+
+
+def test_an_applications_own_speech_stages_are_no_model_calls():
+    session = Session()
+    session.turn()
+    session.span("llm", "whisperTranscription", None, TALK[0][1], model="whisper-1")
+    session.model([user(TALK[0][1])], TALK[1][1], None, model="gpt-4o")
+    session.span("llm", "elevenlabs-tts", TALK[1][1], "reply.mp3", model="flash")
+    conversation = session.conversation()
+    assert (session.outline(), conversation.gaps, conversation.model) == (TALK[:2], [], "gpt-4o")

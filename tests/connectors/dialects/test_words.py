@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.spans import Session, assistant, outline, user
 from tracetwin_connectors import conversation_from_messages
+from tracetwin_connectors.assembly.steps import ONLY_WRITTEN
 
 SECRET = "They sound upset."
 REASONED = {
@@ -114,3 +115,62 @@ def test_long_ids_that_differ_only_at_the_end_stay_apart():
     first, again, other = (conversation_from_messages(record).id for record in records)
     assert first == again != other
     assert len(first) == 500
+
+
+ASKED = '{"name": "move_visit", "arguments": {"visit": "V-88"}}'
+MARKUP = {
+    "JSON": f"<tool_call>\n{ASKED}\n</tool_call>",
+    "unclosed": f"<tool_call>{ASKED}",
+    "parameters": "<tool_call>\n<function=move_visit>\n<parameter=visit>\nV-88\n</parameter>\n"
+    "</function>\n</tool_call>",
+    "a bare function": '<function=move_visit>{"visit": "V-88"}</function>',
+}
+
+
+def listed_and_traced(messages):
+    session = Session()
+    for position, message in enumerate(messages):
+        if message["role"] == "assistant":
+            session.model(messages[:position], message)
+    return conversation_from_messages(messages), session.conversation()
+
+
+@pytest.mark.parametrize("markup", MARKUP.values(), ids=MARKUP)
+def test_a_call_in_markup_that_was_answered_is_a_call(markup):
+    answer = user('<tool_response>\n{"slot": "Friday"}\n</tool_response>')
+    messages = [user("Move V-88"), assistant(f"One moment.\n{markup}"), answer, assistant("Done")]
+    for conversation in listed_and_traced(messages):
+        assert conversation.complete
+        assert outline(conversation) == [
+            ("user", "Move V-88"),
+            ("assistant", "One moment."),
+            ("move_visit", {"visit": "V-88"}, {"slot": "Friday"}),
+            ("assistant", "Done"),
+        ]
+
+
+@pytest.mark.parametrize("markup", [*MARKUP.values(), "<tool_call>{'name': "])
+def test_a_call_in_markup_that_nothing_answered_is_neither_words_nor_a_call(markup):
+    messages = [user("Move V-88"), assistant(markup), user("Hello?"), assistant("Done")]
+    for conversation in listed_and_traced(messages):
+        assert ONLY_WRITTEN in conversation.gaps
+        assert [text for _, text in outline(conversation)] == ["Move V-88", "Hello?", "Done"]
+
+
+@pytest.mark.parametrize(
+    "content", ["redacted-by-litellm", "REDACTED", [{"type": "input_audio", "input_audio": {}}]]
+)
+def test_what_stands_in_for_words_is_a_gap(content):
+    for conversation in listed_and_traced([user(content), assistant("Done")]):
+        assert not conversation.complete
+
+
+@pytest.mark.parametrize(
+    ("returned", "said"), [("It is on Friday.", "It is on Friday."), ("moved", None)]
+)
+def test_of_a_structured_reply_the_user_gets_the_sentence_that_was_returned(returned, said):
+    written = f'{{"reasoning": "{SECRET}", "outcome": "moved", "reply": "It is on Friday."}}'
+    session = Session()
+    session.turn("When is it?", returned)
+    session.model([user("When is it?")], assistant(written))
+    assert session.outline()[-1] == ("assistant", said or written)

@@ -253,3 +253,20 @@ def test_a_sentence_that_was_transcribed_in_pieces_is_one_turn():
     for start, text in ((1, "My policy"), (3, "is A-1."), (12, "Hello?")):
         trace.stt(start, start + 1, turn, text)
     assert outline(trace.conversation()) == [("user", "My policy is A-1."), ("user", "Hello?")]
+
+
+@pytest.mark.parametrize(
+    ("starts", "first_wait", "is_a_cue"), [(0.2, None, True), (3, None, True), (3, 1.1, False)]
+)
+def test_a_cue_to_open_the_call_is_told_from_words_whose_transcript_is_lost(
+    starts, first_wait, is_a_cue
+):
+    trace, history = Trace(), [user("Say hello."), assistant("Hello."), user("Is it open?")]
+    first = trace.turn(0, 9, turn__user_bot_latency_seconds=first_wait)
+    trace.llm(starts, first, history[:1], "Hello.", tokens=2)
+    second = trace.turn(9, 20, turn__user_bot_latency_seconds=1.2)
+    trace.stt(9, 11, second, "Is it open?")
+    trace.llm(11.5, second, history, "Yes.", tokens=2)
+    conversation = trace.conversation()
+    assert (("user", "Say hello.") not in outline(conversation)) is is_a_cue
+    assert ("Say hello." in [prompt.text for prompt in conversation.setup.prompts]) is is_a_cue

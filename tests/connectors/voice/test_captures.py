@@ -190,3 +190,32 @@ def test_a_wait_is_found_where_the_agents_sound_is_under_the_session():
         span.parent_id = root.id if span.name == "agent_speaking" else span.parent_id
     assert waits(spans) == within_turns
     assert any(within_turns)
+
+
+@pytest.mark.parametrize("vendor", ["otlp", "phoenix", "langsmith"])
+def test_livekits_confidence_and_what_interrupted_are_kept(vendor):
+    messages = [message for _, message in heard("livekit_claim", vendor).messages()]
+    assert {each.confidence for each in messages if each.role == "user"} == {0.9}
+    cut = [(each.content, each.interrupted_by) for each in messages if each.interrupted_by]
+    assert cut == [(COVER, "audio_activity")]
+
+
+@pytest.mark.parametrize(
+    ("call", "stopwatch", "outcome"),
+    [
+        ("claim", [1.766, 1.013, 3.296, 1.008], "fail"),
+        ("transfer", [1.058], "pass"),
+        ("impatient", [0.999], "fail"),
+    ],
+)
+def test_pipecat_as_openinference_observes_it(call, stopwatch, outcome):
+    """`pipecat_call.py`, with openinference-instrumentation-pipecat 2.0.9 as its only tracing."""
+    [conversation] = assemble(captured(CAPTURES / "openinference" / f"pipecat_{call}.json.gz"))
+    assert conversation.gaps == []
+    said = [(each.role, each.content) for _, each in conversation.messages()]
+    assert said == [step for step in TRUE[call] if len(step) == 2]
+    calls = [(each.tool, each.args) for _, each in conversation.calls()]
+    assert calls == [step[:2] for step in TRUE[call] if len(step) == 3]
+    waits = [each.wait.seconds for _, each in conversation.messages("assistant") if each.wait]
+    assert waits == pytest.approx(stopwatch, abs=0.05)
+    assert FAST.run(conversation).outcome == outcome

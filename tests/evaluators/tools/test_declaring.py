@@ -2,8 +2,10 @@
 
 import jsonschema
 import pytest
+from msgspec import to_builtins
 
 from tests.evaluators.build import agent, call, outcome, talk, user
+from tracetwin.replay.cases.case import Case
 from tracetwin_connectors import conversation_from_messages
 from tracetwin_evaluators import (
     InputError,
@@ -48,8 +50,9 @@ def test_a_transfer_of_money_is_a_write_and_ends_nothing():
     )
 
 
-def test_a_transfer_of_money_that_was_stored_as_a_handoff_excuses_nothing():
-    stored = talk(call("transfer_to_checking", {"amount": 50}), ending="transferred")
+def test_a_transfer_of_money_that_a_case_has_as_a_handoff_excuses_nothing():
+    written = talk(call("transfer_to_checking", {"amount": 50}), ending="transferred")
+    stored = Case.model_validate({"id": "old", "conversation": to_builtins(written)}).conversation
     assert ToolCallOrder(expected_order=["send_receipt"]).run(stored).outcome == "fail"
 
 

@@ -30,12 +30,15 @@ from tracetwin.replay.twin.snapshot import as_tables
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.failures import error_in
 from tracetwin_evaluators.language.clock import time_zone
 from tracetwin_evaluators.language.glossary import Glossary, glossary_for
 from tracetwin_evaluators.language.own_examples import NO_EXAMPLES, OwnExamples
 from tracetwin_evaluators.options import Options, key_error
 from tracetwin_evaluators.registry import AnyCheck
 from tracetwin_evaluators.tools.effects import ToolDeclaration
+from tracetwin_evaluators.tools.endings import ending_by_last_call
+from tracetwin_evaluators.tools.handoffs import next_agent
 from tracetwin_evaluators.verdict import Report, Verdict
 from tracetwin_evaluators.yaml_file import YamlFile
 from tracetwin_evaluators.yaml_text import to_yaml
@@ -76,9 +79,24 @@ def _valid_tables(state: dict[str, Any]) -> dict[str, Any]:
 
 def _as_conversation(value: object) -> Conversation:
     try:
-        return value if isinstance(value, Conversation) else msgspec.convert(value, Conversation)
+        if isinstance(value, Conversation):
+            return value
+        return _with_outcomes_read(msgspec.convert(value, Conversation))
     except msgspec.ValidationError as error:
         raise ValueError(str(error).replace("`$.", "`")) from None
+
+
+def _with_outcomes_read(recording: Conversation) -> Conversation:
+    """A file may be old or written by hand, so its results are read as a replay's will be."""
+    calls = [call for _, call in recording.calls()]
+    for call in calls:
+        if call.succeeded:
+            call.error = error_in(call.result, recording.error_pattern, call)
+    if recording.ending == "transferred" and not recording.end_reason and calls:
+        last = calls[-1]
+        if next_agent(last.tool):  # Such a name may as well move money.
+            recording.ending = ending_by_last_call(recording.steps)
+    return recording
 
 
 _Recording = Annotated[
