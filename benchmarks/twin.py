@@ -5,19 +5,22 @@ task, in order. The library holds the other tasks only.
 """
 
 import json
+import re
 import time
 from collections import Counter, defaultdict
 from functools import cache
 from itertools import permutations
 from pathlib import Path
+from zlib import crc32
 
+from benchmarks import backends
 from tracetwin.replay import Library, Twin
 from tracetwin.replay.twin.answer import Answer
 from tracetwin.replay.twin.end_state import check_end_state
 from tracetwin.replay.twin.settings import EndState, TwinSettings
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators.tools.effects import ToolEffects
-from tracetwin_evaluators.values import same
+from tracetwin_evaluators.values import is_number, rewritten, same, walk
 from tracetwin_evaluators.yaml_file import YamlFile
 
 ROOT = Path(__file__).parents[1]
@@ -118,6 +121,101 @@ def score(domain, policy):
                     tally["wrong as recorded"] += answer.source == "recorded"
     kinds = ("right", "wrong", "wrong as recorded", "unanswered")
     return {kind: tally[kind] / tally["calls"] for kind in kinds}
+
+
+def is_sealed(domain, task):
+    """A third of the tasks, which the assumed layer was not developed on."""
+    return crc32(f"{domain}{task}".encode()) % 3 == 0
+
+
+def public_replays(domain, sealed):
+    """Each recording with its library and another trial. A sealed task is in no open library."""
+    tasks = {
+        task: trials
+        for task, trials in trials_by_task(domain).items()
+        if sealed or not is_sealed(domain, task)
+    }
+    for task, trials in tasks.items():
+        if is_sealed(domain, task) == sealed:
+            others = [trial for other in tasks if other != task for trial in tasks[other]]
+            library = Library(others)
+            yield from ((one, library, other) for one, other in permutations(trials, 2))
+
+
+def made_up_replays(backend):
+    groups = backends.trials(backend)
+    for recording, *others in groups:
+        library = Library(group[0] for group in groups if group[0] is not recording)
+        yield from ((recording, library, other) for other in others)
+
+
+def is_shaped_like(one, other):
+    """The same fields with the same types, all the way down. Keys that are ids may differ."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        if any(re.search(r"\d{3}", name) for name in (*one, *other)):
+            return all(isinstance(each, dict) for each in (*one.values(), *other.values()))
+        return one.keys() == other.keys() and all(is_shaped_like(one[k], other[k]) for k in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return not (one and other) or any(is_shaped_like(one[0], each) for each in other)
+    return None in (one, other) or type(one) is type(other) or (is_number(one) and is_number(other))
+
+
+def outcome(result, error):
+    """Whether it failed, and of a small result what it says yes or no to and if it is empty."""
+    is_small = isinstance(result, dict) and len(result) < 4
+    parts = result.values() if is_small else [result]
+    return error is None, [bool(part) for part in parts if isinstance(part, bool | list)]
+
+
+def whole_replays(replays, make=Twin, note=lambda *_: None):
+    """Counts over every call of each replay, with no snapshot, mock or model."""
+    tally = Counter()
+    for recording, library, other in replays:
+        twin, ids, sources = make(recording, library), {}, set()
+        for call in (call for _, call in other.calls() if call.answered):
+            args, real = rewritten([call.args, call.result], lambda _, v, ids=ids: ids.get(v, v))
+            answer = twin.resolve(call.tool, args)
+            if ToolEffects().writes(call.tool):
+                ids |= new_ids(args, real, answer.result)
+                real = rewritten(real, lambda _, leaf, ids=ids: renamed(leaf, ids))
+            if answer.source == "unresolved" or answer.partial:
+                kind, is_good = "unanswered", False
+            elif answer.source == "assumed":
+                kind = "assumed"
+                is_good = outcome(answer.result, answer.error) == outcome(real, call.error)
+                is_good = is_good and is_shaped_like(answer.result, real)
+            else:
+                kind, is_good = "exact", same(answer.result, real)
+            tally.update({kind: 1, f"good {kind}": is_good})
+            sources.add(kind)
+            note(kind, is_good, call, answer)
+        tally.update({"replays": 1, "whole": "unanswered" not in sources})
+    return tally
+
+
+def new_ids(args, real, given):
+    """The twin's id for each record that the backend created. No one could foresee those."""
+    given = dict(walk(given))
+    return {
+        leaf: given[at]
+        for at, leaf in walk(real)
+        if at in given and re.fullmatch(r"APT-\d+|R\d{5}", str(leaf)) and leaf not in args.values()
+    }
+
+
+def renamed(leaf, ids):
+    return re.sub(r"[\w-]+", lambda word: ids.get(word[0], word[0]), leaf) if type(leaf) is str else leaf
+
+
+def whole_row(tally):
+    calls = tally["exact"] + tally["assumed"] + tally["unanswered"]
+    shares = (
+        tally["whole"] / tally["replays"],
+        tally["assumed"] / calls,
+        tally["good assumed"] / max(1, tally["assumed"]),
+        1 - tally["good exact"] / tally["exact"],
+    )
+    return f"{tally['replays']} | {calls} | " + " | ".join(f"{share:.1%}" for share in shares)
 
 
 def read_backs(domain):
