@@ -184,6 +184,10 @@ def whole_replays(replays, make=Twin, note=lambda *_: None):
                 kind = "assumed"
                 is_good = outcome(answer.result, answer.error) == outcome(real, call.error)
                 is_good = is_good and is_shaped_like(answer.result, real)
+                if is_good:
+                    stated = unflagged(answer, real)
+                    tally.update({"stated": len(stated), "true": sum(stated.values())})
+                    note("values", all(stated.values()), call, answer)
             else:
                 kind, is_good = "exact", same(answer.result, real)
             tally.update({kind: 1, f"good {kind}": is_good})
@@ -191,6 +195,13 @@ def whole_replays(replays, make=Twin, note=lambda *_: None):
             note(kind, is_good, call, answer)
         tally.update({"replays": 1, "whole": "unanswered" not in sources})
     return tally
+
+
+def unflagged(answer, real):
+    """For each value that is not said to be made up, whether it is the real one."""
+    leaves, made_up = dict(walk(real)), set(map(tuple, answer.made_up))
+    stated = (each for each in walk(answer.result) if each[0] not in made_up)
+    return {at: leaf == leaves[at] for at, leaf in stated if at in leaves}
 
 
 def new_ids(args, real, given):
@@ -204,7 +215,11 @@ def new_ids(args, real, given):
 
 
 def renamed(leaf, ids):
-    return re.sub(r"[\w-]+", lambda word: ids.get(word[0], word[0]), leaf) if type(leaf) is str else leaf
+    return (
+        re.sub(r"[\w-]+", lambda word: ids.get(word[0], word[0]), leaf)
+        if type(leaf) is str
+        else leaf
+    )
 
 
 def whole_row(tally):
@@ -213,6 +228,7 @@ def whole_row(tally):
         tally["whole"] / tally["replays"],
         tally["assumed"] / calls,
         tally["good assumed"] / max(1, tally["assumed"]),
+        tally["true"] / max(1, tally["stated"]),
         1 - tally["good exact"] / tally["exact"],
     )
     return f"{tally['replays']} | {calls} | " + " | ".join(f"{share:.1%}" for share in shares)

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
+from types import NoneType
 from typing import Any
 
 from tracetwin.replay.twin.answer import Answer, AnswerSource
-from tracetwin.replay.twin.names import is_distinctive
+from tracetwin.replay.twin.names import is_distinctive, is_status, words
+from tracetwin.replay.twin.rows import ShownRecord, mark_in, rows_in
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.identifiers import may_name_an_id
@@ -24,6 +27,15 @@ _ABSENCE = re.compile(
     r"not.?found|no such|not exist|n't exist|unknown|no \w+( \w+)? (found|with|match)|not find",
     re.IGNORECASE,
 )
+_REFUSAL = re.compile(
+    r"\W*(sorry|unfortunately|cannot|can't|could not|couldn't|unable|lo siento|no se p)"
+    r"|.{,80}\b(no longer available|not available|(is|was|been|already|just) taken)",
+    re.IGNORECASE,
+)
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
+_REFUSED = re.compile(
+    r"rejected|refused|unavailable|not.(available|allowed)|conflict|(slot.)?taken"
+)
 
 
 @dataclass(eq=False)
@@ -34,6 +46,7 @@ class Call:
     error: str | None = None
     changed: list[Ref] = field(default_factory=list)
     """The records that it changed, if it was made in a replay."""
+    day: date | None = None
 
     @cached_property
     def key(self) -> Hashable:
@@ -48,6 +61,29 @@ class Call:
     def distinctive_values(self) -> set[str]:
         return {str(value) for value in self.fields.values() if is_distinctive(value)}
 
+    @cached_property
+    def marks(self) -> dict[str, Hashable]:
+        """By argument, the records that it may name."""
+        marks = ((name, mark_in(self.tool, name, value)) for name, value in self.fields.items())
+        return {name: mark for name, mark in marks if mark and not _MOMENT.match(str(mark))}
+
+    @cached_property
+    def rows(self) -> list[ShownRecord]:
+        around = {name: value for name, value in self.fields.items() if isinstance(value, str)}
+        return list(rows_in(self.result, self.tool, around)) if self.went_through else []
+
+    @cached_property
+    def shown(self) -> list[tuple[Hashable, dict[str, Any]]]:
+        """What its result shows of each record, by the record's mark."""
+        shown = [(row.mark, row.around | row.record) for row in self.rows]
+        if self.went_through and is_distinctive(self.result):
+            return [(str(self.result), self.fields)]
+        if self.went_through and len(self.fields) == len(self.marks) == 1 and self.record:
+            (named,) = self.marks.values()
+            if not any(row.at == () for row in self.rows) and len(self.record) > 2:
+                shown.insert(0, (named, self.fields | self.record))
+        return shown
+
     @property
     def outcome(self) -> tuple[Any, str | None]:
         return self.result, self.error
@@ -60,6 +96,45 @@ class Call:
     def succeeded(self) -> bool:
         return self.error is None
 
+    @cached_property
+    def went_through(self) -> bool:
+        """It did not fail, nor say no in a result such as `{"booked": false}`."""
+        if isinstance(self.result, str):
+            return self.succeeded and not _REFUSAL.match(self.result)
+        fields = self.result if isinstance(self.result, dict) and len(self.result) < 6 else {}
+        verbs = {word[:4] for word in words(self.tool)}
+        return self.succeeded and not any(
+            (value is False and name.endswith(("ed", "ble", "valid")) and name[:4] in verbs)
+            or (
+                is_status(name)
+                and not self.marks.keys() & fields
+                and _REFUSED.fullmatch(str(value))
+            )
+            for name, value in fields.items()
+        )
+
+    @property
+    def is_refusal(self) -> bool:
+        is_absence = self.found_nothing and self.result not in (None, {})
+        return not self.is_outage and (is_absence or not self.went_through)
+
+    @property
+    def is_list(self) -> bool:
+        """Its result is a list, or a wrapper around one."""
+        if isinstance(self.result, dict) and not any(row.at == () for row in self.rows):
+            inner = [value for value in self.result.values() if isinstance(value, dict | list)]
+            return len(inner) == 1 and isinstance(inner[0], list)
+        return isinstance(self.result, list)
+
+    @property
+    def is_empty(self) -> bool:
+        if self.is_list and isinstance(self.result, dict):
+            return [] in self.result.values()
+        is_null = isinstance(self.result, dict) and set(map(type, self.result.values())) == {
+            NoneType
+        }
+        return is_null or self.result in (None, {}, [])
+
     @property
     def found_something(self) -> bool:
         return self.succeeded and not self.found_nothing
@@ -67,7 +142,11 @@ class Call:
     @property
     def is_outage(self) -> bool:
         """It failed for a reason that says nothing about the call or the state."""
-        return not self.succeeded and bool(_OUTAGE.search(self.error_text))
+        return (
+            not self.succeeded
+            and bool(_OUTAGE.search(self.error_text))
+            and "taken" not in self.error_text
+        )
 
     @property
     def found_nothing(self) -> bool:
@@ -106,8 +185,9 @@ Episode = list[Call]
 
 
 def episode_of(conversation: Conversation) -> Episode:
+    day = conversation.started_at.date() if conversation.started_at else None
     return [
-        Call(step.tool, step.args, step.result, step.error)
+        Call(step.tool, step.args, step.result, step.error, day=day)
         for _, step in conversation.calls()
         if step.answered
     ]

@@ -1,12 +1,12 @@
 """Carries out a replay's writes on its world, and keeps track of what it could not follow."""
 
 import random
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
+from tracetwin.replay.twin.assuming.texts import scrambled
 from tracetwin.replay.twin.balances import balances
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.examples import (
@@ -48,6 +48,8 @@ class Effects:
         """Of those, the fields that were taken out because their old value no longer holds."""
         self.lost: dict[Ref, str] = {}
         """Records that a write may have changed in any way, with the tool that made it."""
+        self.assumed: dict[Ref, str] = {}
+        """Records that rest on an assumed answer, with its tool."""
         self._learned, self._catalog = learned, learned.catalog
         self._recording, self._now, self._seed = recording, now, seed
         self._issued: set[str] = set()
@@ -85,16 +87,17 @@ class Effects:
             scope["now"] = self._now.isoformat(timespec="seconds")
         return scope
 
-    def observe(self, call: Call) -> None:
+    def observe(self, call: Call, is_assumed: bool) -> None:
         """Takes in what another layer answered to a read."""
-        ref = self._catalog.subject(call)
-        seen = None if not call.found_something else call.record
-        if ref and seen and self._catalog.looks_up(call, ref):
+        for ref, seen in self._catalog.shown(call).items():
             table = self.world[ref.table]
-            was_written = ref.key in table.written or ref in self.lost
-            layer = table.written if was_written else table.seeds
-            layer[ref.key] = overlaid(table.get(ref.key), seen)
-            self._clear_doubts(ref)
+            if seen:
+                was_written = ref.key in table.written or ref in self.lost
+                record = overlaid(table.get(ref.key), copied(seen))
+                if is_assumed and (record != table.get(ref.key) or ref in self.lost):
+                    self.assumed.setdefault(ref, call.tool)
+                (table.written if was_written else table.seeds)[ref.key] = record
+                self._clear_doubts(ref)
 
     def attempt(self, call: Call) -> None:
         """Carries out as much as is known of a write that has no answer."""
@@ -269,9 +272,9 @@ def _new_id(
         if str(value) not in taken:
             return value
 
-    model, generator = str(seen[0]), random.Random(f"{seed}:{seen[0]}:{len(taken)}")
+    generator = random.Random(f"{seed}:{seen[0]}:{len(taken)}")
     known = {*taken, *map(str, seen)}
-    made = re.sub(r"\d", lambda _: generator.choice("123456789"), model)
+    made = str(scrambled(seen[0], generator))
     while made in known:
         made += generator.choice("123456789")
     return int(made) if isinstance(seen[0], int) else made

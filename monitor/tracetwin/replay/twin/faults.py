@@ -42,8 +42,9 @@ class InjectedFault(NamedTuple):
         messes = {at: self.generator.choice(_messes(value)) for at, value in chosen}
         return Answer(
             rewritten(result, messes.get),
-            "fault",
+            "assumed" if answer.source == "assumed" else "fault",
             note=f"a messy copy of the {answer.source} answer",
+            made_up=answer.made_up,
         )
 
 

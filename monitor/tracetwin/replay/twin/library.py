@@ -53,7 +53,8 @@ class Library:
         tables: dict[str, dict[str, Any]] = {}
         for episode in range(len(self)):
             for name, records in first_seen_in(learned.examples(episode)).items():
-                tables.setdefault(name, {}).update(copied(records))
+                if name in learned.catalog.lookups:
+                    tables.setdefault(name, {}).update(copied(records))
         return tables
 
     def learned(

@@ -8,6 +8,8 @@ from tracetwin_evaluators.language.words import name_words, plural, singular
 
 _FILLERS = {"by", "for", "detail", "info", "information", "record", "data", "profile", "up", "all"}
 _ROLES = {"from", "to", "source", "target", "destination", "new", "old", "parent"}
+_REMOVING = {"cancel", "delete", "remove", "void", "unsubscribe", "cancelar", "annuler"}
+ID_IN_TEXT = re.compile(r"(?<![\w-])(?:[A-Za-z]+[-_]?\d{3}[\w-]*|\d{6,})\b")
 _FETCHING = {"get", "lookup", "look", "fetch", "read", "retrieve", "load", "show", "view", "find"}
 
 
@@ -39,6 +41,10 @@ def fetches(tool: str, table: str) -> bool:
     own = words(tool)
     subject = own[: own.index("by")] if "by" in own else own
     return bool(_FETCHING.intersection(own)) and set(subject) - _FILLERS - _FETCHING == nouns(table)
+
+
+def removes(tool: str) -> bool:
+    return not _REMOVING.isdisjoint(words(tool))
 
 
 def is_status(name: object) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import dropwhile
 from typing import Any
 
 from tracetwin.replay.twin.answer import Answer
@@ -35,7 +36,7 @@ class Recording:
     """The calls of the conversation that is replayed."""
 
     def __init__(self, examples: Sequence[CallExample], catalog: Catalog) -> None:
-        self._catalog = catalog
+        self._examples, self._catalog = examples, catalog
         self._by_call: dict[Hashable, list[CallExample]] = defaultdict(list)
         self._served: set[CallExample] = set()
         for example in examples:
@@ -44,20 +45,49 @@ class Recording:
     def holds(self, call: Call) -> bool:
         return call.key in self._by_call
 
-    def answer(
-        self, call: Call, writes: Sequence[Call], last_resort: bool = False
-    ) -> Answer | None:
+    def answer(self, call: Call, writes: Sequence[Call], outages: bool = True) -> Answer | None:
         """Repeated calls get their answers in order, and then the last one again.
 
-        An outage is repeated only as a last resort, so that an agent which retries can recover.
+        An outage is not repeated, so that an agent which retries can recover. Without `outages`,
+        one is passed over.
         """
         last = None
-        for example in in_step(self._by_call.get(call.key, ()), writes, self._catalog):
+        for example in self._in_step(call, writes):
             last = example.call
             if example not in self._served:
                 self._served.add(example)
-                return last.answer("recorded")
-        return last.answer("recorded") if last and (last_resort or not last.is_outage) else None
+                if outages or not last.is_outage:
+                    return last.answer("recorded")
+        return last.answer("recorded") if last and not last.is_outage else None
+
+    def outages(self, call: Call, writes: Sequence[Call]) -> list[Call]:
+        return [each.call for each in self._in_step(call, writes) if each.call.is_outage]
+
+    def outage_due(self, call: Call) -> Call | None:
+        """One that the recording met with other arguments, which were no cause of it."""
+        for example in self._examples if not self.holds(call) else ():
+            was = example.call
+            if was.tool == call.tool and example not in self._served:
+                if not was.is_outage or self._catalog.subject(call) != example.subject:
+                    return None
+                self._served.add(example)
+                return was
+        return None
+
+    def has_seen(self, call: Call, writes: Sequence[Call]) -> bool:
+        """Whether the call was recorded after just these writes, related to it or not."""
+        keys = [write.key for write in writes]
+        recorded = self._by_call.get(call.key, ())
+        return any([write.key for write in each.writes] == keys for each in recorded)
+
+    def shows_after(self, refusal: Call, read: Call) -> bool:
+        """Whether the read got this very result after that refusal."""
+        calls = (each.call for each in self._examples)
+        later = dropwhile(lambda call: call.key != refusal.key, calls)
+        return any(call.key == read.key and call.result == read.result for call in later)
+
+    def _in_step(self, call: Call, writes: Sequence[Call]) -> Iterator[CallExample]:
+        return in_step(self._by_call.get(call.key, ()), writes, self._catalog)
 
 
 def from_library(

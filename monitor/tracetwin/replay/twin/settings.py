@@ -102,6 +102,8 @@ class TwinSettings(Options):
 
     snapshot: Annotated[RelativePath, AfterValidator(_readable)] | None = None
     """The state that every replay starts from: a JSON file of tables, or a folder of them."""
+    assume: bool = True
+    """Whether a call that nothing else answers gets a plausible answer, labelled `assumed`."""
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
     mocks: list[Mock] = Field(default_factory=list)
     faults: list[Fault] = Field(default_factory=list)

@@ -5,7 +5,7 @@ from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.effects import Effects
 from tracetwin.replay.twin.learning.call_index import pairing
 from tracetwin.replay.twin.learning.learned_tools import LearnedTools
-from tracetwin_evaluators.values import copied
+from tracetwin_evaluators.values import copied, scalars
 
 
 def from_state(call: Call, effects: Effects, learned: LearnedTools) -> Answer:
@@ -30,6 +30,24 @@ def from_state(call: Call, effects: Effects, learned: LearnedTools) -> Answer:
     if lacks:
         note = f"it is not known what {effects.inexact[ref]} left in {', '.join(sorted(lacks))}"
     return Answer(copied(answer.result), "state", answer.error, note, partial=bool(lacks))
+
+
+def guess_behind(call: Call, answer: Answer, effects: Effects, learned: LearnedTools) -> str:
+    """What an answer from the state takes for granted, if anything."""
+    rule, refs = learned.rule(call.tool), learned.catalog.refs(call)
+    is_joined = answer.error or "tables" in rule.result.roots()
+    mentioned = set(scalars([call.args, effects.record(call)])) if is_joined else set()
+    for ref, tool in effects.assumed.items():
+        if ref in refs or ref.key in mentioned or (rule.search and rule.search.table == ref.table):
+            return f"it rests on an assumed answer of {tool}"
+    subject = next(iter(refs), None)
+    if subject in effects.inexact:
+        return answer.note
+    if rule.is_blank and subject and subject.table in learned.catalog.listed_only:
+        return "the record is taken to be as a list showed it"
+    if rule.is_fallible and answer.error is None:
+        return "some real calls went otherwise, for no reason that is known"
+    return ""
 
 
 def not_found(call: Call, effects: Effects, learned: LearnedTools) -> Answer | None:

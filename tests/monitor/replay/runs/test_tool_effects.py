@@ -96,7 +96,7 @@ def test_the_twin_goes_by_declarations():
         return twin.resolve(look.tool, look.args).source
 
     assert second_look({}) == "recorded"
-    assert second_look({"get_dark*": {"effect": "write"}}) == "unresolved"
+    assert second_look({"get_dark*": {"effect": "write"}}) == "assumed"
 
 
 def test_an_export_keeps_the_declarations(tmp_path):

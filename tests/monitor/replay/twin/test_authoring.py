@@ -108,7 +108,7 @@ def test_a_tool_can_be_declared_to_write():
     settings = TwinSettings(tools={"zap": {"writes": True}})
     twin = Twin(recorded(("get_order", ORDER)), settings=settings)
     twin.resolve("zap", ORDER)
-    assert twin.resolve("get_order", ORDER).source == "unresolved"
+    assert twin.resolve("get_order", ORDER).source == "assumed"
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -9,15 +10,17 @@ from hypothesis import strategies as st
 
 from tests.support.shop import CITIES, Shop, recorded, shop_tables, traffic
 from tracetwin.replay import Library, Twin
+from tracetwin.replay.twin.settings import TwinSettings
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 
+exact_twin = partial(Twin, settings=TwinSettings(assume=False))
 LIBRARY, TABLES = Library(traffic()), shop_tables()
 CUSTOMER, ORDER = {"customer_id": "C-120"}, {"order_id": "O-520"}
 
 
 @pytest.fixture
 def twin():
-    return Twin(library=LIBRARY, state=TABLES)
+    return exact_twin(library=LIBRARY, state=TABLES)
 
 
 def talk(*calls, name="talk"):
@@ -71,7 +74,7 @@ paths = st.lists(
 
 @given(paths, paths)
 def test_any_path_agrees_with_the_backend_whatever_was_recorded(recording, path):
-    shop, twin = Shop(), Twin(recorded(*recording), LIBRARY, TABLES)
+    shop, twin = Shop(), exact_twin(recorded(*recording), LIBRARY, TABLES)
     for tool, args in path:
         assert twin.resolve(tool, args).result == shop.call(tool, **args).result
     assert shop_tables() == TABLES
@@ -79,7 +82,7 @@ def test_any_path_agrees_with_the_backend_whatever_was_recorded(recording, path)
 
 @given(paths, paths)
 def test_with_nothing_but_a_recording_what_is_labelled_recorded_is_right(recording, path):
-    shop, twin = Shop(), Twin(recorded(*recording))
+    shop, twin = Shop(), exact_twin(recorded(*recording))
     for tool, args in path:
         answer, real = twin.resolve(tool, args), shop.call(tool, **args)
         assert answer.source != "recorded" or answer.result == real.result
@@ -88,7 +91,7 @@ def test_with_nothing_but_a_recording_what_is_labelled_recorded_is_right(recordi
 @given(paths)
 def test_the_recorded_path_is_served_as_recorded(path):
     recording = recorded(*path)
-    twin = Twin(recording, LIBRARY, TABLES)
+    twin = exact_twin(recording, LIBRARY, TABLES)
     for call in recording.steps:
         answer = twin.resolve(call.tool, call.args)
         assert (answer.result, answer.source) == (call.result, "recorded")
@@ -132,11 +135,11 @@ def test_arguments_unlike_any_recorded_get_no_answer(twin, args):
 
 
 def test_without_a_snapshot_an_unseen_record_is_not_called_missing():
-    assert Twin(library=LIBRARY).resolve("get_order", ORDER).source == "unresolved"
+    assert exact_twin(library=LIBRARY).resolve("get_order", ORDER).source == "unresolved"
 
 
 def test_a_record_that_the_state_lacks_comes_from_the_library():
-    twin = Twin(library=LIBRARY, state={"orders": {"O-520": TABLES["orders"]["O-520"]}})
+    twin = exact_twin(library=LIBRARY, state={"orders": {"O-520": TABLES["orders"]["O-520"]}})
     assert twin.resolve("get_order", {"order_id": "O-501"}).source == "library"
     twin.resolve("cancel_order", {"order_id": "O-501", "reason": "other"})
     assert twin.resolve("get_order", {"order_id": "O-501"}).result["reason"] == "other"
@@ -146,32 +149,32 @@ def test_a_snapshot_of_another_day_is_believed_over_the_library():
     later = copy.deepcopy(TABLES)
     for order in later["orders"].values():
         order["status"] = "delivered"
-    answer = Twin(library=LIBRARY, state=later).resolve("get_order", {"order_id": "O-501"})
+    answer = exact_twin(library=LIBRARY, state=later).resolve("get_order", {"order_id": "O-501"})
     assert (answer.result["status"], answer.source) == ("delivered", "state")
 
 
 def test_a_constant_is_not_believed_on_two_examples():
     calls = [("check_fraud", {"name": name}, {"risky": False}) for name in ("Ada", "Bo")]
-    assert Twin(talk(*calls)).resolve("check_fraud", {"name": "Cy"}).source == "unresolved"
+    assert exact_twin(talk(*calls)).resolve("check_fraud", {"name": "Cy"}).source == "unresolved"
 
 
 def test_a_write_that_fails_for_no_known_reason_is_not_answered():
     calls = [("send_offer", {"name": f"n{n}"}, "sent") for n in range(6)]
     calls += [("send_offer", {"name": f"m{n}"}, None, "not eligible") for n in range(3)]
-    assert Twin(talk(*calls[:6])).resolve("send_offer", {"name": "x"}).result == "sent"
-    assert Twin(talk(*calls)).resolve("send_offer", {"name": "x"}).source == "unresolved"
+    assert exact_twin(talk(*calls[:6])).resolve("send_offer", {"name": "x"}).result == "sent"
+    assert exact_twin(talk(*calls)).resolve("send_offer", {"name": "x"}).source == "unresolved"
 
 
 def test_outages_in_the_library_are_neither_served_nor_learned():
     outage = talk(*[("get_order", ORDER, None, "HTTP 503 from upstream")] * 9)
     library = Library([outage, *traffic()])
-    assert Twin(library=library).resolve("get_order", ORDER).source == "unresolved"
-    assert Twin(library=library, state=TABLES).resolve("get_order", ORDER).error is None
+    assert exact_twin(library=library).resolve("get_order", ORDER).source == "unresolved"
+    assert exact_twin(library=library, state=TABLES).resolve("get_order", ORDER).error is None
 
 
 def test_tables_that_share_keys_are_not_confused():
     state = {"users": {1: {"name": "Ada"}}, "tickets": [{"id": 1, "title": "Leak"}]}
-    twin = Twin(state=state)
+    twin = exact_twin(state=state)
     assert twin.resolve("getUser", {"id": 1}).result == {"name": "Ada"}
     assert twin.resolve("get_ticket_by_id", {"ticketId": "1"}).result["title"] == "Leak"
     assert twin.resolve("get_invoice", {"invoice_id": 1}).source == "unresolved"
@@ -215,7 +218,7 @@ _odd_calls = st.builds(
 def test_traffic_of_any_shape_gets_answers_that_are_json(recording, others, orders):
     state = {"orders": orders}
     untouched = copy.deepcopy(state)
-    twin = Twin(Conversation("odd", recording), state=state)
+    twin = exact_twin(Conversation("odd", recording), state=state)
     for call in (*others, *reversed(recording)):
         json.dumps(twin.resolve(call.tool, call.args).result)
     assert state == untouched
@@ -241,14 +244,14 @@ def test_of_two_records_that_a_write_names_it_learns_which_one_changes():
             name=str(n),
         )
 
-    twin = Twin(library=Library(map(enabling, range(3))), state=state)
+    twin = exact_twin(library=Library(map(enabling, range(3))), state=state)
     assert twin.resolve("enable_roaming", {"customer_id": "C300", "line_id": "L300"}).error is None
     assert twin.resolve("get_details", {"id": "L300"}).result["roaming"] is True
 
 
 def test_the_other_side_of_a_transfer_is_not_served_as_it_was():
     read = ("get_account", {"account_id": "A-200"}, {"account_id": "A-200", "balance": 5})
-    twin = Twin(talk(read))
+    twin = exact_twin(talk(read))
     twin.resolve("send_money", {"from_account_id": "A-100", "to_account_id": "A-200", "amount": 1})
     assert twin.resolve(*read[:2]).source == "unresolved"
 
@@ -267,7 +270,7 @@ def test_a_record_may_come_as_a_list_of_one_and_an_id_may_be_derived():
         receipt = {"receipt_id": f"refund-{key}", "amount": str(amount)}
         calls.append(("lookup_order", {"order_id": key}, found(key)))
         calls.append(("issue_refund", {"order_id": key, "amount": amount}, receipt))
-    twin = Twin(talk(*calls), state=TABLES)
+    twin = exact_twin(talk(*calls), state=TABLES)
     assert twin.resolve("lookup_order", ORDER).result == found("O-520")
     refund = twin.resolve("issue_refund", ORDER | {"amount": 30})
     assert refund.result == {"receipt_id": "refund-O-520", "amount": "30"}

@@ -1,11 +1,15 @@
 """No layer answers with a value that a write has left behind."""
 
+from functools import partial
+
 import pytest
 
 from tests.support.shop import shop_tables, traffic
 from tracetwin.replay import Library, Twin
+from tracetwin.replay.twin.settings import TwinSettings
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 
+exact_twin = partial(Twin, settings=TwinSettings(assume=False))
 GUEST, BILL, CARD = {"guest_id": "G-1"}, {"bill_id": "B-1"}, {"voucher_id": "V-9"}
 WALLET = {"GC-1": {"id": "GC-1", "amount": 80}, "GC-2": {"id": "GC-2", "amount": 5}}
 STATE = {
@@ -22,7 +26,7 @@ READS = [
 def after(tool, args, result, layer):
     """A twin that has the reads from one layer, and has made a write that a mock answered."""
     earlier = Conversation("earlier", READS)
-    twin = Twin(
+    twin = exact_twin(
         earlier if layer == "recorded" else None,
         Library([earlier] * (layer == "library")),
         STATE if layer == "state" else {"bills": STATE["bills"]},
@@ -55,7 +59,9 @@ def test_a_write_that_draws_on_nothing_leaves_balances_alone():
 def test_a_field_that_a_write_changes_by_no_known_rule_loses_its_old_value():
     tables, order = shop_tables(), {"order_id": "O-520"}
     tables["orders"]["O-520"] |= {"speed": "fast", "fee": 3}
-    twin = Twin(None, Library(traffic()), tables, mocks=[{"tool": "expedite", "result": "ok"}])
+    twin = exact_twin(
+        None, Library(traffic()), tables, mocks=[{"tool": "expedite", "result": "ok"}]
+    )
     twin.resolve("expedite", order | {"speed": "overnight"})
     read, status = twin.resolve("get_order", order), twin.resolve("get_order_status", order)
     assert (read.result["speed"], "fee" in read.result, read.partial) == ("overnight", False, True)

@@ -8,6 +8,7 @@ from tracetwin.replay.twin.settings import TwinSettings
 from tracetwin_evaluators.conversation import Conversation, Message, Setup, ToolCall, ToolSchema
 from tracetwin_evaluators.errors import InputError
 
+EXACT = TwinSettings(assume=False)
 POL_1, POL_2 = {"policy_number": "POL-1"}, {"policy_number": "POL-2"}
 POLICY = POL_1 | {"holder": "Ada", "status": "active", "deductible": 500}
 CANCELLED = POLICY | {"status": "cancelled"}
@@ -17,7 +18,8 @@ CLAIM = ToolCall("file_claim", POL_1 | {"loss": "hail"}, {"claim_id": "CLM-7", "
 
 
 def twin_of(*steps, **options):
-    return Twin(Conversation("call", list(steps)), **options)
+    """With the exact layers alone."""
+    return Twin(Conversation("call", list(steps)), settings=EXACT, **options)
 
 
 def said(twin, tool, args):

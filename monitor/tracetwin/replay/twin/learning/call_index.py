@@ -1,11 +1,14 @@
 """The recorded calls by tool and arguments, and which reads notice which writes."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from itertools import takewhile
+from typing import Any, NamedTuple
 
+from tracetwin.replay.twin.assuming.facts import facts_before
 from tracetwin.replay.twin.calls import Call, Episode
+from tracetwin.replay.twin.listings import Fate, RowNaming, fates_in
 from tracetwin_evaluators.tools.effects import ToolEffects
 
 
@@ -49,16 +52,36 @@ class CallIndex:
         return self._by_call[call.tool].get(call.key, [])
 
     @cached_property
+    def fates(self) -> dict[RowNaming, Counter[Fate]]:
+        return fates_in(self.episodes, self.tools)
+
+    @cached_property
+    def facts(self) -> dict[Hashable, dict[str, Any]]:
+        """Each record that the traffic showed, as its latest conversation found it."""
+        facts: dict[Hashable, dict[str, Any]] = {}
+        for episode in self.episodes:
+            for mark, fields in facts_before(episode, self.writes).items():
+                facts[mark] = facts.get(mark, {}) | fields
+        return facts
+
+    def _first_reads(self) -> Iterator[Call]:
+        """Those that no write of their conversation came before."""
+        for episode in self.episodes:
+            done = (call for call in episode if call.succeeded)
+            yield from takewhile(lambda call: not self.writes(call.tool), done)
+
+    @cached_property
+    def unsteady(self) -> set[str]:
+        """The tools that have given two conversations different answers to one call."""
+        first: dict[Hashable, Call] = {}
+        return {
+            c.tool for c in self._first_reads() if first.setdefault(c.key, c).result != c.result
+        }
+
+    @cached_property
     def noticed(self) -> dict[Pairing, bool]:
         """Whether a read was ever different after a write, for the pairs that traffic shows."""
-        untouched: dict[Hashable, Call] = {}
-        for episode in self.episodes:
-            for call in episode:
-                if call.succeeded:
-                    if self.writes(call.tool):
-                        break
-                    untouched[call.key] = call
-
+        untouched = {call.key: call for call in self._first_reads()}
         noticed: dict[Pairing, bool] = {}
         for episode in self.episodes:
             writes: list[Call] = []

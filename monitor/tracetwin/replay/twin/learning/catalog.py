@@ -144,7 +144,8 @@ class Catalog:
             return footprint
         refs = list(self.refs(call))
         subject = next(iter(refs), None)
-        refs[1:] = [r for r in refs[1:] if r.table in self.snapshot or r.table in self.lookups]
+        known = {*self.snapshot, *self.lookups, *self.listed_only}
+        refs[1:] = [ref for ref in refs[1:] if ref.table in known]
         if not self.index.writes(call.tool):
             refs += self.listed(call)
         elif made := self.made(call):
@@ -157,13 +158,48 @@ class Catalog:
 
     def listed(self, read: Call) -> Iterator[Ref]:
         """Records within a result that are not merely referred to."""
-        values = read.result.values() if isinstance(read.result, dict) else [read.result]
-        rows = [row for value in values if isinstance(value, list) for row in value]
-        if not self.subject(read):
-            rows.append(read.record)
-        for row in rows:
-            if isinstance(row, dict) and (field := next(filter(may_name_an_id, row), None)):
-                yield Ref(names.kind_named(read.tool, field), str(row[field]))
+        for row in read.rows:
+            if (row.is_listed and len(row.at) < 3) or (
+                row.record is read.record and not self.subject(read)
+            ):
+                yield Ref(row.table, row.key)
+
+    def shown(self, read: Call) -> dict[Ref, dict[str, Any] | None]:
+        """The records that a read shows whole, looked up or listed. An absent one is None."""
+        ref = self.subject(read)
+        if ref and self.looks_up(read, ref):
+            is_answer = read.succeeded or read.found_nothing
+            return {ref: None if read.found_nothing else read.record} if is_answer else {}
+        shown: dict[Ref, dict[str, Any] | None] = {}
+        for row in read.rows:
+            if row.is_listed and len(row.at) < 4 and row.table not in self.snapshot:
+                if row.table not in self.lookups:
+                    shown[Ref(row.table, row.key)] = row.around | row.record
+                elif row.record.keys() == (self.shape(row.table) or {}).keys():
+                    shown[Ref(row.table, row.key)] = row.record
+        return shown
+
+    @cached_property
+    def listed_only(self) -> set[str]:
+        """The tables of which nothing is known but the rows of lists."""
+        reads = (tool for tool in self.index.places if not self.index.writes(tool))
+        calls = (call for tool in reads for call in self.index.calls(tool)[:_SAMPLE])
+        return (
+            {ref.table for call in calls for ref in self.shown(call)}
+            - self.lookups.keys()
+            - self.snapshot.keys()
+        )
+
+    @cached_property
+    def owned(self) -> set[str]:
+        """The tables whose records callers make or cancel, unlike slots or products."""
+        writes = filter(self.index.writes, self.index.places)
+        calls = (call for tool in writes for call in self.index.calls(tool)[:_SAMPLE])
+        refs = (
+            self.subject(call) if "cancel" in nouns(call.tool) else self.made(call)
+            for call in calls
+        )
+        return {ref.table for ref in refs if ref}
 
     def made(self, write: Call) -> Ref | None:
         """The record that a write says it has created."""

@@ -9,12 +9,11 @@ from tracetwin.replay.twin.calls import Call, Episode
 from tracetwin.replay.twin.learning.call_index import pairing
 from tracetwin.replay.twin.learning.catalog import Catalog, alike
 from tracetwin.replay.twin.learning.formulas import MISSING, Scope
-from tracetwin.replay.twin.names import is_issued, words
+from tracetwin.replay.twin.names import ID_IN_TEXT, is_issued, words
 from tracetwin.replay.twin.world import Ref, Table, World
 from tracetwin_evaluators.values import is_scalar, scalars
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
-_ID_IN_TEXT = re.compile(r"(?<![\w-])(?:[A-Za-z]+[-_]?\d{3}[\w-]*|\d{6,})\b")
 
 
 @dataclass(eq=False)
@@ -81,22 +80,22 @@ def examples_of(episode: Episode, catalog: Catalog) -> list[CallExample]:
         example = CallExample(call, scope_of(call, ref, before, first_seen), writes)
         examples.append(example)
         if catalog.index.writes(call.tool):
-            if call.succeeded:
+            if call.went_through:
                 writes = [*writes, call]
                 _note_write(example, catalog, latest, awaited)
-        elif ref and catalog.looks_up(call, ref) and (call.succeeded or call.found_nothing):
-            seen = None if call.found_nothing else call.record
-            record = overlaid(before or first_seen.read(ref), seen) if seen else None
-            if write := awaited.pop(ref, None):
-                if write.made == ref:
+            continue
+        for at, seen in catalog.shown(call).items():
+            record = overlaid(latest.get(at) or first_seen.read(at), seen) if seen else None
+            if write := awaited.pop(at, None):
+                if write.made == at:
                     write.made_record = record or MISSING
                 else:
                     write.after = record
-            if record and ref not in latest and _is_untouched(example, record, catalog):
-                first_seen[ref.table].seeds[ref.key] = record
-            if record and before is None:
+            if record and at not in latest and _is_untouched(example, at, record, catalog):
+                first_seen[at.table].seeds[at.key] = record
+            if record and at == ref and before is None:
                 example.scope["record"] = record
-            latest[ref] = record
+            latest[at] = record
     return examples
 
 
@@ -106,8 +105,10 @@ def first_seen_in(examples: Sequence[CallExample]) -> dict[str, dict[str, Any]]:
     return {name: table.seeds for name, table in tables.items() if table.seeds}
 
 
-def _is_untouched(read: CallExample, record: dict[str, Any], catalog: Catalog) -> bool:
+def _is_untouched(read: CallExample, ref: Ref, record: dict[str, Any], catalog: Catalog) -> bool:
     """Whether a record shows none of the writes so far."""
+    if ref != read.subject:
+        return not any(ref in catalog.refs(write) for write in read.writes)
     return all(
         catalog.is_aside(write, record) and not catalog.index.noticed.get(pairing(write, read.call))
         for write in read.writes
@@ -140,7 +141,7 @@ def issued_by(write: Call, before: Any = None) -> dict[str, Any]:
     """What the backend made up for a write: `fresh` ids by field, and the time `now`."""
     result, known = write.result, {*scalars(write.args), *scalars(before)}
     if isinstance(result, str):
-        ids = [found for found in _ID_IN_TEXT.findall(result) if found not in known]
+        ids = [found for found in ID_IN_TEXT.findall(result) if found not in known]
         return {"fresh": {"id": ids[0]}} if ids else {}
     issued: dict[str, Any] = {"fresh": {}}
     for field, value in (write.record or {}).items():

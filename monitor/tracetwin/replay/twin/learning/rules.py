@@ -51,6 +51,8 @@ class ToolRule:
     required: frozenset[str] = frozenset()
     issued: dict[str, list[Any]] = field(default_factory=dict)
     """The ids that a write has handed out, by field."""
+    is_fallible: bool = False
+    """It got some of the recorded calls wrong."""
     doubt: str = "no recorded call of the tool succeeded"
     """Why the rule can't be relied on; empty if it can."""
 
@@ -243,7 +245,7 @@ def _tested(rule: ToolRule, examples: Sequence[CallExample], least: int | None =
         return replace(rule, doubt=f"the best rule fits {right} of {len(examples)} recorded calls")
     if len(successes) < least:
         return replace(rule, doubt="too few recorded calls to test a rule on")
-    return replace(rule, doubt="")
+    return replace(rule, doubt="", is_fallible=right < len(examples))
 
 
 def _examples_needed(read: Formula) -> int:

@@ -1,0 +1,88 @@
+"""The assumed layer of one replay: decides how a call ends, and has its result written."""
+
+from dataclasses import replace
+from datetime import date
+
+from tracetwin.replay.twin.answer import Answer
+from tracetwin.replay.twin.assuming.arithmetic import calculated
+from tracetwin.replay.twin.assuming.guesses import Guesses
+from tracetwin.replay.twin.assuming.known_world import KnownWorld
+from tracetwin.replay.twin.assuming.modelling import modelled_read, modelled_refusal, modelled_write
+from tracetwin.replay.twin.assuming.outcomes import OutcomeChooser
+from tracetwin.replay.twin.assuming.precedents import Precedent
+from tracetwin.replay.twin.assuming.updating import brought_up_to_date, completed
+from tracetwin.replay.twin.calls import Call, Episode
+from tracetwin.replay.twin.effects import Effects
+from tracetwin.replay.twin.learning.learned_tools import LearnedTools
+from tracetwin.replay.twin.offers import Offers
+from tracetwin_evaluators.values import copied
+
+_MODELLED = "it is modelled on a real call with other arguments"
+
+
+class Assumptions:
+    """`history` is the replay's answered calls, and `said` the words of the recording's caller."""
+
+    def __init__(
+        self,
+        learned: LearnedTools,
+        effects: Effects,
+        offers: Offers,
+        recording: Episode,
+        history: Episode,
+        said: str,
+        today: date | None,
+    ) -> None:
+        self._known = KnownWorld(learned, effects, offers, recording, history, today)
+        self._outcomes = OutcomeChooser(self._known, said)
+        self.guesses = Guesses()
+
+    def refusal(self, call: Call) -> Answer | None:
+        """What this conversation has shown that a write would be told."""
+        return self._like(call, self._outcomes.taught(call), "it is taken to be refused as before")
+
+    def answer(self, call: Call) -> Answer | None:
+        known, outcomes = self._known, self._outcomes
+        precedents, effect = known.precedents(call.tool), known.index.tools.effect(call.tool)
+        if not isinstance(call.args, dict) or outcomes.is_malformed(call):
+            return None
+        seen = [each.call for each in precedents.positive]
+        if (seen or effect == "none") and (total := calculated(call, seen)) is not None:
+            return Answer(total, "assumed", note="it is taken to be a calculator")
+        if effect != "write" and (answer := self._as_before(call)):
+            return answer
+        if outcomes.is_negative(call):
+            return self._like(call, outcomes.wording(call), "it is taken to fail or find nothing")
+        if effect == "write" and seen:
+            result, made_up = modelled_write(call, known)
+            return self.guesses.label(Answer(result, "assumed"), _MODELLED, made_up)
+        if modelled := modelled_read(call, known) if seen else None:
+            self.guesses.note(*modelled)
+            return self._current(replace(call, result=modelled[0]), 0, [], _MODELLED)
+        if effect in (None, "read") or precedents.negative:
+            return None  # Nothing shows what it returns.
+        result = "" if effect == "none" else {"status": "ok"}
+        return Answer(result, "assumed", note="it is taken to have succeeded")
+
+    def completed(self, call: Call, partial: Answer) -> Answer:
+        made_up = completed(replace(call, result=partial.result), self._known)
+        return self.guesses.label(partial, partial.note, made_up)
+
+    def _as_before(self, call: Call) -> Answer | None:
+        if not (earlier := self._known.same_read(call)):
+            return None
+        is_remembered = earlier.episode is self._known.history
+        since, undone = (earlier.position, []) if is_remembered else (0, earlier.earlier)
+        read = replace(call, result=copied(earlier.call.result))
+        note = "it is taken to be an earlier answer, with what was written since"
+        return self._current(read, since, undone, note)
+
+    def _current(self, read: Call, since: int, undone: Episode, note: str) -> Answer:
+        result, made_up = brought_up_to_date(read, self._known, since, undone)
+        return self.guesses.label(Answer(result, "assumed"), note, made_up)
+
+    def _like(self, call: Call, refused: Precedent | None, note: str) -> Answer | None:
+        if refused is None:
+            return None
+        answer, made_up = modelled_refusal(call, refused, self._known)
+        return self.guesses.label(answer, note, made_up)

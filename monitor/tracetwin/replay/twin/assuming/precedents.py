@@ -1,0 +1,95 @@
+"""The real calls of a tool that an assumed answer is modelled on."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from tracetwin.replay.twin.assuming.facts import RecordFacts, facts_after
+from tracetwin.replay.twin.assuming.refusals import blamed
+from tracetwin.replay.twin.calls import Call, Episode
+from tracetwin.replay.twin.learning.call_index import CallIndex
+from tracetwin.replay.twin.names import is_distinctive, is_status
+
+_LATEST = 200
+"""So many of a tool's calls in the library are looked at, so that a larger one is no slower."""
+
+
+class Precedent(NamedTuple):
+    episode: Episode
+    position: int
+    is_own: bool
+    """It is of this conversation: of its recording, or of the replay so far."""
+
+    @property
+    def call(self) -> Call:
+        return self.episode[self.position]
+
+    @property
+    def earlier(self) -> Episode:
+        return self.episode[: self.position]
+
+    def facts(self) -> RecordFacts:
+        return facts_after(self.earlier)
+
+    def blamed(self) -> list[str]:
+        return blamed(self.call, self.episode[self.position + 1 :])
+
+
+def precedents_in(episode: Episode, tool: str) -> list[Precedent]:
+    return [Precedent(episode, at, True) for at, call in enumerate(episode) if call.tool == tool]
+
+
+class Precedents:
+    """Of one tool: the recording's, and then the library's from the latest on."""
+
+    def __init__(self, tool: str, recording: Episode, index: CallIndex) -> None:
+        self._writes, self._is_write = index.writes, index.writes(tool)
+        places = index.places.get(tool, [])[-_LATEST:][::-1]
+        others = (Precedent(index.episodes[number], at, False) for number, at in places)
+        every = (*precedents_in(recording, tool), *others)
+        self.all = [each for each in every if not each.call.is_outage]
+        self.positive = [each for each in self.all if not self.is_negative(each.call)]
+        self.negative = [each for each in self.all if self.is_negative(each.call)]
+
+    def is_negative(self, call: Call) -> bool:
+        return call.is_refusal or (not self._is_write and call.is_empty)
+
+    @cached_property
+    def accepted(self) -> list[Call]:
+        return [each.call for each in self.all if not each.call.is_refusal]
+
+    @property
+    def are_mostly_negative(self) -> bool:
+        positive, negative = ({e.call.key for e in some} for some in (self.positive, self.negative))
+        return len(negative) > max(2, len(positive))
+
+    def closest(self, call: Call, among: Sequence[Precedent]) -> Precedent:
+        """The one with the most in common with a call and, of those, the most usual result."""
+        usual = Counter(_outline(each.call.result) for each in among)
+
+        def likeness(each: Precedent) -> tuple[Any, ...]:
+            args = each.call.fields
+            shared = args.keys() & call.fields.keys()
+            equal = {name for name in shared if args[name] == call.fields[name]}
+            named = {mark for earlier in each.earlier[-20:] for mark, _ in earlier.shown}
+            return (
+                each.is_own and equal == shared,
+                -len(args.keys() ^ call.fields.keys()),
+                sum(is_distinctive(args[name]) or name in call.marks for name in equal),
+                usual[_outline(each.call.result)],
+                len(named.intersection(each.call.marks.values())),
+                not any(self._writes(earlier.tool) for earlier in each.earlier),
+                len(equal),
+            )
+
+        return max(among, key=likeness)
+
+
+def _outline(result: Any) -> Hashable:
+    if not isinstance(result, dict):
+        return type(result).__name__
+    return frozenset(
+        (name, str(value) if is_status(name) or isinstance(value, bool) else None)
+        for name, value in result.items()
+    )
