@@ -7,7 +7,7 @@ from functools import lru_cache
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.facts.arithmetic import Sums
-from tracetwin_evaluators.facts.records import ToolRecord, ToolRecords, keys_of
+from tracetwin_evaluators.facts.records import Field, ToolRecord, ToolRecords, keys_of
 from tracetwin_evaluators.facts.subjects import AgentReply, Clues
 from tracetwin_evaluators.language.acts import Act
 from tracetwin_evaluators.language.fields import holds_money, values_of
@@ -108,12 +108,17 @@ def _keys(mentions: Iterable[Mention]) -> Iterator[Hashable]:
     return (key for mention in mentions for key in keys_of(mention))
 
 
-def _amounts(record: ToolRecord) -> Iterator[tuple[str, float]]:
-    for each in record.fields:
-        if not isinstance(each.value, list):
-            is_money = holds_money(each.name) and not each.is_prose
-            kinds = ("amount", "number") if is_money else ("amount",)
-            yield from ((each.name, part.readings[0]) for part in each.parts if part.kind in kinds)
+def _amounts(record: ToolRecord) -> list[tuple[str, float]]:
+    return [
+        (each.name, part.readings[0])
+        for each in record.fields
+        for part in each.parts
+        if part.kind == "amount" or (part.kind == "number" and _is_money(each))
+    ]
+
+
+def _is_money(found: Field) -> bool:
+    return holds_money(found.name) and not (found.is_prose or isinstance(found.value, list))
 
 
 @lru_cache(maxsize=64)

@@ -3,7 +3,10 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, NamedTuple
+from itertools import compress, count
+from typing import Any
+
+from msgspec import Struct
 
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.language.fields import values_in, values_of
@@ -40,7 +43,7 @@ class ToolRecord:
             yield from child.family()
 
 
-class Field(NamedTuple):
+class Field(Struct, frozen=True):
     record: ToolRecord
     name: str
     """With those of the plain objects around it: "prices.economy"."""
@@ -81,8 +84,8 @@ class ToolRecords:
     def named_in(self, text: str) -> list[list[Field]]:
         """The fields with each name that a text gives. "Main Street 2" is not "Main Street"."""
         words, found, taken = tuple(tokens(text)), {}, 0
-        for at, word in enumerate(words):
-            for length in sorted(self._name_lengths.get(word, ()), reverse=True):
+        for at in compress(count(), map(self._name_lengths.__contains__, words)):
+            for length in sorted(self._name_lengths[words[at]], reverse=True):
                 name = words[at : at + length]
                 if at + len(name) > taken and name in self._by_name:
                     found[name], taken = self._by_name[name][-_MOST_HOLDERS:], at + len(name)
@@ -96,14 +99,14 @@ class ToolRecords:
         today: date | None,
         is_listed: bool = False,
     ) -> None:
-        members = list(value.values()) if isinstance(value, dict) else value
         if isinstance(value, dict) and not _is_a_table(value):
             for name, member in value.items():
                 self._fill(record, (*at, str(name)), member, today)
-        elif isinstance(members, list):
+        elif isinstance(value, (dict, list)):
+            members = list(value.values()) if isinstance(value, dict) else value
             self._index(Field(record, ".".join(at), members, values_of(len(members))))
             for member in members:
-                if isinstance(member, dict | list):
+                if isinstance(member, (dict, list)):
                     record.children.append(
                         ToolRecord(record.step, record.tool, record.path + at + ("",), record)
                     )
@@ -122,8 +125,11 @@ class ToolRecords:
 
     def _index(self, found: Field) -> None:
         found.record.fields.append(found)
-        for key in {key for part in found.parts for key in keys_of(part)}:
-            self._by_value.setdefault(key, []).append(found)
+        for part in found.parts:
+            for key in keys_of(part):
+                holders = self._by_value.setdefault(key, [])
+                if not holders or holders[-1] is not found:
+                    holders.append(found)
 
 
 def _is_a_table(value: dict[Any, Any]) -> bool:

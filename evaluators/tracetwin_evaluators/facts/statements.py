@@ -159,7 +159,7 @@ class Statements:
 
 
 def _contradicted(fact: Mention, words: str, rival: Rival) -> Statement:
-    (record, name, value, *_), kind = rival.field, fact.kind
+    record, name, value, kind = rival.field.record, rival.field.name, rival.field.value, fact.kind
     if kind == "number":
         kind = "amount" if holds_money(name) else "count"
     held = f"a list of {len(value)}" if isinstance(value, list) else f"{name} {shown(value)}"

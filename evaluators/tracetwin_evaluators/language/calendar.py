@@ -103,7 +103,7 @@ def parse_date(text: str) -> date | None:
 
 def _named(text: ScannedText) -> Iterator[Mention]:
     by_month: dict[int, list[GrammarMatch]] = {}
-    for pattern in (_MONTH_FIRST, _DAY_FIRST, _NTH_MONTH):
+    for pattern in (_MONTH_FIRST, _DAY_FIRST, _NTH_MONTH) if text.has("<months|ordinal>") else ():
         for found in text.find(pattern):
             by_month.setdefault(found.words("month")[0].start, []).append(found)
     taken = 0

@@ -52,6 +52,7 @@ def _of_text(value: str, today: date | None) -> tuple[Mention, ...]:
     return tuple(found) or _in_words(value, today)
 
 
+@lru_cache(maxsize=1024)
 def values_in(prose: str, today: date | None = None) -> tuple[Mention, ...]:
     """Those among the words of a field. Most fields are an id or a name, and cost no reading."""
     if _ONE_ID.fullmatch(prose) or not (_DIGIT.search(prose) or has_a_listed_word(prose)):

@@ -29,8 +29,10 @@ def read_values(text: str, today: date | None = None, language: str = "") -> tup
     dates = [m._replace(readings=_with_years(m.readings, today)) for m in absolute_dates(read)]
     kinds = [dates, times(read), relative_dates(read, today), amounts(read), id_mentions(read)]
     found = sorted(_apart([*kinds, counts_and_numbers(read)]), key=lambda mention: mention.start)
-    found = [_qualified(mention, read) for mention in _without_weekdays_of_dates(found, read)]
-    for at in range(len(found) - 1):
+    found = list(_without_weekdays_of_dates(found, read))
+    if read.has("<negations|between|rough>"):
+        found = [_qualified(mention, read) for mention in found]
+    for at in range(len(found) - 1) if read.has("<corrections>") else ():
         found[at : at + 2] = _corrected(found[at], found[at + 1], read)
     return tuple(found)
 

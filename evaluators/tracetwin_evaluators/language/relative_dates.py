@@ -23,12 +23,14 @@ _WEEKDAY = rf"""{_WEEK} <comma>? <of|on_day|the>? <weekdays>
     | <which>? <weekdays> (?: {_WEEK} | <which> (?!<things|word>) )?"""
 _DAY_OF_MONTH = rf"""(day:<day>) <dot>? <day_word>? (month:{_MONTH})"""
 _DAY_ALONE = "(?: <on_day|weekdays> | (?=<ordinal> | <day> <day_word>) ) (day:<day>) <day_word>?"
+_A_UNIT = f"<{'|'.join(_DAYS_IN)}|whole_months|weekends|weekdays|holidays>"
 _VAGUE = "<holidays> | <ordinal> <weekdays> <of> <months>"
 
 
 def relative_dates(text: ScannedText, today: date | None) -> Iterator[Mention]:
     """With no `today`, "last Tuesday" is just a weekday."""
-    for found in text.find(_DAY_OF_MONTH):
+    has_a_unit = text.has(_A_UNIT)
+    for found in text.find(_DAY_OF_MONTH) if has_a_unit else ():
         day = Day(day=int(found.digits("day")))
         months_on = [int(found.value("which") or 0)]
         yield _mention(found, _in_months(day, today, months_on) if today else [day])
@@ -38,7 +40,7 @@ def relative_dates(text: ScannedText, today: date | None) -> Iterator[Mention]:
         if "things" not in found.after and "currency" not in found.after:
             mention = _mention(found, completed([day], today), _is_plainly_a_day(found))
             yield mention._replace(start=word.start)
-    for found in text.find(_WEEKDAY):
+    for found in text.find(_WEEKDAY) if has_a_unit else ():
         weekday = int(found.value("weekdays") or 0)
         days = (
             _after(today, _to_weekday(found, weekday, today)) if today else [Day(weekday=weekday)]
@@ -48,6 +50,8 @@ def relative_dates(text: ScannedText, today: date | None) -> Iterator[Mention]:
         yield _mention(
             found, _after(today, [int(found.value("days_off") or 0)]), not found.has("now")
         )
+    if not has_a_unit:
+        return
     for pattern in (f"<ahead|behind> {_SPAN}", f"{_SPAN} <offset>"):
         for found in text.find(pattern):
             sign = -1 if found.has("behind") else int(found.value("offset") or 1)
