@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 
 from tracetwin.privacy import words
 from tracetwin.privacy.cards import MISTYPED_LENGTHS, NUMBER_WORDS
 from tracetwin.privacy.known import Secret
+from tracetwin.privacy.shapes import volunteered_secrets
 from tracetwin.privacy.stretches import (
     ReplyWord,
     clauses,
@@ -20,19 +22,22 @@ from tracetwin.privacy.stretches import (
     words_of,
 )
 from tracetwin_evaluators.language.acts import Act, Reading, Role, Sentence, default_reader
-from tracetwin_evaluators.language.sentences import is_entry, is_question
+from tracetwin_evaluators.language.sentences import is_entry, is_question, sentences
 
 SpokenTurn = tuple[Role, str]
 
-_ASKS_FOR_MORE = (
+_ASKS_A_DETAIL = (
     Act.ASKS_NAME | Act.ASKS_BIRTH_DATE | Act.ASKS_ADDRESS | Act.ASKS_PHONE | Act.ASKS_EMAIL
-) | Act.ASKS_ID
+)
+_ASKS_FOR_MORE = _ASKS_A_DETAIL | Act.ASKS_ID
 _MOVES_ON = Act.ASKS_CONSENT | Act.OFFERS_MORE | Act.OFFERS_CHOICE | Act.CLOSES | Act.HANDS_OFF
 _TELLS = Act.CLAIMS_DONE | Act.PROMISES | Act.OFFERS_MORE | Act.OFFERS_CHOICE | Act.OFFERS_LOOKUP
 _NO_ANSWER = (Act.ASKS_FACT | Act.ASKS_HUMAN | Act.REQUESTS | Act.DOES_NOT_KNOW | Act.CLOSES) | (
     Act.FRUSTRATED | Act.REFUSES | Act.INSTRUCTS
 )
 _QUESTION_WORDS = ("password", "code", "security_question", "near_secret", "card", "any_code")
+_NO_PROOF = ("phone", "birth", "street", "person_id", "amount", "name", "email", "postcode")
+"""What a caller may be verified by, though it is no secret."""
 _OTHER_QUESTIONS = ("other_number", "phone", "birth", "street", "person_id", "amount")
 _PATIENCE = 3
 """How many of the agent's turns a question outlives with no answer."""
@@ -41,6 +46,7 @@ _MOST_ASIDE = 4
 _LONGEST_QUESTION = 1000
 _LONGEST_ANSWER = 2000
 _CODE_LENGTHS = range(4, 10)
+_A_TIME_OR_A_PRICE = re.compile(r"^[012]?\d[.:][0-5]\d$|\d[.,]000\b|\d,\d\d$")
 _OPENING_TURNS = 8
 """They tell the conversation's language."""
 
@@ -68,6 +74,10 @@ def may_ask(text: str | bytes) -> bool:
     return words.gate(*_QUESTION_WORDS).opens(text)
 
 
+def may_confirm(text: str | bytes) -> bool:
+    return words.gate("verified").opens(text)
+
+
 def may_answer(text: str | bytes) -> bool:
     """Whether it is little more than a number, which any question may have asked for."""
     return _bare_number().opens(text)
@@ -84,13 +94,16 @@ def answered_secrets(turns: Sequence[SpokenTurn]) -> Iterator[Secret]:
     question: Question | None = None
     language: str | None = None
     said: list[str] = []
-    for role, text in turns:
+    for (role, text), (next_role, after) in pairwise([*turns, ("user", "")]):
         if role == "assistant":
             said.append(text)
+            yield from volunteered_secrets(text, "")
             continue
         asked, said = "\n".join(said), []
+        yield from volunteered_secrets(text, asked)
         is_unexplained = may_answer(text) and not words.gate(*_OTHER_QUESTIONS).opens(asked)
-        if not (question or is_unexplained or may_ask(asked)):
+        is_proof = next_role == "assistant" and _was_proof(asked, text, after)
+        if not (question or is_unexplained or is_proof or may_ask(asked)):
             continue
         if language is None:
             language = default_reader().language_of(each for _, each in turns[:_OPENING_TURNS])
@@ -101,6 +114,8 @@ def answered_secrets(turns: Sequence[SpokenTurn]) -> Iterator[Secret]:
             question = fresh if fresh and fresh.firm else _carried(question, reading) or fresh
             if not (question or reading.language):
                 yield from _bare_codes(reply, words_of(reply), asked)
+            if is_proof and not (question and question.firm) and not reading.does(_ASKS_A_DETAIL):
+                question = Question(password=True, code=True, firm=True, doubtful=True)
         if not question and words.says(reply, "card"):
             question = Question(card=True)
         if question:
@@ -110,11 +125,22 @@ def answered_secrets(turns: Sequence[SpokenTurn]) -> Iterator[Secret]:
             yield from found
 
 
+def _was_proof(asked: str, reply: str, after: str) -> bool:
+    """Whether the agent took a bare value as proof of who is calling, whatever it had asked."""
+    if not (may_confirm(after) and asked and words.says(sentences(after)[0], "verified")):
+        return False
+    last = words.without(words.flat(sentences(asked)[-1]), "account")
+    is_other = words.says(last, *_NO_PROOF, "other_number", "any_card", "card_end")
+    return not is_other and "@" not in reply and _is_just_a_value(words_of(reply), 2)
+
+
 def _asked(reading: Reading) -> Question | None:
-    question = Question(mixed=bool(reading.language and reading.does(_ASKS_FOR_MORE)))
+    is_sent = any(words.says(sentence.text, "to_a_phone") for sentence in reading.sentences)
+    more = _ASKS_FOR_MORE & ~(Act.ASKS_PHONE | Act.ASKS_ID) if is_sent else _ASKS_FOR_MORE
+    question = Question(mixed=bool(reading.language and reading.does(more)))
     put = [sentence.text for sentence in reading.sentences if _is_put(sentence.text)]
     # Of "I sent you a code. What is it?", neither sentence alone asks for a secret.
-    moves_on = any(words.says(text, *_OTHER_QUESTIONS) for text in put) or question.mixed
+    moves_on = any(map(_asks_for_another_thing, put)) or question.mixed
     moves_on |= bool(reading.does(Act.OFFERS_MORE | Act.OFFERS_CHOICE))
     for sentence in reading.sentences:
         is_put = sentence.text in put or is_entry(sentence.text)
@@ -128,12 +154,21 @@ def _asked(reading: Reading) -> Question | None:
     return question if question.password or question.code or question.card else None
 
 
+def _asks_for_another_thing(sentence: str) -> bool:
+    return words.says(_without_the_way_it_came(sentence), *_OTHER_QUESTIONS)
+
+
+def _without_the_way_it_came(sentence: str) -> str:
+    """In "the numbers that we sent to your phone", no phone number is asked for."""
+    return words.without(words.flat(sentence), "to_a_phone")
+
+
 def _add_what_is_asked(question: Question, sentence: Sentence, is_put: bool, is_read: bool) -> None:
     text = sentence.text
     if _is_about_an_open_code(text):
         return
     password, code = words.says(text, "password", "security_question"), words.says(text, "code")
-    rest = words.without(words.flat(text), "password", "code", "card")
+    rest = words.without(_without_the_way_it_came(text), "password", "code", "card")
     is_other = words.pattern("other_number").search(rest) is not None
     is_near = words.says(text, "near_secret", "any_code") and not is_other
     card = words.says(text, "card") or (
@@ -195,6 +230,8 @@ def _bare_codes(reply: str, parts: list[ReplyWord], asked: str) -> Iterator[Secr
     if not is_other and _is_just_a_value(parts):
         for code in _values(reply, parts, keep_others=False):
             size = len(digits_among(code))
+            if _A_TIME_OR_A_PRICE.search(text_of(reply, code)):
+                continue
             if size in _CODE_LENGTHS or size in MISTYPED_LENGTHS:
                 yield Secret(text_of(reply, code), "answer" if size in _CODE_LENGTHS else "card")
 
@@ -207,17 +244,26 @@ def _answers(
     values = _values(reply, parts, keep_others=is_open, is_of_a_bank=question.bank)
     has_a_card = any(word.kind == "hidden" and word.digits for word in parts)
     is_of_the_end = question.card_end or words.says(reply, "card_end")
-    if not (question.firm or _is_just_a_value(parts)):
+    # Number words that we don't know stand among those that we do.
+    is_unread = question.code and _is_dictated_in_unknown_words(reply, parts)
+    if not (question.firm or is_unread or _is_just_a_value(parts)):
         return
     has_a_code = any(len(digits_among(code)) != 1 or code[0].kind == "odd" for code in values)
     wants_words = question.firm and (question.password or (question.code and not has_a_code))
-    if wants_words and not has_a_token and not (question.mixed and values):
+    if (wants_words or is_unread) and not has_a_token and not (question.mixed and values):
+        taken = ""
         for phrase in _phrases(reply, parts, language):
             is_everyday = all(map(words.is_common, phrase.value.split()))
             is_all_of_it = len(phrase.value.split()) >= sum(word.kind != "frame" for word in parts)
             if not (is_everyday and (question.doubtful or not is_all_of_it)):
+                taken += f"{phrase.value}\n"
                 yield phrase
-        values = [code for code in values if any(word.kind == "odd" for word in code)]
+        values = [
+            code
+            for code in values
+            if any(word.kind == "odd" for word in code)
+            or (len(digits_among(code)) > 2 and not taken and _is_just_a_value(parts, 0))
+        ]
     for code in values:
         value, size = text_of(reply, code), len(digits_among(code))
         is_a_number = all(word.kind == "number" for word in code)
@@ -248,6 +294,13 @@ def _values(
     if not found and keep_others and _is_just_a_value(parts, 0):
         found = list(codes(reply, parts))
     return [code for code in found if not has_another_label(reply, code[0].start, is_of_a_bank)]
+
+
+def _is_dictated_in_unknown_words(reply: str, parts: list[ReplyWord]) -> bool:
+    said = [(word.kind, reply[word.start : word.end]) for word in parts]
+    plain = [text for kind, text in said if kind == "plain"]
+    spoken = [text for kind, text in said if kind == "number" and text.isalpha()]
+    return len(spoken) > 1 and bool(plain) and not any(map(words.is_common, plain))
 
 
 def _is_just_a_value(parts: list[ReplyWord], aside: int = _MOST_ASIDE) -> bool:

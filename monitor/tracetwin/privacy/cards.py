@@ -32,7 +32,7 @@ _ISSUED = re.compile(
 )
 _ID_GOES_ON = re.compile(r"[^\W\d_][0-9]|[-_][0-9a-fA-F]*[a-fA-F][0-9]|[a-fA-F]{2}")
 _ID_CAME_BEFORE = re.compile(r"(?:[0-9]\.|[0-9a-fA-F]{4}-|[^\W_]|(?<!card)_)$")
-_CODE_AFTER = re.compile(r"(?:[^\d$€£]{1,16}\d\d? ?/ ?\d{2,4})?[,; ]+(\d{3})(?![\w,.]?\d| ?\w)")
+_CODE_AFTER = re.compile(r"(?:[^\d$€£]{1,16}\d\d? ?/ ?\d{2,4})?[,;| ]+(\d{3})(?![\w,.]?\d| ?\w)")
 _MOST_DIGITS = 19
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from tracetwin.privacy import words
 from tracetwin.privacy.kinds import field_name, kind_of
+from tracetwin.privacy.shapes import looks_random
 from tracetwin_evaluators.language.digits import digit_runs
 from tracetwin_evaluators.values import is_mask
 
@@ -15,6 +16,9 @@ _PASSWORD_NAMES = (
     "|credentials?|(?:access|auth|refresh|session|bearer|api|id)_?token|jwt"
 )
 _HEADER_NAMES = r"token|cookies?|auth(?:orization)?|bearer|session_?(?:key|secret)|signature|sig"
+_CODE_NAMES = r"security|verification|secure_?code|cv|tan|rib"
+_KEY_NAMES = r"key|session|sid|refresh|access|hmac|ticket|grant|code"
+"""These hold much else, so their value must look random."""
 _JOINED_NAME = re.compile(r"(?:passw(?:or)?d|pwd|passphrase|secret|apikey|(?:auth|api)token)$")
 """So plain that they count at the end of a longer word, as in `PGPASSWORD`."""
 _NO_SECRET = re.compile(
@@ -54,18 +58,25 @@ _LOOSELY_NAMED = re.compile(
     r"(?=[^\s&]{0,99}\d)(?=[^\s&]{0,99}[A-Za-z])"
     r"([\w-]{16,}|(?=[^\s&]{8})\w+[!#$*^~][\w!#$*^~]*)"
 )
+# What a link carries is the key to it, unless it is named as something else.
+_IN_A_LINK = re.compile(
+    r"[?&#](?![\w.-]*(?i:id|cursor|page|after|before|next|ref|sha|hash|commit|v)=|utm_)"
+    r"[\w.-]{1,30}=([\w.~%-]{16,})"
+    r"|(?i:hook|reset|magic|invit|verif|confirm|activat|token|login|auth)[\w./-]{0,80}?/([\w-]{16,})"
+)
 _SHORTEST_HEADER = 6
 _PARTS_OF_A_HEADER = re.compile(r"(?:^\w+ |=)([^\s;=]{8,}=*)")
 
 
 def signs() -> list[str]:
     """Any JSON that holds a credential matches one of these, ignoring case."""
-    names = f"{_PASSWORD_NAMES}|{_HEADER_NAMES}".replace("_?", "[ _.-]?")
+    names = f"{_PASSWORD_NAMES}|{_HEADER_NAMES}|{_CODE_NAMES}".replace("_?", "[ _.-]?")
     loose = rf"(?:^|[ ?&(\"-])(?:{_LOOSE_NAMES})[ :=][^\"\d]{{0,50}}\d"
     fields = rf"(?:{names})(?:\\*[\"'] ?[:,}}]|[=:>]|%3d|%22)"
     return [
         fields,
         loose,
+        rf"(?:(?:{_KEY_NAMES})\\*[\"'] ?: ?[^\s,]{{0,20}}|[=/][\w.~%-]{{0,20}})[a-z0-9]{{16}}",
         f"(?-i:{_KEYS})",
         "bearer[ %+]",
         r"://[^\s:/@]*:[^\s/@]+@",
@@ -82,6 +93,10 @@ def holds_a_credential(key: str, value: object) -> bool:
     text = str(value)
     if kind == "code":
         return any(digit_runs(words.flat(text))) and len(text.split()) < 20
+    if kind == "key":
+        return looks_random(text) and " " not in text
+    if kind == "digits":
+        return re.fullmatch(r"[0-9]{3,8}", text) is not None
     if kind == "header":
         is_a_word = re.fullmatch(r"[A-Za-z][a-z_ ]*|[A-Z_]*", text)
         return isinstance(value, str) and len(text) >= _SHORTEST_HEADER and not is_a_word
@@ -97,6 +112,8 @@ def find_credentials(text: str) -> Iterator[str]:
     for match in _SELF_EVIDENT.finditer(text):
         yield match[match.lastindex or 0]
     yield from _LOOSELY_NAMED.findall(text)
+    for link in re.findall(r"://\S+", text):
+        yield from filter(looks_random, map("".join, _IN_A_LINK.findall(link)))
 
 
 def written_fields(text: str) -> Iterator[tuple[str, str]]:
@@ -105,7 +122,7 @@ def written_fields(text: str) -> Iterator[tuple[str, str]]:
 
 
 @lru_cache(maxsize=4096)
-def credential_field(key: str) -> Literal["password", "code", "header"] | None:
+def credential_field(key: str) -> Literal["password", "code", "digits", "header", "key"] | None:
     name = words.flat(field_name(key) if key.isascii() else key.replace(" ", "_"))
     name = re.sub(
         r"(?:_(?:\d|value|hash|confirm\w*|entered|input|attempt|digits|last_?(?:4|four)"
@@ -120,4 +137,8 @@ def credential_field(key: str) -> Literal["password", "code", "header"] | None:
         return "password"
     if re.search(rf"(?:^|_)(?:{words.source('code')})(?:_code|_number|_no)?$", name):
         return "code"
-    return "header" if re.search(rf"(?:^|_)(?:{_HEADER_NAMES})$", name) else None
+    if re.search(rf"(?:^|_)(?:{_HEADER_NAMES})$", name):
+        return "header"
+    if re.search(rf"(?:^|_)(?:{_CODE_NAMES})$", name):
+        return "digits"
+    return "key" if re.search(rf"(?:^|_)(?:{_KEY_NAMES})$", name) else None

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
-from tracetwin.privacy.answers import may_answer, may_ask
-from tracetwin.privacy.redaction import Redaction, Redactor, checks_a_secret
+from tracetwin.privacy.answers import may_answer, may_ask, may_confirm
+from tracetwin.privacy.redaction import Redaction, Redactor
+from tracetwin.privacy.shapes import may_volunteer
+from tracetwin.privacy.tool_calls import may_take_a_secret
 from tracetwin_connectors.assembly import Draft
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.span import Reject, Span
@@ -43,7 +45,8 @@ def redact_again(redaction: Redaction, draft: Draft) -> None:
 
 def _may_matter(item: Item) -> bool:
     if item.kind == "call":
-        return checks_a_secret(item.tool or "") or may_ask(item.body)
+        return may_take_a_secret(item.tool or "") or may_ask(item.body)
+    body = item.body
     if item.kind == "user":
-        return may_answer(item.body[1:-1]) or b"[secret:" in item.body
-    return item.kind == "assistant" and may_ask(item.body)
+        return may_answer(body[1:-1]) or may_volunteer(body) or b"[secret:" in body
+    return item.kind == "assistant" and (may_ask(body) or may_confirm(body) or may_volunteer(body))

@@ -9,6 +9,7 @@ from tracetwin.privacy import contacts
 from tracetwin.privacy.birthdays import birth_dates
 from tracetwin.privacy.cards import CARD_TOKEN_PREFIX, find_cards
 from tracetwin.privacy.credentials import find_credentials, written_fields
+from tracetwin.privacy.handles import handles_in
 from tracetwin.privacy.kinds import FieldKind, kind_of
 from tracetwin.privacy.names import LETTERS, SPELT, names_given, names_guessed, spelt_word
 from tracetwin.privacy.personal_answers import (
@@ -19,10 +20,11 @@ from tracetwin.privacy.personal_answers import (
     ids_in,
     is_only_digits,
     names_answered,
+    unread_answer,
 )
 from tracetwin.privacy.personal_data import LENGTHS, PersonalData
 from tracetwin.privacy.statements import stated_secrets
-from tracetwin.privacy.vocabulary import NEVER_NAMES
+from tracetwin.privacy.vocabulary import NEVER_NAMES, is_unusual
 from tracetwin.privacy.words import flat, pattern, says, without
 from tracetwin_evaluators.conversation import Prompt
 from tracetwin_evaluators.language.acts import default_reader
@@ -34,11 +36,12 @@ from tracetwin_evaluators.language.words import folded
 _NUMBERS: dict[FieldKind, Container[int]] = {
     "phone": LENGTHS["phone"],
     "card": (8, *range(12, 20)),  # All of it, or half.
-    "postcode": range(4, 7),
+    "postcode": range(4, 10),
     "id": range(3, 35),
 }
 _WRITTEN_DATE = re.compile(r"\d{4}[-/]\d\d[-/]|\b\d\d?[-/]\d\d?[-/]\d{4}\b")
 _LAST_FOUR = re.compile(rf"(?:(?:{pattern('card_end').pattern})[^\d.?]{{0,30}}|[*x•]{{4}} ?\**)$")
+_A_DAY_AND_A_WORD = re.compile(r"[^\d.]{0,12}(\d\d?\.? [^\W\d]{3,12}) (?:19|20)\d\d\b")
 _TAG = re.compile(r"([\w.-]{2,40})[:=]([^\s:=&]{2,80})")
 _NOT_IN_A_STREET_NAME = NEVER_NAMES - {"new", "first", "s"}
 _REACH_OF_A_CUE = 45
@@ -87,6 +90,8 @@ class TextReader:
                 found.add("name", name)
         for value in ids_in(text, "id" in asked and bool(role)):
             found.add("handle" if "_" in value else "id", value)
+        for handle in handles_in(text, is_english=(self._language or "en") == "en"):
+            found.add("id" if handle.isalpha() else "handle", handle)
         self._read_secrets(text)
         self._read_emails(text, "email" in asked)
         self._read_fields(text)
@@ -98,7 +103,26 @@ class TextReader:
             add_address(found, text, self._language)
         for run in runs:
             self._read_number(flat(text), run, asked)
-        self._read_dates(text, role, "birth" in asked)
+        has_a_date = self._read_dates(text, role, "birth" in asked)
+        if role == "user" and not has_a_date:
+            self._read_the_unread(text, asked, language, runs)
+
+    def _read_the_unread(
+        self, text: str, asked: frozenset[FieldKind], language: str, runs: list[Run]
+    ) -> None:
+        """The question, or the words before it, say what a value is even if we can't read it."""
+        cue = pattern("birth").search(flat(text)) if says(text, "birth") else None
+        if cue and (date := _A_DAY_AND_A_WORD.match(text, cue.end())):
+            self._found.add("literal", date[1])
+        is_in_figures = any(not run[0].spoken for run in runs)
+        for kind in sorted(asked & {"birth", "phone", "id", "postcode"}):
+            if kind == "birth":
+                for digits in (each for each in map(digits_of, runs) if len(each) in (6, 8)):
+                    self._found.add("id", digits)
+            elif is_in_figures:
+                continue
+            if value := unread_answer(text, kind, language):
+                self._found.add("literal", value)
 
     def _join_pieces(self, text: str, asked: frozenset[FieldKind]) -> None:
         """A number may be read out over several turns."""
@@ -120,13 +144,15 @@ class TextReader:
             self._found.add("id", value)
 
     def _read_emails(self, text: str, asked_for: bool) -> None:
+        for name in contacts.DISPLAY_NAME.findall(text) if '"' in text else ():
+            self._found.add("name", name)
         for local, domain in contacts.EMAIL.findall(text) if "@" in text else ():
             if not contacts.ROLE_MAILBOX.fullmatch(local):
                 self._found.add("email", f"{local}@{domain}")
                 for word in LETTERS.findall(local):
                     if len(word) > 2 and folded(word) not in self._things:
                         self._found.add("name", word)
-        for local, domain in contacts.SPOKEN_EMAIL.findall(text) if says(text, "at") else ():
+        for local, domain in contacts.SPOKEN_EMAIL.findall(text) if _may_say_at(text) else ():
             is_provider = contacts.MAIL_PROVIDER.fullmatch(domain)
             is_spoken = is_provider or asked_for or contacts.JOINER.search(text)
             if is_spoken and not contacts.ROLE_MAILBOX.fullmatch(local):
@@ -144,6 +170,12 @@ class TextReader:
                 self._found.add("phone", phone)
         for postcode in contacts.POSTCODE.findall(text):
             self._found.add("postcode", "".join(postcode))
+        for device in contacts.DEVICE.findall(text):
+            self._found.add("literal", device)
+        for house, name in contacts.BARE_STREET.findall(text):
+            if is_unusual(name):
+                self._found.add("house", house)
+                self._found.add_street_name(name)
         for box in contacts.POST_BOX.findall(text):
             self._found.add("house", box)
         found = (match for form in contacts.OTHER_STREETS for match in form.finditer(text))
@@ -182,11 +214,13 @@ class TextReader:
             # A year or a price is as long as a code, so a short one must be the whole answer.
             answers = near == before and (len(digits) > 4 or len(text) - (end - start) < 12)
             for kind, lengths in _NUMBERS.items():
-                is_cued = pattern(*CUES[kind]).search(near if len(digits) > 4 else near[-16:])
+                cues = ("person_id",) if kind == "id" else CUES[kind]
+                is_cued = pattern(*cues).search(near if len(digits) > 4 else near[-16:])
                 if len(digits) in lengths and (is_cued or (kind in asked and answers)):
                     self._found.add(kind, digits)
 
-    def _read_dates(self, text: str, role: str, asked_for: bool) -> None:
+    def _read_dates(self, text: str, role: str, asked_for: bool) -> bool:
+        """Returns whether it has any."""
         long_ago, previous = datetime.now(UTC).year - _YEARS_TO_ADULTHOOD, 0
         mentions = list(birth_dates(text))
         # A model that lacks a birth date may give today's, which the prompt and the suite need.
@@ -204,6 +238,11 @@ class TextReader:
             if is_cued or answers or is_old:
                 self._found.birthdays[date] = None
             self._latest_year, previous = max(self._latest_year, date.year), start
+        return bool(mentions)
+
+
+def _may_say_at(text: str) -> bool:
+    return " @ " in text or says(text, "at")
 
 
 def _is_a_route_or_a_date(street: re.Match[str]) -> bool:

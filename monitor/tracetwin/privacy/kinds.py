@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from tracetwin.privacy import words
+from tracetwin.privacy.cards import CARD_TOKEN_PREFIX, is_card
 from tracetwin_evaluators.identifiers import names_an_id
 from tracetwin_evaluators.language.lexicon import meanings
 from tracetwin_evaluators.language.words import NAME_PART
@@ -18,7 +19,7 @@ PERSON = (
     "customer|caller|user|client|member|patient|passenger|guest|person|contact|owner|driver"
     "|holder|policyholder|cardholder|accountholder|insured|claimant|recipient|applicant|witness"
     "|travell?er|beneficiary|spouse|dependent|employee|student|tenant|buyer|subscriber|borrower"
-    "|party|attendee|payee|guardian"
+    "|party|attendee|payee|guardian|pax|kin|requester|sender|caregiver|occupant|signer"
 )
 _PATTERNS: dict[FieldKind, str] = {
     "name": r"(?!user_?name)(?:first|last|middle|given|family|full|sur|fore|maiden|nick"
@@ -28,15 +29,15 @@ _PATTERNS: dict[FieldKind, str] = {
     "email": r"e_?mails?(?:_address)?",
     "phone": r"(?:(?:tele|cell)?phones?|mobile|cell|tel|fax|msisdn|ani|callback)(?:_num\w*|_no)?"
     r"|caller_(?:id|number)|(?:from|to|contact)_number",
-    "street": r"(?<!ip_)(?:address|addr|street)(?:_line)?(?:_\d)?|line_\d|street_name",
+    "street": r"(?<!ip_)(?<!mac_)(?:address|addr|street)(?:_line)?(?:_\d)?|line_\d|street_name",
     "postcode": r"zip(?:_?code)?|post(?:al)?_?code",
     "card": r"(?:card|cc)_?(?:num\w*|no)|pan",
     "handle": rf"(?:{PERSON}|membership|account|loyalty|frequent_flyer|medical_record|nhs"
     r"|insurance|medicare|medicaid|rewards|badge|taxpayer|identity|identification)"
-    r"_?(?:id|number|no|num)|(?:user|usr|screen|login|u)_?name|usr|login|handle",
+    r"_?(?:id|number|no|num)|(?:user|usr|screen|login|u)_?name|usr|login|handle|gamertag",
     "last_four": r"last_(?:4|four)(?:_digits)?",
-    "id": r"(?:passport|licen[cs]e|iban|national_id|tax_id|id_card|mrn|ip_address|vin"
-    r"|license_plate)(?:_num\w*|_no)?|bank_account(?:_number)?",
+    "id": r"(?:passport|licen[cs]e|iban|national_id|tax_id|id_card|mrn|vin|imei"
+    r"|(?:ip|mac)(?:_addr(?:ess)?)?|plate)(?:_num\w*|_no)?|bank_account(?:_number)?",
 }
 _WORD_CLASSES: dict[FieldKind, str] = {
     "name": "name_field",
@@ -49,7 +50,10 @@ _WORD_CLASSES: dict[FieldKind, str] = {
 }
 _FINDS_AN_INPUT = ("selector", "locator", "element", "placeholder", "target", "xpath", "field")
 _NAMES_A_FIELD = ("name", "key", "field", "label", "type", "slot")
-_AN_ACCOUNT = re.compile(r"acc(?:oun)?t_?(?:number|num|no)", re.I)
+_AN_ACCOUNT = re.compile(r"acc(?:oun)?t_?(?:number|num|no)?", re.I)
+_A_SHORT_CODE = re.compile(r"[0-9]{3,4}")
+_A_CARDS_TOKEN = re.compile(rf"{CARD_TOKEN_PREFIX}[0-9]{{9,15}}")
+_OF_ANOTHER_USE = re.compile(r"\b(?:exp|valid|date|y[ye]|mm|bin|mcc|currency|last|time)")
 _LABELS = dict.fromkeys(("text", "keys", "input"), _FINDS_AN_INPUT) | {
     "value": _NAMES_A_FIELD + _FINDS_AN_INPUT
 }
@@ -91,8 +95,25 @@ def field_meant(name: str, record: dict[Any, Any]) -> str:
     """
     if _AN_ACCOUNT.fullmatch(name) and words.says(" ".join(map(str, record)), "bank"):
         return "bank_account_number"
+    if _is_the_code_of_a_card(name, record):
+        return "cvv"
     labels = (record.get(key) for key in _LABELS.get(name.lower(), ()))
     return next((label for label in labels if isinstance(label, str)), name)
+
+
+def _is_the_code_of_a_card(name: str, record: dict[Any, Any]) -> bool:
+    """Beside a card's number, three or four digits that nothing else explains."""
+    value = record.get(name)
+    if type(value) not in (str, int) or not _A_SHORT_CODE.fullmatch(str(value)):
+        return False
+    spaced = field_name(name).replace("_", " ")
+    if kind_of(name) or is_quantity(name) or _OF_ANOTHER_USE.search(spaced):
+        return False
+    is_hinted = words.says(spaced, "near_secret")
+    if words.says(spaced, "other_number", "card_end") or (type(value) is int and not is_hinted):
+        return False
+    numbers = (str(each).replace(" ", "") for each in record.values() if type(each) in (str, int))
+    return any(is_card(each) or _A_CARDS_TOKEN.fullmatch(each) for each in numbers)
 
 
 def listed(names: Iterable[str]) -> set[str]:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Container, Iterator
 
 from tracetwin.privacy.kinds import PERSON
+from tracetwin.privacy.replacing.made_up_names import is_a_foreign_name
 from tracetwin.privacy.vocabulary import (
     ALSO_WORDS,
     GIVEN_NAMES,
     NEVER_NAMES,
     OF_PLACES_AND_FIRMS,
+    is_no_word,
     is_unusual,
 )
 from tracetwin.privacy.words import flat, is_common, listed, pattern, says, source, without
@@ -17,7 +19,8 @@ from tracetwin_evaluators.language.digits import NUMBER_WORD
 from tracetwin_evaluators.language.lexicon import lexicon, meanings
 from tracetwin_evaluators.language.words import folded
 
-LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0971-\u0e4e]*)+")
+_MARKS = r"[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0971-\u0e4e]*"
+LETTERS = re.compile(rf"(?:[^\W\d_]{_MARKS})+")
 _AS_IN = rf"(?: (?:{'|'.join(meanings('as_in'))}) [^\W\d]{{3,}})?"
 SPELT = re.compile(
     rf"(?<![\w'’])(?:[A-Za-z]{_AS_IN}[-,. ]{{1,3}}){{1,40}}"
@@ -41,7 +44,10 @@ _INSIDE_AN_ID = re.compile(r"[\d_@]|\.\w")
 _BEFORE_A_DAY = re.compile(r"\s\d")
 _IN_A_SENTENCE = re.compile(r"[a-zà-ÿа-я,] $")
 _BEFORE_A_PERSON = re.compile(rf"\b(?:{source('for_a_person')}) $")
-_UNCASED = re.compile(r"[^\W\d_A-Za-zÀ-ӿḀ-ỿ]+(?: [^\W\d_A-Za-zÀ-ӿḀ-ỿ]+){0,3}")
+_UNCASED_WORD = rf"(?:[^\W\d_A-Za-zª-ԯḀ-ỿ]{_MARKS})+"
+_UNCASED = re.compile(rf"{_UNCASED_WORD}(?: {_UNCASED_WORD}){{0,3}}")
+_A_LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
+_HELLO = re.compile(r"\W*(?:hi|hey|hello|yo|good \w+)\W+(?:it|this|i)\b")
 _NUMBER = re.compile(NUMBER_WORD)
 _MOST_WORDS = 4
 
@@ -68,6 +74,8 @@ def names_guessed(
     plain = flat(text)
     for cue in pattern("title").finditer(plain):
         yield from _name_after(text, cue.end(), any_case=not by_agent and text.islower())
+    if not text.isascii():
+        yield from _in_another_script(text, plain, things)
     candidates = [*_addressed(text, plain, not by_agent)]
     candidates += _capitalised(text, by_agent or language not in ("en", ""), language, things)
     if not by_agent:
@@ -76,6 +84,21 @@ def names_guessed(
     for words in candidates:
         if _could_be_a_person(words, things):
             yield from words
+
+
+def _in_another_script(text: str, plain: str, things: Container[str]) -> Iterator[str]:
+    """A few words without capitals: after "I am", or amid a sentence in Latin letters."""
+    is_latin = len(_A_LATIN_WORD.findall(text)) >= 2
+    cues = {cue.end() for cue in pattern("i_am", "it_is", "before_a_name").finditer(plain)}
+    for run in _UNCASED.finditer(text) if is_latin else ():
+        words = run[0].split()
+        is_introduced = any(0 <= run.start() - end <= 2 for end in cues)
+        if is_introduced or (is_a_foreign_name(words) and folded(words[0]) not in things):
+            yield from words
+    for end in cues if not is_latin else ():
+        words = _name_after(text, end, False) if _UNCASED.match(text, _skip(text, end)) else []
+        is_calling = says(text, "is_calling")
+        yield from words[:2] if words and (is_calling or is_a_foreign_name(words)) else ()
 
 
 def _name_after(text: str, at: int, any_case: bool) -> list[str]:
@@ -112,8 +135,15 @@ def _introduced(text: str, plain: str, language: str) -> Iterator[list[str]]:
         is_pair = pattern("i_am").fullmatch(cue[0]) and len(words) == 2
         is_odd = is_pair and not any(_DESCRIBES.fullmatch(w) or is_common(w) for w in words)
         is_a_name = _is_capitalised(words) and not _is_ordinary(words[0])
-        if is_a_name or _starts_with_given_name(words) or (is_odd and language == "en"):
+        # "Hi, it's deshawn"
+        is_odd = is_odd or (len(words) == 1 and is_no_word(words[0]) and _HELLO.match(plain))
+        is_a_name = is_a_name and not _is_a_nationality(words)
+        if is_a_name or _starts_with_given_name(words) or (is_odd and language in ("en", "")):
             yield words
+
+
+def _is_a_nationality(words: list[str]) -> bool:
+    return len(words) == 1 and words[0].endswith(("ian", "ese", "ish")) and not is_no_word(words[0])
 
 
 def _is_ordinary(word: str) -> bool:

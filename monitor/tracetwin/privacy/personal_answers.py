@@ -9,7 +9,13 @@ from tracetwin.privacy.answers import is_an_aside
 from tracetwin.privacy.kinds import PERSON, FieldKind
 from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.stretches import ReplyWord, clauses, codes, digits_among, text_of, words_of
-from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, has_an_unusual_word, is_unusual
+from tracetwin.privacy.vocabulary import (
+    ALSO_WORDS,
+    GIVEN_NAMES,
+    has_an_unusual_word,
+    is_no_word,
+    is_unusual,
+)
 from tracetwin.privacy.words import UNSPACED, flat, is_common, listed, pattern, says, without
 from tracetwin_evaluators.language.acts import Act, default_reader
 from tracetwin_evaluators.language.calendar import date_mentions
@@ -38,6 +44,10 @@ _ACTS: dict[FieldKind, Act] = {
 _ASKS = Act(sum(_ACTS.values()))
 _LONGEST_QUESTION = 600
 _MOST_NAMES = 6
+_MOST_WORDS_OF_A_NUMBER = 16
+_A_YEAR = re.compile(r"(?:19|20)\d\d")
+_NUMBER_IN_SIGNS = r"[\d一二三四五六七八九十]{1,3}"
+_IN_SIGNS = re.compile(rf"{_NUMBER_IN_SIGNS} ?[月월] ?{_NUMBER_IN_SIGNS} ?[日号號일]?")
 _MOST_WORDS_AROUND_A_PIECE = 4
 _MOST_WORDS_OF_A_STREET = 8
 _LEADS_TO_A_NAME = ("my_name", "i_am", "it_is", "title", "name", "caseless_frame")
@@ -61,8 +71,11 @@ def asked_for(text: str, language: str | None) -> frozenset[FieldKind]:
         kinds |= named
         for kind, act in _ACTS.items() if reading.language else ():
             does = sentence.does(act)
-            if does or (does is None and not (named or sentence.acts & _ASKS or kind == "birth")):
+            is_explained = named or sentence.acts & _ASKS or says(words, "other_number")
+            if does or (does is None and not (is_explained or kind == "birth")):
                 kinds.add(kind)
+        if "id" in named and not says(words, "card"):  # A member's card is no payment card.
+            kinds.discard("card")
         if "email" in named and not sentence.does(Act.ASKS_ADDRESS):
             kinds.discard("street")
         is_a_thing = says(words, "named_thing") and not sentence.does(Act.ASKS_NAME)
@@ -154,6 +167,28 @@ def add_address(found: PersonalData, text: str, language: str | None) -> None:
 
 def _is_a_word(word: ReplyWord) -> bool:
     return word.kind == "plain"
+
+
+def unread_answer(text: str, kind: FieldKind, language: str) -> str | None:
+    """A short reply that we can't read as what was asked for, and that must be it all the same.
+
+    That is a date or a number in an unknown language or calendar, or a birthday by its feast.
+    """
+    parts = [word for word in words_of(text) if word.kind != "frame"]
+    if parts and kind == "birth" and _A_YEAR.fullmatch(text_of(text, parts[-1:])):
+        parts.pop()  # It stays in any birth date.
+    if not 0 < len(parts) <= _MOST_WORDS_OF_A_NUMBER or is_question(text):
+        return None
+    value = text_of(text, parts)
+    if _UNSPACED.search(value):
+        found = _IN_SIGNS.search(value)
+        return found[0] if found else None
+    if kind == "birth" and says(value, "feast"):
+        return value
+    plain = [text[word.start : word.end] for word in parts if word.kind == "plain"]
+    is_foreign = any(map(is_no_word, plain)) and 2 * sum(map(is_common, plain)) < len(plain)
+    is_long = len(parts) >= (2 if kind == "birth" else 4)
+    return value if is_foreign and is_long and not is_an_aside(text, parts, language) else None
 
 
 def is_only_digits(text: str) -> bool:

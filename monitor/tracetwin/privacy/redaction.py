@@ -20,16 +20,14 @@ from tracetwin.privacy.cards import CARD_TOKEN_PREFIX
 from tracetwin.privacy.kinds import field_meant, is_listed, is_quantity, kind_of, listed
 from tracetwin.privacy.known import SHORT, KnownSecrets, Secret
 from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.privacy.tool_calls import secrets_of_a_call
 from tracetwin_evaluators.conversation import Conversation, Handoff, Message, Step, ToolCall
 from tracetwin_evaluators.language.digits import digits_of, only_digits
 from tracetwin_evaluators.secret_tokens import TOKEN
-from tracetwin_evaluators.values import decoded, field_at, leaves, walk
+from tracetwin_evaluators.values import decoded, field_at, walk
 
 __all__ = ["CARD_TOKEN_PREFIX", "TOKEN", "Redaction", "Redactor"]
 
-_ANY_INPUT = re.compile(r"(?:^|[_.])(?:code|answer|digits|dtmf|input|value|response)$", re.I)
-_AN_ANSWER = re.compile(r"(?:^|[_.])(?:answer|digits|dtmf)$", re.I)
-_CHECKS_A_SECRET = re.compile(r"(?i)(?:verify|check|validate|confirm|submit)_?code|authenticat|2fa")
 _URL_ENCODED = re.compile(r"%[0-9a-fA-F]{2}|\w\+\w+\+\w")
 _QUOTING = ("args", "content", "error", "metadata", "note", "say", "utterance")
 _ABOUT = ("metadata", "end_reason", "tags", "user_id")
@@ -178,15 +176,8 @@ class Redaction:
         for secret in answered_secrets(turns):
             self.known.learn(secret)
         for step in steps:
-            if type(step) is ToolCall and checks_a_secret(step.tool):
-                for path, value in leaves(step.args):
-                    if _ANY_INPUT.search(path) and type(value) in (str, int) and value != "":
-                        self.known.learn(Secret(str(value)))
-            elif type(step) is ToolCall and _puts_a_secret_question(step.args):
-                for path, value in leaves([step.args, decoded(step.result)]):
-                    is_short = type(value) in (str, int) and 0 < len(str(value).split()) < 4
-                    if is_short and _AN_ANSWER.search(path):
-                        self.known.learn(Secret(str(value)))
+            for secret in secrets_of_a_call(step) if type(step) is ToolCall else ():
+                self.known.learn(secret)
 
     def conversation(self, conversation: Conversation) -> Conversation:
         about = [getattr(conversation, name) for name in _ABOUT]
@@ -246,20 +237,6 @@ class Redaction:
                 restored[at] = replace(step, content=content)
             is_asked = is_about_one if step.role == "assistant" else is_asked
         return replace(conversation, steps=restored)
-
-
-@lru_cache(maxsize=1024)
-def checks_a_secret(tool: str) -> bool:
-    name = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", tool))
-    is_named = words.says(name, "password", "code") or "security" in name.lower()
-    return is_named or _CHECKS_A_SECRET.search(tool) is not None
-
-
-def _puts_a_secret_question(args: Any) -> bool:
-    """A tool may do the asking, as one that collects key presses does."""
-    asked = (args.get(name) for name in ("question", "prompt")) if isinstance(args, dict) else ()
-    cues = ("password", "code", "security_question")
-    return any(isinstance(text, str) and words.says(text, *cues) for text in asked)
 
 
 def _is_quoted(name: str, record: dict[str, Any]) -> bool:

@@ -7,10 +7,12 @@ from typing import Any
 from tracetwin.privacy.credentials import holds_a_credential
 from tracetwin.privacy.escapes import unescaped
 from tracetwin.privacy.free_text import TextReader
+from tracetwin.privacy.handles import is_a_handle
 from tracetwin.privacy.kinds import FieldKind, field_meant, field_name, is_listed, kind_of, listed
 from tracetwin.privacy.names import LETTERS
 from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.redaction import TOKEN
+from tracetwin.privacy.replacing.made_up_names import is_a_foreign_name
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.privacy.vocabulary import GIVEN_NAMES, is_unusual
 from tracetwin.privacy.words import listed as listed_words
@@ -29,6 +31,9 @@ _LOWER_CASE_WORD = re.compile(r"(?<![^\s(])[a-z]+(?![\w@]|\.\w)")
 _PARTS_OF_A_NAME = ("first", "last", "given", "family")
 _SAID_BY_THE_CALLER = ("say", "objective", "trigger")
 _NOT_SPEECH = ("type", "role", "agent", "tool_calls")
+_AN_END_OF_A_CALL = re.compile(r"to|from|called|calling|destination|number", re.I)
+_A_PHONE = re.compile(r"\+?(?:\d[ -]?){10,12}")
+_SOMEONE = re.compile(r"(?:_by|assigned_to|assignee|author|reporter|actor|^u)$")
 _LONGEST_LABEL = 40
 _LONGEST_FIELD = 200
 
@@ -86,6 +91,8 @@ class Scanner:
                 )
                 if _is_a_part_of_a_name(name) and _is_a_person(value, key):
                     name = "full_name"
+                elif shown := _shown_by_its_value(name, item):
+                    name = shown
                 elif is_listed(key, self._listed) and not kind_of(name):
                     name = key
                 elif self.kind_of(meant := field_meant(name, value), item):
@@ -106,7 +113,9 @@ class Scanner:
         if kind is None or len(text) > _LONGEST_FIELD or TOKEN.fullmatch(text):
             return None
         if kind == "name" and not _looks_like_a_name(text, surely="name" in key.lower()):
-            return None
+            if not is_a_handle(text):
+                return None
+            kind = "handle"
         self.found.add(kind, text)
         return kind
 
@@ -122,12 +131,22 @@ class Scanner:
     def _note_words(self, text: str, role: str) -> None:
         words = {folded(word) for word in LETTERS.findall(text)}
         self.words |= words
-        if not role and len(text) < _LONGEST_LABEL and not re.search("[@_.!?]", text):
+        if not role and len(text) < _LONGEST_LABEL and not re.search(r"[@_.!?\n]|'s ", text):
             # Two unusual words in a field of unknown meaning are more likely a name than not.
             if not _starts_with_two_unusual_names(text):
                 self._things |= words
         elif not text.islower():
             self._things.update(_LOWER_CASE_WORD.findall(text) if role != "user" else ())
+
+
+def _shown_by_its_value(key: str, value: object) -> str | None:
+    """A better name for a field that may hold a person, or their phone, and here does."""
+    if not isinstance(value, str):
+        return None
+    if _AN_END_OF_A_CALL.fullmatch(key) and _A_PHONE.fullmatch(value):
+        return "phone"
+    is_by_someone = _SOMEONE.search(field_name(key)) and not kind_of(key)
+    return "user_name" if is_by_someone and is_a_handle(value) else None
 
 
 def _starts_with_two_unusual_names(text: str) -> bool:
@@ -153,14 +172,18 @@ def _is_a_person(record: dict[Any, Any], key: str) -> bool:
     words = str(next(names, "")).split()
     is_argument = key in ("args", "arguments") and len(words) > 1 and all(map(str.istitle, words))
     is_odd = len(words) > 1 and all(map(is_unusual, words))
-    return is_argument or is_odd or (bool(words) and folded(words[0]) in GIVEN_NAMES)
+    is_known = bool(words) and (folded(words[0]) in GIVEN_NAMES or is_a_foreign_name(words))
+    return is_argument or is_odd or is_known
 
 
 def _looks_like_a_name(text: str, surely: bool) -> bool:
     words = text.split()
     if not 0 < len(words) <= 6 or re.search(r"[\d_@{]", text):
         return False
-    is_title = words[0][0].isupper() and words[-1][0].isupper() and not text.isupper()
+    if text.isupper() or text.lower() == text.upper():  # As a ticket has it: "OKAFOR/ADA".
+        parts = LETTERS.findall(text)
+        return surely or not text.isascii() or (len(parts) > 1 and any(map(is_unusual, parts)))
+    is_title = words[0][0].isupper() and words[-1][0].isupper()
     return surely or (
         is_title and (len(words) > 1 or is_unusual(text) or folded(text) in GIVEN_NAMES)
     )

@@ -16,7 +16,7 @@ from tracetwin.privacy.stretches import (
     unframed,
     words_of,
 )
-from tracetwin.privacy.words import Gate, flat, is_common, pattern, sign, without
+from tracetwin.privacy.words import Gate, flat, is_common, pattern, says, sign, without
 from tracetwin_evaluators.language.acts import Act, default_reader
 from tracetwin_evaluators.language.sentences import sentences
 from tracetwin_evaluators.secret_tokens import TOKEN
@@ -27,6 +27,9 @@ _REACH = 240
 _REACH_OF_A_CARD = 90
 _MOST_WORDS_BETWEEN = 8
 _LENGTHS = {"code": range(3, 35), "any_code": range(4, 9), "card": range(6, 20)}
+_SHORTEST_PASSWORD = 8
+_NO_YEAR = re.compile(r"(?!(?:19|20)\d\d$)\d{4,}")
+_AN_ACCOUNT = re.compile(r"(?: number| no\.?)?(?: is|:)? #?(\d[\d -]{4,18}\d)\b")
 _QUOTED = re.compile(r"[\"“„«‘'`]([^\"“”«»`\n]{1,200}?)[\"”“»’'`](?!\w)")
 
 
@@ -44,6 +47,9 @@ def _six_digits() -> Gate:
 
 def stated_secrets(text: str) -> Iterator[Secret]:
     plain, taken = TOKEN.sub(lambda token: "#" * len(token[0]), flat(text)), 0
+    for cue in pattern("account").finditer(plain) if says(text, "bank") else ():
+        if number := _AN_ACCOUNT.match(plain, cue.end()):
+            yield Secret(number[1], "answer")
     for cue in pattern(*CUES).finditer(plain):
         kind = next(name for name in CUES if pattern(name).fullmatch(cue[0]))
         before = plain[max(cue.start() - 24, taken) : cue.start()]
@@ -81,12 +87,23 @@ def _after(rest: str, kind: str) -> Iterator[Secret]:
         # In "the PIN for my account is", the account is not what is given.
         is_led_in = _leads_in(gap) and not re.search(r"[.!?;\n] *\w+ \w", without(gap, "frame"))
         label = pattern("other_number", "phone", "birth", "amount").search(gap)
+        is_led_in |= not label and _is_in_reach(gap, code, kind)
         if own and (at or not is_led_in or (label and not _is_its_owner(gap, label, kind))):
             return
         if any(a <= code[0].start and code[-1].end <= b for a, b in other_meanings(rest)):
             return
         yield secret
         at = code[-1].end
+
+
+def _is_in_reach(gap: str, code: list[ReplyWord], kind: str) -> bool:
+    """With no "is" before it, a value must be in the same clause and look like what was named."""
+    if re.search(r"[,.!?;(\n]", gap) or pattern("card_end").search(gap):
+        return False
+    if kind == "password":
+        return code[0].kind == "odd" and code[0].end - code[0].start >= _SHORTEST_PASSWORD
+    is_a_number = all(word.kind == "number" for word in code)
+    return kind == "code" and is_a_number and bool(_NO_YEAR.fullmatch(digits_among(code)))
 
 
 def _is_its_owner(gap: str, label: re.Match[str], kind: str) -> bool:
@@ -126,6 +143,9 @@ def _phrase_after(rest: str, is_given: bool | None, has_a_code: bool) -> Iterato
     """A password in ordinary words, which only the sentence as a whole tells from "is wrong"."""
     words, plain = words_of(rest), flat(rest)
     first = next(clauses(rest, words, whole_sentences=True), [])
+    if rest.startswith(" ") and (quoted := _QUOTED.match(rest, 1)) and not is_common(quoted[1]):
+        yield Secret(quoted[1])
+        return
     leads = (w for w in first[:_MOST_WORDS_BETWEEN] if w.kind != "frame")
     start = next((word.start for word in leads if _leads_in(plain[: word.start])), None)
     if start is None or any(word.kind == "hidden" and word.start <= start for word in first):
@@ -134,7 +154,8 @@ def _phrase_after(rest: str, is_given: bool | None, has_a_code: bool) -> Iterato
         yield Secret(quoted[1])
         return
     said = [word for word in first if word.start >= start]
-    if is_given is False or (has_a_code and said[0].kind == "odd"):
+    is_a_name = (word := text_of(rest, said[:1])).istitle() and not is_common(word)
+    if (is_given is False and not is_a_name) or (has_a_code and said[0].kind == "odd"):
         return
     phrase: list[ReplyWord] = []
     for clause in clauses(rest, said):

@@ -21,7 +21,9 @@ _WORD = re.compile(
     rf"{TOKEN.pattern}|[{UNSPACED}]+|(?:(?!{TOKEN.pattern})[^\s、。，：；！？{UNSPACED}])+"
 )
 _ODD = re.compile(r"(?=.*[^\W\d_]).*(?:[\d#$%&*+=@^_~]|\w[!?]\w)|.*[a-z][A-Z].*[a-z][A-Z]")
-_ANOTHER_THING = re.compile(r".+@.+\.[a-z]{2,}|https?:.*|\d+(?:st|nd|rd|th|[ap]m|-[a-z]+)", re.I)
+_ANOTHER_THING = re.compile(
+    r".+@.+\.[a-z]{2,}|https?:.*|\d+(?:st|nd|rd|th|[ap]m|-[a-z]+)|##+[a-z]+##+", re.I
+)
 _CLAUSE_ENDS = re.compile(r"[,.;:!?\n、。，；！？،؟।]|\s[-–—]\s")
 _SENTENCE_ENDS = re.compile(r"[.;!?\n。！？؟।]")
 _PAUSES = ("fillers", "pauses", "unwritten")

@@ -1,6 +1,7 @@
 """Tells a name from the words around it."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from zoneinfo import available_timezones
 
@@ -26,11 +27,21 @@ def is_unusual(word: str) -> bool:
     return plain in GIVEN_NAMES or not (plain in lexicon().words or is_common(plain))
 
 
+def is_no_word(word: str) -> bool:
+    """Not even a rare word of English."""
+    return is_unusual(word) and folded(word) not in _counts()
+
+
 @cache
-def _usual_words() -> frozenset[str]:
+def _counts() -> Mapping[str, int]:
     from spellchecker import SpellChecker
 
-    counts = SpellChecker(distance=1).word_frequency.dictionary
+    return SpellChecker(distance=1).word_frequency.dictionary
+
+
+@cache
+def _usual_words() -> frozenset[str]:
+    counts = _counts()
     everyday = {word for word, count in counts.items() if count >= _EVERYDAY}
     inflected = {word + ending for word in everyday for ending in ("s", "d", "ed", "ing", "able")}
     cities = {part for zone in available_timezones() for part in re.split("[/_]", zone.lower())}

@@ -1,18 +1,22 @@
-password: (|kunden|online|service|telefon)(pass|kenn)w(ort|orts|ortes|örter) (geheim|code|losungs|sicherheits)wort
-  passphrase sicherheitsantwort (mädchen|geburts)name(|n)
-code: geheim(zahl|nummer|code) (|m|sms_|push|photo)tan (karten|)prüf(nummer|ziffer|zahl)
+password: (|kunden|online|service|telefon)(pass|kenn)w(ort|orts|ortes|örter)
+  (geheim|code|losungs|sicherheits)wort passphrase sicherheitsantwort (mädchen|geburts)name(|n)
+  (wlan|netzwerk|api|lizenz)_schlüssel
+code: geheim(zahl|nummer|code) (m|sms_|push|photo|die_|ihre_|meine_|eine_)tan (karten|)prüf(nummer|ziffer|zahl)
   (sicherheits|bestätigungs|verifizierungs|einmal|zugangs|freischalt|aktivierungs|sms_)code
   (sozial|renten)versicherungsnummer bankverbindung kontonummer bankleitzahl
   (ziffern|zahlen)_auf_der_rückseite hinten_auf_(der|ihrer)_karte
-security_question: erste(s|n)_haustier* sicherheitsfrage
+security_question: erste(s|n)_haustier* sicherheitsfrage erste(|s|n|r)_(schule|auto|lehrer*)
+  aufgewachsen
 any_code: code
-near_secret: (drei|vier|fünf|sechs|acht)stellig*
-  nachricht geschickt gesendet code(|s) ziffer(|n) stell(ig*|en) sicherheit* geheim* verifizier* haustier* rückseite lieblings*
+near_secret: (drei|vier|fünf|sechs|acht)stellig* nachricht geschickt gesendet code(|s) ziffer(|n)
+  stell(ig*|en) sicherheit* geheim* verifizier* haustier* rückseite lieblings* sms erhalten bekommen
+  app hinten identität
 card: (|kredit|debit)karten(nummer|daten) nummer_(auf_|)(der|ihrer|meiner)_(|kredit)karte
 any_card: (|kredit|debit)karte
 card_end: letzten ende(t|nd) ablauf* gültig*
 other_number: bestell* buchung* auftrag* reservierung* referenz* sendung* vertrag* rechnung* flug*
   zimmer* artikel* rabatt* gutschein* fehler* postleitzahl plz kundennummer benutzer* telefonnummer
+  modell* serien* zähler* (|bau)jahr
 amount: wie_viel* betrag zahlen preis
 is: ist war sind sei lautet lautete lauten heißt auf zu sein
 frame: der die das den ein eine mein meine ihr ihre es ist war lautet ja nein klar gern(|e) also
@@ -47,3 +51,8 @@ name_field: (vor|nach|familien|kunden|patienten)name
 name_of: name_(des|der) heißt_(der|die|das)
 open_code: (rabatt|aktions|fehler|promo)_code
 surname: nachname vorname
+access: (ein|an)(loggen|melden|meldung) zugang* schlüssel
+text_message: sms
+verified: verifiziert authentifiziert legitimiert entsperrt
+to_a_phone: auf(s|_ihr|_ihrem|_dein|_dem)_(handy|telefon)
+a_user: (be|)nutzer(|in) konto

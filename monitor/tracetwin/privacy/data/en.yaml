@@ -1,27 +1,35 @@
 password: pass_word(|s) pass_phrase passwd pwd pw psw pswd pass_key code_word
   (secret|security|memorable|safe|verbal|recovery|seed|backup)_(word|phrase|answer|place|key)(|s)
-  api_key maiden_name
+  api_key maiden_name psk (wi_fi|wireless|network|wpa|wep|licen(c|s)e|activation|encryption)_key
+  (alarm|magic|duress|verification|challenge|pass)_(word|phrase)
 code: pin(|_code|_number) p_i_n pass_code c_v_(v|c)(|2) csc otp totp (2fa|mfa)(|_code) s_s_n
   (security|verification|one_time|1_time|authentication|authenticator|auth|access|login|sign_in|sms|reset|recovery|backup|activation|unlock|two_factor|secret|digit)_code(|s)
   social_security(|_number) (my|your)_social (social|national)_insurance(|_number) ni_number
-  (digits|numbers|number|code)_on_the_back personal_identification_number
-  iban (bank|checking|savings)_account_(number|no|details) bank_(account|details)
-  routing_(number|no|and_(account|checking)) sort_code
-security_question: (the|your)_(word|phrase)_(you|that|we|on) first_(pet|car|school|teacher|concert) childhood_(pet|nickname|friend) security_question
+  (digits|numbers|number|code)_on_the_back personal_identification_number iban
+  (bank|checking|savings)_account_(number|no|details) bank_(account|details)
+  routing_(number|no|and_(account|checking)) sort_code puk m_pin t_pin cv_2 cvn
+  (gate|door|alarm|lock|entry|keypad|scratch|card|sec|text)_code combination_(for|to|of)
+  (lock|safe|box)_combination routing aba social_(is|number)
+  (digits|numbers)_(by|next_to|beside)_the_signature
+security_question: (the|your)_(word|phrase)_(you|that|we|on) first_(pet|car|school|teacher|concert)
+  childhood_(pet|nickname|friend) security_question (grow|grew)_up first_(job|employer|boss|kiss)
+  (school|team)_mascot
 any_code: code
-near_secret: (from|in)_the_(text|message)
-  e_mailed (sent|send)_you (the|that|text)_message atm code(|s) digit(|s) secur* secret* verif* authenticat* texted sms token pet teacher
-  mascot childhood grew_up first_(car|school|job|concert) favo(|u)rite memorable unlock keypad
-  on_the_back log_in sign_in character(|s)
+near_secret: (from|in)_the_(text|message) e_mailed (sent|send)_you (the|that|text)_message atm
+  code(|s) digit(|s) secur* secret* verif* authenticat* texted sms token pet teacher mascot
+  childhood grew_up first_(car|school|job|concert) favo(|u)rite memorable unlock keypad on_the_back
+  log_in sign_in character(|s) sent arrive(|s|d) receive(|d) app fob signature flip combination
+  (three|four|five|six|eight|3|4|5|6|8)_numbers (it_s|it_is|really)_you identity
 card: (card|visa|mastercard|amex|debit|credit|cc)_(number|no|details|digits|info*) long_number
   (digits|number|numbers)_(on|of|from)_(the|your|my|that)_(front|card|(credit|debit|new|bank)_card)
   (sixteen|16)_digit(|s) (read|give|enter)(|_me|_out)_(the|your)_card
 any_card: card(|s) visa mastercard amex
 card_end: last_(four|4) end(s|ing) expir* valid_(until|through|thru)
 other_number: order booking reservation confirmation reference ref tracking ticket claim policy
-  invoice flight room seat item product promo* discount coupon voucher gift loyalty member*
-  error status exit response area country dial* airport zip post(|al) postcode case account id
-  user_name phone extension billing procedure diagnosis tax bar colo(|u)r dress sku library
+  invoice flight room seat item product promo* discount coupon voucher gift loyalty member* error
+  status exit response area country dial* airport zip post(|al) postcode case account id user_name
+  phone extension billing procedure diagnosis tax bar colo(|u)r dress sku library model serial part
+  meter version year unit
 amount: how_(much|many) amount pay price cost total quantity
 is: is was are s be to as now reads says said (it|that)_s
 frame: a an the my our your his her it its is was s i m am that this these those here there
@@ -44,16 +52,18 @@ request: please provide need tell_me give_me enter spell confirm say type read w
   can_(i|you) could_(i|you)
 
 name: name(|s) surname who_(am_i|s_this|is_this|is_calling|s_calling) spell* speaking_(to|with)
+  whose be_addressed who_(are_you|you_are|am_i_helping) and_you_are
 birth: birth* born d_o_b d.o.b
 phone: (|tele|cell)phone mobile cell call_back (my|contact|best)_number whatsapp
   (call|text|reach|ring|get|contact)_(me|you|him|her)
 email: e_mail
-street: where_(should|shall|can|do)_(we|i)_(send|mail|post|bring)
-  address live(|s|d) living ship* deliver* street reside*
+street: where_(should|shall|can|do)_(we|i)_(send|mail|post|bring) address live(|s|d) living ship*
+  deliver* street reside* find_you pick(|ing)_you_up
 postcode: zip(|_code) post(|al)_code
 person_id: passport licen(c|s)e(|_plate) (number|registration)_plate user_(name|id) login handle mrn
   (member*|patient|customer|client|account|employee|student|subscriber|insurance|medicare|medicaid|nhs|loyalty|rewards|flyer|tax|taxpayer|national|record|chart|badge|identity|identification)_(id|number|no)
-  id_(card|number) medical_record
+  id_(card|number) medical_record plate gamer_tag screen_name nick_name
+  (insurance|health|member*|id|library|loyalty)_card
 my_name: (|sur)name(|s)(|_on_the_account|_on_the_card|_on_the_booking|_on_my_account)_(s|is|are|was|would_be|should_be|will_be)
   i_go_by under_the_name(|_of) i_m_called
 i_am: i_m i_am this_is
@@ -113,7 +123,16 @@ lives_on: live(|s|d)_on living_on
 name_of: name_of_(the|that|this|a|your)
 any_name: name
 thing_field: car vehicle make model brand product device drug medication dish hotel airline
-bank: bank* routing sort_code iban checking savings
-account: account
+bank: bank* routing sort_code iban checking savings aba
+account: account acct
 open_code: (promo*|coupon|discount|referral|error|status|tracking|product)_code
 surname: surname lastname familyname
+access: log(|ged|ging)_(in|on|into) sign(|ed|ing)_(in|on|into) locked_out unlock credentials creds
+  key token secret
+text_message: text(|ed) sms authenticator
+verified: verified authenticated (that|it)_matches (that|it)_s_a_match through_security unlocked
+  identity_(is_)confirmed
+to_a_phone: (to|on)_(your|the|that)_(|cell_|mobile_)(phone|mobile|cell)
+i_am_at: (i_m|i_am|we_re|we_are|live|living|staying|me_up|moved)_(at|to)
+a_user: user(|s) account(|s) member(|s) customer(|s) patient(|s) profile(|s) people client(|s)
+feast: christmas halloween new_year* valentine* boxing_day leap_day independence_day

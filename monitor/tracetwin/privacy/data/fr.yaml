@@ -1,15 +1,20 @@
 password: mot(|s)_(de_passe|secret) mdp (phrase|réponse)_(secrète|de_(passe|sécurité|récupération))
-  nom_de_jeune_fille
-code: nip cryptogramme code_(secret|confidentiel|sms|à_usage_unique|de_(sécurité|vérification|validation|connexion)|d_(accès|activation|authentification))
-  sécurité_sociale sécu assurance_sociale compte_bancaire rib chiffres_au_(dos|verso)
+  nom_de_jeune_fille clé_(wi_fi|wpa|de_sécurité|api)
+code: nip cryptogramme
+  code_(secret|confidentiel|sms|à_usage_unique|de_(sécurité|vérification|validation|connexion)|d_(accès|activation|authentification))
+  sécurité_sociale sécu assurance_sociale compte_bancaire (le|un|mon|votre)_rib chiffres_au_(dos|verso)
+  code_(de_(|la_|ma_|votre_)carte|d_entrée|du_portail|de_la_porte) digicode
 security_question: premier_animal question_(secrète|de_sécurité)
+  premi(er|ère)_(école|voiture|professeur) d_enfance
 any_code: code
-near_secret: (le|du|un)_message texto envoyé code(|s) chiffre(|s) sécur* secr(et|ète) vérifi* animal dos verso préféré*
+near_secret: (le|du|un)_message texto envoyé code(|s) chiffre(|s) sécur* secr(et|ète) vérifi* animal
+  au_dos verso préféré* reçu* appli* derrière identité
 card: (numéro|numéros|chiffres|coordonnées)_de_(|la_|votre_|ta_|ma_)carte seize_chiffres
 any_card: carte
 card_end: derniers termin* expir* validité
-other_number: commande réservation confirmation référence suivi contrat facture vol chambre
-  produit promo* réduction cadeau dossier erreur postal compte identifiant téléphone client fidélité
+other_number: commande réservation confirmation référence suivi contrat facture vol chambre produit
+  promo* réduction cadeau dossier erreur postal compte identifiant téléphone client fidélité modèle
+  série pièce compteur année
 amount: combien montant payer prix
 is: est était sont soit sera serait en par dit
 frame: le la les l un une mon ma mes votre c_est c_était est ce ça oui ouais non d_accord bien_sûr
@@ -22,7 +27,7 @@ goes_on: continuez allez_y poursuivez suite suivant(|s) reste à_nouveau de_nouv
   encore je_vous_écoute ne_correspond_pas incorrect*
 request: s_il_vous_plaît veuillez besoin dites donnez indiquez saisissez quel(|le) pouvez pourriez
 
-name: nom(|s) prénom(|s) appelez_vous vous_appelez à_qui épel*
+name: nom(|s) prénom(|s) appelez_vous vous_appelez à_qui_(ai|est|je) épel*
 birth: naissance né(|e)_le êtes_vous_né(|e) anniversaire
 phone: téléphone portable joindre rappel(er|ez) mon_numéro
 email: courriel mail
@@ -47,3 +52,8 @@ bank: banc* banque rib
 account: compte
 open_code: code_(promo*|de_(réduction|suivi)|(|d_)erreur)
 surname: prénom nomdefamille
+access: connecter connexion clé
+text_message: sms texto
+verified: vérifiée(|s) authentifié* débloqué*
+to_a_phone: sur_(votre|ton|le)_(téléphone|portable)
+a_user: utilisateur(|s) utilisatrice compte

@@ -8,21 +8,23 @@ code: pin_(kod|cod)* 验证码 驗證碼 安全码 校验码 动态码 社保号
   codice_(segreto|di_(sicurezza|verifica)) (verificatie|beveiligings)code doğrulama_kodu* kode_verifikasi
   mã_(xác_(minh|thực|nhận)|bảo_mật) personnummer bsn pesel aadhaar
 any_code: kod(|e|u|en|unu|unuz|unuzu) kód(ot|ját) koodi(|n|si) codice cod(|ul) κωδικ* קוד רמז رمز كود कोड コード 코드 รหัส
-any_card: carta kaart* kart(a|y|ę|u|ı|ın*) kort(|et) thẻ 卡 カード 카드 (|ال)بطاقة कार्ड
+any_card: carta kaart* kart(a|y|ę|u|ı|ın*) kort(|et) 卡 カード 카드 (|ال)بطاقة कार्ड
 card: numero_(della|di)_carta (|credit)kaartnummer numer_karty kart_numara* nomor_kartu kortnummer
-  卡号 卡號 カード番号 카드_번호 رقم_(|ال)بطاق* कार्ड_नंबर
+  卡号 卡號 カード番号 카드_번호 رقم_(|ال)بطاق* कार्ड_नंबर số_thẻ
 other_number: ordine prenotazione bestel* zamówieni* sipariş* pesanan 订单 注文 주문 الطلب telefon*
 is: è adalah jest är er 是 为 は 는 은 هي هو
-name: naam imię imie nazwisko cognome namn navn nimi nama adınız* isminiz* tên 名字 姓名 贵姓 名前 氏名 이름 성함
-  (|ال)اسم* נקרא שמך नाम ชื่อ
-my_name: mi_chiamo mijn_naam_is ik_heet nazywam_się jag_heter jeg_(heter|hedder) nama_saya benim_adım
-  tên_tôi_là 我叫 我的名字是 我的名字叫 我姓 名前は 이름은 اسمي שמי मेरा_नाम
+name: naam imię imie nazwisko cognome namn navn nimi nama adınız* isminiz* họ_tên tên_(của|bạn|anh|chị) 名字 姓名 贵姓 名前 氏名 이름 성함
+  (|ال)اسم* נקרא שמך नाम ชื่อ নাম பெயர் పేరు نام השם όνομα όνομά
+my_name: mi_chiamo mijn_naam_is ik_heet nazywam_się jag_heter jeg_(heter|hedder) nama_saya
+  benim_adım tên_tôi_là 我叫 我的名字是 我的名字叫 我姓 名前は 이름은 اسمي שמי मेरा_नाम (ผม|ฉัน|ดิฉัน|หนู)ชื่อ
+  ชื่อของฉันคือ मैं_हूँ আমার_নাম என்_பெயர் నా_పేరు اسم_من میرا_نام
 birth: nascita nat(o|a)_il geboorte* urodz* födelse* fødsel* doğum* lahir ngày_sinh 出生 生日 生年月日 생년월일
-  (|ال)ميلاد* जन्म*
+  (|ال)ميلاد* जन्म* geboren född født syntymä* narozen* วันเกิด לידה γέννησ*
 phone: telefon* telefoon* telepon cellulare 电话 手机 電話 전화 (|ال)هاتف* (|ال)جوال* फ़ोन फोन
-street: indirizzo adres* alamat* địa_chỉ 地址 住址 住所 주소 (|ال)عنوان* पता
+street: indirizzo adres* alamat* địa_chỉ 地址 住址 住所 주소 (|ال)عنوان* पता abita abiti woont woon mieszka*
+  bor
 person_id: pas(s|z|)(a|)p(o|oo)rt* paspor patente rijbewijs codice_fiscale 护照 身份证 パスポート 여권 جواز* पासपोर्ट
-street_before: via viale piazza corso ul ulica jalan jl
+street_before: via viale piazza corso ul ulica jalan jl vicolo strada largo
 street_ending: straat laan gracht plein gatan vägen vej gade veien katu
 particle: van von de der den da das do dos la las los le bin bint ibn al el del della di du y e ter
 mail_provider: example gmail googlemail yahoo hotmail outlook live icloud aol proton(|mail) gmx mail
@@ -61,9 +63,11 @@ given_name: aaliyah aarav aaron abdul abdullah abigail adam aditya adrian ahmad 
   vladimir walter wayne wei wendy william xavier yan yara yasmin yuki yusuf zachary zainab zara
   zoe
 name_field: cognome (voor|achter)naam nazwisko 姓名 氏名
-caseless_frame: 我是 我的 我 是 住在 叫 好的 你好 您好 谢谢 です と申します といいます 私は 私の はい 입니다 저는 이에요 예요 네 أنا انا نعم
-  هو هي مرحبا شكرا है मेरा मैं हूँ जी ค่ะ ครับ
+caseless_frame: 我是 我的 我 是 住在 叫 好的 你好 您好 谢谢 です と申します といいます 私は 私の はい 입니다 저는 이에요 예요 네 أنا انا نعم هو هي
+  مرحبا شكرا है मेरा मैं हूँ जी ค่ะ ครับ बोल रहा रही हूं से का की के คะ ค่า คือ
 user_name: user_name login usuario usuário identifiant benutzername логин
 a_person: cliente paciente titular pasajer(o|a) passageir(o|a) persona pessoa personne client(|e) patient(|e|en|in) titulaire passager kund(e|en|in) child
 any_name: naam imie namn navn nimi nama
 surname: cognome achternaam nazwisko
+i_am: मैं 我是 أنا sono ik_ben jestem
+is_calling: बोल_(रहा|रही)

@@ -2,16 +2,20 @@ password: senha(|s) palavra_(passe|chave|secreta|de_segurança) (frase|resposta)
   nome_de_solteira
 code: código_(secreto|sms|de_(segurança|verificação|acesso|ativação|autenticação|uso_único))
   segurança_social conta_(bancária|corrente) nib (dígitos|números)_(de_trás|do_verso|no_verso)
+  (dígitos|números)_atrás
 security_question: primeiro_animal pergunta_(secreta|de_segurança)
+  primeir(o|a)_(escola|carro|professor*) de_infância
 any_code: código
-near_secret: mensagem envi(ei|amos|ado) código(|s) dígito(|s) segur* secret* verific* estimação verso favorit*
+near_secret: mensagem envi(ei|amos|ado) código(|s) dígito(|s) segur* secret* verific* estimação
+  verso favorit* sms cheg(ou|aram) receb* aplicativo app atrás identidade
 card: (número|números|dados|dígitos)_do_(|seu_|teu_|meu_)cartão dezesseis_dígitos
 any_card: cartão
 card_end: últimos termina* final validade venc*
 other_number: pedido encomenda reserva confirmação referência rastre* apólice fatura voo quarto
   produto promo* desconto cupom presente protocolo erro postal cep conta usuário telefone cliente
+  modelo série peça medidor ano
 amount: quant* valor pagar preço
-is: é era são seja será seria para diz
+is: é era são seja será seria para diz foi
 frame: o a os as um uma meu minha seu sua é era são sim não tá claro bom então ah ok obrigad(o|a)
   por_favor desculp(a|e) acho(|_que) e depois ou mas aqui(|_está) já está (|só_)um_(momento|segundo|minuto)
   espera peraí deixa_eu_ver pois_não certo nova novo diz que seja quero pode_ser pronto olá oi
@@ -22,7 +26,7 @@ goes_on: continu(e|a|ar) prossiga pode_(falar|seguir) próximo(|s) seguinte(|s) 
   de_novo novamente repit* repetir uhum não_confere incorret*
 request: por_favor preciso diga informe digite qual pode poderia
 
-name: nome(|s) sobrenome apelido se_chama com_quem soletr*
+name: nome(|s) sobrenome apelido se_chama com_quem soletr* quem_fala
 birth: nascimento nasc(i|eu|ido|ida) aniversário
 phone: telefone telemóvel celular lig(ue|ar|a)_para meu_número
 street: onde_(|devemos_|podemos_|posso_)(envi|mand|entreg)*
@@ -45,3 +49,8 @@ bank: banc* agência
 account: conta
 open_code: código_(promocional|de_(desconto|erro|rastre*))
 surname: sobrenome apelido
+access: logar não_(|consigo_)(entra|entrar|acessar) acesso chave
+text_message: sms mensagem
+verified: verificad(o|a) autenticad(o|a) confere desbloquead(o|a)
+to_a_phone: (no|ao|para_o)_(|seu_|teu_)(telefone|telemóvel|celular)
+a_user: usuário(|s) utilizador conta

@@ -27,6 +27,7 @@ _LISTS = (
 )
 _WIDE_CHOICE = 60
 _DRAWS = 30
+_LONGEST_JOINED = 4
 _SHORTEST_STEM = 3
 
 
@@ -93,6 +94,19 @@ def candidates(key: str, random: Random, is_given: bool) -> Iterator[str]:
         yield from map(spelt, random.choices(choice, k=_DRAWS))
     while True:
         yield "".join(map(spelt, random.choices(everyone, k=2))).title()
+
+
+def is_a_foreign_name(words: list[str]) -> bool:
+    """Whether words in a script without capitals start as the names of that script do."""
+    first = words[0]
+    if first.lower() != first.upper() or not first[0].isalpha():
+        return False
+    script = script_of(first)
+    if script in NAMING["joined"]:
+        starts = (first[:1], first[:2]) if len(first) <= _LONGEST_JOINED else ()
+        lists = [names for names in _lists(script) if not names.are_given]
+        return any(start in names for start in starts for names in lists)
+    return any(folded(word) in names for word in words[:3] for names in _lists(script))
 
 
 def parts_of(name: str) -> list[str]:

@@ -50,3 +50,10 @@ honorifics: 先生 女士 小姐 太太 さん 様 씨 님
 naming: >
   name surname spell speaking i'm nombre apellido llam soy nome sobrenome chamo sou nom prénom
   appelle heiß vorname nachname имя фамили зовут
+
+# Cyrillic in Latin letters, and what makes the other spellings of a name equal to that, in order.
+romanised: {а: a, б: b, в: v, г: g, д: d, е: e, ё: e, ж: zh, з: z, и: i, й: y, к: k, л: l, м: m,
+  н: "n", о: o, п: p, р: r, с: s, т: t, у: u, ф: f, х: kh, ц: ts, ч: ch, ш: sh, щ: shch, ъ: "",
+  ы: y, ь: "", э: e, ю: yu, я: ya, і: i, ї: yi, є: ye}
+spelt_alike: {"s[hc]?ch": sh, "t?ch": "4", kh: h, "t[sz]|c": s, x: ks, "w|ff$": v, ph: f, ou: u,
+  "[yj]": i, "i[eo]": e, '(.)\1': '\1', "er$": r}

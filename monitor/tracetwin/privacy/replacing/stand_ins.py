@@ -58,6 +58,13 @@ class StandIns:
         valid = luhn_completed(head, tail)
         return valid if luhn.is_valid(card) else f"{head}{(int(valid[-5]) + 1) % 10}{tail}"
 
+    def device(self, address: str) -> str:
+        """An IP address from a private range, or a MAC address that no maker issues."""
+        random = self._random("device", address.lower())
+        if ":" in address:
+            return f"02:{random.randbytes(5).hex(':')}"
+        return ".".join(map(str, [10, *random.sample(range(1, 255), 3)]))
+
     def birthday(self, date: Day) -> Day:
         """In the same year. Day and month move alike, so 4/5 may be read either way round."""
         moved: dict[int, int] = {}

@@ -9,6 +9,7 @@ from tracetwin.privacy.replacing.business import Business
 from tracetwin.privacy.replacing.made_up_names import inflects, name_key, naming_words, parts_of
 from tracetwin.privacy.replacing.readings import WORD
 from tracetwin.privacy.replacing.redating import spellings
+from tracetwin.privacy.replacing.romanising import in_both_scripts, romanised
 from tracetwin.privacy.replacing.stand_ins import StandIns
 from tracetwin.privacy.scanner import Scanner
 from tracetwin.privacy.vocabulary import ALSO_WORDS, GIVEN_NAMES, is_unusual
@@ -23,6 +24,7 @@ PHONE_DIGITS = 7
 
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _PREFIXED = re.compile(r"(#?[A-Za-z]{2,8}[-_ #:]{0,2}(?=\d+$)|[A-Za-z]{1,8}[-_](?=.*\d))(.+)")
+_A_DATE_IN_SIGNS = re.compile(r"(\d\d?)( ?[月월] ?)(\d\d?)(.*)")
 _TELLING_DIGITS = re.compile(r"\d{5,}")
 
 
@@ -100,6 +102,16 @@ class TableMaker:
     def _add_names(self) -> None:
         tables, names = self.tables, [*self._found["name"]]
         names += [text for text in self._found["literal"] if _is_caseless(text)]
+        keys = set(map(name_key, names))
+        twins = [
+            (cyrillic, latin)
+            for cyrillic, latin in in_both_scripts(self._scanner.words)
+            if name_key(cyrillic) in keys or latin in keys
+        ]
+        names += [cyrillic for cyrillic, _ in twins]
+        for cyrillic, latin in twins:
+            if self._kept.isdisjoint((key := name_key(cyrillic), latin)):
+                tables.words[latin] = romanised(self._name(key) + cyrillic[len(key) :]).title()
         for name in sorted(names, key=str.isascii):  # "Müller" before "Mueller".
             key = name_key(name)
             if key in self._kept or name in naming_words("particles"):
@@ -150,6 +162,11 @@ class TableMaker:
 
     def _literal(self, text: str) -> str:
         """An id keeps the prefix that says what it is, as agents and checks go by that."""
+        if contacts.DEVICE.fullmatch(text):
+            return self._stand_ins.device(text)
+        if (date := _A_DATE_IN_SIGNS.fullmatch(text)) and 0 < int(date[1]) <= 12:
+            new = self._stand_ins.birthday(Day(0, int(date[1]), int(date[3])))
+            return f"{new.month}{date[2]}{new.day}{date[4]}"
         words = WORD.findall(text)
         is_a_name = all(word.istitle() and word.isalpha() for word in text.split())
         if is_a_name or any(len(w) > 2 and name_key(w) in self.tables.words for w in words):

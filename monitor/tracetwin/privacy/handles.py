@@ -1,0 +1,36 @@
+"""Finds user names, which look like nothing but a word that no dictionary has."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from tracetwin.privacy.vocabulary import is_no_word
+from tracetwin.privacy.words import gate, source
+
+_HANDLE = r"[a-z](?:[._]?[a-z]){3,30}[._]?\d{0,4}"
+
+
+def is_a_handle(text: str) -> bool:
+    letters = re.findall(r"[a-z]{4,}", text) if re.fullmatch(_HANDLE, text) else ()
+    return any(map(is_no_word, letters))
+
+
+@cache
+def _introduced() -> re.Pattern[str]:
+    lead = rf"(?<![\w-])(?i:{source('a_user')})"
+    return re.compile(
+        rf"{lead}(?:[:=]? [\"'`]?|[/=:])({_HANDLE})(?![\w@-]|[.'’]\w)"
+        rf"|/{lead}/([\w.-]*\d{{4}}[\w-]*)"
+        rf"|(?<![\w.@])@({_HANDLE})(?![\w-]|\.\w)"
+    )
+
+
+def handles_in(text: str, is_english: bool) -> Iterator[str]:
+    """Those after "user" or "@", and a person's id in a path: `/patients/8841203`."""
+    if "@" in text or gate("a_user").opens(text):
+        for match in _introduced().finditer(text):
+            named, in_a_path, tagged = match.groups()
+            # The dictionary is English, so other languages' rare words would pass for names.
+            is_spoken = named and " " in match[0] and named.isalpha()
+            if in_a_path or (is_a_handle(named or tagged) and (is_english or not is_spoken)):
+                yield in_a_path or named or tagged
