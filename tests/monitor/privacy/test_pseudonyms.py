@@ -10,6 +10,8 @@ from stdnum import luhn
 
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.services.cases.export import verified_conversation
+from tracetwin.services.cases.masks import Masks
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators import load_suite
 from tracetwin_evaluators.language.digits import digits_in
@@ -199,18 +201,15 @@ def test_real_conversations_lose_their_people_and_keep_their_verdicts(shared_dat
     suite = load_suite(EXAMPLES / domain / "suite.yaml")
     users = json.loads((shared_data / "domains" / domain / "users.json").read_text())
     details = {key: [u["email"], u["address"]["address1"], key] for key, u in users.items()}
-    conversations, changed = read_conversations(shared_data / "conversations" / f"{name}.jsonl"), []
-    for before in conversations:
-        after = Pseudonymiser(b"key").conversation(before)
-        verdicts = [[(v.outcome, v.step) for v in suite.run(c).verdicts] for c in (before, after)]
-        changed += [before.id] * (verdicts[0] != verdicts[1])
+    for before in read_conversations(shared_data / "conversations" / f"{name}.jsonl"):
+        after, new = verified_conversation(before, old := suite.run(before), suite, Masks(b"key"))
+        verdicts = [[(v.outcome, v.step) for v in report.verdicts] for report in (old, new)]
+        assert verdicts[0] == verdicts[1], before.id
         text = msgspec.json.encode(after.steps).decode()
         for user in users.keys() & {call.args.get("user_id") for _, call in before.calls()}:
             whole_name = " ".join(users[user]["name"].values())
             for detail in [*details[user], whole_name, users[user].get("dob", user)]:
                 assert detail not in text, before.id
-    # Another name can tip the reading of a doubtful sentence. An export refuses such a case.
-    assert len(changed) <= 0.03 * len(conversations), changed
 
 
 @pytest.mark.parametrize("said", ["Twelfth of the first, twenty fifteen", "12th of the 1st 2015"])

@@ -1,9 +1,10 @@
 """Cases as they leave: masked, with no link back to their traces, and checked to be the same."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from pydantic import ValidationError
@@ -22,8 +23,10 @@ from tracetwin_evaluators.registry import parse_check
 from tracetwin_evaluators.tools.effects import as_written
 from tracetwin_evaluators.verdict import Report
 
-ATTEMPTS = 4
-"""A pseudonym may change a verdict by chance, as a birth date does an age, so others are tried."""
+_ATTEMPTS = 32
+"""A made-up birth date may cross a rule's limit of age as often as not."""
+
+T = TypeVar("T")
 
 
 class NotExportableError(InputError):
@@ -60,7 +63,7 @@ class Exporter:
 
     def learn(self, cases: Iterable[Case]) -> None:
         """What any of them reveals is replaced in all."""
-        self.mask.learn([_plain(case) for case in cases])
+        self.mask.learn([_evidence(_plain(case)) for case in cases])
 
     def checks(self, mask: Mask | None = None) -> list[dict[str, Any]]:
         mask = mask or self.mask
@@ -84,19 +87,18 @@ class Exporter:
         """
         if case.conversation and not report:
             report = suite_for(case, self._real.suite).run(case.conversation)
-        mask, attempt = self.mask, 0
-        while True:
-            try:
-                return self._verified(case, self._masked(case, mask, there), mask, there, report)
-            except VerdictsChangedError:
-                if (attempt := attempt + 1) == ATTEMPTS or isinstance(mask, SecretsOnly):
-                    raise
-                mask = self._masks.new(attempt)
+
+        def attempt(number: int) -> dict[str, Any]:
+            mask = self._masks.new(number) if number else self.mask
+            if number:
                 self._learn_about(case, mask)
+            return self._verified(case, self._masked(case, mask, there), mask, there, report)
+
+        return until_verdicts_hold(attempt, self._masks)
 
     def _learn_about(self, case: Case, mask: Mask) -> None:
         plain = _plain(case)
-        mask.learn([plain, self._real.related.to(plain)])
+        mask.learn([_evidence(plain), self._real.related.to(plain)])
 
     def _masked(self, case: Case, mask: Mask, there: Surroundings) -> dict[str, Any]:
         if isinstance(mask, SecretsOnly):
@@ -222,6 +224,36 @@ class Exporter:
         }
 
 
+def until_verdicts_hold(attempt: Callable[[int], T], masks: Masks) -> T:
+    """A pseudonym may change a verdict by chance, so each attempt has others."""
+    last = _ATTEMPTS - 1 if masks.pseudonyms else 0
+    for number in range(last):
+        with suppress(VerdictsChangedError):
+            return attempt(number)
+    return attempt(last)
+
+
+def verified_conversation(
+    conversation: Conversation, before: Report, suite: Suite, masks: Masks
+) -> tuple[Conversation, Report]:
+    """Masked, with its report, whose verdicts are the same. Raises `NotExportableError`."""
+
+    def attempt(number: int) -> tuple[Conversation, Report]:
+        mask = masks.new(number)
+        masked = mask.conversation(conversation)
+        refuse_leftovers(mask, {"conversation": msgspec.to_builtins(masked)})
+        own = [
+            type(old).model_validate(new)
+            for old, new in zip(suite.checks, masked_checks(suite, mask), strict=True)
+            if new != old.to_dict()
+        ]
+        after = (suite.with_checks(own) if own else suite).run(masked)
+        refuse_other_verdicts(before, after, {c.name for c in suite.checks if c.deterministic})
+        return masked, after
+
+    return until_verdicts_hold(attempt, masks)
+
+
 def masked_checks(suite: Suite, mask: Mask) -> list[dict[str, Any]]:
     """They change only where they name a caller."""
     checks = [check.to_dict() for check in suite.checks]
@@ -269,6 +301,11 @@ def _plain(case: Case) -> dict[str, Any]:
     if case.conversation:
         changes["conversation"] = unlinked(case.conversation, "")
     return case_data(case.model_copy(update=changes))
+
+
+def _evidence(plain: dict[str, Any]) -> dict[str, Any]:
+    """Reasons quote the suite too, and the date in a rule on age is nobody's birth date."""
+    return {key: value for key, value in plain.items() if key != "failures"}
 
 
 def _differing(new: Mapping[Any, Any], old: Mapping[Any, Any]) -> dict[Any, Any]:

@@ -10,15 +10,7 @@ from tracetwin.privacy.conversation_ids import public_name
 from tracetwin.privacy.pseudonyms import key_from
 from tracetwin.privacy.replacing.business import MOST_OBSERVED
 from tracetwin.privacy.settings import PrivacySettings
-from tracetwin.services.cases.export import (
-    ATTEMPTS,
-    NotExportableError,
-    VerdictsChangedError,
-    masked_checks,
-    refuse_leftovers,
-    refuse_other_verdicts,
-    unlinked,
-)
+from tracetwin.services.cases.export import NotExportableError, unlinked, verified_conversation
 from tracetwin.services.cases.masks import Masks, business_of
 from tracetwin_connectors import to_openai_messages
 from tracetwin_evaluators import Suite
@@ -50,12 +42,13 @@ class Examples:
                 key = key_from(conversation)
                 masks = Masks(key, self._privacy, business, self._pseudonyms)
                 try:
-                    example = _verified(unlinked(conversation, ""), report, suite, masks)
+                    plain = unlinked(conversation, "")
+                    masked, after = verified_conversation(plain, suite.run(plain), suite, masks)
                 except NotExportableError as error:
                     self.refused.append((public_name(conversation, position), error.cause))
                 else:
                     self._written += 1
-                    yield msgspec.json.encode(example) + b"\n"
+                    yield msgspec.json.encode(_example(masked, report, after)) + b"\n"
 
     def summary(self) -> str:
         return f"{self._written} written; left out {self._incomplete} incomplete" + (
@@ -70,31 +63,7 @@ def _is_teachable(conversation: Conversation) -> bool:
     return conversation.complete and answered and bool(spoke)
 
 
-def _verified(conversation: Conversation, report: Report, suite: Suite, masks: Masks) -> Any:
-    before, attempt = suite.run(conversation), 0
-    while True:
-        mask = masks.new(attempt)
-        masked = mask.conversation(conversation)
-        refuse_leftovers(mask, {"conversation": msgspec.to_builtins(masked)})
-        checks = masked_checks(suite, mask)
-        own = [
-            type(old).model_validate(new)
-            for old, new in zip(suite.checks, checks, strict=True)
-            if new != old.to_dict()
-        ]
-        after = (suite.with_checks(own) if own else suite).run(masked)
-        try:
-            refuse_other_verdicts(before, after, {c.name for c in suite.checks if c.deterministic})
-        except VerdictsChangedError:
-            if (attempt := attempt + 1) == ATTEMPTS:
-                raise
-        else:
-            # A reason quotes the conversation, so it is taken from the one that is written.
-            reasons = {verdict.check: verdict.reason for verdict in after.failures}
-            return _example(masked, report, reasons)
-
-
-def _example(conversation: Conversation, report: Report, reasons: dict[str, str]) -> Any:
+def _example(conversation: Conversation, report: Report, after: Report) -> Any:
     """From the first failing step on, the agent's messages have a weight of zero."""
     messages = to_openai_messages(conversation)
     while messages[-1]["role"] != "assistant":
@@ -109,6 +78,8 @@ def _example(conversation: Conversation, report: Report, reasons: dict[str, str]
         {"type": "function", "function": msgspec.to_builtins(tool)}
         for tool in conversation.setup.tools
     ]
+    # A reason quotes the conversation, so it is taken from the one that is written.
+    reasons = {verdict.check: verdict.reason for verdict in after.failures}
     notes = [{"check": v.check, "reason": reasons.get(v.check, "")} for v in failures]
     metadata = {"passed": report.passed, "failures": notes}
     return {"messages": messages} | ({"tools": tools} if tools else {}) | {"metadata": metadata}
