@@ -16,6 +16,8 @@ REPLAY_TAG = "tracetwin.replay"
 
 NO_OBSERVATIONS = "only the trace's own row was exported, and none of its observations"
 """A gap that any other span of the trace closes."""
+HIDDEN_CALLS = "tool calls are listed under an unknown key, or apart from the messages"
+"""A gap unless the conversation proves to have calls."""
 
 _TOOL_NAME = re.compile(
     r"(?:(?:execute_tool|tools/call) +|(?:running |mcp_)?tool(?:[_ ]call)?: *)'?([\w.-]+)", re.I

@@ -29,7 +29,13 @@ MARK_ENDS = frozenset("]>_*@Dm")
 MASKED = "content was masked before it was traced"
 TRUNCATED = "content was truncated before it was traced"
 AUDIO = "[audio]"
-"""Stands for a part that is sound."""
+UNKNOWN_PART = "[unknown content]"
+SUMMARISED = "[summary of earlier messages]"
+_UNREAD_PARTS = {
+    SUMMARISED: "earlier messages were replaced by a summary",
+    AUDIO: "a message is audio, and has no transcript",
+    UNKNOWN_PART: "a message's content is of an unknown kind",
+}
 
 _TRUNCATION = re.compile(r"[\[<][. ]*truncated[^\]>]*[\]>]$|\|source=[a-z_0-9]+@@@$", re.I)
 _STAND_IN = re.compile(r"\[object \w+\]|<[\w.]+ object [\w.<> ]{0,200}at 0x[0-9a-fA-F]+>")
@@ -170,8 +176,8 @@ def why_missing(value: Any) -> str | None:
         return CUT
     if is_mask(value):
         return MASKED
-    if value == AUDIO:
-        return "a message is audio, and has no transcript"
+    if value in _UNREAD_PARTS:
+        return _UNREAD_PARTS[value]
     if _STAND_IN.fullmatch(value):
         return "an object's name was traced in place of its content"
     return TRUNCATED if _TRUNCATION.search(value[-60:]) else None

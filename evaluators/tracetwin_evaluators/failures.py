@@ -8,6 +8,7 @@ import msgspec
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.patterns import search
 from tracetwin_evaluators.tools.guessing import by_name
+from tracetwin_evaluators.values import decoded
 
 _LONGEST_ERROR = 500
 _ERROR_TEXT = re.compile(
@@ -16,14 +17,15 @@ _ERROR_TEXT = re.compile(
     r"|an (\w+ )?error (has )?occurred|there was an? (error|problem)|something went wrong"
     r"|Traceback \(most recent|(?-i:([a-z_.]+\.)?[A-Z]\w*(Error|Exception))[:(]"
     r"|(tool|function)[ _]((use|call|invoke|execution)[ _])?(error|failed)\b"
-    r"|fail(ed|ure)(:| to )|(unable to|could not|couldn't) (?!find|locate)"
+    r"|fail(ed|ure)(:| to )|(unable to|could not|couldn't) (?!find|locate|verify|match)"
     r"|(the )?(tool|function|request|call|query|operation|connection)( to)?( \S+)? "
-    r"(failed|timed out|refused|raised)\b"
+    r"(failed|timed out|refused|raised an? \w*(error|exception))\b"
     r"|(validation|api|http|server|client|network|database|internal server) error\b(?! (\w+ ))"
     r"|(HTTP\S* )?[45]\d\d:? ((client|server|internal server) error|bad (request|gateway)"
     r"|unauthori[sz]ed|forbidden|not found|conflict|too many|unprocessable|service un|gateway)"
     r"|HTTP\S* [45]\d\d\b|(permission|access) denied|rate limit (exceeded|reached)"
     r"|service (is )?(temporarily )?unavailable|(unknown|no such) (tool|function)\b"
+    r"|\d+ validation errors? for |I encountered an error"
     r"|missing required|invalid (argument|parameter|input|request))",
     re.I,
 )
@@ -38,11 +40,14 @@ _REFUSAL = re.compile(
 )
 _REFUSED_RECORD = frozenset(("failed", "failure", "declined", "unsuccessful"))
 _REFUSED = _REFUSED_RECORD | {"denied", "rejected", "refused", "invalid", "conflict", "not_found"}
+_REFUSED |= {"aborted", "interrupted", "not_approved", "forbidden", "unavailable"}
 # What frameworks tell the model of a call that they didn't run, or stopped.
 _NOT_RUN = re.compile(
     r"(the |this )?(tool|function) (call |execution |use )?(invocation |for \S+ |['`\"]\S+ )?"
     r"(was |is |has been )?(manually )?"
-    r"(not (approved|executed)|denied|rejected|declined|cancell?ed|interrupted|aborted|abandoned)"
+    r"(not (approved|executed)|denied|rejected|declined|cancell?ed|interrupted|aborted|abandoned"
+    r"|skipped|blocked|limit (exceeded|reached))"
+    r"|\[request interrupted by user|\S+ is not a valid tool"
     r"|tool call \S+ with id \S+ was cancell?ed"
     r"|(the )?user (has )?(rejected|denied|declined|cancell?ed|did not approve) (the |this )?"
     r"(tool|function|execution|permission|approval)"
@@ -65,6 +70,12 @@ _PROGRESS_ENDS = ("not included in the message above.", "again, and do not guess
 _UNDER_WAY = re.compile(
     "pending|running|in.progress|started|queued|processing|a?waiting|suspended|paused|deferred"
     "|(requires|needs).(approval|confirmation)|(approval|confirmation).required",
+    re.I,
+)
+# Unlike "queued" or "pending", these don't say that a write was accepted.
+_NOT_YET = re.compile(
+    "running|in.progress|(pending|awaiting|requires|needs).(approval|confirmation)"
+    "|(approval|confirmation).required",
     re.I,
 )
 _FAILED = re.compile(r"error|fail(ed|ure)?|time(d.)?out|unauthori[sz]ed|[45]\d\d", re.I)
@@ -99,8 +110,9 @@ _ENVELOPE = _spellings(
     success="success ok succeeded successful is_success",
     error="error errors error_code error_message error_type exception",
     inner="result response",
-    other="""message msg reason detail details description title type data body headers hint
-        request_id retryable timestamp approved instance""",
+    payload="data body output content text value message msg detail structured_content",
+    other="""reason details description title type headers hint request_id retryable timestamp
+        approved instance annotations meta is_error""",
 )
 
 
@@ -110,6 +122,8 @@ def is_failure(result: Any, pattern: str | None = None, call: Asked | None = Non
         flagged = result.get("result") if "jsonrpc" in result else result
         if type(flagged) is dict and (flagged.get("isError") or flagged.get("is_error")) is True:
             return True  # MCP's flag.
+        if result.get("type") == "execution-denied":  # The Vercel AI SDK's.
+            return True
     elif type(result) is str and (
         _NOT_RUN.match(result) or _MCP_ERROR.match(result) or result.endswith(_RETRY)
     ):
@@ -118,8 +132,7 @@ def is_failure(result: Any, pattern: str | None = None, call: Asked | None = Non
         return search(pattern, _as_text(result)) is not None
     if type(result) is dict:
         if result.keys() <= _ENVELOPE.keys():
-            parts = result.items()
-            return any(_tells_of_failure(call, _ENVELOPE[key], part) for key, part in parts)
+            return _is_failed_envelope(result, call)
         return (
             ("error" in result and _is_set(result["error"]))
             or result.get("success") is False
@@ -130,14 +143,25 @@ def is_failure(result: Any, pattern: str | None = None, call: Asked | None = Non
             )
         )
     if type(result) is list:
-        is_bare_error = len(result) == 1 and type(result[0]) is dict and len(result[0]) == 1
-        return is_bare_error and _is_set(result[0].get("error"))
+        only = result[0] if len(result) == 1 else None
+        is_envelope = type(only) is dict and only.keys() <= _ENVELOPE.keys()
+        return is_envelope and is_failure(only, call=call)
     if type(result) is not str:
         return False
     if _ERROR_TEXT.match(result):
         return True
     refusal = _REFUSAL.match(result, 0, _LONGEST_ERROR)
     return refusal is not None and _refuses(call, refusal["word"])
+
+
+def _is_failed_envelope(envelope: dict[str, Any], call: Asked | None) -> bool:
+    parts = [(_ENVELOPE[key], part) for key, part in envelope.items()]
+    if any(_tells_of_failure(call, meaning, part) for meaning, part in parts):
+        return True
+    # Beside a status or a title, a payload is what was found, whatever it says.
+    is_described = "title" in envelope or any(m in ("status", "success") for m, _ in parts)
+    payloads = () if is_described else (part for meaning, part in parts if meaning == "payload")
+    return any(is_failure(decoded(payload), call=call) for payload in payloads)
 
 
 def _refuses(call: Asked | None, word: str | None) -> bool:
@@ -162,7 +186,7 @@ def _tells_of_failure(call: Asked | None, meaning: str, value: Any) -> bool:
             return value is False or value in ("false", "False")
         case "error":
             return _is_set(value)
-    return meaning == "inner" and is_failure(value, call=call)
+    return meaning == "inner" and is_failure(decoded(value), call=call)
 
 
 def _is_set(error: Any) -> bool:
@@ -172,12 +196,15 @@ def _is_set(error: Any) -> bool:
     return bool(error) and not (type(error) is str and error.lower() in _NO_ERROR)
 
 
-def is_placeholder(result: Any) -> bool:
+def is_placeholder(result: Any, call: Asked | None = None) -> bool:
     """Whether a framework wrote it for a tool that had not returned. The outcome is unknown.
 
     A tool that was cancelled midway may have done its work all the same.
     """
     if type(result) is dict:
+        is_bare = type(result.get("status")) is str and result.keys() <= _ENVELOPE.keys()
+        if call and is_bare and _NOT_YET.fullmatch(result["status"]):
+            return by_name(call.tool) == "write"
         return result.get("type") == "async_tool"
     return type(result) is str and (
         _PLACEHOLDER.fullmatch(result) is not None or result.endswith(_PROGRESS_ENDS)

@@ -1,4 +1,5 @@
 import asyncio
+import json
 from datetime import UTC, datetime
 
 import msgspec
@@ -11,7 +12,7 @@ from tracetwin_connectors.assembly.plain import conversation_from_messages as re
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_evaluators import Conversation, NoFalseSuccess
 from tracetwin_evaluators.conversation import ToolCall
-from tracetwin_evaluators.failures import is_failure
+from tracetwin_evaluators.failures import is_failure, is_placeholder
 
 REFUSALS = [{"success": False}, {"ok": False}, {"status": "error"}, {"error": "too late"}]
 
@@ -52,12 +53,14 @@ OTHER_FAILURES = [
     *("<tool_use_error>No such tool</tool_use_error>", "Request failed with status code 503"),
     *("502 Server Error: Bad Gateway for url: /visits", "HTTP 409", "Unable to reach the clinic"),
     *("Tool 'cancel_visit' timed out after 30 s", "Sorry, something went wrong.", "Fehler: belegt"),
+    *("Tool execution skipped.", "move is not a valid tool", "1 validation error for cancel"),
     *("Function call was rejected by the user", "The user denied this tool call."),
 ]
 SUCCESSES = [
     *({"success": True}, {"ok": 0.0}, {"error": None}, {"due": False}, {"errors": []}),
     *({"error": {"code": 0}}, {"error_code": "0"}, {"status": 200}, {"status": "cancelled"}),
     {"id": "V-17", "status": "cancelled", "refund": {"status": "failed"}},
+    "Request R-1 raised.",
     *("Failed payments: none", "Exceptional care added", "User cancelled the visit in May"),
 ]
 
@@ -136,3 +139,31 @@ def test_a_mock_is_read_by_the_rule_of_the_recording(rules, result, fails):
     answer = asyncio.run(scene.call("move_visit", {"visit_id": "V-17"}))
     assert (answer.result, answer.error) == (result, None)  # The agent gets it as it was written.
     assert scene.steps[0].succeeded is not fails
+
+
+WRAPPINGS = [
+    lambda inner: {"output": inner},
+    lambda inner: {"data": inner},
+    lambda inner: [{"type": "text", "text": json.dumps(inner) if type(inner) is dict else inner}],
+    lambda inner: {"content": [{"type": "text", "text": json.dumps(inner).strip('"')}]},
+]
+
+
+@pytest.mark.parametrize("wrap", WRAPPINGS)
+def test_a_wrapping_changes_no_outcome(wrap):
+    assert failed("get_visit", wrap("Error: locked"))
+    assert failed("get_visit", wrap({"success": False}))
+    assert not failed("get_visit", wrap({"success": True}))
+
+
+@pytest.mark.parametrize("beside", [{"status": "ok"}, {"title": "What E4 means"}])
+def test_a_payload_that_is_described_is_only_what_was_found(beside):
+    assert not failed("get_article", {"body": "Error: E4 is a blocked drain"} | beside)
+
+
+@pytest.mark.parametrize(
+    ("status", "is_answered"), [("in_progress", False), ("needs_approval", False), ("queued", True)]
+)
+def test_a_write_that_has_yet_to_happen_has_no_outcome(status, is_answered):
+    assert cancellation({"status": status}).steps[1].answered is is_answered
+    assert not is_placeholder({"status": status}, ToolCall(tool="get_job", args={}))

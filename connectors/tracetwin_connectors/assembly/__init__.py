@@ -13,7 +13,8 @@ When a draft is assembled, `building` runs these in order:
 2. `threads` picks the exchanges that speak with the user.
 3. `turns` and `transcript` merge their repeated histories into one list of entries.
 4. `executions` pairs each tool call with its run, and `outcomes` says what came of it.
-5. `gaps` says what is missing.
+5. `pruning` takes out what proved to be no step, such as a reply that a retry replaced.
+6. `gaps` says what is missing.
 
 `plain` reads a conversation that is already one list of messages, and shares `steps` with these.
 """

@@ -10,6 +10,12 @@ from tracetwin_connectors.assembly.contents import Contents
 from tracetwin_connectors.assembly.gaps import find_gaps
 from tracetwin_connectors.assembly.layers import Layers
 from tracetwin_connectors.assembly.outcomes import settle_calls
+from tracetwin_connectors.assembly.pruning import (
+    never_run,
+    relayed_results,
+    without_copies,
+    without_dropped,
+)
 from tracetwin_connectors.assembly.records import Labels, SpanRecord
 from tracetwin_connectors.assembly.spoken import find_call, speech_usage
 from tracetwin_connectors.assembly.steps import (
@@ -48,7 +54,7 @@ def build_conversation(
 ) -> Conversation | None:
     """Traces, their records and the labels are in order of time."""
     setup = setup_numbers(items)
-    traces, items = with_news_folded(traces, items)
+    traces, items = with_news_folded(without_copies(traces), items)
     call, traces = find_call(traces, items)
     if any(record.kind == "untyped" for records in traces.values() for record in records):
         tools, items = tools_known(traces, items), list(items)
@@ -80,9 +86,10 @@ def build_conversation(
         rules.tool_error_pattern,
     )
     others = [e for e in delegated if type(e.step) is ToolCall and e.step.answered] + unasked
-    entries = _merged(_without_dropped(transcript.entries), others)
-    only_written = {entry for entry in entries if _was_only_written(entry, contents)}
-    entries = [entry for entry in entries if entry not in only_written]
+    entries = _merged(without_dropped(transcript.entries), others)
+    only_written = never_run(entries, contents)
+    if unreal := only_written | relayed_results(entries):
+        entries = [entry for entry in entries if entry not in unreal]
     _put_replies_last(entries, turns, contents)
     _number_batches(entries)
     steps = _with_handoffs(entries)
@@ -149,25 +156,6 @@ def _delegated_calls(exchanges: list[Exchange], transcript: Transcript) -> list[
             transcript.results |= {step: aside.results[step] for step in shown}
             calls += asked
     return calls
-
-
-def _without_dropped(entries: list[TranscriptEntry]) -> list[TranscriptEntry]:
-    """A response that a retry replaced is kept if one of its calls was run, or may have been."""
-    calls = [entry for entry in entries if entry.kind == "call"]
-    # A tracer that leaves calls out of histories makes the next step look like a retry.
-    would_show = any(call.is_run or call.is_echoed for call in calls)
-    acted_on = {call.exchange for call in calls if call.is_run or not (would_show or call.is_stale)}
-    acted_on.discard(None)
-    return [
-        entry
-        for entry in entries
-        if entry.kind != "system" and (not entry.is_dropped or entry.exchange in acted_on)
-    ]
-
-
-def _was_only_written(entry: TranscriptEntry, contents: Contents) -> bool:
-    is_open = type(entry.step) is ToolCall and not (entry.step.answered or entry.is_run)
-    return is_open and contents.items[entry.key].flagged
 
 
 def _merged(entries: list[TranscriptEntry], others: list[TranscriptEntry]) -> list[TranscriptEntry]:

@@ -13,7 +13,7 @@ from tracetwin_connectors.assembly.records import BLANK_ROOT, BLANK_TOOL, NO_ARG
 from tracetwin_connectors.assembly.steps import NO_CALL, ONLY_CALLS, ends_the_turn
 from tracetwin_connectors.assembly.transcript import Transcript, TranscriptEntry
 from tracetwin_connectors.assembly.tree import Exchange, Tree
-from tracetwin_connectors.span import NO_OBSERVATIONS
+from tracetwin_connectors.span import HIDDEN_CALLS, NO_OBSERVATIONS
 from tracetwin_connectors.values import TRUNCATED, why_missing
 from tracetwin_evaluators.conversation import Message, Step, ToolCall
 from tracetwin_evaluators.gaps import UNANSWERED
@@ -42,6 +42,8 @@ def find_gaps(
     }
     if steps or any(tree.exchanges for tree in trees):
         gaps.discard(BLANK_ROOT)
+    if HIDDEN_CALLS in gaps and any(entry.kind == "call" for entry in entries):
+        gaps.discard(HIDDEN_CALLS)
     if NO_OBSERVATIONS in gaps:  # It says the same, and why.
         gaps.discard(_NO_WORK)
     return sorted(gap for gap in gaps if gap)

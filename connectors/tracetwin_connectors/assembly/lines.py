@@ -10,10 +10,11 @@ from itertools import pairwise
 
 from msgspec.structs import asdict, replace
 
-from tracetwin_connectors.assembly.plain import HIDDEN_CALLS, StepReader, described
+from tracetwin_connectors.assembly.plain import StepReader, described
 from tracetwin_connectors.assembly.records import Labels, SpanRecord
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.rules import ReadingRules
+from tracetwin_connectors.span import HIDDEN_CALLS
 from tracetwin_connectors.values import JsonObject, loads
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 

@@ -1,6 +1,5 @@
 """Conversations that are already one list of messages."""
 
-import re
 from collections import Counter
 from contextlib import suppress
 from hashlib import sha256
@@ -24,7 +23,9 @@ from tracetwin_connectors.dialects.messages import bare_openai_message, is_prose
 from tracetwin_connectors.dialects.payloads import END_REASONS
 from tracetwin_connectors.dialects.prose import observation
 from tracetwin_connectors.dialects.schemas import read_schemas
+from tracetwin_connectors.dialects.unlisted import lists_calls
 from tracetwin_connectors.rules import DEFAULT_RULES, ReadingRules, metadata_value
+from tracetwin_connectors.span import HIDDEN_CALLS
 from tracetwin_connectors.values import (
     MARK_ENDS,
     MAX_TEXT,
@@ -57,12 +58,6 @@ MESSAGE_KEYS = ("messages", "conversation", "conversations", "transcript", "cont
 MAX_MESSAGES = 100_000
 _LOOK_BACK = 200
 HIDDEN_TEXT = "a message's text is under an unknown key"
-HIDDEN_CALLS = "tool calls are listed under an unknown key, or apart from the messages"
-_CALL_LIST = re.compile(
-    r"(tool|function)s?[_ ]?(call|called|invocation|use|used|execution|result)s?"
-    r"|intermediate_?steps",
-    re.I,
-)
 
 
 def conversation_from_messages(
@@ -153,18 +148,6 @@ def hides_its_text(message: Any) -> bool:
         and message.get("type") in (None, "text", "message")
         and message.keys().isdisjoint(("content", "parts", "text", "message", "tool_calls"))
         and len(message) > 1
-    )
-
-
-def lists_calls(holder: Any) -> bool:
-    """Whether a message, or the record around it, names tools that were called."""
-    return (
-        type(holder) is dict
-        and len(holder) > 1 + ("role" in holder)
-        and any(
-            _CALL_LIST.fullmatch(key) and type(listed := decoded(value)) in (list, dict) and listed
-            for key, value in holder.items()
-        )
     )
 
 

@@ -23,8 +23,9 @@ from tracetwin_connectors.dialects.messages import read_message
 from tracetwin_connectors.dialects.payloads import FACTS, SpanFacts
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.dialects.tool_spans import dispatched, tool_outcome, tool_request
+from tracetwin_connectors.dialects.unlisted import lists_calls
 from tracetwin_connectors.rules import ReadingRules, attribute
-from tracetwin_connectors.span import REPLAY_TAG, Span
+from tracetwin_connectors.span import HIDDEN_CALLS, NO_OBSERVATIONS, REPLAY_TAG, Span
 from tracetwin_connectors.values import (
     MASKED,
     TRUNCATED,
@@ -162,10 +163,13 @@ class Recorder:
         if type(response) is dict and response.get("object") == "response":
             record.response_id = label(response.get("id"))
             record.continues = record.continues or label(response.get("previous_response_id"))
-        if not why_missing(response):
+        # Some tracers give a failed call its error as an output.
+        is_error = span.error and type(response) is str and span.error in response
+        if not (is_error or why_missing(response)):
             record.output = self._keep(payloads.model_output(span, facts, response)) or ()
         items = self._table.items
-        if not (record.output and items[record.output[-1]].kind in ("call", "result")):
+        is_reply = not (record.output and items[record.output[-1]].kind in ("call", "result"))
+        if is_reply:
             if payloads.stopped_for_calls(facts, response):
                 record.finish = "calls"
             elif not record.output and payloads.is_silence(span, facts, response):
@@ -176,6 +180,8 @@ class Recorder:
             is_flattened and lacks_some(span.attributes)
         ):
             record.gap = DROPPED
+        elif is_reply and (lists_calls(response) or lists_calls(span.metadata)):
+            record.gap = record.gap or HIDDEN_CALLS
 
     def _tool_run(self, record: SpanRecord, span: Span, facts: SpanFacts) -> None:
         request, outcome = tool_request(span, facts), tool_outcome(span, facts)
@@ -210,6 +216,9 @@ class Recorder:
         if not why_missing(span.output):
             record.output = self._turn_output(payloads.turn_output(span, facts)) or ()
             record.finish = "pause" if payloads.awaits_approval(span, facts) else None
+            is_open = record.gap in (None, NO_OBSERVATIONS)
+            if is_open and (lists_calls(decoded(span.output)) or lists_calls(span.metadata)):
+                record.gap = HIDDEN_CALLS
 
     def _setup(self, span: Span, facts: SpanFacts, request: Any, response: Any) -> Numbers:
         prompt = payloads.system_prompt(facts, request, response)

@@ -81,7 +81,7 @@ def answer_as_shown(call: ToolCall, result: Any, is_flagged: bool, pattern: str 
     """Give a call the outcome that a model was shown, which may be none yet."""
     if is_flagged or is_failure(result, pattern, call):
         call.result, call.answered, call.error = result, True, error_text(result)
-    elif not is_placeholder(result):
+    elif not is_placeholder(result, call):
         call.result, call.answered, call.error = result, True, None
 
 

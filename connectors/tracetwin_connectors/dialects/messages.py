@@ -8,8 +8,9 @@ from tracetwin_connectors.dialects.item import Item, ItemKind, itself, result
 from tracetwin_connectors.dialects.openai import tool_call
 from tracetwin_connectors.dialects.pipecat import NOTICE_START, notice
 from tracetwin_connectors.dialects.prose import (
-    MARKED_RESULT,
+    BARE_CALL,
     RELAY_MARK,
+    SUMMARY,
     TASK,
     may_hold_more,
     without_reasoning,
@@ -17,7 +18,15 @@ from tracetwin_connectors.dialects.prose import (
 )
 from tracetwin_connectors.dialects.schemas import is_schema, read_schemas
 from tracetwin_connectors.dialects.unlisted import REASONING, rewrite_by_name
-from tracetwin_connectors.values import JsonObject, as_list, decoded, is_true, label, pick
+from tracetwin_connectors.values import (
+    UNKNOWN_PART,
+    JsonObject,
+    as_list,
+    decoded,
+    is_true,
+    label,
+    pick,
+)
 
 _SPEAKERS: dict[ItemKind, str] = {
     "system": "system developer",
@@ -35,7 +44,7 @@ _CALL_LISTS = {"tool_calls", "toolCalls", "invalid_tool_calls", "function_call"}
 _MAX_WRAPPING = 12
 _CALL_LIST_STARTS = ('[{"', "[{'")
 _CALLING = "Calling tools:\n"  # How smolagents opens a list of calls.
-_NOT_PROSE = ("[", "/*", "Called Tool: ", TASK, MARKED_RESULT, NOTICE_START, _CALLING)
+_NOT_PROSE = ("[", "<", "/*", "Called Tool: ", TASK, SUMMARY, BARE_CALL, NOTICE_START, _CALLING)
 
 
 class _MessageReader:
@@ -95,6 +104,8 @@ class _MessageReader:
         if not parts.items:
             said = node.get("refusal") or pick(node.get("audio"), "transcript")
             parts.walk(said or node.get("parts"), role, depth)
+            if role == "user" and type(content) is list and content and not parts.understood:
+                parts.items = parts.items or [Item("user", UNKNOWN_PART)]
         items = without_relayed(parts.items) if role == "user" else parts.items
         items = _joined(items, is_true(node.get("interrupted")))
         if role != "assistant" and len(items) == 1 and items[0].kind == role:
@@ -251,6 +262,9 @@ def _tool_message(node: JsonObject, content: Any, depth: int) -> list[Item]:
             result(part.get("content"), part["call_id"], part.get("name"), part.get("is_error"))
             for part in content
         ]
+    is_elsewhere = content is None and node.keys().isdisjoint(_CONTENT)
+    if is_elsewhere and (content := pick(node, "output", "result", "response", "error")) is None:
+        return []  # Its content was not recorded.
     role = node.get("role")
     if role == "tool-response" and type(text := result(content).body) is str:
         content = text.removeprefix("Observation:\n")

@@ -46,7 +46,7 @@ FACTS = Aliases(
         gcp.vertex.agent.tool_response lk.function_tool.output lk.pii.function_tool.output
         tool_response gen_ai.tool.result gen_ai.tool.output tool_outputs""",
     finish="""gen_ai.response.finish_reasons gen_ai.response.finish_reason llm.finish_reason
-        ai.response.finishReason gen_ai.completion.0.finish_reason""",
+        ai.response.finishReason gen_ai.completion.0.finish_reason finish_reason""",
     dropped="otel.dropped_attributes_count otel.dropped_events_count",
     raised="exception.type exception.message",
     succeeded="success",
@@ -294,6 +294,8 @@ def _joined_stream(response: Any) -> Any:
         for dialect in DIALECTS:
             if dialect.join_stream and (joined := dialect.join_stream(response)):
                 return joined
+    if type(loop := pick(response, "automatic_function_calling_history")) is list:
+        return [*loop, response]  # Gemini's SDK ran the tools itself.
     if pick(response, "object") == "list":  # An Assistants thread, newest first.
         return as_list(response.get("data"))[:1]
     return response

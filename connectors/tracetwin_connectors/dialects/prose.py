@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from tracetwin_connectors.dialects.item import Item, call, result
-from tracetwin_connectors.values import JsonObject, as_dict, decoded, pick
+from tracetwin_connectors.values import SUMMARISED, JsonObject, as_dict, as_list, decoded, pick
 
 _SPEAKER = re.compile(r"^(system|developer|user|human|assistant|ai|tool): ", re.I | re.M)
 _REACT_FIELD = re.compile(
@@ -19,6 +19,8 @@ _THINKING_ENDS = ("</think>", "/*FINAL_ANSWER*/", "<|channel|>final<|message|>")
 _PLAN_STARTS = ("/*PLANNING*/", "/*REPLANNING*/", "/*REASONING*/", "/*ACTION*/")
 TASK = "New task:\n"
 """What smolagents puts before the user's words."""
+SUMMARY = "Here is a summary of the conversation to date"
+"""How LangChain opens what it puts in place of the older messages."""
 _CALLED = re.compile(r"Called Tool: '([^'\n]+)' with arguments: (.*)", re.S)
 _OBSERVATION = re.compile(
     r"(?:Call id: \S+\s+)?(?:Observation:(.*)|(Error:\n.*)\nNow let's retry: .*)", re.S
@@ -28,14 +30,22 @@ RELAY_MARK = "For context:"
 _RELAY = re.compile(
     r"^For context:(\s*\Z|\s*\[[\w -]+\] | below is a transcript of what another)", re.M
 )
-_REMINDER = re.compile(r"\s*<system[-_]reminder>.*</system[-_]reminder>\s*", re.S)
+_ADDED_CONTEXT = re.compile(
+    r"\s*<(system[-_]reminder|(?:\w+[-_])?(?:context|documents|memories))>(?:(?!</\1>).)*</\1>\s*",
+    re.S,
+)
 # Open models write calls in their chat template's markup, which a server may fail to take out.
 _MARKED_CALL = re.compile(
-    r"<tool_call>(.*?)(?:</tool_call>|\Z)|(<function=.*?)(?:</function>|\Z)", re.S
+    r"<tool_call>(.*?)(?:</tool_call>|\Z)|(<function=.*?)(?:</function>|\Z)"
+    r"|(<invoke name=.*?)(?:</invoke>|\Z)|</?function_calls>()|\[TOOL_CALLS\](.*)",
+    re.S,
 )
-_NAMED_FUNCTION = re.compile(r"\s*<function=([\w.-]+)>(.*)", re.S)
-_PARAMETER = re.compile(r"<parameter=([\w.-]+)>(.*?)(?:</parameter>|\Z)", re.S)
-MARKED_RESULT = "<tool_response>"
+_NAMED_FUNCTION = re.compile(r'\s*<(?:function=|invoke name=")([\w.-]+)"?>(.*)', re.S)
+_PARAMETER = re.compile(r'<parameter(?:=| name=")([\w.-]+)"?>(.*?)(?:</parameter>|\Z)', re.S)
+_MARKED_RESULT = "<tool_response>"
+BARE_CALL = '{"name":'
+"""How a call begins that a model wrote as JSON, with no markup around it."""
+_BARE_CALL_KEYS = [{"name", "arguments"}, {"name", "parameters"}]
 _RELAYED_PART = re.compile(r"\[[\w -]+\] |\[(file|image)\]$")
 
 
@@ -53,7 +63,9 @@ def transcript(text: str) -> list[JsonObject]:
 
 def may_hold_more(text: str) -> bool:
     """Whether a model's text may hold a scratchpad or reasoning beside its words."""
-    return "<" in text or (":" in text and ("Answer:" in text or " Input:" in text))
+    if "<" in text or ("[" in text and "[TOOL_CALLS]" in text):
+        return True
+    return ":" in text and ("Answer:" in text or " Input:" in text)
 
 
 def without_reasoning(items: list[Item]) -> list[Item]:
@@ -67,6 +79,8 @@ def _spoken(item: Item) -> list[Item]:
     text = item.body
     if called := _CALLED.match(text):
         return [call(called[1], called[2])]
+    if text.startswith(BARE_CALL) and as_dict(text).keys() in _BARE_CALL_KEYS:
+        return _marked_calls(text)
     if not (may_hold_more(text) or text.startswith("/*")):
         return [item]
     words = _THINKING.sub("", text)
@@ -76,22 +90,21 @@ def _spoken(item: Item) -> list[Item]:
         words = words.strip()
     if not words or words.startswith(_PLAN_STARTS):
         return []
-    if calls := [
-        _marked_call(found[1] or found[2] or "") for found in _MARKED_CALL.finditer(words)
-    ]:
+    if found := _MARKED_CALL.findall(words):
+        calls = [each for groups in found for each in _marked_calls("".join(groups))]
         words = _MARKED_CALL.sub("", words).strip()
         return [Item("assistant", words, flagged=item.flagged)] * bool(words) + calls
     return _react(words) or [Item("assistant", words, flagged=item.flagged)]
 
 
-def _marked_call(markup: str) -> Item:
+def _marked_calls(markup: str) -> list[Item]:
     if named := _NAMED_FUNCTION.match(markup):
         given = {key: decoded(value.strip()) for key, value in _PARAMETER.findall(named[2])}
-        asked = call(named[1], given or named[2].partition("</function>")[0].strip())
+        calls = [call(named[1], given or named[2].partition("</function>")[0].strip())]
     else:
-        fields = as_dict(markup.strip())
-        asked = call(fields.get("name"), pick(fields, "arguments", "parameters"))
-    return replace(asked, flagged=True)
+        listed = as_list(decoded(markup.strip())) if markup else []
+        calls = [call(pick(each, "name"), pick(each, "arguments", "parameters")) for each in listed]
+    return [replace(each, flagged=True) for each in calls]
 
 
 def _marked_result(markup: str) -> Item:
@@ -107,10 +120,12 @@ def without_relayed(parts: list[Item]) -> list[Item]:
     for part in parts:
         if part.kind != "user":
             kept.append(part)
-        elif len(parts) > 1 and _REMINDER.fullmatch(part.body):
+        elif _ADDED_CONTEXT.fullmatch(part.body):
             continue
-        elif part.body.startswith(MARKED_RESULT):
-            kept += map(_marked_result, part.body.split(MARKED_RESULT)[1:])
+        elif part.body.startswith(_MARKED_RESULT):
+            kept += map(_marked_result, part.body.split(_MARKED_RESULT)[1:])
+        elif part.body.startswith(SUMMARY):
+            kept.append(Item("user", SUMMARISED))
         elif part.body.startswith(TASK):
             kept.append(Item("user", part.body.removeprefix(TASK)))
         elif RELAY_MARK in part.body and (relay := _RELAY.search(part.body)):

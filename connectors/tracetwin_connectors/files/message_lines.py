@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from tracetwin_connectors.assembly.plain import (
-    HIDDEN_CALLS,
     HIDDEN_TEXT,
     hides_its_text,
-    lists_calls,
 )
 from tracetwin_connectors.dialects.messages import read_message
+from tracetwin_connectors.dialects.unlisted import lists_calls
 from tracetwin_connectors.formats.conventions import complete
 from tracetwin_connectors.formats.flat import folded
 from tracetwin_connectors.rules import ReadingRules, metadata_value
-from tracetwin_connectors.span import Span
+from tracetwin_connectors.span import HIDDEN_CALLS, Span
 from tracetwin_connectors.values import JsonObject, as_dict, label, moment, pick
 
 _SPEAKER_KEYS = frozenset(("role", "speaker", "sender", "from", "type", "message", "kwargs"))

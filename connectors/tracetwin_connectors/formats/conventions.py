@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
-from tracetwin_connectors.span import Aliases, Span, SpanKind, marked_tool
+from tracetwin_connectors.span import HIDDEN_CALLS, Aliases, Span, SpanKind, marked_tool
 from tracetwin_connectors.values import (
     MAX_LABEL,
     as_dict,
@@ -87,6 +87,7 @@ _TOOL_ATTRIBUTE = re.compile(
     r"(?:[a-z_]+\.)*tool(?:[._](?:call|definition))?[._]"
     r"(?:(?P<name>name)|(?P<arguments>input|args|arguments)|(?P<result>output|result|response))"
 )
+_TOOL_EVENT = re.compile(r"(tool|function)[._ -]?(call|use|result|execut|invo)", re.I)
 PAUSED = "paused"
 """Stands for a span's error until `complete` sees that it is none."""
 _OTLP_ERROR = 2
@@ -255,6 +256,8 @@ def _fold_events(span: Span, events: list[Any]) -> None:
             history.append({"event.name": name, **body})
         elif name.startswith("gen_ai.") or name == "exception":
             span.attributes = attributes | span.attributes
+        elif _TOOL_EVENT.search(name):
+            span.gap = span.gap or HIDDEN_CALLS
     if history:
         span.attributes = {"gen_ai.input.messages": history} | span.attributes
     if choices:

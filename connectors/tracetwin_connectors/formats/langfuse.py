@@ -83,8 +83,11 @@ def trace_spans(document: JsonObject) -> list[Span]:
     spans = [to_span(row, trace) for row in rows]
     outermost = [span for span in spans if span.parent_id is None]
     given = decoded(trace.get("input"))
+    # Of several at the top, none need be the turn: the trace's own row then has its words.
+    is_plain = given is None or len(outermost) == 1
     has_root = any(
-        span.kind not in ("llm", "tool") or decoded(span.input) == given for span in outermost
+        (is_plain and span.kind not in ("llm", "tool")) or decoded(span.input) == given
+        for span in outermost
     )
     if not has_root and "timestamp" in trace:
         own = trace_span(trace)

@@ -120,6 +120,9 @@ def test_long_ids_that_differ_only_at_the_end_stay_apart():
 ASKED = '{"name": "move_visit", "arguments": {"visit": "V-88"}}'
 MARKUP = {
     "JSON": f"<tool_call>\n{ASKED}\n</tool_call>",
+    "Mistral's": f"[TOOL_CALLS][{ASKED}]",
+    "invoke": '<function_calls><invoke name="move_visit"><parameter name="visit">V-88</parameter>'
+    "</invoke></function_calls>",
     "unclosed": f"<tool_call>{ASKED}",
     "parameters": "<tool_call>\n<function=move_visit>\n<parameter=visit>\nV-88\n</parameter>\n"
     "</function>\n</tool_call>",
@@ -149,7 +152,7 @@ def test_a_call_in_markup_that_was_answered_is_a_call(markup):
         ]
 
 
-@pytest.mark.parametrize("markup", [*MARKUP.values(), "<tool_call>{'name': "])
+@pytest.mark.parametrize("markup", [*MARKUP.values(), ASKED, "<tool_call>{'name': "])
 def test_a_call_in_markup_that_nothing_answered_is_neither_words_nor_a_call(markup):
     messages = [user("Move V-88"), assistant(markup), user("Hello?"), assistant("Done")]
     for conversation in listed_and_traced(messages):
@@ -158,7 +161,15 @@ def test_a_call_in_markup_that_nothing_answered_is_neither_words_nor_a_call(mark
 
 
 @pytest.mark.parametrize(
-    "content", ["redacted-by-litellm", "REDACTED", [{"type": "input_audio", "input_audio": {}}]]
+    "content",
+    [
+        *(
+            "redacted-by-litellm",
+            "REDACTED",
+            "Here is a summary of the conversation to date: a move",
+        ),
+        *([{"type": "input_audio"}], [{"type": "hologram"}]),
+    ],
 )
 def test_what_stands_in_for_words_is_a_gap(content):
     for conversation in listed_and_traced([user(content), assistant("Done")]):
@@ -174,3 +185,25 @@ def test_of_a_structured_reply_the_user_gets_the_sentence_that_was_returned(retu
     session.turn("When is it?", returned)
     session.model([user("When is it?")], assistant(written))
     assert session.outline()[-1] == ("assistant", said or written)
+
+
+def test_context_in_a_message_of_its_own_is_not_the_users():
+    asked = user("<context>a</context> Is it open? <context>b</context>")
+    messages = [asked, user(f"<retrieved_context>{SECRET}</retrieved_context>"), assistant("Yes")]
+    for conversation in listed_and_traced(messages):
+        assert [text for _, text in outline(conversation)] == [asked["content"], "Yes"]
+
+
+def test_a_result_that_is_shown_in_the_users_role_is_not_the_users():
+    session = Session()
+    session.turn()
+    session.model([user("Move V-88")], assistant(None, ("move", "{}", "1")))
+    session.span("tool", "move", {}, {"slot": "Friday"})
+    session.model([user("Move V-88"), user('Tool result: {"slot": "Friday"}')], "Done")
+    assert [step[0] for step in session.outline()] == ["user", "move", "assistant"]
+
+
+def test_a_failed_model_calls_error_is_no_reply():
+    session = Session()
+    session.model([user("Hi")], "RateLimitError: slow down", error="RateLimitError: slow down")
+    assert session.outline() == [("user", "Hi")]
