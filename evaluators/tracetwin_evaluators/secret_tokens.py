@@ -14,6 +14,8 @@ def make_token(digest: bytes, digits: int = 0) -> str:
     letters = "".join(ascii_lowercase[byte % 26] for byte in digest[:8])
     if 0 < digits < len(ascii_lowercase):
         letters = f"nn{ascii_lowercase[digits]}{letters[3:]}"
+    elif letters.startswith("nn"):
+        letters = f"m{letters[1:]}"
     return f"[secret:{letters}]"
 
 
@@ -24,6 +26,11 @@ def is_token(value: object) -> bool:
 def hides_words(value: object) -> bool:
     """Unlike a number, such a secret can be said in ways that give another token."""
     return is_token(value) and not _OF_DIGITS.fullmatch(str(value))
+
+
+def without_chance(text: str, stand_in: str = "0") -> str:
+    """A token's letters come from a random key, and must not sway what reads the text."""
+    return TOKEN.sub(stand_in, text) if "[secret:" in text else text
 
 
 def with_made_up_digits(text: str) -> str:

@@ -15,7 +15,7 @@ from tracetwin_evaluators.context import Context, either, listed
 from tracetwin_evaluators.finding import Finding, failed, passed, skipped
 from tracetwin_evaluators.options import key_error
 from tracetwin_evaluators.patterns import Pattern, search
-from tracetwin_evaluators.secret_tokens import with_made_up_digits
+from tracetwin_evaluators.secret_tokens import with_made_up_digits, without_chance
 from tracetwin_evaluators.values import shown
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -90,9 +90,9 @@ class _Wording(Check):
 
     def _find_in(self, content: str, sought: str) -> str | None:
         if self.pattern:
-            found = search(sought, content, ignore_case=True)
+            found = search(sought, without_chance(content, "[secret:…]"), ignore_case=True)
             if found is None and (unredacted := with_made_up_digits(content)) != content:
-                return search(sought, unredacted, ignore_case=True)
+                return search(sought, without_chance(unredacted), ignore_case=True)
             return found
         if self.text:
             return sought if _phrase(sought).search(_plain(content)) else None

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from tracetwin_evaluators.language.digits import digit_runs, digits_of
 from tracetwin_evaluators.language.spelling import Spelling, spells, squashed, tokens
 from tracetwin_evaluators.provenance.sources import FirstSteps, Sources
 from tracetwin_evaluators.values import walk
 
 _WORDS_CARRIED_OVER = 16
+_LONG_NUMBER = 7
 _BREAK = re.compile(r"[\W_]+")
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 
@@ -46,6 +48,7 @@ class KnownTexts:
             or all(self._has_word(word, end) for word in words)
             or self._has_word(squashed(text), end)
             or self._was_completed(text, end)
+            or self._was_given_in_pieces(squashed(text), end)
         )
 
     def was_said(self, text: str, end: int) -> bool:
@@ -74,6 +77,22 @@ class KnownTexts:
             and self._spelt.has(digits[0], end)
             and all(self._sources.in_setup(_pieces, p) or self._has_word(p, end) for p in pieces)
         )
+
+    def _was_given_in_pieces(self, number: str, end: int) -> bool:
+        """Whether the caller's numbers, one after another, make it up: "4012", "then 8888"."""
+        if not number.isdecimal() or len(number) < _LONG_NUMBER:
+            return False
+        reached = {0}
+        for step, digits in self._callers_numbers:
+            if step >= end or len(number) in reached:
+                break
+            reached = {0} | {at + len(digits) for at in reached if number.startswith(digits, at)}
+        return len(number) in reached
+
+    @cached_property
+    def _callers_numbers(self) -> list[tuple[int, str]]:
+        said = self._sources.caller
+        return [(step, digits_of(run)) for step, text in said for run in digit_runs(text)]
 
     @cached_property
     def _parts_of_results(self) -> FirstSteps:

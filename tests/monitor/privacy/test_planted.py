@@ -15,11 +15,13 @@ from tests.support.traffic import phoenix_row, trace
 from tests.support.workspace import Workspace
 from tracetwin.privacy.drafts import add_redacted
 from tracetwin.privacy.pseudonyms import Pseudonymiser
-from tracetwin.privacy.redaction import Redaction
+from tracetwin.privacy.redaction import Redaction, Redactor
+from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_connectors.assembly import Draft
 from tracetwin_connectors.formats.phoenix import to_span
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.checks import ArgsGrounded, MustNotSay
+from tracetwin_evaluators.secret_tokens import hides_words, make_token
 
 START = datetime(2026, 3, 9, tzinfo=UTC)
 CALLS = [plant(seed) for seed in range(28)]
@@ -45,7 +47,7 @@ WAYS_OUT = [pseudonymised]
 def filled(folder):
     """Half of the calls come as finished conversations, and half as spans."""
     workspace = Workspace(folder)
-    seed_keys(workspace.config.database)
+    seed_keys(workspace.config.database, seed=4)
     workspace.suite.write_text(SUITE)
     workspace.add([call.record for call in CALLS[::2]])
     spans = [phoenix_row(span) for call in CALLS[1::2] for span in trace(call.record, START)]
@@ -110,6 +112,16 @@ def test_an_amount_that_equals_the_code_is_still_an_amount(amount, paid, outcome
             "250"
             not in redacted.messages("user")[2][1].content + redacted.calls()[0][1].args["cvv"]
         )
+
+
+def test_no_verdict_depends_on_the_key():
+    checks = [ArgsGrounded(args=["card_number"]), MustNotSay(role="user", pattern="q")]
+    talk = ["Какой у вас пароль?", "ну да kumquat", "Какой номер карты?", "40128888", "Дальше."]
+    raw = as_it_was(spans_of(*talk, "Это 88881881.", {"card_number": "4012888888881881"}))
+    for key in range(60):
+        redacted = Redactor(PrivacySettings(), bytes([key])).conversation(raw)
+        assert [v.outcome for v in Suite(checks).run(redacted).verdicts] == ["pass", "pass"]
+    assert hides_words(make_token(bytes([13] * 8)))  # Its letters would start as a number's do.
 
 
 def test_a_pattern_still_finds_a_number_that_the_agent_must_not_say():

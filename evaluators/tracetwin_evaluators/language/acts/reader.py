@@ -13,6 +13,7 @@ from tracetwin_evaluators.language.acts.labels import ACTS_OF, Act, Role
 from tracetwin_evaluators.language.acts.model import ActModel
 from tracetwin_evaluators.language.acts.reading import Reading, Sentence
 from tracetwin_evaluators.language.sentences import is_entry, sentences
+from tracetwin_evaluators.secret_tokens import without_chance
 
 _SURE, _POSSIBLE = 0.65, 0.25
 _SWITCH = 1.5
@@ -35,7 +36,7 @@ class SentenceReader:
     def __init__(self, examples: Mapping[str, Sequence[LabelledSentence]] | None = None) -> None:
         self._examples = {code: list(each) for code, each in sorted((examples or {}).items())}
         self._taught = {
-            (each.role, tokens(each.text)): each.acts
+            (each.role, _words(each.text)): each.acts
             for language in self._examples.values()
             for each in language
         }
@@ -47,7 +48,7 @@ class SentenceReader:
         """A reader that differs on this one sentence alone, and so needs no fitting."""
         other = SentenceReader()
         other._model, other._identifier = self._model, self._identifier
-        other._taught = self._taught | {(example.role, tokens(example.text)): example.acts}
+        other._taught = self._taught | {(example.role, _words(example.text)): example.acts}
         return other
 
     @property
@@ -67,7 +68,7 @@ class SentenceReader:
         """The main language of a conversation's messages, or "" if it is none that we know."""
         votes = dict.fromkeys(["", *self.languages], 0.0)
         every = list(texts)
-        for evidence in map(self._identifier.evidence, every[:: len(every) // _SAMPLED | 1]):
+        for evidence in map(self._evidence, every[:: len(every) // _SAMPLED | 1]):
             best = max(evidence)
             votes[self.languages[evidence.index(best)] if best > 0 else ""] += abs(best)
         winner = max(votes, key=votes.__getitem__)
@@ -77,7 +78,7 @@ class SentenceReader:
         """`usual` is the conversation's language, which holds unless the words say otherwise."""
         if usual == "":
             return ""
-        evidence = dict(zip(self.languages, self._identifier.evidence(text), strict=True))
+        evidence = dict(zip(self.languages, self._evidence(text), strict=True))
         best = max(evidence, key=evidence.__getitem__)
         if usual not in evidence:
             return best if evidence[best] > 0 else ""
@@ -105,7 +106,7 @@ class SentenceReader:
         """Reads one sentence in one of `languages`, or in an unknown one, given as empty."""
         if language and role == "assistant" and is_entry(text):
             return Sentence(text, _NOTHING, _NOTHING)
-        words = tokens(text)
+        words = _words(text)
         if self._taught and (taught := self._taught.get((role, words))) is not None:
             return Sentence(text, taught, taught)
         if not language:
@@ -114,6 +115,9 @@ class SentenceReader:
         if 0 < len(words) <= _WINDOW:
             return _scored(text, words, model)
         return Sentence(text, *_all_acts(_scored(text, part, model) for part in _windows(words)))
+
+    def _evidence(self, text: str) -> list[float]:
+        return self._identifier.evidence(without_chance(text))
 
     def _load(self, language: str, role: Role) -> ActModel:
         fitted = built_in().get(language)
@@ -149,6 +153,10 @@ def _all_acts(read: Iterable[Sentence]) -> tuple[Act, Act]:
     for sentence in read:
         sure, possible = int.__or__(sure, sentence.acts), int.__or__(possible, sentence.possible)
     return _as_acts(sure), _as_acts(possible)
+
+
+def _words(text: str) -> Tokens:
+    return tokens(without_chance(text))
 
 
 def _windows(words: Tokens) -> list[Tokens]:

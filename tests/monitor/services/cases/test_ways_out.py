@@ -8,16 +8,23 @@ from urllib.parse import quote, unquote
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks import clinic
 from benchmarks.exports import measure
 from tests.support.databases import seed_keys
 from tracetwin.cli import build_app
 from tracetwin.config import load_config
+from tracetwin.replay.cases.case import case_from_conversation
 from tracetwin.replay.cases.dataset import load_dataset
+from tracetwin.services.cases.files import write_dataset
+from tracetwin.services.cases.masks import Masks
 from tracetwin.store import audit
 from tracetwin.store.database import Database
+from tracetwin_connectors import read_conversations
+from tracetwin_evaluators import Suite
 from tracetwin_evaluators.language.digits import digits_in, say_digits
 from tracetwin_evaluators.language.lexicon import listed
 from tracetwin_evaluators.language.mentions import read_values
+from tracetwin_evaluators.registry import parse_check
 
 NAMES = ["Quillon Vantongeren", "Ottoline Brandywine", "Ximena Iturbide", "Thaddeus Okonkwo"]
 QUESTIONS = {
@@ -189,6 +196,20 @@ def test_a_case_that_would_keep_a_name_is_refused(run, tmp_path):
     assert "a name would be left in" in output
     assert not given_away(output, [person])
     assert not (tmp_path / "dataset" / "cases").exists()
+
+
+def test_a_rule_on_age_stays_as_it_is_under_any_key(tmp_path):
+    records, _ = clinic.traffic(8, seed=1)
+    (tmp_path / "calls.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
+    suite = Suite([parse_check(clinic.SUITE[1])])
+    calls = read_conversations(tmp_path / "calls.jsonl")
+    failing = [(call, report) for call in calls if not (report := suite.run(call)).passed]
+    cases = [case_from_conversation(*each, suite) for each in failing]
+    assert cases
+    for key in range(12):
+        written = write_dataset(tmp_path / str(key), cases, suite, Masks(bytes([key])))
+        assert not written.refused
+        assert set(re.findall(r"< \W*([\d-]{10})", everything_in(written.folder))) == {"2008-03-09"}
 
 
 @pytest.mark.parametrize(("agent", "calls"), [("demo", 6), ("clinic", 8)])
