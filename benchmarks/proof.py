@@ -11,13 +11,13 @@ from tracetwin.replay.runs.pinning import pin_down
 from tracetwin.replay.runs.proof import is_green
 from tracetwin.replay.runs.runner import run_cases
 from tracetwin.replay.runs.setup import RunSetup
-from tracetwin.replay.settings import AgentSpec, ReplaySettings
+from tracetwin.replay.settings import CHANCE, AgentSpec, ReplaySettings
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation, Message, ToolCall
 from tracetwin_evaluators.registry import parse_check
 
 RATES = (0, 0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 1)
-GATES, GATES_WITH_BASELINE, SEARCHES = 2000, 300, 20
+GATES, GATES_WITH_BASELINE, GATES_OF_GUARDS, SEARCHES = 2000, 300, 500, 20
 LATE_FAULT = 0.05
 SUITE = Suite([parse_check({"type": "ForbiddenCall", "tool_name": "cancel_order"})])
 TOPICS = ("lamp", "chair", "table", "rug", "shelf", "mirror", "sofa", "desk", "clock", "vase")
@@ -58,15 +58,18 @@ async def error_rates() -> None:
     for rate in RATES:
         sides = ((after, failing(count)) for after in (rate, 0) for count in (1, 5))
         row(f"{rate:.0%}", *[await gates(GATES_WITH_BASELINE, c, r, rate) for r, c in sides])
-    table("Fault rate", "All 30 guards, no rerun", "All 30 guards", "One of the 30")
+    table("Fault rate", "All 30 guards, one run each", "All 30", "One of 30", "With a baseline")
     for rate in RATES:
+
+        def in_one(id: str, _: int, rate: float = rate) -> float:
+            return rate * (id == "guard-0")
+
         row(
             f"{rate:.0%}",
-            await gates(GATES_WITH_BASELINE, guards(30), rate, repeats=1),
-            await gates(GATES_WITH_BASELINE, guards(30), rate),
-            await gates(
-                GATES_WITH_BASELINE, guards(30), lambda id, _, r=rate: r * (id == "guard-0")
-            ),
+            await gates(GATES_OF_GUARDS, guards(30), rate, repeats=1),
+            await gates(GATES_OF_GUARDS, guards(30), rate),
+            await gates(GATES_OF_GUARDS, guards(30), in_one),
+            await gates(GATES_OF_GUARDS, guards(30), in_one, baseline=CHANCE),
         )
 
 

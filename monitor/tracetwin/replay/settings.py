@@ -14,6 +14,9 @@ ChildAdapter = Literal["python", "langgraph", "openai_agents", "livekit"]
 """The adapters that run the user's own code, each named by its key."""
 Adapter = ChildAdapter | Literal["recorded", "endpoint", "websocket"]
 
+CHANCE = 0.05
+"""Missing in up to this share of runs is what any sampled agent does, and breaks no guard."""
+
 CHILD_ADAPTERS: tuple[ChildAdapter, ...] = get_args(ChildAdapter)
 VOICE_ADAPTERS = ("livekit",)
 _KINDS = (*CHILD_ADAPTERS, "url", "recorded")
@@ -124,8 +127,10 @@ class ReplaySettings(Options):
     """Runs every case exactly this often. By default, it is run as often as a proof takes."""
     rule_out: float = Field(default=0.2, ge=0.01, lt=1)
     """`fixed` means that the fault remains in less than this share of runs."""
+    rule_out_in_guards: float = Field(default=0.5, ge=3 * CHANCE, lt=1)
+    """A guard that holds misses less than this share of its runs."""
     confidence: float = Field(default=0.95, ge=0.5, le=0.999)
-    """How sure that is."""
+    """How sure both are."""
     share_runs: bool = True
     """Cases of one kind of failure share their runs. If false, each is proved by itself."""
     baseline: str | None = None

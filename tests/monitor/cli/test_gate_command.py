@@ -87,13 +87,13 @@ def test_a_release_is_decided_reported_and_compared(project, tmp_path):
 
 def test_a_fix_is_proved_against_a_baseline_and_the_cost_comes_first(project, tmp_path):
     estimate = project("gate", "../evals", "--baseline", "bad", "--estimate", "--json")
-    assert json_lines(estimate)[0]["runs"] == 14 + 5 + 1
+    assert json_lines(estimate)[0]["runs"] == 14 + 5 + 5
     assert not (tmp_path / "elsewhere/.tracetwin").exists()
 
     reports = ("--junit", "gate.xml", "--summary", "gate.md")
     result = project("gate", "../evals", "--baseline", "bad", "--rule-out", 0.4, *reports)
     assert result.returncode == 0, result.stderr
-    assert result.stderr.startswith("If all passes, this takes 12 runs, about 37 model calls")
+    assert result.stderr.startswith("If all passes, this takes 16 runs, about 53 model calls")
     shown = "failed 0 of 6; under 40% at 95% confidence; the baseline: failed 5 of 5"
     files = [(tmp_path / "elsewhere" / name).read_text() for name in reports[1::2]]
     assert all(shown in text for text in (result.stdout, *files))

@@ -72,8 +72,9 @@ def test_the_gate_runs_them_and_its_failures_return_to_the_map(sample_file, run,
     assert first == again != other
     assert not any(name in text for text in first.values() for name in LAST_NAMES)
 
-    assert tracetwin("gate", "scenarios", "-a", "tracetwin.demo.agent:build_good").returncode == 0
-    bad = tracetwin("gate", "scenarios", "-a", "tracetwin.demo.agent:build_bad", "--json")
+    once = ("gate", "scenarios", "--repeats", 1, "-a")
+    assert tracetwin(*once, "tracetwin.demo.agent:build_good").returncode == 0
+    bad = tracetwin(*once, "tracetwin.demo.agent:build_bad", "--json")
     failed = {line["id"] for line in json_lines(bad) if not line["passed"]}
     routes = {case_route(case) for case in load_dataset("scenarios").cases if case.id in failed}
     assert routes

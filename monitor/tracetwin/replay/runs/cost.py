@@ -10,7 +10,12 @@ from msgspec.structs import replace
 from tracetwin.replay.agents.history import end_of_turn, is_callers, response_starts
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.runs.fixes import shares, sharing_groups, split_cases
-from tracetwin.replay.runs.proof import baseline_failures_needed, clean_runs_needed, samples_a_step
+from tracetwin.replay.runs.proof import (
+    baseline_failures_needed,
+    clean_runs_needed,
+    runs_of_a_guard,
+    samples_a_step,
+)
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec, ReplaySettings
 from tracetwin_evaluators.conversation import Conversation
@@ -50,7 +55,8 @@ def estimate(cases: Sequence[Case], setup: RunSetup) -> Cost:
     """If every run passes, and a baseline reproduces every fault at once."""
     settings, total = setup.limits, Cost()
     failing, _ = split_cases(cases, setup.focus, setup.reworded)
-    runs = dict.fromkeys((case.id for case in cases), settings.repeats or 1)
+    each_guard = (settings.repeats or 1) if setup.reworded else runs_of_a_guard(settings)
+    runs = dict.fromkeys((case.id for case in cases), each_guard)
     for group in sharing_groups(failing, settings):
         if not settings.repeats:
             owed = shares(clean_runs_needed(settings), len(group))
@@ -90,7 +96,7 @@ def estimate_recorded(
     if has_model and "caller" in settings.model_plays:
         run.add(_calls(recording.user_turns, 0, 0))
     total = Cost()
-    runs = settings.repeats or (clean_runs_needed(settings) if has_failed else 1)
+    runs = settings.repeats or (clean_runs_needed if has_failed else runs_of_a_guard)(settings)
     total.add(replace(run, runs=1), runs)
     return total
 

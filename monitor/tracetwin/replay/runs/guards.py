@@ -1,4 +1,4 @@
-"""How often guards are run: once, and again after a failure, to tell chance from a regression."""
+"""How often guards are run: until a break is ruled out, or is told from chance."""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -8,14 +8,10 @@ from tracetwin.replay.cases.case import Case, Failure
 from tracetwin.replay.runs.bounds import lower_bound
 from tracetwin.replay.runs.proof import case_result, clean_runs_needed
 from tracetwin.replay.runs.results import Attempt, CaseResult, FaultRate
+from tracetwin.replay.runs.sequential import BreakTest
 from tracetwin.replay.runs.series import Arms, Series, together
 from tracetwin.replay.runs.statistics import SIGNIFICANCE, Tally, chance_of_decline
-
-CHANCE = 0.05
-"""Failing in up to this share of runs is what any sampled agent does."""
-RERUNS = 6
-_BREAKING_FAILURES = 3
-"""The first, and two in the reruns: which a guard that fails by `CHANCE` has 3% of the time."""
+from tracetwin.replay.settings import CHANCE
 
 
 async def hold_guards(
@@ -28,39 +24,50 @@ async def hold_guards(
     settings, in_question = arms.settings, {fault.check for fault in faults}
     kinds = {(fault.check, fault.signature) for fault in faults}
     guards = [Series(case, arms.agent, exact=bool(settings.repeats)) for case in cases]
+    # Half the allowance for a false alarm goes to the guards singly, and half to all together.
+    test = BreakTest.of(settings, alarms=2 * len(guards) or 1)
 
-    async def first_run(guard: Series) -> None:
-        await guard.extend_to(settings.repeats or 1)
-        if not guard.count("failed"):
+    async def holds(guard: Series) -> bool:
+        if settings.repeats:
+            await guard.extend_to(settings.repeats)
+        held = not guard.exact and await _passes(guard, test, kinds)
+        if not _misses(guard.counted):
             report(case_result(guard.case, guard.attempts))
+        return held
 
-    await together(map(first_run, guards))
-    failed = [guard for guard in guards if guard.count("failed")]
-    is_widespread = lower_bound(len(failed), len(guards), 1 - SIGNIFICANCE) > CHANCE
+    held = await together(map(holds, guards))
+    opening = test.passes_to_hold()
+    misses = sum(_misses(guard.counted[:opening]) for guard in guards)
+    is_widespread = (
+        lower_bound(misses, opening * len(guards), (1 + settings.confidence) / 2) > CHANCE
+    )
 
-    async def second_look(guard: Series) -> None:
-        if not guard.exact and not is_widespread and await _was_chance(guard, kinds):
+    async def second_look(guard: Series, is_held: bool) -> None:
+        if is_held and not is_widespread:
             report(_holds(guard, "which is taken for chance"))
-        elif arms.baseline:
+        elif arms.baseline and guard.count("failed"):
             baseline = Series(guard.case, arms.baseline, guard.exact)
             runs = settings.repeats or clean_runs_needed(settings)
             report(await _against_baseline(guard, baseline, runs, in_question))
         else:
             report(case_result(guard.case, guard.attempts))
 
-    await together(map(second_look, failed))
+    pairs = zip(guards, held, strict=True)
+    await together(second_look(*pair) for pair in pairs if _misses(pair[0].counted))
 
 
-async def _was_chance(guard: Series, kinds: Collection[tuple[str, str]]) -> bool:
-    def has_the_fault() -> bool:
+async def _passes(guard: Series, test: BreakTest, kinds: Collection[tuple[str, str]]) -> bool:
+    while more := test.runs_to_go(_misses(guard.counted), len(guard.counted)):
+        await guard.extend_to(len(guard.counted) + more)
         failed = (attempt for attempt in guard.counted if attempt.outcome == "failed")
-        return any((v.check, v.signature) in kinds for a in failed for v in a.report.failures)
-
-    while len(guard.counted) <= RERUNS and not has_the_fault():
-        await guard.extend_to(len(guard.counted) + 1)
-        if len(guard.counted) - guard.count("passed") >= _BREAKING_FAILURES:
+        if any((v.check, v.signature) in kinds for a in failed for v in a.report.failures):
             return False
-    return not has_the_fault()
+    return not test.passes_to_hold(_misses(guard.counted), len(guard.counted))
+
+
+def _misses(attempts: Sequence[Attempt]) -> int:
+    """A run that could not tell is one too, since it may hide a failure."""
+    return sum(attempt.outcome != "passed" for attempt in attempts)
 
 
 async def _against_baseline(
@@ -106,5 +113,6 @@ def _faults(attempt: Attempt) -> list[str]:
 
 def _holds(guard: Series, why: str) -> CaseResult:
     result = case_result(guard.case, guard.attempts)
-    rate = FaultRate(guard.count("failed"), len(guard.counted))
+    missed = "failed" if guard.count("failed") == _misses(guard.counted) else "missed"
+    rate = f"{missed} {_misses(guard.counted)} of {len(guard.counted)}"
     return replace(result, status="passed", reason=f"{rate}, {why}; {result.worst_attempt.reason}")

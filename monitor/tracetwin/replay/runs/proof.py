@@ -14,9 +14,8 @@ from tracetwin.replay.runs.bounds import (
     upper_bound,
 )
 from tracetwin.replay.runs.results import Attempt, CaseResult, FaultRate, Proof, Status, worst_of
+from tracetwin.replay.runs.sequential import BreakTest
 from tracetwin.replay.settings import ReplaySettings
-
-NO_CONTROL = "no guard shows that the agent still serves other callers"
 
 
 def checks_of(case: Case) -> list[str]:
@@ -35,6 +34,11 @@ def reaches(attempts: Sequence[Attempt], check: str) -> bool:
 
 def clean_runs_needed(settings: ReplaySettings) -> int:
     return 1 if settings.repeats else runs_to_rule_out(settings.rule_out, settings.confidence)
+
+
+def runs_of_a_guard(settings: ReplaySettings) -> int:
+    """If it passes them all."""
+    return settings.repeats or BreakTest.of(settings).passes_to_hold()
 
 
 def samples_a_step(settings: ReplaySettings) -> int:
@@ -78,6 +82,15 @@ def add_up(check: str, results: Sequence[CaseResult], settings: ReplaySettings) 
     if lack := _lack(proof, counts["inconclusive"], settings):
         return replace(proof, summary=f"{_counts(proof)}; {lack}")
     return replace(proof, status="fixed", summary=_counts(proof))
+
+
+def verdict_on(check: str, results: Sequence[CaseResult], settings: ReplaySettings) -> Proof:
+    """What a whole run shows of a check. Its weakest proof speaks for it, as no other makes up."""
+    proofs = [(r, proof) for r in results for proof in r.evidence if proof.check == check]
+    tested = [p for r, p in proofs if r.can_show(check) or (r.testable and not r.green)]
+    if not tested or any(proof.failures for _, proof in proofs):
+        return add_up(check, [result for result, _ in proofs], settings)
+    return max(tested, key=lambda proof: (proof.status != "fixed", proof.upper_bound))
 
 
 def _lack(proof: Proof, unclear: int, settings: ReplaySettings) -> str | None:
@@ -136,10 +149,7 @@ def with_proofs(
 
     def evidence(result: CaseResult, check: str) -> Proof:
         if result.clears(check) and result.can_show(check):
-            shared = pooled(check, reaches(result.counted, check))
-            # With `repeats`, each has had its own runs, and another's failure takes none from it.
-            if not (settings.repeats and shared.failures):
-                return shared
+            return pooled(check, reaches(result.counted, check))
         return add_up(check, [result], settings)
 
     proved = (replace(r, evidence=[evidence(r, check) for check in checks]) for r in results)
@@ -156,8 +166,6 @@ def _decide(result: CaseResult) -> CaseResult:
         + proof.summary
         for proof in unproved or result.evidence
     )
-    if NO_CONTROL in result.reason:
-        reason += f"; {NO_CONTROL}"
     status: Status = "fixed" if tested and not unproved else "inconclusive"
     return replace(result, status=status, reason=reason, testable=bool(tested))
 

@@ -1,4 +1,5 @@
 import asyncio
+from collections import Counter
 from math import comb
 
 import pytest
@@ -9,6 +10,7 @@ from tests.support import replaying
 from tests.support.chancy import CHECK, Chancy, attempt, decide, deciding, failing, guards
 from tracetwin.replay.runs.bounds import lower_bound, runs_to_rule_out, spell_bound, upper_bound
 from tracetwin.replay.runs.proof import add_up, is_green
+from tracetwin.replay.runs.sequential import BreakTest
 from tracetwin.replay.runs.summary import headline, junit_cases, markdown
 from tracetwin.replay.settings import ReplaySettings
 from tracetwin_evaluators import Suite, parse_check
@@ -172,17 +174,46 @@ def test_a_baseline_that_is_broken_or_too_rare_excuses_nothing():
 
 def test_one_chance_failure_among_many_guards_is_rerun_and_reported():
     results = decide(guards(30), agent := Chancy(lambda case, n: (case, n) == ("guard-7", 0)))
-    assert (is_green(results), agent.runs.total()) == (True, 36)
-    assert "| `guard-7` | passed | 6/7 | `failed 1 of 7, which is taken" in markdown(
+    assert (is_green(results), agent.runs.total()) == (True, 29 * 5 + 10)
+    assert "| `guard-7` | passed | 9/10 | `failed 1 of 10, which is taken" in markdown(
         results, ReplaySettings()
     )
-    assert green_share(60, guards(50), 0.02) > 0.9
+    assert green_share(30, guards(30), 0.02) > 0.9
 
 
 def test_a_guard_that_is_really_broken_closes_the_gate():
     results = decide(guards(30), agent := Chancy(lambda case, _: case == "guard-7"))
-    assert (results[7].status, is_green(results), agent.runs["guard-7"]) == ("failed", False, 3)
+    assert (results[7].status, is_green(results), agent.runs["guard-7"]) == ("failed", False, 4)
     assert not is_green(decide(guards(30), Chancy(lambda _, number: number == 0)))
+
+
+def chance_of_holding(test, rate):
+    """Exactly, by following every way that the runs can go."""
+    undecided, held = {0: 1.0}, 0
+    for runs in range(1, 400):
+        after = Counter()
+        for misses, chance in undecided.items():
+            after[misses] += chance * (1 - rate)
+            after[misses + 1] += chance * rate
+        held += sum(c for misses, c in after.items() if not test.passes_to_hold(misses, runs))
+        undecided = {misses: c for misses, c in after.items() if test.runs_to_go(misses, runs)}
+    return held
+
+
+@pytest.mark.parametrize(("broken", "alarms"), [(0.5, 1), (0.5, 60), (0.3, 10), (0.97, 2)])
+def test_the_test_of_a_guard_keeps_both_its_error_rates(broken, alarms):
+    test = BreakTest.of(ReplaySettings(rule_out_in_guards=broken), alarms)
+    assert 0 < chance_of_holding(test, broken) <= 0.05
+    assert 0 < 1 - chance_of_holding(test, 0.05) <= 0.05 / alarms
+
+
+def test_one_guard_that_breaks_half_the_time_is_seldom_missed():
+    assert green_share(100, guards(3), lambda case, _: 0.5 * (case == "guard-1")) <= 0.07
+
+
+def test_with_repeats_too_a_failure_takes_the_proof_from_its_kind():
+    results = decide(failing(2), Chancy(lambda case, _: case.endswith("0")), repeats=2)
+    assert statuses(results) == ["reproduced", "inconclusive"]
 
 
 @pytest.mark.parametrize(
@@ -211,7 +242,7 @@ def test_the_fault_that_is_being_fixed_is_never_put_down_to_chance():
         return (case, number) == ("guard-7", 0)
 
     results = decide(failing() + guards(30), Chancy(once))
-    assert (results[8].status, is_green(results)) == ("failed", False)
+    assert (results[8].status, is_green(results)) == ("flaky", False)
     assert f"{CHECK} is not fixed: a guard fails it" in markdown(results, ReplaySettings())
     assert is_green(decide(failing(signature="another kind") + guards(30), Chancy(once)))
 
