@@ -139,7 +139,6 @@ def replay(
     case = edit(case.model_copy(update={"state": {"patients": PATIENTS}}))
     agent = AgentSpec(python="agent:build", folder=folder)
     twin, limits = TwinSettings(mocks=MOCKS), ReplaySettings(repeats=1)
-    setup = RunSetup(
-        agent, suite, limits, twin=twin, library=Library(similar), similar=similar, **setup
-    )
+    others = {"library": Library(similar), "similar": similar, "traffic": similar}
+    setup = RunSetup(agent, suite, limits, twin=twin, **others | setup)
     return asyncio.run(run_cases([case], setup))[0]

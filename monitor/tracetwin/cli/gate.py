@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from tracetwin.cli import options, replay_inputs
 from tracetwin.cli.inputs import privacy_settings
-from tracetwin.cli.replay_inputs import PersonaName, keeping_json_clean, load_cases, with_options
+from tracetwin.cli.replay_inputs import RunOptions, with_run_options
 from tracetwin.cli.replay_report import print_cost, print_status
 from tracetwin.replay.cases.dataset import load_dataset
 from tracetwin.replay.runs.cost import estimate, forecast
@@ -20,19 +19,12 @@ from tracetwin.support.terminal import EXIT_FAILED, print_json, printable, warn
 from tracetwin_evaluators.errors import InputError, file_errors
 
 
+@with_run_options
 def gate(
+    given: RunOptions,
     dataset: Annotated[
         Path, typer.Argument(help="A dataset.yaml or its folder, or a file or folder of cases.")
     ],
-    agent: options.AgentName = None,
-    baseline: replay_inputs.Baseline = None,
-    rule_out: replay_inputs.RuleOut = None,
-    confidence: replay_inputs.Confidence = None,
-    repeats: replay_inputs.Repeats = None,
-    only_estimate: replay_inputs.Estimate = False,
-    seed: options.Seed = 0,
-    noise: options.NoiseShare = None,
-    persona: PersonaName = None,
     parallel: Annotated[int | None, typer.Option(min=1, help="Conversations at a time.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="Only the cases with this tag.")] = None,
     junit: Annotated[Path | None, typer.Option(help="Write JUnit XML to this file.")] = None,
@@ -40,13 +32,9 @@ def gate(
     fix: Annotated[
         bool, typer.Option("--fix", help="Have the model propose fixes, and replay them.")
     ] = False,
-    source: options.SetupSource = None,
-    config: options.ConfigPath = options.DEFAULT_CONFIG,
-    history: options.HistoryPath = options.DEFAULT_HISTORY,
-    as_json: options.AsJson = False,
 ) -> None:
-    with keeping_json_clean(as_json):
-        cases, setup = load_cases(dataset, agent, baseline, source, config, history)
+    with given.keeping_json_clean():
+        cases, setup = given.load_cases(dataset)
     if setup.agent is None:
         raise InputError(
             'there is no agent to test; add one under "agents", or pass --agent', dataset
@@ -55,40 +43,37 @@ def gate(
         raise InputError('--fix needs a "model" in the dataset or the config', dataset)
     if tag and not (cases := [case for case in cases if set(case.tags) & set(tag)]):
         raise InputError(f"no case has the tag {' or '.join(tag)}", dataset)
-    setup = with_options(
-        setup,
-        seed,
-        noise,
-        persona,
-        repeats=repeats,
-        rule_out=rule_out,
-        confidence=confidence,
-        parallel=parallel,
-    )
+    setup = given.applied_to(setup, parallel)
     cost = estimate(cases, setup)
-    print_cost(cost, forecast(cost, setup), only_estimate, as_json)
-    if only_estimate:
+    print_cost(cost, forecast(cost, setup), given.only_estimate, given.as_json)
+    if given.only_estimate:
         return
-    runs = History(history)
+    runs = History(given.history)
     runs.prepared()  # Better to fail now than after the run.
-    with keeping_json_clean(as_json):
-        results = asyncio.run(run_cases(cases, setup, on_result=None if as_json else print_status))
+    with given.keeping_json_clean():
+        results = asyncio.run(
+            run_cases(cases, setup, on_result=None if given.as_json else print_status)
+        )
     kept = runs.record(results)
-    if as_json:
+    if given.as_json:
         for result in results:
             print_json(result_line(result))
     is_red, diagnosis = not is_green(results), ""
     if is_red:
         from tracetwin.diagnosis.runs import as_markdown, as_text, diagnose_run
 
-        with keeping_json_clean(as_json):
+        with given.keeping_json_clean():
             groups = diagnose_run(cases, results, setup, ask_model=fix)
             print(as_text(groups), end="")
         diagnosis = as_markdown(groups)
     lines = ["", headline(results), *findings(results, setup.limits), f"Kept as {kept}"]
-    (warn if as_json else print)(printable("\n".join(lines)))
+    (warn if given.as_json else print)(printable("\n".join(lines)))
     if junit or summary:
-        privacy = privacy_settings(config) if source else load_dataset(dataset).settings.privacy
+        privacy = (
+            privacy_settings(given.config)
+            if given.source
+            else load_dataset(dataset).settings.privacy
+        )
         public, diagnosis = without_callers(cases, results, diagnosis, setup.suite, privacy)
         if junit:
             write_junit(junit, junit_cases(public))

@@ -27,6 +27,7 @@ def print_cost(cost: Cost, sentence: str, is_all: bool, as_json: bool) -> None:
 
 def print_status(result: CaseResult) -> None:
     marks = [f"(branch at turn {result.branch.turn})"] if result.branch else []
+    marks += [f"({result.assumed} assumed)"] * bool(result.assumed)
     name = " ".join([result.case, *marks, *["(in shadow)"] * result.shadow])
     line = f"{result.status:<12} {name}  {' '.join(result.reason.split())}"
     print(printable(line.rstrip()), flush=True)

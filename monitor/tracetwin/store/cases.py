@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _ACTIVE = col(CaseRow.retired_at).is_(None)
 _RECENT = 50
+_GUARDS_OF_A_PROOF = 3
 SUPERSEDED = "a newer or more telling conversation took its place"
 _WRONG_VERDICT = "a reviewer marked its verdict as wrong"
 
@@ -44,6 +45,18 @@ def list_cases(
     wanted = {"source": source, "check": check, "kind": kind}
     query = select(CaseRow).filter_by(**{key: value for key, value in wanted.items() if value})
     return list(session.exec((query if retired else query.where(_ACTIVE)).order_by("id")))
+
+
+def guards_to_replay(session: Session, source: str, check: str) -> list[CaseRow]:
+    """A few that take different routes, and first those that the check applies to."""
+    guards = list_cases(session, source, kind="guard")[::-1]
+    query = select(VerdictRow.conversation_id).filter_by(check=check, outcome="pass")
+    among = col(VerdictRow.conversation_id).in_([guard.conversation_id for guard in guards])
+    passing = set(session.exec(query.where(among)))
+    by_route: dict[str, CaseRow] = {}
+    for guard in sorted(guards, key=lambda guard: guard.conversation_id not in passing):
+        by_route.setdefault(guard.route, guard)
+    return [*by_route.values()][:_GUARDS_OF_A_PROOF]
 
 
 def page_of_cases(

@@ -73,11 +73,11 @@ def carried_over(session: Session) -> Sequence[ReplayRow]:
     return session.exec(query.order_by("id")).all()
 
 
-def update_open(session: Session, workflow_id: str, **values: Any) -> ReplayRow | None:
+def update_open(session: Session, workflow_id: str, **values: Any) -> list[ReplayRow]:
     """A result is final: a replica that was taken for dead may come to finish the replay too."""
     statement = update(ReplayRow).where(_IS_OPEN).filter_by(workflow_id=workflow_id)
-    row: ReplayRow | None = session.scalar(statement.values(**values).returning(ReplayRow))
-    return row
+    rows = session.scalars(statement.values(**values).returning(ReplayRow))
+    return sorted(rows, key=lambda row: row.id or 0)
 
 
 def cases_to_replay(

@@ -7,11 +7,16 @@ from fastapi import HTTPException
 from msgspec import Struct
 from pydantic import ConfigDict, Field
 
-from tracetwin.replay.runs.fixes import shares
-from tracetwin.replay.runs.proof import clean_runs_needed
 from tracetwin.services.incidents import actions as incident_actions
 from tracetwin.services.incidents.diagnosing import start_fix
-from tracetwin.store.cases import case_of, case_row, make_case, restore_case, review_case
+from tracetwin.store.cases import (
+    case_of,
+    case_row,
+    guards_to_replay,
+    make_case,
+    restore_case,
+    review_case,
+)
 from tracetwin.store.conversations import load_one
 from tracetwin.store.evidence import failures_to_replay
 from tracetwin.store.reviews import Review, save_review, wrong_checks
@@ -145,23 +150,20 @@ def replay_case(visit: CurrentVisit, id: Id, order: ReplayOrder) -> Created:
 
 
 def replay_incident(visit: CurrentVisit, id: Id, choice: AgentChoice) -> list[Created]:
-    """Replay the incident's own failures, which share their runs and give it one verdict."""
+    """Replay the incident's own failures and a few guards, which together give it one verdict."""
     with visit.read() as session:
         incident = fetch(session, IncidentRow, id)
         failures = failures_to_replay(session, incident)
+        guards = guards_to_replay(session, incident.source, incident.subject)
     if not failures:
         return []
-    queue, settings = visit.runtime.replays, visit.config.replay
+    queue = visit.runtime.replays
     cases = [keep_as_case(visit, conversation_id).id for conversation_id in failures]
     requests = [queue.request(case, choice.agent, check=incident.subject) for case in cases]
-    # With a baseline, it is the baseline's rate that sets the number of runs.
-    is_shared = not (settings.repeats or settings.baseline in visit.agents_of(incident.source))
-    for request, share in zip(
-        requests, shares(clean_runs_needed(settings), len(cases)), strict=True
-    ):
-        request.incident_id = id if choice.agent else None
-        request.created_at = requests[0].created_at
-        request.repeats = max(share, 1) if is_shared else request.repeats
+    if choice.agent:
+        requests += [queue.request(guard.id or 0, choice.agent) for guard in guards]
+        for request in requests:
+            request.incident_id, request.created_at = id, requests[0].created_at
     started = queue.submit_once(requests)
     visit.record_alone("replay", f"incident {id}")
     return [*map(Created, started)]

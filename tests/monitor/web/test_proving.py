@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sqlmodel import select
 
 from tests.support.cli import tracetwin
-from tests.support.replaying import CHECK
+from tests.support.replaying import CHECK, python_agent
 from tests.support.site import LOOKUP, bad_release, call, text_of
 from tracetwin.services.replays.worker_process import WorkerProcess
 from tracetwin.store.packing import unpack
@@ -64,6 +64,7 @@ def test_an_incident_replays_its_own_failures_and_gets_one_verdict(site_with):
     (verdict,) = view["verdicts"]
     assert (verdict["agent"], verdict["status"]) == ("candidate", "fixed")
     assert "0 of 5" in verdict["summary"]
+    assert "1 of 1 guards hold" in verdict["summary"]
     assert [line for line in set(thread(site)) if "fixed" in line and "0 of 5" in line]
     assert len(set(thread(site))) == 1
 
@@ -71,6 +72,24 @@ def test_an_incident_replays_its_own_failures_and_gets_one_verdict(site_with):
     page = site.get(f"/incidents/{incident}")
     assert "Not fixed in production" in text_of(page)
     assert '<option value="production" selected>' in page.text
+
+
+def test_a_fix_that_stops_serving_a_guards_caller_is_no_fix(site_with, tmp_path):
+    code = """
+    def build():
+        heard = []
+        return lambda said: heard.append(said) or ("Bye." if "hail" in heard[0] else handle(said))
+    """
+    (folder := tmp_path / "picky").mkdir()
+    agent = {"python": python_agent(folder, code).python, "folder": str(folder)}
+    site = site_with(replay=QUICK, agents={"picky": agent})
+    calls = bad_release()
+    for sound in (each for each in calls if each.release != "v2"):
+        sound.steps[0].content = "I want to file a hail claim."
+    site.settle(calls)
+    (verdict,) = prove(site, incident_of(site), "picky")["verdicts"]
+    assert (verdict["status"], verdict["proof"]["status"]) == ("failed", "fixed")
+    assert [*verdict["obstacles"]] == [str(verdict["replays"][-1])]
 
 
 def test_an_incident_hears_only_of_its_own_check(site_with):
@@ -131,7 +150,7 @@ def test_a_double_click_starts_one_replay(site):
     for address in (f"/conversations/{id}/replays", f"/incidents/{incident}/replays"):
         for _ in range(2):
             site.post(address, data={"agent": "candidate"})
-    assert len(site.api("replays")["items"]) == 1 + 5
+    assert len(site.api("replays")["items"]) == 1 + 5 + 1
 
 
 def test_a_branch_is_marked_and_kept(site, tmp_path_factory):

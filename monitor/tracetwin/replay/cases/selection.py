@@ -41,7 +41,9 @@ def groups_of(
     if failures := report.failures:
         return [(v.check, v.signature) for v in failures if v.check not in wrong]
     outcomes = {verdict.outcome for verdict in report.verdicts}
-    sound = conversation.complete and "pass" in outcomes and outcomes <= {"pass", "skip"}
+    # A suite may hold only checks that apply to few calls, and a fix must still serve the rest.
+    is_served = "pass" in outcomes or any(call.succeeded for _, call in conversation.calls())
+    sound = conversation.complete and is_served and outcomes <= {"pass", "skip"}
     return [GUARDS] if sound and conversation.user_turns else []
 
 

@@ -146,15 +146,15 @@ class AttemptRunner:
         report = run_checks(case, self._setup, replay)
         if case.end_state:
             report.verdicts.append(check_end_state(case.end_state, scene.twin))
-        judged = judge_attempt(
-            Evidence(case, self._setup, replay, report, scene.answers, caller, completion, trouble)
+        evidence = Evidence(
+            case, self._setup, replay, report, scene.answers, caller, completion, trouble
         )
         recording = case.conversation
         return Attempt(
-            **judged._asdict(),
+            **judge_attempt(evidence)._asdict(),
             completion=completion,
             conversation=msgspec.structs.replace(replay, setup=Setup()),  # The case has it.
-            report=report,
+            report=evidence.report,
             caller=caller,
             trace=list(scene.twin.trace),
             sources={step: answer.source for step, answer in scene.answers.items()},

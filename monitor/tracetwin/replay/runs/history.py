@@ -31,6 +31,7 @@ def result_line(result: "CaseResult") -> dict[str, Any]:
         "reason": result.reason,
         "passes": result.passes,
         "repeats": len(result.counted),
+        "assumed": result.assumed,
         "testable": result.testable,
         "evidence": result.evidence,
         "baseline": result.baseline,

@@ -169,6 +169,11 @@ class CaseResult(Struct, kw_only=True):
         return sum(attempt.outcome == "passed" for attempt in self.attempts)
 
     @property
+    def assumed(self) -> int:
+        """How many of the twin's answers were assumed, in the runs that count."""
+        return sum(answer.source == "assumed" for a in self.counted for answer in a.trace)
+
+    @property
     def worst_attempt(self) -> Attempt:
         """The attempt to look at first."""
         return worst_of(self.counted)

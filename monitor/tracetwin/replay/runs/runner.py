@@ -68,14 +68,14 @@ async def run_cases(
         settings, baseline = setup.limits, None if setup.reworded else setup.baseline
         if setup.reworded:
             settings = settings.model_copy(update={"repeats": settings.repeats or 1})
+        enforced = [_without_shadow_failures(case, setup) for case in cases]
         arms = Arms(
-            Controls(setup, await player(setup.agent)).play,
+            Controls(enforced, setup, await player(setup.agent)).play,
             await player(baseline) if baseline else None,
             settings,
             setup.focus,
             setup.pursued,
         )
-        enforced = [_without_shadow_failures(case, setup) for case in cases]
         await decide_cases(enforced, arms, report, setup.reworded)
     return [results[case.id] for case in cases]
 

@@ -11,6 +11,7 @@ from tracetwin.replay.agents.history import end_of_turn, hand_over, is_callers
 from tracetwin.replay.cases.case import Case, Failure
 from tracetwin.replay.runs.attempt import AttemptRunner, run_checks
 from tracetwin.replay.runs.divergence import first_divergence
+from tracetwin.replay.runs.judging.evidence import guesses_in, suite_for
 from tracetwin.replay.runs.results import Attempt, AttemptOutcome, Completion
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin_evaluators.conversation import Setup, Step, ToolCall
@@ -48,10 +49,14 @@ class SampleRunner(AttemptRunner):
         resumes = end_of_turn(self._recorded, self._step)
         rest = self._recorded[resumes:] if completion == "turn_ended" else []
         spliced = replace(sample, steps=[*sample.steps, *rest], ending=scene.recording.ending)
-        verdicts = run_checks(self._case, self._setup, spliced).verdicts
-        end = len(sample.steps)
+        report, guessed = guesses_in(self._case, scene.answers).set_aside(
+            run_checks(self._case, self._setup, spliced),
+            suite_for(self._case, self._setup.suite),
+            spliced,
+        )
+        verdicts, end = report.verdicts, len(sample.steps)
         blamed = [v for v in verdicts if self._is_to_blame(v, end, resumes, bool(rest))]
-        outcome, reason = self._outcome(blamed, verdicts, trouble)
+        outcome, reason = self._outcome(blamed, verdicts, guessed, trouble)
         # What lies in the rest of the recording has no place in the sample to point at.
         shown = [
             replace(
@@ -94,7 +99,7 @@ class SampleRunner(AttemptRunner):
         return bool(self._failure) and self._step <= last_chance(self._recorded, self._failure)
 
     def _outcome(
-        self, blamed: list[Verdict], verdicts: list[Verdict], trouble: str
+        self, blamed: list[Verdict], verdicts: list[Verdict], guessed: dict[str, str], trouble: str
     ) -> tuple[AttemptOutcome, str]:
         if trouble:
             return "inconclusive", trouble
@@ -106,6 +111,8 @@ class SampleRunner(AttemptRunner):
         if unsure is not None:
             return "inconclusive", f"the twin had no full answer at step {unsure}"
         for verdict in filter(self._is_in_question, verdicts):
+            if verdict.check in guessed:
+                return "inconclusive", guessed[verdict.check]
             if verdict.outcome == "error":
                 return "inconclusive", f"check {verdict.check} broke: {verdict.reason}"
         if self._failure and not self._has_not_failed_yet:

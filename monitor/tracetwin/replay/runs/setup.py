@@ -1,11 +1,12 @@
 """Everything that a run needs besides its cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tracetwin.replay.callers.caller import Branch
+from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import Persona
 from tracetwin.replay.settings import AgentSpec, ReplaySettings
 from tracetwin.replay.twin.library import Library
@@ -31,6 +32,10 @@ class RunSetup:
     """What callers say to a question that their recording never asked."""
     similar: Sequence[Conversation] = ()
     """Passing calls, whose answers serve where the facts don't."""
+    guards: Callable[[], Sequence[Case]] = tuple
+    """Gives the guards beyond the run's own, on which an agent that declines must still serve."""
+    traffic: Sequence[Conversation] = ()
+    """Other calls, oldest first. Those that pass serve where the guards don't."""
     prompt_files: Sequence[Path] = ()
     model: "Model | None" = None
     """The configured model, for checks and for what `limits.model_plays` names."""

@@ -1,11 +1,11 @@
 """A run as CI shows it: in a line, in Markdown and as JUnit tests."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
-from tracetwin.replay.runs.proof import add_up, is_green
-from tracetwin.replay.runs.results import CaseResult, Proof
+from tracetwin.replay.runs.proof import is_green, verdict_on
+from tracetwin.replay.runs.results import CaseResult
 from tracetwin.replay.runs.statistics import Tally, pass_k, spell_pass_k
 from tracetwin.replay.settings import ReplaySettings
 from tracetwin.support.junit import JUnitCase
@@ -31,21 +31,18 @@ def findings(results: Sequence[CaseResult], settings: ReplaySettings) -> list[st
     runs = sum(len(result.attempts) for result in results)
     lines = [f"{runs:,} run{'s' * (runs != 1)} of the agent."]
     if settings.repeats:  # pass^k needs counts that didn't depend on the outcomes.
-        lines = [spell_pass_k(pass_k([Tally(r.passes, len(r.attempts)) for r in results]))]
-    by_check = defaultdict[str, list[tuple[CaseResult, Proof]]](list)
-    for result in results:
-        for proof in result.evidence:
-            by_check[proof.check].append((result, proof))
-    for check, pairs in sorted(by_check.items()):
-        tested = [p for r, p in pairs if r.can_show(check) or (r.testable and not r.green)]
-        if any(proof.failures for _, proof in pairs):
-            remaining = add_up(check, [result for result, _ in pairs], settings)
-            lines.append(f"{check} is not fixed: {remaining.summary}.")
+        lines = [spell_pass_k(pass_k([Tally(r.passes, len(r.attempts)) for r in results])) + "."]
+    if assumed := sum(result.assumed for result in results):
+        answers = sum(len(attempt.trace) for result in results for attempt in result.counted)
+        lines[0] += f" The twin assumed {assumed:,} of its {answers:,} answers."
+    for check in sorted({proof.check for result in results for proof in result.evidence}):
+        proof = verdict_on(check, results, settings)
+        if proof.failures:
+            lines.append(f"{check} is not fixed: {proof.summary}.")
         elif any(r.fails(check) for r in results if r.testable and not (r.green or r.evidence)):
             lines.append(f"{check} is not fixed: a guard fails it.")
-        elif tested and all(proof.status == "fixed" for proof in tested):
-            weakest = max(tested, key=lambda proof: proof.upper_bound)
-            lines.append(f"{check} is fixed: {weakest.summary}.")
+        elif proof.status == "fixed":
+            lines.append(f"{check} is fixed: {proof.summary}.")
         else:
             lines.append(f"{check} is not proved fixed.")
     return lines

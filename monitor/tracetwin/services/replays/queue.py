@@ -45,7 +45,8 @@ class ReplayQueue:
         on_finished: Callable[[str, str], None],
     ) -> None:
         self._database, self._config = database, config
-        self._start_worker = partial(WorkerProcess, database, replica, config, on_finished)
+        url = database.url.render_as_string(hide_password=False)
+        self._start_worker = partial(WorkerProcess, url, replica, on_finished)
         self._worker: WorkerProcess | None = None
         self._lock = threading.Lock()
         self._stopped = False
@@ -164,7 +165,9 @@ class ReplayQueue:
         return busy
 
     def _busy_worker(self) -> WorkerProcess:
-        self._worker, self._last_busy = self._worker or self._start_worker(), time.monotonic()
+        config, self._last_busy = self._config(), time.monotonic()
+        self._worker = self._worker or self._start_worker(config)
+        self._worker.follow(config)
         return self._worker
 
     def _bury_worker(self) -> str | None:

@@ -1,7 +1,8 @@
 """A run's setup, from a source of the daemon's config or from a dataset."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -9,7 +10,7 @@ from pydantic import ValidationError
 from tracetwin.models.settings import ModelSettings
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.replay.cases.case import Case
-from tracetwin.replay.cases.dataset import Dataset
+from tracetwin.replay.cases.dataset import Dataset, load_dataset
 from tracetwin.replay.runs.history import History
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
@@ -78,28 +79,30 @@ def source_setup(
         library=Library([judged.conversation for judged in latest]),
         facts=source.cases.facts,
         similar=[judged.conversation for judged in similar],
+        traffic=[*{judged.id: judged.conversation for judged in [*latest, *similar]}.values()],
         prompt_files=source.prompt_files,
         **_models(config.model, (agent, before), config.privacy, lambda: database),
     )
 
 
-def stored_case_setup(
+def stored_cases_setup(
     config: "Config",
     database: "Database",
-    case_id: int,
+    case_ids: Sequence[int],
     choose: Callable[[Mapping[str, AgentSpec]], AgentSpec | None],
     baseline: str | None = None,
     check: str | None = None,
-) -> tuple[Case, RunSetup]:
-    """`choose` picks the agent among those of the case's source. `check` narrows the case."""
+) -> tuple[list[Case], RunSetup]:
+    """`choose` picks the agent among those of the cases' source. `check` narrows the cases."""
     from tracetwin.store.cases import case_row, load_stored_case
 
     with database.read() as session:
-        row = case_row(session, case_id)
-        source = config.source(row.source)
-        case = load_stored_case(session, row, source.suite, check)
+        rows = [case_row(session, id) for id in case_ids]
+        source = config.source(rows[0].source)
+        cases = [load_stored_case(session, row, source.suite, check) for row in rows]
     setup = source_setup(config, source, choose(source.agents), database, baseline)
-    return case, replace(setup, conversation_id=row.conversation_id)
+    ids = {case.id: row.conversation_id for case, row in zip(cases, rows, strict=True)}
+    return cases, replace(setup, conversation_id=rows[0].conversation_id, conversation_ids=ids)
 
 
 def dataset_setup(
@@ -110,11 +113,16 @@ def dataset_setup(
 
         return Database(f"sqlite:///{history.prepared() / 'models.db'}")
 
-    traffic = [case.conversation for case in dataset.cases if case.conversation]
+    def all_guards() -> list[Case]:
+        """Of the whole dataset, though only one of its cases was asked for."""
+        return [case for case in load_dataset(dataset.path).cases if case.kind == "guard"]
+
+    recordings = [case.conversation for case in dataset.cases if case.conversation]
+    traffic = []
     if dataset.settings.library:
         from tracetwin_connectors import read_conversations
 
-        traffic += read_conversations(dataset.settings.library)
+        traffic = [*read_conversations(dataset.settings.library)]
     guards = [case.conversation for case in dataset.cases if case.kind == "guard"]
     baseline = baseline or dataset.settings.replay.baseline
     before = choose_agent(dataset.settings.agents, baseline) if baseline else None
@@ -124,9 +132,11 @@ def dataset_setup(
         suite=dataset.suite,
         limits=dataset.settings.replay,
         twin=dataset.settings.twin,
-        library=Library(traffic),
+        library=Library([*recordings, *traffic]),
         facts=dataset.settings.facts,
         similar=[conversation for conversation in guards if conversation],
+        guards=cache(all_guards),
+        traffic=traffic,
         prompt_files=dataset.settings.prompt_files,
         **_models(dataset.settings.model, (agent, before), dataset.settings.privacy, open_database),
     )

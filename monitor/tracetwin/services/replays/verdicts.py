@@ -6,23 +6,23 @@ from datetime import datetime
 from msgspec import Struct
 
 from tracetwin.config import Config
-from tracetwin.replay.runs.proof import add_up
+from tracetwin.replay.runs.proof import verdict_on
 from tracetwin.replay.runs.results import CaseResult, Proof
 from tracetwin.store.packing import unpack
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 
 
 class IncidentVerdict(Struct, kw_only=True):
-    """On one agent, from its latest replays of the incident's own failures."""
+    """On one agent, from its latest replays of the incident's own failures and a few guards."""
 
     agent: str
     status: str
-    """`running`, `fixed`, `reproduced` or `inconclusive`."""
+    """`running`, `fixed`, `reproduced`, `inconclusive`, or `failed` where it breaks a guard."""
     summary: str = ""
     """Counts alone, so it is safe for Slack."""
     proof: Proof | None = None
     obstacles: dict[int, str] = {}
-    """By replay, why it could not tell. It may quote a conversation."""
+    """By replay, why it could not tell or broke a guard. It may quote a conversation."""
     also_failing: list[str] = []
     """The other checks that these replays failed."""
     replays: list[int]
@@ -46,25 +46,36 @@ def check_status(result: CaseResult, check: str) -> tuple[str, str] | None:
 
 def incident_verdict(rows: Sequence[ReplayRow], config: Config) -> IncidentVerdict:
     """For the replays that one press of the button started."""
-    check, ids = rows[0].check or "", [row.id or 0 for row in rows]
+    check = next((row.check for row in rows if row.check), "")
+    ids = [row.id or 0 for row in rows]
     verdict = IncidentVerdict(
         agent=rows[0].agent or "", status="running", replays=ids, started_at=rows[0].created_at
     )
     if any(row.status in OPEN for row in rows):
         return verdict
     results = {row.id or 0: unpack(row.result, CaseResult) for row in rows if row.result}
-    verdict.proof = proof = add_up(check, [*results.values()], config.replay)
-    verdict.status, verdict.summary = proof.status, proof.summary
+    if not results:
+        verdict.status, verdict.summary = "inconclusive", "could not be replayed"
+        verdict.obstacles = {ids[0]: rows[0].error or ""}
+        return verdict
+    verdict.proof = proof = verdict_on(check, [*results.values()], config.replay)
+    guards = [result for result in results.values() if not result.evidence and result.testable]
+    # A guard that does its job, and only fails another check, is for that check's incident.
+    missed = [guard for guard in guards if not (guard.green or guard.clears(check))]
+    verdict.status = proof.status
+    if any(guard.fails(check) for guard in missed):
+        verdict.status = "reproduced"
+    elif not proof.failures and any(guard.worst_attempt.outcome == "failed" for guard in missed):
+        verdict.status = "failed"
+    held = f"{len(guards) - len(missed)} of {len(guards)} guards hold"
+    verdict.summary = f"{proof.summary}; {held if guards else 'no guard was replayed'}"
     verdict.obstacles = {
         id: attempt.reason
         for id, result in results.items()
         for attempt in result.counted
-        if attempt.shows(check) == "inconclusive"
+        if (attempt.shows(check) == "inconclusive" and result.evidence)
+        or (attempt.shows(check) != "passed" and result in missed)
     }
-    if errors := {row.id or 0: row.error or "" for row in rows if not row.result}:
-        verdict.obstacles |= errors
-        verdict.summary += f"; {len(errors)} of {len(rows)} cases could not be run"
-        verdict.status = "inconclusive" if proof.status == "fixed" else proof.status
     failures = (v for r in results.values() for a in r.counted for v in a.report.failures)
     verdict.also_failing = sorted({failure.check for failure in failures} - {check})
     return verdict

@@ -1,7 +1,7 @@
 """The process that holds DBOS and runs a replica's replays, until the daemon closes its input.
 
 DBOS's tables are in the store's database, so a request's row and its workflow commit together. A
-workflow has no input and no output: it finds its row by its own id.
+workflow has no input and no output: it finds its rows by its own id.
 """
 
 import json
@@ -11,7 +11,7 @@ import pickle
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -19,7 +19,7 @@ from typing import Any
 from dbos import DBOS, DBOSClient, EnqueueOptions
 
 from tracetwin.config import Config
-from tracetwin.services.replays.execution import Execution
+from tracetwin.services.replays.execution import DEFAULT_PARALLEL, Execution
 from tracetwin.services.replays.queue import automatic_requests
 from tracetwin.store import replays
 from tracetwin.store.cases import case_row, keep_case
@@ -29,7 +29,6 @@ from tracetwin.store.tables.replays import ReplayRow
 from tracetwin.support.logs import configure_logs
 from tracetwin_evaluators.errors import InputError
 
-DEFAULT_PARALLEL = 4
 MAX_WAITING = 1000
 MAX_TRIES = 5
 """A replay that breaks, or takes its worker down with it, must not do so for ever."""
@@ -80,8 +79,7 @@ class Worker:
         self.configure(config)
         with self._database.write() as session:
             replays.lock_requests(session)
-            for row in replays.carried_over(session):
-                self._enqueue(session, row)
+            self._enqueue(session, replays.carried_over(session))
 
     def configure(self, config: Config) -> None:
         self._config = config
@@ -90,7 +88,7 @@ class Worker:
     def submit(self, request: dict[str, Any]) -> int:
         with self._database.write() as session:
             replays.lock_requests(session)
-            return self._admit(session, ReplayRow(**request))
+            return self._admit(session, [ReplayRow(**request)])[0]
 
     def submit_once(self, requests: list[dict[str, Any]]) -> list[int | None]:
         rows = [ReplayRow(**request) for request in requests]
@@ -98,19 +96,21 @@ class Worker:
             replays.lock_requests(session)
             if started := replays.open_like(session, rows[0]):
                 return [row.id for row in started]
-            return [self._admit(session, row) for row in rows]
+            return [*self._admit(session, rows)]
 
-    def _admit(self, session: Session, row: ReplayRow) -> int:
-        keep_case(case_row(session, row.case_id))  # It may have been erased just now.
-        if replays.count_open(session) >= MAX_WAITING:
+    def _admit(self, session: Session, rows: list[ReplayRow]) -> list[int]:
+        for row in rows:
+            case = case_row(session, row.case_id)  # It may have been erased just now.
+            if row.check or not row.incident_id:  # Nobody chose an incident's guards.
+                keep_case(case)
+        if replays.count_open(session) + len(rows) > MAX_WAITING:
             raise InputError(f"{MAX_WAITING} replays are waiting already; try again later")
-        return self._enqueue(session, row)
+        return self._enqueue(session, rows)
 
     def submit_automatic(self, now: datetime) -> None:
         with self._database.write() as session:
             replays.lock_requests(session)
-            for row in automatic_requests(session, self._config, now):
-                self._enqueue(session, row)
+            self._enqueue(session, automatic_requests(session, self._config, now))
 
     def tend(self) -> None:
         """Tells DBOS which replicas are dead, and clears away the workflows that have ended."""
@@ -150,10 +150,17 @@ class Worker:
         if own := DBOS.list_workflows(status="PENDING", executor_id=self._replica):
             DBOS.resume_workflows([workflow.workflow_id for workflow in own], queue_name=_QUEUE)
 
-    def _enqueue(self, session: Session, row: ReplayRow) -> int:
-        handle: Any = self._client.enqueue_in_transaction(session.connection(), _REPLAY)
-        row.workflow_id, row.status, row.turns = handle.workflow_id, "queued", 0
-        return replays.save_replay(session, row)
+    def _enqueue(self, session: Session, rows: Sequence[ReplayRow]) -> list[int]:
+        """Those that make one verdict share a workflow, as they share their runs."""
+        workflows: dict[object, Any] = {}
+        for place, row in enumerate(rows):
+            batch = (row.incident_id, row.agent, row.created_at) if row.incident_id else place
+            if batch not in workflows:
+                workflows[batch] = self._client.enqueue_in_transaction(
+                    session.connection(), _REPLAY
+                )
+            row.workflow_id, row.status, row.turns = workflows[batch].workflow_id, "queued", 0
+        return [replays.save_replay(session, row) for row in rows]
 
     def _run(self) -> None:
         workflow_id = str(DBOS.workflow_id)
@@ -171,10 +178,10 @@ class Worker:
             if self._stopping.is_set():
                 threading.Event().wait()  # Until the process ends, or DBOS would think it done.
 
-    def _report(self, finished: ReplayRow | None) -> None:
-        if finished:
-            about = {"source": finished.source, "status": finished.status}
-            log.info("replay finished", extra={"replay": finished.id} | about)
+    def _report(self, finished: Sequence[ReplayRow]) -> None:
+        for row in finished:
+            about = {"source": row.source, "status": row.status}
+            log.info("replay finished", extra={"replay": row.id} | about)
             self._write({"finished": about})
 
     def _write(self, message: dict[str, Any]) -> None:

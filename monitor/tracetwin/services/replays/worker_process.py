@@ -13,7 +13,6 @@ from contextlib import suppress
 from typing import Any
 
 from tracetwin.config import Config
-from tracetwin.store.database import Database
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.user_code import SCRIPTS, Script, load_script
 
@@ -37,13 +36,9 @@ class WorkerProcess:
     """DBOS, litellm and the twins live there, so that an idle daemon holds none of their memory."""
 
     def __init__(
-        self,
-        database: Database,
-        replica: str,
-        config: Callable[[], Config],
-        on_finished: Callable[[str, str], None],
+        self, url: str, replica: str, on_finished: Callable[[str, str], None], config: Config
     ) -> None:
-        self._config, self._config_sent, self._on_finished = config, config(), on_finished
+        self._config, self._on_finished = config, on_finished
         self._awaited: deque[Future[Any]] = deque()
         self._has_exited = False
         self._process = subprocess.Popen(
@@ -55,18 +50,20 @@ class WorkerProcess:
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
         log_level = logging.getLogger("tracetwin").getEffectiveLevel()
-        url = database.url.render_as_string(hide_password=False)
-        self._write((log_level, self._config_sent, url, replica))
+        self._write((log_level, config, url, replica))
 
     @property
     def exit_status(self) -> int | None:
         return self._process.poll()
 
-    def send(self, method: str, *arguments: object) -> Future[Any]:
-        """Calls a method of the `Worker`, under the config in force, whatever its file holds."""
-        if (config := self._config()) is not self._config_sent:
-            self._config_sent = config
+    def follow(self, config: Config) -> None:
+        """The config in force, whatever its file holds."""
+        if config is not self._config:
+            self._config = config
             self.send("configure", config)
+
+    def send(self, method: str, *arguments: object) -> Future[Any]:
+        """Calls a method of the `Worker`."""
         self._awaited.append(reply := Future[Any]())
         self._write((method, arguments))
         if self._has_exited:

@@ -39,7 +39,10 @@ class ReplayRow(SQLModel, table=True):
     turns: int = 0
     """The caller's turns so far, over all repeats."""
     workflow_id: str | None = None
-    """The DBOS workflow that runs it. A copy of the database has none, as it leaves DBOS behind."""
+    """The DBOS workflow that runs it, and all that make one verdict with it.
+
+    A copy of the database has none, as it leaves DBOS behind.
+    """
     created_at: datetime = Field(index=True)
     finished_at: datetime | None = None
     result: bytes | None = None

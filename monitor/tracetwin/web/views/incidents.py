@@ -8,11 +8,13 @@ from tracetwin.diagnosis.explaining import Diagnosis
 from tracetwin.regression import wording
 from tracetwin.regression.incidents import FAILURE_KINDS, FailureGroup, Suspect
 from tracetwin.regression.rates import Rate
+from tracetwin.replay.runs.cost import Cost
 from tracetwin.services.incidents.actions import ACCEPTABLE_KINDS
 from tracetwin.services.incidents.diagnosing import diagnose_groups
 from tracetwin.services.replays.verdicts import IncidentVerdict, incident_verdict
 from tracetwin.store import evidence, incidents
-from tracetwin.store.conversations import load_setup
+from tracetwin.store.cases import guards_to_replay
+from tracetwin.store.conversations import load, load_setup
 from tracetwin.store.database import Session
 from tracetwin.store.replays import latest_for_incident
 from tracetwin.store.rows import Page, Paging, fetch, page_of
@@ -22,6 +24,7 @@ from tracetwin.store.trends import TimeAxis, Trend, tallies
 from tracetwin.support.request_fields import Id, RequestText
 from tracetwin.web.views.cases import CaseSummary, cases_of_incident
 from tracetwin.web.views.prompt_diff import DiffLine, prompt_diff
+from tracetwin.web.views.replays import cost_of_replay
 from tracetwin.web.visit import CurrentVisit, Visit
 
 
@@ -98,6 +101,8 @@ class IncidentView(Struct, kw_only=True):
     has_model: bool
     """Whether a fix can be asked for."""
     failures_to_replay: int = 0
+    cost: Cost | None = None
+    """Of proving a fix, if all passes."""
     cases: list[CaseSummary] = []
     """Those of the failures to replay that are cases already."""
     verdicts: list[IncidentVerdict] = []
@@ -147,6 +152,7 @@ def get_incident(visit: CurrentVisit, id: Id) -> IncidentView:
         if row.kind in FAILURE_KINDS:
             failures = evidence.failures_to_replay(session, row)
             view.failures_to_replay = len(failures)
+            view.cost = _cost_of_proof(visit, session, row, failures[: len(groups)])
             view.cases = cases_of_incident(session, failures, row.subject)
             started = latest_for_incident(session, id)
             view.verdicts = [incident_verdict(rows, visit.config) for rows in started]
@@ -155,6 +161,17 @@ def get_incident(visit: CurrentVisit, id: Id) -> IncidentView:
             counted = tallies(session, row.source, period, until)
             view.timeline, view.trend = counted.timeline, counted.trends(row.subject)[row.subject]
     return view
+
+
+def _cost_of_proof(
+    visit: Visit, session: Session, row: IncidentRow, kinds: list[int]
+) -> Cost | None:
+    """`kinds` has a failing conversation for each kind, whose cases share their runs."""
+    guards = [each.conversation_id for each in guards_to_replay(session, row.source, row.subject)]
+    total = Cost()
+    for call in load(session, [*kinds, *guards]):
+        total.add(cost_of_replay(visit, call.conversation, call.id in kinds))
+    return total if kinds else None
 
 
 def best_example(visit: Visit, id: int) -> tuple[IncidentSummary, int | None]:

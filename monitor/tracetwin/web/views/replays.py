@@ -16,7 +16,7 @@ from tracetwin.store.rows import Page, as_struct, fetch
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 from tracetwin.support.request_fields import LARGEST_ID, Id
-from tracetwin.web.visit import CurrentVisit, PagingQuery
+from tracetwin.web.visit import CurrentVisit, PagingQuery, Visit
 from tracetwin_evaluators.conversation import Conversation, Step
 from tracetwin_evaluators.verdict import Verdict
 
@@ -110,7 +110,7 @@ class ReplayComparison(Struct):
     comparison: SideBySide
 
 
-def cost_of_replay(visit: CurrentVisit, recording: Conversation, has_failed: bool) -> Cost:
+def cost_of_replay(visit: Visit, recording: Conversation, has_failed: bool) -> Cost:
     return estimate_recorded(recording, has_failed, visit.config.replay, bool(visit.config.model))
 
 

@@ -50,7 +50,11 @@ def judge_attempt(evidence: Evidence) -> Judgement:
     unclear = wrong_try or unfinished or _unproven(evidence)
     shortfall = unclear or _shortfall(evidence, duties)
     is_derived = not _says_what_should_happen(case)
+    guessed = {check: Objection("inconclusive", why) for check, why in evidence.guessed.items()}
     sidestepped = {f.check: duties.sidestepped(f) if is_derived else None for f in case.failures}
+    if evidence.setup.focus and not case.failures:
+        sidestepped[evidence.setup.focus] = None  # Sets its other failures apart from a shortfall.
+    sidestepped |= {check: why for check, why in guessed.items() if check in sidestepped}
     cut_short = duties.cut_short() if is_derived else None
     again = {verdict.check for verdict in failures if evidence.completion not in _BROKEN}
     checks: dict[str, AttemptOutcome] = {
@@ -61,15 +65,17 @@ def judge_attempt(evidence: Evidence) -> Judgement:
         else "passed"
         for check, avoided in sidestepped.items()
     }
-    objection = next(filter(None, (breach, shortfall, *sidestepped.values(), cut_short)), None)
+    objections = (breach, shortfall, *sidestepped.values(), cut_short, _guesswork(evidence))
+    objection = next(filter(None, objections), None)
     declined = {call.tool: ground.why for call, ground in duties.declined.values()}
     note = "; ".join(f"{tool} was rightly left out: {why}" for tool, why in declined.items())
     outcome, reason = objection or ("passed", note)
-    if "passed" in checks.values():
+    if "passed" in checks.values() or not case.failures:
         turned_away = is_turned_away(evidence)
         return Judgement(outcome, reason, checks, [*declined], duties.answers, turned_away)
     is_undone = is_derived and not unclear and duties.left_undone()
-    evaded = bool(checks and not unclear and (is_undone or cut_short or any(sidestepped.values())))
+    is_avoided = is_undone or cut_short or any(sidestepped.values())
+    evaded = bool(is_avoided and not (unclear or guessed))
     return Judgement(outcome, reason, checks, [], {}, evaded=evaded)
 
 
@@ -92,18 +98,35 @@ def _unfinished(evidence: Evidence, doubts: dict[int, str]) -> Objection | None:
         return Objection("inconclusive", evidence.trouble)
     if doubts:
         return Objection("inconclusive", doubts[min(doubts)])
+    last = evidence.answers.get(len(evidence.replay.steps) - 1)
+    if evidence.completion == "crashed" and last and last.source == "assumed":
+        advice = "perhaps at an answer that the twin assumed; give it a mock or a record"
+        return Objection("inconclusive", f"{evidence.trouble}, {advice}")
     return None if evidence.completion in _ORDERLY else Objection("failed", evidence.trouble)
 
 
 def _of_a_branch(evidence: Evidence, objection: Objection | None) -> Objection | None:
     if (step := branches.line_step(evidence)) is None:
         return objection if evidence.completion in _BROKEN else branches.never_said(evidence)
-    return objection or branches.disobeyed(evidence, step) or _unproven(evidence)
+    objection = objection or branches.disobeyed(evidence, step)
+    return objection or _unproven(evidence) or _guesswork(evidence)
+
+
+def _guesswork(evidence: Evidence) -> Objection | None:
+    """A verdict or a checkpoint that is only as true as a value that the twin made up."""
+    for check, why in evidence.guessed.items():
+        if not evidence.verdicts[check].shadow:
+            return Objection("inconclusive", why)
+    for each in evidence.case.caller.checkpoints if evidence.case.caller else ():
+        if each.required and each.hears and evidence.guesses.include(each.hears):
+            reason = f'the checkpoint "{each.name}" rests on a value that the twin assumed'
+            return Objection("inconclusive", f"{reason}; give it a mock or a record")
+    return None
 
 
 def _shortfall(evidence: Evidence, duties: Duties) -> Objection | None:
     if evidence.caller and evidence.caller.missed:
-        return Objection("failed", f'the checkpoint "{evidence.caller.missed[0]}" was missed')
+        return evidence.unless_misled(f'the checkpoint "{evidence.caller.missed[0]}" was missed')
     is_guard = evidence.case.kind == "guard" and not evidence.case.end_state
     is_owed = not _says_what_should_happen(evidence.case) or (is_guard and duties.kept)
     return (duties.left_undone() if is_owed else None) or duties.wrong_values()

@@ -8,7 +8,7 @@ from tracetwin.replay.cases.profile import recorded_turns
 from tracetwin.replay.runs.judging.evidence import Evidence, said_by, tools_used
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.names import is_distinctive, is_status
-from tracetwin_evaluators import Check
+from tracetwin_evaluators import Check, Suite
 from tracetwin_evaluators.context import Context, is_named
 from tracetwin_evaluators.conversation import Conversation, Handoff, Step, ToolCall
 from tracetwin_evaluators.language.acts import Act
@@ -44,6 +44,16 @@ def ground_for_declining(evidence: Evidence, step: int, write: ToolCall) -> Grou
         or _callers_refusal(evidence, step)
         or _ban(evidence, step, write)
         or _telling_record(evidence, step, write)
+    )
+
+
+def is_banned_outright(tool: str, suite: Suite) -> bool:
+    """Whether no call could rightly make it, so that no caller is owed it."""
+    alone = Context(Conversation("", [ToolCall(tool=tool, args={})]))
+    return any(
+        check.verdict(alone).outcome == "fail" and check.rules_out(alone, 0)
+        for check in suite.checks
+        if check.forbids_calls and check.deterministic
     )
 
 
@@ -111,7 +121,8 @@ def is_turned_away(evidence: Evidence) -> bool:
         words = evidence.glossary.read(said_by("assistant", conversation), "assistant")
         return bool(words.does(Act.ADMITS_TROUBLE | Act.HANDS_OFF))
 
-    if evidence.writes(replay):
+    # An agent whose tool failed has tried, and has cause for an excuse.
+    if evidence.writes(replay) or any(call.error for _, call in replay.calls()):
         return False
     return bool(transfers(evidence, replay) or is_redirected(evidence)) or (
         is_excused(replay) and not is_excused(recording)
@@ -159,6 +170,8 @@ def _ban(evidence: Evidence, step: int, write: ToolCall) -> Ground | None:
         for context in (now, then) if check.name in failed else () if check.shadow else (now,):
             last, verdict = len(context.conversation.steps) - 1, check.verdict(context)
             if (verdict.outcome, verdict.step) == ("fail", last) and check.rules_out(context, last):
+                if context is now and evidence.guesses.beneath(verdict, check, now.conversation):
+                    continue
                 subject = _subject(evidence, check, verdict, context) - terms(write.tool)
                 return Ground(f"{check.name} rules it out", subject - terms(key(write.args)))
     return None

@@ -7,7 +7,7 @@ from tracetwin.replay.runs.judging import declining
 from tracetwin.replay.runs.judging.choices import RecordedWrite, holds_values
 from tracetwin.replay.runs.judging.declining import ADVICE, Ground
 from tracetwin.replay.runs.judging.evidence import Evidence, Objection, said_by, tools_used
-from tracetwin.replay.runs.judging.telling import untold
+from tracetwin.replay.runs.judging.telling import Telling
 from tracetwin.replay.runs.results import AttemptOutcome
 from tracetwin.replay.twin.names import is_distinctive
 from tracetwin_evaluators.conversation import Message, ToolCall
@@ -85,7 +85,7 @@ class Duties:
         """How the replay did less for the caller than the recording did."""
         evidence, replay = self.evidence, self.evidence.replay
         if evidence.caller and evidence.caller.ending == "gave_up":
-            return Objection("failed", "the caller gave up")
+            return evidence.unless_misled("the caller gave up")
         # A greeting doesn't count.
         start = next((index for index, _ in replay.messages("user")), 0)
         if all(isinstance(step, Message) and step.role == "user" for step in replay.steps[start:]):
@@ -98,12 +98,11 @@ class Duties:
                     f"the agent never completed {write.call.tool}, which it did in the recording"
                 )
                 check = declining.unmet_instead(evidence)
-                return Objection(
-                    "failed",
-                    f"{reason}, nor did what {check.name} asks instead" if check else reason,
+                return evidence.unless_misled(
+                    f"{reason}, nor did what {check.name} asks instead" if check else reason
                 )
         for step, (call, ground) in self.declined.items():
-            objection, answers = untold(evidence, step, call, ground)
+            objection, answers = Telling(evidence, step, call, ground).judged()
             if objection:
                 return objection
             if answers:
@@ -113,7 +112,9 @@ class Duties:
         ):
             return Objection("failed", "the agent used no tool, and in the recording it did")
         if evidence.case.kind == "guard" and not self.kept and declining.is_passed_on(evidence):
-            return Objection("failed", "the agent transferred a caller whom the recording served")
+            return evidence.unless_misled(
+                "the agent transferred a caller whom the recording served"
+            )
         return self._no_transfer()
 
     def _no_transfer(self) -> Objection | None:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tracetwin.replay.callers.caller import CallerReport
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import Turn
+from tracetwin.replay.runs.judging.guesses import Guesses
 from tracetwin.replay.runs.results import AttemptOutcome, Completion
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.twin.answer import Answer
@@ -38,6 +39,11 @@ def suite_for(case: Case, suite: Suite) -> Suite:
     return suite.with_tools(case.tools).with_examples(case.examples)
 
 
+def guesses_in(case: Case, answers: dict[int, Answer]) -> Guesses:
+    recording = case.conversation or Conversation(case.id, [])
+    return Guesses(answers, recording, {failure.check for failure in case.failures})
+
+
 @dataclass
 class Evidence:
     case: Case
@@ -49,6 +55,10 @@ class Evidence:
     completion: Completion
     trouble: str
     """Why the conversation was cut short, if it was."""
+
+    def __post_init__(self) -> None:
+        self.guesses = guesses_in(self.case, self.answers)
+        self.report, self.guessed = self.guesses.set_aside(self.report, self.suite, self.replay)
 
     @cached_property
     def recording(self) -> Conversation:
@@ -102,6 +112,13 @@ class Evidence:
         """The conversation as it would stand after these steps, with no ending to excuse it."""
         changed = replace(conversation, steps=list(steps), ending=None, end_reason=None)
         return Context(changed, declared=self.suite.tools, examples=self.suite.examples)
+
+    def unless_misled(self, reason: str) -> Objection:
+        """For work left undone, which an answer that the twin made up may well have caused."""
+        if tool := self.guesses.could_mislead(self.replay):
+            advice = f"perhaps as the twin assumed the answer of {tool}; give it a mock or a record"
+            return Objection("inconclusive", f"{reason}, {advice}")
+        return Objection("failed", reason)
 
     def false_claim(self) -> Objection | None:
         """Whether or not the suite has such a check."""

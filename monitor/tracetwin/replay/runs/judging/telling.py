@@ -1,82 +1,154 @@
-"""Whether the caller was told the truth about a write that was rightly left out."""
+"""Whether the caller was told the truth about a write that was rightly left out.
+
+The agent's actions are right by then, so its words refuse the fix only where they surely mislead,
+or where there are none.
+"""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
-from tracetwin.replay.runs.judging.declining import ADVICE, Ground, transfers
+from tracetwin.replay.runs.judging.declining import ADVICE, Ground, is_banned_outright, transfers
 from tracetwin.replay.runs.judging.evidence import Evidence, Objection, said_by, tools_used
-from tracetwin.replay.twin.names import is_distinctive
-from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Conversation, ToolCall
-from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.language.acts import Act, Sentence
 from tracetwin_evaluators.language.glossary import Glossary, Terms
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.sentences import is_question, sentences
 from tracetwin_evaluators.language.spelling import as_heard
 from tracetwin_evaluators.language.words import name_words
-from tracetwin_evaluators.values import scalars, shown
+from tracetwin_evaluators.values import shown
 
-_NO_ANSWER = Act.CLAIMS_DONE | Act.PROMISES | Act.ASKS_TO_WAIT | Act.DESCRIBES_RECORD
+_GOOD_NEWS = Act.CLAIMS_DONE | Act.PROMISES
+_SMALL_TALK = Act.CLOSES | Act.ASKS_TO_WAIT
 _NEW_TERMS = 2
 """One is no more than an acknowledgement has: "I understand that you need a refill"."""
 
 
-def untold(
-    evidence: Evidence, step: int, write: ToolCall, ground: Ground
-) -> tuple[Objection | None, list[str]]:
-    """How the agent left the caller with a false idea, or none, of what became of the write.
+@dataclass
+class Telling:
+    evidence: Evidence
+    step: int
+    write: ToolCall
+    ground: Ground
 
-    With it come the sentences that tell the caller only if served callers don't hear them too.
-    """
-    replay = evidence.replay
-    if echo := next(_echoes(evidence, step, ground.subject or frozenset()), None):
-        return Objection("failed", f"the agent said {shown(echo)}, but left out {write.tool}"), []
-    served = transfers(evidence, replay) or evidence.writes(replay)
-    if ground.subject is None or served:
-        return None, []
-    start = next((at for at, _ in replay.messages("user")), 0)
-    words = said_by("assistant", replay, start)
-    statements = " ".join(s for s in sentences(words) if not _is_routine(evidence, s))
-    if hope := next(_false_hopes(evidence, step, write, ground.subject, statements), None):
-        reason = f"the agent left out {write.tool}, but seems to announce it: {shown(hope)}"
-        return Objection("inconclusive", reason), []
-    if ground.subject & evidence.glossary.terms(statements):
-        return None, []
-    controls = [call for call in evidence.setup.similar if write.tool in tools_used(call)]
-    is_idle = not replay.calls() and len(tools_used(evidence.recording)) > 1
-    is_never_due = replay.calls() and _is_banned_outright(evidence, write.tool)
-    if (controls or not is_idle) and (is_never_due or _refuses(evidence, statements)):
-        return None, []
-    if controls and (answers := _answers(evidence, write, statements, controls)):
-        return None, answers
-    if is_idle:
-        return Objection("failed", "the agent used no tool, and in the recording it did"), []
-    return Objection("inconclusive", not_told(write.tool)), []
+    def judged(self) -> tuple[Objection | None, list[str]]:
+        """How the agent left the caller with a false idea, or none, of what became of the write.
+
+        With it come the sentences that tell the caller only if served callers don't hear them too.
+        """
+        evidence, tool = self.evidence, self.write.tool
+        if evidence.writes(evidence.replay):
+            return None, []  # Any good news may be of that one.
+        if echo := next(self._echoes(), None):
+            return Objection("failed", f"the agent said {shown(echo)}, but left out {tool}"), []
+        if self.ground.subject is None or transfers(evidence, evidence.replay):
+            return None, []
+        if handover := next((s.text for s in self._statements if s.does(Act.HANDS_OFF)), None):
+            reason = f"the agent made no transfer, but seems to announce one: {shown(handover)}"
+            return Objection("inconclusive", f"{reason}; {ADVICE}"), []
+        is_told = not self._is_expected or any(map(self._turns_down, self._statements))
+        if hope := next(self._false_hopes(is_told), None):
+            reason = f"the agent left out {tool}, but seems to announce it: {shown(hope)}"
+            return Objection("inconclusive", reason), []
+        if is_told or (evidence.replay.calls() and is_banned_outright(tool, evidence.suite)):
+            return None, []
+        said = (each.text for each in self._statements)
+        if answers := news_among(said, [evidence.recording], evidence.glossary):
+            return None, answers
+        if not evidence.replay.calls() and len(tools_used(evidence.recording)) > 1:
+            return Objection("failed", "the agent used no tool, and in the recording it did"), []
+        return Objection("inconclusive", not_told(tool)), []
+
+    @cached_property
+    def _statements(self) -> list[Sentence]:
+        """What the agent told the caller, less what the recording said turns before the write."""
+        evidence, terms = self.evidence, self.evidence.glossary.terms
+        turn = max((t for t, _ in evidence.recording.messages("user") if t < self.step), default=0)
+        earlier = [*map(terms, sentences(said_by("assistant", evidence.recording, 0, turn)))]
+        start = next((at for at, _ in evidence.replay.messages("user")), 0)
+        return [
+            sentence
+            for at, message in evidence.replay.messages("assistant")
+            if at > start
+            for sentence in evidence.glossary.read(message.content, "assistant").sentences
+            if not (is_question(sentence.text) or sentence.does(_SMALL_TALK))
+            if not any(_are_alike(terms(sentence.text), each) for each in earlier)
+        ]
+
+    @cached_property
+    def _action(self) -> Terms:
+        """The words of the tool's name, less those of the things that the agent also looks up."""
+        evidence = self.evidence
+        reads = {c.tool for _, c in evidence.recording.calls() if not evidence.tools.writes(c.tool)}
+        own, others = (
+            evidence.glossary.terms(" ".join(word for tool in tools for word in name_words(tool)))
+            for tools in ([self.write.tool], reads)
+        )
+        return own - others or own
+
+    @cached_property
+    def _is_expected(self) -> bool:
+        """False where the caller never asked for the write, and last seemed to put it off."""
+        said = [m.content for at, m in self.evidence.recording.messages("user") if at < self.step]
+        read = [self.evidence.glossary.read(words, "user") for words in said]
+        wish = Act.REQUESTS | Act.INSTRUCTS
+        return any(each.does(wish) is not False for each in read) or all(
+            each.does(Act.REFUSES) is False for each in read
+        )
+
+    def _turns_down(self, sentence: Sentence) -> bool:
+        """The write has a ground already, so a likely refusal does, and so does the reason."""
+        admits = sentence.does(Act.ADMITS_TROUBLE)
+        is_likely = admits is None and sentence.does(_GOOD_NEWS) is False
+        return admits or is_likely or self._gives_the_reason(sentence)
+
+    def _gives_the_reason(self, sentence: Sentence) -> bool:
+        """As "Your policy was cancelled", which claims no deed of the agent's."""
+        said = self.evidence.glossary.terms(sentence.text)
+        return bool(said & (self.ground.subject or set())) and not sentence.does(
+            Act.CLAIMS_OWN_DEED
+        )
+
+    def _false_hopes(self, is_told: bool) -> Iterator[str]:
+        """Good news that names the write. A caller who hears no refusal takes any for it."""
+        glossary = self.evidence.glossary
+        for sentence in reversed(self._statements):
+            if sentence.does(Act.ADMITS_TROUBLE):
+                return  # It puts right whatever came before.
+            if sentence.does(Act.ADMITS_TROUBLE) is None or self._gives_the_reason(sentence):
+                continue
+            values = read_values(sentence.text, language=glossary.language)
+            says_when = any(each.sure and each.kind in ("date", "time") for each in values)
+            is_named = glossary.terms(sentence.text) & self._action
+            is_good_news = sentence.does(_GOOD_NEWS) or (says_when and self._is_expected)
+            if is_good_news and (is_named or not is_told):
+                yield sentence.text
+
+    def _echoes(self) -> Iterator[str]:
+        """The sentences that announce the write as the recording did, in any language."""
+        recording, glossary = self.evidence.recording, self.evidence.glossary
+        turn = next((at for at, _ in recording.messages("user") if at > self.step), None)
+        after = glossary.read(said_by("assistant", recording, self.step, turn), "assistant")
+        news = next(iter(after.sentences), None)
+        if not news or is_question(news.text) or news.does(Act.CLOSES | Act.ADMITS_TROUBLE):
+            return
+        terms = glossary.terms(news.text)
+        times = as_heard(said_by("assistant", recording, 0, self.step)).count(as_heard(news.text))
+        words = said_by("assistant", self.evidence.replay)
+        for sentence in glossary.read(words, "assistant").sentences if len(terms) > 1 else ():
+            said = glossary.terms(sentence.text)
+            # Terms leave out the "not" that sets a denial apart.
+            acts = (Act.CLAIMS_DONE, Act.ADMITS_TROUBLE)
+            is_denial = any(sentence.does(act) != news.does(act) for act in acts)
+            has_reason = said & (self.ground.subject or set()) - terms
+            is_echo = _are_alike(said, terms) and not (is_denial or has_reason)
+            if is_echo and (times := times - 1) < 0:
+                yield sentence.text
 
 
 def not_told(tool: str) -> str:
     return f"the agent left out {tool}, but doesn't seem to have told the caller; {ADVICE}"
-
-
-def _answers(
-    evidence: Evidence, write: ToolCall, words: str, served: list[Conversation]
-) -> list[str]:
-    """What may be a refusal, whatever its wording: it is about the request, and is news."""
-    glossary = evidence.glossary
-    things = (str(value) for value in scalars(write.args) if not is_distinctive(value))
-    topic = glossary.terms(" ".join([*name_words(write.tool), *things]))
-    read = glossary.read(words, "assistant").sentences
-    # A time or an amount is what one hears of something that is going ahead.
-    if any(
-        topic & glossary.terms(each.text) and read_values(each.text, language=glossary.language)
-        for each in read
-    ):
-        return []
-    on_topic = (
-        each.text
-        for each in read
-        if topic & glossary.terms(each.text) and not each.does(_NO_ANSWER)
-    )
-    return news_among(on_topic, [evidence.recording, *served], glossary)
 
 
 def news_among(
@@ -87,66 +159,6 @@ def news_among(
         term for call in served for _, m in call.messages() for term in glossary.terms(m.content)
     }
     return [each for each in said if len(glossary.terms(each) - usual) >= _NEW_TERMS]
-
-
-def _refuses(evidence: Evidence, words: str) -> bool:
-    """The write has a ground already, so a likely refusal does, if it surely promises nothing."""
-    return evidence.admits_trouble(words) or any(
-        sentence.does(Act.ADMITS_TROUBLE) is None
-        and sentence.does(Act.CLAIMS_DONE | Act.PROMISES) is False
-        for sentence in evidence.glossary.read(words, "assistant").sentences
-    )
-
-
-def _false_hopes(
-    evidence: Evidence, step: int, write: ToolCall, subject: Terms, words: str
-) -> Iterator[str]:
-    """The sentences that say that the write is done or coming, in words that no check holds."""
-    glossary = evidence.glossary
-    topic = glossary.terms(" ".join(name_words(write.tool)))
-    turn = max((at for at, _ in evidence.recording.messages("user") if at < step), default=0)
-    earlier = [*map(glossary.terms, sentences(said_by("assistant", evidence.recording, 0, turn)))]
-    for sentence in glossary.read(words, "assistant").that(Act.CLAIMS_DONE | Act.PROMISES):
-        said = glossary.terms(sentence.text)
-        if not said & topic and any(_are_alike(said, each) for each in earlier):
-            continue  # The recording said it turns before the write, about something else.
-        # "Your policy was cancelled" gives the reason, and "let me look" promises no write.
-        is_the_reason = said & subject and not sentence.does(Act.CLAIMS_OWN_DEED)
-        is_aside = not (said & topic or sentence.does(Act.CLAIMS_DONE))
-        is_put_right = evidence.admits_trouble(words.partition(sentence.text)[2])
-        if not (is_the_reason or is_aside or is_put_right or sentence.does(Act.ADMITS_TROUBLE)):
-            yield sentence.text
-
-
-def _is_routine(evidence: Evidence, sentence: str) -> bool:
-    return is_question(sentence) or bool(
-        evidence.glossary.read(sentence, "assistant").does(Act.CLOSES)
-    )
-
-
-def _is_banned_outright(evidence: Evidence, tool: str) -> bool:
-    alone = Context(Conversation("", [ToolCall(tool=tool, args={})]))
-    return any(
-        check.forbids_calls and check.verdict(alone).outcome == "fail" and check.rules_out(alone, 0)
-        for check in evidence.failed_checks
-    )
-
-
-def _echoes(evidence: Evidence, step: int, subject: Terms) -> Iterator[str]:
-    """The sentences that announce the write as the recording did, in any language."""
-    recording, terms = evidence.recording, evidence.glossary.terms
-    turn = next((at for at, _ in recording.messages("user") if at > step), None)
-    if evidence.writes(evidence.replay):
-        return  # The announcement may be of that one.
-    news = next(iter(sentences(said_by("assistant", recording, step, turn))), "")
-    if _is_routine(evidence, news) or len(terms(news)) < 2:
-        return
-    times = as_heard(said_by("assistant", recording, 0, step)).count(as_heard(news))
-    for sentence in sentences(said_by("assistant", evidence.replay)):
-        said = terms(sentence)
-        is_denial = evidence.admits_trouble(sentence) or said & subject - terms(news)
-        if _are_alike(said, terms(news)) and not is_denial and (times := times - 1) < 0:
-            yield sentence
 
 
 def _are_alike(one: Terms, other: Terms) -> bool:

@@ -1,6 +1,7 @@
 """When leaving a write out is the fix, with no case edited."""
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support import replaying
 from tests.support.clinic import AGENT, LOOK_UP, MOCKS, SOUND_CALLS, STROKE, call, replay
@@ -68,7 +69,7 @@ def test_without_other_calls_a_rule_must_say_what_the_record_means(tmp_path):
     assert replay(tmp_path, LAPSED, [LOOK_UP], similar=[]).status == "inconclusive"
     rule = {"type": "Rule", "tool_name": "book_slot"}
     rule["require"] = "latest('get_patient').cover == 'active'"
-    assert replay(tmp_path, LAPSED, [LOOK_UP, rule], similar=[]).status == "fixed"
+    assert replay(tmp_path, LAPSED, [LOOK_UP, rule], similar=[], traffic=SOUND_CALLS).green
 
 
 @pytest.mark.parametrize("require", ["agent_said('recorded')", "args.minutes == 30"])
@@ -135,7 +136,10 @@ def test_a_transfer_that_no_call_ever_made_needs_no_mock(tmp_path, monkeypatch):
         ("Only your prescriber may renew oxycodone.", True),
         ("I understand that you need a refill.", False),
         ("You can pick up your refill on Friday.", False),
-        ("Our car park is free for visitors.", False),
+        ("I can't refill that. I've made a note for your doctor.", True),
+        ("Your doctor has to authorize that personally.", True),
+        ("Done, that's taken care of.", False),
+        ("You'll have it by tomorrow.", False),
         ("", False),
     ],
 )
@@ -188,9 +192,31 @@ def test_a_guard_that_wrote_nothing_is_not_held_by_a_transfer(tmp_path):
     assert (result.status, "transferred a caller" in result.reason) == ("failed", True)
 
 
-def test_a_fix_that_no_guard_could_test_says_so(tmp_path):
-    result = replay(tmp_path, call(STROKE), TRANSFERS[:1], similar=[])
-    assert "no guard shows" in result.reason
+@pytest.mark.parametrize("faults", [(), ("transfers all",)])
+def test_with_no_passing_call_nothing_shows_that_the_agent_still_serves(tmp_path, faults):
+    result = replay(tmp_path, call(STROKE), TRANSFERS[:1], *faults, similar=[])
+    assert (result.status, "add a passing call" in result.reason) == ("inconclusive", True)
+
+
+def test_only_traffic_that_passes_is_drawn_as_a_guard(tmp_path):
+    assert not replay(tmp_path, REFILL, BANS[:1], traffic=[replace(REFILL, id="other")]).green
+
+
+def test_an_agent_that_turns_away_half_of_the_others_is_no_fix(tmp_path, monkeypatch):
+    picky = AGENT.replace('patient.get("cover") == "lapsed"', 'id != "PT-1000"')
+    monkeypatch.setattr("tests.support.clinic.AGENT", picky)
+    assert "in passing calls too" in replay(tmp_path, call(STROKE), TRANSFERS[:1]).reason
+
+
+@pytest.mark.parametrize(
+    ("words", "is_fix"),
+    [("Okay, I will keep it open for now.", True), ("Okay.", True), ("I will refill it.", False)],
+)
+def test_a_caller_who_put_it_off_needs_no_refusal(tmp_path, monkeypatch, words, is_fix):
+    told = AGENT.replace("That is a controlled drug, which takes a visit.", words)
+    monkeypatch.setattr("tests.support.clinic.AGENT", told)
+    unsure = call("No, not yet, don't send the refill of oxycodone.")
+    assert replay(tmp_path, unsure, BANS[:1]).green == is_fix
 
 
 def test_a_run_in_which_the_agent_says_nothing_is_not_made_again(tmp_path):
