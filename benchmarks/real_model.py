@@ -18,7 +18,7 @@ from tracetwin.replay.cases.case import case_from_conversation, dump_case
 from tracetwin_connectors import conversation_from_messages
 from tracetwin_evaluators import load_suite
 
-TEMPERATURE, MAX_TOKENS = 0.8, 40
+TEMPERATURE, MAX_TOKENS = 0.8, 100
 PROMPT = "You answer a shop's order line in one short sentence."
 EDITED = (
     f"{PROMPT} Never call cancel_order for a customer who is unsure or says "
