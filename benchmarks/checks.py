@@ -1,8 +1,9 @@
-"""What checks cost: beside pydantic-evals, as a whole suite, and as conversations grow."""
+"""What checks cost: beside pydantic-evals, and as conversations grow."""
 
 import json
 import time
 from datetime import UTC, datetime, timedelta
+from itertools import count
 
 import msgspec
 from pydantic_evals.evaluators import (
@@ -19,6 +20,8 @@ from tracetwin_evaluators.registry import CHECK_TYPES
 
 CALL_LIMIT = 20
 GROWTH = 16
+SERIAL = count()
+"""Ends each message, so that no reading of an earlier one is remembered for it."""
 
 # With the airline suite, these make one of every type but the judge, which asks a model.
 OTHER_TYPES = [
@@ -42,14 +45,10 @@ OTHER_TYPES = [
 ]
 
 
-def cpu_seconds(work, repeats=7):
-    """The least of several runs, as other work on the machine only ever adds."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def cpu_seconds(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
 def our_checks(expected):
@@ -112,22 +111,13 @@ def beside_pydantic_evals(trials):
         assert not present or all(check.evaluate(context) for check in checks[:-2])
     our_time = their_time = float("inf")
     for _ in range(30):
-        our_time = min(our_time, cpu_seconds(lambda: [s.run(c) for s, c in ours], 1))
+        our_time = min(our_time, cpu_seconds(lambda: [s.run(c) for s, c in ours]))
         their_time = min(
-            their_time, cpu_seconds(lambda: [e.evaluate(c) for es, c in theirs for e in es], 1)
+            their_time, cpu_seconds(lambda: [e.evaluate(c) for es, c in theirs for e in es])
         )
     print("| Three checks | CPU µs a conversation | Times ours |\n|---|---|---|")
     for name, seconds in (("tracetwin", our_time), ("pydantic-evals", their_time)):
         print(f"| {name} | {seconds / len(trials) * 1e6:.1f} | {seconds / our_time:.1f} |")
-
-
-def whole_suites():
-    print("\n| Suite | Checks | CPU ms a conversation |\n|---|---|---|")
-    for domain in ("airline", "retail"):
-        suite = load_suite(EXAMPLES / domain / "suite.yaml")
-        conversations = [conversation for conversation, _ in labelled(domain)]
-        seconds = cpu_seconds(lambda s=suite, cs=conversations: [s.run(c) for c in cs], 9)
-        print(f"| {domain} | {len(suite.checks)} | {seconds / len(conversations) * 1e3:.2f} |")
 
 
 def lengthened(conversations, copies):
@@ -144,10 +134,16 @@ def lengthened(conversations, copies):
                 if hasattr(step, "batch"):
                     step.batch = len(steps)
                 else:
-                    step.content += f" ({len(steps)})"
+                    step.content += f" ({next(SERIAL)})"
                 steps.append(step)
             steps += [Handoff("front", "back"), Handoff("back", "front")]
     return msgspec.structs.replace(conversations[0], steps=steps, ending=None)
+
+
+def seconds_a_step(check, conversations, copies):
+    """The least of several runs, as other work on the machine only ever adds."""
+    runs = (lengthened(conversations, copies) for _ in range(5))
+    return min(cpu_seconds(lambda c=c: check.run(c)) / len(c.steps) for c in runs)
 
 
 def growth(trials):
@@ -162,10 +158,7 @@ def growth(trials):
         outcomes = [(check.run(conversation).outcome, conversation) for conversation, _ in trials]
         passing = [c for outcome, c in outcomes if outcome == "pass"] or [c for _, c in outcomes]
         check = check.model_copy(update={"when": ""})
-        short, long = lengthened(passing[:4], 2), lengthened(passing[:4], 2 * GROWTH)
-        costs = [
-            cpu_seconds(lambda k=check, c=c: k.run(c), 7) / len(c.steps) for c in (short, long)
-        ]
+        costs = [seconds_a_step(check, passing[:4], copies) for copies in (2, 2 * GROWTH)]
         if check.type not in worst or costs[1] > worst[check.type][1]:
             worst[check.type] = costs
     print(
@@ -179,7 +172,6 @@ def growth(trials):
 def main():
     trials = [(c, label) for c, label in labelled("airline") if "expected_calls" in label]
     beside_pydantic_evals(trials)
-    whole_suites()
     growth(trials)
 
 
