@@ -1,9 +1,10 @@
 """What checks cost: beside pydantic-evals, and as conversations grow."""
 
 import json
+import re
 import time
 from datetime import UTC, datetime, timedelta
-from itertools import count
+from itertools import product
 
 import msgspec
 from pydantic_evals.evaluators import (
@@ -20,8 +21,8 @@ from tracetwin_evaluators.registry import CHECK_TYPES
 
 CALL_LIMIT = 20
 GROWTH = 16
-SERIAL = count()
-"""Ends each message, so that no reading of an earlier one is remembered for it."""
+MADE_UP_WORDS = map("".join, product("bcdfgklmnprstvz", repeat=6))
+"""One ends each message, so that no reading of an earlier one is remembered for it."""
 
 # With the airline suite, these make one of every type but the judge, which asks a model.
 OTHER_TYPES = [
@@ -125,7 +126,7 @@ def lengthened(conversations, copies):
     steps = []
     for copy in range(copies):
         for conversation in conversations:
-            text = msgspec.json.encode(conversation).decode().replace("HAT", f"HAT{copy:02}")
+            text = re.sub(r"HAT(?=\d)", f"HAT{copy:02}", msgspec.json.encode(conversation).decode())
             for _, call in conversation.calls("get_reservation_details"):
                 text = text.replace(
                     call.args["reservation_id"], f"{call.args['reservation_id']}{copy}"
@@ -134,7 +135,7 @@ def lengthened(conversations, copies):
                 if hasattr(step, "batch"):
                     step.batch = len(steps)
                 else:
-                    step.content += f" ({next(SERIAL)})"
+                    step.content += f" ({next(MADE_UP_WORDS)})"
                 steps.append(step)
             steps += [Handoff("front", "back"), Handoff("back", "front")]
     return msgspec.structs.replace(conversations[0], steps=steps, ending=None)
