@@ -17,6 +17,7 @@ from tracetwin.flows.survey import case_route
 from tracetwin.privacy.pseudonyms import key_from
 from tracetwin.services.cases.files import MonitoredAgent, write_dataset
 from tracetwin.services.cases.masks import Masks, business_of
+from tracetwin.services.cases.samples import collected
 from tracetwin.support.terminal import print_json, printable, warn
 from tracetwin_evaluators.errors import InputError
 
@@ -63,7 +64,8 @@ def scenarios(
     key = key_from([each.conversation for each in survey.examples(1)])
     masks = Masks(key, privacy, business_of(calls, traffic.suite, privacy))
     origin = MonitoredAgent(loaded, monitored) if loaded and monitored else None
-    written = write_dataset(output, cases, traffic.suite, masks, origin)
+    samples = collected(calls, traffic.suite.tools)
+    written = write_dataset(output, cases, traffic.suite, masks, origin, traffic=samples)
     for case, path, _ in written.files:
         if as_json:
             line = {"id": path.stem, "file": str(path), "flows": case_route(case)}

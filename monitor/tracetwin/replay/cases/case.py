@@ -25,6 +25,7 @@ from tracetwin.replay.cases.caller_profile import CallChannel, CallDirection
 from tracetwin.replay.cases.profile import AnyLetterCase, CallerProfile, Turn, recorded_turns
 from tracetwin.replay.cases.quick_yaml import read_yaml
 from tracetwin.replay.cases.settings import SpokenText
+from tracetwin.replay.twin.samples import ToolSample
 from tracetwin.replay.twin.settings import EndState, Fault, Mock
 from tracetwin.replay.twin.snapshot import as_tables
 from tracetwin_evaluators import Suite
@@ -171,6 +172,8 @@ class Case(Options):
     end_state: EndState | None = None
     conversation: _Recording | None = None
     """The recording, whose tool results the twin serves."""
+    samples: list[ToolSample] = Field(default_factory=list)
+    """Other conversations' tool calls, which show the twin what the recording doesn't."""
 
     @property
     def now(self) -> datetime | None:

@@ -16,6 +16,7 @@ from tracetwin.replay.cases.case import Case, case_from_conversation
 from tracetwin.replay.cases.refining import refine
 from tracetwin.replay.cases.selection import Selection, route_of
 from tracetwin.replay.cases.settings import CaseSettings
+from tracetwin.replay.twin.samples import SampleCollector
 from tracetwin.services.cases.export import Exporter, NotExportableError
 from tracetwin.services.cases.files import (
     MonitoredAgent,
@@ -24,7 +25,8 @@ from tracetwin.services.cases.files import (
     surroundings_of,
     write_dataset,
 )
-from tracetwin.services.cases.masks import Masks, business_of, stored_masks
+from tracetwin.services.cases.masks import Masks, business_of, latest_traffic, stored_masks
+from tracetwin.services.cases.samples import MaskedSamples, collected
 from tracetwin.store.cases import case_row, load_cases, load_stored_case
 from tracetwin.store.database import Database
 from tracetwin.store.model_budget import ModelRecords
@@ -59,10 +61,12 @@ def make_dataset(
 ) -> Written:
     """Of the conversations that the daemon would keep, or with no `limits` of them all."""
     traffic: list[Conversation] = []
+    samples = SampleCollector(suite.tools)
 
     def judged() -> Iterator[tuple[Conversation, Report]]:
         for conversation in conversations:
             traffic.extend([conversation][: MOST_OBSERVED - len(traffic)])
+            samples.add(conversation)
             yield conversation, suite.run(conversation)
 
     chosen = _choose(judged(), limits) if limits else list(judged())
@@ -71,14 +75,14 @@ def make_dataset(
     reports = {case.id: report for case, (_, report) in zip(cases, chosen, strict=True)}
     if origin is None:
         masks = Masks(key_from(chosen), privacy, business_of(traffic, suite, privacy), pseudonyms)
-        return write_dataset(folder, cases, suite, masks, reports=reports)
+        return write_dataset(folder, cases, suite, masks, None, reports, samples)
 
     database = Database(origin.config.database)
     warnings: list[str] = []
     if use_model:
         cases, warnings = _refined(folder, database, [(c, None) for c in cases], origin.config)
     masks = stored_masks(database, origin.config, origin.source, pseudonyms, suite, traffic)
-    written = write_dataset(folder, cases, suite, masks, origin, reports)
+    written = write_dataset(folder, cases, suite, masks, origin, reports, samples)
     written.warnings += warnings
     return written
 
@@ -100,8 +104,10 @@ def export_dataset(
     if use_model:
         stored = [(case, row.conversation_id) for row, case in loaded]
         cases, warnings = _refined(folder, database, stored, origin.config)
-    masks = stored_masks(database, *origin, pseudonyms)
-    written = write_dataset(folder, cases, suite, masks, origin)
+    traffic = latest_traffic(database, origin.source)
+    masks = stored_masks(database, *origin, pseudonyms, traffic=traffic)
+    samples = collected(traffic, suite.tools)
+    written = write_dataset(folder, cases, suite, masks, origin, traffic=samples)
     written.warnings += warnings
     return written, {case.id: row.id for row, case in loaded}
 
@@ -115,9 +121,11 @@ def exported_data(
         source = next((known for known in config.sources if known.name == row.source), None)
         case = load_stored_case(session, row, source.suite if source else None)
     real = surroundings_of(source.suite if source else Suite([]), source)
-    exporter = Exporter(stored_masks(database, config, source, pseudonyms), real)
+    traffic = latest_traffic(database, source) if source else []
+    masks = stored_masks(database, config, source, pseudonyms, traffic=traffic)
+    samples = MaskedSamples(collected(traffic, real.suite.tools), masks)
     try:
-        return exporter.alone(case)
+        return samples.added_to(Exporter(masks, real).alone(case), case)
     except NotExportableError as error:
         raise NotExportableError(f"case {case_id} can't be exported: {error.cause}") from None
 

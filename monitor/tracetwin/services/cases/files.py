@@ -14,9 +14,11 @@ from tracetwin.config import Config, SourceConfig
 from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.dataset import CASES_FOLDER, DATASET_FILE
 from tracetwin.replay.settings import CHILD_ADAPTERS
+from tracetwin.replay.twin.samples import SampleCollector
 from tracetwin.replay.twin.snapshot import read_snapshot
 from tracetwin.services.cases.export import Exporter, NotExportableError, Surroundings
 from tracetwin.services.cases.masks import Mask, Masks
+from tracetwin.services.cases.samples import MaskedSamples
 from tracetwin_evaluators import Suite, load_suite
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.tools.effects import as_written
@@ -67,6 +69,7 @@ def write_dataset(
     masks: Masks,
     origin: MonitoredAgent | None = None,
     reports: Mapping[str, Report] | None = None,
+    traffic: SampleCollector | None = None,
 ) -> Written:
     """`origin` adds the daemon's agents and twin. `reports` has verdicts at hand, by case."""
     real = surroundings_of(suite, origin.source if origin else None)
@@ -74,12 +77,13 @@ def write_dataset(
     exporter.mask.learn(dict(real.tables))
     exporter.learn(cases)
     there, written = _write_surroundings(folder, exporter, real, origin), Written(folder)
+    samples = MaskedSamples(traffic or SampleCollector({}), masks)
     for case in cases:
         path = case_path(folder, case.id)
         try:
-            is_new = not path.exists() and _create(
-                path, data_to_yaml(exporter.file(case, there, (reports or {}).get(case.id)))
-            )
+            if is_new := not path.exists():
+                data = exporter.file(case, there, (reports or {}).get(case.id))
+                is_new = _create(path, data_to_yaml(samples.added_to(data, case)))
         except NotExportableError as error:
             written.refused.append((case, error.cause))
         else:

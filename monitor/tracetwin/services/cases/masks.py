@@ -65,6 +65,12 @@ def business_of(
     return Business(traffic, [check.to_dict() for check in suite.checks] if suite else [], privacy)
 
 
+def latest_traffic(database: Database, source: SourceConfig) -> list[Conversation]:
+    with database.read() as session:
+        after = source_row(session, source.name).settled - _LATEST
+        return [each.conversation for each in page(session, source.name, after, _LATEST)]
+
+
 def stored_masks(
     database: Database,
     config: Config,
@@ -77,9 +83,7 @@ def stored_masks(
     if not pseudonyms:
         return Masks(database.secret("redaction"), config.privacy, pseudonyms=False)
     if traffic is None and source:
-        with database.read() as session:
-            after = source_row(session, source.name).settled - _LATEST
-            traffic = [each.conversation for each in page(session, source.name, after, _LATEST)]
+        traffic = latest_traffic(database, source)
     business = business_of(
         traffic or (), suite or (source.suite if source else None), config.privacy
     )
