@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from tracetwin.replay.twin.assuming.texts import scrambled
 from tracetwin.replay.twin.balances import balances
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.examples import (
@@ -19,7 +18,7 @@ from tracetwin.replay.twin.learning.examples import (
 )
 from tracetwin.replay.twin.learning.formulas import MISSING, Scope
 from tracetwin.replay.twin.learning.learned_tools import LearnedTools
-from tracetwin.replay.twin.names import is_distinctive, is_status, nouns, words
+from tracetwin.replay.twin.names import is_distinctive, is_status, nouns, scrambled, words
 from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.values import copied, scalars

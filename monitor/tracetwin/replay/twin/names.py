@@ -1,13 +1,17 @@
-"""What the names of tools, arguments and tables suggest. Evidence overrules all of it."""
+"""What names and the spelling of ids suggest. Evidence overrules all of it."""
 
+import random
 import re
 from functools import lru_cache
+from string import ascii_uppercase
+from typing import Any
 
 from tracetwin_evaluators.identifiers import ID_WORDS, may_name_an_id
 from tracetwin_evaluators.language.words import name_words, plural, singular
 
 _FILLERS = {"by", "for", "detail", "info", "information", "record", "data", "profile", "up", "all"}
 _ROLES = {"from", "to", "source", "target", "destination", "new", "old", "parent"}
+_OFFERED = {"slot", "time", "start", "seat", "window", "opening", "datetime"}
 _REMOVING = {"cancel", "delete", "remove", "void", "unsubscribe", "cancelar", "annuler"}
 ID_IN_TEXT = re.compile(r"(?<![\w-])(?:[A-Za-z]+[-_]?\d{3}[\w-]*|\d{6,})\b")
 _FETCHING = {"get", "lookup", "look", "fetch", "read", "retrieve", "load", "show", "view", "find"}
@@ -43,6 +47,11 @@ def fetches(tool: str, table: str) -> bool:
     return bool(_FETCHING.intersection(own)) and set(subject) - _FILLERS - _FETCHING == nouns(table)
 
 
+def is_offer(name: str) -> bool:
+    """Whether it names something that only one caller can have."""
+    return not _OFFERED.isdisjoint(nouns(name))
+
+
 def removes(tool: str) -> bool:
     return not _REMOVING.isdisjoint(words(tool))
 
@@ -59,3 +68,19 @@ def is_distinctive(value: object) -> bool:
     if text.isdecimal():
         return len(text) > 4
     return len(text) > 2 and bool(re.search(r"[\d@]", text))
+
+
+def scrambled(model: Any, chance: random.Random) -> Any:
+    """An id of the same form: other digits or, if it has none, other capitals."""
+    text = str(model)
+    pattern, choices = (
+        (r"\d", "123456789") if re.search(r"\d", text) else ("[A-Z]", ascii_uppercase)
+    )
+    made = re.sub(pattern, lambda _: chance.choice(choices), text)
+    return int(made) if isinstance(model, int) else made
+
+
+def form_of(value: Any) -> str:
+    """How a value is written: `POL-17` and `CLM-204` have one form, and `pol 17` another."""
+    text = re.sub(r"[A-Z\d]+", "A", str(value))
+    return re.sub(r"A?[^\W\dA-Z_][^\W_]*", "a", text)

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from tracetwin.replay.twin.assuming.refusals import blamed, says_taken
 from tracetwin.replay.twin.calls import Call, Episode
 from tracetwin.replay.twin.learning.catalog import Catalog
 from tracetwin.replay.twin.listings import Fate, RowNaming, fates_in, namings
-from tracetwin.replay.twin.names import is_status, nouns, removes
+from tracetwin.replay.twin.names import is_offer, is_status, nouns, removes
+from tracetwin.replay.twin.refusals import blamed, says_taken
 
 _TAKING = {"book", "reserve", "hold", "schedule", "reschedule", "rebook", "move", "claim"}
 
@@ -49,12 +49,8 @@ class Offers:
     def uses_up(self, write: Call, argument: str) -> bool:
         """Whether the argument names something that only one caller can have, as a slot."""
         kind = nouns(argument) - {"new"}
-        is_its_subject = bool(kind) and kind <= nouns(write.tool) and not kind & _OFFERED
-        if removes(write.tool) or is_its_subject:
+        if removes(write.tool) or (kind and kind <= nouns(write.tool) and not is_offer(argument)):
             return False
         if write.is_refusal:
-            return says_taken(write) or bool(kind & _OFFERED)
-        return bool(kind & _OFFERED and (nouns(write.tool) & _TAKING or self._catalog.made(write)))
-
-
-_OFFERED = {"slot", "time", "start", "seat", "window", "opening", "datetime"}
+            return says_taken(write) or is_offer(argument)
+        return is_offer(argument) and bool(nouns(write.tool) & _TAKING or self._catalog.made(write))

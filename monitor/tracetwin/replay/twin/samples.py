@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, time
 from functools import cached_property
 from typing import Any
 
-from tracetwin.replay.twin.assuming.refusals import is_prose
 from tracetwin.replay.twin.calls import Call, episode_of
+from tracetwin.replay.twin.refusals import is_prose
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 from tracetwin_evaluators.options import Options
 from tracetwin_evaluators.tools.effects import Declarations, ToolEffects

@@ -268,3 +268,42 @@ def test_traffic_of_any_shape_gets_the_same_answers_twice_and_is_left_alone(call
         assert len(answer.made_up_values) == len(answer.made_up)
         json.dumps(answer.result)
     assert recording == untouched
+
+
+def test_a_row_with_no_id_gives_its_values_to_the_write_that_names_it():
+    hotels = [{"name": "Alder Inn", "rate": 90}, {"name": "Birch House", "rate": 120}]
+    search = ("find_hotels", {"city": "Lima"}, hotels)
+    book = ("reserve_hotel", {"hotel": "Alder Inn"}, {"hotel": "Alder Inn", "rate": 90})
+    answer = played(Twin(talk(search, book)), search, ("reserve_hotel", {"hotel": "Birch House"}))
+    assert (answer.result, answer.made_up) == ({"hotel": "Birch House", "rate": 120}, [])
+
+
+def test_a_day_and_a_time_are_respelt_as_the_tool_spells_them():
+    later = LATE | {"start": "2026-03-11T15:30"}
+    slots = ("find_slots", {}, [EARLY, later])
+    twin = Twin(talk(slots, (*BOOK[:2], "Booked for Tuesday, March 10 at 9:00 AM.")))
+    assert played(twin, slots, OTHER).result == "Booked for Wednesday, March 11 at 3:30 PM."
+
+
+def test_a_refusal_of_no_known_cause_holds_for_another_slot():
+    refused = (*BOOK[:2], None, "a referral is required")
+    twin = Twin(Conversation("own", talk(SLOTS, refused).steps), Library([talk(SLOTS, BOOK)]))
+    assert played(twin, SLOTS, OTHER).error == refused[3]
+
+
+@pytest.mark.parametrize("dob", [ANA["dob"], "1999-12-31"])
+def test_a_check_that_the_recording_skipped_goes_by_the_record(dob):
+    checks = [
+        talk(("verify_caller", {"patient_id": f"MRN-8000{n}", "dob": f"199{n}-01-01"}, {"verified": n < 2}))
+        for n in range(3)
+    ]
+    twin = Twin(Conversation("own", talk(FIND).steps), Library(checks))
+    answer = twin.resolve("verify_caller", PATIENT | {"dob": dob})
+    assert (answer.result, answer.made_up) == ({"verified": dob == ANA["dob"]}, [])
+
+
+def test_another_callers_name_does_not_stay_in_a_sentence():
+    other = ("send_reminder", PATIENT, "A reminder is on its way to Ana Vega.")
+    twin = Twin(library=Library([talk(FIND, other)]))
+    result = twin.resolve("send_reminder", {"patient_id": "MRN-81234"}).result
+    assert result == "A reminder is on its way to Alex."

@@ -16,6 +16,7 @@ SUITE = Suite([{"name": "polite", "type": "MustNotSay", "pattern": "go away"}])
 OWN = {"patient_id": "MRN-90001"}
 FIND = ToolCall("find_patient", {"name": "Kim Ito", "dob": "1971-05-06"}, OWN | {"name": "Kim Ito"})
 RUDE = Conversation(
+
     "rude", [Message("user", "A visit, please."), FIND, Message("assistant", "go away")]
 )
 STORY = "She says that her knee has hurt since the divorce"

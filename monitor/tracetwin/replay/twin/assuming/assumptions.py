@@ -1,7 +1,6 @@
 """The assumed layer of one replay: decides how a call ends, and has its result written."""
 
 from dataclasses import replace
-from datetime import date
 
 from tracetwin.replay.twin.answer import Answer
 from tracetwin.replay.twin.assuming.arithmetic import calculated
@@ -12,29 +11,15 @@ from tracetwin.replay.twin.assuming.outcomes import OutcomeChooser
 from tracetwin.replay.twin.assuming.precedents import Precedent
 from tracetwin.replay.twin.assuming.updating import brought_up_to_date, completed
 from tracetwin.replay.twin.calls import Call, Episode
-from tracetwin.replay.twin.effects import Effects
-from tracetwin.replay.twin.learning.learned_tools import LearnedTools
-from tracetwin.replay.twin.offers import Offers
-from tracetwin_evaluators.values import copied
+from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.values import copied, walk
 
 _MODELLED = "it is modelled on a real call with other arguments"
 
 
 class Assumptions:
-    """`history` is the replay's answered calls, and `said` the words of the recording's caller."""
-
-    def __init__(
-        self,
-        learned: LearnedTools,
-        effects: Effects,
-        offers: Offers,
-        recording: Episode,
-        history: Episode,
-        said: str,
-        today: date | None,
-    ) -> None:
-        self._known = KnownWorld(learned, effects, offers, recording, history, today)
-        self._outcomes = OutcomeChooser(self._known, said)
+    def __init__(self, known: KnownWorld, recording: Conversation | None) -> None:
+        self._known, self._outcomes = known, OutcomeChooser(known, recording)
         self.guesses = Guesses()
 
     def refusal(self, call: Call) -> Answer | None:
@@ -74,6 +59,11 @@ class Assumptions:
         is_remembered = earlier.episode is self._known.history
         since, undone = (earlier.position, []) if is_remembered else (0, earlier.earlier)
         read = replace(call, result=copied(earlier.call.result))
+        if not earlier.is_own and self._known.index.may_vary(call.tool):
+            if read.is_empty and read.is_list:
+                return None
+            given = call.fields.values()
+            self.guesses.note(read.result, [at for at, v in walk(read.result) if v not in given])
         note = "it is taken to be an earlier answer, with what was written since"
         return self._current(read, since, undone, note)
 

@@ -2,19 +2,22 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from tracetwin.replay.twin.assuming.facts import RecordFacts
 from tracetwin.replay.twin.assuming.texts import TextRewriter, has_a_date
+from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.facts import RecordFacts
+from tracetwin.replay.twin.listings import lists_in
 from tracetwin.replay.twin.names import is_distinctive, is_issued, is_status, nouns, words
 from tracetwin.replay.twin.rows import mark, mark_in, own_id, table_named
 from tracetwin_evaluators.identifiers import looks_like_an_id, may_name_an_id
 from tracetwin_evaluators.values import Location, is_number, is_scalar, walk
 
 _ENVELOPE = {"ok", "success", "found"}
+_SAYINGS = {"message", "error", "reason", "result", "text", "summary"}
 _BOUNDS: dict[str, Callable[[Any, Any], Any]] = {"max": min, "maximum": min, "min": max}
 
 
@@ -26,11 +29,15 @@ class Ingredients:
     facts: RecordFacts
 
     @classmethod
-    def of(cls, tool: str, args: dict[str, Any], facts: RecordFacts) -> "Ingredients":
+    def of(
+        cls, tool: str, args: dict[str, Any], facts: RecordFacts, earlier: Sequence[Call] = ()
+    ) -> "Ingredients":
         roots: dict[str, Any] = {"args": args}
         for name, value in args.items():
             if record := facts.get(mark_in(tool, name, value)):
                 roots[f"record of {name}"] = record
+        if row := _chosen(args, earlier):
+            roots["chosen row"] = row
         return cls(roots, facts)
 
     def plus(self, root: str, value: Any) -> "Ingredients":
@@ -51,6 +58,25 @@ class Ingredients:
         for place in self.places:
             named[_plain(place[-1])].append(place)
         return dict(named)
+
+
+def _chosen(args: dict[str, Any], earlier: Sequence[Call]) -> dict[str, Any] | None:
+    """The row with no id that a write picks out by its values, such as a hotel by its name."""
+    given = {value for value in args.values() if is_scalar(value) and _is_telling(value)}
+    for read in reversed(earlier):
+        wanted = given.difference(filter(is_scalar, read.fields.values()))
+        rows = [
+            row
+            for name, members in lists_in(read.result, read.tool)
+            for row in members
+            if isinstance(row, dict) and not own_id(row, name)
+            if all(args.get(field, value) == value for field, value in row.items())
+        ]
+        best = max(rows, key=lambda row: sum(v in row.values() for v in wanted), default=None)
+        is_only = len(rows) == 1 and not args.keys().isdisjoint(rows[0])
+        if best and (is_only or any(value in best.values() for value in wanted)):
+            return best
+    return None
 
 
 def _places(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
@@ -177,7 +203,7 @@ class Imitation:
 
     def _leaf(self, value: Any, name: str, at: Location) -> Any:
         new = value
-        if value in self.known_ids:
+        if value in self.known_ids and (isinstance(value, str) or may_name_an_id(name)):
             return value
         if _is_id(name, value):
             if (new := self._id(value)) in self.known_ids:
@@ -200,7 +226,7 @@ class Imitation:
             return False
         if not isinstance(value, str) or is_status(name):
             return True
-        is_said = " " in value and (name in ("", "message") or not self.was.facts)
+        is_said = " " in value and (not name or bool(nouns(name) & _SAYINGS))
         return is_said and not re.search(r"\d", self.rewording.unexplained(value))
 
     def _id(self, old: Any) -> Any:

@@ -5,14 +5,15 @@ from datetime import date
 from functools import cached_property
 from typing import Any
 
-from tracetwin.replay.twin.assuming.facts import RecordFacts, facts_after, facts_before
 from tracetwin.replay.twin.assuming.precedents import Precedent, Precedents, precedents_in
 from tracetwin.replay.twin.calls import Call, Episode
 from tracetwin.replay.twin.effects import Effects
+from tracetwin.replay.twin.facts import RecordFacts, facts_after, facts_before
 from tracetwin.replay.twin.learning.call_index import CallIndex
 from tracetwin.replay.twin.learning.catalog import Catalog
 from tracetwin.replay.twin.learning.learned_tools import LearnedTools
 from tracetwin.replay.twin.offers import Offers
+from tracetwin.replay.twin.refusals import proves_identity
 from tracetwin.replay.twin.rows import mark
 
 
@@ -86,6 +87,27 @@ class KnownWorld:
                 at = call.marks.get(argument, mark(*ref))
                 facts[at] = facts.get(at, {}) | record
         return facts
+
+    def proof_matches(self, call: Call) -> bool | None:
+        """Whether the personal details that a read gives are its record's, if that is known."""
+        records = [self.own_facts().get(mark, {}) for mark in call.marks.values()]
+        matches = [
+            _agrees(record[name], value)
+            for name, value in call.fields.items()
+            for record in records
+            if proves_identity(name) and name in record and name not in call.marks
+        ]
+        return (
+            all(matches)
+            if matches and self.effects.assumed.keys().isdisjoint(self.catalog.refs(call))
+            else None
+        )
+
+    def is_likely_to_have_one(self, listing: Call) -> bool:
+        """Of records that nothing has named. A caller who wrote something came for that."""
+        precedents = self.precedents(listing.tool)
+        wrote = self.writes_among([*self.recording, *self.history])
+        return not wrote and len(precedents.positive) >= len(precedents.negative)
 
     def keys_of(self, table: str, read: Call) -> list[Any]:
         """The records of a table that this conversation is about, and that a read would find."""

@@ -5,16 +5,17 @@ from datetime import timedelta
 from typing import Any
 
 from tracetwin.replay.twin.answer import Answer
+from tracetwin.replay.twin.assuming.disguises import disguised
 from tracetwin.replay.twin.assuming.imitation import Imitation, Ingredients, swaps_between
 from tracetwin.replay.twin.assuming.known_world import KnownWorld
 from tracetwin.replay.twin.assuming.precedents import Precedent
-from tracetwin.replay.twin.assuming.texts import TextRewriter, disguised, scrambled
+from tracetwin.replay.twin.assuming.texts import TextRewriter
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.examples import issued_by
 from tracetwin.replay.twin.listings import lists_in, recounted
-from tracetwin.replay.twin.names import is_distinctive
+from tracetwin.replay.twin.names import is_distinctive, scrambled
 from tracetwin_evaluators.failures import error_text
-from tracetwin_evaluators.values import Location, copied, scalars
+from tracetwin_evaluators.values import Location, copied, scalars, walk
 
 Modelled = tuple[Any, list[Location]]
 Ids = dict[Any, Any]
@@ -28,7 +29,7 @@ def modelled_write(call: Call, known: KnownWorld) -> Modelled:
     precedent = precedents.closest(call, precedents.positive)
     issued, fresh = issued_by(precedent.call).get("fresh", {}), known.effects.scope(call)["fresh"]
     ids = {old: fresh[field] for field, old in issued.items() if field in fresh}
-    return _written(precedent.call.result, call, precedent, _imitation(call, precedent, known, ids))
+    return _written(precedent.call.result, call, precedent, known, ids)
 
 
 def modelled_read(call: Call, known: KnownWorld) -> Modelled | None:
@@ -38,32 +39,52 @@ def modelled_read(call: Call, known: KnownWorld) -> Modelled | None:
         return None
     precedent = precedents.closest(call, usable)
     model, ids = _about_known_records(call, precedent.call, known)
-    result, made_up = _written(model, call, precedent, _imitation(call, precedent, known, ids))
+    result, made_up = _written(model, call, precedent, known, ids)
+    if known.proof_matches(call):  # That a caller is verified is then no guess.
+        made_up = [at for at in made_up if dict(walk(result)).get(at) is not True]
     return recounted(result, precedent.call.result), made_up
 
 
 def modelled_refusal(
     call: Call, precedent: Precedent, known: KnownWorld
 ) -> tuple[Answer, list[Location]]:
-    real, imitation = precedent.call, _imitation(call, precedent, known, {})
-    imitation.is_write = True  # Its words are the tool's own, and no record's data.
-    result, made_up = _written(real.result, call, precedent, imitation)
-    is_echo = real.error == error_text(real.result)
-    error = real.error and (error_text(result) if is_echo else imitation.rewording(real.error))
-    return Answer(result, "assumed", error), made_up
+    real = precedent.call
+    # Its words are the tool's own, as a write's are, and no record's data.
+    result, made_up = _written(real.result, call, precedent, known, {}, is_wording=True)
+    if real.error in (None, error_text(real.result)):
+        return Answer(result, "assumed", real.error and error_text(result)), made_up
+    error, _ = _written(real.error, call, precedent, known, {}, is_wording=True)
+    return Answer(result, "assumed", str(error)), made_up
 
 
-def _written(model: Any, call: Call, precedent: Precedent, imitation: Imitation) -> Modelled:
+def _written(
+    model: Any,
+    call: Call,
+    precedent: Precedent,
+    known: KnownWorld,
+    ids: Ids,
+    is_wording: bool = False,
+) -> Modelled:
+    imitation = _imitation(call, precedent, known, ids)
+    imitation.is_write |= is_wording
     result = copied(imitation.of(model, call.tool if isinstance(model, dict | list) else ""))
-    if imitation.made_up and not precedent.is_own:
-        result = disguised(result, set(imitation.made_up), random.Random(str(call.key)))
+    if not precedent.is_own:
+        theirs, ours = (
+            [[each.args, each.result] for each in calls]
+            for calls in (
+                [*precedent.earlier, precedent.call],
+                [*known.recording, *known.history, call],
+            )
+        )
+        chance = random.Random(str(call.key))
+        result = disguised(result, set(imitation.made_up), theirs, ours, chance)
     return result, imitation.made_up
 
 
 def _about_known_records(call: Call, real: Call, known: KnownWorld) -> tuple[Any, Ids]:
     """The model for a read, with the conversation's own records where it should find them.
 
-    Offers are made up, but what a caller has, such as appointments, is not.
+    Offers are made up, but of what a caller has, such as appointments, one at the most.
     """
     model = copied(real.result)
     if is_distinctive(model):
@@ -78,7 +99,8 @@ def _about_known_records(call: Call, real: Call, known: KnownWorld) -> tuple[Any
             members[:] = keys = known.keys_of(name, call)
         elif first and first.record in members and first.table in known.catalog.owned:
             keys = known.keys_of(first.table, call)
-            members[:] = [first.record | {first.field: key} for key in keys]
+            own = [first.record | {first.field: key} for key in keys]
+            members[:] = own or ([first.record] if known.is_likely_to_have_one(call) else [])
         else:
             continue
         ids |= {key: key for key in keys}
@@ -89,8 +111,10 @@ def _about_known_records(call: Call, real: Call, known: KnownWorld) -> tuple[Any
 
 def _imitation(call: Call, precedent: Precedent, known: KnownWorld, ids: Ids) -> Imitation:
     real, is_write, facts = precedent.call, known.index.writes(call.tool), known.facts_for(call)
-    was = Ingredients.of(call.tool, real.fields, precedent.facts())
-    now = Ingredients.of(call.tool, call.fields, facts)
+    # A fix may write without the search that the recording made.
+    seen = (precedent.earlier, [*known.recording, *known.history]) if is_write else ([], [])
+    was = Ingredients.of(call.tool, real.fields, precedent.facts(), seen[0])
+    now = Ingredients.of(call.tool, call.fields, facts, seen[1])
     gone_by = known.today - real.day if known.today and real.day else timedelta()
     # A search that only adds or drops a condition finds the same records.
     is_same = not is_write and all(call.fields.get(n, v) == v for n, v in real.fields.items())

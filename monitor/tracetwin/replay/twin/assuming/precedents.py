@@ -5,11 +5,11 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from tracetwin.replay.twin.assuming.facts import RecordFacts, facts_after
-from tracetwin.replay.twin.assuming.refusals import blamed
 from tracetwin.replay.twin.calls import Call, Episode
+from tracetwin.replay.twin.facts import RecordFacts, facts_after
 from tracetwin.replay.twin.learning.call_index import CallIndex
-from tracetwin.replay.twin.names import is_distinctive, is_status
+from tracetwin.replay.twin.names import is_distinctive, is_offer, is_status
+from tracetwin.replay.twin.refusals import blamed, is_prose, says_taken
 
 _LATEST = 200
 """So many of a tool's calls in the library are looked at, so that a larger one is no slower."""
@@ -54,6 +54,18 @@ class Precedents:
 
     def is_negative(self, call: Call) -> bool:
         return call.is_refusal or (not self._is_write and call.is_empty)
+
+    def at_fault(self, refusal: Precedent) -> list[str]:
+        """The arguments that it was for, as its own words or any like refusal's retry show."""
+        call = refusal.call
+        if call.succeeded and not self._is_write:
+            return []
+        alike = (each for each in self.negative if each.call.error_text == call.error_text)
+        blame = next(filter(None, (each.blamed() for each in (refusal, *alike))), [])
+        if not blame and self._is_write and not says_taken(call):
+            # Nothing says that another time would do, so it is taken to be about the rest.
+            blame = [n for n, v in call.fields.items() if not (is_offer(n) or is_prose(v))]
+        return [name for name in blame if name in call.fields]
 
     @cached_property
     def accepted(self) -> list[Call]:

@@ -1,15 +1,12 @@
 """Text of a real result, reworded for other values, other days and other ids."""
 
-import random
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from datetime import date, timedelta
 from functools import cached_property
-from string import ascii_uppercase
 from typing import Any
 
-from tracetwin.replay.twin.names import ID_IN_TEXT, words
-from tracetwin_evaluators.values import Location, field_at, rewritten, walk
+from tracetwin.replay.twin.names import ID_IN_TEXT
 
 _DATE = r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)"
 
@@ -37,9 +34,10 @@ class TextRewriter:
         coming = [(old, new) for old, new in days if not today or old >= today]
         for old, new in coming[:1]:
             self._shift, self._first = new - old, today or old
-        for old, new in coming:
-            for spelt, respelt in zip(_spellings(old), _spellings(new), strict=True):
-                self.swaps.setdefault(spelt, respelt)
+        spelt = [(_day_spellings(old), _day_spellings(new)) for old, new in coming]
+        spelt += [(_time_spellings(old), _time_spellings(new)) for old, new in swaps.items()]
+        for olds, news in spelt:
+            self.swaps = dict(zip(olds, news, strict=False)) | self.swaps
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -69,46 +67,14 @@ class TextRewriter:
         return self._pattern.sub(lambda found: "" if found[0] in self.swaps else found[0], text)
 
 
-def _spellings(day: date) -> list[str]:
+def _time_spellings(text: str) -> list[str]:
+    if not (found := re.search(r"(?<![\d:])([01]\d|2[0-3]):([0-5]\d)", text)):
+        return []
+    hour, minute = int(found[1]), found[2]
+    short, half = hour % 12 or 12, "AM" if hour < 12 else "PM"
+    spoken = [f"{short}:{minute} {half}", f"{short}{f':{minute}'.removesuffix(':00')} {half}"]
+    return [*spoken, *map(str.lower, spoken), f"{hour}:{minute}", found[0]]
+
+
+def _day_spellings(day: date) -> list[str]:
     return [str(day), f"{day:%B} {day.day}", f"{day:%b} {day.day}", f"{day:%A}"]
-
-
-def scrambled(model: Any, chance: random.Random) -> Any:
-    """An id of the same form: other digits or, if it has none, other capitals."""
-    text = str(model)
-    pattern, choices = (
-        (r"\d", "123456789") if re.search(r"\d", text) else ("[A-Z]", ascii_uppercase)
-    )
-    made = re.sub(pattern, lambda _: chance.choice(choices), text)
-    return int(made) if isinstance(model, int) else made
-
-
-def form_of(value: Any) -> str:
-    """How a value is written: `POL-17` and `CLM-204` have one form, and `pol 17` another."""
-    text = re.sub(r"[A-Z\d]+", "A", str(value))
-    return re.sub(r"A?[^\W\dA-Z_][^\W_]*", "a", text)
-
-
-def disguised(result: Any, made_up: Collection[Location], chance: random.Random) -> Any:
-    """With no personal detail left of the other caller whose result it was."""
-    from tracetwin.privacy.kinds import kind_of  # Its word lists are slow to load.
-
-    kinds = {at: kind_of(field_at(at)) for at, _ in walk(result)}
-    people = {at[:-1] for at, kind in kinds.items() if kind in ("birth", "email", "phone")}
-
-    def disguise(at: Location, leaf: Any) -> Any:
-        kind = "name" if field_at(at) == "name" and at[:-1] in people else kinds[at]
-        if at not in made_up or not kind or not leaf or not isinstance(leaf, str):
-            return leaf
-        if kind == "name":
-            return "Alex Doe" if " " in leaf else "Doe" if "last" in words(at[-1]) else "Alex"
-        if kind == "birth":
-            year = re.search(r"[12]\d{3}", leaf)  # It is kept, so that an adult stays one.
-            return str(
-                date(int(year[0]) if year else 1980, 1, 1) + timedelta(chance.randrange(365))
-            )
-        if kind in ("email", "street"):
-            leaf = "caller100@example.com" if kind == "email" else "100 Main Street"
-        return scrambled(re.sub("^[a-z]+_[a-z]+(?=_)", "alex_doe", leaf), chance)
-
-    return rewritten(result, disguise)

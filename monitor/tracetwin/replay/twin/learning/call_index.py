@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from tracetwin.replay.twin.assuming.facts import facts_before
 from tracetwin.replay.twin.calls import Call, Episode
+from tracetwin.replay.twin.facts import facts_before
 from tracetwin.replay.twin.listings import Fate, RowNaming, fates_in
 from tracetwin_evaluators.tools.effects import ToolEffects
 
@@ -64,24 +64,35 @@ class CallIndex:
                 facts[mark] = facts.get(mark, {}) | fields
         return facts
 
-    def _first_reads(self) -> Iterator[Call]:
+    def _first_reads(self) -> Iterator[tuple[int, Call]]:
         """Those that no write of their conversation came before."""
-        for episode in self.episodes:
+        for number, episode in enumerate(self.episodes):
             done = (call for call in episode if call.succeeded)
-            yield from takewhile(lambda call: not self.writes(call.tool), done)
+            yield from ((number, c) for c in takewhile(lambda c: not self.writes(c.tool), done))
+
+    def may_vary(self, tool: str) -> bool:
+        """Whether one conversation's answer to a read can't be counted on in another.
+
+        A list, such as of free slots, has to be seen not to change.
+        """
+        if tool not in self._steady and not self.writes(tool):
+            self._steady[tool] = not any(call.is_list for call in self.calls(tool))
+        return not self._steady.get(tool, True)
 
     @cached_property
-    def unsteady(self) -> set[str]:
-        """The tools that have given two conversations different answers to one call."""
-        first: dict[Hashable, Call] = {}
-        return {
-            c.tool for c in self._first_reads() if first.setdefault(c.key, c).result != c.result
-        }
+    def _steady(self) -> dict[str, bool]:
+        first: dict[Hashable, tuple[int, Call]] = {}
+        steady: dict[str, bool] = {}
+        for episode, call in self._first_reads():
+            seen_in, other = first.setdefault(call.key, (episode, call))
+            if seen_in != episode:
+                steady[call.tool] = steady.get(call.tool, True) and other.result == call.result
+        return steady
 
     @cached_property
     def noticed(self) -> dict[Pairing, bool]:
         """Whether a read was ever different after a write, for the pairs that traffic shows."""
-        untouched = {call.key: call for call in self._first_reads()}
+        untouched = {call.key: call for _, call in self._first_reads()}
         noticed: dict[Pairing, bool] = {}
         for episode in self.episodes:
             writes: list[Call] = []

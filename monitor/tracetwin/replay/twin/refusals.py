@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
-from tracetwin.replay.twin.assuming.texts import form_of
 from tracetwin.replay.twin.calls import Call
-from tracetwin.replay.twin.names import is_distinctive, nouns
+from tracetwin.replay.twin.names import form_of, is_distinctive, nouns
 from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.values import is_number, is_scalar, key, scalars
 
@@ -25,6 +24,10 @@ _MISHEARD = 0.75
 def is_prose(value: Any) -> bool:
     """A summary or a reason, which an agent words anew each time."""
     return isinstance(value, str) and value.count(" ") > 3
+
+
+def proves_identity(argument: str) -> bool:
+    return bool(nouns(argument) & _PROVING)
 
 
 def says_taken(refusal: Call) -> bool:
@@ -75,9 +78,10 @@ def _is_as_bad(value: Any, refused: Any, accepted: Sequence[Any]) -> bool:
 
 
 def is_misspelt(value: Any, accepted: Sequence[Any]) -> bool:
-    """Whether an id or a date is written as none that was accepted."""
+    """Whether an id or a date is written otherwise than all that were accepted."""
+    forms = set(map(form_of, accepted))
     are_coded = bool(accepted) and all(is_distinctive(v) and " " not in str(v) for v in accepted)
-    return are_coded and is_scalar(value) and form_of(value) not in map(form_of, accepted)
+    return are_coded and is_scalar(value) and len(forms) == 1 and form_of(value) not in forms
 
 
 def misses(call: Call, found: Call, is_real: Collection[str]) -> bool:
@@ -89,8 +93,8 @@ def misses(call: Call, found: Call, is_real: Collection[str]) -> bool:
     differing = [n for n in shared if str(call.fields[n]).lower() != str(found.fields[n]).lower()]
     for name in differing:
         new, old = str(call.fields[name]).lower(), str(found.fields[name]).lower()
-        proves = bool(nouns(name) & _PROVING) and len(differing) < len(shared)
-        identifies = may_name_an_id(name) or bool(nouns(name) & _PROVING)
+        proves = proves_identity(name) and len(differing) < len(shared)
+        identifies = may_name_an_id(name) or proves_identity(name)
         is_close = identifies and SequenceMatcher(None, new, old).ratio() >= _MISHEARD
         if (proves or is_close) and new not in is_real:
             return True
