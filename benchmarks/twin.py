@@ -8,7 +8,7 @@ import json
 import re
 import time
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, partial
 from itertools import permutations
 from pathlib import Path
 from zlib import crc32
@@ -89,13 +89,17 @@ def declared_airline():
     return YamlFile.read(ROOT / "examples" / "airline" / "twin.yaml").validate(TwinSettings)
 
 
+exact_twin = partial(Twin, settings=TwinSettings(assume=False))
+
 POLICIES = {
     "Same tool and arguments": lambda recording, **_: PlainReplay(recording),
     "Else a recording of the same tool": lambda recording, **_: PlainReplay(recording, True),
-    "Twin: recording only": lambda recording, **_: Twin(recording),
-    "Twin: library": lambda recording, library, **_: Twin(recording, library),
-    "Twin: state": lambda recording, state, **_: Twin(recording, state=state),
-    "Twin: library and state": lambda recording, library, state: Twin(recording, library, state),
+    "Twin: recording only": lambda recording, **_: exact_twin(recording),
+    "Twin: library": lambda recording, library, **_: exact_twin(recording, library),
+    "Twin: state": lambda recording, state, **_: exact_twin(recording, state=state),
+    "Twin: library and state": lambda recording, library, state: exact_twin(
+        recording, library, state
+    ),
 }
 
 
@@ -167,11 +171,14 @@ def outcome(result, error):
     return error is None, [bool(part) for part in parts if isinstance(part, bool | list)]
 
 
-def whole_replays(replays, make=Twin, note=lambda *_: None):
-    """Counts over every call of each replay, with no snapshot, mock or model."""
+def whole_replays(replays, note=lambda *_: None):
+    """Counts over every call of each replay, with no snapshot, mock or model.
+
+    `note` is told of each call, for finding out where the twin goes wrong.
+    """
     tally = Counter()
     for recording, library, other in replays:
-        twin, ids, sources = make(recording, library), {}, set()
+        twin, ids, sources = Twin(recording, library), {}, set()
         for call in (call for _, call in other.calls() if call.answered):
             args, real = rewritten([call.args, call.result], lambda _, v, ids=ids: ids.get(v, v))
             answer = twin.resolve(call.tool, args)
@@ -239,7 +246,7 @@ def read_backs(domain):
     tally = Counter()
     for task, trials in trials_by_task(domain).items():
         for recording, other in permutations(trials, 2):
-            twin = Twin(recording, library_without(domain, task), database(domain))
+            twin = exact_twin(recording, library_without(domain, task), database(domain))
             for call in backend_calls(other):
                 if not (
                     ToolEffects().writes(call.tool)
@@ -315,6 +322,17 @@ def costs():
 
 
 def main():
+    print("| Set | Replays | Calls | Whole | Assumed | Fit | Values true | Exact, but wrong |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    for domain in TRIALS:
+        for part, sealed in (("open", False), ("sealed", True)):
+            tally = whole_replays(public_replays(domain, sealed))
+            print(f"| {domain}, {part} | {whole_row(tally)} |")
+    for backend in (backends.Clinic, backends.Restaurant):
+        tally = whole_replays(made_up_replays(backend))
+        print(f"| {backend.__name__.lower()} | {whole_row(tally)} |")
+
+    print()
     print("| Domain | Policy | Right | Wrong | Wrong, labelled recorded | No answer |")
     print("|---|---|--:|--:|--:|--:|")
     for domain in TRIALS:

@@ -91,7 +91,8 @@ class Lessons:
         self.writes = ToolEffects.of([conversation], declared).writes
 
     def __iter__(self) -> Iterator[tuple[Lesson, set[int]]]:
-        last_write, read_at = -1, {}
+        last_write = -1
+        read_at: dict[Hashable, int] = {}
         for at, call in enumerate(self.calls):
             is_write = self.writes(call.tool)
             if call.is_refusal or (call.is_empty and not is_write):

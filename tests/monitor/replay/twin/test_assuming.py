@@ -294,7 +294,13 @@ def test_a_refusal_of_no_known_cause_holds_for_another_slot():
 @pytest.mark.parametrize("dob", [ANA["dob"], "1999-12-31"])
 def test_a_check_that_the_recording_skipped_goes_by_the_record(dob):
     checks = [
-        talk(("verify_caller", {"patient_id": f"MRN-8000{n}", "dob": f"199{n}-01-01"}, {"verified": n < 2}))
+        talk(
+            (
+                "verify_caller",
+                {"patient_id": f"MRN-8000{n}", "dob": f"199{n}-01-01"},
+                {"verified": n < 2},
+            )
+        )
         for n in range(3)
     ]
     twin = Twin(Conversation("own", talk(FIND).steps), Library(checks))

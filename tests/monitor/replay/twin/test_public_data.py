@@ -21,3 +21,10 @@ def test_declared_tools_get_nearly_all_right():
 def test_the_end_state_check_agrees_with_the_labels():
     agreed, decided = benchmark.end_state_agreement()
     assert agreed == decided > 90
+
+
+def test_with_no_snapshot_nearly_all_retail_replays_are_answered_and_plausibly():
+    tally = benchmark.whole_replays(benchmark.public_replays("retail", sealed=False))
+    assert tally["whole"] >= 0.9 * tally["replays"]
+    assert tally["good assumed"] >= 0.8 * tally["assumed"] > 0
+    assert tally["good exact"] >= 0.995 * tally["exact"]

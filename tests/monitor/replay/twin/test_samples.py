@@ -11,12 +11,12 @@ from tracetwin.services.cases.build import make_dataset
 from tracetwin.services.replays.setup import dataset_setup
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation, Message, ToolCall
+from tracetwin_evaluators.registry import parse_check
 
-SUITE = Suite([{"name": "polite", "type": "MustNotSay", "pattern": "go away"}])
+SUITE = Suite([parse_check({"name": "polite", "type": "MustNotSay", "pattern": "go away"})])
 OWN = {"patient_id": "MRN-90001"}
 FIND = ToolCall("find_patient", {"name": "Kim Ito", "dob": "1971-05-06"}, OWN | {"name": "Kim Ito"})
 RUDE = Conversation(
-
     "rude", [Message("user", "A visit, please."), FIND, Message("assistant", "go away")]
 )
 STORY = "She says that her knee has hurt since the divorce"
