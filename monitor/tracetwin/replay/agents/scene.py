@@ -108,7 +108,7 @@ class Scene:
         is_void = answer and answer.source == "unresolved"
         if isinstance(step := self.steps[index], ToolCall) and not is_void:
             step.result, step.answered = decoded(result), True
-            step.error = error or error_in(step.result, self.recording.error_pattern)
+            step.error = error or error_in(step.result, self.recording.error_pattern, step)
 
     async def call(
         self, tool: str, args: Any, batch: int | None = None, within: int | None = None
@@ -123,7 +123,8 @@ class Scene:
         answer = await asyncio.to_thread(self.twin.resolve, tool, args, self.active)
         self.answers[index] = answer
         if answer.source != "unresolved":
-            step.result, step.error, step.answered = answer.result, self.twin.error_of(answer), True
+            step.result, step.answered = answer.result, True
+            step.error = self.twin.error_of(answer, step)
         return answer
 
     def awaited_tool(self) -> str | None:

@@ -9,10 +9,11 @@ from types import NoneType
 from typing import Any
 
 from tracetwin.replay.twin.answer import Answer, AnswerSource
-from tracetwin.replay.twin.names import is_distinctive, is_status, words
+from tracetwin.replay.twin.names import is_distinctive, words
 from tracetwin.replay.twin.rows import ShownRecord, mark_in, rows_in
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.failures import error_in
 from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.matching import mismatch
 from tracetwin_evaluators.values import copied, key
@@ -33,9 +34,6 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
-_REFUSED = re.compile(
-    r"rejected|refused|unavailable|not.(available|allowed)|conflict|(slot.)?taken"
-)
 
 
 @dataclass(eq=False)
@@ -99,19 +97,12 @@ class Call:
     @cached_property
     def went_through(self) -> bool:
         """It did not fail, nor say no in a result such as `{"booked": false}`."""
-        if isinstance(self.result, str):
+        if not self.succeeded or isinstance(self.result, str):
             return self.succeeded and not _REFUSAL.match(self.result)
         fields = self.result if isinstance(self.result, dict) and len(self.result) < 6 else {}
         verbs = {word[:4] for word in words(self.tool)}
-        return self.succeeded and not any(
-            (value is False and name.endswith(("ed", "ble", "valid")) and name[:4] in verbs)
-            or (
-                is_status(name)
-                and not self.marks.keys() & fields
-                and _REFUSED.fullmatch(str(value))
-            )
-            for name, value in fields.items()
-        )
+        denied = (str(name) for name, value in fields.items() if value is False)
+        return not any(n.endswith(("ed", "ble", "valid")) and n[:4] in verbs for n in denied)
 
     @property
     def is_refusal(self) -> bool:
@@ -186,8 +177,10 @@ Episode = list[Call]
 
 def episode_of(conversation: Conversation) -> Episode:
     day = conversation.started_at.date() if conversation.started_at else None
+    steps = [step for _, step in conversation.calls() if step.answered]
+    # One that was made by hand may hold a failure with no `error`.
+    errors = (s.error or error_in(s.result, conversation.error_pattern, s) for s in steps)
     return [
-        Call(step.tool, step.args, step.result, step.error, day=day)
-        for _, step in conversation.calls()
-        if step.answered
+        Call(step.tool, step.args, step.result, error, day=day)
+        for step, error in zip(steps, errors, strict=True)
     ]

@@ -22,7 +22,7 @@ from tracetwin.replay.twin.state import State
 from tracetwin.replay.twin.world import Ref, World
 from tracetwin_evaluators.context import TextModel
 from tracetwin_evaluators.conversation import Conversation
-from tracetwin_evaluators.failures import error_in
+from tracetwin_evaluators.failures import Asked, error_in
 from tracetwin_evaluators.tools.effects import Declarations
 from tracetwin_evaluators.values import copied, decoded
 
@@ -115,11 +115,11 @@ class Twin:
         """Tells the twin a turn of the replay, which a model's answers must then agree with."""
         self._turns.append((role, text))
 
-    def error_of(self, answer: Answer) -> str | None:
+    def error_of(self, answer: Answer, call: Asked) -> str | None:
         """Why a call failed. A result that no trace has judged is read as the recording's were."""
         if answer.error or answer.source in ("recorded", "library"):
             return answer.error
-        return error_in(answer.result, self._error_pattern)
+        return error_in(answer.result, self._error_pattern, call)
 
     def resolve(self, tool: str, args: Any = None, agent: str | None = None) -> Answer:
         started = time.perf_counter()
@@ -155,7 +155,7 @@ class Twin:
             return self._take_effect(call, replace(answer, result=copied(answer.result)))
 
     def _take_effect(self, call: Call, answer: Answer) -> Answer:
-        call.result, call.error = copied(answer.result), self.error_of(answer)
+        call.result, call.error = copied(answer.result), self.error_of(answer, call)
         self._layers.take_effect(call, answer.source)
         return answer
 
