@@ -15,6 +15,7 @@ from tracetwin.replay.runs.history import History
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
 from tracetwin.replay.twin.library import Library
+from tracetwin.replay.twin.samples import as_traffic
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.options import suggest
 
@@ -118,6 +119,7 @@ def dataset_setup(
         return [case for case in load_dataset(dataset.path).cases if case.kind == "guard"]
 
     recordings = [case.conversation for case in dataset.cases if case.conversation]
+    samples = as_traffic(sample for case in dataset.cases for sample in case.samples)
     traffic = []
     if dataset.settings.library:
         from tracetwin_connectors import read_conversations
@@ -132,7 +134,7 @@ def dataset_setup(
         suite=dataset.suite,
         limits=dataset.settings.replay,
         twin=dataset.settings.twin,
-        library=Library([*recordings, *traffic]),
+        library=Library([*recordings, *traffic, *samples]),
         facts=dataset.settings.facts,
         similar=[conversation for conversation in guards if conversation],
         guards=cache(all_guards),
