@@ -71,8 +71,7 @@ class Statements:
         if rival := self._rival(fact, reply, step):
             return _contradicted(fact, words, rival)
         if fact.kind in ("count", "number"):
-            is_held = any(reply.has_the_role(each, fact) for each in reply.holders(fact))
-            return Statement("count", words, True) if is_held else None
+            return Statement("count", words, True) if reply.plain_holders(fact) else None
         supported = self._has_a_source(fact, reply, step)
         if supported and fact.kind == "amount":
             self._sums.note_said(fact.readings[0])

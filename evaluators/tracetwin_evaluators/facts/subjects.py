@@ -55,6 +55,8 @@ class AgentReply:
         self._starts = [mention.start for mention in self.said]
         self._places: dict[str, list[int]] = {}
         self._clues: dict[ReplyStretch, Clues | None] = {}
+        self._labels: dict[int, tuple[str, ...]] = {}
+        self._plain_holders: dict[Mention, list[Field]] = {}
 
     def topic(self) -> Clues:
         """The clues to the one record that it leaves the conversation on, if there is one."""
@@ -93,6 +95,13 @@ class AgentReply:
             mention = mention._replace(readings=(*mention.readings, *cents))
         return [each for each in self._records.holding(mention) if _may_hold(each, mention)]
 
+    def plain_holders(self, mention: Mention) -> list[Field]:
+        """Those that are plainly for values such as this."""
+        if mention not in self._plain_holders:
+            found = [each for each in self.holders(mention) if self.has_the_role(each, mention)]
+            self._plain_holders[mention] = found
+        return self._plain_holders[mention]
+
     def discussed(self) -> list[ToolRecord]:
         """The records that it names, or whose own date or time it gives."""
         moments = (each for each in self.said if each.kind in ("date", "time"))
@@ -123,7 +132,8 @@ class AgentReply:
         if mention.kind != "number":
             counts = not is_money and names_what_is_counted(found.name, mention.counted)
             return is_money if mention.kind == "amount" else counts
-        before = self._label(mention)
+        if (before := self._labels.get(mention.start)) is None:
+            before = self._labels[mention.start] = self._label(mention)
         # A price needs no unit where nothing else is of its size: "it's 3700 a month".
         is_a_price = (
             is_money
@@ -178,14 +188,13 @@ class AgentReply:
             self._places[word_class], end
         )
 
-    def _label(self, mention: Mention) -> list[str]:
+    def _label(self, mention: Mention) -> tuple[str, ...]:
         """The last few words before it in its sentence, since any other value."""
         read, at = passage(self.text, self._language), bisect_left(self._starts, mention.start)
         start = max(_around(self._scopes[-1], mention)[0], self.said[at - 1].end if at else 0)
         end = read.index(mention.start)
-        return [
-            word.text for word in read.words[max(read.index(start), end - _WORDS_OF_A_LABEL) : end]
-        ]
+        first = max(read.index(start), end - _WORDS_OF_A_LABEL)
+        return tuple(word.text for word in read.words[first:end])
 
     @cached_property
     def _scopes(self) -> list[list[ReplyStretch]]:
@@ -210,8 +219,7 @@ class AgentReply:
             }
             for mention in self._within(span):
                 if mention.sure and not (mention.rough or mention.withdrawn):
-                    holders = self.holders(mention)
-                    clues[mention] = [each for each in holders if self.has_the_role(each, mention)]
+                    clues[mention] = self.plain_holders(mention)
             is_one = not (self._has("others", *span) or _fill_a_field_twice(clues.values()))
             self._clues[span] = clues if is_one else None
         return self._clues[span]

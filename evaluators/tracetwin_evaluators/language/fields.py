@@ -1,7 +1,6 @@
 """What a field of an argument or a result holds, in the terms in which texts are read."""
 
 import re
-from collections.abc import Iterable
 from datetime import date, time
 from functools import lru_cache
 
@@ -113,7 +112,8 @@ def names_what_is_counted(field: str, counted: tuple[str, ...]) -> bool:
     return not set(map(stem, _words_of(field))).isdisjoint(map(stem, counted))
 
 
-def is_named_in(field: str, words: Iterable[str]) -> bool:
+@lru_cache(maxsize=4096)
+def is_named_in(field: str, words: tuple[str, ...]) -> bool:
     """Whether "the rent runs" is about `monthly_rent`. Any word for money names any such field."""
     own = _words_of(field) - meanings("count_fields").keys() - meanings("of").keys()
     things = meanings("things")
