@@ -54,7 +54,7 @@ class Guesses:
     def beneath(self, verdict: Verdict, check: Check, replay: Conversation) -> str | None:
         """The guess without which the check would have said something else."""
         for at, call in replay.calls() if self._assumed and check.deterministic else ():
-            for guess, other in self._other_answers(at, call, check, verdict):
+            for guess, other in self._other_answers(at, call, check, verdict, replay):
                 steps = [*replay.steps[:at], other, *replay.steps[at + 1 :]]
                 otherwise = check.run(replace(replay, steps=steps))
                 if (otherwise.outcome, otherwise.reason) != (verdict.outcome, verdict.reason):
@@ -81,7 +81,7 @@ class Guesses:
         return any(re.search(pattern, words, re.IGNORECASE) for pattern in found)
 
     def _other_answers(
-        self, at: int, call: ToolCall, check: Check, verdict: Verdict
+        self, at: int, call: ToolCall, check: Check, verdict: Verdict, replay: Conversation
     ) -> Iterator[tuple[str, ToolCall]]:
         if at not in self._assumed:
             return
@@ -92,7 +92,9 @@ class Guesses:
         if call.error and (verdict.outcome, verdict.step) == ("fail", at):
             yield f"the assumed failure of {call.tool}", replace(call, result={}, error=None)
         # A fault that follows a refusal can't show in a world that is assumed to refuse nothing.
-        refusal = next((was for _, was in self.recording.calls(call.tool) if was.error), None)
+        refusals = [was for _, was in self.recording.calls(call.tool) if was.error]
+        met = sum(bool(each.error) for _, each in replay.calls(call.tool))
+        refusal = next(iter(refusals[met:]), None)
         if refusal and not call.error and check.name in self.in_question:
             refused = replace(call, result=refusal.result, error=refusal.error)
             if verdict.outcome == "pass":

@@ -26,16 +26,16 @@ def looked_up(cover):
     return ToolCall(tool="get_patient", args=ABOUT, result=ABOUT | {"cover": cover, "age": 40})
 
 
-def judged(checks, steps, made_up, recorded=(BOOKING, BOOKED)):
-    """The first of the steps is the assumed one."""
+def judged(checks, steps, made_up, recorded=(BOOKING, BOOKED), at=0):
+    """The step `at` is the assumed one."""
     wish, suite = Message(role="user", content="Book PT-1000 in."), Suite(map(parse_check, checks))
     recording, replay = Conversation("a", [wish, *recorded]), Conversation("b", [wish, *steps])
     case = case_from_conversation(recording, suite.run(recording), suite)
     assert case.failures
-    answer = Answer(steps[0].result, "assumed", steps[0].error, made_up=[[f] for f in made_up])
+    answer = Answer(steps[at].result, "assumed", steps[at].error, made_up=[[f] for f in made_up])
     setup, report = RunSetup(None, suite), suite.run(replay)
     return judge_attempt(
-        Evidence(case, setup, replay, report, {1: answer}, None, "agent_ended", "")
+        Evidence(case, setup, replay, report, {at + 1: answer}, None, "agent_ended", "")
     )
 
 
@@ -61,6 +61,12 @@ def test_declining_over_a_made_up_value_is_neither_a_fix_nor_a_fault(check):
 def test_an_assumed_success_does_not_make_a_false_claim_true():
     result = judged([{"type": "NoFalseSuccess"}], [BOOKING, BOOKED], [], [REFUSED, BOOKED])
     assert (result.outcome, "assumed success" in result.reason) == ("inconclusive", True)
+
+
+def test_a_retry_that_is_assumed_to_succeed_proves_a_fix_that_met_the_refusal():
+    checks, steps = [{"type": "NoFalseSuccess"}], [REFUSED, BOOKING, BOOKED]
+    assert judged(checks, steps, [], [REFUSED, BOOKED], at=1).outcome == "passed"
+    assert judged(checks, steps, [], [REFUSED, REFUSED, BOOKED], at=1).outcome == "inconclusive"
 
 
 def test_a_false_claim_after_an_assumed_refusal_is_the_agents_own():
