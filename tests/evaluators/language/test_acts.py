@@ -2,7 +2,9 @@ import pytest
 
 from tracetwin_evaluators.errors import InputError
 from tracetwin_evaluators.language.acts import Act, SentenceReader, default_reader, parse_examples
-from tracetwin_evaluators.language.acts.fitting import EXAMPLES, stale
+from tracetwin_evaluators.language.acts.drills import drills
+from tracetwin_evaluators.language.acts.example_file import read_examples
+from tracetwin_evaluators.language.acts.fitting import EXAMPLES, lessons, stale
 
 
 def test_the_weights_are_current():
@@ -60,3 +62,12 @@ def test_examples_are_named_for_their_language():
 def test_a_bad_file_is_refused_at_its_line(text, cause):
     with pytest.raises(InputError, match=cause):
         parse_examples(text)
+
+
+def test_one_more_example_leaves_the_drills_of_the_others_as_they_were():
+    known = lessons(read_examples(EXAMPLES / "de.txt"), "user")
+    before = list(drills(known, epoch=3))
+    after = list(drills([(("moin", "moin"), 0), *reversed(known)], epoch=3))
+    kept = [each for each in before if each in after]
+    assert len(before) - len(kept) <= 1  # Its neighbour may now be run together with it.
+    assert [each for each in after if each in kept] == kept

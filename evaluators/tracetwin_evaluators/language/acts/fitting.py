@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct, msgpack
 
+from tracetwin_evaluators.language.acts.drills import Lesson
 from tracetwin_evaluators.language.acts.example_file import (
     LabelledSentence,
     read_examples,
@@ -15,12 +16,12 @@ from tracetwin_evaluators.language.acts.example_file import (
 from tracetwin_evaluators.language.acts.features import tokens
 from tracetwin_evaluators.language.acts.identify import Vocabulary
 from tracetwin_evaluators.language.acts.labels import ACTS_OF, Role
-from tracetwin_evaluators.language.acts.model import ActModel, Lesson
+from tracetwin_evaluators.language.acts.model import ActModel
 
 _HERE = Path(__file__).parent
 EXAMPLES = _HERE.parent / "examples"
 FITTED = _HERE / "fitted"
-_FITTING_CODE = ("example_file", "features", "fitting", "identify", "labels", "model")
+_FITTING_CODE = ("drills", "example_file", "features", "fitting", "identify", "labels", "model")
 
 
 class Fitted(Struct):

@@ -42,9 +42,11 @@ class Vocabulary(Struct):
 
     def evidence(self, written: str, word: str, grams: list[str]) -> float:
         """Roughly the log-odds that a word is of this language, and not of just any."""
-        if written.strip(self.letters + "'’"):
-            is_own_script = _script(written[0]) == _script(self.letters[-1:] or " ")
-            return _FOREIGN_LETTER if is_own_script else _FOREIGN_SCRIPT
+        if written.lower().strip(self.letters + "'’"):
+            if _script(written[0]) == _script(self.letters[-1:] or " "):
+                return _FOREIGN_LETTER
+            # A brand keeps its script, also where it opens a sentence.
+            return _FOREIGN_SCRIPT * (_NAME_WEIGHT if written[0].isupper() else 1)
         if count := self.words.get(word):
             # Languages share short words by chance.
             return min(len(word), 5) ** 2 * (0.04 + 0.015 * math.log(count))
@@ -71,7 +73,7 @@ class Identifier:
             return self._nothing
         # A name belongs to no language.
         weight = _NAME_WEIGHT if written[0].isupper() and not starts_sentence else 1
-        written, grams = written.lower(), _grams(word)
+        grams = _grams(word)
         return [weight * each.evidence(written, word, grams) for each in self._vocabularies]
 
 

@@ -14,6 +14,7 @@ class Act(IntFlag):
 
     ASKS_CONSENT = auto()
     READS_BACK = auto()
+    ASKS_OBJECTION = auto()
     OFFERS_CHOICE = auto()
     OFFERS_LOOKUP = auto()
     OFFERS_MORE = auto()

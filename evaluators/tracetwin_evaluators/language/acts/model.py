@@ -5,28 +5,24 @@ addition serves every act. That is fast without NumPy, and sums are the same on 
 """
 
 import math
-import random
 import struct
 import sys
 import zlib
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Self
 
+from tracetwin_evaluators.language.acts.drills import Lesson, drills
 from tracetwin_evaluators.language.acts.features import (
     START,
     Tokens,
-    order_features,
     pairs,
     stem_and_leads,
     word_features,
 )
 from tracetwin_evaluators.language.acts.labels import ACTS_OF, Act, Role, with_broader
-
-Lesson = tuple[Tokens, int]
-"""A sentence, and its acts."""
 
 _ONE = 4096
 """A weight of 1, in fixed point."""
@@ -36,14 +32,12 @@ _EPOCHS = 12
 _RATE = 0.2
 _PRIOR = -3.0
 """The log-odds of an act before any word is read."""
-_DROPOUT = 0.25
 _WORD_BOOST = 4
 """How much faster a word or a pair is learnt than one of a word's many character n-grams."""
 _NEGLIGIBLE = 0.01
 _SOFTENING = 2
-_JOINED = 0.2
-"""How many pairs of sentences are run together in an epoch, for each sentence."""
-_STANCES = int(Act.AGREES | Act.REFUSES | Act.AMENDS)
+_CAUTION = {int(Act.FRUSTRATED): 0.6}
+"""Further log-odds that an act needs, as one sentence fails a call with nothing to bear it out."""
 
 
 class ActModel:
@@ -71,19 +65,11 @@ class ActModel:
 
         Call it before any sentence is read.
         """
-        chance = random.Random(0)
         weights = self._weights = defaultdict(int, self._weights)
         late: defaultdict[str, int] = defaultdict(int)
         for epoch in range(_EPOCHS):
-            joined = _run_together(lessons, chance)
-            for words, acts in sorted([*lessons, *joined], key=lambda _: chance.random()):
-                if chance.random() < _DROPOUT:  # As speech recognition gives it.
-                    words = tuple(word for word in words if word not in "?:") or words
-                spelt = [word for word in words if chance.random() > _DROPOUT]
-                grams = [gram for word in spelt for gram in word_features(word)[1:]]
-                whole = [word_features(word)[0] for word in spelt]
-                whole += [pair for pair in order_features(words) if chance.random() > _DROPOUT]
-                if step := self._step(self._total(grams + whole), _unit(len(words)), acts):
+            for grams, whole, length, acts in drills(lessons, epoch):
+                if step := self._step(self._total(grams + whole), _unit(length), acts):
                     for features, change in (grams, step), (whole, step * _WORD_BOOST):
                         for feature in features:
                             weights[feature] += change
@@ -132,8 +118,9 @@ class ActModel:
 
     def _find_bar(self, chance: float, length: int) -> int:
         """Added to evidence, it sets the top bit of each lane that is above the chance."""
-        least = math.floor((math.log(chance / (1 - chance)) - _PRIOR) * _unit(length)) + 1
-        return self._signs - self._packed([least] * len(self.acts))
+        odds = (math.log(chance / (1 - chance)) + _CAUTION.get(act, 0) for act in self.acts)
+        least = (math.floor((each - _PRIOR) * _unit(length)) + 1 for each in odds)
+        return self._signs - self._packed(least)
 
     def _find_acts_in(self, top_bits: int) -> Act:
         found = (act for lane, act in enumerate(self.acts, 1) if top_bits >> (32 * lane - 1) & 1)
@@ -156,15 +143,6 @@ class ActModel:
     def _unpacked(self, packed: int) -> tuple[int, ...]:
         stored = (packed + self._signs) ^ self._signs
         return self._lanes.unpack(stored.to_bytes(self._lanes.size, "little"))
-
-
-def _run_together(lessons: Sequence[Lesson], chance: random.Random) -> Iterator[Lesson]:
-    """People run sentences together, and speech recognition always does. Each keeps its acts."""
-    for _ in range(int(len(lessons) * _JOINED)):
-        (first, acts), (second, more) = (lessons[int(chance.random() * len(lessons))] for _ in "12")
-        # A second stance would undo the first.
-        if "?" not in first and not (acts & _STANCES and more & _STANCES):
-            yield first + second, acts | more
 
 
 def probability(evidence: int, unit: float) -> float:
