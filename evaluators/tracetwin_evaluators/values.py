@@ -130,6 +130,8 @@ def scalars(value: Any) -> Iterator[str]:
 
 
 def shown(value: Any) -> str:
-    """A value as JSON, short enough for a reason."""
+    """A value as JSON, short enough for a reason. A text keeps its own quotes as they are."""
     text = msgspec.json.encode(value, enc_hook=str).decode()
+    if isinstance(value, str) and '"' in value:
+        text = "“" + text[1:-1].replace('\\"', '"') + "”"
     return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"
