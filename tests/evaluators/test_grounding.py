@@ -191,3 +191,10 @@ def test_any_written_date_is_recognised(day, form):
 def test_an_hour_after_a_date_is_no_year(hour):
     day = read_values(f"Девятого марта {hour}", None, "ru")[0]
     assert day.readings == (Day(0, 3, 9),)
+
+
+@pytest.mark.parametrize(
+    "said", ["Искам час за утре в десет.", "Voldria una cita per dijous", "Желим термин у среду"]
+)
+def test_a_close_relative_of_a_known_language_is_a_skip(said):
+    assert grounding(said, "2026-03-12", **WEDNESDAY) == "skip"

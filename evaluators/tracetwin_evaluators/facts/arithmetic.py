@@ -7,6 +7,7 @@ from itertools import accumulate
 _MOST_RETURNED = 200
 _MOST_TIMES = 9
 _MOST_IN_A_TOTAL = 10
+_SHARES = (2, 3, 4, 5, 6, 12)
 
 
 class Sums:
@@ -40,6 +41,7 @@ class Sums:
             cents in self._explained
             or self._works_out(cents, self._said, self._returned)
             or any(cents in _totals(column) for column in self._columns.values())
+            or self._is_a_share(cents)
         )
 
     def follows_from_the_discussion(self, amount: float, is_a_records: bool) -> bool:
@@ -51,6 +53,11 @@ class Sums:
             [each for each in kept if each != cents] for kept in (self._said, self._discussed)
         )
         return self._works_out(cents, *others)
+
+    def _is_a_share(self, cents: int) -> bool:
+        """As each guest's part of a bill is, or a month's of a year, to the nearest cent."""
+        wholes = {*self._said, *self._discussed}
+        return any(abs(cents * n - whole) < n for whole in wholes for n in _SHARES)
 
     def _works_out(self, cents: int, said: Sequence[int], returned: Sequence[int]) -> bool:
         """As a sum or difference of two figures, a run of them, a multiple or a percentage."""

@@ -6,15 +6,22 @@ from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.facts.ledger import KnownValues
 from tracetwin_evaluators.facts.records import Field, ToolRecord, keys_of
 from tracetwin_evaluators.facts.subjects import AgentReply, Rival
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.language.acts import Act
 from tracetwin_evaluators.language.fields import (
+    holds_money,
+    is_a_length,
     is_a_listed_thing,
     names_the_results,
     names_what_is_counted,
 )
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.sentences import is_question
+from tracetwin_evaluators.language.words import folded
 from tracetwin_evaluators.values import field_at, walk
+
+_ROOT, _SHORTEST_ROOT = 5, 3
+"""In letters: as much of a word as stays the same in all its forms."""
 
 
 def written_instead(fact: Mention, reply: AgentReply, ledger: KnownValues) -> Rival | None:
@@ -57,11 +64,31 @@ def counted_instead(fact: Mention, reply: AgentReply, ledger: KnownValues) -> Ri
         return None
     in_role = _in_role(ledger.fresh_writes() or ledger.fresh, fact, reply)
     if fact.kind == "count" and not (in_role or ledger.fresh_writes()) and len(ledger.fresh) == 1:
-        in_role = _sizes(ledger.fresh[0], fact)
+        in_role = _sizes(ledger.fresh[0], fact) or _asked_for(fact, ledger)
     is_a_sum = sum(each.parts[0].readings[0] for each in in_role) in fact.readings
     if not in_role or is_a_sum or any(reply.states(each, fact.kind) for each in in_role):
         return None
     return Rival(in_role[0], "")
+
+
+def _asked_for(fact: Mention, ledger: KnownValues) -> list[Field]:
+    """A result's only count is of what the caller asked about, whatever its field is called."""
+    (result,), thing = ledger.fresh, "".join(fact.counted[:1])[:_ROOT]
+    if len(thing) < _SHORTEST_ROOT or not any(
+        w.startswith(thing) for w in folded(ledger.heard).split()
+    ):
+        return []
+    fields = [each for record in result.family() for each in record.fields]
+    counts = [each for each in fields if each.parts and not holds_money(each.name)]
+    counts = [each for each in counts if any(p.kind in ("number", "count") for p in each.parts)]
+    if len(counts) != 1 or type((only := counts[0]).value) is not int:
+        return []
+    if may_name_an_id(only.name) or is_a_length(only.name) or is_a_listed_thing(fact.counted):
+        return []
+    # "16 are left" follows from the 9 that were used, if 25 is known.
+    said, known = fact.readings[0], ledger.provenance
+    follows = any(known.has_number(said + sign * only.value, result.step) for sign in (1, -1))
+    return [] if follows else counts
 
 
 def is_cut_short(result: ToolRecord) -> bool:

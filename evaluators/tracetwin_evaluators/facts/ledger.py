@@ -26,6 +26,8 @@ class KnownValues:
         self.records, self.sums = ToolRecords(), Sums()
         self.fresh: list[ToolRecord] = []
         """The results that have come since the caller last spoke."""
+        self.heard = ""
+        """What the caller last said."""
         self.has_just_failed = False
         self.spoken: set[Hashable] = set()
         """The values of the agent's earlier messages."""
@@ -74,7 +76,7 @@ class KnownValues:
         return AgentReply(text, read_values(text, today, language), self.records, language, topic)
 
     def _note_caller(self, step: int, text: str) -> None:
-        self.fresh, self.has_just_failed = [], False
+        self.fresh, self.heard, self.has_just_failed = [], text, False
         for today in self.provenance.today(step) or [None]:
             said = self._read(text, today, {})
             self._told.update(_keys(said.said))

@@ -115,6 +115,8 @@ class Statements:
             return any(known.times.has_shifted(each, step + 1) for each in fact.readings)
         if fact.kind == "number" and not reply.holders(fact) and known.has_number(first, step):
             return True  # It is part of an address or a name.
+        if fact.kind == "number" and first in reply.percentages():
+            return known.has_number(round(first / 100, 6), step)
         is_held = bool(reply.holders(fact))
         answers = (self._sums.follows_from_the_discussion(each, is_held) for each in fact.readings)
         return fact.kind != "count" and any(answers)

@@ -19,6 +19,7 @@ _ONE_ID = re.compile(r"#?[A-Za-z][\w-]*\d[\w-]*|\d+|\S+@\S+")
 _DIGIT = re.compile(r"\d")
 _LABELS = ("number", "num", "no", "id")
 _LONGEST_VALUE = 60
+_DAYS_IN_A_UNIT = {"days": 1, "nights": 1, "weeks": 7}
 _TOO_MUCH = 1e15
 _ONLY_LEADS_IN = "<at|at_hour|on_day|the|of|for|plain|dot|comma>*"
 
@@ -153,3 +154,16 @@ def minutes_in(field: str, value: object) -> list[int]:
         return lengths
     numbers = (part.readings[0] for part in values_of(value) if part.kind == "number")
     return [round(number * unit) for number in numbers for unit in (1, 60, 1 / 60)]
+
+
+def days_in(field: str, value: object) -> list[int]:
+    """The days that `trial_days` holds, or a text such as "2 weeks"."""
+    parts = values_of(value) or (values_in(value) if isinstance(value, str) else ())
+    return [
+        round(part.readings[0] * days)
+        for part in parts
+        for unit, days in _DAYS_IN_A_UNIT.items()
+        if part.kind in ("number", "count")
+        if unit
+        in ({meanings("things").get(word, word) for word in part.counted} or _things_in(field))
+    ]

@@ -14,7 +14,7 @@ from tracetwin_evaluators.conversation import Message
 from tracetwin_evaluators.dialogue import Dialogue
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.digits import may_say_a_number
-from tracetwin_evaluators.language.lexicon import languages
+from tracetwin_evaluators.language.lexicon import languages, meanings
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.numerals import numbers, written_numbers
 from tracetwin_evaluators.language.scanning import scan
@@ -26,7 +26,6 @@ from tracetwin_evaluators.provenance.texts import KnownTexts
 from tracetwin_evaluators.provenance.times import KnownTimes
 
 FOREIGN = "the conversation is in a language whose dates and numbers we can't read"
-_FEW_WORDS = 3
 _FOREIGN_FIGURE = r"\d(,\d\d?|[. \x{a0}\x{202f}]\d{3})(\D|$)"
 
 
@@ -52,24 +51,16 @@ class Provenance:
 
     def is_foreign(self, step: int | None = None) -> bool:
         """Whether the conversation, or one message, is in words that the readers don't know."""
-        steps = self._context.steps
-        said = [
-            each for each in (steps if step is None else [steps[step]]) if type(each) is Message
-        ]
-        language = self._context.language
-        if step is not None and language:
-            language = self._context.reader.language_of_message(said[0].content, language)
-        if language:
-            return language not in languages()
-        reader = self._context.reader
-        for message in said:
-            # A close relative shares many listed words, but a message fits none of our languages.
-            if not any(reader.language_of_message(message.content, c) for c in reader.languages):
-                return True
-        # The reader also names no language where there are too few words to tell.
-        words = [word for message in said for word in scan(message.content, "")]
-        unknown = sum("word" in word.senses and len(word.text) > 1 for word in words)
-        return unknown > sum("language" in word.senses for word in words) + _FEW_WORDS
+        steps, language = self._context.steps, self._context.language
+        said = steps if step is None else [steps[step]]
+        texts = (each.content for each in said if type(each) is Message)
+        if not language:
+            # The reader also names no language where there is little but ids and figures.
+            words = (w.text for text in texts for w in scan(text, "") if "word" in w.senses)
+            return any(len(word) > 1 and word not in meanings("letters") for word in words)
+        if step is not None:
+            language = self._context.reader.language_of_message(next(texts), language)
+        return language not in languages()
 
     def has_text(self, text: str, end: int) -> bool:
         return self._texts.has(text, end)

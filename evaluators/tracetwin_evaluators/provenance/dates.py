@@ -6,10 +6,14 @@ from datetime import date, timedelta
 from functools import cached_property
 
 from tracetwin_evaluators.language.calendar import Day, absolute_dates
+from tracetwin_evaluators.language.fields import days_in
 from tracetwin_evaluators.language.grammar import passage
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.relative_dates import SHIFTS, shifts
 from tracetwin_evaluators.provenance.sources import FirstSteps, Sources, values_returned
+from tracetwin_evaluators.values import decoded, leaves
+
+_TERMS_KEPT = 8
 
 
 class KnownDates:
@@ -28,9 +32,14 @@ class KnownDates:
         return self.has_shifted(day, end) or answer
 
     def has_shifted(self, day: Day, end: int) -> bool:
-        """Whether the caller moved a known date to it: "two days later"."""
+        """Whether the caller moved a known date to it, "two days later", or a term ends on it."""
         moves = (shift for shift in SHIFTS if self._shifts.has(shift, end))
-        return any(self._has_unshifted(day.shifted(-shift), end) for shift in moves)
+        if any(self._has_unshifted(day.shifted(-shift), end) for shift in moves):
+            return True
+        starts = (each for step, days in self._terms if step < end for each in _before(day, days))
+        return any(
+            self._has_unshifted(each, end) or self.is_about_now(each, end) for each in starts
+        )
 
     def is_about_now(self, day: Day, step: int) -> bool:
         """Whether it is yesterday, today or tomorrow, which any agent with a clock knows."""
@@ -72,8 +81,25 @@ class KnownDates:
         )
 
     @cached_property
+    def _terms(self) -> list[tuple[int, int]]:
+        """The latest numbers of days that results gave, each after its step."""
+        fields = (
+            (step, leaf)
+            for step, call in self._sources.calls
+            for leaf in leaves(decoded(call.result))
+        )
+        return [(step, days) for step, leaf in fields for days in days_in(*leaf)][-_TERMS_KEPT:]
+
+    @cached_property
     def _shifts(self) -> FirstSteps:
         return FirstSteps(self._sources.caller, lambda text: shifts(passage(text, "")))
+
+
+def _before(day: Day, days: int) -> set[Day]:
+    """With no year, February may have been of either length."""
+    if day.year:
+        return {day.shifted(-days)}
+    return {day._replace(year=year).shifted(-days)._replace(year=0) for year in (2001, 2004)}
 
 
 def said_dates(text: str, today: date | None, language: str) -> list[Day]:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import TypeVar
@@ -16,11 +16,14 @@ from tracetwin_evaluators.language.fields import values_in, values_of
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.numerals import numbers
 from tracetwin_evaluators.language.spelling import tokens
+from tracetwin_evaluators.values import decoded, is_scalar, walk
 
 BEFORE_THE_START = -1
 # Traces are in UTC, and the caller's "today" is not.
 _TIME_ZONES = (timedelta(hours=-10), timedelta(hours=12))
 _QUOTED_DATE = re.compile(r'"(\d{4}-\d\d-\d\d)')
+_UNIX_TIME = re.compile(r'":(1\d{9})(?:\d{3})?[,.}]')
+"""In seconds or milliseconds."""
 
 _Extract = Callable[[str], Iterable[Hashable]]
 _Source = TypeVar("_Source")
@@ -92,10 +95,7 @@ class Sources:
                 asked = _QUOTED_DATE.findall(arguments)
                 texts.append((index, _as_text([call.result, *asked])))
             else:
-                # An error often repeats the very id that was made up.
-                echoes = set(tokens(arguments))
-                words = [word for word in call.error.split() if echoes.isdisjoint(tokens(word))]
-                texts.append((index, _as_text(" ".join(words))))
+                texts.append((index, _as_text(_without_echoes(call.error, arguments))))
         return texts
 
     @cached_property
@@ -110,7 +110,19 @@ class Sources:
 def values_returned(text: str) -> list[Mention]:
     """The dates, times and so on in the texts of a result. Its numbers are not quoted."""
     quoted = set(text.replace('\\"', "'").split('"')[1::2])
+    quoted |= {datetime.fromtimestamp(int(at), UTC).isoformat() for at in _UNIX_TIME.findall(text)}
     return [found for each in quoted for found in values_of(each) or values_in(each)]
+
+
+def _without_echoes(error: str, arguments: str) -> list[str]:
+    """An error often repeats the very id that was made up. One in JSON may list alternatives."""
+    echoes, texts = (
+        set(tokens(arguments)),
+        (str(leaf) for _, leaf in walk(decoded(error)) if is_scalar(leaf)),
+    )
+    return [
+        " ".join(word for word in text.split() if echoes.isdisjoint(tokens(word))) for text in texts
+    ]
 
 
 def _as_text(value: object) -> str:

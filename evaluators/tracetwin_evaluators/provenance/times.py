@@ -1,5 +1,6 @@
 """Whether a clock time had been given, outright or as a length of time from another."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator
 from datetime import time
@@ -20,6 +21,7 @@ from tracetwin_evaluators.values import leaves
 _A_DAY = 24 * 60
 _ROUGHLY = "roughly"
 _LENGTHS_KEPT = 24
+_WITH_NO_COLON = re.compile(r'(?<=["-])([01]\d|2[0-3])([0-5]\d)(?="|-\d{4}")')
 
 
 class KnownTimes:
@@ -90,6 +92,7 @@ def _times(text: str, language: str = "") -> Iterator[Hashable]:
 
 
 def _times_returned(text: str) -> Iterator[Hashable]:
+    yield from (int(hour) * 60 + int(minute) for hour, minute in _WITH_NO_COLON.findall(text))
     for part in values_returned(text):
         for minutes in map(_minutes, part.readings if part.kind == "time" else ()):
             # Zones differ by quarters of an hour.
