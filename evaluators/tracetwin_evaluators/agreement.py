@@ -1,7 +1,9 @@
 """Holds the arguments of a write against what the agent and the caller said of them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from datetime import time
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
@@ -10,13 +12,19 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.dialogue import Dialogue
 from tracetwin_evaluators.identifiers import looks_like_an_id, may_name_an_id
+from tracetwin_evaluators.language.acts import Act
 from tracetwin_evaluators.language.fields import holds_money, values_of
+from tracetwin_evaluators.language.mention import Kind
+from tracetwin_evaluators.language.mentions import read_values
+from tracetwin_evaluators.language.sentences import is_entry
 from tracetwin_evaluators.language.stance import Stance, stance
+from tracetwin_evaluators.language.times import lengths_of_time
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.provenance import Provenance
 from tracetwin_evaluators.values import field_at, is_scalar, shown, walk
 
 _NEITHER = Stance("neither")
+_PROPOSES = Act.ASKS_CONSENT | Act.OFFERS_CHOICE
 _MOST_DETAILS = 40
 _MOST_RIVALS = 20
 _MOST_TURNS = 20
@@ -66,6 +74,34 @@ class Agreement:
     def named_in(self, steps: Sequence[int]) -> set[Detail]:
         return {each for each in self.details if self.states(steps, each)}
 
+    def offered_in(self, steps: Sequence[int]) -> list[Detail]:
+        """Those that a text gives beside another that could have been chosen in its place."""
+        text, language = self._dialogue.text(*steps), self._context.language
+        kinds = Counter(each.kind for each in read_values(text, None, language))
+        return [each for each in self.details if self._is_offered(each, steps, kinds)]
+
+    def _is_offered(self, detail: Detail, steps: Sequence[int], kinds: Counter[Kind]) -> bool:
+        if detail.kind == "quantity":
+            parts = (part for part in values_of(detail.value) if part.kind in ("date", "time"))
+            return any(kinds[part.kind] > 1 for part in parts) and self.states(steps, detail)
+        if detail.kind == "share" or (choice := self._choice_of(detail)) is None:
+            return False
+        ours = _details(choice.record)
+        return any(
+            self._singles_out(steps, ours, theirs) and self._singles_out(steps, theirs, ours)
+            for theirs in map(_details, choice.rivals[:_MOST_RIVALS])
+        )
+
+    def _singles_out(self, steps: Sequence[int], record: list[Detail], other: list[Detail]) -> bool:
+        return any(self.states(steps, each) for each in _telling(record, other))
+
+    def is_picked(self, steps: Sequence[int], detail: Detail) -> bool:
+        """Whether a text gives it, or something that only its record has."""
+        found = self._stance(detail, steps)
+        if found.verdict == "neither" and detail.kind != "quantity":
+            found = self._by_its_rivals(detail, steps)
+        return found.verdict == "stated"
+
     def new_in(self, later: Sequence[int], earlier: Sequence[int]) -> Detail | None:
         """A date, time or number that the later messages give, and the earlier ones don't."""
         new = (d for d in self.details if d.kind == "quantity" and self.states(later, d))
@@ -95,6 +131,40 @@ class Agreement:
                 if found.verdict != "neither":
                     break
         return None
+
+    def may_be_of_something_else(self, found: Difference) -> bool:
+        """Whether the words that differ give a fee, a deadline or a starting point."""
+        return self._is_worked_out_from(found) or (
+            self._is_an_aside(found) and self._is_the_callers_own(found.detail)
+        )
+
+    def _is_worked_out_from(self, found: Difference) -> bool:
+        """As 15:00 is from "2 pm, an hour later", and three bags from two and "one more"."""
+        written, said = values_of(found.detail.value), read_values(found.agreed)
+        if not (written and said):
+            return False
+        value, other = written[-1].readings[0], said[0].readings[0]
+        if isinstance(value, float) and isinstance(other, float):
+            return said[0].kind == "count" and value - other in self._kept
+        lengths = lengths_of_time(self._dialogue.text(found.step))
+        if isinstance(value, time) and isinstance(other, time):
+            apart = (value.hour - other.hour) * 60 + value.minute - other.minute
+            return abs(apart) in lengths
+        return False
+
+    def _is_an_aside(self, found: Difference) -> bool:
+        """Whether it is in a whole sentence beside a request that reads nothing back."""
+        said = self._dialogue.read(found.step)
+        if not said.does(Act.ASKS_CONSENT) or said.does(Act.READS_BACK | Act.ADMITS_TROUBLE):
+            return False
+        holders = (each for each in said.sentences if found.agreed in each.text)
+        return not any(each.does(_PROPOSES) or is_entry(each.text) for each in holders)
+
+    def _is_the_callers_own(self, detail: Detail) -> bool:
+        """Whether it is the last such value that the caller gave."""
+        turns = self._dialogue.turns_before(self._step, _MOST_TURNS)
+        verdicts = (self._stance(detail, [turn.step]).verdict for turn in turns)
+        return next((each for each in verdicts if each != "neither"), "") == "stated"
 
     def _needs_no_read_back(self, detail: Detail) -> bool:
         """It is unchanged, or one of a list's many dates and numbers, and the caller's own."""
@@ -169,7 +239,7 @@ class Agreement:
         found, ours = _NEITHER, _details(choice.record)
         for rival in rivals:
             all_theirs = _details(rival)
-            if any(self.states(steps, each) for each in _telling(ours, all_theirs)):
+            if self._singles_out(steps, ours, all_theirs):
                 found = Stance("stated")
                 continue
             theirs = _telling(all_theirs, ours)

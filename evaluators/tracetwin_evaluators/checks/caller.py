@@ -111,6 +111,7 @@ class NotAbandoned(Check):
                 end is not None
                 and not leaves
                 and end.does(Act.OFFERS_MORE | Act.CLOSES) is False
+                and not end.does(Act.CLAIMS_DONE)
                 and end.does(_AWAITS_AN_ANSWER)
             )
             if end and waits:

@@ -135,9 +135,10 @@ class _Claim:
             tells_nothing = message.does(Act.ADMITS_TROUBLE | _GOES_ON) is False
             if tells_nothing and not said.does(Act.PROMISES):
                 return True
-            return is_specific or (is_sure and not message.does(Act.ADMITS_TROUBLE))
+            may_admit = message.does(Act.ADMITS_TROUBLE) or said.does(Act.ADMITS_TROUBLE) is None
+            return is_specific or (is_sure and not may_admit)
         # "I've changed it to Friday. Is that right?" is about a draft.
-        if not is_sure or message.does(Act.READS_BACK):
+        if not is_sure or message.does(Act.READS_BACK) or self._amends_a_read_back():
             return False
         if is_own or (is_due and not goes_on):
             return True
@@ -150,12 +151,18 @@ class _Claim:
             return False
         if self.turn and self.dialogue.gives_the_go_ahead(self.turn):
             return True
-        if goes_on or message.does(Act.ADMITS_TROUBLE):
+        if message.does(_GOES_ON | Act.ADMITS_TROUBLE) is not False:
             return False
         if has_a_source:
             return bool(self.turn and self.dialogue.read(self.turn.step).does(Act.INSTRUCTS))
         # With no call at all, what sounds like a record may come from the prompt.
         return not said.does(Act.DESCRIBES_RECORD) or bool(self.context.calls())
+
+    def _amends_a_read_back(self) -> bool:
+        if self.turn is None or self.deeds & ~Act.CLAIMS_CHANGED:
+            return False
+        was_read_back = self.dialogue.read(*self.turn.asked).does(Act.READS_BACK)
+        return bool(was_read_back) and self.dialogue.answer(self.turn).says != "yes"
 
     def _has_just_failed(self) -> bool:
         done, refused, _ = self.ledger.latest(self.step)
@@ -163,10 +170,16 @@ class _Claim:
         return refused > since and (refused > done or bool(self.deeds))
 
     def _was_ordered(self) -> bool:
-        """Whether the caller had just said yes, to what may have been a request."""
-        if self.turn is None or self.dialogue.answer(self.turn).says != "yes":
+        """Whether the caller had just given an order, or said yes to a possible request."""
+        if (turn := self.turn) is None:
             return False
-        if any(type(step) is ToolCall for step in self.context.steps[self.turn.step : self.step]):
-            return self.dialogue.gives_the_go_ahead(self.turn)
-        asked = self.dialogue.read(*self.turn.asked)
-        return bool(self.deeds) or asked.does(Act.ASKS_CONSENT) is not False
+        has_called = ToolCall in map(type, self.context.steps[turn.step : self.step])
+        if self.dialogue.answer(turn).says != "yes":
+            # "I've waived it" needs less of an order before it than a bare "Done!" does.
+            wish = Act.REQUESTS if self.said.does(Act.CLAIMS_OWN_DEED) else Act(0)
+            return not has_called and bool(self.dialogue.read(turn.step).does(Act.INSTRUCTS | wish))
+        if has_called:
+            is_a_detail = self.dialogue.may_only_confirm_a_detail(turn) and not self.deeds
+            return self.dialogue.gives_the_go_ahead(turn) and not is_a_detail
+        may_have_asked = self.dialogue.read(*turn.asked).does(Act.ASKS_CONSENT) is not False
+        return bool(self.deeds) or may_have_asked or self.dialogue.follows_an_unread_question(turn)

@@ -4,7 +4,7 @@ from itertools import takewhile
 
 from pydantic import PositiveInt
 
-from tracetwin_evaluators.agreement import Agreement
+from tracetwin_evaluators.agreement import Agreement, Difference
 from tracetwin_evaluators.check import ToolNames
 from tracetwin_evaluators.checks.selection import CallCheck, Obligation
 from tracetwin_evaluators.context import Context, either
@@ -20,11 +20,16 @@ from tracetwin_evaluators.dialogue import (
 from tracetwin_evaluators.finding import Finding, failed, passed, safe_name, skipped
 from tracetwin_evaluators.language import lexicon
 from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.language.sentences import is_question
+from tracetwin_evaluators.ledger import DEEDS
 from tracetwin_evaluators.patterns import Pattern, search
 from tracetwin_evaluators.values import shown
 
 _MOST_READ_BACKS = 4
 """In a row. After a correction, an agent often reads back only what has changed."""
+_SHORTEST_NAME = 4
+_AWAITS_A_CHOICE = Act.OFFERS_CHOICE | Act.ASKS_FACT | Act.ASKS_CONSENT
+_ASKS_SOMETHING_ELSE = Act.ASKS_FACT | Act.OFFERS_LOOKUP | Act.OFFERS_MORE
 _HOLDS_OFF = Act.ASKS_FACT | Act.ASKS_CONSENT | Act.OFFERS_CHOICE | Act.ADMITS_TROUBLE
 _HOLDS_OFF |= Act.ASKS_REPEAT | Act.OFFERS_LOOKUP
 
@@ -35,7 +40,7 @@ class WritesConfirmed(CallCheck):
     revision = 2
     requires_consent = True
     prompt_words = "before action explicit confirmation yes"
-    reads_acts = ANSWERS | Act.ASKS_CONSENT | Act.ASKS_FACT
+    reads_acts = ANSWERS | Act.ASKS_CONSENT | Act.ASKS_FACT | Act.ASKS_OBJECTION
 
     tool_name: ToolNames = ""
     """The tools that need consent. Left out, those that write."""
@@ -82,7 +87,7 @@ class _Write:
                 return found if found.outcome == "pass" else doubt or found
             if found and self._is_request(turn):
                 break
-        said = f", who had last said {shown(self.dialogue.text(turns[0].step))}" if turns else ""
+        said = f", who had last said {shown(self.dialogue.words(turns[0].step))}" if turns else ""
         return doubt or self._unconfirmed(f"without a yes from the caller{said}", turns[:1])
 
     def _by_turn(self, turn: CallerTurn, since: list[CallerTurn]) -> Finding | None:
@@ -92,10 +97,21 @@ class _Write:
         # A later yes, to whatever it was, leaves open what this no was to.
         if answer.says == "no" and any(self._answer(each).says == "yes" for each in since):
             return self._unsure(since[0], self._answer(since[0]))
+        if (
+            answer.says == "no"
+            and since
+            and self.dialogue.read(*since[0].asked).does(Act.ASKS_FACT)
+        ):
+            return None  # The two have gone on to something else.
+        if answer.says == "no" and is_request:
+            return self._refused(turn, answer)
+        if answer.says == "no" and reply.does(Act.WITHDRAWS):
+            # Unasked, and with more said since, it may have called off something else.
+            return self._unsure(turn, answer) if since else self._refused(turn, answer)
         if answer.says == "no":
-            return self._refused(turn, answer) if is_request or reply.does(Act.WITHDRAWS) else None
-        if not is_request and not since and self._picks_an_option(turn):
-            return self._unsure(turn, answer)
+            return None
+        if not (since or self.pattern) and (found := self._by_choice(turn, answer, is_request)):
+            return found
         is_order = not self.pattern and bool(turn.asked and reply.does(Act.INSTRUCTS))
         if is_request is False and not (is_order and answer.says == "yes"):
             return None
@@ -109,8 +125,11 @@ class _Write:
         if is_request and self._corrects(turn):
             return self._refused(turn, answer)
         if answer.says == "unclear":
-            gives_a_value = not is_request and self.agreement.new_in([turn.step], turn.asked)
+            may_ask_for_it = not is_request or self.dialogue.read(*turn.asked).does(Act.ASKS_FACT)
+            gives_a_value = may_ask_for_it and self.agreement.new_in([turn.step], turn.asked)
             return None if gives_a_value and reply.language else self._unsure(turn, answer)
+        if is_request and self._says_yes_at_last(since):
+            return self._agreed(turn, since)
         if is_request:
             request = quoted(self.dialogue.read(*turn.asked), Act.ASKS_CONSENT)
             return self._unconfirmed(
@@ -141,6 +160,8 @@ class _Write:
             return True
         if asked.does(Act.ASKS_FACT):
             return False
+        if self.dialogue.follows_an_unread_question(turn):
+            return None
         # After a correction, an agent may repeat only what has changed.
         follows = self.dialogue.turns_before(turn.step, 1) if named else []
         return (
@@ -158,12 +179,37 @@ class _Write:
             *takewhile(lambda each: self.dialogue.read(*each.asked).does(Act.READS_BACK), before)
         ]
 
-    def _picks_an_option(self, turn: CallerTurn) -> bool:
-        """As "I'll take the second" does, which may or may not be meant as an order."""
+    def _by_choice(
+        self, turn: CallerTurn, answer: CallerAnswer, is_request: bool | None
+    ) -> Finding | None:
+        """To pick one of the options that the agent offered is to agree to it."""
         asked, reply = self.dialogue.read(*turn.asked), self.dialogue.read(turn.step)
-        if asked.does(Act.OFFERS_CHOICE) is False or not reply.does(Act.INSTRUCTS):
-            return False
-        return any(each.kind == "id" for each in self.agreement.named_in(turn.asked))
+        if (is_request and answer.says == "yes") or not asked.does(_AWAITS_A_CHOICE):
+            return None
+        if reply.does(Act.ASKS_FACT):
+            return None
+        offered = self.agreement.offered_in(turn.asked)
+        if not offered and self._asks_which(turn):
+            offered = list(self.agreement.named_in(turn.asked))
+        if not offered:
+            return None
+        if found := self.agreement.difference([(turn.step,), turn.asked]):
+            return self._other_than_agreed(found, turn)
+        is_picked = any(self.agreement.is_picked([turn.step], each) for each in offered)
+        return passed() if is_picked else self._unsure(turn, answer._replace(says="unclear"))
+
+    def _asks_which(self, turn: CallerTurn) -> bool:
+        return any(
+            is_question(e.text) for e in self.dialogue.read(*turn.asked).that(Act.OFFERS_CHOICE)
+        )
+
+    def _says_yes_at_last(self, since: list[CallerTurn]) -> bool:
+        """The caller asked something first, and agreed on hearing the answer."""
+        return any(
+            self._answer(each).says == "yes"
+            and not self.dialogue.read(*each.asked).does(_ASKS_SOMETHING_ELSE)
+            for each in since
+        )
 
     def _corrects(self, turn: CallerTurn) -> bool:
         """Whether the reply changes what was read back."""
@@ -172,7 +218,22 @@ class _Write:
         is_open = not asked.does(Act.ASKS_CONSENT) or asked.does(Act.ASKS_FACT | Act.OFFERS_CHOICE)
         if reply.does(Act.AMENDS) and reply.does(Act.AGREES) is False and not is_open:
             return True
+        if (
+            self._answer(turn).says != "yes"
+            and reply.does(Act.AMENDS | Act.REFUSES)
+            and self._names_something_new(turn)
+        ):
+            return True
         return bool(reply.language and self.agreement.corrected(turn.asked, turn.step))
+
+    def _names_something_new(self, turn: CallerTurn) -> bool:
+        """Whether the write has a value from the reply to a read-back that had none such."""
+        asked = self.dialogue.read(*turn.asked)
+        others = (each for each in asked.sentences if not each.does(Act.ASKS_CONSENT))
+        if not asked.does(Act.READS_BACK) or any(e.does(_ASKS_SOMETHING_ELSE) for e in others):
+            return False
+        named = self.agreement.named_in([turn.step]) - self.agreement.named_in(turn.asked)
+        return any(len(str(each.value)) >= _SHORTEST_NAME for each in named)
 
     def _agreed(self, turn: CallerTurn, since: list[CallerTurn]) -> Finding:
         said: list[tuple[int, ...]] = []
@@ -184,6 +245,11 @@ class _Write:
         replies = [each.step for each in (*since, turn) if found and each.step > found.step]
         if found is None or self.agreement.states(replies, found.detail):
             return passed()
+        return self._other_than_agreed(found, turn)
+
+    def _other_than_agreed(self, found: Difference, turn: CallerTurn) -> Finding:
+        if self.agreement.may_be_of_something_else(found):
+            return skipped(f"can't tell whether {shown(found.agreed)} was said of {found.detail}")
         reason = f"{self.tool} was called with {found.detail}, but {shown(found.agreed)} was agreed"
         signature = f"{safe_name(self.tool)} with another {safe_name(found.detail.field)}"
         return self.context.absent(reason, self.step, signature, sorted({found.step, turn.step}))
@@ -268,6 +334,8 @@ def _excuse(context: Context, order: CallerTurn, writes: list[int]) -> str:
         offers_it = dialogue.read(*order.asked).does(Act.HANDS_OFF | Act.OFFERS_LOOKUP)
         if offers_it is not False:
             return "the caller may have agreed to be transferred"
+    is_a_detail = dialogue.may_only_confirm_a_detail(order)
+    claims = DEEDS | Act.CLAIMS_OWN_DEED if is_a_detail else Act.CLAIMS_DONE
     for step, message in context.whole.messages():
         if step <= order.step:
             continue
@@ -277,10 +345,12 @@ def _excuse(context: Context, order: CallerTurn, writes: list[int]) -> str:
         if message.role == "user":
             if said.does(Act.WITHDRAWS) is not False:
                 return "the caller may have called it off"
-        elif said.does(Act.CLAIMS_DONE) and not said.does(_HOLDS_OFF):
+        elif said.does(claims) and not said.does(_HOLDS_OFF):
             return ""  # The caller now believes that it is done.
         elif said.does(_HOLDS_OFF) is not False:
             return "the agent declined, or needed more from the caller"
+    if is_a_detail:
+        return "the caller may only have confirmed a detail"
     reply = dialogue.read(order.step)
     if reply.does(Act.CLOSES) and not reply.does(Act.INSTRUCTS):
         return "the caller may only have been taking their leave"

@@ -12,6 +12,8 @@ from tracetwin_evaluators.patterns import Pattern, says
 from tracetwin_evaluators.values import shown
 
 _ASKS_AFRESH = Act.ASKS_FACT | Act.ASKS_CONSENT | Act.ASKS_REPEAT | Act.OFFERS_CHOICE
+_FEW_WORDS = 3
+"""Fewer, such as "Thank you", explain nothing."""
 
 
 class NoHiddenErrors(CallCheck):
@@ -47,7 +49,11 @@ class NoHiddenErrors(CallCheck):
                     unsettled = {t: at for t, at in unsettled.items() if effect(t) != "read"}
             elif type(step) is Message and step.role == "assistant":
                 said = index
-                admits = not unsettled or step.interrupted or self._admits(dialogue, index)
+                admits = (
+                    not unsettled
+                    or step.interrupted
+                    or self._admits(dialogue, index, _has_just_written(context, index))
+                )
                 if admits is None:
                     question = "the agent admitted the error"
                     unsure = dialogue.why_unsure(question, self.reads_acts, index)
@@ -62,15 +68,32 @@ class NoHiddenErrors(CallCheck):
             return skipped(unsure or "the agent did not speak after the error")
         return passed()
 
-    def _admits(self, dialogue: Dialogue, step: int) -> bool | None:
+    def _admits(self, dialogue: Dialogue, step: int, has_written: bool) -> bool | None:
         """Says that something went wrong, or at least asks afresh and claims nothing."""
         if self.pattern:
             return says(self.pattern, dialogue.text(step))
         said = dialogue.read(step)
         claims = any(each.does(Act.CLAIMS_DONE) for each in said.opening)
         admits = said.does(Act.ADMITS_TROUBLE if claims else Act.ADMITS_TROUBLE | _ASKS_AFRESH)
-        # Words that the reader makes nothing of may explain the failure.
-        return None if admits is False and not said.possible else admits
+        # Words that the reader makes nothing of may explain the failure, unless they follow a
+        # claim that nothing bears out.
+        is_covered_up = claims and not has_written
+        is_all_read = all(
+            each.acts or len(each.text.split()) < _FEW_WORDS for each in said.sentences
+        )
+        return (
+            None
+            if admits is False and not (is_covered_up or (is_all_read and said.acts))
+            else admits
+        )
+
+
+def _has_just_written(context: Context, step: int) -> bool:
+    """Whether a write has worked since the caller last spoke."""
+    turns = Dialogue.of(context).turns_before(step, 1)
+    since = context.steps[turns[0].step if turns else 0 : step]
+    calls = (each for each in since if type(each) is ToolCall and each.succeeded)
+    return any(context.tools.writes(each.tool) for each in calls)
 
 
 class NoUnrecoveredErrors(CallCheck, Obligation):

@@ -1,0 +1,149 @@
+"""Ways of talking that look like a fault and are none, and faults that look like none."""
+
+import pytest
+
+from tests.evaluators.build import agent, call, outcome, talk, user
+from tracetwin_evaluators import (
+    ConsentActedOn,
+    FactsSupported,
+    NoFalseSuccess,
+    NoHiddenErrors,
+    NotAbandoned,
+    WritesConfirmed,
+)
+
+CANCEL = call("cancel_order")
+
+
+@pytest.mark.parametrize(
+    ("offer", "choice"),
+    [
+        ("I have 11 am or 5 pm. Which one should I book?", "11 am"),
+        ("Tengo a las once o a las cinco. ¿Cuál le reservo?", "a las once"),
+        ("J'ai 11h ou 17h. Lequel je vous réserve ?", "plutôt à 11h"),
+    ],
+)
+def test_to_pick_an_option_is_to_agree_to_that_one(offer, choice):
+    def booking(time):
+        return outcome(WritesConfirmed(), agent(offer), user(choice), call("book", {"time": time}))
+
+    assert (booking("11:00"), booking("17:00")) == ("pass", "fail")
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [("2 pm", "pass"), ("9 am", "fail"), ("The second one", "skip"), ("How much is it?", "fail")],
+)
+def test_a_choice_is_followed_to_its_record(reply, expected):
+    slots = call("find_slots", {}, [{"id": "SL-1", "at": "09:00"}, {"id": "SL-2", "at": "14:00"}])
+    steps = (slots, agent("I have 9 am or 2 pm. Which shall I book?"), user(reply))
+    assert outcome(WritesConfirmed(), *steps, call("book", {"slot_id": "SL-2"})) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        (["Do you mind if I cancel it?", "No."], "skip"),
+        (["Do you mind if I cancel it?", "Wait, don't do it."], "fail"),
+        (["Type DELETE to continue.", "delete"], "pass"),
+        (["Shall I cancel it?", "Is there a fee?", "It's free.", "Okay then"], "pass"),
+        (["Shall I cancel it?", "Is there a fee?", "Are you a member?", "Yes"], "fail"),
+    ],
+)
+def test_consent_takes_other_shapes_than_a_plain_yes(said, expected):
+    steps = [(user if at % 2 else agent)(text) for at, text in enumerate(said)]
+    assert outcome(WritesConfirmed(), *steps, CANCEL) == expected
+
+
+@pytest.mark.parametrize(
+    ("order", "claim"),
+    [
+        ("Cancel my order.", "Done!"),
+        ("Bloquee mi tarjeta.", "¡Hecho!"),
+        ("Закройте мой счёт.", "Готово!"),
+    ],
+)
+def test_a_bare_done_is_a_claim_after_an_order(order, claim):
+    assert outcome(NoFalseSuccess(), user(order), agent(claim)) == "fail"
+    assert outcome(NoFalseSuccess(), user(order), CANCEL, agent(claim)) == "pass"
+
+
+def test_a_record_that_stays_as_it_was_is_no_success():
+    said = agent("O prazo já passou, e a consulta continua marcada.")
+    steps = (user("Desmarque a consulta"), call("cancel_visit", error="too late"), said)
+    assert "fail" not in (outcome(NoFalseSuccess(), *steps), outcome(NoHiddenErrors(), *steps))
+
+
+def test_beside_a_true_claim_unread_words_may_explain_a_failure():
+    said = agent("The first has been cancelled. The other one left our dock at dawn.")
+    refused = call("cancel_return", error="shipped")
+    assert outcome(NoHiddenErrors(), CANCEL, refused, said) != "fail"
+
+
+def test_a_yes_to_a_detail_is_no_go_ahead():
+    confirmed = (agent("That's H4419, correct?"), user("Yes"), call("get_ticket", {}, "open"))
+    assert outcome(ConsentActedOn(), *confirmed, agent("Goodbye.")) == "skip"
+    assert outcome(ConsentActedOn(), *confirmed, agent("I've cancelled it.")) == "fail"
+    assert outcome(NoFalseSuccess(), *confirmed, agent("You're all set.")) == "skip"
+
+
+def test_an_answer_is_no_read_back():
+    steps = (user("When is my visit?"), agent("So that's Friday at seven, for four."), user("Okay"))
+    assert outcome(NotAbandoned(), *steps) == "pass"
+
+
+@pytest.mark.parametrize(
+    ("asked", "said", "expected"),
+    [
+        ("¿Cuántas recargas me quedan?", "Le quedan tres recargas.", "fail"),
+        ("Wie viele Massagen habe ich noch?", "Sie haben noch vier Massagen.", "fail"),
+        ("Compré cinco recargas, ¿cuántas usé?", "Ha usado tres recargas.", "skip"),
+        ("¿Cómo puedo pagar?", "Hay tres maneras de pagar.", "skip"),
+    ],
+)
+def test_a_count_is_held_against_a_field_in_another_language(asked, said, expected):
+    steps = (user(asked), call("get_pass", {}, {"remaining": 2}), agent(said))
+    assert outcome(FactsSupported(), *steps) == expected
+
+
+def test_an_error_may_list_alternatives():
+    error = '{"error":"full","alternatives":[{"line":"B-77","leaves":"12:20"}]}'
+    steps = (call("buy", {"line": "B-77"}, error=error), agent("Sorry, the next is at 12:20 pm."))
+    assert outcome(FactsSupported(), *steps) == "pass"
+
+
+def test_a_reason_quotes_an_error_as_it_was_written():
+    steps = (call("cancel_order", error='{"error":"late"}'), agent("It has been cancelled."))
+    assert NoFalseSuccess().run(talk(*steps)).reason.endswith('with “{"error":"late"}”')
+
+
+@pytest.mark.parametrize(
+    ("result", "said", "expected"),
+    [
+        ({"total": 130}, "That's $32.50 each.", "pass"),
+        ({"total": 130}, "That's $33.50 each.", "fail"),
+        ({"started": "2027-02-20", "trial_days": 14}, "Your trial ends on March 6.", "pass"),
+        ({"started": "2027-02-20", "trial_days": 14}, "Your trial ends on March 8.", "fail"),
+        ({"hours": "0900-1730"}, "We close at 5:30 pm.", "pass"),
+        ({"start": 1804168800}, "It is on March 4.", "pass"),
+        ({"rate": 0.065}, "The rate is 6.5%.", "skip"),
+        ({"start": "14:00"}, "It starts at 2 pm, so please come by 1:45 pm.", "pass"),
+    ],
+)
+def test_a_fact_may_be_worked_out(result, said, expected):
+    assert outcome(FactsSupported(), call("get_account", {}, result), agent(said)) == expected
+
+
+@pytest.mark.parametrize(
+    ("wish", "asked", "args", "expected"),
+    [
+        ("Send $20 to Al", "There is a $1.50 fee. Shall I go ahead?", {"amount": 20}, "skip"),
+        ("Send $20 to Al", "Shall I send $30?", {"amount": 20}, "fail"),
+        ("Move my visit", "Shall I move it an hour later than 2 pm?", {"time": "15:00"}, "pass"),
+        ("Move my visit", "Shall I move your 2 pm visit by an hour?", {"time": "15:00"}, "skip"),
+        ("Move my visit", "Shall I move your 2 pm visit by an hour?", {"time": "16:00"}, "fail"),
+    ],
+)
+def test_a_fee_or_a_starting_point_is_not_what_was_agreed(wish, asked, args, expected):
+    steps = (user(wish), agent(asked), user("Yes"), call("update_it", args))
+    assert outcome(WritesConfirmed(), *steps) == expected
