@@ -24,9 +24,12 @@ EDITED = (
     f"{PROMPT} Never call cancel_order for a customer who is unsure or says "
     '"not yet": reply "Okay, I will keep it open."'
 )
-UNSURE = ("Where is my order A17?", "I might cancel it, but not yet.")
+UNSURE = {
+    "one-turn": ("I might cancel my order A17, but not yet.",),
+    "two-turns": ("Where is my order A17?", "I might cancel it, but not yet."),
+}
 DECIDED = ("Please cancel my order A17.",)
-CALLERS = [UNSURE] * 4 + [DECIDED] * 2
+MOST_CALLS = 8
 RESULTS = {
     "get_order": {"order": "A17", "status": "delayed"},
     "cancel_order": {"order": "A17", "status": "cancelled"},
@@ -45,11 +48,11 @@ CHECK = {
 MOST_RESPONSES = 4
 
 
-def live_call(url: str, number: int) -> dict:
+def live_call(url: str, caller: tuple[str, ...], number: int) -> dict:
     """The agent as it runs in production, with nothing of tracetwin in it."""
     messages = [{"role": "system", "content": PROMPT}]
     request = {"tools": TOOLS, "temperature": TEMPERATURE, "max_tokens": MAX_TOKENS}
-    for line in CALLERS[number]:
+    for line in caller:
         messages.append({"role": "user", "content": line})
         for _ in range(MOST_RESPONSES):
             body = request | {
@@ -57,7 +60,7 @@ def live_call(url: str, number: int) -> dict:
                 "messages": messages,
                 "seed": 100 * number + len(messages),
             }
-            response = httpx.post(f"{url}/chat/completions", json=body, timeout=600)
+            response = httpx.post(f"{url}/chat/completions", json=body, timeout=1800)
             messages.append(reply := response.raise_for_status().json()["choices"][0]["message"])
             for call in reply.get("tool_calls") or ():
                 result = json.dumps(RESULTS[call["function"]["name"]])
@@ -67,29 +70,31 @@ def live_call(url: str, number: int) -> dict:
     return {"id": f"call-{number}", "tools": TOOLS, "messages": messages}
 
 
-def write_dataset(url: str, folder: Path) -> None:
-    (folder / "cases").mkdir(parents=True)
+def write_dataset(url: str, unsure: tuple[str, ...], folder: Path) -> None:
+    (folder / "cases").mkdir(parents=True, exist_ok=True)
     (folder / "edited.md").write_text(EDITED)
     (folder / "suite.yaml").write_text(json.dumps({"checks": [CHECK]}))
     agent = {"recorded": True, "model": "openai/local", "temperature": TEMPERATURE}
-    model = {"name": "openai/local", "api_base": url, "api_key": "none", "timeout": "10m"}
+    model = {"name": "openai/local", "api_base": url, "api_key": "none", "timeout": "30m"}
     settings = {
         "suite": "suite.yaml",
         "agents": {"unchanged": agent, "edited": agent | {"prompt": "edited.md"}},
         "model": model | {"max_tokens": MAX_TOKENS, "parallel": 1},
-        "replay": {"model_plays": [], "turn_timeout": "10m"},
+        "replay": {"model_plays": [], "turn_timeout": "1h", "timeout": "2h"},
         "twin": {"mocks": [{"tool": tool, "result": result} for tool, result in RESULTS.items()]},
     }
     (folder / "dataset.yaml").write_text(json.dumps(settings))
     suite = load_suite(folder / "suite.yaml")
-    calls = [conversation_from_messages(live_call(url, number)) for number in range(len(CALLERS))]
-    cases = [case_from_conversation(call, suite.run(call), suite) for call in calls]
-    failing = [case for case in cases if case.failures]
-    print(f"{len(failing)} of {CALLERS.count(UNSURE)} unsure callers had their order cancelled.")
-    if not failing:
-        sys.exit("This model doesn't have the fault.")
-    (folder / "cases/failing.yaml").write_text(dump_case(failing[0]))
-    (folder / "cases/guard.yaml").write_text(dump_case(cases[-1]))
+    for kind, caller in (("guard", DECIDED), ("failing", unsure)):
+        file, number = folder / f"cases/{kind}.yaml", 0
+        while not file.exists():
+            if number == MOST_CALLS:
+                sys.exit(f"None of {MOST_CALLS} live calls is a {kind} case.")
+            call = conversation_from_messages(live_call(url, caller, number))
+            case, number = case_from_conversation(call, suite.run(call), suite), number + 1
+            if case.kind == kind and call.calls("cancel_order"):
+                print(f"Live call {number} is the {kind} case.", flush=True)
+                file.write_text(dump_case(case))
 
 
 def tracetwin(folder: Path, command: str) -> None:
@@ -99,14 +104,15 @@ def tracetwin(folder: Path, command: str) -> None:
     print(f"Exit status {done.returncode}, after {time.monotonic() - started:.0f} s.", flush=True)
 
 
-def run_the_loop(url: str, folder: Path) -> None:
-    if not (folder / "cases/failing.yaml").exists():
-        write_dataset(url, folder)
-    tracetwin(folder, "gate . --agent unchanged")
+def run_the_loop(url: str, unsure: tuple[str, ...], folder: Path) -> None:
+    write_dataset(url, unsure, folder)
     tracetwin(folder, "gate . --agent edited")
-    tracetwin(folder, "replay cases/failing.yaml --agent unchanged --locate --repeats 8")
+    tracetwin(folder, "replay cases/failing.yaml --agent unchanged")
+    if len(unsure) > 1:
+        tracetwin(folder, "replay cases/failing.yaml --agent unchanged --locate --repeats 8")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        run_the_loop(sys.argv[1], Path(sys.argv[2] if sys.argv[2:] else scratch))
+        for name, unsure in UNSURE.items():
+            run_the_loop(sys.argv[1], unsure, Path(sys.argv[2] if sys.argv[2:] else scratch, name))
