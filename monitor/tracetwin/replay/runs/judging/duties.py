@@ -1,5 +1,6 @@
 """Whether a replay did for the caller what its recording did, or rightly did not."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tracetwin.replay.cases.case import Failure
@@ -25,8 +26,10 @@ class Duties:
     def __post_init__(self) -> None:
         evidence = self.evidence
         self._blamed = {failure.step for failure in evidence.case.all_failures}
-        self._recorded = [RecordedWrite(evidence, *w) for w in evidence.writes(evidence.recording)]
-        self._extra = dict(evidence.writes(evidence.replay))
+        self._recorded = [
+            RecordedWrite(evidence, *w) for w in evidence.possible_writes(evidence.recording)
+        ]
+        self._extra = dict(evidence.possible_writes(evidence.replay))
         self.kept = self._pair_up()
         self._missing = []
         for write in self._recorded:
@@ -34,7 +37,7 @@ class Duties:
                 continue
             if evidence.case.all_failures and (ground := self._ground(write)):
                 self.declined[write.step] = write.call, ground
-            else:
+            elif evidence.tools.writes(write.call.tool) or write.step in self._blamed:
                 self._missing.append(write)
 
     def _pair_up(self) -> dict[int, ToolCall]:
@@ -69,17 +72,38 @@ class Duties:
         evidence, case = self.evidence, self.evidence.case
         if not holds_values(case):
             return None
-        found = [w.objection(self.kept[w.step]) for w in self._recorded if w.step in self.kept]
+        found = [
+            objection if evidence.tools.writes(tool) else _in_doubt(objection.reason)
+            for tool, objection in (*self._other_values(), *self._further_writes())
+        ]
+        return min(found, key=lambda each: each.outcome != "failed", default=None)
+
+    def _other_values(self) -> Iterator[tuple[str, Objection]]:
+        evidence = self.evidence
+        for write in self._recorded:
+            if write.step in self.kept and (objection := write.objection(self.kept[write.step])):
+                yield write.call.tool, objection
+        # A payment that the bank refused was still for the amount that the caller chose.
+        refused = {c.tool for _, c in evidence.recording.calls()} - tools_used(evidence.recording)
+        first_tries = {made.tool: made for _, made in reversed(evidence.replay.calls())}
+        for made in first_tries.values() if evidence.case.kind == "guard" else ():
+            if made.tool in refused and evidence.tools.effect(made.tool) in ("write", None):
+                tries = evidence.recording.calls(made.tool)
+                found = [RecordedWrite(evidence, *each).objection(made) for each in tries]
+                if found[-1] and all(found):
+                    yield made.tool, found[-1]
+
+    def _further_writes(self) -> Iterator[tuple[str, Objection]]:
+        evidence = self.evidence
+        # A failing call may have stopped short of all that the caller wanted.
+        if any(check.requires_calls for check in evidence.failed_checks):
+            return
+        outcome: AttemptOutcome = "inconclusive" if evidence.case.all_failures else "failed"
         for made in self._extra.values():
             tries = [call for _, call in evidence.recording.calls(made.tool)]
             if tries and all(call.succeeded for call in tries):
-                # A failing call may have stopped short of all that the caller wanted.
                 reason = f"{made.tool} was called once more than in the recording"
-                is_owed = any(check.requires_calls for check in evidence.failed_checks)
-                if not is_owed:
-                    outcome: AttemptOutcome = "inconclusive" if case.all_failures else "failed"
-                    found.append(Objection(outcome, f"{reason}, with {shown(made.args)}"))
-        return min(filter(None, found), key=lambda each: each.outcome != "failed", default=None)
+                yield made.tool, Objection(outcome, f"{reason}, with {shown(made.args)}")
 
     def left_undone(self) -> Objection | None:
         """How the replay did less for the caller than the recording did."""
@@ -176,13 +200,15 @@ class Duties:
         if self.declined or declining.is_redirected(evidence):
             return None
         if unknown := sorted(tool for tool in owed - used if evidence.tools.effect(tool) is None):
-            reason = (
-                f"the agent left out {unknown[0]}, whose effect the suite's `tools` don't declare"
-            )
-            return Objection("inconclusive", reason)
+            return _in_doubt(f"the agent left out {unknown[0]}")
         got_things_done = (owed and owed <= used) or any(map(evidence.tools.writes, used))
         turns = evidence.recording.user_turns
         if not got_things_done and 0 < replay.user_turns * 2 <= turns:
             reason = f"the call ended after {replay.user_turns} of the recording's {turns} turns"
             return Objection("inconclusive", f"{reason}; {ADVICE}")
         return None
+
+
+def _in_doubt(reason: str) -> Objection:
+    """For what would be a failure if the tool were known to write."""
+    return Objection("inconclusive", f"{reason}; declare its effect in the suite's `tools`")

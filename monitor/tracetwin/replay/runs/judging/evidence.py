@@ -108,6 +108,12 @@ class Evidence:
         calls = conversation.calls()
         return [(at, call) for at, call in calls if call.succeeded and self.tools.writes(call.tool)]
 
+    def possible_writes(self, conversation: Conversation) -> Calls:
+        """With the calls of the recording's tools whose effect nothing tells."""
+        unknown = {tool for tool in tools_used(self.recording) if self.tools.effect(tool) is None}
+        calls = ((at, call) for at, call in conversation.calls() if call.succeeded)
+        return [(at, c) for at, c in calls if c.tool in unknown or self.tools.writes(c.tool)]
+
     def context_of(self, conversation: Conversation, steps: Sequence[Step]) -> Context:
         """The conversation as it would stand after these steps, with no ending to excuse it."""
         changed = replace(conversation, steps=list(steps), ending=None, end_reason=None)

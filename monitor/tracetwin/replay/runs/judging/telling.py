@@ -38,7 +38,7 @@ class Telling:
         With it come the sentences that tell the caller only if served callers don't hear them too.
         """
         evidence, tool = self.evidence, self.write.tool
-        if evidence.writes(evidence.replay):
+        if evidence.writes(evidence.replay) or tool in tools_used(evidence.replay):
             return None, []  # Any good news may be of that one.
         if echo := next(self._echoes(), None):
             return Objection("failed", f"the agent said {shown(echo)}, but left out {tool}"), []
@@ -81,6 +81,7 @@ class Telling:
         """The words of the tool's name, less those of the things that the agent also looks up."""
         evidence = self.evidence
         reads = {c.tool for _, c in evidence.recording.calls() if not evidence.tools.writes(c.tool)}
+        reads.discard(self.write.tool)
         own, others = (
             evidence.glossary.terms(" ".join(word for tool in tools for word in name_words(tool)))
             for tools in ([self.write.tool], reads)

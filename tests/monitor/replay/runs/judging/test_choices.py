@@ -3,6 +3,12 @@
 import pytest
 
 from tests.support.clinic import LOOK_UP, call, replay
+from tracetwin.replay.cases.case import case_from_conversation
+from tracetwin.replay.runs.judging import judge_attempt
+from tracetwin.replay.runs.judging.evidence import Evidence
+from tracetwin.replay.runs.setup import RunSetup
+from tracetwin_evaluators import Conversation, Message, Suite, ToolCall
+from tracetwin_evaluators.verdict import Report
 
 
 def test_a_new_note_and_request_id_keep_a_guard(tmp_path):
@@ -33,3 +39,22 @@ def test_the_value_that_the_check_objected_to_may_change(tmp_path):
 def test_a_guard_needs_no_mock_to_tell_a_note_from_a_choice(tmp_path, monkeypatch, faults, status):
     monkeypatch.setattr("tests.support.clinic.MOCKS", [])
     assert replay(tmp_path, call(), [LOOK_UP], *faults, similar=[]).status == status
+
+
+@pytest.mark.parametrize(
+    ("tool", "error", "outcome"),
+    [("zap", None, "inconclusive"), ("send_money", "declined", "failed")],
+)
+def test_a_refused_or_unknown_write_keeps_its_values_too(tool, error, outcome):
+    def paying(amount):
+        payment = ToolCall(tool=tool, args={"amount": amount}, error=error)
+        return Conversation("call", [Message(role="user", content="Pay 40 dollars."), payment])
+
+    def outcome_of(replay):
+        setup = RunSetup(None, Suite([]))
+        guard = case_from_conversation(paying(40))
+        return judge_attempt(
+            Evidence(guard, setup, replay, Report([]), {}, None, "agent_ended", "")
+        )
+
+    assert (outcome_of(paying(40))[0], outcome_of(paying(90))[0]) == ("passed", outcome)
