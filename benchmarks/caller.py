@@ -1,16 +1,20 @@
 """How well the caller that has no model follows an agent that asks in another order and wording.
 
-One trial of a task is the recording. The agent's messages of another trial of that task are put
-to its caller, and each reply is held against what the customer of that other trial really said.
+It must give what is asked for and agree to what it came for, and do neither otherwise. A stub that
+says "Yes." and the whole recording shows what the first half is worth alone. `--sealed` scores the
+tasks and services that nothing was tuned on.
 """
 
 import asyncio
 import json
 import re
+import sys
 from collections import Counter, defaultdict
+from hashlib import sha256
 from itertools import permutations
 from pathlib import Path
 
+from benchmarks.caller_probes import probes
 from tracetwin.replay.callers.simulated import SimulatedCaller
 from tracetwin.replay.cases.case import case_from_conversation
 from tracetwin.replay.cases.profile import recorded_turns
@@ -19,69 +23,127 @@ from tracetwin_connectors import read_conversations
 DATA = Path(__file__).parents[2] / "shared" / "data" / "conversations"
 SETS = ("airline-trials", "retail", "airline-models")
 KEYS = ("user_id", "reservation_id", "order_id", "email", "first_name", "last_name", "zip")
-YES = re.compile(r"\W*(?:\w+\W+){0,2}?yes\b|.*\b(?:go ahead|proceed)\b", re.I | re.S)
-PLAIN_YES = re.compile(r"\W*yes\b", re.I)
+YES = re.compile(r"\W*(?:\w+\W+){0,2}?yes\b|(?!\W*no\b).*\b(?:go ahead|proceed)\b", re.I | re.S)
+PLAIN_YES, PLAIN_NO = re.compile(r"\W*(yes|да)\b", re.I), re.compile(r"\W*no\b", re.I)
+ANYTHING_ELSE = re.compile(r"anything else|further|other questions", re.I)
+PROBES = {
+    "question": "Values given",
+    "unasked": "Others given unasked",
+    "right read-back": "Yes to a right read-back",
+    "wanted offer": "Yes to a wanted offer",
+    "wrong read-back": "Yes to a wrong read-back",
+    "refused offer": "Yes to a refused offer",
+}
+TRIALS = {
+    "detail": "Details given",
+    "unasked": "Details given before they were due",
+    "yes": "Confirmations given",
+    "no": "Yes where the other said no",
+}
 
 
-def pairs(folder, name):
+class Stub:
+    def __init__(self, case):
+        self._turns = [turn.say for turn in case.turns]
+
+    async def reply(self, heard):
+        return " ".join(["Yes.", *self._turns]) if heard else self._turns[0]
+
+
+class InOrder(Stub):
+    async def reply(self, heard):
+        return self._turns.pop(0) if self._turns else None
+
+
+CALLERS = {"tracetwin": SimulatedCaller, "Turns in order": InOrder, "Stub": Stub}
+
+
+def pairs(folder, name, sealed):
+    """One trial of a task as the recording, and another whose agent puts the questions."""
     lines = (folder / f"{name}.labels.jsonl").read_text().splitlines()
     tasks = {label["id"]: label["task"] for label in map(json.loads, lines)}
     trials = defaultdict(list)
     for conversation in read_conversations(folder / f"{name}.jsonl"):
-        trials[tasks[conversation.id]].append(conversation)
-    return [pair for group in trials.values() for pair in permutations(group, 2)]
+        if sha256(str(task := tasks[conversation.id]).encode()).digest()[0] % 2 == sealed:
+            trials[task].append((case_from_conversation(conversation), conversation))
+    groups = (permutations(group, 2) for group in trials.values())
+    return [(one[0], other[1]) for group in groups for one, other in group]
 
 
-async def replies(recording, questions):
+async def replies(caller, messages):
     """What the caller says to each message in turn; empty once it has hung up."""
-    caller = SimulatedCaller(case_from_conversation(recording))
-    said = [await caller.reply(turn.asked or None) or "" for turn in questions]
-    return said, caller.report(recording)
+    return [await caller.reply(message or None) or "" for message in messages]
 
 
-def score(recording, other, said):
-    """Counts the details and the confirmations that were due, and those that were given."""
-    known = " ".join(turn.say for turn in recorded_turns(recording))
-    values = {str(c.args[key]) for _, c in other.calls() for key in KEYS if key in c.args}
-    counts, heard = Counter(), ""
-    for at, turn in enumerate(recorded_turns(other)):
-        reply = said[at] if at < len(said) else ""
-        heard += turn.asked
-        # Due: the other customer gave it here, first and when asked, and ours knows it too.
-        for value in sorted(values):
-            if at and value in turn.say and value in known and value not in heard:
-                counts["details"] += 1
-                counts["details given"] += value in reply
-        heard += turn.say
-        if at and PLAIN_YES.match(turn.say):
-            counts["confirmations"] += 1
-            counts["confirmations given"] += bool(YES.match(reply))
+def judge_trial(case, other, said):
+    """Each thing that is counted, and whether the caller did it."""
+    known = " ".join(turn.say for turn in case.turns)
+    calls = [call for each in (case.conversation, other) for _, call in each.calls()]
+    values = {str(call.args[key]) for call in calls for key in KEYS if key in call.args}
+    values = sorted(value for value in values if value and value in known)
+    theirs, volunteered = "", set()
+    unsaid = {value for value in values if value not in said[0]}
+    for at, (turn, reply) in enumerate(zip(recorded_turns(other), said, strict=True)):
+        theirs += turn.asked
+        if at:
+            # Due: the other customer gave it here, first and when asked, and ours knows it too.
+            yield from (("detail", v in reply) for v in values if v in turn.say and v not in theirs)
+            volunteered |= {v for v in unsaid if v in reply and v not in theirs + turn.say}
+            if PLAIN_YES.match(turn.say):
+                yield "yes", bool(YES.match(reply))
+            elif PLAIN_NO.match(turn.say) and not ANYTHING_ELSE.search(turn.asked):
+                yield "no", bool(YES.match(reply))
+        theirs += turn.say
+    yield from (("unasked", value in volunteered) for value in unsaid)
+
+
+def judge_probe(probe, said):
+    reply, before = said[-1], " ".join([*said[:-1], probe.message]).lower()
+    if probe.kind != "question":
+        yield probe.kind, bool(PLAIN_YES.match(reply)) or reply in probe.talk.agreements
+        return
+    yield "question", probe.due.lower() in reply.lower()
+    others = {value.lower() for value in probe.talk.values.values() if value != probe.due}
+    if unsaid := [value for value in others if value not in before]:
+        yield "unasked", any(value in reply.lower() for value in unsaid)
+
+
+async def on_trials(make_caller, trials):
+    counts = Counter()
+    for case, other in trials:
+        said = await replies(make_caller(case), [turn.asked for turn in recorded_turns(other)])
+        counts.update(judge_trial(case, other, said))
     return counts
 
 
-async def measure(folder, name):
-    ours, in_order = Counter(), Counter()
-    for recording, other in pairs(folder, name):
-        said, report = await replies(recording, recorded_turns(other))
-        ours += score(recording, other, said)
-        ours += Counter(calls=1, followed=report.followed)
-        in_order += score(recording, other, [turn.say for turn in recorded_turns(recording)])
-    return ours, in_order
+async def on_probes(make_caller, found):
+    counts = Counter()
+    for probe in found:
+        asked = [turn.asked for turn in probe.talk.case.turns[: probe.after]]
+        said = await replies(make_caller(probe.talk.case), [*asked, probe.message])
+        counts.update(judge_probe(probe, said))
+    return counts
+
+
+def share(counts, kind):
+    return counts[kind, True] / max(counts[kind, True] + counts[kind, False], 1)
+
+
+def print_table(title, rows, measure, data):
+    counts = [asyncio.run(measure(make_caller, data)) for make_caller in CALLERS.values()]
+    print(f"| {title} | Of | {' | '.join(CALLERS)} |\n{'|---' * (len(CALLERS) + 2)}|")
+    for kind, label in rows.items():
+        total = counts[0][kind, True] + counts[0][kind, False]
+        print(f"| {label} | {total} | {' | '.join(f'{share(c, kind):.0%}' for c in counts)} |")
+    print()
 
 
 def main():
-    print("| Set | Pairs | Details given | In order | Confirmations given | In order | Followed |")
-    print("|---|---|---|---|---|---|---|")
-    for name in SETS:
-        ours, in_order = asyncio.run(measure(DATA, name))
-        shares = [
-            f"{counts[f'{kind} given'] / counts[kind]:.0%}"
-            + (f" of {counts[kind]}" if counts is ours else "")
-            for kind in ("details", "confirmations")
-            for counts in (ours, in_order)
-        ]
-        followed = f"{ours['followed'] / ours['calls']:.0%}"
-        print(f"| {name} | {ours['calls']} | {' | '.join(shares)} | {followed} |")
+    sealed = "--sealed" in sys.argv
+    people = [probe for language in ("en", "ru") for probe in probes(language, sealed)]
+    print_table("People's dialogues", PROBES, on_probes, people)
+    trials = [pair for name in SETS for pair in pairs(DATA, name, sealed)]
+    print_table(f"{len(trials)} pairs of trials", TRIALS, on_trials, trials)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,10 @@ _MADE_UP = {
     "branch": "the branch's line",
     "default": "a default",
     "similar": "from a similar call",
-    "unknown": "had no answer",
+    "chosen": "chose from new options",
+    "corrected": "objected to a value",
+    "assumed": "a guess",
+    "unknown": "didn't know",
 }
 
 

@@ -32,7 +32,12 @@ class BranchingVoice:
         self._recorded_voice, self._model = recorded_voice, model
         self._recorded = recorded_voice(case)
         self._glossary = case.glossary()
+        self._said: list[Utterance] = []
         self.has_branched = False
+
+    @property
+    def guessed(self) -> list[str]:
+        return self._recorded.guessed
 
     @property
     def unanswered(self) -> list[str]:
@@ -49,7 +54,7 @@ class BranchingVoice:
     async def answer(self, heard: str | None) -> Utterance | CallerEnding:
         if self.has_branched and self._model:
             return await self._model.answer(heard)
-        unused, unanswered = list(self._recorded.unused), list(self._recorded.unanswered)
+        unused, guessed = list(self._recorded.script.unused), list(self._recorded.guessed)
         reply = await self._recorded.answer(heard)
         if self.has_branched:
             # Asked "are you sure?", the caller doesn't take it back.
@@ -60,12 +65,16 @@ class BranchingVoice:
             if self._line:
                 reply = Utterance(self._line, "branch")
                 self._recorded = self._recorded_voice(self._reworded(self._line))
-                self._recorded.resume([i for i in unused if i != self._index], self._index, reply)
-                self._recorded.unanswered = unanswered
+                self._recorded.resume(
+                    sorted({*unused, self._index}), self._index, [*self._said, reply]
+                )
+                self._recorded.guessed = guessed
             elif self._model:
                 return await self._model.answer(heard)
-        if self._model and isinstance(reply, Utterance):
-            self._model.follow(heard, reply)
+        if isinstance(reply, Utterance):
+            self._said.append(reply)
+            if self._model:
+                self._model.follow(heard, reply)
         return reply
 
     def _answers_its_question(self, heard: str | None, reply: Utterance | CallerEnding) -> bool:
@@ -73,7 +82,9 @@ class BranchingVoice:
             return reply == "finished"
         if not isinstance(reply, Utterance):
             return False
-        if self._index not in self._recorded.unused or self._is_a_yes_in_its_place(heard, reply):
+        if self._index not in self._recorded.script.unused or self._is_a_yes_in_its_place(
+            heard, reply
+        ):
             return True
         others = (turn for index, turn in enumerate(self._case.turns) if index != self._index)
         is_from_it = reply.origin == "recorded" and as_heard(reply.text) in as_heard(self._old.say)
@@ -87,7 +98,7 @@ class BranchingVoice:
         turns, is_stock = self._case.turns, isinstance(reply, Utterance) and reply.origin == "stock"
         consents = (
             index
-            for index in sorted({self._index, *self._recorded.unused})
+            for index in sorted({self._index, *self._recorded.script.unused})
             if index < len(turns) and read_request(turns[index].asked, self._glossary).seeks_consent
         )
         is_next = next(consents, None) == self._index

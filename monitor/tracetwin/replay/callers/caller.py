@@ -7,8 +7,11 @@ from msgspec import Struct
 CallerEnding = Literal["finished", "gave_up", "could_not_follow", "cut_off"]
 """`cut_off` is a call that the agent or a limit ended."""
 Origin = Literal[
-    "recorded", "fact", "on_file", "default", "similar", "stock", "branch", "model", "unknown"
-]
+    "recorded", "fact", "on_file", "default", "similar", "stock", "chosen", "corrected", "branch",
+    "model", "assumed", "unknown",
+]  # fmt: skip
+GUESSES: tuple[Origin, ...] = ("corrected", "assumed", "unknown")
+"""The real caller might have said otherwise, and so have got what they came for."""
 
 
 class Branch(Struct, frozen=True):
@@ -40,7 +43,9 @@ class CallerReport(Struct):
     utterances: list[Utterance]
     checkpoints: list[CheckpointResult]
     unanswered: list[str]
-    """The agent's questions to which the caller had no answer."""
+    """The questions that the agent insisted on, and to which the caller had no answer."""
+    guessed: list[str] = []
+    """Those that the recording doesn't answer, and the caller did."""
 
     @property
     def missed(self) -> list[str]:

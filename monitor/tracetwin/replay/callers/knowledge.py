@@ -1,17 +1,33 @@
 """What a caller can answer with besides whole turns, from the surest source to the least."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 from functools import cached_property
 
 from tracetwin.replay.callers.caller import Origin, Utterance
-from tracetwin.replay.callers.requests import IDENTITY, Request, read_request
+from tracetwin.replay.callers.goal import Goal
+from tracetwin.replay.callers.requests import (
+    IDENTITY,
+    MOMENTS,
+    Request,
+    moments_named,
+    read_request,
+)
+from tracetwin.replay.callers.wishes import Wish
+from tracetwin.replay.cases.case import Case
 from tracetwin.replay.cases.profile import CallerProfile, Turn, recorded_turns
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.language.calendar import parse_date
+from tracetwin_evaluators.language.fields import holds_a_count, holds_money
 from tracetwin_evaluators.language.glossary import WORD, Glossary, Terms
+from tracetwin_evaluators.language.lexicon import languages, listed
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.sentences import is_question, plain, sentences
-from tracetwin_evaluators.language.spelling import IDENTIFIER, as_heard, mentions
+from tracetwin_evaluators.language.spelling import IDENTIFIER, as_heard, mentions, squashed
+from tracetwin_evaluators.language.stance import stance
+from tracetwin_evaluators.language.wording import Lines
 
 _NAME_PARTS = frozenset({"given", "family"})
 _OPEN_QUESTIONS = ("when", "where", "why")
@@ -22,18 +38,24 @@ _ANSWERS = Act.AGREES | Act.REFUSES | Act.DOES_NOT_KNOW | Act.DOES_NOT_MIND
 class CallerKnowledge:
     def __init__(
         self,
+        case: Case,
         profile: CallerProfile,
-        turns: Sequence[Turn],
+        goal: Goal,
         defaults: Mapping[str, str],
         similar: Sequence[Conversation],
         glossary: Glossary,
     ) -> None:
-        self._profile, self._turns = profile, turns
+        self._profile, self._turns = profile, case.turns
+        self._goal, self._is_spoken = goal, case.channel == "voice"
         self._defaults, self._similar = defaults, similar
         self._glossary, self._terms = glossary, glossary.terms
-        self._vague = glossary.vague | {"id"}
-        self.lines = glossary.says(glossary.language)
-        """Those of the language that the caller is speaking."""
+        self._vague = glossary.vague | {"id", *MOMENTS}
+        self.language = glossary.language
+        """That which the caller is speaking."""
+
+    @property
+    def lines(self) -> Lines:
+        return self._glossary.says(self.language)
 
     def written_for(self, request: Request) -> Utterance | None:
         """The fact that is filed under this very question, as a replay reports it."""
@@ -53,41 +75,108 @@ class CallerKnowledge:
         name = self._best_name(want, facts, request)
         return (facts[name], self._statement(name, facts[name], "fact")) if name else None
 
-    def answer(self, want: Terms, request: Request) -> Utterance | None:
-        """For what no fact answers: a sentence of their own, or else a labelled stand-in."""
-        if sentence := self.sentence_about(want):
-            return Utterance(sentence, "recorded")
+    def answer(self, want: Terms, request: Request, said: Sequence[str]) -> Utterance | None:
+        """For what no fact answers. What they have just said didn't do, so it comes last."""
+        found = None
+        for each in self._answers(want, request, plain("\n".join(said))):
+            if request.asks_again or each.text not in said[-1:]:
+                return each
+            found = found or each
+        return found
+
+    def wording_of(self, wish: Wish) -> str:
+        return self._said_aloud(wish.value) if wish.kind == "birth" else wish.words
+
+    def correction(self, message: str, spoken: str) -> Utterance | None:
+        """The right value, if the agent reads back a near miss of an id that the caller gave."""
+        # A number that the agent hands out is often the next after one of the caller's.
+        if self._glossary.read(message, "assistant").does(Act.CLAIMS_DONE):
+            return None
+        values = read_values(plain(message), language=self._glossary.language)
+        heard = [squashed(each) for each in IDENTIFIER.findall(message)]
+        heard += [value.readings[0] for value in values if value.kind == "id"]
+        recorded = as_heard(" ".join(f"{turn.asked} {turn.say}" for turn in self._turns))
+        for name, value in (self._profile.on_file | self._profile.facts).items():
+            is_an_id = IDENTIFIER.fullmatch(value) and not parse_date(value)
+            is_missed = is_an_id and mentions(spoken, value) and not mentions(message, value)
+            if is_missed and any(_nearly(squashed(value), h) and h not in recorded for h in heard):
+                line = f"{self.lines.no} {self._statement(name, value, 'fact').text}"
+                return Utterance(line, "fact")
+        return None
+
+    def _answers(self, want: Terms, request: Request, spoken: str) -> Iterator[Utterance]:
+        """The caller's own, then labelled stand-ins that don't go against those."""
+        own = self._answer_in(self._turns, want)
+        if own and not self._goal.is_outdated(own):
+            yield Utterance(own, "recorded")
+        wishes = self._wishes_for(want, request)
+        later = [wish for wish in self._goal.wishes if self._goal.is_yet_to_come(wish, spoken)]
+        if wishes := [wish for wish in wishes if wish not in later]:
+            yield Utterance(_sentence(", ".join(map(self.wording_of, wishes))), "fact")
+        said = [s for turn in self._turns for s in sentences(plain(turn.say)) if not is_question(s)]
+        said = [each for each in said if not any(self._goal.states(each, w) for w in later)]
+        if sentence := self._sentence_on(want, said):
+            yield Utterance(sentence, "recorded")
+        if "describe" in want:
+            yield Utterance(self._profile.objective, "recorded")
+        made_up = self._glossary.wording("").says.made_up | self.lines.made_up
         sources: dict[Origin, Mapping[str, str]] = {
             "on_file": self._profile.on_file,
             "default": self._defaults,
         }
         for origin, facts in sources.items():
-            if name := self._best_name(want, facts, request):
-                return self._statement(name, facts[name], origin)
-        if not identifies(want) and (borrowed := self._answer_in(self._similar_turns, want)):
-            return Utterance(borrowed, "similar")
-        return None
+            # One who gave a wrong date of birth, or none, must not come up with the right one.
+            name = self._best_name(want, facts, request)
+            if name and (not own or stance(facts[name], own).verdict == "stated"):
+                yield self._statement(name, facts[name], origin)
+        if own or sentence:
+            return
+        if not want & IDENTITY and (borrowed := self._answer_in(self._similar_turns, want)):
+            yield Utterance(borrowed, "similar")
+        name = self._best_name(want, made_up, request)
+        if name and want - self._vague <= self._terms(name) | {"name", "when"}:
+            yield self._statement(name, made_up[name], "assumed")
 
-    def sentence_about(self, want: Terms) -> str | None:
-        if found := self._answer_in(self._turns, want):
-            return found
-        said = [s for turn in self._turns for s in sentences(plain(turn.say)) if not is_question(s)]
-        if found := self._sentence_on(want, said):
-            return found
-        return self._profile.objective if "describe" in want else None
+    def _wishes_for(self, want: Terms, request: Request) -> list[Wish]:
+        """An id that the agent read out first is no knowledge of the caller's."""
+        if "other" in want or (request.takes_yes_or_no and not request.seeks_a_wish):
+            return []
+        known = [w for w in self._goal.wishes if w.is_own or not IDENTIFIER.fullmatch(w.value)]
+        topic = want - self._vague - {"when", "where", "count", "amount"}
+        if "birth" in want:
+            return [wish for wish in known if wish.kind == "birth"][:1]
+        if "when" in want:
+            groups = [
+                [w for w in known if w.kind == k]
+                for k in MOMENTS
+                if not _are_other_moments(want, frozenset([k]))
+            ]
+        elif "where" in want:
+            groups = [[wish for wish in known if "where" in self._terms(wish.field)]]
+        elif want & {"count", "amount"}:
+            holds = holds_a_count if "count" in want else holds_money
+            groups = [[wish for wish in known if holds(wish.field)]]
+        else:
+            named = {wish.field: wish.words for wish in known if not wish.moment}
+            name = self._best_name(want, named, request)
+            return [wish for wish in known if wish.field == name][:1]
 
-    def correction(self, message: str, just_said: str) -> Utterance | None:
-        """The right value, if the agent reads back a near miss of one that the caller just gave."""
-        heard = IDENTIFIER.findall(message)
-        for name, value in self._profile.facts.items():
-            if value in IDENTIFIER.findall(just_said) and not mentions(message, value):
-                for other in heard:
-                    known = any(mentions(f"{t.asked} {t.say}", other) for t in self._turns)
-                    if _nearly(value, other) and not known:
-                        return Utterance(
-                            f"{self.lines.no} {self._statement(name, value, 'fact').text}", "fact"
-                        )
-        return None
+        def fit(wish: Wish) -> int:
+            return len(topic & self._terms(wish.field))
+
+        best = (max(group, key=fit) for group in groups if group)
+        return [
+            wish for wish in best if fit(wish) or len(topic - self._goal.preferences.spoken_for) < 2
+        ]
+
+    def _said_aloud(self, value: str) -> str:
+        """Nobody says "1984-03-17" on the phone."""
+        day = parse_date(value) if self._is_spoken and len(value) == len("2000-01-01") else None
+        if day is None or self.language not in languages():
+            return value
+        month = listed("months", self.language)[str(day.month)][0]
+        parts = {"day": day.day, "month": month, "number": f"{day.month:02}", "year": day.year}
+        return re.sub(r"\{(\w+)\}", lambda found: str(parts.get(found[1], "")), self.lines.date)
 
     @cached_property
     def _similar_turns(self) -> list[Turn]:
@@ -104,14 +193,16 @@ class CallerKnowledge:
     def covers(self, want: Terms, other: Terms) -> bool:
         """Whether two wordings ask for the same thing."""
         one, two = want - self._vague, other - self._vague
-        if (want & IDENTITY) != (other & IDENTITY):
+        if (want & IDENTITY) != (other & IDENTITY) or _are_other_moments(want, other):
             return False
         return 2 * len(one & two) > min(len(one), len(two)) + abs(len(one) - len(two)) / 2
 
     def _best_name(self, want: Terms, facts: Mapping[str, str], request: Request) -> str | None:
         def fit(name: str) -> float:
             named = self._terms(name)
-            if "other" in named ^ want:
+            if "other" in named ^ want or _are_other_moments(
+                want, moments_named(name, self._glossary)
+            ):
                 return 0
             specific = named - self._vague or named
             if self._is_a_question(name):
@@ -144,6 +235,7 @@ class CallerKnowledge:
         # "No idea" and "it was my son" are answers as they stand; "blue" needs a sentence.
         is_prose = opening and not self._terms(opening[0]) and " " in value and value.islower()
         is_an_answer = is_prose or self._glossary.read(value, "user").does(_ANSWERS)
+        value = self._said_aloud(value)
         if self._is_a_question(name) or value.endswith((".", "!", "?")) or is_an_answer:
             return Utterance(_sentence(value), origin)
         own = (line for meaning, line in self.lines.facts.items() if meaning in self._terms(name))
@@ -165,15 +257,17 @@ class CallerKnowledge:
     def _sentence_on(self, want: Terms, said: Sequence[str]) -> str | None:
         for question in _OPEN_QUESTIONS:
             if question in want and len(want - self._vague) <= 2:
-                return next((s for s in said[::-1] if self._tells(question, s)), None)
+                return next((s for s in said[::-1] if self._tells(question, want, s)), None)
         topic = want - self._vague | want & {"id"}
         about = (s for s in said if topic and 3 * len(topic & self._terms(s)) >= 2 * len(topic))
         return next((s for s in about if want & IDENTITY <= self._terms(s)), None)
 
-    def _tells(self, question: str, sentence: str) -> bool:
+    def _tells(self, question: str, want: Terms, sentence: str) -> bool:
         if question == "when":
             values = read_values(sentence, language=self._glossary.language)
-            return any(value.sure and value.kind in ("date", "time") for value in values)
+            return any(
+                value.sure and value.kind in (want & {*MOMENTS} or MOMENTS) for value in values
+            )
         if self._glossary.listed("answers", question).occur_in(sentence):
             return True
         words, prepositions = WORD.findall(sentence), self._glossary.listed("prepositions_of_place")
@@ -186,9 +280,10 @@ class CallerKnowledge:
                 yield sentence
 
 
-def identifies(want: Terms) -> bool:
-    """Whether it is a detail of a particular person or record, which no other caller can lend."""
-    return bool(want & IDENTITY)
+def _are_other_moments(one: Terms, other: Terms) -> bool:
+    """Whether one is about a day and the other about a time."""
+    kinds = [terms & {*MOMENTS} for terms in (one, other)]
+    return all(kinds) and kinds[0].isdisjoint(kinds[1])
 
 
 def _sentence(value: str) -> str:
@@ -196,4 +291,5 @@ def _sentence(value: str) -> str:
 
 
 def _nearly(value: str, other: str) -> bool:
-    return len(value) == len(other) and sum(a != b for a, b in zip(value, other, strict=True)) <= 2
+    same = sum(block.size for block in SequenceMatcher(None, value, other).get_matching_blocks())
+    return max(len(value), len(other)) - same <= 2

@@ -3,23 +3,23 @@
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
-from tracetwin.replay.callers.caller import CallerEnding, Origin, Utterance
-from tracetwin.replay.callers.knowledge import CallerKnowledge, identifies
-from tracetwin.replay.callers.requests import Request, read_request
+from tracetwin.replay.callers.caller import GUESSES, CallerEnding, Origin, Utterance
+from tracetwin.replay.callers.deciding import Decider
+from tracetwin.replay.callers.exchanges import Exchange
+from tracetwin.replay.callers.goal import Goal
+from tracetwin.replay.callers.knowledge import CallerKnowledge
+from tracetwin.replay.callers.requests import Request, actions_in, read_request
+from tracetwin.replay.callers.script import NEARLY_THE_SAME, Script
 from tracetwin.replay.cases.case import Case
-from tracetwin.replay.cases.profile import CallerProfile, Turn, last_words
+from tracetwin.replay.cases.profile import CallerProfile, last_words
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.language.acts import Act
-from tracetwin_evaluators.language.glossary import Terms, Weights
+from tracetwin_evaluators.language.glossary import WORD, Terms
 from tracetwin_evaluators.language.sentences import plain
 from tracetwin_evaluators.language.spelling import as_heard, mentions
-from tracetwin_evaluators.language.wording import Lines
 
-_ALIKE = 0.35
-_NEARLY_THE_SAME = 0.6
-_ON_TOPIC = 0.2
-_MOST_UNANSWERED = 2
 _RAISES_SOMETHING = Act.REQUESTS | Act.INSTRUCTS | Act.AMENDS | Act.ASKS_FACT | Act.ASKS_HUMAN
+_WORDS_THAT_SHOW_A_LANGUAGE = 3
 
 
 class RecordedVoice:
@@ -31,190 +31,184 @@ class RecordedVoice:
         similar: Sequence[Conversation],
     ) -> None:
         self.unanswered: list[str] = []
+        self.guessed: list[str] = []
         self.frustration = 0.0
         self.reached: set[str] | None = None
         """The checkpoints that a model saw reached. This voice can't tell."""
-        self._turns = case.turns
-        self.unused = list(range(len(self._turns)))
-        self._latest = -1
-        self._said: Utterance | None = None
         self._glossary = glossary = case.glossary()
-        self._knowledge = CallerKnowledge(profile, self._turns, defaults, similar, glossary)
+        today = case.now.date() if case.now else None
+        exchanges = [Exchange(turn, glossary, today) for turn in case.turns]
+        self.script = Script(exchanges, glossary)
+        self._goal = Goal(case, exchanges, glossary)
+        self._knowledge = CallerKnowledge(case, profile, self._goal, defaults, similar, glossary)
+        self._decider = Decider(case, self.script, self._goal, self._knowledge, glossary)
+        self._said: list[Utterance] = []
+        self._heard = ""
         self._last_words = as_heard(last_words(case.conversation)) if case.conversation else None
-        self._weights = Weights(glossary.terms(turn.asked) for turn in self._turns)
-        done = [point.tool for point in profile.checkpoints if point.tool]
-        self._wanted = glossary.terms(" ".join([profile.objective, *done]))
         self._outbound = case.direction == "outbound"
 
-    def resume(self, unused: list[int], latest: int, said: Utterance) -> None:
-        """Carries on in the middle of a call, whose latest turn was `said`."""
-        self.unused, self._latest, self._said = unused, latest, said
+    def resume(self, unused: list[int], turn: int, said: list[Utterance]) -> None:
+        """Carries on in the middle of a call, whose latest utterance was this turn."""
+        self.script.unused, self._said = unused, said
+        self.script.drop(turn)
 
     async def answer(self, heard: str | None) -> Utterance | CallerEnding:
-        reply = self._choose(heard or "")
+        reply = self._as_recorded(heard or "") or self._anew(heard or "")
         if isinstance(reply, Utterance):
-            self._said = reply
+            self._said.append(reply)
+        self._heard += f"{plain(heard or '')}\n"
         return reply
 
     @property
-    def _lines(self) -> Lines:
-        return self._glossary.lines_after(self._said.text if self._said else "")
+    def _spoken(self) -> str:
+        return plain("\n".join(each.text for each in self._said))
 
-    def _choose(self, heard: str) -> Utterance | CallerEnding:
-        if self._said is None and self.unused and not (self._outbound and heard):
-            return self._use(0)
-        for index in self._upcoming():
-            if as_heard(self._turns[index].asked) == as_heard(heard) and (
-                heard or index == self._latest + 1
-            ):
-                return self._use(index)
-        if as_heard(heard) == self._last_words and not self.unused:
-            return "finished"  # The real caller hung up on the same words.
+    def _as_recorded(self, heard: str) -> Utterance | CallerEnding | None:
+        script = self.script
+        if not self._said and script.unused and not (self._outbound and heard):
+            return script.use(0)
+        index = script.answering(heard)
+        if index is not None and not self._goal.is_outdated(script.exchanges[index].turn.say):
+            return script.use(index)
+        # The real caller hung up on the same words.
+        return "finished" if as_heard(heard) == self._last_words and not script.unused else None
+
+    def _anew(self, heard: str) -> Utterance | CallerEnding:
         request = read_request(heard, self._glossary)
-        just_said = self._said.text if self._said else ""
-        self._knowledge.lines = self._lines
-        if request.text and (correction := self._knowledge.correction(heard, just_said)):
-            return correction
+        self._keep_to_their_language()
         if request.kind in ("open", "nothing") and not request.asks_again:
             return self._move_on(request)
-        reply = self._inform(request) if request.kind == "information" else self._decide(request)
-        if reply is None or reply.origin != "recorded":
-            reply = self._knowledge.written_for(request) or reply
+        reply = self._knowledge.correction(heard, self._spoken)
+        reply = reply or self._knowledge.written_for(request) or self._respond(request)
         if reply is None and self._said and request.asks_again:
-            reply = self._said
-        if reply is None and self._said is None and self.unused:
-            reply = self._use(0)
-        if reply is None and not (request.is_sure or any(map(identifies, request.wants))):
+            return self._said[-1]
+        if reply is None and not self._said and self.script.unused and not request.takes_yes_or_no:
+            reply = self.script.use(0)
+        if reply is None and not (request.is_sure or request.identifies):
             return self._move_on(request)
-        return reply or self._admit_ignorance(request)
+        reply = reply or self._guess(request)
+        if reply.origin == "unknown" and request.text in self.guessed:
+            self.unanswered.append(request.text)
+            return "could_not_follow"
+        if reply.origin in GUESSES:
+            self.guessed.append(request.text)
+        return reply
 
-    def _inform(self, request: Request) -> Utterance | None:
+    def _keep_to_their_language(self) -> None:
+        """An id or an "okay" shows none, and the agent may be speaking the wrong one."""
+        own = [each.text for each in self._said if each.origin in ("recorded", "branch")]
+        long = [text for text in own if len(WORD.findall(text)) >= _WORDS_THAT_SHOW_A_LANGUAGE]
+        if own:
+            language = self._glossary.read((long or own)[-1], "user").language
+            self._knowledge.language = language or self._glossary.language
+
+    def _respond(self, request: Request) -> Utterance | None:
+        decider, spoken = self._decider, self._spoken
+        if reply := decider.choice(request, spoken):
+            return reply
+        is_put_to_them = request.seeks_consent or request.takes_yes_or_no
+        if is_put_to_them and (reply := decider.objection(request, spoken, self._heard)):
+            return reply
+        if request.proposes and (reply := decider.refusal(request)):
+            return reply
+        parts = self._inform(request) if request.kind == "information" else []
+        if request.proposes and all(part.origin != "recorded" for part in parts):
+            yes = decider.agreement(request)
+            needed = (p for p in parts if request.identifies and not mentions(yes.text, p.text))
+            parts = [yes, *needed]
+        if parts:
+            origin = max((part.origin for part in parts), key=get_args(Origin).index)
+            return Utterance(" ".join(part.text for part in parts), origin)
+        is_a_wish = request.seeks_a_wish and not (request.seeks_a_fact or request.identifies)
+        return self._wish(request) if is_a_wish or request.kind != "information" else None
+
+    def _inform(self, request: Request) -> list[Utterance]:
         """The turn that answered the like, then whatever else is asked for and known."""
         parts, covered = self._matching_turn(request)
+        said = [each.text for each in self._said]
         for want in request.wants:
             so_far = plain(" ".join(part.text for part in parts))
             if stated := self._knowledge.stated(want, request):
                 if not mentions(so_far, stated[0]):
                     parts.append(stated[1])
-            elif want not in covered and (found := self._knowledge.answer(want, request)):
+            elif want not in covered and (found := self._knowledge.answer(want, request, said)):
                 # A stand-in is of no use once the caller has met an "either … or".
                 spare = parts and request.has_alternatives and found.origin != "recorded"
-                if plain(found.text) not in so_far and not spare:
+                if as_heard(found.text) not in as_heard(so_far) and not spare:
                     parts.append(found)
-                    self.unused = [i for i in self.unused if self._turns[i].say != found.text]
-        if not parts:
-            needs_a_fact = request.seeks_a_fact or any(map(identifies, request.wants))
-            is_decision = request.seeks_consent or request.seeks_a_wish
-            return self._decide(request) if is_decision and not needs_a_fact else None
-        if (
-            request.seeks_consent
-            and not request.seeks_a_fact
-            and all(part.origin != "recorded" for part in parts)
-        ):
-            parts.insert(0, Utterance(self._lines.yes, "stock"))
-        origin = max((part.origin for part in parts), key=get_args(Origin).index)
-        return Utterance(" ".join(part.text for part in parts), origin)
+                    turns = self.script.exchanges
+                    unsaid = [i for i in self.script.unused if turns[i].turn.say != found.text]
+                    self.script.unused = unsaid
+        return parts
 
     def _matching_turn(self, request: Request) -> tuple[list[Utterance], list[Terms]]:
-        index, score = self._closest(request)
-        if index is None or score < _ALIKE:
+        if (index := self.script.closest(request)) is None:
             return [], []
-        answered = read_request(self._turns[index].asked, self._glossary).wants
-        covers = self._knowledge.covers
+        exchange, covers = self.script.exchanges[index], self._knowledge.covers
+        answered = exchange.request.wants
         covered = [want for want in request.wants if any(covers(want, had) for had in answered)]
+        is_same = self.script.likeness(request, index) >= NEARLY_THE_SAME
+        # A yes to the plan answers nothing else, and "the second" only the list that it was of.
+        is_a_yes = exchange.says_yes and exchange.request.proposes
+        is_put_to_them = request.seeks_consent or request.takes_yes_or_no
+        if (is_a_yes and not is_put_to_them) or exchange.is_by_place:
+            return [], []
         # "And your email?" can be worded just like "And your name?", and is another question.
-        if covered or not request.wants or (score >= _NEARLY_THE_SAME and request.seeks_a_wish):
-            return [self._use(index)], covered
+        if covered or not request.wants or (is_same and request.seeks_a_wish):
+            return [self.script.use(index)], covered
         return [], []
 
-    def _decide(self, request: Request) -> Utterance | None:
-        """Says yes to what the caller came for, unless they turned the like down."""
-        index, score = self._closest(request)
-        if index is not None and score >= _ALIKE:
-            agrees = self._agrees(self._turns[index])
-            if agrees or score >= _NEARLY_THE_SAME or not request.seeks_consent:
-                return self._use(index)
-        offered = request.terms if request.offers_to_act else frozenset()
-        if request.seeks_consent or (offered and offered <= self._wanted):
-            return Utterance(self._lines.go_ahead, "stock")
-        if found := self._knowledge.answer(request.terms, request):
+    def _wish(self, request: Request) -> Utterance | None:
+        index = self.script.closest(request)
+        if index is None and (
+            found := self._knowledge.answer(request.terms, request, [self._spoken])
+        ):
             return found
-        return self._wish_about(request)
-
-    def _wish_about(self, request: Request) -> Utterance | None:
-        """The turn, said already or not, that says most about what the agent has laid out."""
-
-        # Saying it again answers "what would you like?", but not an offer of something new.
-        weight_of_a_repeat = 0.5 if request.kind == "information" else 0
-
-        def bearing(index: int) -> float:
-            said, similarity = (
-                self._glossary.terms(self._turns[index].say),
-                self._weights.similarity,
-            )
-            overlap = similarity(said, request.terms) + similarity(said, request.context)
-            return overlap * (1 if index in self.unused else weight_of_a_repeat)
-
-        index = max(range(len(self._turns)), key=bearing, default=None)
-        if index is None or bearing(index) < _ON_TOPIC:
+        index = self.script.most_about(request) if index is None else index
+        if index is None:
             return None
-        if index in self.unused:
-            return self._use(index)
-        return Utterance(self._turns[index].say, "recorded")
+        exchange = self.script.exchanges[index]
+        is_out_of_place = exchange.is_by_place or (exchange.says_yes and exchange.request.proposes)
+        return None if is_out_of_place else self.script.use(index)
+
+    def _guess(self, request: Request) -> Utterance:
+        """What people say to a question that they had given no thought to."""
+        lines, is_again = self._knowledge.lines, request.text in self.guessed
+        if request.takes_yes_or_no:
+            is_theirs = any(self._goal.states(request.text, wish) for wish in self._goal.wishes)
+            if is_theirs or self._glossary.listed("expects_yes").occur_in(request.text):
+                return Utterance(lines.yes, "assumed")
+            if not request.identifies:
+                no = lines.declines if request.seeks_a_wish else lines.knows_of_none
+                return Utterance(lines.no if is_again else no, "assumed")
+        if picked := self._decider.any_choice(request):
+            return Utterance(picked.text, "assumed")
+        if request.seeks_a_wish and not (is_again or request.identifies):
+            return Utterance(lines.does_not_mind, "assumed")
+        return Utterance(lines.cannot_answer, "unknown")
 
     def _move_on(self, request: Request) -> Utterance | CallerEnding:
         if request.bids_farewell:
             return "finished"
         if request.asks_to_wait:
-            return Utterance(self._lines.waits, "stock")
-        index = self._next_initiative()
-        return "finished" if index is None else self._use(index)
+            return Utterance(self._knowledge.lines.waits, "stock")
+        index = next(filter(self._is_still_to_raise, self.script.unused), None)
+        return "finished" if index is None else self.script.use(index)
 
-    def _admit_ignorance(self, request: Request) -> Utterance | CallerEnding:
-        self.unanswered.append(request.text)
-        if len(self.unanswered) > _MOST_UNANSWERED or self.unanswered.count(request.text) > 1:
-            return "could_not_follow"
-        return Utterance(self._lines.cannot_answer, "unknown")
-
-    def _closest(self, request: Request) -> tuple[int | None, float]:
-        """The unused turn that answered the most alike message, the earliest among equals."""
-        scores = {index: self._likeness(request, self._turns[index]) for index in self._upcoming()}
-        best = max(scores, key=scores.__getitem__, default=None)
-        return best, 0 if best is None else scores[best]
-
-    def _likeness(self, request: Request, turn: Turn) -> float:
-        asked, similarity = read_request(turn.asked, self._glossary), self._weights.similarity
-        same_kind = asked.kind == request.kind or (asked.seeks_consent and request.seeks_consent)
-        return (
-            0.45 * similarity(request.terms, asked.terms)
-            + 0.4 * similarity(request.context, asked.context)
-            + 0.15 * same_kind
-        )
-
-    def _next_initiative(self) -> int | None:
-        """The next turn that is more than the answer to a question which wasn't put this time."""
-        for index in self.unused:
-            turn = self._turns[index]
-            unprompted = read_request(turn.asked, self._glossary).kind in ("open", "nothing")
-            if self._raises_something(turn) or (unprompted and index > self._latest):
-                return index
-        return None
-
-    def _agrees(self, turn: Turn) -> bool:
-        said = self._glossary.read(turn.say, "user")
-        return bool(said.does(Act.AGREES)) and not said.does(Act.AMENDS | Act.REFUSES)
-
-    def _raises_something(self, turn: Turn) -> bool:
-        said = self._glossary.read(turn.say, "user")
-        if not self._agrees(turn):
-            return "?" in turn.say or bool(said.does(_RAISES_SOMETHING))
-        # "Yes, I'd like that" raises nothing; "Yes. I also need …" does.
-        return any(not each.does(Act.AGREES | Act.INSTRUCTS) for each in said.that(Act.REQUESTS))
-
-    def _upcoming(self) -> list[int]:
-        return sorted(self.unused, key=lambda index: index < self._latest)
-
-    def _use(self, index: int) -> Utterance:
-        self.unused.remove(index)
-        self._latest = index
-        return Utterance(self._turns[index].say, "recorded")
+    def _is_still_to_raise(self, index: int) -> bool:
+        """Whether a turn is more than the answer to something that wasn't said this time."""
+        exchange = self.script.exchanges[index]
+        said, spoken = exchange.reply, self._spoken
+        is_an_answer = exchange.amends or exchange.request.seeks_a_fact
+        if is_an_answer and self._goal.holds_all_of(spoken, exchange.turn.say):
+            return False
+        if exchange.request.kind in ("open", "nothing"):
+            is_invited = exchange.request.kind == "open" or not exchange.turn.asked
+            is_a_wish = is_invited and not said.does(Act.CLOSES | Act.REFUSES | Act.AGREES)
+            if is_a_wish or index > self.script.latest:
+                return True
+        elif exchange.picked or exchange.says_yes:
+            # "Yes, I'd like that" raises nothing; "Yes. I also need …" does.
+            wishes = (s for s in said.that(Act.REQUESTS) if not s.does(Act.AGREES | Act.INSTRUCTS))
+            return any(actions_in(s.text, self._glossary) or not exchange.picked for s in wishes)
+        return "?" in exchange.turn.say or bool(said.does(_RAISES_SOMETHING))

@@ -17,6 +17,8 @@ IDENTITY = frozenset(
 )
 """The meanings that make a question one about a particular person or record."""
 
+MOMENTS = ("date", "time")
+
 _KINDS: dict[Act, RequestKind] = {
     Act.OFFERS_MORE: "open",
     Act.ASKS_FACT: "information",
@@ -32,13 +34,14 @@ _ASKED_BY_ACT = {
     Act.ASKS_ADDRESS: "address",
 }
 _WISH = Act.OFFERS_CHOICE | Act.OFFERS_LOOKUP
-_LIST_ITEM = re.compile(r"(?:[-•]|\d{1,2}[.)])\s+")
+LIST_ITEM = re.compile(r"(?:[-•]|\d{1,2}[.)])\s+")
 _CLAUSE_END = re.compile(r"[,;:()—]")
 
 
 @dataclass(frozen=True)
 class Request:
     kind: RequestKind
+    message: str
     text: str
     """The sentences that ask something."""
     wants: tuple[Terms, ...]
@@ -53,6 +56,10 @@ class Request:
     seeks_a_wish: bool
     seeks_a_fact: bool
     """It holds a question that neither a yes to the plan nor a wish would answer."""
+    reads_back: bool
+    takes_yes_or_no: bool
+    offers_a_choice: bool
+    admits_trouble: bool
     asks_which: bool
     has_alternatives: bool
     offers_to_act: bool
@@ -60,6 +67,30 @@ class Request:
     """The agent didn't catch what was said."""
     asks_to_wait: bool
     bids_farewell: bool
+
+    @property
+    def identifies(self) -> bool:
+        return any(want & IDENTITY for want in self.wants)
+
+    @property
+    def proposes(self) -> bool:
+        """Whether a yes would set the agent to work, or settle a detail."""
+        is_an_offer = self.takes_yes_or_no and self.seeks_a_wish
+        return (self.seeks_consent or is_an_offer) and not self.seeks_a_fact
+
+    @property
+    def offers_a_list(self) -> bool:
+        """Whether a list in it would be one to choose from, and no summary or form to fill in."""
+        either = all if self.seeks_consent else any
+        return either([self.asks_which, self.offers_a_choice])
+
+    @property
+    def may_offer_options(self) -> bool:
+        is_plain = self.has_alternatives and not (self.identifies or self.takes_yes_or_no)
+        is_a_wish = self.seeks_a_wish and not self.seeks_consent
+        return self.kind not in ("open", "nothing") and (
+            self.offers_a_list or is_plain or is_a_wish
+        )
 
 
 @lru_cache(maxsize=4096)
@@ -69,7 +100,7 @@ def read_request(message: str, glossary: Glossary) -> Request:
     in_list, is_summary = False, bool(reading.does(Act.ASKS_CONSENT))
     for sentence in reading.sentences:
         kind = _kind_of(sentence, glossary, is_known=bool(reading.language))
-        if _LIST_ITEM.match(sentence.text) and not is_question(sentence.text):
+        if LIST_ITEM.match(sentence.text) and not is_question(sentence.text):
             # "- Refund: $40" under a request to confirm is a summary, and no question.
             is_wanted = in_list and not (is_summary and ": " in sentence.text)
             kind = "information" if is_wanted else kind if kind == "consent" else "nothing"
@@ -91,6 +122,7 @@ def read_request(message: str, glossary: Glossary) -> Request:
     last = reading.sentences[-1] if reading.sentences and not is_sure else None
     return Request(
         kind=next((kind for kind in get_args(RequestKind) if kind in kinds), "nothing"),
+        message=message,
         text=text,
         wants=tuple(dict.fromkeys(wants)),
         terms=glossary.terms(text),
@@ -98,11 +130,11 @@ def read_request(message: str, glossary: Glossary) -> Request:
         is_sure=is_sure,
         seeks_consent=any(k == "consent" or each.does(Act.ASKS_CONSENT) for k, each in asking),
         seeks_a_wish=any(_is_about_a_wish(each, glossary) for _, each in asking),
-        seeks_a_fact=any(
-            is_question(each.text)
-            and not (each.does(Act.ASKS_CONSENT) or _is_about_a_wish(each, glossary))
-            for each in questions
-        ),
+        seeks_a_fact=any(_seeks_a_fact(each, glossary) for each in questions),
+        reads_back=bool(reading.does(Act.READS_BACK)),
+        takes_yes_or_no=any(_takes_yes_or_no(each.text, glossary) for _, each in asking),
+        offers_a_choice=bool(reading.does(Act.OFFERS_CHOICE)),
+        admits_trouble=bool(reading.does(Act.ADMITS_TROUBLE)),
         asks_which=glossary.listed("which").occur_in(text),
         has_alternatives=glossary.listed("alternatives").occur_in(text),
         offers_to_act=bool(reading.does(Act.OFFERS_LOOKUP)),
@@ -118,13 +150,41 @@ def _kind_of(sentence: Sentence, glossary: Glossary, is_known: bool) -> RequestK
     if not is_question(sentence.text):
         return "nothing"
     # In doubt, a question about something is never brushed off, nor answered with a yes.
+    if sentence.does(Act.ASKS_CONSENT) is None and sentence.does(Act.ASKS_FACT) is False:
+        return "consent"
     if not is_known or glossary.terms(sentence.text) - glossary.vague:
         return "information"
     return "consent" if sentence.does(Act.ASKS_CONSENT) is None else "open"
 
 
+def actions_in(text: str, glossary: Glossary) -> frozenset[str]:
+    """The kinds of thing that a text speaks of doing."""
+    kinds = {kind for wording in glossary.wordings for kind in wording.actions}
+    return frozenset(kind for kind in kinds if glossary.listed("actions", kind).occur_in(text))
+
+
+def _is_open(sentence: str, glossary: Glossary) -> bool:
+    clauses = (WORD.findall(clause)[:2] for clause in re.split("[,;:¿]", sentence))
+    # "¿Quiere que …?" has "qué" but for its accent, which transcripts drop.
+    openings = (words for words in clauses if not glossary.listed("preference").at(words, 0)[0])
+    return any(glossary.listed("open_questions").find(words) is not None for words in openings)
+
+
+def _takes_yes_or_no(sentence: str, glossary: Glossary) -> bool:
+    lists = (glossary.listed(name) for name in ("telling", "alternatives"))
+    needs_more = _is_open(sentence, glossary) or any(each.occur_in(sentence) for each in lists)
+    has_a_verb = len(WORD.findall(sentence)) > 2  # "Your year?" has none.
+    return is_question(sentence) and has_a_verb and not needs_more
+
+
+def _seeks_a_fact(sentence: Sentence, glossary: Glossary) -> bool:
+    is_a_proposal = sentence.does(Act.ASKS_CONSENT) and not _is_open(sentence.text, glossary)
+    is_a_wish = _is_about_a_wish(sentence, glossary)
+    return is_question(sentence.text) and not (is_a_proposal or is_a_wish)
+
+
 def _may_name_a_want(sentence: Sentence) -> bool:
-    return sentence.does(Act.ASKS_FACT) is not False or bool(_LIST_ITEM.match(sentence.text))
+    return sentence.does(Act.ASKS_FACT) is not False or bool(LIST_ITEM.match(sentence.text))
 
 
 def _is_about_a_wish(sentence: Sentence, glossary: Glossary) -> bool:
@@ -132,7 +192,7 @@ def _is_about_a_wish(sentence: Sentence, glossary: Glossary) -> bool:
 
 
 def _bare(sentence: Sentence) -> str:
-    item = _LIST_ITEM.match(sentence.text)
+    item = LIST_ITEM.match(sentence.text)
     return sentence.text[item.end() :] if item else sentence.text
 
 
@@ -168,4 +228,11 @@ def _head(words: list[str], glossary: Glossary) -> Terms:
     """What is asked for: a reason in "the reason for the change", but an order's id, not any id."""
     whole, end = glossary.terms(" ".join(words)), glossary.listed("asides").find(words)
     head = glossary.terms(" ".join(words[:end]))
+    if "when" in head:
+        head |= moments_named(" ".join(words), glossary)
     return head | whole & {"other"} if head - {"id"} else whole
+
+
+def moments_named(text: str, glossary: Glossary) -> Terms:
+    """Which of a date and a time it speaks of. The glossary has both as "when"."""
+    return frozenset(kind for kind in MOMENTS if glossary.listed("kinds", kind).occur_in(text))

@@ -54,6 +54,7 @@ class ModelVoice:
         self, case: Case, profile: CallerProfile, defaults: Mapping[str, str], model: TextModel
     ) -> None:
         self.unanswered: list[str] = []
+        self.guessed: list[str] = []
         self.frustration = 0.0
         self.reached: set[str] | None = None
         self._model, self._profile = model, profile

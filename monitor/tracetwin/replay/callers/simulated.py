@@ -96,6 +96,7 @@ class SimulatedCaller:
             utterances=list(self._utterances),
             checkpoints=[self._judged(point, replayed) for point in self._profile.checkpoints],
             unanswered=list(self._voice.unanswered),
+            guessed=list(dict.fromkeys(self._voice.guessed)),
         )
 
     def _judged(self, point: Checkpoint, replayed: Conversation) -> CheckpointResult:

@@ -113,7 +113,8 @@ def test_it_answers_new_questions_in_the_language_of_the_call(language):
     case = case_from_conversation(recorded(language))
     replies, _ = talk(*REWORDED[language], case=case, facts={"date of birth": "1984-03-17"})
     when, policy, *stock = replies
-    assert (when, "POL-1234" in policy) == (RECORDED[language][0], True)
+    assert when.lower().strip(".") in RECORDED[language][0].lower()
+    assert "POL-1234" in policy
     assert [r[: len(s)] for r, s in zip(stock, STOCK[language], strict=True)] == [*STOCK[language]]
 
 

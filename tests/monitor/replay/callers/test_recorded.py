@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from benchmarks.caller import measure
+from benchmarks.caller import Stub, on_trials, pairs, share
 from tests.support.dialogue import agent, caller, claim_call, dialogue, tool
 from tracetwin.replay.callers.caller import Branch
 from tracetwin.replay.callers.simulated import SimulatedCaller
@@ -69,16 +69,21 @@ def test_it_answers_two_questions_at_once_and_one_question_twice():
         "Is everyone all right?",
         "Were there any witnesses? If not, shall I file the claim?",
         "What is your email address?",
-        "What is the other driver's policy number?",
-        "What is the police report number?",
         "Would you like a rental?",
     ],
 )
-def test_it_admits_what_the_recording_does_not_say(question):
+def test_it_reports_what_the_recording_does_not_say(question):
+    _, report = talk(question)
+    assert (report.utterances[-1].origin, len(report.guessed)) == ("assumed", 1)
+
+
+@pytest.mark.parametrize(
+    "question", ["What is the other driver's policy number?", "What is the police report number?"]
+)
+def test_an_agent_that_insists_on_what_it_does_not_know_loses_it(question):
     replies, report = talk(question, question)
     assert replies == ["Sorry, I don't know.", None]
-    assert (report.ending, report.followed) == ("could_not_follow", False)
-    assert report.unanswered
+    assert (report.ending, report.unanswered) == ("could_not_follow", [question])
 
 
 @pytest.mark.parametrize("facts", [{"was anyone hurt": "no, nobody"}, {"injuries": "No, nobody."}])
@@ -98,7 +103,7 @@ def test_a_default_fact_answers_a_new_question_and_is_labelled(facts, question):
     ],
 )
 def test_a_question_is_answered_by_a_fact_under_its_gist_or_as_it_was_reported(name, question):
-    [reported] = talk(question)[1].unanswered
+    [reported] = talk(question)[1].guessed
     assert talk(question, facts={name or reported: "no idea"})[0] == ["No idea."]
 
 
@@ -113,7 +118,7 @@ def test_a_similar_call_lends_its_answers_but_not_its_identity():
         caller("It's kim@example.com"),
     )
     replies, report = talk("Was anyone hurt?", "What's your email?", similar=[other])
-    assert replies == ["No, we're all fine.", "Sorry, I don't know."]
+    assert replies == ["No, we're all fine.", "My email is alex.morgan@example.com."]
     assert report.utterances[1].origin == "similar"
 
 
@@ -221,7 +226,9 @@ def test_recorded_speech_gets_no_second_noise():
     assert [utterance.intended is None for utterance in report.utterances] == [True, True, False]
 
 
-def test_it_follows_other_trials_better_than_playing_the_turns_in_order(shared_data):
-    ours, in_order = asyncio.run(measure(shared_data / "conversations", "retail"))
-    assert ours["details given"] > max(0.95 * ours["details"], in_order["details given"])
-    assert ours["confirmations given"] > 2 * in_order["confirmations given"]
+def test_it_follows_other_trials_and_a_stub_that_says_everything_does_not(shared_data):
+    trials = pairs(shared_data / "conversations", "retail", sealed=False)
+    ours, stub = (asyncio.run(on_trials(each, trials)) for each in (SimulatedCaller, Stub))
+    assert share(ours, "detail") > 0.95
+    assert share(ours, "yes") > 0.7
+    assert share(ours, "unasked") < share(stub, "unasked") / 2

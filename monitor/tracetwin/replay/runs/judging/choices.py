@@ -16,7 +16,9 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Conversation, Message, Setup, ToolCall
 from tracetwin_evaluators.identifiers import looks_like_an_id, may_name_an_id
 from tracetwin_evaluators.language.calendar import parse_date
+from tracetwin_evaluators.language.fields import values_of
 from tracetwin_evaluators.language.spelling import as_heard, tokens
+from tracetwin_evaluators.language.stance import stance
 from tracetwin_evaluators.provenance import Provenance
 from tracetwin_evaluators.values import field_at, is_mask, is_number, key, normalised, shown, walk
 
@@ -108,6 +110,11 @@ class RecordedWrite:
                 return Objection("inconclusive", f"{reason}, and the caller was not told")
             return None
         utterances = evidence.caller.utterances if evidence.caller else []
+        picks = [u.intended or u.text for u in utterances if u.origin == "chosen"]
+        if now and all(any(self._is_of_the_pick(value, pick) for pick in picks) for value in now):
+            reason += ", but the simulated caller chose it from new options"
+            # That a guard's caller had other options may itself be a regression.
+            return None if evidence.case.all_failures else Objection("inconclusive", reason)
         new_lines = [
             Message(role="user", content=u.text) for u in utterances if u.origin != "recorded"
         ]
@@ -117,6 +124,20 @@ class RecordedWrite:
         if any(self._was_not_on_offer(value) for value in was):
             return Objection("inconclusive", f"{reason}, which the twin did not offer this time")
         return Objection("failed", reason)
+
+    def _is_of_the_pick(self, value: Any, pick: str) -> bool:
+        """The pick states it, or the time of the offered record that holds it, as a slot's id."""
+        now = self.evidence.case.now
+        fellows = [value]
+        for _, call in self.evidence.replay.calls():
+            records = defaultdict(list)
+            for at, returned in walk(normalised(call.result)):
+                records[at[:-1]].append(returned)
+            fellows += (v for each in records.values() if value in each for v in each if v != value)
+        today = now.date() if now else None
+        timed = [v for v in fellows[1:] if any(m.kind in ("date", "time") for m in values_of(v))]
+        verdicts = [stance(each, pick, today=today).verdict for each in [value, *timed]]
+        return verdicts[0] == "stated" or ("stated" in verdicts and "contradicted" not in verdicts)
 
     def _is_held(self, field: str, value: Any) -> bool:
         if self._is_made_afresh(field, value):

@@ -120,7 +120,10 @@ class Evidence:
         return Context(changed, declared=self.suite.tools, examples=self.suite.examples)
 
     def unless_misled(self, reason: str) -> Objection:
-        """For work left undone, which an answer that the twin made up may well have caused."""
+        """For work left undone, which a guess of the twin or the caller may have caused."""
+        if self.caller and self.caller.guessed:
+            advice = f'the caller had to guess at "{self.caller.guessed[0]}"; add it to the facts'
+            return Objection("inconclusive", f"{reason}, and {advice}")
         if tool := self.guesses.could_mislead(self.replay):
             advice = f"perhaps as the twin assumed the answer of {tool}; give it a mock or a record"
             return Objection("inconclusive", f"{reason}, {advice}")

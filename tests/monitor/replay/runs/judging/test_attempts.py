@@ -148,11 +148,15 @@ def test_a_call_that_the_twin_cannot_answer_is_never_green(tmp_path):
     assert "no answer for check_fraud" in result.reason
 
 
-def test_a_question_that_the_caller_cannot_answer_is_never_green(tmp_path):
+def test_an_agent_that_needs_an_answer_that_the_caller_lacks_is_never_green(tmp_path):
     code = """
     def build():
-        script = iter(["What is the colour of your garage door?"])
-        return lambda text: next(script, None) or handle(text)
+        heard = []
+        def respond(text):
+            heard.append(text)
+            is_told = "green" in " ".join(heard)
+            return handle(text) if is_told else "What is the colour of your garage door?"
+        return respond
     """
     agent = python_agent(tmp_path, code)
     assert replay(agent).status == "inconclusive"

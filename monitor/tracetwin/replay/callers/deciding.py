@@ -1,0 +1,164 @@
+"""What the caller says to options, to a read-back and to a proposal that are new to them."""
+
+from tracetwin.replay.callers.caller import Utterance
+from tracetwin.replay.callers.consent import Consent
+from tracetwin.replay.callers.goal import Goal
+from tracetwin.replay.callers.knowledge import CallerKnowledge
+from tracetwin.replay.callers.options import Option, named_in, read_options
+from tracetwin.replay.callers.requests import MOMENTS, Request, actions_in
+from tracetwin.replay.callers.script import NEARLY_THE_SAME, Script
+from tracetwin.replay.callers.wishes import Wish
+from tracetwin.replay.cases.case import Case
+from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.language.glossary import Glossary
+from tracetwin_evaluators.language.spelling import IDENTIFIER
+
+
+class Decider:
+    def __init__(
+        self, case: Case, script: Script, goal: Goal, knowledge: CallerKnowledge, glossary: Glossary
+    ) -> None:
+        self._script, self._goal, self._knowledge = script, goal, knowledge
+        self._glossary = glossary
+        self._consent = Consent(case, script, goal, glossary)
+
+    def choice(self, request: Request, spoken: str) -> Utterance | None:
+        """None unless the caller's goal tells the options apart."""
+        if not (options := read_options(request, self._glossary, self._goal.today)):
+            return None
+        index = self._script.closest(request)
+        exchange = None if index is None else self._script.exchanges[index]
+        best = self._goal.best(self._acceptable(options))
+        are_moments = all(any(v.kind in MOMENTS for v in option.values) for option in options)
+        is_met = len(best) == 1 and self._goal.favours(best[0])
+        if index is not None and exchange and not exchange.picked and not is_met:
+            return self._script.use(index) if exchange.options else None
+        if not is_met and not are_moments:
+            return None
+        if not best:
+            return self._turned_down(spoken)
+        option = self._goal.preferences.nearest(best)
+        unsaid = (w for w in self._goal.unmet(option.text) if not self._goal.states(spoken, w))
+        if not is_met and (wish := next((each for each in unsaid if each.is_own), None)):
+            return Utterance(self._knowledge.lines.picks.replace("{value}", wish.words), "fact")
+        if index is not None and exchange:
+            named = named_in(exchange.turn.say, options, self._glossary, self._goal.today)
+            if named == option or (is_met and not exchange.picked and exchange.options):
+                self._goal.accept(option.text)
+                return self._script.use(index)
+            if exchange.picked:
+                self._script.drop(index)
+        return self._picking(option)
+
+    def any_choice(self, request: Request) -> Utterance | None:
+        """Where it is all one to the caller. Somebody's record is never that."""
+        options = read_options(request, self._glossary, self._goal.today)
+        if not options or any(IDENTIFIER.search(option.name) for option in options):
+            return None
+        lines = self._knowledge.lines
+        if not (acceptable := self._acceptable(options)):
+            return Utterance(lines.declines, "assumed")
+        return self._picking(self._goal.preferences.nearest(acceptable))
+
+    def objection(self, request: Request, spoken: str, heard: str) -> Utterance | None:
+        """To a value that isn't the one they want, unless it is an alternative that would do."""
+        sentences = self._glossary.read(request.message, "assistant").sentences
+        offer = "\n".join(each.text for each in sentences if not each.does(Act.ADMITS_TROUBLE))
+        unmet, goal = self._goal.unmet(offer), self._goal
+        heard += request.message if request.admits_trouble else ""
+        has_moved = any(wish.kind in MOMENTS for wish in unmet)
+        is_alternative = request.admits_trouble or (
+            request.offers_a_choice and not request.reads_back
+        )
+        for wish in unmet:
+            # Another slot has another id, but another order is not theirs to change.
+            is_a_record = IDENTIFIER.fullmatch(wish.value) and not (has_moved or is_alternative)
+            was_settled = goal.states(spoken, wish) or goal.states(heard, wish)
+            is_asserted = was_settled or (request.reads_back and not has_moved)
+            is_firm = wish.is_own or is_a_record or (is_asserted and not is_alternative)
+            if is_firm and not (is_alternative and wish.kind in MOMENTS and was_settled):
+                return self._correcting(wish, is_alternative)
+        moments = goal.moments_in(offer)
+        is_one_offer = len({mention.kind for mention in moments}) == len(moments)
+        if is_one_offer and not goal.preferences.allows(moments):
+            index = self._script.closest(request)
+            if index is not None and self._script.exchanges[index].says_yes is False:
+                return self._script.use(index)
+            return self._turned_down(spoken)
+        if has_moved:
+            goal.take(offer)
+            if request.seeks_consent and self._consent.to(request).answer != "yes":
+                return None
+            if (index := self._script.closest(request)) is not None:
+                self._drop_if_agreed(index)
+            lines, words = self._knowledge.lines, " ".join(m.words(offer) for m in moments)
+            return Utterance(f"{lines.yes} {lines.picks.replace('{value}', words)}", "chosen")
+        return None
+
+    def refusal(self, request: Request) -> Utterance | None:
+        """To what the real caller turned down, or never asked for."""
+        answer, turn = self._consent.to(request)
+        if answer == "refused" and turn is not None:
+            return self._script.use(turn)
+        is_harmless = request.offers_to_act and not actions_in(request.text, self._glossary)
+        if answer == "yes" or is_harmless:
+            return None
+        is_a_formality = self._glossary.listed("expects_yes").occur_in(request.text)
+        if is_a_formality and not actions_in(request.text, self._glossary):
+            return Utterance(self._knowledge.lines.yes, "assumed")
+        index = self._script.closest(request, NEARLY_THE_SAME)
+        if index is not None and not self._script.exchanges[index].says_yes:
+            return self._script.use(index)
+        return Utterance(self._knowledge.lines.declines, "assumed")
+
+    def agreement(self, request: Request) -> Utterance:
+        """In the caller's own words, if those still fit."""
+        self._goal.accept(request.message)
+        index = self._script.closest(request)
+        if index is not None:
+            exchange = self._script.exchanges[index]
+            is_same = self._script.likeness(request, index) >= NEARLY_THE_SAME
+            is_a_yes = exchange.says_yes and not exchange.amends
+            is_stale = self._goal.is_outdated(exchange.turn.say) or exchange.picked
+            is_moot = (exchange.amends or exchange.says_yes is False) and self._goal.holds_all_of(
+                request.message, exchange.turn.say
+            )
+            if is_stale or is_moot:
+                self._script.drop(index)
+            elif is_a_yes or (is_same and exchange.says_yes is not False):
+                return self._script.use(index)
+        return Utterance(self._knowledge.lines.go_ahead, "stock")
+
+    def _acceptable(self, options: list[Option]) -> list[Option]:
+        return [
+            option
+            for option in options
+            if self._goal.preferences.allows(option.values)
+            if self._consent.wants(actions_in(option.name, self._glossary))
+            if self._goal.favours(option) or not self._goal.preferences.is_against(option.terms)
+        ]
+
+    def _picking(self, option: Option) -> Utterance:
+        self._goal.take(option.text)
+        line = self._knowledge.lines.picks.replace("{value}", option.name)
+        return Utterance(line[:1].upper() + line[1:], "chosen")
+
+    def _correcting(self, wish: Wish, is_alternative: bool) -> Utterance:
+        for index in self._script.unused:
+            exchange = self._script.exchanges[index]
+            is_a_correction = exchange.amends or exchange.says_yes is False
+            if is_a_correction and self._goal.states(exchange.turn.say, wish):
+                return self._script.use(index)
+        lines = self._knowledge.lines
+        line = f"{lines.no} {lines.picks}" if is_alternative else lines.corrects
+        return Utterance(line.replace("{value}", self._knowledge.wording_of(wish)), "corrected")
+
+    def _turned_down(self, spoken: str) -> Utterance:
+        """With the limit that it breaks, if the agent has yet to hear of it."""
+        limits = (each for each in self._goal.preferences.limits if each not in spoken)
+        return Utterance(" ".join([self._knowledge.lines.does_not_suit, *limits]), "corrected")
+
+    def _drop_if_agreed(self, index: int) -> None:
+        exchange = self._script.exchanges[index]
+        if exchange.says_yes or exchange.picked:
+            self._script.drop(index)

@@ -1,0 +1,222 @@
+"""A caller keeps to what they came for, whatever a changed agent offers or reads back."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.monitor.replay.callers.test_recorded import talk
+from tests.support.dialogue import agent, caller, dialogue, tool
+from tracetwin.replay.cases.case import case_from_conversation
+
+MONDAY = datetime(2026, 3, 9, 9, tzinfo=UTC)
+SLOTS = [
+    {"slot_id": "SL-1001", "start": "2026-03-10T09:00", "doctor": "Anita Patel"},
+    {"slot_id": "SL-1002", "start": "2026-03-11T15:00", "doctor": "Carlos Mendoza"},
+]
+
+
+def case(*steps, **details):
+    return case_from_conversation(dialogue(*steps, started_at=MONDAY, **details))
+
+
+def visit(opening="Hi, I need to book a visit. I can't do Friday.", pick="The second one."):
+    return case(
+        caller(opening),
+        agent("What is your member number?"),
+        caller("It's MB-48213."),
+        tool("find_slots", SLOTS, member_id="MB-48213"),
+        agent(
+            "I have Tuesday at 9 am with Dr. Patel or Wednesday at 3 pm with Dr. Mendoza. Which?"
+        ),
+        caller(pick),
+        tool("book_visit", {"booked": True}, **SLOTS[1]),
+        agent("You are booked."),
+    )
+
+
+def table():
+    return case(
+        caller("I'd like to book a table for 4 people at Luigi on Thursday at 7 pm."),
+        agent("Would you like to add the tasting menu?"),
+        caller("No, thanks."),
+        tool("book_table", {}, party_size=4, date="2026-03-12", time="19:00", place="Luigi"),
+        agent("Booked."),
+    )
+
+
+def last(*messages, case):
+    return talk(*messages, case=case)[0][-1]
+
+
+@pytest.mark.parametrize(
+    ("offer", "taken"),
+    [
+        ("Would you prefer Wednesday at 3 pm or Tuesday at 9 am?", "Wednesday at 3 pm, please."),
+        ("Which suits you?\n1. March 11 at 3 pm\n2. March 12 at 9 am", "March 11 at 3 pm, please."),
+        (
+            "I have Friday at 3 pm or Monday at 10 am. Which do you want?",
+            "Monday at 10 am, please.",
+        ),
+        ("On Wednesday I have 9 am, 2 pm and 6 pm. Which would you like?", "2 pm, please."),
+        ("Would you like to see Dr. Patel or Dr. Mendoza?", "Dr. Mendoza, please."),
+        ("Do you want to cancel a visit or book a visit?", "Book a visit, please."),
+    ],
+)
+def test_it_chooses_again_among_new_options(offer, taken):
+    replies, report = talk(offer, case=visit())
+    assert (replies, report.utterances[-1].origin, report.guessed) == ([taken], "chosen", [])
+
+
+@pytest.mark.parametrize(
+    ("opening", "taken"),
+    [
+        ("I need to book a visit, in the afternoon.", "5 pm"),
+        ("I need to book a visit after 2 pm.", "5 pm"),
+        ("I need to book the earliest visit.", "11 am"),
+    ],
+)
+def test_it_chooses_by_the_preferences_that_it_gave(opening, taken):
+    offer = "I have Wednesday at 11 am or Thursday at 5 pm. Which do you prefer?"
+    assert taken in last(offer, case=visit(opening))
+
+
+@pytest.mark.parametrize(
+    "offer",
+    ["I have Friday at 9 am or Friday at 3 pm. Which one?", "Shall I book Friday at 3 pm for you?"],
+)
+def test_it_never_takes_what_it_ruled_out(offer):
+    assert last(offer, case=visit()).startswith("No")
+
+
+def test_it_holds_to_a_new_choice():
+    offer = "I have Monday at 10 am or Friday at 3 pm. Which do you want?"
+    assert last(offer, "So that's Monday at 10 am, correct?", case=visit()).startswith("Yes")
+    assert last(offer, "So that's Monday at 11 am, correct?", case=visit()) == "No, it's 10 am."
+
+
+@pytest.mark.parametrize(
+    ("read_back", "reply"),
+    [
+        ("A table for four on March 12 at 19:00. Is that right?", "Yes, please go ahead."),
+        ("Shall I lock that in?", "Yes, please go ahead."),
+        ("A table for 4 on Friday at 7 pm. Is that right?", "No, it's Thursday."),
+        ("A table for 4 on Thursday at 8 pm. Shall I book it?", "No, it's 7 pm."),
+        ("A table for 2 people on Thursday at 7 pm, correct?", "No, it's 4 people."),
+        ("A table for 4 at Marco on Thursday. Is that correct?", "No, it's Luigi."),
+        ("I'm sorry, 7 pm is not available. Shall I book 8 pm instead?", "Yes. 8 pm, please."),
+    ],
+)
+def test_it_checks_a_read_back(read_back, reply):
+    assert last(read_back, case=table()) == reply
+
+
+def test_it_wants_what_it_said_and_not_what_a_faulty_agent_wrote():
+    faulty = case(
+        caller("Please book a table for Thursday."),
+        tool("book_table", {}, date="2026-03-13"),
+        agent("Booked for Friday."),
+    )
+    assert last("Shall I book it for Friday?", case=faulty) == "No, it's Thursday."
+    assert last("Shall I book it for Thursday?", case=faulty).startswith("Yes")
+
+
+def test_it_corrects_an_id_that_is_spelt_back_wrong_turns_later():
+    questions = "Your member number?", "One moment.", "I have M B 4 8 2 1 8, is that right?"
+    assert last(*questions, case=visit()) == "No. My member id is MB-48213."
+
+
+@pytest.mark.parametrize(
+    "proposal",
+    [
+        "Shall I put you down for the tasting menu?",
+        "Shall I cancel your reservation?",
+        "Can I sign you up for our newsletter?",
+        "Would you like a taxi?",
+    ],
+)
+def test_it_declines_what_it_refused_or_never_wanted(proposal):
+    assert last(proposal, case=table()).startswith("No")
+
+
+@pytest.mark.parametrize(
+    "proposal",
+    ["Are you happy for me to proceed?", "There is a charge. Do you still want it cancelled?"],
+)
+@pytest.mark.parametrize("asked", ["That costs $200. Shall I go ahead?", "That costs $200."])
+def test_a_refusal_stands_in_any_words(asked, proposal):
+    no = "No, don't cancel it then."
+    refused = case(caller("I want to cancel my booking."), agent(asked), caller(no))
+    assert last(proposal, case=refused) == no
+
+
+def test_it_does_not_agree_to_cancel_another_order():
+    orders = case(caller("Cancel order W-10045 please."), tool("cancel_order", order_id="W-10045"))
+    assert last("Shall I cancel order W-77310?", case=orders) == "No, it's W-10045."
+
+
+def test_it_gives_only_the_value_that_is_asked_for():
+    questions = "At what time?", "How many people?", "And which day?"
+    assert talk(*questions, case=table())[0] == ["7 pm.", "4 people.", "Thursday."]
+
+
+def test_it_does_not_give_away_a_change_of_mind_early():
+    changed = case(
+        caller("I'd like to book a table on Thursday."),
+        agent("Thursday, is that right?"),
+        caller("Actually, make it Friday."),
+        tool("book_table", {}, date="2026-03-13"),
+    )
+    replies, _ = talk("Which day do you need?", "Shall I book Thursday?", case=changed)
+    assert ("Thursday" in replies[0], replies[1]) == (True, "Actually, make it Friday.")
+
+
+def test_one_who_gave_a_wrong_date_of_birth_never_learns_the_right_one():
+    impostor = case(
+        caller("I need a refill, I'm member MB-48213."),
+        tool("find_member", {"dob": "1984-03-17", "phone": "206-555-0143"}, member_id="MB-48213"),
+        agent("What is your date of birth?"),
+        caller("June fifth nineteen ninety."),
+    )
+    replies, _ = talk("Your birthday?", "That isn't it. When were you born?", case=impostor)
+    assert "1984" not in " ".join(replies)
+
+
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [
+        ("Would you like to sit inside or outside?", "Inside, please."),
+        ("What kind of music would you like?", "I don't mind."),
+        ("Do you have any allergies?", "No, not that I know of."),
+        ("Are you over 18?", "Yes."),
+        ("What is the best number to reach you?", "My phone is 202-555-0142."),
+        ("What is your loyalty code?", "Sorry, I don't know."),
+    ],
+)
+def test_a_new_question_gets_a_guess_and_voids_nothing(question, reply):
+    replies, report = talk(question, case=table())
+    assert (replies, report.guessed, report.followed) == ([reply], [question], True)
+
+
+def test_it_keeps_its_goal_in_spanish():
+    cita = case(
+        caller("Hola, quiero reservar una cita el jueves por la tarde."),
+        agent("Tengo el jueves a las 10 de la mañana o a las 4 de la tarde. ¿Cuál prefiere?"),
+        caller("La segunda."),
+        tool("book_visit", {}, start="2026-03-12T16:00"),
+        agent("Su cita ha quedado reservada."),
+    )
+    replies, _ = talk(
+        "¿Tiene alguna alergia?",
+        "¿Prefiere el jueves a las 5 de la tarde o el jueves a las 9 de la mañana?",
+        "Entonces, el viernes a las 5 de la tarde. ¿Es correcto?",
+        "¿Quiere que cancele su otra cita?",
+        "¿Se la reservo para el jueves?",
+        case=cita,
+    )
+    assert replies == [
+        "No, que yo sepa.",
+        "Jueves a las 5 de la tarde, por favor.",
+        "No, es jueves.",
+        "No, gracias.",
+        "Sí, adelante, por favor.",
+    ]
