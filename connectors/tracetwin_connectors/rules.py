@@ -36,6 +36,10 @@ class ReadingRules(Options):
     def session_of(self, span: Span) -> str | None:
         return attribute(span, self.session_attribute) or label(span.session_id)
 
+    @property
+    def is_filtering(self) -> bool:
+        return bool(self.environments or self.tags or self.names or self.sample < 1)
+
     def keeps(self, name: str, **labels: Collection[str | None]) -> bool:
         """Whether a conversation is sampled, and passes the filters that `labels` are named for."""
         for key, found in labels.items():
@@ -47,8 +51,9 @@ class ReadingRules(Options):
 
     def keeps_whole(self, conversation: Conversation) -> bool:
         """For a conversation that came as a message list, and so has no trace names."""
-        environments = [conversation.environment]
-        return self.keeps(conversation.id, environments=environments, tags=conversation.tags)
+        return not self.is_filtering or self.keeps(
+            conversation.id, environments=[conversation.environment], tags=conversation.tags
+        )
 
     def is_evaluation(self, environment: str | None) -> bool:
         """Langfuse traces its judges and experiments into the project that they evaluate."""

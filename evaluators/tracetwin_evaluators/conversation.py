@@ -53,7 +53,7 @@ class _Step(Struct, tag_field="type", kw_only=True, omit_defaults=True):
     span_id: str | None = None
 
 
-class Message(_Step, tag="message"):
+class Message(_Step, tag="message", gc=False):
     """Something that the caller or the agent said. System prompts are in `Setup`."""
 
     role: Literal["user", "assistant"]

@@ -61,7 +61,7 @@ _MCP_ERROR = re.compile(
 )
 _RETRY = "\n\nFix the errors and try again."  # Pydantic AI's.
 _PLACEHOLDER = re.compile(
-    r"IN_PROGRESS|CANCELLED|aborted|No result returned\."
+    r"IN_PROGRESS|CANCELLED|aborted|No result returned\.|Tool Result Still Pending\b.*"
     r"|(?i:(running|pending|in progress|processing|working)(\.\.\.|…)"
     r"|(the )?(tool|function) (call |execution )?(is )?(still )?(in progress|running|pending)\.*)"
 )
@@ -114,11 +114,15 @@ _ENVELOPE = _spellings(
     other="""reason details description title type headers hint request_id retryable timestamp
         approved instance annotations meta is_error""",
 )
+_TELLING = {key for key, meaning in _ENVELOPE.items() if meaning != "other"}
+_TELLING |= {"isError", "is_error", "type"}
 
 
 def is_failure(result: Any, pattern: str | None = None, call: Asked | None = None) -> bool:
     """A source's `tool_error_pattern` replaces the default rule, but not a framework's word."""
     if type(result) is dict:
+        if pattern is None and _TELLING.isdisjoint(result):  # As most records are.
+            return False
         flagged = result.get("result") if "jsonrpc" in result else result
         if type(flagged) is dict and (flagged.get("isError") or flagged.get("is_error")) is True:
             return True  # MCP's flag.
@@ -150,7 +154,7 @@ def is_failure(result: Any, pattern: str | None = None, call: Asked | None = Non
         return False
     if _ERROR_TEXT.match(result):
         return True
-    refusal = _REFUSAL.match(result, 0, _LONGEST_ERROR)
+    refusal = _REFUSAL.match(result, 0, _LONGEST_ERROR) if _writes(call) else None
     return refusal is not None and _refuses(call, refusal["word"])
 
 
@@ -164,9 +168,13 @@ def _is_failed_envelope(envelope: dict[str, Any], call: Asked | None) -> bool:
     return any(is_failure(decoded(payload), call=call) for payload in payloads)
 
 
+def _writes(call: Asked | None) -> bool:
+    return call is not None and by_name(call.tool) == "write"
+
+
 def _refuses(call: Asked | None, word: str | None) -> bool:
     """Whether the call is a write, and `word` not what it was for, as "declined" is to decline."""
-    if call is None or by_name(call.tool) != "write":
+    if call is None or not _writes(call):
         return False
     given = call.args.values() if type(call.args) is dict else ()
     asked = [*name_words(call.tool), *(each.lower() for each in given if type(each) is str)]
@@ -203,8 +211,8 @@ def is_placeholder(result: Any, call: Asked | None = None) -> bool:
     """
     if type(result) is dict:
         is_bare = type(result.get("status")) is str and result.keys() <= _ENVELOPE.keys()
-        if call and is_bare and _NOT_YET.fullmatch(result["status"]):
-            return by_name(call.tool) == "write"
+        if is_bare and _NOT_YET.fullmatch(result["status"]):
+            return _writes(call)
         return result.get("type") == "async_tool"
     return type(result) is str and (
         _PLACEHOLDER.fullmatch(result) is not None or result.endswith(_PROGRESS_ENDS)

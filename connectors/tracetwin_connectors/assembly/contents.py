@@ -18,7 +18,9 @@ class Contents:
         """`outputs` are the items that models produced, in order of time."""
         self.items = items = _with_observations(items)
         self.kinds = [item.kind for item in items]
-        self.values: list[Any] = [_decode(item.body) for item in items]
+        self.values: list[Any] = [
+            None if item.kind == "labels" else _decode(item.body) for item in items
+        ]
         self._canonical: dict[bytes, str] = {}
         identities: dict[Any, int] = {}
         self.keys = [

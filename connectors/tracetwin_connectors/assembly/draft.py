@@ -242,6 +242,8 @@ class Draft:
     @property
     def is_kept(self) -> bool:
         """Whether it is sampled, and passes the rules' filters."""
+        if not self._rules.is_filtering:
+            return True
         labels = self._live[1].values()
         roots = {record.name for record in self._records() if record.parent_id is None}
         return self._rules.keeps(

@@ -98,7 +98,7 @@ def described(
     occurrences: Counter[str] | None = None,
 ) -> Conversation:
     """What has been read, with the id, times and labels that `fields` give."""
-    metadata = as_dict(storable(as_dict(fields.get("metadata"))))
+    metadata = as_dict(storable(as_dict(fields["metadata"]))) if "metadata" in fields else {}
     facts = fields | metadata
     end_reason = label(pick(facts, "ending", *END_REASONS))
     steps, setup, gaps = reading.finish(end_reason)
@@ -157,7 +157,7 @@ class StepReader:
     def __init__(self, rules: ReadingRules) -> None:
         self.steps: list[Step] = []
         self._error_pattern = rules.tool_error_pattern
-        self._prompts: dict[str, Prompt] = {}
+        self._prompts: list[Prompt] = []
         self._tools: list[ToolSchema] = []
         self.gaps: set[str | None] = set()
         self._open = OpenCalls()
@@ -187,10 +187,10 @@ class StepReader:
                     )
                     continue
             first = len(steps)
-            items = bare_openai_message(message) if is_object else None
-            items = items or _items(number, message)
-            if not items and hides_its_text(message):
-                self.gaps.add(HIDDEN_TEXT)
+            if not (items := bare_openai_message(message) if is_object else None):
+                items = _items(number, message)
+                if not items and hides_its_text(message):
+                    self.gaps.add(HIDDEN_TEXT)
             for item in items:
                 if not self.add(item):
                     raise ValueError(f'message {number} has an unknown "role", or answers no call')
@@ -228,7 +228,9 @@ class StepReader:
             value = storable_text(item.body)
             self.steps.append(Message(role=kind, content=value, interrupted=item.flagged))
         elif kind == "system":
-            self._prompts[item.body] = Prompt(storable_text(item.body))
+            # There are few, and hashing a long one costs more than comparing them.
+            if (prompt := Prompt(storable_text(item.body))) not in self._prompts[-_LOOK_BACK:]:
+                self._prompts.append(prompt)
         elif type(schema := storable(item.body)) is dict:
             self._tools.append(ToolSchema(**schema))
         if type(value) is str and value[-1:] in MARK_ENDS:
@@ -267,7 +269,7 @@ class StepReader:
             self._has_transfer = True
 
     def finish(self, end_reason: str | None) -> tuple[list[Step], Setup, list[str]]:
-        if not_run := {id(call) for call in self._written if not call.answered}:
+        if not_run := self._written and {id(call) for call in self._written if not call.answered}:
             self.steps[:] = [step for step in self.steps if id(step) not in not_run]
             self._unanswered -= len(not_run)
             self.gaps.add(ONLY_WRITTEN)
@@ -279,7 +281,7 @@ class StepReader:
         if self.steps and Message not in map(type, self.steps):
             self.gaps.add(ONLY_CALLS)
         steps = _with_handoffs(self.steps) if self._has_transfer else self.steps
-        setup = Setup(list(self._prompts.values()), self._tools)
+        setup = Setup(self._prompts, self._tools)
         return steps, setup, sorted(gap for gap in self.gaps if gap)
 
 

@@ -57,11 +57,32 @@ _CHORE = re.compile(
 )
 
 
+class _Keeper:
+    def __init__(self, table: ItemTable, scrub: Scrub | None) -> None:
+        self._table, self._scrub = table, scrub
+        self._kept: dict[Item, int] = {}
+        self._results: dict[str, bytes] = {}
+
+    def keep(self, items: list[Item] | None) -> Numbers | None:
+        if items is None:
+            return None
+        numbers = []
+        for item in items:
+            # A text comes as an output, in a root and in a history, and is cleaned only once.
+            is_text = type(item.body) is str
+            if not is_text or (number := self._kept.get(item)) is None:
+                number = self._table.keep(item, self._scrub, self._results)
+                if is_text:
+                    self._kept[item] = number
+            numbers.append(number)
+        return tuple(numbers)
+
+
 class _Repeats:
     """Reads lists that mostly repeat the one before, position by position."""
 
-    def __init__(self, read: Callable[[Any], Numbers | None]) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[Any], list[Item] | None], keeper: _Keeper) -> None:
+        self._read, self._keep = read, keeper.keep
         self._nodes: list[Any] = []
         self._numbers: list[Numbers | None] = []
 
@@ -72,10 +93,10 @@ class _Repeats:
         if nodes[:shared] != known[:shared]:
             for position in range(shared):
                 if nodes[position] != known[position]:
-                    numbers[position] = self._read(nodes[position])
+                    numbers[position] = self._keep(self._read(nodes[position]))
                     known[position] = nodes[position]
         for node in nodes[shared:]:
-            numbers.append(self._read(node))
+            numbers.append(self._keep(self._read(node)))
             known.append(node)
         parts = numbers[: len(nodes)]
         if parts.count(None) == len(parts):
@@ -86,12 +107,14 @@ class _Repeats:
 class Recorder:
     def __init__(self, table: ItemTable, rules: ReadingRules, scrub: Scrub | None) -> None:
         self._table, self._rules, self._scrub = table, rules, scrub
-        self._history = _Repeats(lambda node: self._keep(read_message(node, "user")))
-        self._turn_history = _Repeats(lambda node: self._keep(read_message(node, "user")))
-        self._turn_output = _Repeats(lambda node: self._keep(read_message(node, "assistant")))
-        self._kept: dict[Item, int] = {}
-        self._system = _Repeats(self._read_system)
-        self._schemas = _Repeats(self._read_schemas)
+        # Nothing here refers back to the recorder, so its histories are freed without a collection.
+        keeper = _Keeper(table, scrub)
+        self._keep = keeper.keep
+        self._history = _Repeats(_read_given, keeper)
+        self._turn_history = _Repeats(_read_given, keeper)
+        self._turn_output = _Repeats(lambda node: read_message(node, "assistant"), keeper)
+        self._system = _Repeats(_read_system, keeper)
+        self._schemas = _Repeats(_read_schemas, keeper)
 
     def record(self, span: Span) -> SpanRecord:
         span, speech = recognise(span)
@@ -235,28 +258,6 @@ class Recorder:
                 return numbers, request
         return (), decoded(span.input)
 
-    def _read_system(self, prompt: Any) -> Numbers | None:
-        items = read_message({"role": "system", "content": prompt}, "system") or []
-        # Gemini wraps its instruction in a message, to which it gives the user's role.
-        return self._keep([Item("system", item.body) for item in items if type(item.body) is str])
-
-    def _read_schemas(self, tools: Any) -> Numbers | None:
-        return self._keep([item for tool in as_list(decoded(tools)) for item in read_schemas(tool)])
-
-    def _keep(self, items: list[Item] | None) -> Numbers | None:
-        if items is None:
-            return None
-        numbers = []
-        for item in items:
-            # A text comes as an output, in a root and in a history, and is cleaned only once.
-            is_text = type(item.body) is str
-            if not is_text or (number := self._kept.get(item)) is None:
-                number = self._table.keep(item, self._scrub)
-                if is_text:
-                    self._kept[item] = number
-            numbers.append(number)
-        return tuple(numbers)
-
     def _scrubbed(self, value: Any) -> Any:
         return self._table.value(value, self._scrub) if value and self._scrub else value
 
@@ -283,6 +284,20 @@ class Recorder:
             metadata = {key: span.metadata[key] for key in own[:_MAX_METADATA_KEYS]}
             about.metadata = as_dict(self._table.value(metadata, self._scrub))
         return about
+
+
+def _read_given(node: Any) -> list[Item] | None:
+    return read_message(node, "user")
+
+
+def _read_system(prompt: Any) -> list[Item]:
+    items = read_message({"role": "system", "content": prompt}, "system") or []
+    # Gemini wraps its instruction in a message, to which it gives the user's role.
+    return [Item("system", item.body) for item in items if type(item.body) is str]
+
+
+def _read_schemas(tools: Any) -> list[Item]:
+    return [item for tool in as_list(decoded(tools)) for item in read_schemas(tool)]
 
 
 @lru_cache(maxsize=1024)

@@ -103,10 +103,16 @@ class ItemTable:
             self.size += len(item.body)
         return number
 
-    def keep(self, item: Item, scrub: Scrub | None) -> int:
+    def keep(self, item: Item, scrub: Scrub | None, results: dict[str, bytes]) -> int:
+        """`results` remembers, for the caller, the JSON that each result's text gave."""
         kind = item.kind
-        read = arguments if kind == "call" else unpacked if kind == "result" else storable
-        body = self._json(read(item.body), None if kind == "schema" else scrub)
+        # A result's text comes in its tool's span and again, with an id, in a history.
+        text = item.body if kind == "result" and type(item.body) is str else None
+        if text is None or (body := results.get(text)) is None:
+            read = arguments if kind == "call" else unpacked if kind == "result" else storable
+            body = self._json(read(item.body), None if kind == "schema" else scrub)
+            if text is not None:
+                results[text] = body
         return self.number(Item(kind, body, item.tool, item.call_id, item.flagged))
 
     def value(self, value: Any, scrub: Scrub | None) -> Any:

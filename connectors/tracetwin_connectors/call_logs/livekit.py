@@ -7,6 +7,7 @@ from tracetwin_connectors.dialects.item import Item, call
 from tracetwin_connectors.formats.flat import folded
 from tracetwin_connectors.rules import ReadingRules
 from tracetwin_connectors.values import JsonObject, as_list, decoded, label, moment, pick, quantity
+from tracetwin_connectors.voice.call import NO_CALLER
 from tracetwin_connectors.voice.speech import confidence
 
 _STAGES = {
@@ -61,6 +62,10 @@ def read(record: JsonObject, rules: ReadingRules) -> CallLog:
     items = entries(history if type(history) is list else pick(history, "items"))
     for item in items:
         _add(log, item)
+    # A speech-to-speech model hears the caller whether or not anything transcribes them.
+    has_acted = any(item.get("type") == "function_call" for item in items)
+    if has_acted and not any(item.get("role") == "user" for item in items):
+        log.gaps.add(NO_CALLER)
     if items and "jobid" not in report and all(map(_may_be_early, items)):
         log.gaps.add("the history may be from an early LiveKit, which left tool calls out of it")
     return log
@@ -100,6 +105,8 @@ def _add_message(log: CallLog, item: JsonObject) -> None:
     match item.get("role"):
         case "system" | "developer":
             log.instruct(text)
+        case "user" if not text and any(as_list(item.get("content"))):
+            log.gaps.add(NO_CALLER)
         case "user":
             sureness = confidence(item.get("transcriptconfidence"))
             log.say("user", text, audio, interrupted, at, sureness)

@@ -99,7 +99,9 @@ def _add(log: CallLog, entry: JsonObject) -> None:
         case "tool_calls":
             for call in as_list(decoded(entry.get("toolcalls"))):
                 log.add(tool_call(call), at)
-        case "tool_call_result":
+        case "function_call":  # As calls were logged before there were tools.
+            log.add(tool_call(entry), at)
+        case "tool_call_result" | "function_result":
             outcome = entry.get("error") or entry.get("result")
             failed = bool(entry.get("error")) or str(outcome).startswith(_FAILURES)
             log.answer((outcome, entry.get("toolcallid"), entry.get("name")), failed, at)

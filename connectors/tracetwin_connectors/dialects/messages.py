@@ -45,6 +45,7 @@ _MAX_WRAPPING = 12
 _CALL_LIST_STARTS = ('[{"', "[{'")
 _CALLING = "Calling tools:\n"  # How smolagents opens a list of calls.
 _NOT_PROSE = ("[", "<", "/*", "Called Tool: ", TASK, SUMMARY, BARE_CALL, NOTICE_START, _CALLING)
+_NOT_PROSE_FIRSTS = frozenset(start[0] for start in _NOT_PROSE)
 
 
 class _MessageReader:
@@ -155,9 +156,11 @@ def bare_openai_message(node: JsonObject) -> list[Item] | None:
 
 def is_prose(text: str, role: str) -> bool:
     """Whether a message's text surely holds no structure, so that it needs no closer look."""
-    if text.startswith(_NOT_PROSE) or not text or text.isspace():
+    if not text or (text[0] in _NOT_PROSE_FIRSTS and text.startswith(_NOT_PROSE)) or text.isspace():
         return False
-    return not (may_hold_more(text) if role == "assistant" else ":" in text and RELAY_MARK in text)
+    if role == "assistant":
+        return not may_hold_more(text)
+    return role == "system" or ":" not in text or RELAY_MARK not in text
 
 
 def _telling_key(node: JsonObject) -> str | None:

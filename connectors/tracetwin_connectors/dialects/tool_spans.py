@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from tracetwin_connectors.dialects.gemini import function_response
 from tracetwin_connectors.dialects.item import Item, call, result
 from tracetwin_connectors.dialects.messages import read_message
@@ -43,7 +45,7 @@ def tool_outcome(span: Span, facts: SpanFacts) -> Item | None:
     if raw is None or _is_tool_message(value):
         raw = value = _inside_message(value or decoded(facts.get("response")), "response")
     elif type(value) is dict and value.keys() == {"message", "id"} and "call_id" in facts:
-        value = decoded(value["message"])  # The attributes of a `gen_ai.choice` event.
+        raw = value = decoded(value["message"])  # The attributes of a `gen_ai.choice` event.
     if raw is None or looks_cut_off(value):
         return None
     if type(value) is dict:
@@ -58,7 +60,10 @@ def tool_outcome(span: Span, facts: SpanFacts) -> Item | None:
                 if item.kind == "result":
                     return item
     failed = is_true(facts.get("failed")) or facts.get("succeeded") in (False, "false")
-    return result(value, failed=failed or facts.get("status") == "error")
+    outcome = result(value, failed=failed or facts.get("status") == "error")
+    # As text it is known again when a history repeats it.
+    is_as_traced = outcome.body is value and type(raw) is str and raw.startswith(("{", "["))
+    return replace(outcome, body=raw) if is_as_traced else outcome
 
 
 def _either(field: Any, attribute: Any) -> Any:

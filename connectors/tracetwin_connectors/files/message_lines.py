@@ -68,7 +68,9 @@ class MessageLines:
         span.model = label(row.get("model"))
         complete(span)
         span.kind, span.input, span.session_id = "message", row, span.trace_id
-        if hides_its_text(row) and not read_message(row, "user"):
+        if pick(row, "is_final", "isFinal", "final") is False:
+            span.input = None  # A transcriber's guess, which a later line replaces.
+        elif hides_its_text(row) and not read_message(row, "user"):
             span.gap = HIDDEN_TEXT
         elif lists_calls(row):
             span.gap = HIDDEN_CALLS  # Unless the conversation proves to have calls.

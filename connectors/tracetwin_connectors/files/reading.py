@@ -54,8 +54,7 @@ def iter_conversations(
             count += 1
             yield conversation
     if count == 0:
-        is_filtered = rules.environments or rules.tags or rules.names or rules.sample < 1
-        cause = "that the filters keep" if is_filtered else _WHY_NONE
+        cause = "that the filters keep" if rules.is_filtering else _WHY_NONE
         raise InputError(f"there is no conversation {cause}", ", ".join(map(str, given)))
 
 

@@ -13,7 +13,7 @@ from tracetwin_evaluators.conversation import Handoff, Message, Step
 NO_CALLER = "what the caller said was not transcribed, or only in part"
 NO_AGENT = "the agent spoke, and its words were not recorded"
 NO_CALL = "a model asked for a tool call that was not recorded"
-NO_MODEL = "a tool ran, and the model call that asked for it was not recorded"
+NO_MODEL = "the agent acted, and the model call behind that was not recorded"
 MAY_HIDE_A_CALL = "the last model call may have asked for a tool, which Pipecat doesn't record"
 
 _AUDIO = ("caller_turn", "caller_sound", "agent_sound", "synthesis", "turn", "transcript", "line")
@@ -45,6 +45,7 @@ class SpokenCall:
         """The steps with what else was said, and with their times, waits and silences."""
         tree = self.tree
         utterances = livekit.utterances(tree, self.unheard) + pipecat.utterances(tree)
+        steps = pipecat.without_verdicts(steps) if self._is_pipecat else steps
         woven = weave(steps, utterances, tree, self._is_realtime)
         if pipecat.opens_unasked(tree):
             woven = self._without_cues(woven)

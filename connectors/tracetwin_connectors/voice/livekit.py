@@ -78,7 +78,8 @@ def _between(spans: list[CallSpan], start: datetime, end: datetime | None) -> li
 def _callers(tree: CallTree) -> list[HeardUtterance]:
     sounds, found, explained = tree.all("caller_sound"), [], set()
     for turn in tree.all("caller_turn"):
-        if not turn.heard:
+        # A confidence without words shows that they were taken out.
+        if not (turn.heard or turn.speech.confidence):
             continue
         own = _between(sounds, after(turn.start, -_CLOCK_SLACK), turn.end)
         explained.update(own)

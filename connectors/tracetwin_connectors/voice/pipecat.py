@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tracetwin_connectors.voice.speech import CallSpan, CallTree, HeardUtterance, after
 from tracetwin_connectors.voice.weaving import letters_of
-from tracetwin_evaluators.conversation import Message
+from tracetwin_evaluators.conversation import Message, Step
 
 _start = attrgetter("start")
 _TRANSCRIPTION = 0.5
@@ -21,6 +21,8 @@ _BREATH = 2.0
 _SHORTEST_TURN = 1.0
 """No caller has spoken and been transcribed sooner than this after a call began."""
 _EDGE = 10
+"""How many letters at each end of a turn's words are looked for."""
+_MARKS = ("✓", "●", "○", "◐")
 _BYTES_A_TOKEN = 4
 _TOKENS_OF_A_CALL = 8
 
@@ -164,9 +166,23 @@ def lacks_words(tree: CallTree, role: str, known: list[Message]) -> bool:
 
 
 def lacks_a_model(tree: CallTree) -> bool:
-    """Only a model asks for a tool."""
-    first = next((s for s in tree.spans if s.kind == "tool" or s.part == "model"), None)
-    return first is not None and first.kind == "tool"
+    """Whether a tool ran before any model did, or the caller was answered and none ever did."""
+    if first := next((s for s in tree.spans if s.kind in ("tool", "llm")), None):
+        return first.kind == "tool"
+    heard, lines = tree.all("transcript"), tree.all("line")
+    return bool(heard and lines) and lines[-1].start > heard[0].start
+
+
+def without_verdicts(steps: list[Step]) -> list[Step]:
+    """A model may open with a mark for whether the caller had finished, which is never spoken."""
+    kept = []
+    for step in steps:
+        if type(step) is Message and step.role == "assistant" and step.content.startswith(_MARKS):
+            step.content = step.content[1:].strip()
+            if not step.content:
+                continue
+        kept.append(step)
+    return kept
 
 
 def may_hide_a_call(tree: CallTree) -> bool:

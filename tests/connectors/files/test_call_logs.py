@@ -15,6 +15,7 @@ from tests.connectors.files.test_source import Follower
 from tests.connectors.test_reports import EXPECTED, REPORTS
 from tests.support.spans import outline
 from tracetwin_connectors import read_conversations
+from tracetwin_connectors.voice.call import NO_CALLER
 from tracetwin_evaluators.conversation import Wait
 
 START = 1_790_000_000
@@ -353,3 +354,32 @@ def test_an_early_livekit_history_cannot_show_tool_calls(tmp_path, since_then, c
     (tmp_path / "history.json").write_text(json.dumps({"items": [item | since_then]}))
     [call] = read_conversations(tmp_path / "history.json")
     assert call.complete is complete
+
+
+@pytest.mark.parametrize("content", [None, [{"type": "audio_content", "transcript": None}]])
+def test_a_livekit_report_without_the_callers_words_is_incomplete(tmp_path, content):
+    record = livekit()
+    items = record["chat_history"]["items"]
+    items[:] = [i | {"content": content} if i.get("role") == "user" else i for i in items]
+    items[:] = [item for item in items if item.get("content", "") is not None]
+    (path := tmp_path / "call.json").write_text(json.dumps(record))
+    assert read_conversations(path)[0].gaps == [NO_CALLER]
+
+
+def test_vapis_older_function_calls_and_a_result_that_is_still_pending(tmp_path):
+    pending = "Tool Result Still Pending But Proceed Further If Possible."
+    messages = [
+        {"role": "user", "message": "Move it", "secondsFromStart": 0},
+        {"role": "function_call", "name": "move", "args": '{"n": 1}'},
+        {"role": "function_result", "name": "move", "result": pending},
+    ]
+    (path := tmp_path / "call.json").write_text(json.dumps({"messages": messages}))
+    [(_, call)] = read_conversations(path)[0].calls()
+    assert (call.tool, call.args, call.answered) == ("move", {"n": 1}, False)
+
+
+def test_a_transcribers_interim_lines_are_no_messages(tmp_path):
+    lines = [{"role": "user", "content": "Is it"[:n], "is_final": n == 5} for n in (2, 5)]
+    (path := tmp_path / "call.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    [conversation] = read_conversations(path)
+    assert (outline(conversation), conversation.gaps) == ([("user", "Is it")], [])

@@ -10,7 +10,7 @@ from tests.support.spans import START, SYSTEM, Session, assistant, outline, user
 from tracetwin_connectors import Draft, assemble
 from tracetwin_connectors.formats.conventions import complete
 from tracetwin_connectors.span import Span
-from tracetwin_connectors.voice.call import MAY_HIDE_A_CALL, NO_AGENT, NO_CALL
+from tracetwin_connectors.voice.call import MAY_HIDE_A_CALL, NO_AGENT, NO_CALL, NO_CALLER, NO_MODEL
 from tracetwin_evaluators import MaxLatency
 
 
@@ -270,3 +270,21 @@ def test_a_cue_to_open_the_call_is_told_from_words_whose_transcript_is_lost(
     conversation = trace.conversation()
     assert (("user", "Say hello.") not in outline(conversation)) is is_a_cue
     assert ("Say hello." in [prompt.text for prompt in conversation.setup.prompts]) is is_a_cue
+
+
+@pytest.mark.parametrize(("reply", "said"), [("● It is free.", ["It is free."]), ("○", [])])
+def test_a_models_mark_for_a_finished_turn_is_not_said(reply, said):
+    assert [text for _, text in outline(asked(reply, *said).conversation())[1:]] == said
+
+
+def test_an_answer_with_no_model_call_is_a_gap():
+    trace = asked("It is free.", "It is free.")
+    trace.spans = [span for span in trace.spans if span.name != "llm"]
+    assert trace.conversation().gaps == [NO_MODEL]
+
+
+def test_a_transcript_that_was_taken_out_is_a_gap():
+    trace = Trace()
+    trace.agent_turn(0, 2, "Hello.")
+    trace.add("user_turn", 3, 5, trace.root, lk__transcript_confidence=0.9)
+    assert NO_CALLER in trace.conversation().gaps
