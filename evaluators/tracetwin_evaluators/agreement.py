@@ -76,7 +76,7 @@ class Agreement:
 
     def offered_in(self, steps: Sequence[int]) -> list[Detail]:
         """Those that a text gives beside another that could have been chosen in its place."""
-        text, language = self._dialogue.text(*steps), self._context.language
+        text, language = self._dialogue.text(*steps), self._context.language_of_values
         kinds = Counter(each.kind for each in read_values(text, None, language))
         return [each for each in self.details if self._is_offered(each, steps, kinds)]
 
@@ -207,7 +207,7 @@ class Agreement:
 
     def _read(self, detail: Detail, text: str, rivals: Sequence[str] = ()) -> Stance:
         """It is contradicted only if it is so whichever day it was for the caller."""
-        found, language = _NEITHER, self._context.language
+        found, language = _NEITHER, self._context.language_of_values
         days = sorted(self._context.derived(Provenance).today(self._step))
         for today in days or (None,):
             read = partial(

@@ -207,6 +207,8 @@ class Check(Options):
     def version(self) -> str:
         """Changes only with the options, code, declarations and examples that decide outcomes."""
         data: dict[str, object] = {"data": self.data_version()}
+        if data["data"]:
+            data["values"] = self._examples.values
         if self._declared and self._depends_on_declarations():
             data["tools"] = versioned(self._declared, self.built_in and not self.reads_tools())
         if self.reads_acts or self._uses_variable("language"):

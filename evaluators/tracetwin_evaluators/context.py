@@ -115,6 +115,11 @@ class Context:
         """The conversation's ISO 639-1 code, or empty if the reader doesn't know it."""
         return self._whole.language if self._whole else language_of(self._as_read, self.reader)
 
+    @cached_property
+    def language_of_values(self) -> str:
+        """What to give the reader of values as `language`, which for a suite's own is no code."""
+        return dict(self.examples.values if self.examples else ()).get(self.language, self.language)
+
     @property
     def whole(self) -> "Context":
         """The same conversation with every agent's steps."""

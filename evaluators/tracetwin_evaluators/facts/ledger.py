@@ -72,7 +72,7 @@ class KnownValues:
         return min(self.provenance.today(step), default=None)
 
     def _read(self, text: str, today: date | None, topic: Clues) -> AgentReply:
-        language = self.context.language
+        language = self.context.language_of_values
         return AgentReply(text, read_values(text, today, language), self.records, language, topic)
 
     def _note_caller(self, step: int, text: str) -> None:

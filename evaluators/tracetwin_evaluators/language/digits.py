@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tracetwin_evaluators.language.edits import TextEdit, edited
-from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE, listed, meanings
+from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE, listed, meanings, own_only
 from tracetwin_evaluators.language.scanning import WORDS, Word, look_up, scan
 from tracetwin_evaluators.language.words import folded
 
@@ -45,7 +45,7 @@ def numerals(text: str, read_out: bool = False, language: str = "") -> list[Nume
     Then a word after a PIN or a card, as in "one two three point five", swallows no digit.
     """
     found = [Numeral(*match.span(), match[0], False) for match in _FIGURES.finditer(text)]
-    if may_say_a_number(text):
+    if own_only(language) or may_say_a_number(text):
         found += (numeral for _, _, numeral in spoken_numerals(scan(text, language), read_out))
         found.sort()
     return found

@@ -6,14 +6,14 @@ ordinary regular expression, and runs at its speed.
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
 from itertools import product, repeat
 
 from msgspec.structs import replace
 
 from tracetwin_evaluators.language.digits import senses_at, spoken_numerals
-from tracetwin_evaluators.language.lexicon import Senses, lexicon, meanings
+from tracetwin_evaluators.language.lexicon import Senses, lexicon_with, meanings, own_only
 from tracetwin_evaluators.language.scanning import SHAPES, Word, scan
 
 _RANGES = {
@@ -42,9 +42,9 @@ def _number_senses(digits: str, spoken: bool, ordinal: bool) -> Senses:
 
 
 @cache
-def _symbols() -> dict[frozenset[str], str]:
+def _symbols(own: str) -> dict[frozenset[str], str]:
     """A character for each set of classes that a word can have."""
-    listed = [senses for known in lexicon().words.values() for senses in known.values()]
+    listed = [senses for known in lexicon_with(own).words.values() for senses in known.values()]
     kinds = [*listed, *SHAPES.values(), {"language": "", "numbers": ""}]
     kinds.append({"language": "", "ordinals": ""})
     for shape in product(_ONE_OF_EACH_SHAPE.split(), (False, True), (False, True)):
@@ -57,16 +57,20 @@ def _symbols() -> dict[frozenset[str], str]:
 
 
 @cache
-def _any_word_of(names: str) -> str:
+def _any_word_of(names: str, own: str) -> str:
     wanted = set(names.split("|"))
-    symbols = "".join(symbol for classes, symbol in _symbols().items() if wanted & classes)
+    symbols = "".join(symbol for classes, symbol in _symbols(own).items() if wanted & classes)
     return f"[{re.escape(symbols)}]" if symbols else "(?!)"
 
 
 @cache
-def _compiled(pattern: str) -> re.Pattern[str]:
+def _compiler(own: str) -> Callable[[str], re.Pattern[str]]:
+    return cache(partial(_compile, own))
+
+
+def _compile(own: str, pattern: str) -> re.Pattern[str]:
     def translated(part: re.Match[str]) -> str:
-        return _any_word_of(part["classes"]) if part["classes"] else f"(?P<{part['name']}>"
+        return _any_word_of(part["classes"], own) if part["classes"] else f"(?P<{part['name']}>"
 
     return re.compile(_OUR_SYNTAX.sub(translated, "".join(pattern.split())), re.S)
 
@@ -111,18 +115,19 @@ class ScannedText:
 
     def __init__(self, text: str, language: str = "") -> None:
         self.text, self.language = text, language
-        self.words = list(_with_whole_numbers(text, scan(text, language)))
-        symbols = _symbols()
+        own = own_only(language)
+        self.words = list(_with_whole_numbers(text, scan(text, language), own))
+        symbols, self._compiled = _symbols(own), _compiler(own)
         self._symbols = "".join([symbols[frozenset(word.senses)] for word in self.words])
         self._starts = [word.start for word in self.words]
 
     def find(self, pattern: str) -> list[GrammarMatch]:
         """`<a|b>` is a word of either class. Spaces in the pattern mean nothing."""
-        matches = _compiled(pattern).finditer(self._symbols)
+        matches = self._compiled(pattern).finditer(self._symbols)
         return list(map(GrammarMatch, repeat(self.words), matches))
 
     def has(self, pattern: str) -> bool:
-        return _compiled(pattern).search(self._symbols) is not None
+        return self._compiled(pattern).search(self._symbols) is not None
 
     def index(self, place: int) -> int:
         """That of the first word that starts at a place in the text, or after it."""
@@ -131,44 +136,46 @@ class ScannedText:
     def is_between(self, pattern: str, start: int, end: int) -> bool:
         """Whether the words between two places are just those of a pattern."""
         span = self.index(start), self.index(end)
-        return _compiled(pattern).fullmatch(self._symbols, *span) is not None
+        return self._compiled(pattern).fullmatch(self._symbols, *span) is not None
 
     def follows(self, pattern: str, place: int, within: int = 4) -> bool:
         end = self.index(place)
-        return bool(_compiled(rf"(?:{pattern})\Z").search(self._symbols, max(end - within, 0), end))
+        return bool(
+            self._compiled(rf"(?:{pattern})\Z").search(self._symbols, max(end - within, 0), end)
+        )
 
 
 passage = lru_cache(maxsize=64)(ScannedText)
 
 
-def _with_whole_numbers(text: str, words: list[Word]) -> Iterator[Word]:
+def _with_whole_numbers(text: str, words: list[Word], own: str) -> Iterator[Word]:
     spoken = {first: (end, numeral) for first, end, numeral in spoken_numerals(words)}
     taken = 0
     for at, word in enumerate(words):
         if at < taken:
             continue
         if "figure" in word.senses:
-            word, length = _figure(text, word, words[at + 1] if at + 1 < len(words) else None)
+            word, length = _figure(text, word, words[at + 1] if at + 1 < len(words) else None, own)
             taken = at + length
         elif at in spoken:
             taken, (start, end, digits, _, ordinal, language) = spoken[at]
-            is_listed = taken == at + 1 and word.text in lexicon().words
+            is_listed = taken == at + 1 and word.text in lexicon_with(own).words
             kept = word.senses if is_listed else {"language": language}
             word = Word(start, end, word.text, kept | _number_senses(digits, True, ordinal))
         yield word
 
 
-def _figure(text: str, figure: Word, after: Word | None) -> tuple[Word, int]:
+def _figure(text: str, figure: Word, after: Word | None, own: str) -> tuple[Word, int]:
     """With an ending or a scale, as in "13th" and "2.5k", and how many words that takes."""
     digits = figure.text
     if after is None or not after.text.isalpha() or len(digits) > 20:
         return replace(figure, senses=_number_senses(digits, False, False)), 1
     is_joined, ordinal = text[figure.end : after.start] in ("", "-"), False
-    if is_joined and after.text in meanings("ordinal_endings") and digits.isdecimal():
+    if is_joined and after.text in meanings("ordinal_endings", own) and digits.isdecimal():
         ordinal = True
     elif scale := after.senses.get("scales") or (is_joined and after.senses.get("scale_endings")):
         whole = re.sub(r"[.,](?=\d{3}(?!\d))", "", digits).replace(",", ".")
         digits = f"{float(whole) * int(scale):.0f}"
-    elif not (is_joined and after.text in meanings("number_endings")):
+    elif not (is_joined and after.text in meanings("number_endings", own)):
         return replace(figure, senses=_number_senses(digits, False, False)), 1
     return Word(figure.start, after.end, figure.text, _number_senses(digits, False, ordinal)), 2

@@ -1,8 +1,12 @@
-"""The words in which each language gives values: the last section of its file, `[values]`."""
+"""The words in which each language gives values: the last section of its file, `[values]`.
+
+A built-in language is named by its code. A suite's own is named by its whole section, so that what
+is cached for one suite's words never serves another's.
+"""
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from itertools import product
 from pathlib import Path
@@ -19,6 +23,7 @@ Senses = dict[str, str]
 FIRST_LANGUAGE = "en"
 """It decides a word that several languages have, where nothing else does."""
 
+VALUES_HEADING = "[values]\n"
 _FILES = Path(__file__).with_name("examples")
 _ALTERNATIVES = re.compile(r"[()]")
 # Letters have names such as "hotel" and "are", which mean nothing of the kind outside an id.
@@ -44,11 +49,29 @@ def _sections() -> dict[str, str]:
 @cache
 def _classes(language: str) -> dict[str, str | dict[str, str]]:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    return dict(yaml.load(_sections()[language], loader))
+    return dict(
+        yaml.load(_sections().get(language) or language.removeprefix(VALUES_HEADING), loader)
+    )
 
 
-def languages() -> list[str]:
-    return list(_sections())
+def own_only(language: str) -> str:
+    """The language if it is a suite's own, and otherwise none."""
+    return language if language.startswith(VALUES_HEADING) else ""
+
+
+def languages(own: str = "") -> list[str]:
+    """The built-in ones, and a suite's own."""
+    return [*_sections(), own] if own else list(_sections())
+
+
+@cache
+def built_in_classes() -> dict[str, set[str]]:
+    """The values that each class of words has in any language."""
+    names = {name for language in languages() for name in _classes(language)}
+    return {
+        name: {v for each in languages() if name in _classes(each) for v in listed(name, each)}
+        for name in names
+    }
 
 
 @cache
@@ -80,11 +103,11 @@ def meanings(word_class: str, language: str = "") -> dict[str, str]:
 
 
 @cache
-def any_word_of(word_class: str, *values: str) -> str:
+def any_word_of(word_class: str, *values: str, own: str = "") -> str:
     """An RE2 pattern for a class's words in every language, or for those with these values."""
     spellings = {
         spelling.replace(" ", "[ -]?").replace(".", r"\.")
-        for language in languages()
+        for language in languages(own)
         for value, words in listed(word_class, language).items()
         if value in values or not values
         for word in words
@@ -93,9 +116,10 @@ def any_word_of(word_class: str, *values: str) -> str:
     return "|".join(sorted(spellings))
 
 
-def has_a_word_of(text: str, word_class: str, *values: str) -> bool:
+def has_a_word_of(text: str, word_class: str, *values: str, language: str = "") -> bool:
     """Far cheaper than reading the text, and blind to which language it is in."""
-    return says(rf"(?:^|\PL)(?:{any_word_of(word_class, *values)})(?:\PL|$)", text)
+    words = any_word_of(word_class, *values, own=own_only(language))
+    return says(rf"(?:^|\PL)(?:{words})(?:\PL|$)", text)
 
 
 def _forms(word: str, endings: list[str]) -> Iterator[str]:
@@ -106,8 +130,17 @@ def _forms(word: str, endings: list[str]) -> Iterator[str]:
 
 @cache
 def lexicon() -> Lexicon:
+    return _lexicon_of(languages())
+
+
+@lru_cache(maxsize=16)
+def lexicon_with(own: str) -> Lexicon:
+    return _lexicon_of(languages(own)) if own else lexicon()
+
+
+def _lexicon_of(all_languages: list[str]) -> Lexicon:
     words: dict[str, dict[str, Senses]] = {}
-    for language in languages():
+    for language in all_languages:
         for word_class in (name for name in _classes(language) if name not in _NOT_IN_PROSE):
             for word, value in meanings(word_class, language).items():
                 senses = words.setdefault(word, {}).setdefault(language, {"language": language})

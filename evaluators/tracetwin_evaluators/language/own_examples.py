@@ -27,7 +27,8 @@ _CODE = re.compile("[a-z]{2}")
 _MOST_BYTES = 2_000_000
 _FEWEST_FOR_A_LANGUAGE = 100
 _WORDS = "[words]"
-_WORDS_SECTION = re.compile(r"(?im)^\[words\][ \t]*\n((?s:.*?))(?=^\[(?:agent|caller)\b|\Z)")
+_SECTION = r"(?im)^\[{}\][ \t]*(?:\n|\Z)((?s:.*?))(?=^\[(?:agent|caller|words|values)\b|\Z)"
+_WORDS_SECTION, _VALUES_SECTION = (re.compile(_SECTION.format(n)) for n in ("words", "values"))
 _ByLanguage = tuple[tuple[str, str], ...]
 _SPEAKERS: dict[Role, str] = {"assistant": "agent", "user": "caller"}
 
@@ -40,6 +41,8 @@ class OwnExamples:
     """The examples, written as one file for each language."""
     words: _ByLanguage = ()
     """The YAML of a language's last `[words]` section."""
+    values: _ByLanguage = ()
+    """Its last `[values]` section, with the heading."""
 
     @classmethod
     def read(cls, paths: Iterable[str | PathLike[str]]) -> "OwnExamples":
@@ -53,7 +56,9 @@ class OwnExamples:
 
     def as_written(self) -> dict[str, str]:
         texts = dict(self.texts)
-        return texts | {code: f"{texts.get(code, '')}{_WORDS}\n{yaml}" for code, yaml in self.words}
+        for code, section in (*((c, f"{_WORDS}\n{yaml}") for c, yaml in self.words), *self.values):
+            texts[code] = texts.get(code, "") + section
+        return texts
 
     def of(self, language: str) -> list[LabelledSentence]:
         return parse_examples(dict(self.texts).get(language, ""))
@@ -68,7 +73,7 @@ class OwnExamples:
             (code, _file_text(each._replace(text=rewrite(each.text)) for each in self.of(code)))
             for code, _ in self.texts
         )
-        return OwnExamples(tuple(texts), self.words)
+        return OwnExamples(tuple(texts), self.words, self.values)
 
     def __bool__(self) -> bool:
         return bool(self.texts or self.words)
@@ -136,11 +141,14 @@ def _parsed(texts: _ByLanguage) -> OwnExamples:
 
 def _gathered(files: Iterable[tuple[str, str, Path]]) -> OwnExamples:
     languages: dict[str, dict[tuple[Role, Tokens], LabelledSentence]] = {}
-    places, words = {}, {}
+    places, words, values = {}, {}, {}
     for code, text, path in files:
         if section := _WORDS_SECTION.search(text):
             words[code] = _valid_words(section, path)
-            text = text.replace(section[0], "\n" * section[0].count("\n"), 1)
+            text = _without(section)
+        if section := _VALUES_SECTION.search(text):
+            values[code] = _valid_values(section, code, path)
+            text = _without(section)
         found = {(each.role, tokens(each.text)): each for each in _examples(text, path)}
         languages.setdefault(code, {}).update(found)
         places[code] = path
@@ -149,22 +157,37 @@ def _gathered(files: Iterable[tuple[str, str, Path]]) -> OwnExamples:
             cause = f'"{code}" is no built-in language, so it needs {_FEWEST_FOR_A_LANGUAGE}'
             raise InputError(f"{cause} examples, and has {len(known)}", places[code])
     texts = ((code, _file_text(known.values())) for code, known in languages.items() if known)
-    return OwnExamples(tuple(sorted(texts)), tuple(sorted(words.items())))
+    return OwnExamples(*(tuple(sorted(each)) for each in (texts, words.items(), values.items())))
+
+
+def _without(section: re.Match[str]) -> str:
+    """Its text, in which the other lines keep their numbers."""
+    return section.string.replace(section[0], "\n" * section[0].count("\n"), 1)
+
+
+def _in_its_place(section: re.Match[str]) -> str:
+    return "\n" * section.string.count("\n", 0, section.start(1)) + section[1]
+
+
+def _valid_values(section: re.Match[str], code: str, path: Path) -> str:
+    from tracetwin_evaluators.language.own_values import own_values
+
+    if code in default_reader().languages:
+        line = section.string.count("\n", 0, section.start()) + 1
+        raise InputError("a built-in language has its [values] already", path, line)
+    return own_values(_in_its_place(section), path)
 
 
 def _valid_words(section: re.Match[str], path: Path) -> str:
     # Imported late: commands that only read traces don't load Pydantic.
     from tracetwin_evaluators.language.wording import own_wording
 
-    own_wording("\n" * section.string.count("\n", 0, section.start(1)) + section[1], path)
+    own_wording(_in_its_place(section), path)
     return section[1].rstrip() + "\n"
 
 
 def _examples(text: str, path: Path) -> list[LabelledSentence]:
     lines = [line.strip() for line in text.split("\n")]
-    if "[values]" in lines:
-        cause = "only a built-in language can have [values]; numbers in digits are read in any"
-        raise InputError(cause, path, lines.index("[values]") + 1)
     examples = parse_examples(text, path)
     for example in examples:
         # The reader looks up one sentence at a time, so such a line would silently never match.

@@ -1,13 +1,13 @@
 """Cuts a text into words, figures and marks, each with its place and what it can mean."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 
 from msgspec import Struct
 from text_to_num import alpha2digit
 
-from tracetwin_evaluators.language.lexicon import Senses, languages, lexicon, listed
+from tracetwin_evaluators.language.lexicon import Senses, languages, lexicon_with, listed, own_only
 from tracetwin_evaluators.language.words import folded
 
 _LETTER = r"[^\W\d_]"
@@ -58,15 +58,17 @@ def scan(text: str, language: str) -> list[Word]:
 
     A word that languages share, such as "once", is read as the rest of the text suggests.
     """
+    own = own_only(language)
+    find = _looking_up(own)
     pieces: list[Word] = []
     knowns: list[dict[str, Senses]] = []
     for piece in _PIECE.finditer(text):
-        word, known = look_up(piece[0])
+        word, known = find(piece[0])
         pieces.append(Word(piece.start(), piece.end(), word, SHAPES[piece.lastgroup or ""]))
         knowns.append(known)
     listed = {word.text: known for word, known in zip(pieces, knowns, strict=True) if known}
     ranked, likely = _ranked(listed.items(), language)
-    entries, beginnings = lexicon()
+    entries, beginnings = lexicon_with(own)
     words: list[Word] = []
     taken = 0
     for at, (first, known) in enumerate(zip(pieces, knowns, strict=True)):
@@ -104,14 +106,14 @@ def _stands_out(word: str, senses: Senses) -> bool:
 
 def likely_languages(text: str, language: str) -> list[str]:
     """Those that its listed words seem to be in, the likeliest first."""
-    return _ranked(map(look_up, WORDS.findall(text)), language)[1]
+    return _ranked(map(_looking_up(own_only(language)), WORDS.findall(text)), language)[1]
 
 
 def _ranked(
     words: Iterable[tuple[str, dict[str, Senses]]], language: str
 ) -> tuple[list[str], list[str]]:
     """All languages, and the likely ones. The conversation's counts for about one word."""
-    votes = {each: float(each == language) for each in languages()}
+    votes = {each: float(each == language) for each in languages(own_only(language))}
     for known in dict(words).values():
         for each in known:
             votes[each] += 1 / len(known)
@@ -123,18 +125,25 @@ def has_a_listed_word(text: str) -> bool:
     return any(known for _, known in map(look_up, WORDS.findall(text)))
 
 
-@lru_cache(maxsize=65536)
-def look_up(piece: str) -> tuple[str, dict[str, Senses]]:
+def _look_up(own: str, piece: str) -> tuple[str, dict[str, Senses]]:
     """A word without case or accents, and its senses in each language that has it."""
     if not piece[0].isalpha():
         return "".join(piece.split()) or piece, {}
     word = folded(piece).replace(".", "").replace(" ", "")
-    return word, lexicon().words.get(word) or _as_a_compound(piece.lower())
+    return word, lexicon_with(own).words.get(word) or _as_a_compound(piece.lower(), own)
 
 
-def _as_a_compound(word: str) -> dict[str, Senses]:
+@lru_cache(maxsize=16)
+def _looking_up(own: str) -> Callable[[str], tuple[str, dict[str, Senses]]]:
+    return lru_cache(maxsize=65536)(partial(_look_up, own))
+
+
+look_up = _looking_up("")
+
+
+def _as_a_compound(word: str, own: str) -> dict[str, Senses]:
     """Some languages write a whole number as one word, and no list can hold them all."""
-    for language in languages() if _SHORTEST_COMPOUND <= len(word) <= _LONGEST_COMPOUND else ():
+    for language in languages(own) if _SHORTEST_COMPOUND <= len(word) <= _LONGEST_COMPOUND else ():
         for name in listed("compounds", language).get("", ()):
             if number := re.fullmatch(r"(\d+)(\D*)", alpha2digit(word, name, 0)):
                 kind = "ordinals" if number[2] else "numbers"

@@ -58,7 +58,7 @@ class Spelling:
     def __init__(self, text: str, language: str = "") -> None:
         texts = [text]
         # In a phone number, "eight hundred five" is 8005.
-        if has_a_word_of(text, "scales", "100"):
+        if has_a_word_of(text, "scales", "100", language=language):
             hundreds = (w for w in scan(text, language) if w.senses.get("scales") == "100")
             texts.append(edited(text, ((word.start, word.end, "0 0") for word in hundreds)))
         self._readings = []

@@ -6,7 +6,7 @@ from datetime import time
 from functools import lru_cache
 
 from tracetwin_evaluators.language.grammar import GrammarMatch, ScannedText, passage
-from tracetwin_evaluators.language.lexicon import has_a_word_of
+from tracetwin_evaluators.language.lexicon import has_a_word_of, own_only
 from tracetwin_evaluators.language.mention import Mention
 
 _A_DAY = 24 * 60
@@ -115,15 +115,15 @@ def _offsets(found: GrammarMatch) -> list[int]:
 
 
 @lru_cache(maxsize=256)
-def lengths_of_time(text: str) -> list[int]:
+def lengths_of_time(text: str, language: str = "") -> list[int]:
     """In minutes: "two hours", "1 hour and 30 minutes", "half an hour"."""
     pattern = """(?: (part:<fractions>) <of>? <article>? | (count:<digit|pair|some>) | <article> )?
         <hours> (?!<day_parts>)
         (?: <and>? (?: (minutes:<minute>) <minutes> | <article>? (more:<fractions>) ) )?
         | (alone:<digit|pair|triple>) <minutes>"""
     lengths = []
-    is_worth_reading = has_a_word_of(text, "things", "hours", "minutes")
-    for found in passage(text, "").find(pattern) if is_worth_reading else ():
+    is_worth_reading = has_a_word_of(text, "things", "hours", "minutes", language=language)
+    for found in passage(text, own_only(language)).find(pattern) if is_worth_reading else ():
         hours = int(found.value("some") or found.digits("count") or 1)
         whole = found.digits("alone") or found.value("fractions", "part") or 60 * hours
         lengths.append(

@@ -14,7 +14,7 @@ from tracetwin_evaluators.conversation import Message
 from tracetwin_evaluators.dialogue import Dialogue
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.digits import may_say_a_number
-from tracetwin_evaluators.language.lexicon import languages, meanings
+from tracetwin_evaluators.language.lexicon import languages, meanings, own_only
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.numerals import numbers, written_numbers
 from tracetwin_evaluators.language.scanning import scan
@@ -60,7 +60,8 @@ class Provenance:
             return any(len(word) > 1 and word not in meanings("letters") for word in words)
         if step is not None:
             language = self._context.reader.language_of_message(next(texts), language)
-        return language not in languages()
+        is_taught = language == self._context.language and own_only(self._sources.language)
+        return not is_taught and language not in languages()
 
     def has_text(self, text: str, end: int) -> bool:
         return self._texts.has(text, end)
@@ -103,7 +104,7 @@ class Provenance:
         return FirstSteps(((turn.step, turn.asked) for turn in turns), self._proposed_in)
 
     def _proposed_in(self, steps: tuple[int, ...]) -> Iterator[Hashable]:
-        language = self._context.language
+        language = self._sources.language
         for step in steps:
             message = self._context.steps[step]
             assert type(message) is Message

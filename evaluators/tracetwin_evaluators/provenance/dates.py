@@ -8,6 +8,7 @@ from functools import cached_property
 from tracetwin_evaluators.language.calendar import Day, absolute_dates
 from tracetwin_evaluators.language.fields import days_in
 from tracetwin_evaluators.language.grammar import passage
+from tracetwin_evaluators.language.lexicon import own_only
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.relative_dates import SHIFTS, shifts
 from tracetwin_evaluators.provenance.sources import FirstSteps, Sources, values_returned
@@ -76,7 +77,11 @@ class KnownDates:
     def _spoken_dates(self) -> FirstSteps:
         sources = self._sources
         return FirstSteps(
-            ((i, (text, day)) for i, text in sources.caller for day in sources.today(i) or [None]),
+            (
+                (i, (text, day))
+                for i, text in sources.in_words
+                for day in sources.today(i) or [None]
+            ),
             lambda said: _also_in_any_year(said_dates(*said, sources.language)),
         )
 
@@ -92,7 +97,8 @@ class KnownDates:
 
     @cached_property
     def _shifts(self) -> FirstSteps:
-        return FirstSteps(self._sources.caller, lambda text: shifts(passage(text, "")))
+        own = own_only(self._sources.language)
+        return FirstSteps(self._sources.caller, lambda text: shifts(passage(text, own)))
 
 
 def _before(day: Day, days: int) -> set[Day]:

@@ -13,6 +13,7 @@ import msgspec
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.language.clock import stated_time
 from tracetwin_evaluators.language.fields import values_in, values_of
+from tracetwin_evaluators.language.lexicon import own_only
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.numerals import numbers
 from tracetwin_evaluators.language.spelling import tokens
@@ -66,7 +67,7 @@ class Sources:
 
     @property
     def language(self) -> str:
-        return self._context.language
+        return self._context.language_of_values
 
     def in_setup(self, read: _Extract, thing: Hashable) -> bool:
         return any(thing in _read_once(read, text) for text in self.setup)
@@ -99,12 +100,19 @@ class Sources:
         return texts
 
     @cached_property
+    def in_words(self) -> list[tuple[int, str]]:
+        """What is read as speech. The quick readers of results and prompts lack a suite's words."""
+        if not own_only(self.language):
+            return self.caller
+        return [*((BEFORE_THE_START, text) for text in self.setup), *self.returned, *self.caller]
+
+    @cached_property
     def tokens(self) -> FirstSteps:
         return FirstSteps(self.returned + self.caller, tokens)
 
     @cached_property
     def spoken_numbers(self) -> FirstSteps:
-        return FirstSteps(self.caller, lambda text: numbers(text, self.language))
+        return FirstSteps(self.in_words, lambda text: numbers(text, self.language))
 
 
 def values_returned(text: str) -> list[Mention]:

@@ -7,7 +7,7 @@ from datetime import time
 from functools import cached_property
 
 from tracetwin_evaluators.language.fields import minutes_in
-from tracetwin_evaluators.language.lexicon import has_a_word_of
+from tracetwin_evaluators.language.lexicon import has_a_word_of, own_only
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.times import lengths_of_time
 from tracetwin_evaluators.provenance.sources import (
@@ -55,17 +55,18 @@ class KnownTimes:
     @cached_property
     def _spoken_times(self) -> FirstSteps:
         sources = self._sources
-        return FirstSteps(sources.caller, lambda text: _times(text, sources.language))
+        return FirstSteps(sources.in_words, lambda text: _times(text, sources.language))
 
     @cached_property
     def _lengths(self) -> list[tuple[int, int]]:
         """The lengths of time that were said or returned, in minutes, each after its step."""
+        own = own_only(self._sources.language)
         texts = (
             [(BEFORE_THE_START, text) for text in self._sources.setup]
             + self._sources.caller
             + self._sources.agent
         )
-        found = [(index, length) for index, text in texts for length in lengths_of_time(text)]
+        found = [(index, length) for index, text in texts for length in lengths_of_time(text, own)]
         for index, call in self._sources.calls:
             fields = (leaf for part in (call.args, call.result) for leaf in leaves(part))
             found += ((index, length) for leaf in fields for length in minutes_in(*leaf))
@@ -78,7 +79,8 @@ def _minutes(moment: time) -> int:
 
 def _times(text: str, language: str = "") -> Iterator[Hashable]:
     said = read_values(text, None, language)
-    if has_a_word_of(text, "day_parts_first") and all(each.kind != "time" for each in said):
+    names_a_part = has_a_word_of(text, "day_parts_first", language=language)
+    if names_a_part and all(each.kind != "time" for each in said):
         yield _ROUGHLY  # "Some time in the morning".
     for mention in said:
         if mention.kind == "time":

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from tests.evaluators.build import agent, call, talk, user
 from tracetwin_evaluators import Conversation, InputError, Message, Suite, load_suite, parse_check
 from tracetwin_evaluators.language.own_examples import OwnExamples
 
@@ -99,7 +100,12 @@ def test_the_later_line_and_the_suite_stand(tmp_path):
         ("en", "\n[caller agree]\nYes.\n", 'my.en.txt:2: "agree" is no act of the caller; try agr'),
         ("en", "[caller agrees]\nYes.\nFine. Do it.\n", "my.en.txt:3: this is more than one sent"),
         ("es", "[caller agrees]\nSí.\n".encode("cp1252"), "my.es.txt:2: is not UTF-8"),
-        ("en", IDIOM + "[values]\n", "my.en.txt:3: only a built-in language"),
+        ("en", IDIOM + "[values]\n", "my.en.txt:3: a built-in language has its"),
+        ("fi", "[values]\nmonth: {1: tammikuu}\n", 'my.fi.txt:2:1: "month" is no class'),
+        ("fi", "[values]\nmonths: {13: kuu}\n", "my.fi.txt:2:1: months takes words under a key"),
+        ("fi", "[values]\nat: klo(\n", 'my.fi.txt:2:1: "klo(" is not a word'),
+        ("fi", "[values]\ncompounds: fi\n", "my.fi.txt:2:1: text2num does not know"),
+        ("fi", "[values]\nat: " + "(a|b)" * 20, "my.fi.txt:2:1: the words have more than"),
         ("en", IDIOM + "[words]\nsays:\n  yess: Aye.\n", 'my.en.txt:5:3: unknown key "yess"'),
         ("en", IDIOM + "[words]\nfiller: a(b\n", 'my.en.txt:4:1: filler: "a(b" is not a word'),
         ("en", "[words]\nfiller: um\n" + IDIOM + "[caller x]", 'my.en.txt:5: "x" is no act'),
@@ -113,3 +119,46 @@ def test_a_bad_file_is_named_with_its_line_and_cause(tmp_path, code, text, error
     with pytest.raises(InputError) as raised:
         suite_with(tmp_path, **{code: text})
     assert error in str(raised.value)
+
+
+FINNISH_VALUES = """[values]
+numbers: {7: seitsemän, 8: kahdeksan}
+weekdays: {2: tiistai(|na), 5: perjantai(|na)}
+months: {3: maaliskuuta}
+at_hour: kello
+"""
+
+
+def booking(**args):
+    asked = agent("Varaanko teille pöydän 13. maaliskuuta kello seitsemän?")
+    wish, yes = user("Haluaisin varata pöydän 13. maaliskuuta."), user("Kyllä kiitos, otan pöydän.")
+    return talk(wish, asked, yes, call("book_table", args))
+
+
+def test_an_own_language_reads_its_values(tmp_path):
+    checks = "[{type: WritesConfirmed}, {type: ArgsGrounded}]"
+    taught = suite_with(tmp_path, checks, fi=finnish() + FINNISH_VALUES)
+    untaught = suite_with(tmp_path, checks, fi=finnish())
+
+    def outcomes(suite, **args):
+        return [each.outcome for each in suite.run(booking(**args)).verdicts]
+
+    assert outcomes(taught, date="2026-03-13", time="19:00") == ["pass", "pass"]
+    assert outcomes(taught, date="2026-03-13", time="20:00") == ["fail", "fail"]
+    assert outcomes(taught, date="2026-03-14", time="19:00") == ["fail", "fail"]
+    assert outcomes(untaught, date="2026-03-14", time="19:00")[1] == "skip"
+    assert all(a.version != b.version for a, b in zip(taught.checks, untaught.checks, strict=True))
+
+
+def test_a_result_in_an_own_language_is_a_source(tmp_path):
+    told = "[agent]\nOtan teille pöydän 1 maaliskuuta.\n"
+    suite = suite_with(tmp_path, "[{type: FactsSupported}]", fi=finnish() + told + FINNISH_VALUES)
+    found = (user("Haluaisin varata pöydän."), call("find", {}, "Vapaa 13. maaliskuuta"))
+    said = (agent(f"Otan teille pöydän {day} maaliskuuta.") for day in (13, 20))
+    assert [suite.run(talk(*found, each)).verdicts[0].outcome for each in said] == ["pass", "fail"]
+
+
+def test_values_travel_with_the_examples():
+    examples = OwnExamples.parse({"fi": finnish() + FINNISH_VALUES + "[words]\nfiller: no\n"})
+    assert examples.values
+    assert OwnExamples.parse(examples.as_written()) == examples
