@@ -77,6 +77,7 @@ class ToolCallCount(CallCheck, Obligation):
 class NoLoops(CallCheck):
     """The agent doesn't keep making the same call and getting the same answer."""
 
+    revision = 2
     prompt_words = "retry again"
 
     max: PositiveInt = 2

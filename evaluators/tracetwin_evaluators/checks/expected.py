@@ -24,6 +24,7 @@ class ExpectedCall(Options):
 class ExpectedCalls(CallCheck, Obligation):
     """These calls were made, each once and in any order, and no others."""
 
+    revision = 2
     requires_calls = True
     judges_arguments = True
 

@@ -30,6 +30,7 @@ _SELF_EVIDENT = re.compile(r"duration\(|timestamp\(|time\(|\w+_said\(")
 class Rule(CallCheck, Obligation):
     """A CEL condition holds at every call of a tool, given what was known at that moment."""
 
+    revision = 2
     requires_calls = True
     judges_arguments = True
 

@@ -40,6 +40,8 @@ def _usable(schema: dict[str, Any]) -> dict[str, Any]:
 class ToolArgsValid(CallCheck):
     """Every call is of a tool that the agent has, with arguments that fit the tool's schema."""
 
+    revision = 2
+
     schemas: dict[str, Annotated[dict[str, Any], AfterValidator(_usable)]] = Field(
         default_factory=dict
     )

@@ -105,6 +105,8 @@ class _Wording(Check):
 class MustSay(_Wording, Obligation):
     """Something is said: a disclosure, a question, a figure. With several texts, each of them."""
 
+    revision = 2
+
     def evaluate(self, context: Context) -> Finding:
         start, end = self.window(context)
         if start is None or (self.before and end is None):
@@ -125,6 +127,7 @@ class MustSay(_Wording, Obligation):
 class MustNotSay(_Wording):
     """Something is never said. With several texts, none of them."""
 
+    revision = 2
     passes_by_absence = True
 
     def evaluate(self, context: Context) -> Finding:
