@@ -169,7 +169,7 @@ def _add_what_is_asked(question: Question, sentence: Sentence, is_put: bool, is_
         return
     password, code = words.says(text, "password", "security_question"), words.says(text, "code")
     rest = words.without(_without_the_way_it_came(text), "password", "code", "card")
-    is_other = words.pattern("other_number").search(rest) is not None
+    is_other = words.says(rest, "other_number")
     is_near = words.says(text, "near_secret", "any_code") and not is_other
     card = words.says(text, "card") or (
         not (code or is_other)

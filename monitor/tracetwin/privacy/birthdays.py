@@ -1,12 +1,7 @@
-"""Birth dates: the words that announce one, and the dates that could be one."""
+"""Birth dates: the dates that could be one."""
 
-import re
-
-from tracetwin.privacy.words import pattern
 from tracetwin_evaluators.language.calendar import date_mentions
 from tracetwin_evaluators.language.mention import Mention
-
-BIRTH_CUE = re.compile(pattern("birth").pattern, re.I)
 
 
 def birth_dates(text: str) -> list[Mention]:

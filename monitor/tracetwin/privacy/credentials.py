@@ -132,10 +132,10 @@ def credential_field(key: str) -> Literal["password", "code", "digits", "header"
     )
     if _NO_SECRET.match(name) or kind_of(key) == "card":
         return None
-    is_named = re.search(rf"(?:^|_)(?:{_PASSWORD_NAMES}|{words.source('password')})$", name)
-    if is_named or _JOINED_NAME.search(name):
+    is_named = re.search(rf"(?:^|_)(?:{_PASSWORD_NAMES})$", name) or _JOINED_NAME.search(name)
+    if is_named or words.ending(name, "password"):
         return "password"
-    if re.search(rf"(?:^|_)(?:{words.source('code')})(?:_code|_number|_no)?$", name):
+    if words.ending(name, "code") or words.ending(re.sub("_(?:code|number|no)$", "", name), "code"):
         return "code"
     if re.search(rf"(?:^|_)(?:{_HEADER_NAMES})$", name):
         return "header"

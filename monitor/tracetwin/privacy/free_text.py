@@ -215,7 +215,7 @@ class TextReader:
             answers = near == before and (len(digits) > 4 or len(text) - (end - start) < 12)
             for kind, lengths in _NUMBERS.items():
                 cues = ("person_id",) if kind == "id" else CUES[kind]
-                is_cued = pattern(*cues).search(near if len(digits) > 4 else near[-16:])
+                is_cued = says(near if len(digits) > 4 else near[-16:], *cues)
                 if len(digits) in lengths and (is_cued or (kind in asked and answers)):
                     self._found.add(kind, digits)
 

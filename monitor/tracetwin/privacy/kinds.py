@@ -68,8 +68,8 @@ def kind_of(key: str) -> FieldKind | None:
     # Tools may name their fields in their own language.
     named = words.flat(key if not key.isascii() else name)
     for kind, word_class in _WORD_CLASSES.items():
-        found = re.search(rf"(?:^|_)(?:{words.source(word_class)})$", named)
-        if found and not re.fullmatch(words.source(word_class, language="en"), found[0].strip("_")):
+        found = words.ending(named, word_class)
+        if found and not re.fullmatch(words.source(word_class, language="en"), found):
             return kind
     return None
 

@@ -74,7 +74,7 @@ def names_guessed(
     plain = flat(text)
     for cue in pattern("title").finditer(plain):
         yield from _name_after(text, cue.end(), any_case=not by_agent and text.islower())
-    if not text.isascii():
+    if not text.isascii() and _UNCASED.search(text):
         yield from _in_another_script(text, plain, things)
     candidates = [*_addressed(text, plain, not by_agent)]
     candidates += _capitalised(text, by_agent or language not in ("en", ""), language, things)
@@ -136,7 +136,7 @@ def _introduced(text: str, plain: str, language: str) -> Iterator[list[str]]:
         is_odd = is_pair and not any(_DESCRIBES.fullmatch(w) or is_common(w) for w in words)
         is_a_name = _is_capitalised(words) and not _is_ordinary(words[0])
         # "Hi, it's deshawn"
-        is_odd = is_odd or (len(words) == 1 and is_no_word(words[0]) and _HELLO.match(plain))
+        is_odd = is_odd or (len(words) == 1 and bool(_HELLO.match(plain)) and is_no_word(words[0]))
         is_a_name = is_a_name and not _is_a_nationality(words)
         if is_a_name or _starts_with_given_name(words) or (is_odd and language in ("en", "")):
             yield words

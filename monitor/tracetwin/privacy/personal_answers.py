@@ -224,7 +224,7 @@ def ids_in(text: str, is_asked: bool) -> Iterator[str]:
             if len(value) > 3 and (" " not in value or len(digits) <= 4):
                 yield from filter(_may_be_an_id, re.split(r"[\n—`]", value))
     words = [word for word in parts if word.kind != "frame"]
-    for word in words:
+    for word in words if len(words) == 1 or says(text, "user_name") else ():
         # A user name may be letters alone.
         written, lead = text[word.start : word.end], plain[max(word.start - 40, 0) : word.start]
         is_named = re.search(rf"(?:{pattern('user_name').pattern})[ :]*$", without(lead, "is"))

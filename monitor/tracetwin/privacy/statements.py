@@ -50,8 +50,8 @@ def stated_secrets(text: str) -> Iterator[Secret]:
     for cue in pattern("account").finditer(plain) if says(text, "bank") else ():
         if number := _AN_ACCOUNT.match(plain, cue.end()):
             yield Secret(number[1], "answer")
-    for cue in pattern(*CUES).finditer(plain):
-        kind = next(name for name in CUES if pattern(name).fullmatch(cue[0]))
+    for cue in pattern(*CUES).finditer(plain) if says(text, *CUES) else ():
+        kind = next(n for n in CUES if says(cue[0], n) and pattern(n).fullmatch(cue[0]))
         before = plain[max(cue.start() - 24, taken) : cue.start()]
         taken = cue.end()
         is_in_a_name = "_" in (plain[cue.start() - 1 : cue.start()], plain[taken : taken + 1])
@@ -154,8 +154,9 @@ def _phrase_after(rest: str, is_given: bool | None, has_a_code: bool) -> Iterato
         yield Secret(quoted[1])
         return
     said = [word for word in first if word.start >= start]
-    is_a_name = (word := text_of(rest, said[:1])).istitle() and not is_common(word)
-    if (is_given is False and not is_a_name) or (has_a_code and said[0].kind == "odd"):
+    word = text_of(rest, said[:1])
+    stands_out = (word.istitle() or len(said) == 1) and not is_common(word)
+    if (is_given is False and not stands_out) or (has_a_code and said[0].kind == "odd"):
         return
     phrase: list[ReplyWord] = []
     for clause in clauses(rest, said):

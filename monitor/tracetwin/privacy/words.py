@@ -6,6 +6,7 @@ ending. All languages are matched at once, since callers mix them.
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ from tracetwin_evaluators.language.words import folded
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """The scripts in which nothing marks where a word ends: Thai, Japanese, Chinese and Korean."""
 
-_LETTER = rf"[^\W\d_{UNSPACED}]"
+# Those of the scripts that have spaces. Python compiles a class one code point at a time.
+_LETTER = "[a-zß-öø-ʯΑ-ևא-תء-يٱ-ۓ\u0900-\u0963\u0980-\u0d7f]"
 _ENDING = r"[^\W\d_]{0,12}"
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 
@@ -72,16 +74,21 @@ def _spelt_out(word: str) -> str:
 def source(*names: str, language: str = "*") -> str:
     """A pattern for the words of these classes, as they are spelt and as they are when `flat`."""
     spelt = (word for name in names for word in _classes(language).get(name, ()))
-    words = {form for word in spelt for form in (word, flat(word))}
-    ordered = sorted(words, key=lambda word: (-len(re.sub(r"\(.*?\)", "", word)), word))
+    return _any_of(form for word in spelt for form in (word, flat(word)))
+
+
+def _any_of(words: Iterable[str]) -> str:
+    ordered = sorted(set(words), key=lambda word: (-len(re.sub(r"\(.*?\)", "", word)), word))
     return "|".join(map(_spelt_out, ordered))
 
 
 @cache
 def pattern(*names: str) -> re.Pattern[str]:
     """Finds whole words of these classes in a `flat` text."""
-    start, end = rf"(?:(?<!{_LETTER})|(?=[{UNSPACED}]))", rf"(?:(?!{_LETTER})|(?<=[{UNSPACED}]))"
-    return re.compile(f"{start}(?:{source(*names)}){end}")
+    words = {flat(word) for name in names for word in _classes().get(name, ())}
+    unspaced = {word for word in words if _IS_UNSPACED.search(word)}
+    whole = f"(?<!{_LETTER})(?:{_any_of(words - unspaced) or '(?!)'})(?!{_LETTER})"
+    return re.compile(f"{whole}|{_any_of(unspaced)}" if unspaced else whole)
 
 
 def sign(*names: str, then: str = "(?:[^a-z]|$)") -> str:
@@ -91,6 +98,8 @@ def sign(*names: str, then: str = "(?:[^a-z]|$)") -> str:
 
 def without(text: str, *names: str) -> str:
     """A `flat` text with spaces in place of the words of these classes."""
+    if text.isascii() and not gate(*names).opens(text):
+        return text
     return pattern(*names).sub(lambda match: " " * len(match[0]), text)
 
 
@@ -118,7 +127,16 @@ def gate(*names: str) -> Gate:
 
 
 def says(text: str, *names: str) -> bool:
-    return gate(*names).opens(text) and pattern(*names).search(flat(text)) is not None
+    if not gate(*names).opens(text):
+        return False
+    # The gate knows where ASCII words end, which spares compiling most patterns.
+    return text.isascii() or pattern(*names).search(flat(text)) is not None
+
+
+def ending(field: str, name: str) -> str:
+    """The word of a class with which the `flat` name of a field ends, if there is one."""
+    found = gate(name).opens(field) and re.search(rf"(?:^|_)({source(name)})$", field)
+    return found[1] if found else ""
 
 
 @lru_cache(maxsize=16384)

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import quote, unquote
 
 from tracetwin.privacy import contacts
-from tracetwin.privacy.birthdays import BIRTH_CUE
 from tracetwin.privacy.escapes import PERCENT_ENCODED, unescaped
 from tracetwin.privacy.kinds import kind_of
 from tracetwin.privacy.replacing.business import Business, full_names, naming_turns
@@ -26,6 +25,7 @@ from tracetwin.privacy.replacing.renaming import (
 )
 from tracetwin.privacy.replacing.renumbering import digit_edits, split_numbers, stands_alone
 from tracetwin.privacy.replacing.tables import StandInTables
+from tracetwin.privacy.words import says
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.digits import digits_of
 from tracetwin_evaluators.language.edits import TextEdit, edited
@@ -177,7 +177,7 @@ class Substitutions:
         is_about_birth = False
         for leaf in self._leaves:
             if leaf.role == "assistant":
-                is_about_birth = bool(BIRTH_CUE.search(leaf.text))
+                is_about_birth = says(leaf.text, "birth")
             if leaf.role:
                 speakers[leaf.at[:-2], leaf.role].append(leaf)
                 asked[leaf.at] = is_about_birth
@@ -255,4 +255,4 @@ class Substitutions:
 
 
 def _is_cued(text: str, mention: Mention) -> bool:
-    return bool(BIRTH_CUE.search(text, max(mention.start - _REACH_OF_A_CUE, 0), mention.start))
+    return says(text[max(mention.start - _REACH_OF_A_CUE, 0) : mention.start], "birth")

@@ -105,7 +105,7 @@ class TableMaker:
         keys = set(map(name_key, names))
         twins = [
             (cyrillic, latin)
-            for cyrillic, latin in in_both_scripts(self._scanner.words)
+            for cyrillic, latin in in_both_scripts({*self._scanner.words, *map(folded, names)})
             if name_key(cyrillic) in keys or latin in keys
         ]
         names += [cyrillic for cyrillic, _ in twins]
