@@ -2,12 +2,12 @@
 
 import json
 import re
-import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
 
 import zstandard
+from sqlalchemy import inspect
 from stdnum import luhn
 
 from tracetwin.store.drafts import Drafts
@@ -194,16 +194,23 @@ def found_in(text, values):
 
 
 def all_that_is_stored(workspace):
-    """SQLite's files byte for byte, and whatever is compressed within them."""
     with workspace.database() as database:
-        parts = [file.read_bytes() for file in database.file.parent.glob(f"{database.file.name}*")]
-        with closing(sqlite3.connect(database.file)) as connection:
-            for (table,) in connection.execute("select name from sqlite_master where type='table'"):
-                for row in connection.execute(f'select * from "{table}"').fetchall():
-                    for blob in (cell for cell in row if isinstance(cell, bytes)):
-                        with suppress(zstandard.ZstdError):
-                            parts.append(zstandard.decompress(blob))
-            names = [name for (name,) in connection.execute("select name from draft")]
-        with database.read() as session:
-            parts += [body for _, body in Drafts(session, "claims").load(names).values()]
+        return all_in(database)
+
+
+def all_in(database):
+    """Every cell and whatever is compressed in one, and SQLite's files byte for byte."""
+    files = database.file.parent.glob(f"{database.file.name}*") if database.file else ()
+    parts = [file.read_bytes() for file in files]
+    with database.engine.connect() as connection:
+        for table in inspect(connection).get_table_names():
+            for row in connection.exec_driver_sql(f'select * from "{table}"').all():
+                parts += [cell.encode() for cell in row if isinstance(cell, str)]
+                for blob in (cell for cell in row if isinstance(cell, bytes)):
+                    parts.append(blob)
+                    with suppress(zstandard.ZstdError):
+                        parts.append(zstandard.decompress(blob))
+        names = connection.exec_driver_sql("select name from draft").scalars().all()
+    with database.read() as session:
+        parts += [body for _, body in Drafts(session, "claims").load(names).values()]
     return b"\n".join(parts).decode(errors="ignore")

@@ -11,7 +11,7 @@ from tracetwin.config import SourceConfig, load_config
 from tracetwin.services.onboarding.source_scan import SourceScan
 from tracetwin.services.redacting import store_redactor
 from tracetwin.store.database import Database
-from tracetwin.store.erasure import erase_everywhere, name_of_number
+from tracetwin.store.erasure import erase_everywhere, name_of_number, stored_users
 from tracetwin.support.terminal import EXIT_FAILED, print_json, warn
 from tracetwin_connectors.source import SourceError
 from tracetwin_connectors.values import label
@@ -31,8 +31,10 @@ def erase(
     database = Database(config.database)
     for name in names:
         _refuse_a_pages_number(database, name)
-    # An id that is a secret, such as a social security number, is stored as its token.
-    users = list(dict.fromkeys([*users, *map(store_redactor(config, database).scrub, users)]))
+    # An id that holds a secret, such as a bank account's number, is stored with its token.
+    redactor = store_redactor(config, database)
+    forms = {form for id in users for form in redactor.redacted_forms(id)}
+    users = sorted({*users, *map(redactor.scrub, users), *stored_users(database, forms)})
     unread = {source.name: _undated_calls(source, users) for source in config.sources if users}
     sources, now = [source.name for source in config.sources], datetime.now(UTC)
     erased = sum(

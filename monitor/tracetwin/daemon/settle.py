@@ -60,13 +60,13 @@ class Settler:
 
         with owning(self.runtime, self.source.name) as (session, source_row):
             drafts = Drafts(session, self.source.name)
-            not_erased = drafts.existing([row.name for row, _ in due])
-            evaluated = [pair for pair in evaluated if pair[0].id in not_erased]
+            as_read = drafts.unchanged([row for row, _ in due])
+            evaluated = [pair for pair in evaluated if pair[0].id in as_read]
             first, resettled = store_settled(
                 session, self.runtime.database, self.source.name, evaluated, now, languages
             )
-            drafts.delete(finished)
-            drafts.close([draft for draft in due if draft[0].name in not_erased - finished], now)
+            drafts.delete(finished & as_read)
+            drafts.close([draft for draft in due if draft[0].name in as_read - finished], now)
             record_rejects(session, source_row, rejects, now)
             keep_cases(session, self.source, first, resettled, now)
             observe(session, self.config, self.source, first, now)

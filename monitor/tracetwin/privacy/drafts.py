@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from tracetwin.privacy.answers import may_answer, may_ask, may_confirm
 from tracetwin.privacy.redaction import Redaction, Redactor
 from tracetwin.privacy.shapes import may_volunteer
 from tracetwin.privacy.tool_calls import may_take_a_secret
 from tracetwin_connectors.assembly import Draft
+from tracetwin_connectors.assembly.continuation import HistoryLink
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.span import Reject, Span
 
@@ -30,6 +33,21 @@ def add_redacted(
             draft.rewrite(redaction.hide)
             draft.notes = redaction.known.notes
     return rejects
+
+
+def starts_as_left(redactor: Redactor, raw: Draft, spans: Iterable[Span]) -> list[HistoryLink]:
+    """Where a trace with no session takes up the talk, with only what was known then redacted.
+
+    It may show a secret in its history that the draft before it holds otherwise, or still in full.
+    """
+    raw.add(spans)
+    conversation = raw.assemble()
+    if not (conversation and (turns := conversation.messages("user"))):
+        return []
+    redaction = Redaction(redactor)
+    redaction.conversation(replace(conversation, steps=conversation.steps[: turns[-1][0]]))
+    raw.rewrite(redaction.hide)
+    return [link for link in raw.links() if link.rank]
 
 
 def redact_again(redaction: Redaction, draft: Draft) -> None:

@@ -109,8 +109,13 @@ class KnownSecrets:
         if not self._shapes:
             return text
         if (hidden := self._hidden.get(text)) is None:
-            hidden = self._hidden[text] = edited(text, self._edits(text))
+            hidden = self._hidden[text] = TOKEN.sub(self._latest, edited(text, self._edits(text)))
         return hidden
+
+    def _latest(self, token: re.Match[str]) -> str:
+        """Another draft may have found the card that a hidden piece belongs to."""
+        note = self.notes.get(token[0])
+        return note[3] if note and note[2] == "card piece" else token[0]
 
     def _note(self, form: str, kind: str, stand_in: str, replace: bool = True) -> None:
         token, note = self.token(form), (len(form), form.isdigit(), kind, stand_in)

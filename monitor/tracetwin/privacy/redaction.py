@@ -4,9 +4,10 @@ Equal values become equal tokens, spoken or written, so that checks which compar
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from hashlib import sha256
+from itertools import combinations_with_replacement
 from typing import Any
 from urllib.parse import unquote_plus
 
@@ -29,7 +30,8 @@ from tracetwin_evaluators.values import decoded, field_at, walk
 __all__ = ["CARD_TOKEN_PREFIX", "TOKEN", "Redaction", "Redactor"]
 
 _URL_ENCODED = re.compile(r"%[0-9a-fA-F]{2}|\w\+\w+\+\w")
-_QUOTING = ("args", "content", "error", "metadata", "note", "say", "utterance")
+_QUOTING = ("args", "content", "error", "intended", "metadata", "note", "say", "text", "utterance")
+_MOST_WORDS_OF_AN_ID = 12
 _ABOUT = ("metadata", "end_reason", "tags", "user_id")
 
 
@@ -58,6 +60,16 @@ class Redactor:
         """With a key made from it: the same each time, and unknown to whoever lacks it."""
         key = sha256(msgspec.json.encode(conversation.steps)).digest()
         return Redaction(self, key).conversation(conversation)
+
+    def redacted_forms(self, text: str) -> set[str]:
+        """What a short text is stored as if a conversation shows a part of it to be secret."""
+        words = [*re.finditer(r"[^\W\d_]+|\d+", text)][:_MOST_WORDS_OF_AN_ID]
+        forms = {self.scrub(text)}
+        for first, last in combinations_with_replacement(words, 2):
+            known = KnownSecrets(self.key)
+            known.learn(Secret(text[first.start() : last.end()]))
+            forms.add(known.hide(text))
+        return forms - {text}
 
     def is_suspect(self, value: Any) -> bool:
         try:
@@ -159,15 +171,11 @@ class Redaction:
         return int(hidden) if type(value) is int and hidden.isdigit() else hidden
 
     def prose(self, record: Any) -> Any:
-        """The JSON of a record that quotes a conversation. Its own numbers and statuses stay."""
-        if isinstance(record, list | tuple):
-            return [self.prose(item) for item in record]
-        if isinstance(record, dict):
-            return {
-                name: self.scrub(item) if _is_quoted(name, record) else self.prose(item)
-                for name, item in record.items()
-            }
-        return self.scrub(record) if isinstance(record, str) and " " in record else record
+        """The JSON of a record that quotes conversations. Its own numbers and statuses stay."""
+        for conversation in _conversations_in(record):
+            self.conversation(conversation)
+        # What a later part gives away goes from the earlier ones too.
+        return _with_quotes(_with_quotes(record, self.scrub), self.hide)
 
     def listen(self, steps: list[Step]) -> None:
         """Learns what only the question before it, or the tool that it went to, marks as secret."""
@@ -237,6 +245,29 @@ class Redaction:
                 restored[at] = replace(step, content=content)
             is_asked = is_about_one if step.role == "assistant" else is_asked
         return replace(conversation, steps=restored)
+
+
+def _conversations_in(record: Any) -> Iterator[Conversation]:
+    if isinstance(record, dict):
+        for name, item in record.items():
+            if name == "conversation" and isinstance(item, dict):
+                yield msgspec.convert(item, Conversation)
+            elif not _is_quoted(name, record):
+                yield from _conversations_in(item)
+    elif isinstance(record, list | tuple):
+        for item in record:
+            yield from _conversations_in(item)
+
+
+def _with_quotes(record: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(record, list | tuple):
+        return [_with_quotes(item, change) for item in record]
+    if isinstance(record, dict):
+        return {
+            name: change(item) if _is_quoted(name, record) else _with_quotes(item, change)
+            for name, item in record.items()
+        }
+    return change(record) if isinstance(record, str) and " " in record else record
 
 
 def _is_quoted(name: str, record: dict[str, Any]) -> bool:

@@ -37,6 +37,13 @@ class Drafts:
         query = select(DraftRow.name).where(self._of_source, col(DraftRow.name).in_(names))
         return set(self._session.exec(query))
 
+    def unchanged(self, rows: Sequence[DraftRow]) -> set[str]:
+        """The names of those that were neither erased nor rewritten since they were read."""
+        read = {row.name: row.ingested_at for row in rows}
+        query = select(DraftRow.name, DraftRow.ingested_at).where(col(DraftRow.name).in_(read))
+        now = self._session.exec(query.where(self._of_source))
+        return {name for name, at in now if at == read[name]}
+
     def names_of_traces(self, trace_ids: Collection[str]) -> dict[str, str]:
         by_key = {self._trace_key(trace_id): trace_id for trace_id in trace_ids}
         query = select(TraceRow.key, DraftRow.name).join(DraftRow)
@@ -136,6 +143,9 @@ class Drafts:
             settled = self._dictionaries([row.name for row, _ in drafts if row.due_at is None])
             bodies = {row.id: _compress(body, settled.get(row.name)) for row, body in drafts}
             self._write_bodies(bodies)
+        for row in (row for row, _ in drafts if row.due_at):  # One may be being judged just now.
+            later = update(DraftRow).values(ingested_at=row.ingested_at + timedelta(milliseconds=1))
+            self._session.exec(later.where(col(DraftRow.id) == row.id))
 
     def delete(self, names: Collection[str]) -> None:
         if names:

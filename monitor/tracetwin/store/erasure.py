@@ -67,6 +67,19 @@ def name_of_number(database: Database, number: int) -> str | None:
         return session.exec(select(ConversationRow.name).filter_by(id=number)).first()
 
 
+def stored_users(database: Database, ids: Collection[str]) -> set[str]:
+    """Those of these users that have a conversation or a draft."""
+    by_hash = {database.user_hash(id): id for id in ids}
+    with database.read() as session:
+        return {
+            by_hash[found]
+            for table in (ConversationRow, DraftRow)
+            for found in session.exec(
+                select(table.user_hash).where(col(table.user_hash).in_(by_hash))
+            )
+        }
+
+
 def _erase(
     session: Session, database: Database, source: str, names: set[str], now: datetime
 ) -> int:

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 
 from tracetwin.services.incidents import actions as incident_actions
 from tracetwin.services.incidents.diagnosing import start_fix
+from tracetwin.services.redacting import store_redactor
 from tracetwin.store.cases import (
     case_of,
     case_row,
@@ -105,12 +106,13 @@ def ask_for_fix(visit: CurrentVisit, id: Id, order: FixOrder) -> IncidentSummary
 
 def review_verdict(visit: CurrentVisit, id: Id, order: ReviewOrder) -> Review:
     """Mark a failing verdict as right or wrong."""
+    note = store_redactor(visit.config, visit.runtime.database).scrub(order.note.strip())
     with visit.write() as session:
         judged = load_one(session, id)
         failed = {v.check: v.version for v in judged.report.verdicts if v.outcome == "fail"}
         if order.check not in failed:
             raise HTTPException(409, f'Conversation {id} doesn\'t fail the check "{order.check}".')
-        given = Review(id, order.check, order.correct, order.note.strip(), visit.user, visit.now)
+        given = Review(id, order.check, order.correct, note, visit.user, visit.now)
         save_review(session, judged.source, failed[order.check], given)
         review_case(session, id, wrong_checks(session, judged), visit.now)
         visit.record(session, "review", f"conversation {id}")

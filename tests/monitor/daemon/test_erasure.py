@@ -80,3 +80,22 @@ def test_erasures_and_backups_are_audited_without_the_ids(workspace, monkeypatch
         ("erase", "a user", None),
         ("export", "the database", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("user", "as_spans"), [("078-05-1120", False), ("77190342", False), ("cust-77190342", True)]
+)
+def test_a_user_whose_id_is_a_secret_is_erased(tmp_path, user, as_spans):
+    workspace, record = Workspace(tmp_path), undated("one", user)
+    record["messages"][0]["content"] = "My bank account number is 77190342."
+    rows = [phoenix_row(span) for span in trace_all([record])]
+    for row in rows:
+        row["attributes"]["user.id"] = user
+    workspace.add(rows if as_spans else [record])
+    workspace.add([undated("other", "cust-1")], "others.jsonl")
+    workspace.run_once()
+    assert "[secret:" in workspace.stored()["one"].conversation.user_id
+    assert json_lines(erase(workspace, "--user", user, "--json")) == [{"erased": 1}]
+    workspace.add(rows if as_spans else [record], "again.jsonl")
+    workspace.run_once()
+    assert workspace.stored().keys() == {"other"}

@@ -1,7 +1,8 @@
 """Plants secrets and personal data, and searches for them wherever text is kept or goes."""
 
 import json
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 import msgspec
@@ -17,6 +18,7 @@ from tracetwin.privacy.drafts import add_redacted
 from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.privacy.redaction import Redaction, Redactor
 from tracetwin.privacy.settings import PrivacySettings
+from tracetwin.store.retention import reclaim_space
 from tracetwin_connectors.assembly import Draft
 from tracetwin_connectors.formats.phoenix import to_span
 from tracetwin_evaluators import Suite
@@ -112,6 +114,30 @@ def test_an_amount_that_equals_the_code_is_still_an_amount(amount, paid, outcome
             "250"
             not in redacted.messages("user")[2][1].content + redacted.calls()[0][1].args["cvv"]
         )
+
+
+def test_traces_with_no_session_are_joined_whenever_a_secret_shows(tmp_path):
+    talk = ["Hello", "Tell me more.", "kumquat", "Go on.", "That is my password: kumquat", "OK."]
+    roles = ["user", "assistant"] * 3
+    late = {
+        "id": "late",
+        "messages": [{"role": r, "content": t} for r, t in zip(roles, talk, strict=True)],
+    }
+    workspace, records = Workspace(tmp_path), [late, *(call.record for call in CALLS[7:13])]
+    spans = [
+        s for n, each in enumerate(records) for s in trace(each, START + timedelta(days=2 * n))
+    ]
+    rows = [phoenix_row(replace(span, session=None)) for span in spans]
+    for batch in (rows[:4], rows[4:]):
+        workspace.add(batch)
+        workspace.run_once()
+    turns = [len(each.conversation.messages()) for each in workspace.stored().values()]
+    assert turns == [
+        sum(m["role"] != "tool" and "content" in m for m in r["messages"]) for r in records
+    ]
+    with workspace.database() as database:
+        reclaim_space(database)  # As upkeep does: SQLite's log holds the draft as it first was.
+    assert not found_in(all_that_is_stored(workspace), [*SECRETS, "kumquat"])
 
 
 def test_no_verdict_depends_on_the_key():

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from contextlib import closing
 from urllib.parse import quote, unquote
 
 import pytest
@@ -11,12 +12,16 @@ from typer.testing import CliRunner
 from benchmarks import clinic
 from benchmarks.exports import measure
 from tests.support.databases import seed_keys
+from tests.support.reading import SERVERS, NoWaiting
+from tests.support.site import Site
 from tracetwin.cli import build_app
 from tracetwin.config import load_config
 from tracetwin.replay.cases.case import case_from_conversation
 from tracetwin.replay.cases.dataset import load_dataset
 from tracetwin.services.cases.files import write_dataset
 from tracetwin.services.cases.masks import Masks
+from tracetwin.services.outgoing import writeback
+from tracetwin.services.runtime import Runtime
 from tracetwin.store import audit
 from tracetwin.store.database import Database
 from tracetwin_connectors import read_conversations
@@ -121,6 +126,22 @@ def everything_in(path):
     return "\n".join(f"{file.name}\n{file.read_text()}" for file in files)
 
 
+def downloaded_and_written_back(folder, count):
+    config = load_config(folder / "tracetwin.yaml")
+    with closing(Database(config.database)) as database, SERVERS["langfuse"]() as vendor:
+        site = Site(Runtime(config, database))
+        downloads = [site.get(f"/cases/{id}/download") for id in range(1, count + 1)]
+        assert {each.status_code for each in downloads} == {200}
+        source = {"name": "visits", "suite": "suite.yaml", "write_back": {"dataset": "cases"}}
+        (folder / "vendor.yaml").write_text(json.dumps({"sources": [source | vendor.source()]}))
+        senders = writeback.channels(load_config(folder / "vendor.yaml"), database, NoWaiting())
+        for id in range(1, count + 1):
+            senders["dataset:visits"].send({"case": id})
+        assert len(vendor.items) == count
+        items = json.dumps([*vendor.items.values()], ensure_ascii=False)
+    return {"items": items, "downloads": "\n".join(f"{d.headers}{d.text}" for d in downloads)}
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 def test_no_way_out_gives_a_caller_away(run, tmp_path, seed):
     chance = random.Random(seed)
@@ -128,15 +149,18 @@ def test_no_way_out_gives_a_caller_away(run, tmp_path, seed):
     set_up(tmp_path, calls)
     assert len(given_away((tmp_path / "calls.jsonl").read_text(), people)) > 2 * len(people)
     seed_keys(load_config(tmp_path / "tracetwin.yaml").database)
+    (tmp_path / "none.yaml").write_text("checks: [{type: MaxTurns, max: 99}]")
     run("run --once")
     run("cases make calls.jsonl --suite suite.yaml --all -o made")
     run("cases export -o exported")
     run("cases export -o private --no-pseudonyms")
     run("check calls.jsonl --suite suite.yaml --junit check.xml", status=1)
     run("gate private --repeats 1 --junit gate.xml --summary gate.md", status=1)
-    paths = ("made", "exported", "check.xml", "gate.xml", "gate.md")
+    run("scenarios calls.jsonl --suite none.yaml --budget 6 -o drawn")
+    paths = ("made", "exported", "drawn", "check.xml", "gate.xml", "gate.md")
     ways = {path: everything_in(tmp_path / path) for path in paths}
     ways |= {way: run(f"cases {way}") for way in ("show 1", "show 6", "finetune --failures")}
+    ways |= downloaded_and_written_back(tmp_path, len(calls))
     assert {way: given_away(text, people) for way, text in ways.items()} == {w: [] for w in ways}
     assert len(load_dataset(tmp_path / "exported").cases) == len(calls)
     assert all("Booked for" in ways[path] for path in ("check.xml", "finetune --failures"))
