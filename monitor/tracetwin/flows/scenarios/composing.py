@@ -60,7 +60,7 @@ class Composer:
     def __init__(self, flow_map: FlowMap, discovery: Discovery, suite: Suite) -> None:
         self._map, self._records, self._suite = flow_map, discovery.records, suite
         self._tools = discovery.effects
-        self._sources = SourceCalls(flow_map, discovery, suite.examples)
+        self._sources = SourceCalls(flow_map, discovery, suite)
         self._splicer = Splicer(flow_map, self._sources, discovery.conditions)
         self.splice = self._splicer.splice
         self.available = [flow.name for flow in flow_map.flows if self._sources.of_flow[flow.name]]
@@ -123,9 +123,7 @@ class Composer:
                 if self._tools.acts(call.tool)
             ],
             faults=_faults(variation),
-            conversation=Conversation(
-                name, list(done), first.setup, model=first.model, error_pattern=first.error_pattern
-            ),
+            conversation=_recording(name, done, spliced),
         )
         return case.model_copy(
             update={"end_state": _end_state(case, spliced, done, said, self._suite)}
@@ -175,6 +173,22 @@ class Composer:
         return [parse_check(check) for check in checks]
 
 
+def _recording(name: str, calls: list[ToolCall], spliced: SplicedCall) -> Conversation:
+    """With the labels that checks select by and read, and that the agent is started with."""
+    first, base = spliced.sources[0].conversation, spliced.base.conversation
+    return Conversation(
+        name,
+        list(calls),
+        first.setup,
+        model=first.model,
+        error_pattern=first.error_pattern,
+        environment=base.environment,
+        user_id=base.user_id,
+        tags=base.tags,
+        metadata=base.metadata,
+    )
+
+
 def _turns(spliced: SplicedCall, chance: Random) -> list[Turn]:
     turns: list[Turn] = []
     for source in spliced.sources:
@@ -184,7 +198,7 @@ def _turns(spliced: SplicedCall, chance: Random) -> list[Turn]:
             turns.append(
                 Turn(say=f"{chance.choice(lead_ins)} {opening[:1].upper()}{opening[1:]}".strip())
             )
-            turns += source.turns[1:]
+            turns += [turn for turn in source.turns[1:] if turn not in spliced.base.introduction]
         else:
             turns += source.turns
     return turns

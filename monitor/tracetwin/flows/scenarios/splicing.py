@@ -8,12 +8,15 @@ from random import Random
 from typing import Any
 
 from tracetwin.flows.graph import FlowMap, FlowPath
-from tracetwin.flows.records import Conditions, Found
+from tracetwin.flows.records import Conditions, Found, scalars
 from tracetwin.flows.scenarios.source_calls import SourceCall, SourceCalls, is_echo
 from tracetwin.privacy.kinds import kind_of
 from tracetwin.replay.cases.profile import Turn
+from tracetwin.replay.twin.names import is_status
 from tracetwin.replay.twin.world import Ref
 from tracetwin_evaluators.conversation import ToolCall
+from tracetwin_evaluators.identifiers import may_name_an_id
+from tracetwin_evaluators.language.spelling import mentions
 from tracetwin_evaluators.values import Location, rewritten
 
 _TRIES, _CANDIDATES = 12, 40
@@ -25,6 +28,8 @@ class SplicedCall:
     """What a caller will ask for, and what a good agent does about it."""
 
     sources: list[SourceCall]
+    base: SourceCall
+    """The one whose customer the others have been given."""
     records: Found = field(default_factory=dict)
     calls: list[ToolCall] = field(default_factory=list)
 
@@ -47,7 +52,7 @@ class Splicer:
         """None if no source calls for these flows could be one customer's."""
         for _ in range(_TRIES):
             if chosen := self._choose(path, chance):
-                base = next((source for source in chosen if source.owner), chosen[0])
+                base = max(chosen, key=lambda source: (bool(source.owner), bool(source.customer)))
                 chosen.sort(key=lambda source: (source.is_final, _place(source, path)))
                 return _joined([_as_customer_of(base, source) for source in chosen], base)
         return None
@@ -76,7 +81,14 @@ class Splicer:
             shares_a_record = (source.records.keys() & other.records.keys()) - {source.owner}
             if shares_a_record or set(source.flows) & set(other.flows):
                 return False
-            if source.is_final and other.is_final:
+            if (source.is_final and other.is_final) or source.setting != other.setting:
+                return False
+            # With no table of customers, nothing shows which of their flags a flow depends on.
+            if not source.owner and any(
+                (isinstance(value, bool) or is_status(name))
+                and other.customer.get(name, value) != value
+                for name, value in source.customer.items()
+            ):
                 return False
         base = next((other for other in chosen if other.owner), None)
         if not (base and base.owner and source.owner):
@@ -97,10 +109,20 @@ def _place(source: SourceCall, path: FlowPath) -> int:
 
 def _as_customer_of(base: SourceCall, source: SourceCall) -> SourceCall:
     """The source call with the base's key, name and contact details wherever it had its own."""
-    if not (base.owner and source.owner) or source is base:
+    swaps = dict(_personal(source.conversation.metadata, base.conversation.metadata))
+    swaps |= _personal(source.customer, base.customer)
+    if base.owner and source.owner:
+        swaps[source.owner.key] = base.owner.key
+    else:
+        own, other = scalars(source.customer), scalars(base.customer)
+        swaps |= {own[name]: other[name] for name in own if name in other and may_name_an_id(name)}
+    if base.introduction and not source.owner:  # A patient may share a name with a doctor.
+        prompt = " ".join(each.text for each in source.conversation.setup.prompts)
+        swaps = {old: new for old, new in swaps.items() if not mentions(prompt, old)}
+    if not swaps or source is base:
         return source
-    swaps = dict(_personal(source.records[source.owner], base.records[base.owner]))
-    swaps[source.owner.key] = base.owner.key
+    # Transcripts are often in lower case.
+    swaps = {old.lower(): new.lower() for old, new in swaps.items()} | swaps
     pattern = re.compile(
         rf"(?<!\w)({'|'.join(map(re.escape, sorted(swaps, key=len, reverse=True)))})(?!\w)"
     )
@@ -115,14 +137,28 @@ def _as_customer_of(base: SourceCall, source: SourceCall) -> SourceCall:
     swapped = partial(rewritten, change=swap)
 
     records = {
-        base.owner if ref == source.owner else ref: swapped(record)
+        (base.owner or ref) if ref == source.owner else ref: swapped(record)
         for ref, record in source.records.items()
     }
     calls = [
         ToolCall(tool=c.tool, args=swapped(c.args), result=swapped(c.result)) for c in source.calls
     ]
-    turns = [Turn(say=swapped(turn.say), asked=swapped(turn.asked)) for turn in source.turns]
-    return replace(source, records=records, calls=calls, turns=turns, owner=base.owner)
+    if not source.owner:
+        look_ups = [call for call in base.calls if call.result == base.customer]
+        for at, recorded in enumerate(source.calls):
+            calls[at] = (
+                look_ups[0] if look_ups and recorded.result == source.customer else calls[at]
+            )
+    # No swap reaches a date of birth as it is spoken, so the base's own words take its place.
+    gone = source.introduction if base.introduction else []
+    turns: list[Turn] = []
+    for turn in source.turns:
+        if turn not in gone:
+            turns.append(Turn(say=swapped(turn.say), asked=swapped(turn.asked)))
+        elif turn == gone[0]:
+            turns += base.introduction
+    owner = base.owner if source.owner else None
+    return replace(source, records=records, calls=calls, turns=turns, owner=owner)
 
 
 def _personal(own: dict[str, Any], base: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -135,7 +171,7 @@ def _personal(own: dict[str, Any], base: dict[str, Any]) -> Iterator[tuple[str, 
 
 
 def _joined(sources: list[SourceCall], base: SourceCall) -> SplicedCall:
-    spliced = SplicedCall(sources, dict(base.records))
+    spliced = SplicedCall(sources, base, dict(base.records))
     for source in sources:
         for ref, record in source.records.items():
             spliced.records[ref] = _merged(spliced.records.get(ref, record), record)
@@ -179,4 +215,4 @@ def with_value(spliced: SplicedCall, ref: Ref, name: str, value: object) -> Spli
         else c
         for c in spliced.calls
     ]
-    return SplicedCall(spliced.sources, spliced.records | {ref: record | {name: value}}, calls)
+    return replace(spliced, records=spliced.records | {ref: record | {name: value}}, calls=calls)
