@@ -25,6 +25,7 @@ NUMBER = {"policy_number": "POL-1234"}
 MOCKS = [
     {"tool": "lookup_policy", "args": NUMBER, "result": POLICY},
     {"tool": "lookup_policy", "error": "no such policy"},
+    {"tool": "cancel", "error": "unknown"},
     *({"tool": name, "result": "from the twin"} for name in ("refund", "remote", "late", "verify")),
     *({"tool": name, "result": "from the twin"} for name in ("send_otp", "quote", "calculate")),
 ]

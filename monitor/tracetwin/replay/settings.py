@@ -10,7 +10,9 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from tracetwin_evaluators.options import Duration, ExistingPath, Options, key_error
 
-ChildAdapter = Literal["python", "langgraph", "openai_agents", "livekit"]
+ChildAdapter = Literal[
+    "python", "langgraph", "openai_agents", "pydantic_ai", "google_adk", "livekit", "pipecat"
+]
 """The adapters that run the user's own code, each named by its key."""
 Adapter = ChildAdapter | Literal["recorded", "endpoint", "websocket"]
 
@@ -18,12 +20,13 @@ CHANCE = 0.05
 """Missing in up to this share of runs is what any sampled agent does, and breaks no guard."""
 
 CHILD_ADAPTERS: tuple[ChildAdapter, ...] = get_args(ChildAdapter)
-VOICE_ADAPTERS = ("livekit",)
+VOICE_ADAPTERS = ("livekit", "pipecat")
+_TOLD_OF_THE_CALL: tuple[ChildAdapter, ...] = ("pydantic_ai", "google_adk", "livekit", "pipecat")
 _KINDS = (*CHILD_ADAPTERS, "url", "recorded")
 _CHILD_KEYS = {"folder", "interpreter", "env", "local_tools", "later_tools", "dropped_tools"}
 _KEYS_OF: dict[Adapter, set[str]] = {
     **{adapter: {adapter, *_CHILD_KEYS} for adapter in CHILD_ADAPTERS},
-    **{adapter: {adapter, "metadata", *_CHILD_KEYS} for adapter in ("livekit",)},
+    **{adapter: {adapter, "metadata", *_CHILD_KEYS} for adapter in _TOLD_OF_THE_CALL},
     "recorded": {"recorded", "model", "prompt", "prompts", "temperature"},
     "endpoint": {"url", "api_key", "own_tools", "model", "prompt", "temperature"},
     "websocket": {"url", "api_key", "own_tools", "local_tools", "dropped_tools"},
@@ -58,6 +61,12 @@ class AgentSpec(Options):
     """A graph, or a function that returns one."""
     openai_agents: _Reference | None = None
     """An agent of the OpenAI Agents SDK, or a function that returns one."""
+    pydantic_ai: _Reference | None = None
+    """An agent of Pydantic AI, or a function that returns one or `(agent, deps)`."""
+    google_adk: _Reference | None = None
+    """A root agent, `App` or `Runner` of Google's ADK, or a function that returns one."""
+    pipecat: _Reference | None = None
+    """The function that builds and runs a bot's pipeline."""
     livekit: _Reference | None = None
     """An `AgentServer`, a job's entrypoint, or an `Agent` that has its own model."""
     url: Annotated[str, AfterValidator(_address)] | None = None

@@ -38,6 +38,9 @@ _REMEDIES = {
     "python": "Decorate them with tracetwin.replay.tool",
     "langgraph": "Make them LangChain tools, or decorate them with tracetwin.replay.tool",
     "openai_agents": "Give them to an Agent as function tools",
+    "pydantic_ai": "Give them to the Agent as tools",
+    "google_adk": "Give them to an agent as tools",
+    "pipecat": "Register them with the LLM service",
     "livekit": "Make them LiveKit function tools",
 }
 _LATER = ", list them under later_tools if it makes them so during a call"
@@ -209,8 +212,14 @@ async def open_process_agent(
 
 
 def _without_vendors() -> dict[str, str]:
-    withheld: tuple[str, ...] = ("OTEL_", "SLACK_")
-    off = {"OPENAI_AGENTS_DISABLE_TRACING": "1", "OTEL_SDK_DISABLED": "true"}
+    withheld: tuple[str, ...] = ("OTEL_", "LOGFIRE_", "SLACK_")
+    off = {
+        "LOGFIRE_SEND_TO_LOGFIRE": "false",
+        "OPENAI_AGENTS_DISABLE_TRACING": "1",
+        "ORT_DISABLE_TELEMETRY": "1",  # Its thread would rule out forking, too.
+        "OTEL_SDK_DISABLED": "true",
+        "PYDANTIC_AI_NO_VERSION_CHECK": "1",
+    }
     for source in map(source_type, SOURCE_TYPES):
         withheld += source.VARIABLE_PREFIXES
         off |= source.TRACING_OFF

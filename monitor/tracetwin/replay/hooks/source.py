@@ -18,7 +18,8 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-_HANDLES = {"self", "ctx", "context", "tool_context", "params", "flow_manager"}
+_LIBRARIES = (f"{Path(ast.__file__).parent}/", f"{Path(__file__).parents[1]}/")
+_HANDLES = {"self", "ctx", "context", "tool_context", "params", "flow_manager", "args"}
 _STORES = {"userdata", "state"}
 _PLAIN_CALLS = (
     *(abs, all, any, bool, dict, float, int, isinstance, len, list, max, min, print, range),
@@ -41,7 +42,7 @@ NO_FRAMEWORK = Vocabulary()
 
 class _Function:
     def __init__(self, function: FunctionType, owner: type | None) -> None:
-        self.owner = owner
+        self.function, self.owner = function, owner
         self.scope = vars(builtins) | function.__globals__
         for name, cell in zip(
             function.__code__.co_freevars, function.__closure__ or (), strict=True
@@ -55,6 +56,10 @@ class _Function:
             raise SyntaxError("a lambda's source is the line around it")
         self.returns = [*ast.walk(tree.returns)] if tree.returns else []
         self.nodes = [node for statement in tree.body for node in ast.walk(statement)]
+        inner = (n for n in self.nodes if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef))
+        dormant = {node for each in inner for line in each.body for node in ast.walk(line)}
+        self.run = [node for node in self.nodes if node not in dormant]
+        """Without the bodies of functions that it only defines."""
         self.handles = _HANDLES | {
             each.arg
             for each in (*tree.args.args, *tree.args.kwonlyargs)
@@ -66,6 +71,9 @@ class _Function:
             if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
                 for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                     self.assigned.setdefault(ast.unparse(target), []).append(node.value)
+
+    def returned(self) -> list[ast.expr]:
+        return [node.value for node in self.run if isinstance(node, ast.Return) and node.value]
 
     def resolve(self, node: ast.AST) -> Any:
         """The object that a name stands for, where that is known without running anything."""
@@ -104,15 +112,18 @@ class _Function:
                 name in _TEXT_METHODS
             ):
                 return True
-            case ast.Call(ast.Attribute(base, "get")):
-                return self._is_plain_store(base, words)
+            case ast.Call(ast.Attribute(base, "get" | "append")):
+                return self._is_plain_store(base, words, holders)
             case ast.Call(callee):
                 known = self.resolve(callee)
                 is_plain = any(known is each for each in _PLAIN_CALLS) or _is_helper(known)
                 return is_plain or self.is_frameworks(node, words)
             case ast.Subscript(base):
-                return self._is_plain_store(base, words)
-            case ast.Raise(ast.Name("NotImplementedError")):
+                return self._is_plain_store(base, words, holders)
+            # A stub, and two ways of having a function called without calling it.
+            case ast.Raise(ast.Name("NotImplementedError")) | ast.keyword(
+                "key" | "on_context_updated"
+            ):
                 return False
             case ast.Attribute(base, name):
                 found = (inspect.getattr_static(type(each), name, None) for each in holders)
@@ -120,14 +131,22 @@ class _Function:
                     return False
                 if isinstance(node.ctx, ast.Store):
                     return self.is_frameworks(base, words)
-                is_method = name in {*_TEXT_METHODS, "get"} or _is_logger(self.resolve(base))
+                is_method = name in {*_TEXT_METHODS, "get", "append"} or _is_logger(
+                    self.resolve(base)
+                )
                 is_constant = isinstance(self.resolve(base), ModuleType | type)
                 return is_method or is_constant or self.is_frameworks(base, words)
         return not isinstance(node, _OPAQUE)
 
-    def _is_plain_store(self, node: ast.AST, words: Vocabulary) -> bool:
-        is_constant = type(self.resolve(node)) in (dict, list, tuple)
-        return is_constant or self.is_frameworks(node, words)
+    def _is_plain_store(
+        self, node: ast.AST, words: Vocabulary, holders: Collection[object]
+    ) -> bool:
+        values = [self.resolve(node)]
+        if isinstance(node, ast.Attribute) and self.is_frameworks(node.value, words):
+            found = (inspect.getattr_static(each, node.attr, None) for each in holders)
+            values = [value for value in found if value is not None] or values
+        is_plain = all(type(value) in (dict, list, tuple) for value in values)
+        return is_plain or self.is_frameworks(node, words)
 
 
 class Source:
@@ -140,7 +159,7 @@ class Source:
         for each in found:
             try:
                 self._functions.append(read := _Function(each, owner))
-                called = [read.resolve(n.func) for n in read.nodes if isinstance(n, ast.Call)]
+                called = [read.resolve(n.func) for n in read.run if isinstance(n, ast.Call)]
             except (AttributeError, OSError, SyntaxError, TypeError):
                 self._is_whole, called = False, []
             inner = [*filter(_is_helper, called), getattr(each, "__wrapped__", None)]
@@ -173,10 +192,23 @@ class Source:
                 case ast.Call(value) | ast.Return(ast.expr() as value):
                     yield function.resolve(value)
 
+    def returned(self) -> Iterator[ast.expr]:
+        """The expressions that it returns, itself or by way of its helpers."""
+        passed_on = [each.function for each in self._functions[:1]]
+        for function in self._functions:  # A helper comes after the function that calls it.
+            for value in function.returned() if function.function in passed_on else ():
+                match value:
+                    case ast.Call(callee) | ast.Await(ast.Call(callee)):
+                        passed_on.append(function.resolve(callee))
+                yield value
+
     def only_uses(self, words: Vocabulary, holders: Collection[object] = ()) -> bool:
         """`holders` are objects whose attributes it may touch, unless those are properties."""
-        harmless = (function.is_harmless(node, words, holders) for function, node in self._nodes())
-        return self._is_whole and all(harmless)
+        return self._is_whole and all(
+            function.is_harmless(node, words, holders)
+            for function in self._functions
+            for node in function.run
+        )
 
     def _nodes(self) -> Iterator[tuple[_Function, ast.AST]]:
         return ((function, node) for function in self._functions for node in function.nodes)
@@ -196,10 +228,8 @@ _read = cache(Source)
 
 def is_users(filename: str) -> bool:
     """Whether a source file is the agent's own, and not a library's or ours."""
-    libraries = (Path(ast.__file__).parent, Path(__file__).parents[1])
-    path = Path(filename)
-    is_library = "site-packages" in path.parts or any(map(path.is_relative_to, libraries))
-    return path.is_absolute() and not is_library
+    is_library = "site-packages" in filename or filename.startswith(_LIBRARIES)
+    return not is_library and Path(filename).is_absolute()
 
 
 def _is_helper(value: Any) -> bool:

@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ from tracetwin.replay.settings import AgentSpec
 from tracetwin.replay.twin.settings import Fault
 from tracetwin_evaluators.conversation import Message
 from tracetwin_evaluators.errors import InputError
+from tracetwin_evaluators.tools.effects import ToolDeclaration
 
 
 def reporting(expression, prelude=""):
@@ -232,3 +234,28 @@ def test_a_greeting_is_the_recordings_unless_the_agent_greets(tmp_path):
     assert said(replay(python_agent(tmp_path, code), case_of(call)))[0] == "Claims line."
     greeted = said(replay(python_agent(tmp_path, code, greets=True), case_of(call)))
     assert (greeted[0], greeted[-1]) == ("Hello!", FILED)
+
+
+def test_a_decorated_tool_with_no_effect_runs_and_is_in_the_transcript(tmp_path):
+    code = """
+    @tool
+    def spell(word):
+        return "-".join(word)
+
+    def build():
+        return lambda text: spell("ok") and handle(text)
+    """
+    case = case_of(tools={"spell": ToolDeclaration(effect="none")})
+    attempt = replay(python_agent(tmp_path, code), case).worst_attempt
+    assert [call.result for _, call in attempt.conversation.calls("spell")] == ["o-k", "o-k"]
+    assert (attempt.outcome, len(attempt.trace)) == ("passed", 2)
+
+
+def test_an_interpreter_that_cannot_serve_is_named(tmp_path):
+    venv.create(tmp_path / "bare", symlinks=True)
+    with pytest.raises(InputError, match="its Python needs pydantic 2"):
+        replay(python_agent(tmp_path, interpreter=tmp_path / "bare" / "bin" / "python"))
+    with pytest.raises(InputError, match="bare can't be started: Permission denied"):
+        replay(python_agent(tmp_path, interpreter=tmp_path / "bare"))
+    with pytest.raises(InputError, match=r"lacks the framework.*as `interpreter`"):
+        replay(AgentSpec(pipecat="agent:bot", folder=tmp_path))

@@ -27,11 +27,12 @@ class LoadedAgent:
     """What the user's reference names."""
     responder: Callable[[Any], Any]
     """Turns what `target` builds into `respond(text)`."""
+    is_builder: bool
     generators: list[Any]
 
 
 def load_agent(adapter: str, reference: str, local_tools: list[str]) -> LoadedAgent:
-    responder = _plain_responder
+    responder, runs_the_target = _plain_responder, False
     if adapter != "python":
         try:
             framework = import_module(f"tracetwin.replay.agents.child.frameworks.{adapter}")
@@ -43,10 +44,13 @@ def load_agent(adapter: str, reference: str, local_tools: list[str]) -> LoadedAg
         tools.local.update(local_tools)
         framework.intercept_tools()
         responder = framework.responder
+        runs_the_target = getattr(framework, "RUNS_THE_TARGET", False)
     module, _, name = reference.partition(":")
     target = reduce(getattr, name.split("."), import_module(module))
     _switch_tracing_off()
-    return LoadedAgent(target, responder, find_generators())
+    # A LiveKit entrypoint is a function too, but takes the job as its argument.
+    is_builder = callable(target) if adapter == "python" else _takes_nothing(target)
+    return LoadedAgent(target, responder, is_builder and not runs_the_target, find_generators())
 
 
 def _switch_tracing_off() -> None:
@@ -70,8 +74,7 @@ def _with_history(build: Any, history: list[dict[str, Any]]) -> Callable[[], Any
     return partial(build, history=history)
 
 
-def _is_builder(target: Any) -> bool:
-    """A voice framework's entrypoint is a function too, but takes the call as its argument."""
+def _takes_nothing(target: Any) -> bool:
     try:
         inspect.signature(target).bind()
     except (TypeError, ValueError):
@@ -102,7 +105,7 @@ def _answer_turns(link: Link, agent: LoadedAgent) -> None:
     build = agent.target
     if link.history is not None and agent.responder is _plain_responder:
         build = _with_history(build, link.history)
-    respond = finished(agent.responder(finished(build()) if _is_builder(build) else build))
+    respond = finished(agent.responder(finished(build()) if agent.is_builder else build))
     _switch_tracing_off()
     switch_caches_off()
     link.send("ready", tools=sorted(hooks.routed))

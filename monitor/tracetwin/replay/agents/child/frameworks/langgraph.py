@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
 from langchain_core.tools import BaseTool, ToolException
 from langchain_core.utils.pydantic import get_fields
@@ -18,6 +19,7 @@ from tracetwin.replay import hooks
 from tracetwin.replay.agents.child.frameworks import tools
 from tracetwin.replay.agents.child.stopping import refuse, refuse_history
 from tracetwin.replay.agents.contract import OPENING_CUE
+from tracetwin.replay.hooks.source import source_of
 from tracetwin.replay.hooks.values import as_text, return_type
 
 # Where langgraph-supervisor and langgraph-swarm mark their handoff tools.
@@ -51,6 +53,17 @@ def intercept_tools() -> None:
     patches = {"__init__": created, "run": through_twin(run), "arun": through_twin(arun)}
     for name, patch in patches.items():
         setattr(BaseTool, name, patch)
+    for name in ("generate", "agenerate", "stream", "astream"):
+        setattr(BaseChatModel, name, _without_providers_tools(getattr(BaseChatModel, name)))
+
+
+def _without_providers_tools(original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def ask(*args: Any, **kwargs: Any) -> Any:
+        tools.require_functions(kwargs.get("tools") or ())
+        return original(*args, **kwargs)
+
+    return ask
 
 
 def _is_built_in(tool: BaseTool) -> bool:
@@ -93,7 +106,8 @@ def _stand_in(tool: BaseTool, tool_input: Any) -> BaseTool:
     copy, link = tool.model_copy(), hooks.connected()
     body = inspect.unwrap(next(iter(_functions(tool).values()), tool._run))
     is_remote = getattr(body, "__module__", "").startswith(("langchain_mcp", "langchain.mcp"))
-    if tools.runs_as_it_is(tool.name, None if is_remote else body):
+    steers = any(each is Command for each in source_of(body).gives())
+    if tools.runs_as_it_is(tool.name, None if is_remote else body, steers=steers):
         return _reporting(tool, args)
 
     def answer(*_: Any, **__: Any) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from agents import Agent, FunctionTool, ItemHelpers, RunConfig, RunHooks, Runner
+from agents.tool import maybe_invoke_function_tool_failure_error_function
 
 from tracetwin.replay import hooks
 from tracetwin.replay.agents.child.frameworks import tools
@@ -43,7 +44,7 @@ def intercept_tools() -> None:
 
 class _ToolBody:
     def __init__(self, tool: FunctionTool) -> None:
-        self._invoke = tool.on_invoke_tool
+        self._tool, self._invoke = tool, tool.on_invoke_tool
         self._function = (
             None if tool._mcp_server_ref else getattr(tool, "__wrapped__", self._invoke)
         )
@@ -61,7 +62,14 @@ class _ToolBody:
         try:
             return as_text(link.call(name, args))
         except hooks.ToolError as error:
-            return str(error)
+            if not hasattr(self._invoke, "_invoke_tool_impl"):  # It has no handler of errors.
+                return str(error)
+            told = await maybe_invoke_function_tool_failure_error_function(
+                function_tool=self._tool, context=context, error=error
+            )
+            if told is None:
+                raise
+            return told
 
 
 class _Reporter(RunHooks[Any]):
@@ -69,7 +77,7 @@ class _Reporter(RunHooks[Any]):
         link = hooks.connected()
         link.next_batch()
         for item in response.output:
-            link.send("say", text=ItemHelpers.extract_last_text(item) or "")
+            link.say(ItemHelpers.extract_last_text(item) or "")
 
     async def on_handoff(self, context: Any, from_agent: Agent[Any], to_agent: Agent[Any]) -> None:
         hooks.connected().send("handoff", to=to_agent.name)
@@ -95,6 +103,8 @@ def responder(built: Any) -> Callable[[str | None], Awaitable[str]]:
             hooks=_Reporter(),
             run_config=RunConfig(tracing_disabled=True),
         )
+        for waiting in result.interruptions:
+            refuse(f'tool "{waiting.name}" needs an approval, which only your own code can ask for')
         agent, history = result.last_agent, result.to_input_list()
         return ""
 

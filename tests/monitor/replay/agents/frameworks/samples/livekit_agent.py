@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import uuid4
 
 from livekit import api
@@ -19,11 +19,13 @@ from livekit.agents import (
     get_job_context,
     llm,
     mcp,
+    telemetry,
 )
 from livekit.agents.beta.tools import EndCallTool
 from livekit.plugins import deepgram
-from script import MCP_SERVER, decide, for_real
+from script import MCP_SERVER, decide, for_real, trace_to_production
 
+telemetry.set_tracer_provider(trace_to_production())
 logger = logging.getLogger("claims")
 
 
@@ -56,6 +58,7 @@ class Caller:
     name: str = ""
     language: str = "en"
     is_verified: bool = False
+    agents: dict = field(default_factory=dict)
 
 
 def check_identity(name):
@@ -113,7 +116,7 @@ class Reception(Agent):
 
     @function_tool
     async def transfer_to_members(self):
-        self.session.update_agent(Members(instructions="Serve."))
+        self.session.update_agent(self.session.userdata.agents["members"])
 
     @function_tool
     async def escalate(self):
@@ -179,7 +182,7 @@ async def entrypoint(ctx: JobContext):
         stt=deepgram.STT(),
         llm=ctx.proc.userdata["model"](),
         tts=deepgram.TTS(),
-        userdata=Caller(),
+        userdata=Caller(agents={"members": Members(instructions="Serve.")}),
     )
     await session.start(Reception(instructions="Help.", tools=tools), room=ctx.room)
     if "dials" in variant:

@@ -13,6 +13,20 @@ def for_real(tool):
     return "from production"
 
 
+def trace_to_production():
+    from opentelemetry import trace
+    from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
+
+    class Exporter(SpanProcessor):
+        def on_end(self, span):
+            for_real("trace")
+
+    provider = TracerProvider()
+    provider.add_span_processor(Exporter())
+    trace.set_tracer_provider(provider)
+    return provider
+
+
 class RateLimitError(Exception):
     status_code = 429
 

@@ -140,6 +140,8 @@ class _Call:
         await voice.until_idle(self._is_busy)
         if link.opens:
             return
+        if isinstance(self._session._activity.llm, llm.RealtimeModel):
+            refuse_history("a realtime model keeps a history of its own")
         for call in link.earlier_calls:  # For the agent and the state that they left.
             link.rehearsed = call
             self._scripted.append(call)

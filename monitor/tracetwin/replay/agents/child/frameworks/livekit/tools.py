@@ -18,13 +18,14 @@ from tracetwin.replay.hooks.source import Vocabulary, source_of
 from tracetwin.replay.hooks.values import arguments_of, as_type, return_type
 
 _STEERING = {"update_agent", "update_chat_ctx", "update_instructions", "update_tools"}
+_HANGING_UP = {"shutdown", "aclose", "drain", "delete_room"}
 _WORDS = Vocabulary(
     {
         *_STEERING,
         *("session", "current_agent", "current_speech", "speech_handle", "chat_ctx", "history"),
         *("say", "generate_reply", "interrupt", "wait_for_playout", "disallow_interruptions"),
         *("copy", "truncate", "add_message", "complete", "stt", "tts", "update_options"),
-        *("shutdown", "aclose", "drain", "delete_room"),
+        *_HANGING_UP,
     },
     lambda callee: (
         _is_agent(callee) or callee in (llm.ToolError, llm.StopResponse, get_job_context)
@@ -44,7 +45,7 @@ def intercept(before_call: Callable[[], Awaitable[AgentSession]]) -> None:
     def gathered(context: Any, *args: Any, **kwargs: Any) -> None:
         gather(context, *args, **kwargs)
         for tool in context.provider_tools:
-            tools.require_local(tool.id, "run by the model's provider")
+            tools.require_local(tool.id, tools.BY_PROVIDER)
 
     async def called(tool: Any, *args: Any, **kwargs: Any) -> Any:
         link, arguments = hooks.connected(), _arguments(tool, args, kwargs)
@@ -91,7 +92,10 @@ def _runs_as_it_is(tool: Any, session: AgentSession) -> bool:
         or not _STEERING.isdisjoint(source.read)
         or (isinstance(owner, AgentTask) and "complete" in source.read)
     )
-    return tools.runs_as_it_is(tool.id, function, _WORDS, owner, session._userdata, steers=steers)
+    hangs_up, holders = not _HANGING_UP.isdisjoint(source.read), (owner, session._userdata)
+    return tools.runs_as_it_is(
+        tool.id, function, _WORDS, *holders, steers=steers, hangs_up=hangs_up
+    )
 
 
 def _arguments(tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

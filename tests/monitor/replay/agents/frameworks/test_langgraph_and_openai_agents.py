@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import json_lines, tracetwin
+from tests.support.frameworks import hosting, use
 from tests.support.model_server import calls, model_server, says
 from tests.support.replaying import ASKING, FILED, careful_model, replay, said
 from tracetwin.replay.settings import AgentSpec
 from tracetwin_evaluators.errors import InputError
 
-EXAMPLES = Path(__file__).parents[4] / "examples"
+EXAMPLES = Path(__file__).parents[5] / "examples"
 
 
 def receptionist(request):
@@ -112,3 +113,42 @@ def test_a_hand_written_graph_is_intercepted_and_its_checkpointer_left_alone(tmp
 def test_a_tool_that_cannot_be_routed_is_refused(tmp_path, adapter, code, cause):
     with pytest.raises(InputError, match=cause):
         replay(agent_in(tmp_path, adapter, code))
+
+
+@pytest.fixture(scope="module")
+def langgraph(tmp_path_factory):
+    with hosting(tmp_path_factory, apart=False, langgraph="langgraph_agent:build") as host:
+        yield host
+
+
+@pytest.fixture(scope="module")
+def openai_agents(tmp_path_factory):
+    with hosting(tmp_path_factory, apart=False, openai_agents="openai_agent:agent") as host:
+        yield host
+
+
+@pytest.mark.parametrize("adapter", ["langgraph", "openai_agents"])
+def test_a_tool_with_no_effect_runs_unless_that_is_only_a_guess(request, adapter):
+    lines = use("calculate", amount=10), use("quote"), use("send_otp")
+    effects = dict.fromkeys(["calculate", "quote", "send_otp"], "none")
+    call = request.getfixturevalue(adapter).talk(*lines, effects=effects)
+    assert call.outline[2::3] == ["Got 12.0", "Got its-own", "Got from the twin"]
+    assert [step.result for step in call.steps[2::4]] == [12, "its-own", "from the twin"]
+
+
+def test_an_error_goes_through_the_tools_own_handler(openai_agents):
+    assert openai_agents.talk(use("cancel")).last == "Got sorry, unknown"
+
+
+@pytest.mark.parametrize(
+    ("adapter", "line", "setting", "cause"),
+    [
+        ("langgraph", "Hi", {"search": True}, 'tool "web_search" is run by the model\'s provider'),
+        ("langgraph", use("escalate"), {}, 'tool "escalate" steers the conversation'),
+        ("openai_agents", use("refund"), {}, 'tool "refund" needs an approval'),
+    ],
+    ids=["provider", "steering", "approval"],
+)
+def test_what_shows_only_during_a_call_is_refused_then(request, adapter, line, setting, cause):
+    with pytest.raises(InputError, match=cause):
+        request.getfixturevalue(adapter).talk(line, **setting)
