@@ -18,7 +18,7 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev.installed .phoenix/installed
+bench: .venv/dev.installed .phoenix/installed .frameworks/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 language: .venv/dev.installed

@@ -52,6 +52,10 @@ def test_agents_as_tools_tool_classes_and_servers_are_intercepted(agent):
     assert call.sources == ["mock"]
 
 
+def test_the_tools_of_a_workflows_agent_are_intercepted(agent):
+    assert agent.talk(use("refund"), offered=["refund"], variant="workflow").sources == ["mock"]
+
+
 def test_it_goes_on_from_a_history_with_the_sub_agent(agent):
     history = [
         Message(role="user", content="Hi"),
@@ -70,8 +74,9 @@ def test_it_goes_on_from_a_history_with_the_sub_agent(agent):
         (use("escalate"), "plain", 'tool "escalate" steers the conversation'),
         (use("verify"), "plain", 'the instruction of "reception" reads "customer"'),
         (use("refund"), "confirms", "a tool asks for confirmation"),
+        ("Hi", "executes", 'the code executor of "coder", which would run for real'),
     ],
-    ids=["provider", "steering", "state", "confirmation"],
+    ids=["provider", "steering", "state", "confirmation", "code"],
 )
 def test_what_cannot_be_replayed_is_refused(agent, line, variant, cause):
     with pytest.raises(InputError, match=cause):

@@ -56,6 +56,11 @@ def test_a_flow_moves_on_and_the_next_nodes_tools_are_intercepted(agent):
     ]
 
 
+def test_a_configured_flow_moves_on_with_the_twins_answer(agent):
+    call = agent.talk(use("verify"), offered=["verify"], flow="yaml")
+    assert call.outline[2:4] == ["verify({}): from the twin", "Verified."]
+
+
 def test_a_history_brings_back_the_node(agent):
     history = [
         Message(role="user", content="Hi"),
@@ -73,8 +78,9 @@ def test_a_history_brings_back_the_node(agent):
         ([use("escalate")], {"flow": True}, 'tool "escalate" steers the conversation'),
         ([], {"search": True}, 'tool "google_search" is run by the model\'s provider'),
         ([], {"offered": ["by_hand"]}, "these tools could run for real: by_hand"),
+        ([], {"realtime": True}, "OpenAIRealtimeLLMService needs audio"),
     ],
-    ids=["steering", "provider", "unknown"],
+    ids=["steering", "provider", "unknown", "realtime"],
 )
 def test_what_cannot_be_replayed_is_refused(agent, lines, setting, cause):
     with pytest.raises(InputError, match=cause):

@@ -82,8 +82,9 @@ def test_it_goes_on_from_a_history_with_its_system_prompt(agent):
         ("Hi", "search", 'tool "web_search" is run by the model\'s provider'),
         (use("final_result"), "output", 'tool "late" steers the conversation'),
         (use("send_otp"), "toolsets", 'tool "send_otp" needs an approval'),
+        ("Hi", "reads", r"it reads deps\.db; set `metadata`"),
     ],
-    ids=["provider", "output function", "approval"],
+    ids=["provider", "output function", "approval", "deps"],
 )
 def test_what_cannot_be_replayed_is_refused(agent, line, variant, cause):
     with pytest.raises(InputError, match=cause):

@@ -14,10 +14,10 @@ def wrap_everywhere(base: Any, name: str, wrap: Callable[[Method], Method]) -> N
         if (method := getattr(kind, name)) not in wrapped:
             wrapped.add(wrapper := wrap(method))
             setattr(kind, name, wrapper)
-        for subclass in type.__subclasses__(kind):
+        for subclass in kind.__subclasses__():
             patch(subclass)
 
-    def defined(kind: Any, **options: Any) -> None:
+    def defined(kind: Any, /, **options: Any) -> None:
         if announce:
             announce.__func__(kind, **options)
         else:

@@ -3,12 +3,14 @@
 import os
 
 from google.adk.agents import LlmAgent
+from google.adk.code_executors import UnsafeLocalCodeExecutor
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_response import LlmResponse
 from google.adk.runners import Runner
 from google.adk.sessions import InMemorySessionService
 from google.adk.tools import BaseTool, FunctionTool, ToolContext, google_search
 from google.adk.tools.agent_tool import AgentTool
+from google.adk.workflow import Workflow
 from google.genai import types
 from script import MCP_SERVER, decide, for_real, trace_to_production
 
@@ -107,6 +109,8 @@ VARIANTS = {
     "handles": lambda: agent(
         tools=[lookup_policy], on_tool_error_callback=lambda **call: {"sorry": str(call["error"])}
     ),
+    "workflow": lambda: Workflow(name="steps", edges=[("START", agent(tools=[refund]))]),
+    "executes": lambda: agent(sub_agents=[agent("coder", code_executor=UnsafeLocalCodeExecutor())]),
     "search": lambda: agent(tools=[google_search]),
     "confirms": lambda: agent(tools=[FunctionTool(refund, require_confirmation=True)]),
 }

@@ -9,7 +9,14 @@ from loguru import logger
 from pipecat.adapters.llm.schemas.function_schema import FunctionSchema
 from pipecat.adapters.llm.schemas.tools_schema import AdapterType, ToolsSchema
 from pipecat.audio.vad.silero import SileroVADAnalyzer
-from pipecat.flows import FlowManager, FlowsFunctionSchema, NodeConfig
+from pipecat.flows import (
+    TRANSITION_IN_YAML,
+    Flow,
+    FlowConfig,
+    FlowManager,
+    FlowsFunctionSchema,
+    NodeConfig,
+)
 from pipecat.frames import frames
 from pipecat.pipeline.pipeline import Pipeline
 from pipecat.pipeline.worker import PipelineWorker
@@ -93,6 +100,18 @@ async def escalate(flow_manager: FlowManager):
     return for_real("escalate"), billing()
 
 
+async def verify(flow_manager: FlowManager):
+    """Leaves the next node to the flow's configuration."""
+    return for_real("verify"), TRANSITION_IN_YAML
+
+
+def configured():
+    done = {"task_messages": [], "pre_actions": [{"type": "tts_say", "text": "Verified."}]}
+    first = {"task_messages": [], "functions": [{"name": "verify", "transition_to": "done"}]}
+    config = FlowConfig(initial_node="first", nodes={"first": first, "done": done})
+    return Flow(config, handlers={"verify": verify}).initial_node
+
+
 async def run_bot(transport, runner_args: RunnerArguments):
     variant, llm = runner_args.body, Model()
     tools = [lookup_policy, say_goodbye, FunctionSchema("file_fnol_claim", "Files.", {}, [])]
@@ -108,6 +127,10 @@ async def run_bot(transport, runner_args: RunnerArguments):
     context = LLMContext([{"role": "system", "content": "Help."}], ToolsSchema(tools, native))
     listening = LLMUserAggregatorParams(vad_analyzer=SileroVADAnalyzer())
     pair = LLMContextAggregatorPair(context, user_params=listening)
+    if "realtime" in variant:
+        from pipecat.services.openai.realtime.llm import OpenAIRealtimeLLMService
+
+        llm = OpenAIRealtimeLLMService(api_key="none", base_url="ws://127.0.0.1:1")
     stt, tts = OpenAISTTService(), OpenAITTSService()
     stages = [stt, pair.user(), llm, tts, transport.output(), pair.assistant()]
     worker = PipelineWorker(Pipeline([transport.input(), *stages]), enable_tracing=True)
@@ -116,7 +139,8 @@ async def run_bot(transport, runner_args: RunnerArguments):
     async def greet(transport, client):
         if "flow" in variant:
             flow = FlowManager(worker=worker, llm=llm, context_aggregator=pair)
-            await flow.initialize({"task_messages": [], "functions": [go_to_billing, escalate]})
+            coded = {"task_messages": [], "functions": [go_to_billing, escalate]}
+            await flow.initialize(configured() if variant["flow"] == "yaml" else coded)
         else:
             await worker.queue_frames([frames.LLMRunFrame()])
 

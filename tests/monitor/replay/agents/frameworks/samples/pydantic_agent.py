@@ -127,6 +127,7 @@ VARIANTS = {
         ],
     ),
     "idle": lambda: Agent(model, tools=[calculate, send_otp, quote]),
+    "reads": lambda: Agent(model, deps_type=Deps, instructions=lambda context: context.deps.db),
     "search": lambda: Agent(model, capabilities=[NativeTool(WebSearchTool())]),
     "output": lambda: Agent(model, output_type=late),
     "loop": lambda: lambda text: clerk.run_sync(text).output,

@@ -34,7 +34,7 @@ _WORDS = Vocabulary(
 _AGENTS_HOOKS = ("on_enter", "on_exit", "on_user_turn_completed", "llm_node")
 
 
-def intercept(before_call: Callable[[], Awaitable[AgentSession]]) -> None:
+def intercept(before_call: Callable[[], Awaitable[AgentSession | None]]) -> None:
     create, invoke = _BaseFunctionTool.__init__, _BaseFunctionTool.__call__
     gather = llm.ToolContext._update_tools
 
@@ -72,7 +72,7 @@ def require_state(agent: Agent) -> None:
             tools.require_state(reader, source_of(getattr(agent, hook)).read)
 
 
-def _runs_as_it_is(tool: Any, session: AgentSession) -> bool:
+def _runs_as_it_is(tool: Any, session: AgentSession | None) -> bool:
     function, owner = tool._func, tool._instance
     module = getattr(function, "__module__", "")
     if module.startswith(("livekit.agents.beta.", "livekit.agents.voice.")):
@@ -92,7 +92,8 @@ def _runs_as_it_is(tool: Any, session: AgentSession) -> bool:
         or not _STEERING.isdisjoint(source.read)
         or (isinstance(owner, AgentTask) and "complete" in source.read)
     )
-    hangs_up, holders = not _HANGING_UP.isdisjoint(source.read), (owner, session._userdata)
+    hangs_up = not _HANGING_UP.isdisjoint(source.read)
+    holders = owner, session and session._userdata
     return tools.runs_as_it_is(
         tool.id, function, _WORDS, *holders, steers=steers, hangs_up=hangs_up
     )

@@ -21,6 +21,7 @@ from pipecat.utils.errors import ErrorCategory
 from tracetwin.replay import hooks
 from tracetwin.replay.agents.child.frameworks import voice
 from tracetwin.replay.agents.child.frameworks.pipecat import media, tools
+from tracetwin.replay.agents.child.frameworks.tools import require_functions
 from tracetwin.replay.agents.child.stopping import fail, refuse
 from tracetwin.replay.hooks.source import is_users
 
@@ -72,10 +73,9 @@ class _Call:
     def __init__(self) -> None:
         self._link = hooks.connected()
         self.transport = media.transport
-        self._workers: list[Any] = []
-        self._starting: set[Any] = set()
+        self._worker: Any = None
         self._processors: list[Any] = []
-        self._may_start = asyncio.Event()
+        self._may_start, self._has_started = asyncio.Event(), asyncio.Event()
         self._scripted: list[dict[str, Any]] = []
         self._begun = self._finished = self._finished_when_polled = 0
         self._tool_queue = asyncio.Lock()
@@ -84,16 +84,19 @@ class _Call:
         """Runs the bot until it would start its pipeline, by when its tools are known."""
         self._bot = asyncio.create_task(bot(**self._arguments(bot)))
         voice.watch(self._bot)
-        await voice.until_idle(lambda: not (self._workers or self._bot.done()))
+        await voice.until_idle(lambda: not (self._worker or self._bot.done()))
         if self.transport.output() not in self._processors:
             refuse("it ran no pipeline that has the transport's output; name the one that does")
         for service in self._all(LLMService):
             if service.service_metadata_frame().is_realtime_service:
                 refuse(f"its {type(service).__name__} needs audio, and a replay has only text")
+            if isinstance(own_tools := getattr(service, "_tools", None), list):
+                require_functions(own_tools)
         hooks.routed.update(tools.flow_functions())
 
     def _arguments(self, bot: Any) -> dict[str, Any]:
-        link, arguments = self._link, {}
+        link = self._link
+        arguments: dict[str, Any] = {}
         call = CallData(call_id=link.session, body=link.metadata, from_number=link.user)
         started = RunnerArguments(body=link.metadata, call_data=call, session_id=link.session)
         for name, parameter in inspect.signature(bot).parameters.items():
@@ -109,13 +112,12 @@ class _Call:
         return arguments
 
     async def run_worker(self, worker: Any, *args: Any, **kwargs: Any) -> None:
-        self._workers.append(worker)
-        self._starting.add(worker)
-        worker.add_event_handler("on_pipeline_started", lambda *_: self._starting.discard(worker))
-        found = [worker._pipeline]
-        for processor in found:
-            found += processor.processors
-        self._processors += found
+        if self._worker:
+            refuse("it runs several pipeline workers, and a replay can follow only one")
+        self._worker, self._processors = worker, [worker._pipeline]
+        for processor in self._processors:
+            self._processors += processor.processors
+        worker.add_event_handler("on_pipeline_started", lambda *_: self._has_started.set())
         await self._may_start.wait()
         await _run_worker(worker, *args, **kwargs)
 
@@ -165,11 +167,10 @@ class _Call:
         link = self._link
         link.rehearsed = None if link.opens else {}
         self._may_start.set()
-        await voice.until_idle(lambda: bool(self._starting) and not self._is_over())
+        await voice.until_idle(lambda: not (self._has_started.is_set() or self._is_over()))
         await self.transport.connect_caller()
-        for worker in self._workers:
-            if worker._rtvi:
-                await worker._rtvi.set_client_ready()
+        if self._worker._rtvi:
+            await self._worker._rtvi.set_client_ready()
         await voice.until_idle(self._is_busy)
         if link.opens:
             return
