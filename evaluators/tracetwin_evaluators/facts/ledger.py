@@ -99,7 +99,8 @@ class KnownValues:
             self._discuss([root])
 
     def _discuss(self, records: Iterable[ToolRecord]) -> None:
-        for record in (member for each in records for member in each.family()):
+        new = (each for each in records if each not in self._discussed)
+        for record in (member for each in new for member in each.family()):
             if record not in self._discussed:
                 self._discussed.add(record)
                 for name, amount in _amounts(record):

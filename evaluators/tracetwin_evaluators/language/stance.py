@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import date
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from tracetwin_evaluators.language.fields import (
@@ -151,12 +152,19 @@ def words_naming(name: str, text: str, language: str = "") -> str:
     wanted = [folded(word) for word in _WORD.findall(name)]
     if not wanted or (bare := squashed(name)) in tokens(text):
         return name if wanted else ""
-    places = list(_WORD.finditer(text))
-    words = [folded(place[0]) for place in places]
+    places, words = _words_of(text)
     for at in range(len(words) - len(wanted) + 1):
-        if all(map(_is_a_form_of, wanted, words[at : at + len(wanted)])):
+        has_its_initial = words[at][:1] == wanted[0][:1]
+        if has_its_initial and all(map(_is_a_form_of, wanted, words[at : at + len(wanted)])):
             return text[places[at].start() : places[at + len(wanted) - 1].end()]
     return name if len(bare) > 2 and spells(text) and bare in Spelling(text, language) else ""
+
+
+@lru_cache(maxsize=16)
+def _words_of(text: str) -> tuple[list[re.Match[str]], list[str]]:
+    """One text is searched for each of a record's names, and for each of its rivals'."""
+    places = list(_WORD.finditer(text))
+    return places, [folded(place[0]) for place in places]
 
 
 def _is_a_form_of(word: str, other: str) -> bool:
