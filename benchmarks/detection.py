@@ -6,12 +6,12 @@ import time
 from collections import deque
 from datetime import timedelta
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
-from tests.support.streams import MONDAY, Airline, Stream
+from benchmarks import production
+from tests.support.streams import AT_20_000_A_MONTH, MONDAY, Airline, Stream
 from tracetwin.regression.detector import Detector
-from tracetwin.regression.rate_watch import threshold
-from tracetwin.regression.rise import Rise
+from tracetwin.regression.rise import Rise, threshold
 from tracetwin.regression.settings import DetectionSettings
 from tracetwin_connectors import read_conversations
 
@@ -41,11 +41,12 @@ def false_incidents(rate, volume, months):
     return alarms / months
 
 
-def delays(before, rises, history=MONTH, volume=MONTH, baselines=15, trials=20):
+def delays(before, rises, history=MONTH, volume=MONTH, baselines=15, trials=20, timed=False):
     """Of the whole detector. One check with its share of the budget stands for twenty."""
     found = {rise: [] for rise in rises}
     for seed in range(baselines):
         stream = Stream(seed=seed, false_incidents_per_month=5 / (CHECKS + 1) * MONTH / volume)
+        stream.spacing = AT_20_000_A_MONTH if timed else None
         if stream.feed(history, before).detector.detections:
             continue
         learned = stream.detector.dump()
@@ -162,6 +163,24 @@ def airline_rows(seeds=100):
     yield "All seven models, no change", f"{false} incidents in {seeds * 2000 / MONTH:.0f} months"
 
 
+def print_production(seeds=range(1000, 1024)):
+    print("\n| Traffic like production | Labelled | Unlabelled |\n|---|--:|--:|")
+    for label, some, days, per_month in (
+        ("False incidents a month", seeds, 60, MONTH),
+        ("The same at 200,000 a month", seeds[:4], 30, 10 * MONTH),
+    ):
+        labelled = production.false_incidents(True, some, days, 0, per_month=per_month)
+        unlabelled = production.false_incidents(False, some, days, 7, per_month=per_month)
+        print(f"| {label} | {labelled:.2f} | {unlabelled:.2f} |", flush=True)
+    runs = [[production.delays(labelled, seed) for seed in seeds] for labelled in (True, False)]
+    for name in runs[0][0]:
+        cells = []
+        for found in runs:
+            caught = [each[name] for each in found if each[name]]
+            cells.append(f"{median(caught):,.0f} ({len(caught)} of {len(found)})")
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
 def print_row(label, false, means):
     cells = [f"{value:,.0f}" if value >= 20 else f"{value:.1f}" for value in means]
     print(f"| {label} | {false if isinstance(false, str) else f'{false:.2f}'} |", end=" ")
@@ -172,6 +191,7 @@ def main():
     print("| Rule | False incidents a month | To 10% | To 20% | To 90% |\n|---|--:|--:|--:|--:|")
     ours = false_incidents(BASELINE, MONTH, months=150)
     print_row("tracetwin, from 5%", ours, delays(BASELINE, RISES))
+    print_row("tracetwin, calls with times", "", delays(BASELINE, RISES, timed=True))
     for size in (50, 200, 1000):
         print_row(*window_row(size, allowed=1))
     print_row("tracetwin, 5,000 of history", "", delays(BASELINE, RISES, history=5000))
@@ -195,6 +215,7 @@ def main():
     print(f"| A canary on a tenth of the traffic, 5% to 20% | {canary_delay(0.2)} |")
     for label, result in airline_rows() if AIRLINE.exists() else ():
         print(f"| {label} | {result} |", flush=True)
+    print_production()
 
 
 if __name__ == "__main__":

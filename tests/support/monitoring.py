@@ -6,7 +6,8 @@ from datetime import timedelta
 
 from tests.support.streams import MONDAY
 from tracetwin.config import load_config
-from tracetwin.services.incidents.monitor import follow_suite, judge_history, observe, review
+from tracetwin.services.incidents.editing import follow_suite, judge_history
+from tracetwin.services.incidents.monitor import observe, review
 from tracetwin.services.outgoing.outbox import alert_channels, deliver
 from tracetwin.store.incidents import list_incidents
 from tracetwin.store.settling import store_settled
@@ -40,9 +41,9 @@ class Monitored:
 
     def follow_suite(self):
         (source,) = self.config.sources
-        histories = judge_history(self.database, source)
+        edit = judge_history(self.database, source)
         with self.database.write() as session:
-            follow_suite(session, source, histories, self.now)
+            follow_suite(session, source, edit, self.now)
 
     def conversations(self, count, rates, every=timedelta(seconds=1), **fields):
         for _ in range(count):

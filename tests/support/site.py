@@ -14,7 +14,8 @@ from tests.support.servers import wait_for
 from tracetwin.config import load_config
 from tracetwin.daemon.replicas import beat
 from tracetwin.services.cases.store_sync import keep_cases
-from tracetwin.services.incidents.monitor import follow_suite, observe, review
+from tracetwin.services.incidents.editing import follow_suite
+from tracetwin.services.incidents.monitor import observe, review
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
 from tracetwin.store.settling import store_settled
@@ -87,7 +88,8 @@ class Site:
         with database.write() as session:
             first, again = store_settled(session, database, source.name, evaluated, now)
             keep_cases(session, source, first, again, now)
-            follow_suite(session, source, {}, now)
+            unchanged = SuiteEdit({}, {check.name: check.name for check in source.suite.checks})
+            follow_suite(session, source, unchanged, now)
             observe(session, config, source, first, now)
             review(session, config, source, now)
         return [judged.id for judged in first + again]

@@ -23,6 +23,8 @@ class Stream:
     def __init__(self, checks=1, seed=0, severity="warning", **settings):
         self.random, self.settings = random.Random(seed), DetectionSettings(**settings)
         self.detector, self.detections = Detector(), []
+        self.spacing = None
+        """The time between conversations that are given none."""
         for n in range(checks):
             check = {"name": f"c{n}", "type": "MaxTurns", "max": 1, "severity": severity}
             self.detector.watch_check(parse_check(check))
@@ -33,7 +35,12 @@ class Stream:
             (name, self._outcome(rates[min(n, len(rates) - 1)]))
             for n, name in enumerate(self.detector.checks)
         )
-        observation = Observation(outcomes, (*traits, *versions.items()), at, caller, complete)
+        if self.spacing and not at:
+            at = MONDAY + self.spacing * self.detector.sequence
+        traits = (*traits, *versions.items())
+        self.observe(Observation(outcomes, traits, at, caller, complete))
+
+    def observe(self, observation):
         changed = self.detector.observe(self.detector.sequence + 1, observation, self.settings)
         self.detections += [f for f in changed if f.opened == self.detector.sequence]
 
@@ -81,6 +88,9 @@ class Airline:
     def run(self, conversation, model):
         """As a suite would, without judging the same steps a thousand times."""
         return Report(self._verdicts[id(conversation.steps)])
+
+    def language_of(self, conversation):
+        return "en"
 
     def backtest(self, seed, *phases):
         """A phase is a length and the (release, model) pairs that share its traffic."""

@@ -25,7 +25,7 @@ def incident_message(incidents: Sequence[Incident], public_url: str, lead: str =
     """One message for incidents of one source that began together."""
     first = incidents[0]
     more = f" (and {len(incidents) - 1} more)" if len(incidents) > 1 else ""
-    state = "Resolved: " if all(incident.resolved_at for incident in incidents) else lead
+    state = f"{_ending(incidents)}: " if all(each.resolved_at for each in incidents) else lead
     title = f"{state}{first.source}: {headline(first)}{more}"
     blocks: list[Payload] = [{"type": "header", "text": _plain(title, _LONGEST_HEADER)}]
     for incident in incidents[:DETAILED]:
@@ -58,7 +58,8 @@ def status_lines(lead: str, incidents: Sequence[Incident]) -> list[str]:
 def resolution_lines(incidents: Sequence[Incident], is_over: bool) -> list[str]:
     """`is_over` says that no other incident of their message is still open."""
     lines = [
-        f"Resolved #{i.id} ({headline(i)}): {RESOLUTIONS[i.resolution or '']}." for i in incidents
+        f"{_ending([each])} #{each.id} ({headline(each)}): {RESOLUTIONS[each.resolution or '']}."
+        for each in incidents
     ]
     has_recovered = is_over and all(incident.resolution in BY_TRAFFIC for incident in incidents)
     return [f"{incidents[0].source} has recovered.", *lines] if has_recovered else lines
@@ -73,6 +74,11 @@ def note(summary: str, lines: Sequence[str], links: dict[str, str]) -> Payload:
     """A short message. `summary` must hold nothing from traces."""
     blocks = [_section("\n".join(lines), _LONGEST_LIST), _link_row(links)]
     return _message(summary, blocks)
+
+
+def _ending(incidents: Sequence[Incident]) -> str:
+    """Only traffic can show that the trouble is over."""
+    return "Resolved" if all(each.resolution in BY_TRAFFIC for each in incidents) else "Closed"
 
 
 def _details(incident: Incident, public_url: str) -> list[Payload]:

@@ -14,7 +14,8 @@ from tracetwin.daemon.ingest import AT_ONCE, Ingest
 from tracetwin.daemon.jobs import EXPECTED_ERRORS, describe_error
 from tracetwin.daemon.replicas import TakenOverError, is_assigned, owning
 from tracetwin.daemon.settle import Settler
-from tracetwin.services.incidents.monitor import follow_suite, judge_history, review
+from tracetwin.services.incidents.editing import follow_suite, judge_history
+from tracetwin.services.incidents.monitor import review
 from tracetwin.services.onboarding.source_scan import session_starts
 from tracetwin.services.redacting import store_redactor
 from tracetwin.services.runtime import Runtime
@@ -102,9 +103,9 @@ class Poller:
     def _follow_suite(self) -> None:
         """The history stays as it was judged, since only the source's owner adds to it."""
         if not self._detector_has_suite:
-            histories = judge_history(self._runtime.database, self._source)
+            edit = judge_history(self._runtime.database, self._source)
             with owning(self._runtime, self._source.name) as (session, _):
-                follow_suite(session, self._source, histories, self._clock.now())
+                follow_suite(session, self._source, edit, self._clock.now())
             self._detector_has_suite = True
 
     def _read_or_explain(self, cursor: Any) -> str | None:

@@ -1,16 +1,14 @@
 """Runs today's suite over stored history. It is safe beside a running daemon."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 from msgspec import Struct
 
 from tracetwin.config import SourceConfig
-from tracetwin.services.cases.store_sync import keep_cases
+from tracetwin.services.rejudging import store_rejudged
 from tracetwin.services.runtime import Runtime
 from tracetwin.store import conversations
 from tracetwin.store.languages import store_languages
-from tracetwin.store.settling import store_settled
 from tracetwin.store.sources import lock_source
 
 
@@ -33,24 +31,18 @@ def recheck_history(
         if not page:
             return result
         after = page[-1].sequence
-        stale = {
-            old.id: (old, source.suite.run(old.conversation, model))
+        stale = [
+            (old, source.suite.run(old.conversation, model))
             for old in page
             if today != [(v.check, v.version, v.shadow) for v in old.report.verdicts]
             or any(verdict.outcome == "error" for verdict in old.report.verdicts)
-        }
+        ]
         # The suite may have learnt a language since.
         languages = {old.id: source.suite.language_of(old.conversation) for old in page}
-        now = datetime.now(UTC)
         with database.write() as session:
             on_progress(after / lock_source(session, source.name).settled)
-            # Meanwhile one may have been erased, or reopened and judged anew.
-            current = conversations.load(session, list(stale))
-            pairs = [stale[judged.id] for judged in current if judged == stale[judged.id][0]]
-            evaluated = [(old.conversation, report) for old, report in pairs]
-            _, changed = store_settled(session, database, source.name, evaluated, now)
+            pairs = store_rejudged(session, database, source, stale)
             store_languages(session, languages)
-            keep_cases(session, source, [], changed, now)
         result.rechecked += len(pairs)
         result.newly_failing += sum(old.report.passed > new.passed for old, new in pairs)
         result.newly_passing += sum(old.report.passed < new.passed for old, new in pairs)

@@ -51,7 +51,9 @@ def run_backtest(
     for conversation in conversations:
         report = suite.run(conversation, model)
         audit.add(conversation, report)
-        observation = Observation.of(conversation, report, settings)
+        observation = Observation.of(
+            conversation, report, settings, suite.language_of(conversation)
+        )
         # Most are alike, and all must be held until they are sorted.
         observation.outcomes = shared.setdefault(observation.outcomes, observation.outcomes)
         observation.traits = shared.setdefault(observation.traits, observation.traits)

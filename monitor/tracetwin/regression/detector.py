@@ -4,84 +4,34 @@ The daemon and `backtest` share it. What it finds depends only on the conversati
 order, not on where it was saved and loaded.
 """
 
-from collections.abc import Iterable, Iterator
-from math import log
+from collections.abc import Iterator
+from datetime import datetime
+from math import ceil, log
 from typing import Self
 
 import msgspec
 import zstandard
 from msgspec import Struct, field
 
+from tracetwin.regression.arrivals import Arrivals
+from tracetwin.regression.callers import RecentCaller, RecentCallers
+from tracetwin.regression.check_watches import CheckWatches, count, uncount
 from tracetwin.regression.incidents import Detection
 from tracetwin.regression.lapse_watch import LapseWatch
-from tracetwin.regression.limit_watches import CeilingWatch, CriticalWatch
-from tracetwin.regression.observation import VERSIONS, Observation
+from tracetwin.regression.observation import Observation
 from tracetwin.regression.rate_watch import RateWatch
-from tracetwin.regression.rates import Rate
 from tracetwin.regression.settings import DetectionSettings
-from tracetwin.regression.timeline import TrafficTimeline, Trait
-from tracetwin.regression.volume import RecentCaller, RecentCallers, Volume
+from tracetwin.regression.timeline import LENGTH, TrafficTimeline
+from tracetwin.regression.traits import VERSIONS, Trait, is_kind, traits_of_time
+from tracetwin.regression.volume import Volume
 from tracetwin.regression.watch import DetectorStep, Watch
 from tracetwin_evaluators.check import Check
 
 _FEWEST_CHECKS = 5  # A small suite is quick enough without spending the whole budget.
-_ERROR_CEILING = 0.05
 _LAPSES_EVERY = 10
 _INCOMPLETE = ""  # What lost evidence is counted under, since no check has this name.
-_NEW_FOR = 2000  # Conversations of its own, after which a version is no longer a newcomer.
-
-
-class CheckWatches(Struct):
-    version: str
-    is_critical: bool
-    is_for_a_release: bool
-    """Then it is meant to stop applying."""
-    failures: RateWatch
-    critical: CriticalWatch
-    ceiling: CeilingWatch
-    errors: CeilingWatch
-    applying: LapseWatch
-
-    @classmethod
-    def new(cls, check: Check) -> Self:
-        name = check.name
-        return cls(
-            check.version,
-            check.severity == "critical",
-            bool(check.release),
-            RateWatch(kind="failure_rate", subject=name),
-            CriticalWatch(kind="critical", subject=name),
-            CeilingWatch(kind="ceiling", subject=name),
-            CeilingWatch(kind="check_broken", subject=name),
-            LapseWatch(kind="not_applying", subject=name),
-        )
-
-    def __iter__(self) -> Iterator[Watch]:
-        return iter((self.failures, self.critical, self.ceiling, self.errors, self.applying))
-
-    def add(self, name: str, failed: bool, caller: RecentCaller | None, step: DetectorStep) -> None:
-        step.timeline.applied[name] |= step.bit
-        if failed:
-            step.timeline.hit[name] |= step.bit
-        if self.is_critical:
-            self.critical.add(failed, step)
-            return
-        # Most callers are new and most verdicts pass, which leaves nothing to note.
-        if (
-            caller
-            and (failed or caller.hits)
-            and caller.is_retrying(name, failed, self.failures.baseline)
-        ):
-            return
-        self.failures.add(failed, step)
-        ceiling = step.settings.ceilings.get(name, step.settings.ceiling)
-        if ceiling is None:
-            if self.ceiling.detection:
-                self.ceiling.resolve(step, "edited")
-        elif self.ceiling.detection or not self.failures.detection:
-            self.ceiling.add(failed, ceiling, step)
-        else:
-            self.ceiling.hits.clear()  # These failures have their incident already.
+# Seconds by which a conversation may precede the first one observed, and the latest.
+_BEFORE_THE_FIRST, _BEFORE_THE_LATEST = 3600, 86400
 
 
 class Detector(Struct):
@@ -95,6 +45,9 @@ class Detector(Struct):
     timeline: TrafficTimeline = field(default_factory=TrafficTimeline)
     volume: Volume = field(default_factory=Volume)
     callers: RecentCallers = field(default_factory=RecentCallers)
+    arrivals: Arrivals = field(default_factory=Arrivals)
+    period: tuple[float, float] | None = None
+    """The first and the latest time observed."""
 
     def dump(self) -> bytes:
         return zstandard.compress(msgspec.json.encode(self, enc_hook=TrafficTimeline.dump), 1)
@@ -126,67 +79,118 @@ class Detector(Struct):
             check.severity == "critical",
         )
 
-    def watch_check(self, check: Check, history: Iterable[tuple[int, bool]] = ()) -> None:
-        """`history` is its baseline: the sequence of each conversation, and whether it failed."""
-        name, timeline, baseline = check.name, self.timeline, Rate()
-        self.checks[name] = watches = CheckWatches.new(check)
-        for sequence, failed in history:
-            baseline += Rate(failed, 1)
-            timeline.counted[name] |= timeline.bit(sequence)
-            timeline.hit[name] |= timeline.bit(sequence) * failed
-        watches.failures.rebase(baseline)
-
-    def drop_check(self, name: str) -> list[Detection]:
-        """Forget a check that was edited or removed, and return the detections that end."""
-        for sets in (self.timeline.applied, self.timeline.counted, self.timeline.hit):
-            sets.pop(name, None)
-        return [w.close(self.sequence, "edited") for w in self.checks.pop(name) if w.detection]
+    def watch_check(self, check: Check) -> None:
+        self.checks[check.name] = CheckWatches.new(check)
 
     def abandon(self) -> None:
         """Drop open detections but keep their baselines, so that what is still wrong reopens."""
         for watch in self.watches():
-            if watch.detection and isinstance(watch, RateWatch):
-                self.timeline.counted[watch.subject] &= ~self.timeline.since(watch.detection.began)
-                watch.rebase(watch.detection.before)
+            if isinstance(watch, RateWatch):
+                watch.abandon(self.timeline)
             watch.detection = None
 
     def observe(
-        self, sequence: int, observation: Observation, settings: DetectionSettings
+        self,
+        sequence: int,
+        observation: Observation,
+        settings: DetectionSettings,
+        now: datetime | None = None,
     ) -> list[Detection]:
-        """Return the detections that this conversation opened, worsened or resolved."""
-        step = self._enter(sequence, observation, settings)
-        caller = self.callers.visit(observation.caller) if observation.caller else None
+        """Return the detections that this conversation opened, worsened or resolved.
+
+        History that is read after newer traffic is no news. `now` keeps a sender's wrong clock
+        from making history of everything.
+        """
+        self.sequence = sequence
+        if observation.at:
+            self.volume.add(observation.at)
+        is_early, is_late = self._place(observation.at, now)
+        if is_early and is_late:
+            return []
+        step = self._enter(sequence, observation, settings, is_early or is_late)
+        caller = self._caller(observation, step)
         for name, outcome in observation.outcomes:
-            watches = self.checks[name]
-            if outcome == "pass" or outcome == "fail":
-                watches.add(name, outcome == "fail", caller, step)
-            watches.errors.add(outcome == "error", _ERROR_CEILING, step)
-        lost = not observation.complete
-        if lost:
-            self.timeline.hit[_INCOMPLETE] |= step.bit
-        if not (caller and caller.is_retrying(_INCOMPLETE, lost, self.incomplete.baseline)):
-            self.incomplete.add(lost, step)
+            self.checks[name].add(outcome, caller, step)
+        lost, watch = not observation.complete, self.incomplete
+        count(_INCOMPLETE, lost, [watch.detection] if watch.detection else [], step)
+        if not (step.is_late or (caller and caller.is_retrying(_INCOMPLETE, lost, watch.baseline))):
+            watch.add(lost, step)
         if sequence % _LAPSES_EVERY == 0:
             self._look_for_lapses(step)
         return step.changed
 
+    def withdraw(self, sequence: int) -> list[Detection]:
+        """Take back a conversation that has turned out to go on, or to be part of another.
+
+        Returns the detections that lose a failure by it.
+        """
+        timeline, bit = self.timeline, self.timeline.bit(sequence)
+        rates = [(watches.failures, watches.failing) for watches in self.checks.values()]
+        lost, weakened = self.incomplete, []
+        for watch, detections in [*rates, (lost, [lost.detection] if lost.detection else [])]:
+            hit = bool(timeline.hit.get(watch.subject, 0) & bit)
+            uncount(watch.subject, sequence, detections, timeline)
+            watch.withdraw(sequence, hit, timeline)
+            weakened += detections * hit
+        for watches in self.checks.values():
+            watches.ceiling.withdraw(sequence)
+        timeline.withdraw(sequence)
+        return weakened
+
+    def close_unfounded(self, weakened: list[Detection]) -> list[Detection]:
+        """End those of these detections whose withdrawn failures did not come back."""
+        return [
+            watch.end_unfounded(self.sequence)
+            for watch in self.watches()
+            if watch.detection
+            and watch.detection in weakened
+            and watch.is_unfounded(watch.detection)
+        ]
+
+    def _place(self, at: datetime | None, now: datetime | None) -> tuple[bool, bool]:
+        """Whether a time lies well before all that was observed, and well before the latest."""
+        if at is None:
+            return False, False
+        moment = min(at, now or at).timestamp()
+        first, latest = self.period or (moment, moment)
+        self.period = first, max(latest, moment)
+        return moment < first - _BEFORE_THE_FIRST, moment < latest - _BEFORE_THE_LATEST
+
     def _enter(
-        self, sequence: int, observation: Observation, settings: DetectionSettings
+        self, sequence: int, observation: Observation, settings: DetectionSettings, is_late: bool
     ) -> DetectorStep:
-        self.sequence, timeline = sequence, self.timeline
-        timeline.advance(sequence)
-        bit, versions = timeline.bit(sequence), {}
-        for trait in observation.traits:
+        timeline, per_month = self.timeline, self.volume.per_month
+        timeline.advance(sequence, keep_one_in=ceil(per_month / LENGTH))
+        bit, versions, kinds = timeline.bit(sequence), {}, {}
+        times = traits_of_time(observation.at) if observation.at else ()
+        for trait in (*observation.traits, *times):
             timeline.add_trait(trait, bit)
-            if trait[0] in VERSIONS and (trait[0] != "prompt" or self._is_common(trait)):
+            dimension, value = trait
+            if dimension in VERSIONS and (dimension != "prompt" or self._is_common(trait)):
                 versions[":".join(trait)] = trait
-        if observation.complete:
+            elif is_kind(dimension):
+                kinds[dimension] = value
+            if dimension == "release":
+                self.arrivals.add(value, sequence)
+        timeline.seen |= bit
+        if observation.complete and not is_late:
             timeline.complete |= bit
-        if observation.at:
-            self.volume.add(observation.at)
         rates = max(len(self.checks) + 1, _FEWEST_CHECKS)
-        rarity = log(rates * self.volume.per_month / settings.false_incidents_per_month)
-        return DetectorStep(sequence, bit, versions, rarity, timeline, settings)
+        rarity = log(rates * per_month / settings.false_incidents_per_month)
+        return DetectorStep(
+            sequence, bit, is_late, versions, kinds, rarity, timeline, self.arrivals, settings
+        )
+
+    def _caller(self, observation: Observation, step: DetectorStep) -> RecentCaller | None:
+        if not observation.caller:
+            return None
+        new_release = None
+        if observation.caller in self.callers.recent:
+            for dimension, value in step.versions.values():
+                members = self.timeline.having((dimension, value))
+                if dimension == "release" and self.timeline.is_newcomer(members):
+                    new_release = value, members.bit_count()
+        return self.callers.visit(observation.caller, new_release)
 
     def _is_common(self, prompt: Trait) -> bool:
         """A prompt that is written anew for each caller is no version."""
@@ -200,7 +204,7 @@ class Detector(Struct):
             (dimension, value): members
             for dimension in ("release", "model")
             for value, members in timeline.traits.get(dimension, {}).items()
-            if members & lately and members.bit_count() < _NEW_FOR and timeline.is_new(members)
+            if members & lately and timeline.is_newcomer(members)
         }
         for name, watches in self.checks.items():
             if not (watches.errors.detection or watches.is_for_a_release):

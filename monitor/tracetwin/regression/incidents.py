@@ -1,5 +1,6 @@
 """What the detector reports, and the incident that people are told about."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 from urllib.parse import quote
@@ -7,6 +8,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from tracetwin.regression.rates import Rate
+from tracetwin.regression.traits import Trait
 
 IncidentKind = Literal[
     "failure_rate",
@@ -19,9 +21,9 @@ IncidentKind = Literal[
     "silence",
     "source_broken",
 ]
-ResolvedBy = Literal["recovered", "withdrawn", "accepted", "edited", "removed"]
+ResolvedBy = Literal["recovered", "withdrawn", "unfounded", "accepted", "edited", "removed"]
 
-BY_TRAFFIC = ("recovered", "withdrawn")
+BY_TRAFFIC = ("recovered", "withdrawn", "unfounded")
 """The resolutions that mean the trouble is over, and not that somebody closed the incident."""
 FAILURE_KINDS = ("failure_rate", "critical", "ceiling")
 """The kinds that have failing conversations to show and replay."""
@@ -43,7 +45,7 @@ class Suspect(Struct, frozen=True):
     """Of the traffic since then. A canary's is small."""
 
     @property
-    def trait(self) -> tuple[str, str]:
+    def trait(self) -> Trait:
         return self.dimension, self.value
 
     def to_json(self) -> dict[str, object]:
@@ -68,6 +70,14 @@ class Detection(Struct):
     """Where the rate has risen sharply once more: what it was when that was noticed."""
     resolved: int | None = None
     resolution: ResolvedBy | None = None
+    last: int | None = None
+    """The last conversation in `after`, where those that showed the recovery are left out."""
+
+    def count(self, change: Rate, of_suspect: Callable[[Trait], Rate]) -> None:
+        self.after += change
+        rates = [(each.trait, each.rate + of_suspect(each.trait)) for each in self.suspects]
+        total = self.after.total or 1
+        self.suspects = [Suspect(*trait, rate, rate.total / total) for trait, rate in rates]
 
 
 class FailureGroup(Struct):

@@ -4,7 +4,8 @@ from math import log
 
 from tracetwin.regression.incidents import Detection, Suspect
 from tracetwin.regression.rates import Rate, evidence_of_rise
-from tracetwin.regression.timeline import EVERYONE, TrafficTimeline, Trait
+from tracetwin.regression.timeline import EVERYONE, TrafficTimeline
+from tracetwin.regression.traits import Trait
 from tracetwin.regression.watch import DetectorStep, Watch
 
 # An absence must be this unlikely even if the mix of traffic had made the thing rarer by these
@@ -69,7 +70,7 @@ class LapseWatch(Watch):
         if detection.suspects:
             suspect = detection.suspects[0]
             members = timeline.having(suspect.trait)
-            if not timeline.is_gone(members, suspect.share, step.sequence):
+            if not timeline.is_gone(members, suspect.share):
                 affected &= members
         new = affected & timeline.since(self.looked_at + 1)
         detection.after += _share(sightings, new)

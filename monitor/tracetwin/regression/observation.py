@@ -8,15 +8,13 @@ from zlib import crc32
 from msgspec import Struct
 
 from tracetwin.regression.settings import DetectionSettings
-from tracetwin.regression.timeline import Trait
+from tracetwin.regression.traits import LABEL, Trait
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 from tracetwin_evaluators.verdict import UNPROVED, Outcome, Report, Verdict
 
-VERSIONS = ("release", "model", "prompt")
-"""The dimensions along which a team ships changes."""
-
 _LONGEST_NAME = 100
 _MOST_OF_A_KIND = 8
+_NOBODY = {"anonymous", "anon", "unknown", "guest", "default", "none", "null", "undefined", "0"}
 
 
 class Observation(Struct):
@@ -28,24 +26,31 @@ class Observation(Struct):
     complete: bool = True
 
     @classmethod
-    def of(cls, conversation: Conversation, report: Report, settings: DetectionSettings) -> Self:
+    def of(
+        cls,
+        conversation: Conversation,
+        report: Report,
+        settings: DetectionSettings,
+        language: str = "",
+    ) -> Self:
+        user = conversation.user_id
         return cls(
-            tuple((verdict.check, _counted(verdict)) for verdict in report.verdicts),
-            _traits(conversation, settings.segments),
+            tuple((verdict.check, counted_outcome(verdict)) for verdict in report.verdicts),
+            (*_traits(conversation), *_labels(conversation, settings.segments, language)),
             conversation.ended_at or conversation.started_at,
-            _short_hash(conversation.user_id) if conversation.user_id else None,
+            _short_hash(user) if user and user.lower() not in _NOBODY else None,
             conversation.complete,
         )
 
 
-def _counted(verdict: Verdict) -> Outcome:
+def counted_outcome(verdict: Verdict) -> Outcome:
     """A breach counts in a trace with gaps, so its absence must too, or gaps would raise rates."""
     return (
         "pass" if verdict.outcome == "skip" and verdict.signature == UNPROVED else verdict.outcome
     )
 
 
-def _traits(conversation: Conversation, segments: tuple[str, ...]) -> tuple[Trait, ...]:
+def _traits(conversation: Conversation) -> tuple[Trait, ...]:
     traits = [
         (dimension, name[:_LONGEST_NAME])
         for dimension, name in (("release", conversation.release), ("model", conversation.model))
@@ -58,13 +63,20 @@ def _traits(conversation: Conversation, segments: tuple[str, ...]) -> tuple[Trai
             traits.append(("sub-agent", step.agent[:_LONGEST_NAME]))
         if type(step) is ToolCall:
             traits.append(("tool", step.tool[:_LONGEST_NAME]))
-    labels = [("tag", tag) for tag in conversation.tags[:_MOST_OF_A_KIND]]
-    if conversation.environment:
-        labels.append(("environment", conversation.environment))
-    if metadata := conversation.metadata:
-        labels += [(key, metadata[key]) for key in segments if key in metadata]
-    traits += [("segment", _short_hash(f"{key}={value}")) for key, value in labels]
     return tuple(dict.fromkeys(traits))
+
+
+def _labels(conversation: Conversation, segments: tuple[str, ...], language: str) -> list[Trait]:
+    """An agent may set tags by what it did, so a tag counts only if `segments` names it."""
+    labels: dict[str, object] = {"environment": conversation.environment, "language": language}
+    for tag in conversation.tags:
+        key, value = (
+            (tag, "tagged") if tag in segments else tag.replace("=", ":").partition(":")[::2]
+        )
+        if key in segments:
+            labels[key] = value
+    labels |= {key: conversation.metadata[key] for key in segments if key in conversation.metadata}
+    return [(LABEL + key, _short_hash(str(value))) for key, value in labels.items() if value]
 
 
 @lru_cache(maxsize=64)

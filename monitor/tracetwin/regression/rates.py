@@ -13,6 +13,10 @@ class Rate(Struct, frozen=True, array_like=True):
     def value(self) -> float:
         return self.hits / self.total if self.total else 0.0
 
+    @property
+    def misses(self) -> "Rate":
+        return Rate(self.total - self.hits, self.total)
+
     def interval(self, z: float = 1.96) -> tuple[float, float]:
         """Wilson's interval, at 95% unless told otherwise."""
         if not self.total:
@@ -42,12 +46,16 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 
+def odds(rate: float) -> float:
+    return rate / (1 - rate)
+
+
 def times_odds(rate: float, ratio: float) -> float:
     """The rate whose odds are `ratio` times those of this one."""
     return rate * ratio / (1 - rate + rate * ratio)
 
 
-def log_likelihood(hits: int, total: int) -> float:
+def log_likelihood(hits: float, total: float) -> float:
     """Of these counts, at the rate that fits them best."""
     if not 0 < hits < total:
         return 0.0
@@ -56,10 +64,15 @@ def log_likelihood(hits: int, total: int) -> float:
 
 def evidence_of_rise(before: Rate, after: Rate) -> float:
     """The log-likelihood ratio of two rates against one, or 0 unless the second is higher."""
-    if after.value <= before.value:
+    return evidence_over(before.hits, before.total, after)
+
+
+def evidence_over(hits: float, total: float, after: Rate) -> float:
+    """The same against a baseline that was worked out, and not counted."""
+    if after.hits * total <= hits * after.total:
         return 0.0
     return (
-        log_likelihood(before.hits, before.total)
+        log_likelihood(hits, total)
         + log_likelihood(after.hits, after.total)
-        - log_likelihood(before.hits + after.hits, before.total + after.total)
+        - log_likelihood(hits + after.hits, total + after.total)
     )

@@ -35,6 +35,15 @@ def smallest_rise(baseline: float, settings: DetectionSettings) -> float:
     return max(baseline + settings.min_rise, times_odds(baseline, settings.min_odds_ratio))
 
 
+def threshold(rarity: float, baseline: float) -> float:
+    """The evidence at which a steady rate opens a detection once in about 3 e^rarity observations.
+
+    Chance crosses a threshold h once in about e^h observations, times a factor that grows as
+    hits get rare. The factor is fitted to simulation; benchmarks/detection.py checks it.
+    """
+    return rarity + 0.65 * log(min(max(baseline, 0.005), 0.5)) + 0.85
+
+
 def _surcharge(hits: int) -> float:
     """Most flukes are short runs. A severe regression pays for this with one more conversation."""
     return 2 * log(_FEW_HITS / hits) if 0 < hits < _FEW_HITS else 0
@@ -97,6 +106,26 @@ class Rise(Struct, array_like=True):
             ):
                 best = Split(sequence, before, after, evidence)
         return best
+
+    def dismiss(self) -> None:
+        """Look no more at the splits so far."""
+        self.corners, self.start = [], None
+
+    def withdraw(self, sequence: int, hit: bool) -> None:
+        def without(corner: _Corner) -> _Corner:
+            total, hits, following = corner
+            return (total - 1, hits - hit, following) if following > sequence else corner
+
+        def is_possible(corner: _Corner) -> bool:
+            return (
+                0 <= corner[1] <= corner[0] and 0 <= self.hits - corner[1] <= self.total - corner[0]
+            )
+
+        if (self.hits if hit else self.total - self.hits) > 0:
+            self.hits, self.total = self.hits - hit, self.total - 1
+            self.corners = [*filter(is_possible, map(without, self.corners))]
+            self.start = self.start and next(filter(is_possible, [without(self.start)]), None)
+            self.bound += 1
 
     def _forget(self) -> None:
         if self.oldest is None:

@@ -25,7 +25,7 @@ class DetectionSettings(Options):
         *("intent", "topic", "call_type", "channel", "queue", "campaign"),
         *("language", "locale", "region", "tenant"),
     )
-    """Metadata keys that tell kinds of traffic apart. A shift between kinds is no regression."""
+    """Metadata keys and tags that tell kinds of call apart. A new mix is no regression."""
     max_silence: Duration | None = None
     """The longest time without traces. By default it follows the source's weekly rhythm."""
     max_outage: Duration = timedelta(minutes=10)

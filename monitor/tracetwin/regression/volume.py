@@ -1,11 +1,9 @@
-"""How much traffic a source has, when it has it, and who has called lately."""
+"""How much traffic a source has, and when it has it."""
 
 from datetime import datetime, timedelta
 from statistics import median_low
 
 from msgspec import Struct
-
-from tracetwin.regression.rates import times_odds
 
 ASSUMED_PER_MONTH = 20_000
 """The least volume that thresholds are set for, and the volume of traces with no times."""
@@ -16,7 +14,6 @@ _WEEK = 7 * _DAY
 _REMEMBERED = 4 * _WEEK + _DAY
 _LEEWAY = 3  # Slots by which a day may start or end off time, as when the clocks change.
 _MOST_STRAYS = 20
-_RECENT_CALLERS = 200
 
 
 class Volume(Struct):
@@ -87,32 +84,3 @@ def _slot(at: datetime) -> int:
 def _may_be_weekend(at: datetime) -> bool:
     """From Friday noon to Monday noon UTC it is the weekend somewhere."""
     return (at.timestamp() / 86400 - 1.5) % 7 < 3  # The epoch fell on a Thursday.
-
-
-class RecentCaller(Struct, array_like=True):
-    calls: int = 0
-    """Before the present one."""
-    hits: dict[str, int] = {}
-
-    def is_retrying(self, watch: str, hit: bool, baseline: float) -> bool:
-        """Whether their earlier calls failed so often that this one tells nothing new.
-
-        It rests on earlier calls alone, so leaving these out biases no rate, and an id that many
-        people share goes on counting.
-        """
-        earlier = self.hits.get(watch, 0)
-        if hit:
-            self.hits[watch] = earlier + 1
-        return earlier > self.calls * (times_odds(baseline, 2) + 0.1)
-
-
-class RecentCallers(Struct):
-    recent: dict[str, RecentCaller] = {}
-
-    def visit(self, key: str) -> RecentCaller:
-        if caller := self.recent.pop(key, None):
-            caller.calls += 1
-        self.recent[key] = caller = caller or RecentCaller()
-        if len(self.recent) > _RECENT_CALLERS:
-            del self.recent[next(iter(self.recent))]
-        return caller

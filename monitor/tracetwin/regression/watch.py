@@ -2,10 +2,12 @@
 
 from msgspec import Struct, field
 
+from tracetwin.regression.arrivals import Arrivals
 from tracetwin.regression.incidents import Detection, IncidentKind, ResolvedBy, Suspect
 from tracetwin.regression.rates import Rate
 from tracetwin.regression.settings import DetectionSettings
-from tracetwin.regression.timeline import TrafficTimeline, Trait
+from tracetwin.regression.timeline import TrafficTimeline
+from tracetwin.regression.traits import Trait
 
 
 class DetectorStep(Struct):
@@ -13,11 +15,16 @@ class DetectorStep(Struct):
 
     sequence: int
     bit: int
+    is_late: bool
+    """It was read long after later ones, so it tells nothing of how rates stand now."""
     versions: dict[str, Trait]
     """Its release, model and prompts, each under a key of its own."""
+    kinds: dict[str, str]
+    """Its labels and times."""
     rarity: float
     """The log of how many conversations one check must last between false incidents."""
     timeline: TrafficTimeline
+    arrivals: Arrivals
     settings: DetectionSettings
     changed: list[Detection] = []
 
@@ -43,6 +50,13 @@ class Watch(Struct, kw_only=True, omit_defaults=True):
         assert detection
         detection.resolved, detection.resolution = sequence, resolution
         return detection
+
+    def is_unfounded(self, detection: Detection) -> bool:
+        """Whether too little is left of it, after conversations were taken back."""
+        return not detection.after.hits
+
+    def end_unfounded(self, sequence: int) -> Detection:
+        return self.close(sequence, "unfounded")
 
     def accept(self, sequence: int, timeline: TrafficTimeline) -> Detection:
         """Take the present as normal."""

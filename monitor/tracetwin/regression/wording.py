@@ -25,8 +25,9 @@ _COUNTED = {
 RESOLUTIONS = {
     "recovered": "back to normal",
     "withdrawn": "the version that caused it gets no more traffic",
+    "unfounded": "its conversations went on, and ended without the failure",
     "accepted": "accepted as the new baseline",
-    "edited": "the check was changed or removed",
+    "edited": "the check was changed or removed, which says nothing of the agent",
     "removed": "the source is no longer monitored",
 }
 

@@ -6,7 +6,7 @@ import msgspec
 from sqlmodel import Session, col, select
 
 from tracetwin.regression.detector import Detector
-from tracetwin.regression.incidents import BY_TRAFFIC, Detection, ResolvedBy
+from tracetwin.regression.incidents import BY_TRAFFIC, CHECK_KINDS, Detection, ResolvedBy
 from tracetwin.store.database import lock_row
 from tracetwin.store.incidents import IS_OPEN
 from tracetwin.store.rows import fetch
@@ -55,6 +55,7 @@ class IncidentState:
                 else self.now
             )
             self.end(incident, detection.resolution, at)
+            incident.resolved_sequence = detection.last or detection.resolved
         return incident
 
     def begin(
@@ -83,6 +84,12 @@ class IncidentState:
             incident.owed = None
         # Before another of its kind opens, which the unique index would refuse.
         self.session.flush()
+
+    def rename(self, former: str, check: str) -> None:
+        """A check's open incidents go on under its new name."""
+        for kind in CHECK_KINDS:
+            if incident := self.open.pop((kind, former), None):
+                incident.subject, self.open[kind, check] = check, incident
 
     def _time_of(self, sequence: int) -> datetime:
         """Of that conversation or, if it has been deleted, of the next."""

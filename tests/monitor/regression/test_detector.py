@@ -125,8 +125,8 @@ def mixed(stream, count, hard_share, trait, hard=0.3, easy=0.02):
     return stream
 
 
-@pytest.mark.parametrize("trait", [("segment", "a1"), ("tool", "rebook"), ("sub-agent", "billing")])
-def test_a_shift_to_harder_calls_does_not_page_but_a_regression_after_it_does(trait):
+def test_a_shift_to_harder_calls_does_not_page_but_a_regression_after_it_does():
+    trait = ("label:intent", "a1")
     for seed in range(5):
         stream = mixed(mixed(Stream(seed=seed), 2000, 0.1, trait), 1500, 0.7, trait)
         assert not stream.detections
@@ -147,10 +147,10 @@ def test_a_check_that_applies_to_a_changing_share_does_not_page():
     assert not stream.detections
 
 
-def canary(stream, count, rate):
+def canary(stream, count, rate, release="new"):
     for _ in range(count):
         is_canary = stream.random.random() < 0.1
-        stream.add(rate if is_canary else 0.05, release="new" if is_canary else "old", model="m")
+        stream.add(rate if is_canary else 0.05, release=release if is_canary else "old", model="m")
     return stream
 
 

@@ -7,64 +7,18 @@ from tracetwin.config import Config, SourceConfig
 from tracetwin.regression.incidents import CHECK_KINDS
 from tracetwin.regression.observation import Observation
 from tracetwin.services.outgoing.announcing import announce
-from tracetwin.store.conversations import Judged, history
-from tracetwin.store.database import Database, Session
-from tracetwin.store.incident_state import IncidentState, load_detector
+from tracetwin.store.conversations import Judged
+from tracetwin.store.database import Session
+from tracetwin.store.incident_state import IncidentState
 from tracetwin.store.incidents import list_incidents
 from tracetwin.store.sources import source_row
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.store.tables.sources import SourceRow
 from tracetwin_evaluators.suite import Suite
 
-_REBUILT_FROM = 2000
-_REBUILT_FROM_FOR_USERS_CODE = 300  # It may be slow, and the source waits for it.
 _SHORTEST_SILENCE = timedelta(minutes=15)
 _MISSED_CONVERSATIONS = 30
-
-CheckHistories = dict[str, list[tuple[int, bool]]]
-"""By check: the sequence of each conversation that it applied to, and whether it failed."""
-
-
-def judge_history(database: Database, source: SourceConfig) -> CheckHistories:
-    """Run new and edited checks over the latest conversations, outside any transaction."""
-    with database.read() as session:
-        detector = load_detector(session, source.name)
-    checks = [c for c in source.suite.checks if c.deterministic and not detector.is_watching(c)]
-    histories: CheckHistories = {check.name: [] for check in checks}
-    last = detector.sequence
-    for one in history(database, source.name, last - _REBUILT_FROM) if checks else ():
-        for check in checks:
-            if check.built_in or one.sequence > last - _REBUILT_FROM_FOR_USERS_CODE:
-                outcome = check.run(one.conversation).outcome
-                if outcome in ("pass", "fail"):
-                    histories[check.name].append((one.sequence, outcome == "fail"))
-    return histories
-
-
-def follow_suite(
-    session: Session, source: SourceConfig, histories: CheckHistories, now: datetime
-) -> None:
-    """Bring the detector in line with the checks as they now are. It must precede `observe`."""
-    state = IncidentState(session, source.name, now)
-    detector, checks = state.detector, source.suite.checks
-    for name in sorted(
-        detector.checks.keys() - {c.name for c in checks if detector.is_watching(c)}
-    ):
-        for detection in detector.drop_check(name):
-            state.record(detection)
-    for check in (check for check in checks if check.name not in detector.checks):
-        # Its earlier regressions are no part of its baseline.
-        regressions = [
-            range(incident.began_sequence, (incident.resolved_sequence or 0) + 1)
-            for incident in list_incidents(session, source.name, check.name)
-            if incident.kind == "failure_rate" and incident.resolution != "accepted"
-        ]
-        outcomes = histories.get(check.name, ())
-        detector.watch_check(
-            check, (o for o in outcomes if not any(o[0] in r for r in regressions))
-        )
-    _label(state, source.suite)
-    state.save()
+_STILL_NEWS = timedelta(days=1)
 
 
 def observe(
@@ -76,10 +30,11 @@ def observe(
     state = IncidentState(session, source.name, now)
     row = source_row(session, source.name)
     for one in judged:
-        observation = Observation.of(one.conversation, one.report, source.detection)
-        for detection in state.detector.observe(one.sequence, observation, source.detection):
+        language = source.suite.language_of(one.conversation)
+        observation = Observation.of(one.conversation, one.report, source.detection, language)
+        for detection in state.detector.observe(one.sequence, observation, source.detection, now):
             incident = state.record(detection)
-            _label(state, source.suite)
+            label_incidents(state, source.suite)
             if incident.resolved_at and not incident.announced_at and _is_past(incident, row, now):
                 incident.owed = None
     state.save()
@@ -112,12 +67,18 @@ def close_removed_sources(session: Session, config: Config, now: datetime) -> No
 
 
 def _is_past(incident: IncidentRow, row: SourceRow, now: datetime) -> bool:
-    """Whether an incident that was over before anybody could be told is only to be recorded."""
-    is_fresh = row.last_success_at is not None and now - incident.opened_at < timedelta(days=1)
-    return row.progress is not None and not (incident.kind == "critical" and is_fresh)
+    """Whether an incident that was over before anybody could be told is only to be recorded.
+
+    What has happened since the source was last read is news, however long ago that was.
+    """
+    if row.progress is None:
+        return False
+    if row.last_success_at is None or incident.resolved_at is None:
+        return True
+    return incident.resolved_at < min(row.last_success_at, now - _STILL_NEWS)
 
 
-def _label(state: IncidentState, suite: Suite) -> None:
+def label_incidents(state: IncidentState, suite: Suite) -> None:
     checks = {check.name: check for check in suite.checks}
     for incident in state.open.values():
         if incident.kind in CHECK_KINDS:

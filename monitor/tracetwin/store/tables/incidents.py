@@ -4,7 +4,7 @@ import msgspec
 from sqlalchemy import Index
 from sqlmodel import Field, SQLModel
 
-from tracetwin.regression.incidents import CHECK_KINDS, Incident, Suspect
+from tracetwin.regression.incidents import BY_TRAFFIC, CHECK_KINDS, Incident, Suspect
 from tracetwin.regression.rates import Rate
 from tracetwin.store.columns import BIG_INT, owned_by, partial_index
 
@@ -85,7 +85,9 @@ class IncidentRow(SQLModel, table=True):
     @property
     def status(self) -> str:
         if self.resolved_at:
-            return "accepted" if self.resolution == "accepted" else "resolved"
+            if self.resolution in BY_TRAFFIC:
+                return "resolved"
+            return "accepted" if self.resolution == "accepted" else "closed"
         return "acknowledged" if self.acknowledged_by else "open"
 
     def plain(self) -> Incident:

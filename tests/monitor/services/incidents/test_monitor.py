@@ -48,12 +48,44 @@ def test_an_edited_check_gets_a_baseline_from_history_and_does_not_page(claims):
     assert incident.before.value == pytest.approx(0.41, abs=0.06)
 
 
-def test_an_edit_ends_the_checks_incident_and_does_not_learn_the_regression(claims):
-    claims.calls(200, refund=0.02).calls(200, refund=0.9)
-    claims.configure([forbids("refund", tool_name=["refund", "credit"])])
-    first, second = claims.calls(30, refund=0.9).incidents
-    assert (first.resolution, second.status) == ("edited", "open")
-    assert second.before.value < 0.05
+@pytest.mark.parametrize("severity", ["warning", "critical"])
+@pytest.mark.parametrize(
+    "edit",
+    [{"tool_name": ["refund", "credit"]}, {"name": "new"}, {"name": "new", "tool_name": "refund*"}],
+)
+def test_an_incident_outlasts_an_edit_while_its_conversations_fail(claims, edit, severity):
+    claims.configure([forbids("refund", severity=severity)])
+    before = claims.calls(200).calls(100, refund=0.4, credit=0.1).incidents
+    claims.configure([forbids("refund", severity=severity) | edit])
+    after = claims.calls(30, refund=0.4).incidents
+    assert (
+        [(each.id, each.status) for each in after] == [(each.id, "open") for each in before] != []
+    )
+    with claims.database.read() as session:
+        for incident in after:
+            listed = sum(group.count for group in evidence.failure_groups(session, incident))
+            assert (incident.subject, incident.after.hits) == (
+                edit.get("name", "no-refund"),
+                listed,
+            )
+    assert {each.resolution for each in claims.calls(150).incidents} == {"recovered"}
+
+
+@pytest.mark.parametrize("checks", [[forbids("refund", tool_name="credit")], [forbids("delete")]])
+def test_one_whose_check_is_gone_or_no_longer_fails_is_closed_and_not_resolved(claims, checks):
+    claims.calls(200).calls(100, refund=0.4).configure(checks)
+    assert [incident.status for incident in claims.review().incidents] == ["closed"]
+
+
+def test_what_came_and_went_between_two_runs_is_news_and_older_trouble_is_not(claims):
+    claims.review(progress=0.0).calls(200).calls(40, refund=0.9).calls(100)
+    claims.review(progress=None, last_success_at=claims.now).review(progress=0.0)
+    claims.configure(webhooks=[{"url": "http://127.0.0.1:1"}])
+    claims.calls(40, refund=0.9).calls(100).review(progress=None)
+    assert [(each.status, bool(each.announced_at)) for each in claims.incidents] == [
+        ("resolved", False),
+        ("resolved", True),
+    ]
 
 
 def test_a_check_for_one_release_may_stop_applying(claims):

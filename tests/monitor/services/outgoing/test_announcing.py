@@ -119,7 +119,7 @@ def test_a_removed_sources_incidents_end_and_reopen_if_it_returns_unmended(claim
     assert "recovered" not in reply
     claims.configure(source={"name": "claims"})
     claims.calls(30, refund=1, lookup=1)
-    assert [incident.status for incident in claims.incidents] == ["resolved", "open"]
+    assert [incident.status for incident in claims.incidents] == ["closed", "open"]
 
 
 def test_an_unrelated_break_gets_a_message_of_its_own(claims, slack):
@@ -136,7 +136,7 @@ def test_a_backfill_announces_only_what_is_still_open_when_it_has_caught_up(clai
     claims.review(progress=None).review().deliver()
     (message,) = slack.messages
     assert ("no-delete" in text_of(message), "no-refund" in text_of(message)) == (True, False)
-    assert [incident.status for incident in claims.incidents] == ["resolved", "open"]
+    assert [incident.status for incident in claims.incidents] == ["closed", "open"]
 
 
 def test_a_fresh_critical_failure_pages_even_if_a_hundred_passes_follow_at_once(claims, slack):
