@@ -136,7 +136,7 @@ def test_a_backfill_announces_only_what_is_still_open_when_it_has_caught_up(clai
     claims.review(progress=None).review().deliver()
     (message,) = slack.messages
     assert ("no-delete" in text_of(message), "no-refund" in text_of(message)) == (True, False)
-    assert [incident.status for incident in claims.incidents] == ["closed", "open"]
+    assert [incident.status for incident in claims.incidents] == ["resolved", "open"]
 
 
 def test_a_fresh_critical_failure_pages_even_if_a_hundred_passes_follow_at_once(claims, slack):
@@ -185,7 +185,7 @@ def test_routes_go_by_source_and_severity(claims, slack):
     posted = {message["channel"]: text_of(message).splitlines()[0] for message in slack.messages}
     assert posted == {
         "C001": "claims: no-refund is failing more often",
-        "C002": "claims: no-delete failed, and is critical",
+        "C002": "claims: no-delete failed, and is critical (and 1 more)",
     }
     takers = [each for each in claims.config.destinations if each.matches("billing", "critical")]
     assert [route.channel for route in takers] == ["#alerts"]
