@@ -14,7 +14,7 @@ from tests.support.servers import wait_for
 from tracetwin.config import load_config
 from tracetwin.daemon.replicas import beat
 from tracetwin.services.cases.store_sync import keep_cases
-from tracetwin.services.incidents.editing import follow_suite
+from tracetwin.services.incidents.editing import SuiteEdit, follow_suite
 from tracetwin.services.incidents.monitor import observe, review
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
