@@ -6,6 +6,7 @@ task, in order. The library holds the other tasks only.
 
 import json
 import re
+import tempfile
 import time
 from collections import Counter, defaultdict
 from functools import cache, partial
@@ -14,6 +15,7 @@ from pathlib import Path
 from zlib import crc32
 
 from benchmarks import backends
+from benchmarks.dialogues import dialogues
 from tracetwin.replay import Library, Twin
 from tracetwin.replay.twin.answer import Answer
 from tracetwin.replay.twin.end_state import check_end_state
@@ -153,6 +155,17 @@ def made_up_replays(backend):
         yield from ((recording, library, other) for other in others)
 
 
+def dialogue_replays(sealed):
+    """People's dialogues with no recording at all: every other one is the library."""
+    sound = [each for each, label in dialogues("en", sealed) if not label["fault"]]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "dialogues.jsonl")
+        path.write_text("\n".join(map(json.dumps, sound)))
+        conversations = read_conversations(path)
+    library = Library(conversations[::2])
+    return [(None, library, each) for each in conversations[1::2]]
+
+
 def is_shaped_like(one, other):
     """The same fields with the same types, all the way down. Keys that are ids may differ."""
     if isinstance(one, dict) and isinstance(other, dict):
@@ -236,7 +249,7 @@ def whole_row(tally):
         tally["assumed"] / calls,
         tally["good assumed"] / max(1, tally["assumed"]),
         tally["true"] / max(1, tally["stated"]),
-        1 - tally["good exact"] / tally["exact"],
+        1 - tally["good exact"] / tally["exact"] if tally["exact"] else 0,
     )
     return f"{tally['replays']} | {calls} | " + " | ".join(f"{share:.1%}" for share in shares)
 
@@ -328,6 +341,7 @@ def main():
         for part, sealed in (("open", False), ("sealed", True)):
             tally = whole_replays(public_replays(domain, sealed))
             print(f"| {domain}, {part} | {whole_row(tally)} |")
+    print(f"| dialogues, sealed | {whole_row(whole_replays(dialogue_replays(sealed=True)))} |")
     for backend in (backends.Clinic, backends.Restaurant):
         tally = whole_replays(made_up_replays(backend))
         print(f"| {backend.__name__.lower()} | {whole_row(tally)} |")

@@ -8,6 +8,19 @@ from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.values import is_number
 
 _TOTALS = {"balance", "credit", "point", "remaining", "available", "stock", "fund", "left"}
+_AMOUNTS = {"amount", "point", "quantity"}
+
+
+def moves_an_amount(args: dict[str, Any]) -> bool:
+    return any(is_number(value) and _AMOUNTS & set(words(name)) for name, value in args.items())
+
+
+def stated_total(field: str, result: Any) -> Any:
+    """What a write's result gives as a balance's new value, as `new_balance`. Else None."""
+    kind = _TOTALS.intersection(words(field))
+    fields = result.items() if isinstance(result, dict) else ()
+    totals = [value for name, value in fields if is_number(value) and kind & set(words(name))]
+    return totals[0] if len(totals) == 1 else None
 
 
 class Balance(NamedTuple):

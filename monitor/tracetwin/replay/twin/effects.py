@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from tracetwin.replay.twin.balances import balances
+from tracetwin.replay.twin.balances import balances, moves_an_amount, stated_total
 from tracetwin.replay.twin.calls import Call
 from tracetwin.replay.twin.learning.examples import (
     CallExample,
@@ -148,9 +148,15 @@ class Effects:
                 earlier = {b.owner: b.holder.get(b.field) for b in balances(before, ref.key)}
                 now = {b.owner: b.holder.get(b.field) for b in balances(record, ref.key)}
                 owners = {owner for owner in given if earlier.get(owner) == now.get(owner)}
-            if ref in named or self._is_spared(call, ref):
+            is_charged = ref == subject and moves_an_amount(call.fields)
+            if (ref in named and not is_charged) or self._is_spared(call, ref):
                 owners = owners - {ref.key}
-            if stale := [each for each in balances(record, ref.key) if each.owner in owners]:
+            stale = [each for each in balances(record, ref.key) if each.owner in owners]
+            total = stated_total(stale[0].field, call.result) if len(stale) == 1 else None
+            if is_charged and total is not None:
+                stale[0].holder[stale[0].field] = total
+                self._put(call, ref, record)
+            elif stale:
                 for each in stale:
                     del each.holder[each.field]
                 self._put(call, ref, record)

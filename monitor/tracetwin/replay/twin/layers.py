@@ -100,13 +100,12 @@ class Layers:
         return [c for c in self._history[since:] if self.writes(c) and not c.is_outage]
 
     def _unless_taken(self, call: Call, answer: Answer) -> Answer | None:
-        """A real answer, unless it offers what the replay has just been refused."""
-        refused = [write for write in self._attempts() if not write.went_through]
+        """A real answer, unless it offers what the replay has since taken or been refused."""
         read = Call(call.tool, call.args, answer.result, answer.error)
-        if self.writes(call) or not refused:
+        if self.writes(call) or not (read.is_list or isinstance(read.result, str)):
             return answer
-        refused = [write for write in refused if not self._recording.shows_after(write, read)]
-        return None if self._offers.taking(read, refused) else answer
+        unseen = [w for w in self._attempts() if not self._recording.shows_after(w, read)]
+        return None if self._offers.taking(read, unseen) else answer
 
     def _shortened(self, call: Call) -> Answer | None:
         """The list that the call last got, less the rows that traffic shows the writes to take."""
@@ -129,7 +128,7 @@ class Layers:
         if computed.partial:
             return self._assumptions.completed(call, computed)
         note = guess_behind(call, computed, self.effects, self._learned)
-        return self._assumptions.guesses.label(computed, note) if note else computed
+        return self._assumptions.computed(call, computed, note) if note else computed
 
     def take_effect(self, call: Call, source: AnswerSource) -> None:
         """Carries a call into the state, once it has its result."""

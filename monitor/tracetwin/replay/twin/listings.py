@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from tracetwin.replay.twin.calls import Call, Episode
-from tracetwin.replay.twin.names import is_distinctive, nouns
+from tracetwin.replay.twin.names import is_distinctive, is_offer, nouns
 from tracetwin.replay.twin.rows import own_id
+from tracetwin.replay.twin.sentences import option_with, options_in
 from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.values import copied, is_number, is_scalar
 
@@ -44,26 +45,46 @@ def naming(write: Call, row: Any, name: str, read: Call) -> RowNaming | None:
             and nouns(found).isdisjoint(nouns(f"{name} {field}") | nouns(read.tool))
         ):
             found = None
-    elif all(
-        given.get(n, value) == value for n, value in read.fields.items() if is_distinctive(value)
-    ):
+    elif _may_meet(write, read):
         if isinstance(row, dict):
-            shared = [n for n in row if n in given]
+            shared = sorted((n for n in row if n in given), key=is_offer, reverse=True)
             is_same = all(row[n] == given[n] for n in shared)
-            found = next((n for n in shared if is_same and is_distinctive(row[n])), None)
+            found = next(
+                (n for n in shared if is_same and (is_offer(n) or is_distinctive(row[n]))), None
+            )
         elif is_scalar(row) and is_distinctive(row):
             found = next((n for n, value in given.items() if value == row), None)
     return RowNaming(write.tool, found, not write.went_through, read.tool) if found else None
 
 
 def namings(write: Call, read: Call) -> list[RowNaming]:
+    if isinstance(read.result, str):
+        named = _options_named(write, read)
+        return [RowNaming(write.tool, name, not write.went_through, read.tool) for name in named]
     lists = lists_in(read.result, read.tool)
     return [how for name, rows in lists for row in rows if (how := naming(write, row, name, read))]
+
+
+def _options_named(write: Call, read: Call) -> dict[str, str]:
+    """By argument, the option in a read's sentence that it picks."""
+    own = {n: v for n, v in write.fields.items() if is_distinctive(v) and n not in read.fields}
+    found = {name: option_with(str(value), read.result) for name, value in own.items()}
+    return {name: option for name, option in found.items() if option and _may_meet(write, read)}
+
+
+def _may_meet(write: Call, read: Call) -> bool:
+    """They are not about different days."""
+    asked = (each for each in read.fields.items() if is_distinctive(each[1]))
+    return all(write.fields.get(name, value) == value for name, value in asked)
 
 
 def without(read: Call, writes: Iterable[Call]) -> Any:
     """The read's result, less the rows that these writes name."""
     result, writes = copied(read.result), list(writes)
+    if isinstance(result, str):
+        gone = {option for write in writes for option in _options_named(write, read).values()}
+        lead, options, separator = options_in(result)
+        return lead + separator.join(each for each in options if each not in gone)
     for name, rows in lists_in(result, read.tool):
         rows[:] = [row for row in rows if not any(naming(w, row, name, read) for w in writes)]
     return recounted(result, read.result)

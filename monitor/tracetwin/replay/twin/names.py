@@ -12,6 +12,7 @@ from tracetwin_evaluators.language.words import name_words, plural, singular
 _FILLERS = {"by", "for", "detail", "info", "information", "record", "data", "profile", "up", "all"}
 _ROLES = {"from", "to", "source", "target", "destination", "new", "old", "parent"}
 _OFFERED = {"slot", "time", "start", "seat", "window", "opening", "datetime"}
+_OFFERED |= {"horario", "hora", "turno", "creneau"}
 _REMOVING = {"cancel", "delete", "remove", "void", "unsubscribe", "cancelar", "annuler"}
 ID_IN_TEXT = re.compile(r"(?<![\w-])(?:[A-Za-z]+[-_]?\d{3}[\w-]*|\d{6,})\b")
 _FETCHING = {"get", "lookup", "look", "fetch", "read", "retrieve", "load", "show", "view", "find"}
@@ -83,4 +84,4 @@ def scrambled(model: Any, chance: random.Random) -> Any:
 def form_of(value: Any) -> str:
     """How a value is written: `POL-17` and `CLM-204` have one form, and `pol 17` another."""
     text = re.sub(r"[A-Z\d]+", "A", str(value))
-    return re.sub(r"A?[^\W\dA-Z_][^\W_]*", "a", text)
+    return re.sub(r"a( a)+", "a a", re.sub(r"A?[^\W\dA-Z_][^\W_]*", "a", text))

@@ -10,8 +10,6 @@ from tracetwin.replay.twin.listings import Fate, RowNaming, fates_in, namings
 from tracetwin.replay.twin.names import is_offer, is_status, nouns, removes
 from tracetwin.replay.twin.refusals import blamed, says_taken
 
-_TAKING = {"book", "reserve", "hold", "schedule", "reschedule", "rebook", "move", "claim"}
-
 
 class Offers:
     def __init__(self, catalog: Catalog, recording: Episode) -> None:
@@ -51,6 +49,4 @@ class Offers:
         kind = nouns(argument) - {"new"}
         if removes(write.tool) or (kind and kind <= nouns(write.tool) and not is_offer(argument)):
             return False
-        if write.is_refusal:
-            return says_taken(write) or is_offer(argument)
-        return is_offer(argument) and bool(nouns(write.tool) & _TAKING or self._catalog.made(write))
+        return is_offer(argument) or (write.is_refusal and says_taken(write))

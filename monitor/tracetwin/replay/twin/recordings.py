@@ -80,10 +80,10 @@ class Recording:
         recorded = self._by_call.get(call.key, ())
         return any([write.key for write in each.writes] == keys for each in recorded)
 
-    def shows_after(self, refusal: Call, read: Call) -> bool:
-        """Whether the read got this very result after that refusal."""
+    def shows_after(self, write: Call, read: Call) -> bool:
+        """Whether the read got this very result after that write."""
         calls = (each.call for each in self._examples)
-        later = dropwhile(lambda call: call.key != refusal.key, calls)
+        later = dropwhile(lambda call: call.key != write.key, calls)
         return any(call.key == read.key and call.result == read.result for call in later)
 
     def _in_step(self, call: Call, writes: Sequence[Call]) -> Iterator[CallExample]:

@@ -12,7 +12,8 @@ from tracetwin_evaluators.values import is_number, is_scalar, key, scalars
 
 _TAKEN = re.compile(
     r"\btaken|no longer|not available|unavailable|already (booked|reserved)|sold out|out of stock"
-    r"|fully booked|conflict|ocupad|(no|n[aã]o|pas|plus) (est[aá] )?dispon|nicht (mehr )?verf",
+    r"|fully booked|(?<![a-z])full\b|conflict"
+    r"|ocupad|(no|n[aã]o|pas|plus) (est[aá] )?dispon|nicht (mehr )?verf",
     re.IGNORECASE,
 )
 _PROVING = {"birth", "dob", "birthdate", "birthday", "zip", "postcode", "postal", "pin", "ssn"}
@@ -45,7 +46,8 @@ def blamed(refusal: Call, later: Sequence[Call]) -> list[str]:
     changed = [n for n in args if retry and retry.succeeded and retry.fields.get(n) != args[n]]
     changed = [name for name in changed if not is_prose(args[name])] or changed
     suspects = quoted or named
-    return [name for name in suspects if name in changed] or suspects or changed
+    only = list(args) if len(args) == 1 else []
+    return [name for name in suspects if name in changed] or suspects or changed or only
 
 
 def repeats(call: Call, refusal: Call, at_fault: Sequence[str], accepted: Sequence[Call]) -> bool:

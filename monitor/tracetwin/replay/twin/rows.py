@@ -10,6 +10,9 @@ from tracetwin_evaluators.language.words import plural
 from tracetwin_evaluators.values import Location, is_scalar
 
 _MAX_DEPTH = 4
+_WRAPPERS = {"result", "entry", "row", "match", "response", "value"}
+_NO_RECORDS = {"phone", "zip", "postal", "country", "currency", "status", "error", "house"}
+"""A number or a code of one of these is no id of the record that has it."""
 
 
 class ShownRecord(NamedTuple):
@@ -66,24 +69,24 @@ def rows_in(
                 yield from rows_in(member, inner if is_plain else name, around, (*at, inner), inner)
 
 
-_WRAPPERS = {"result", "entry", "row", "match", "response", "value"}
-
-
 def own_id(record: dict[str, Any], name: str, key: object = None) -> str | None:
     """Of the fields that hold ids, the one that is the record's own."""
-    fields = [f for f, value in record.items() if is_scalar(value) and may_name_an_id(f)]
+    fields = [name for name, value in record.items() if is_scalar(value) and _holds_an_id(name)]
     if filed_under := [field for field in fields if record[field] == key]:
         return filed_under[0]
     return _likeliest(tuple(fields), name)
 
 
 @lru_cache(maxsize=4096)
+def _holds_an_id(field: str) -> bool:
+    return (may_name_an_id(field) or words(field)[:1] == ("id",)) and not nouns(field) & _NO_RECORDS
+
+
+@lru_cache(maxsize=4096)
 def _likeliest(fields: tuple[str, ...], name: str) -> str | None:
-    # A `zip_code` or a `phone_number` is no id of the record that has it.
-    own = [f for f in fields if words(f)[-1] not in ("code", "number") or nouns(f) <= nouns(name)]
     return min(
-        own or [field for field in fields if {"confirmation", "booking"} & nouns(field)],
-        key=lambda field: (bool(nouns(field)), not nouns(field) <= nouns(name)),
+        fields,
+        key=lambda f: (bool(nouns(f)), not nouns(f) <= nouns(name), words(f)[-1] == "code"),
         default=None,
     )
 

@@ -155,8 +155,10 @@ class Twin:
             return self._take_effect(call, replace(answer, result=copied(answer.result)))
 
     def _take_effect(self, call: Call, answer: Answer) -> Answer:
-        call.result, call.error = copied(answer.result), self.error_of(answer, call)
-        self._layers.take_effect(call, answer.source)
+        # A new one, since a call remembers what it has read from its result.
+        result, error = copied(answer.result), self.error_of(answer, call)
+        done = Call(call.tool, call.args, result, error, call.changed)
+        self._layers.take_effect(done, answer.source)
         return answer
 
     def writes(self, call: Call) -> bool:

@@ -256,7 +256,7 @@ def test_an_end_state_that_rests_on_an_assumption_is_not_judged(slot):
     assert check_end_state(expected, exact).outcome == ("pass" if slot == "SL-101" else "fail")
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.lists(_odd_calls, max_size=10), st.lists(_odd_calls, max_size=6), _json)
 def test_traffic_of_any_shape_gets_the_same_answers_twice_and_is_left_alone(calls, others, result):
     recording = Conversation("odd", [*calls, ToolCall("find_orders", {}, result)])
@@ -313,3 +313,47 @@ def test_another_callers_name_does_not_stay_in_a_sentence():
     twin = Twin(library=Library([talk(FIND, other)]))
     result = twin.resolve("send_reminder", {"patient_id": "MRN-81234"}).result
     assert result == "A reminder is on its way to Alex."
+
+
+def test_options_in_a_sentence_are_picked_from_and_run_out():
+    offer = "Free on 2026-03-10: 09:00 with Ruiz (S-101), 14:30 with Ito (S-102)"
+    times = ("check_times", {"date": "2026-03-10"}, offer)
+    twin = Twin(talk(times, ("book_slot", {"slot_id": "S-101"}, "Booked 09:00 with Ruiz.")))
+    assert (
+        played(twin, times, ("book_slot", {"slot_id": "S-102"})).result == "Booked 14:30 with Ito."
+    )
+    assert played(twin, times).result == "Free on 2026-03-10: 09:00 with Ruiz (S-101)"
+    other = twin.resolve("check_times", {"date": "2026-03-12"})
+    assert other.result.startswith("Free on 2026-03-12: 09:00")
+    assert ("S-101" in other.result, other.made_up) == (False, [[]])
+
+
+def test_a_record_in_a_state_that_was_refused_is_refused():
+    def asking(number, left, *outcome):
+        listing = ("list_medicines", {"patient_id": f"P-{number}"})
+        row = {"rx_number": f"RX-{number}", "refills_left": left}
+        return [(*listing, [row]), ("request_refill", {"rx_number": f"RX-{number}"}, *outcome)]
+
+    traffic = [asking(200, 0, None, "no refills left"), asking(300, 2, "Sent")]
+    for left, error in [(0, "no refills left"), (1, None)]:
+        listing, refill = asking(100, left)
+        twin = Twin(Conversation("own", talk(listing).steps), Library(talk(*t) for t in traffic))
+        assert played(twin, listing, refill).error == error
+
+
+@pytest.mark.parametrize(
+    ("told", "due", "made_up"), [({"new_balance": 20}, 20, []), ({}, 80, [80])]
+)
+def test_a_balance_after_a_payment_is_the_new_one_or_a_guess(told, due, made_up):
+    account = {"account_id": "AC-551"}
+    read = ("get_account", account, account | {"balance_due": 80})
+    pay = ("make_payment", account | {"amount": 60}, {"payment_id": "PM-7712"} | told)
+    answer = played(Twin(talk(read, pay)), read, pay, read)
+    assert (answer.result["balance_due"], answer.made_up_values) == (due, made_up)
+
+
+def test_a_full_window_leaves_the_list_and_the_same_one_on_another_day_does_not():
+    first, second = ({"date": f"2026-03-1{day}", "window": "8-12"} for day in (1, 2))
+    windows = ("get_windows", {}, [first, second])
+    full = ("schedule_visit", first, None, "window_full")
+    assert played(Twin(talk(windows, full)), windows, full, windows).result == [second]

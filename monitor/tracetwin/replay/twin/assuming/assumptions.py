@@ -12,7 +12,7 @@ from tracetwin.replay.twin.assuming.precedents import Precedent
 from tracetwin.replay.twin.assuming.updating import brought_up_to_date, completed
 from tracetwin.replay.twin.calls import Call, Episode
 from tracetwin_evaluators.conversation import Conversation
-from tracetwin_evaluators.values import copied, walk
+from tracetwin_evaluators.values import copied, is_number, scalars, walk
 
 _MODELLED = "it is modelled on a real call with other arguments"
 
@@ -20,7 +20,7 @@ _MODELLED = "it is modelled on a real call with other arguments"
 class Assumptions:
     def __init__(self, known: KnownWorld, recording: Conversation | None) -> None:
         self._known, self._outcomes = known, OutcomeChooser(known, recording)
-        self.guesses = Guesses()
+        self._guesses = Guesses()
 
     def refusal(self, call: Call) -> Answer | None:
         """What this conversation has shown that a write would be told."""
@@ -40,9 +40,9 @@ class Assumptions:
             return self._like(call, outcomes.wording(call), "it is taken to fail or find nothing")
         if effect == "write" and seen:
             result, made_up = modelled_write(call, known)
-            return self.guesses.label(Answer(result, "assumed"), _MODELLED, made_up)
+            return self._guesses.label(Answer(result, "assumed"), _MODELLED, made_up)
         if modelled := modelled_read(call, known) if seen else None:
-            self.guesses.note(*modelled)
+            self._guesses.note(*modelled)
             return self._current(replace(call, result=modelled[0]), 0, [], _MODELLED)
         if effect in (None, "read") or precedents.negative:
             return None  # Nothing shows what it returns.
@@ -51,7 +51,15 @@ class Assumptions:
 
     def completed(self, call: Call, partial: Answer) -> Answer:
         made_up = completed(replace(call, result=partial.result), self._known)
-        return self.guesses.label(partial, partial.note, made_up)
+        return self._guesses.label(partial, partial.note, made_up)
+
+    def computed(self, call: Call, answer: Answer, note: str) -> Answer:
+        """An answer from the state. A number worked out from an assumed record is a guess too."""
+        effects, made_up = self._known.effects, []
+        if self._known.catalog.subject(call) in effects.assumed:
+            given = set(scalars([call.args, effects.record(call)]))
+            made_up = [at for at, v in walk(answer.result) if is_number(v) and str(v) not in given]
+        return self._guesses.label(answer, note, made_up)
 
     def _as_before(self, call: Call) -> Answer | None:
         if not (earlier := self._known.same_read(call)):
@@ -63,16 +71,18 @@ class Assumptions:
             if read.is_empty and read.is_list:
                 return None
             given = call.fields.values()
-            self.guesses.note(read.result, [at for at, v in walk(read.result) if v not in given])
+            self._guesses.note(read.result, [at for at, v in walk(read.result) if v not in given])
         note = "it is taken to be an earlier answer, with what was written since"
         return self._current(read, since, undone, note)
 
     def _current(self, read: Call, since: int, undone: Episode, note: str) -> Answer:
+        is_made_up = self._guesses.include(read.result)
         result, made_up = brought_up_to_date(read, self._known, since, undone)
-        return self.guesses.label(Answer(result, "assumed"), note, made_up)
+        made_up += [()] * is_made_up
+        return self._guesses.label(Answer(result, "assumed"), note, made_up)
 
     def _like(self, call: Call, refused: Precedent | None, note: str) -> Answer | None:
         if refused is None:
             return None
         answer, made_up = modelled_refusal(call, refused, self._known)
-        return self.guesses.label(answer, note, made_up)
+        return self._guesses.label(answer, note, made_up)

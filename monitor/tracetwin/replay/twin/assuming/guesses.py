@@ -5,7 +5,7 @@ from typing import Any
 
 from tracetwin.replay.twin.answer import Answer
 from tracetwin.replay.twin.names import is_distinctive
-from tracetwin_evaluators.values import Location, field_at, is_number, key, walk
+from tracetwin_evaluators.values import Location, field_at, key, walk
 
 
 class Guesses:
@@ -16,6 +16,10 @@ class Guesses:
         places = set(places)
         self._made_up.update(_guess(at, leaf) for at, leaf in walk(result) if at in places)
 
+    def include(self, result: Any) -> bool:
+        """Whether a result that is one sentence was made up."""
+        return isinstance(result, str) and _guess((), result) in self._made_up
+
     def label(self, answer: Answer, note: str, made_up: Collection[Location] = ()) -> Answer:
         """As assumed, with these places and all that repeat an earlier guess."""
         self.note(answer.result, made_up)
@@ -25,6 +29,4 @@ class Guesses:
 
 def _guess(at: Location, leaf: Any) -> tuple[str, str]:
     """An id is the same under any name. A plain value is known again only in the same field."""
-    if is_number(leaf):  # A refund of an amount that was made up is too.
-        leaf = abs(leaf)
     return ("" if isinstance(leaf, str) and is_distinctive(leaf) else field_at(at), key(leaf))

@@ -18,6 +18,7 @@ from tracetwin_evaluators.values import Location, is_number, is_scalar, walk
 
 _ENVELOPE = {"ok", "success", "found"}
 _SAYINGS = {"message", "error", "reason", "result", "text", "summary"}
+_TELLING_NUMBER = 10
 _BOUNDS: dict[str, Callable[[Any, Any], Any]] = {"max": min, "maximum": min, "min": max}
 
 
@@ -119,7 +120,12 @@ class Imitation:
         """The place that gave the real value or, where that wasn't seen, one of the same name."""
         was, now = self.was, self.now
         namesakes = was.named.get(_plain(name), [])
-        others = was.places if _is_telling(value) else was.places.keys() & self._arguments(value)
+        is_amount = self.is_write and is_number(value) and abs(value) >= _TELLING_NUMBER
+        others = (
+            was.places
+            if is_amount or _is_telling(value)
+            else was.places.keys() & self._arguments(value)
+        )
         for place in (*namesakes, *(place for place in was.places if place in others)):
             if was.places[place] == value and place in now.places:
                 return self._own(place, name) or place
@@ -209,7 +215,7 @@ class Imitation:
             if (new := self._id(value)) in self.known_ids:
                 return new
         elif isinstance(value, str):
-            new = self.rewording(value, self._id if self.is_write else None)
+            new = self.rewording(value, self._id)
         elif is_number(value):
             for argument, bound in self.now.roots["args"].items():
                 for word in nouns(argument) & _BOUNDS.keys() if is_number(bound) else ():

@@ -52,11 +52,9 @@ class KnownWorld:
 
     def is_ahead(self, read: Precedent) -> bool:
         """Whether it shows a change that the replay has not made. A new row can be taken out."""
-        done = {write.tool for write in self.bearing_on(read.call, self.history)}
-        return any(
-            write.tool not in done and not (read.call.is_list and self.catalog.made(write))
-            for write in self.bearing_on(read.call, read.earlier)
-        )
+        call, writes = read.call, self.bearing_on(read.call, read.earlier)
+        shown = {each.tool for each in writes if not (call.is_list and self.catalog.made(each))}
+        return bool(shown and shown - {each.tool for each in self.bearing_on(call, self.history)})
 
     def same_read(self, call: Call) -> Precedent | None:
         """The latest of the replay's, or else the recording's, or else another caller's."""
@@ -109,12 +107,16 @@ class KnownWorld:
         wrote = self.writes_among([*self.recording, *self.history])
         return not wrote and len(precedents.positive) >= len(precedents.negative)
 
-    def keys_of(self, table: str, read: Call) -> list[Any]:
-        """The records of a table that this conversation is about, and that a read would find."""
+    def keys_of(self, table: str, read: Call, named_only: bool = False) -> list[Any]:
+        """The records of a table that this conversation is about, and that a read would find.
+
+        With `named_only`, those that a call was given, and not all that one showed.
+        """
         calls = [call for call in (*self.history, *self.recording) if not call.is_refusal]
         made = (self.catalog.made(write) for write in self.writes_among(calls))
         new, facts = {ref.key for ref in made if ref}, self.own_facts()
         keys = [row.record[row.field] for call in calls for row in call.rows if row.table == table]
+        keys = [] if named_only else keys
         for call in calls:
             refs = self.catalog.refs(call).items()
             keys += [call.fields[argument] for ref, argument in refs if ref.table == table]

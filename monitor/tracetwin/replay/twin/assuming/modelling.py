@@ -10,12 +10,14 @@ from tracetwin.replay.twin.assuming.imitation import Imitation, Ingredients, swa
 from tracetwin.replay.twin.assuming.known_world import KnownWorld
 from tracetwin.replay.twin.assuming.precedents import Precedent
 from tracetwin.replay.twin.assuming.texts import TextRewriter
-from tracetwin.replay.twin.calls import Call
+from tracetwin.replay.twin.calls import Call, Episode
 from tracetwin.replay.twin.learning.examples import issued_by
 from tracetwin.replay.twin.listings import lists_in, recounted
 from tracetwin.replay.twin.names import is_distinctive, scrambled
+from tracetwin.replay.twin.rows import ShownRecord
+from tracetwin.replay.twin.sentences import differences, option_with
 from tracetwin_evaluators.failures import error_text
-from tracetwin_evaluators.values import Location, copied, scalars, walk
+from tracetwin_evaluators.values import Location, copied, is_scalar, scalars, walk
 
 Modelled = tuple[Any, list[Location]]
 Ids = dict[Any, Any]
@@ -101,6 +103,11 @@ def _about_known_records(call: Call, real: Call, known: KnownWorld) -> tuple[Any
             keys = known.keys_of(first.table, call)
             own = [first.record | {first.field: key} for key in keys]
             members[:] = own or ([first.record] if known.is_likely_to_have_one(call) else [])
+        elif first and first.record in members:
+            keys = known.keys_of(first.table, call, named_only=True)
+            ids |= zip(
+                (row[first.field] for row in members if _has_id(row, first)), keys, strict=False
+            )
         else:
             continue
         ids |= {key: key for key in keys}
@@ -131,5 +138,24 @@ def _imitation(call: Call, precedent: Precedent, known: KnownWorld, ids: Ids) ->
             )
         return ids.get(old, old)
 
-    rewording = TextRewriter(swaps_between(was, now), real.day, gone_by)
+    rewording = TextRewriter(
+        _option_swaps(real, call, *seen) | swaps_between(was, now), real.day, gone_by
+    )
     return Imitation(was, now, is_write, rewording, new_id, set() if is_write else settled)
+
+
+def _has_id(row: Any, model: ShownRecord) -> bool:
+    return isinstance(row, dict) and is_scalar(row.get(model.field))
+
+
+def _option_swaps(real: Call, call: Call, before: Episode, so_far: Episode) -> dict[str, str]:
+    """Where both calls pick an option out of a sentence, the words in which the two differ."""
+
+    def option(value: Any, calls: Episode) -> str:
+        texts = (each.result for each in reversed(calls) if isinstance(each.result, str))
+        return next(filter(None, (option_with(str(value), text) for text in texts)), "")
+
+    swaps: dict[str, str] = {}
+    for name in (name for name in real.fields if is_distinctive(call.fields.get(name))):
+        swaps |= differences(option(real.fields[name], before), option(call.fields[name], so_far))
+    return swaps

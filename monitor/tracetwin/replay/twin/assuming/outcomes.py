@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from tracetwin.replay.twin.assuming.known_world import KnownWorld
-from tracetwin.replay.twin.assuming.precedents import Precedent, precedents_in
+from tracetwin.replay.twin.assuming.precedents import Precedent, precedents_in, states_of
 from tracetwin.replay.twin.calls import Call, Episode
 from tracetwin.replay.twin.names import is_distinctive, nouns, removes
 from tracetwin.replay.twin.refusals import is_misspelt, misses, repeats, says_taken, values_of
@@ -31,13 +31,17 @@ class OutcomeChooser:
         return is_blank or (call.fields.keys() <= usual and not needed <= call.fields.keys())
 
     def taught(self, call: Call) -> Precedent | None:
-        """A refusal that this conversation has shown to hold for a write."""
+        """A refusal that holds for a write, by this conversation or the state of its records."""
         if not self._writes(call.tool):
             return None
         refusals = self._of(call.tool).negative
         for each in (*precedents_in(self._known.history, call.tool), *refusals):
             if each.is_own and each.call.is_refusal and self._holds(each, call):
                 return each
+        if barred := self._of(call.tool).barred:
+            states = states_of(call, self._known.own_facts())
+            if found := next((each for state, each in barred.items() if state in states), None):
+                return found
         taken = (each for each in refusals if says_taken(each.call))
         return next(taken, None) if self._is_used_up(call) else None
 
@@ -107,8 +111,8 @@ class OutcomeChooser:
             return True
         for name in call.marks:
             value, accepted = call.fields[name], values_of(name, precedents.accepted)
-            is_doubtful = len(accepted) >= _ENOUGH_CALLS and str(value) not in shown
-            if is_doubtful and is_misspelt(value, accepted):
+            is_telling = len(accepted) >= _ENOUGH_CALLS or " " in str(value)
+            if is_telling and str(value) not in shown and is_misspelt(value, accepted):
                 return True
         if self._writes(call.tool):
             return False

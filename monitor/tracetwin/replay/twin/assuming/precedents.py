@@ -8,11 +8,28 @@ from typing import Any, NamedTuple
 from tracetwin.replay.twin.calls import Call, Episode
 from tracetwin.replay.twin.facts import RecordFacts, facts_after
 from tracetwin.replay.twin.learning.call_index import CallIndex
-from tracetwin.replay.twin.names import is_distinctive, is_offer, is_status
+from tracetwin.replay.twin.names import is_distinctive, is_offer, is_status, nouns
 from tracetwin.replay.twin.refusals import blamed, is_prose, says_taken
+from tracetwin.replay.twin.rows import mark_in
+from tracetwin_evaluators.values import key
 
+_STUDIED = 40
 _LATEST = 200
 """So many of a tool's calls in the library are looked at, so that a larger one is no slower."""
+
+
+State = tuple[str, str, str]
+"""An argument, a field of the record that it names, and that field's value."""
+
+
+def states_of(call: Call, facts: RecordFacts) -> set[State]:
+    return {
+        (argument, name, key(value))
+        for argument, values in call.fields.items()
+        for each in (values if isinstance(values, list) else [values])
+        for name, value in facts.get(mark_in(call.tool, argument, each), {}).items()
+        if is_status(name) or isinstance(value, bool) or value == 0
+    }
 
 
 class Precedent(NamedTuple):
@@ -32,6 +49,9 @@ class Precedent(NamedTuple):
     def facts(self) -> RecordFacts:
         return facts_after(self.earlier)
 
+    def states(self) -> set[State]:
+        return states_of(self.call, self.facts())
+
     def blamed(self) -> list[str]:
         return blamed(self.call, self.episode[self.position + 1 :])
 
@@ -48,6 +68,7 @@ class Precedents:
         places = index.places.get(tool, [])[-_LATEST:][::-1]
         others = (Precedent(index.episodes[number], at, False) for number, at in places)
         every = (*precedents_in(recording, tool), *others)
+        self._at_fault: dict[Call, list[str]] = {}
         self.all = [each for each in every if not each.call.is_outage]
         self.positive = [each for each in self.all if not self.is_negative(each.call)]
         self.negative = [each for each in self.all if self.is_negative(each.call)]
@@ -57,6 +78,11 @@ class Precedents:
 
     def at_fault(self, refusal: Precedent) -> list[str]:
         """The arguments that it was for, as its own words or any like refusal's retry show."""
+        if refusal.call not in self._at_fault:
+            self._at_fault[refusal.call] = self._blame(refusal)
+        return self._at_fault[refusal.call]
+
+    def _blame(self, refusal: Precedent) -> list[str]:
         call = refusal.call
         if call.succeeded and not self._is_write:
             return []
@@ -66,6 +92,20 @@ class Precedents:
             # Nothing says that another time would do, so it is taken to be about the rest.
             blame = [n for n, v in call.fields.items() if not (is_offer(n) or is_prose(v))]
         return [name for name in blame if name in call.fields]
+
+    @cached_property
+    def barred(self) -> dict[State, Precedent]:
+        """States of a record that a refusal speaks of, and in which no call went through."""
+        barred = {
+            state: each
+            for each in reversed(self.negative[:_STUDIED])
+            for state in each.states()
+            if nouns(f"{state[1]} {state[2]}") & nouns(each.call.error_text)
+        }
+        for each in self.positive[:_STUDIED] if barred else ():
+            for state in each.states() & barred.keys():
+                del barred[state]
+        return barred
 
     @cached_property
     def accepted(self) -> list[Call]:
@@ -84,18 +124,25 @@ class Precedents:
             args = each.call.fields
             shared = args.keys() & call.fields.keys()
             equal = {name for name in shared if args[name] == call.fields[name]}
-            named = {mark for earlier in each.earlier[-20:] for mark, _ in earlier.shown}
             return (
                 each.is_own and equal == shared,
                 -len(args.keys() ^ call.fields.keys()),
                 sum(is_distinctive(args[name]) or name in call.marks for name in equal),
                 usual[_outline(each.call.result)],
-                len(named.intersection(each.call.marks.values())),
-                not any(self._writes(earlier.tool) for earlier in each.earlier),
-                len(equal),
             )
 
-        return max(among, key=likeness)
+        def clarity(each: Precedent) -> tuple[Any, ...]:
+            """It is best if its records were seen, and no write came before it."""
+            seen = {mark for earlier in each.earlier for mark, _ in earlier.shown}
+            return (
+                len(seen.intersection(each.call.marks.values())),
+                not any(self._writes(earlier.tool) for earlier in each.earlier),
+                sum(call.fields.get(name) == value for name, value in each.call.fields.items()),
+            )
+
+        ranked = [(likeness(each), each) for each in among]
+        best = max(rank for rank, _ in ranked)
+        return max([each for rank, each in ranked if rank == best][:_STUDIED], key=clarity)
 
 
 def _outline(result: Any) -> Hashable:

@@ -46,11 +46,16 @@ def completed(read: Call, known: KnownWorld) -> list[Location]:
             if name in wanted
         }
         for record in (known.effects.world.initial(ref), known.own_facts().get(mark(*ref))):
-            old |= {n: v for n, v in (record or {}).items() if n in wanted or n in shown}
+            old |= {n: v for n, v in _fields(record).items() if n in wanted or n in shown}
         old = copied(old)
         list(_overlay(old, shown, ()))
         shown |= old
     return [at for at, _ in walk(read.result) if at not in before]
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    """A record of a user's state may be any value."""
+    return record if isinstance(record, dict) else {}
 
 
 def _forget(read: Call, known: KnownWorld, writes: Episode) -> None:
@@ -70,7 +75,7 @@ def _add_new_rows(read: Call, known: KnownWorld) -> Iterator[tuple[str, str]]:
         ref = known.catalog.made(write) or _added_by(write, read, model, known)
         if not ref or ref.key in listed:
             continue
-        record = write.fields | (known.effects.world.read(ref) or {})
+        record = write.fields | _fields(known.effects.world.read(ref))
         if any(record.get(name, value) != value for name, value in read.fields.items()):
             continue
         for name, members in lists_in(read.result, read.tool):
@@ -108,7 +113,7 @@ def _refresh(read: Call, known: KnownWorld) -> Iterator[Location]:
         shown[subject] = (read.record, tuple(inner))
     for ref, (record, at) in shown.items():
         if ref.key in world[ref.table].written:
-            yield from _overlay(record, world.read(ref) or {}, at)
+            yield from _overlay(record, _fields(world.read(ref)), at)
         if tool := known.effects.lost.get(ref):
             # Any field may have changed. Only a cancellation says how.
             for name in filter(is_status, record) if removes(tool) else ():

@@ -34,10 +34,16 @@ class Catalog:
         self.index = traffic
         self.snapshot = snapshot
         self._tables: dict[tuple[str, str], str | None] = {}
+        self._refs: WeakKeyDictionary[Call, dict[Ref, str]] = WeakKeyDictionary()
         self._footprints: WeakKeyDictionary[Call, Footprint] = WeakKeyDictionary()
 
     def refs(self, call: Call) -> dict[Ref, str]:
         """The records that a call names, each with its argument. Its subject comes first."""
+        if (refs := self._refs.get(call)) is None:
+            refs = self._refs[call] = self._named_by(call)
+        return refs
+
+    def _named_by(self, call: Call) -> dict[Ref, str]:
         refs = {
             Ref(table, str(value)): name
             for name, value in call.fields.items()
