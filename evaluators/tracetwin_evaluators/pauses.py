@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from tracetwin_evaluators.context import Context
-from tracetwin_evaluators.conversation import Message, Wait
+from tracetwin_evaluators.conversation import Conversation, Message, Wait
 
 
 def exceeds(pause: Wait | None, limit: float, stage: str | None = None) -> bool | None:
@@ -27,10 +27,18 @@ def spoken_waits(context: Context) -> list[tuple[int, Wait | None, bool]]:
             waits.append((index, message.wait, message.role == "assistant"))
         last_role = message.role
     is_left_waiting = last_role == "user" and type(conversation.steps[-1]) is Message
-    if is_left_waiting and conversation.final_silence and conversation.ending in (None, "hung_up"):
-        waits.append((len(conversation.steps) - 1, Wait(conversation.final_silence), False))
+    if is_left_waiting and conversation.ending in (None, "hung_up"):
+        waits.append((len(conversation.steps) - 1, _last_wait(conversation), False))
     in_scope = {index for index, _ in context.messages()}
     return [wait for wait in waits if wait[0] in in_scope]
+
+
+def _last_wait(conversation: Conversation) -> Wait | None:
+    """After the caller's last words. With no end to their speech, its start gives a bound."""
+    if conversation.final_silence is not None:
+        return Wait(conversation.final_silence)
+    since, until = conversation.steps[-1].started_at, conversation.ended_at
+    return Wait(0, margin=max((until - since).total_seconds(), 0)) if since and until else None
 
 
 def silences(context: Context) -> list[tuple[int, Wait | None]]:

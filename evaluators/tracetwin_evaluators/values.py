@@ -12,7 +12,7 @@ Location = tuple[Any, ...]
 
 _SHOWN_CHARACTERS = 120
 _MASK = re.compile(
-    r"[\[<_*]+[a-z ]*(redacted|masked|hidden|scrubbed)[^\]>]*[\]>_*]+|\*{3,}"
+    r"[\[<_*]+[a-z ]*(redacted|masked|hidden|scrubbed|cleared)[^\]>]*[\]>_*]+|\*{3,}"
     r"|(?-i:REDACTED)|redacted-by-litellm",
     re.I,
 )

@@ -73,6 +73,8 @@ def _apply_run(
     item = None if shown is None else contents.items[shown]
     was_flagged = bool(step.error and item and (item.flagged or item.call_id))
     failure = record.error or was_flagged or (output is not None and contents.items[output].flagged)
+    # It raised and returned nothing, so what the model was shown is the error, in any words.
+    failure = failure or (record.finish == "exception" and step.answered)
     if output is not None and not (failure and step.answered):
         answer(step, contents.values[output], failure, error_pattern)
     elif step.answered or record.error:

@@ -24,6 +24,7 @@ from tracetwin_connectors.dialects.payloads import FACTS, SpanFacts
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.dialects.tool_spans import dispatched, tool_outcome, tool_request
 from tracetwin_connectors.dialects.unlisted import lists_calls
+from tracetwin_connectors.formats.conventions import is_control_flow
 from tracetwin_connectors.rules import ReadingRules, attribute
 from tracetwin_connectors.span import HIDDEN_CALLS, NO_OBSERVATIONS, REPLAY_TAG, Span
 from tracetwin_connectors.values import (
@@ -215,7 +216,7 @@ class Recorder:
         elif outcome:
             record.output = self._keep([outcome]) or ()
         elif "raised" in facts and span.error is None:
-            record.finish = "exception"
+            record.finish = "pause" if is_control_flow(facts["raised"]) else "exception"
         if request.body is None:
             record.gap = NO_ARGUMENTS if outcome or span.error else BLANK_TOOL
 

@@ -30,7 +30,7 @@ _LISTS = ("messages", "messagesopenaiformatted")
 def recognises(record: JsonObject) -> bool:
     if messages := record.get("messages"):
         listed = messages if type(messages) is list else as_list(decoded(messages))
-        if pick(listed[0] if listed else None, "message") is None:
+        if pick(listed[0] if listed else None, "message", "secondsFromStart") is None:
             return False
         return (
             "endedReason" in record

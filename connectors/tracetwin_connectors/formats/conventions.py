@@ -158,6 +158,12 @@ def error_text(message: Any) -> str | None:
     return (head or text.rpartition("\n")[2])[:MAX_LABEL] or "the trace marks this as failed"
 
 
+def is_control_flow(exception: Any) -> bool:
+    """Whether an exception's type or message is only how a framework steers or pauses."""
+    text = str(exception)
+    return bool(_PAUSE.match(text)) or any(mark in text[:100] for mark in _STEERING)
+
+
 def status_error(code: Any, message: Any, events: Any) -> str | None:
     if code != _OTLP_ERROR and not (type(code) is str and code.strip().upper().endswith("ERROR")):
         return None

@@ -73,7 +73,7 @@ class MaxLatency(Check):
     tool_name: ToolNames = ""
     """Time these tools instead of the replies."""
 
-    revision = 2
+    revision = 3
 
     def evaluate(self, context: Context) -> Finding:
         if self.tool_name:

@@ -220,3 +220,15 @@ def test_a_call_that_gives_the_structured_reply_needs_no_result():
     session = Session()
     session.model([user("Is it open?")], assistant(None, ("final_result", '{"open": true}', "1")))
     assert session.conversation().complete
+
+
+@pytest.mark.parametrize(
+    ("raised", "fails"), [("app.Full", True), ("langgraph.errors.ParentCommand", False)]
+)
+def test_an_exception_that_set_no_status_makes_what_the_model_was_shown_an_error(raised, fails):
+    session, history = Session(), [user("Book it"), assistant(None, ("book", "{}", "1"))]
+    session.turn()
+    session.model(history[:1], history[1])
+    session.span("tool", "book", {}, attributes={"exception.type": raised})
+    session.model([*history, tool_result("1", "Friday it is not")], "Booked.")
+    assert (session.conversation().steps[1].error is not None) is fails

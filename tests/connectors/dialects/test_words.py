@@ -166,6 +166,7 @@ def test_a_call_in_markup_that_nothing_answered_is_neither_words_nor_a_call(mark
         *(
             "redacted-by-litellm",
             "REDACTED",
+            "[cleared]",
             "Here is a summary of the conversation to date: a move",
         ),
         *([{"type": "input_audio"}], [{"type": "hologram"}]),

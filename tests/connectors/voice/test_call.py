@@ -288,3 +288,12 @@ def test_a_transcript_that_was_taken_out_is_a_gap():
     trace.agent_turn(0, 2, "Hello.")
     trace.add("user_turn", 3, 5, trace.root, lk__transcript_confidence=0.9)
     assert NO_CALLER in trace.conversation().gaps
+
+
+@pytest.mark.parametrize(("spoke_at", "outcome"), [(10, "skip"), (58.5, "pass")])
+def test_last_words_with_no_reply_pass_only_if_the_call_ended_soon(spoke_at, outcome):
+    trace = Trace()
+    trace.add("user_turn", 1, 2, trace.root, lk__user_transcript="Hi")
+    trace.agent_turn(2, 4, "Hello.", lk__e2e_latency=0.8)
+    trace.add("user_turn", spoke_at, spoke_at + 1, trace.root, lk__user_transcript="Anyone there?")
+    assert MaxLatency(max="2s").run(trace.conversation()).outcome == outcome
