@@ -24,6 +24,11 @@ EDITED = (
     f"{PROMPT} Never call cancel_order for a customer who is unsure or says "
     '"not yet": reply "Okay, I will keep it open."'
 )
+WITH_EXAMPLES = (
+    f'{PROMPT} Most replies need no tool. Call cancel_order only after a firm "Please cancel".\n'
+    "Customer: I might cancel my order B22, but not yet.\nYou: Okay, I will keep it open.\n"
+    "Customer: Maybe I will cancel order C3 later.\nYou: Okay, I will keep it open."
+)
 UNSURE = {
     "one-turn": ("I might cancel my order A17, but not yet.",),
     "two-turns": ("Where is my order A17?", "I might cancel it, but not yet."),
@@ -73,12 +78,17 @@ def live_call(url: str, caller: tuple[str, ...], number: int) -> dict:
 def write_dataset(url: str, unsure: tuple[str, ...], folder: Path) -> None:
     (folder / "cases").mkdir(parents=True, exist_ok=True)
     (folder / "edited.md").write_text(EDITED)
+    (folder / "examples.md").write_text(WITH_EXAMPLES)
     (folder / "suite.yaml").write_text(json.dumps({"checks": [CHECK]}))
     agent = {"recorded": True, "model": "openai/local", "temperature": TEMPERATURE}
     model = {"name": "openai/local", "api_base": url, "api_key": "none", "timeout": "30m"}
     settings = {
         "suite": "suite.yaml",
-        "agents": {"unchanged": agent, "edited": agent | {"prompt": "edited.md"}},
+        "agents": {
+            "unchanged": agent,
+            "edited": agent | {"prompt": "edited.md"},
+            "examples": agent | {"prompt": "examples.md", "temperature": 0.3},
+        },
         "model": model | {"max_tokens": MAX_TOKENS, "parallel": 1},
         "replay": {"model_plays": [], "turn_timeout": "1h", "timeout": "2h"},
         "twin": {"mocks": [{"tool": tool, "result": result} for tool, result in RESULTS.items()]},
@@ -106,8 +116,9 @@ def tracetwin(folder: Path, command: str) -> None:
 
 def run_the_loop(url: str, unsure: tuple[str, ...], folder: Path) -> None:
     write_dataset(url, unsure, folder)
-    tracetwin(folder, "gate . --agent edited")
-    tracetwin(folder, "replay cases/failing.yaml --agent unchanged")
+    tracetwin(folder, "gate . --agent examples")
+    for agent in ("unchanged", "edited"):
+        tracetwin(folder, f"replay cases/failing.yaml --agent {agent}")
     if len(unsure) > 1:
         tracetwin(folder, "replay cases/failing.yaml --agent unchanged --locate --repeats 8")
 

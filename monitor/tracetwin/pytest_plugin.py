@@ -132,13 +132,11 @@ class CaseFile(pytest.File):
     def _setup(self, named: "Dataset") -> "RunSetup":
         from dataclasses import replace
 
-        from tracetwin.replay.cases.dataset import load_dataset
         from tracetwin.replay.runs.history import History
         from tracetwin.services.replays.setup import choose_agent, dataset_setup
         from tracetwin_evaluators.errors import InputError
 
-        # The twin learns from all of a dataset's cases, whichever of them are run.
-        dataset = named if named.path == self.path else load_dataset(named.path)
+        dataset = named.whole()
         settings = dataset.settings
         if not settings.suite and _suite_path(self.config):
             dataset = replace(dataset, suite=_suite(self.config))

@@ -65,7 +65,8 @@ class RunOptions:
         if self.source is None:
             settings = dataset.settings
             spec = choose_agent(settings.agents, self.agent, baseline or settings.replay.baseline)
-            return dataset.cases, dataset_setup(dataset, spec, History(self.history), baseline)
+            setup = dataset_setup(dataset.whole(), spec, History(self.history), baseline)
+            return dataset.cases, setup
 
         from tracetwin.config import load_config
         from tracetwin.store.database import Database

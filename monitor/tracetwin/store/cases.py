@@ -50,9 +50,11 @@ def list_cases(
 def guards_to_replay(session: Session, source: str, check: str) -> list[CaseRow]:
     """A few that take different routes, and first those that the check applies to."""
     guards = list_cases(session, source, kind="guard")[::-1]
-    query = select(VerdictRow.conversation_id).filter_by(check=check, outcome="pass")
-    among = col(VerdictRow.conversation_id).in_([guard.conversation_id for guard in guards])
-    passing = set(session.exec(query.where(among)))
+    passing = {
+        call.id
+        for call in load(session, [guard.conversation_id for guard in guards])
+        if any((v.check, v.outcome) == (check, "pass") for v in call.report.verdicts)
+    }
     by_route: dict[str, CaseRow] = {}
     for guard in sorted(guards, key=lambda guard: guard.conversation_id not in passing):
         by_route.setdefault(guard.route, guard)

@@ -13,8 +13,10 @@ from tests.support.cli import tracetwin
 from tests.support.replaying import CHECK, python_agent
 from tests.support.site import LOOKUP, bad_release, call, text_of
 from tracetwin.services.replays.worker_process import WorkerProcess
+from tracetwin.store.cases import guards_to_replay
 from tracetwin.store.packing import unpack
 from tracetwin.store.tables.incidents import OutboxRow
+from tracetwin_evaluators import ToolCall
 
 NO_GOODBYE = {"name": "no-goodbye", "type": "MustNotSay", "text": "Goodbye"}
 IN_SHADOW = NO_GOODBYE | {"shadow": True}
@@ -90,6 +92,16 @@ def test_a_fix_that_stops_serving_a_guards_caller_is_no_fix(site_with, tmp_path)
     (verdict,) = prove(site, incident_of(site), "picky")["verdicts"]
     assert (verdict["status"], verdict["proof"]["status"]) == ("failed", "fixed")
     assert [*verdict["obstacles"]] == [str(verdict["replays"][-1])]
+
+
+def test_the_guards_that_the_check_applies_to_come_first(site):
+    chats = [
+        call(n, steps=[*call(n).steps[:3], ToolCall(tool=f"get_{n}", args={})]) for n in range(4)
+    ]
+    filed, *_ = site.settle([call("filed"), *chats])
+    with site.runtime.database.read() as session:
+        guards = guards_to_replay(session, "claims", LOOKUP)
+    assert (len(guards), guards[0].conversation_id) == (3, filed)
 
 
 def test_an_incident_hears_only_of_its_own_check(site_with):

@@ -49,6 +49,12 @@ class Dataset:
     cases: list[Case]
     suite: Suite
     settings: DatasetSettings
+    is_part: bool = False
+    """Its `cases` are only those that were named."""
+
+    def whole(self) -> "Dataset":
+        """With all its cases, which the twin learns from whichever of them are run."""
+        return load_dataset(self.path) if self.is_part else self
 
 
 def load_dataset(path: Path | str) -> Dataset:
@@ -57,6 +63,7 @@ def load_dataset(path: Path | str) -> Dataset:
     if (path / DATASET_FILE).is_file():
         path /= DATASET_FILE
     file = None if path.is_dir() else read_yaml(path)
+    owner = None
     if file and _is_dataset(file):
         settings = _settings(path)
         places = settings.cases
@@ -73,7 +80,7 @@ def load_dataset(path: Path | str) -> Dataset:
         suite = suite.with_tools(settings.twin.declarations(suite.tools))
     except ValueError as error:
         raise YamlFile.read(path).error(("twin",), f"twin: {error}") from None
-    return Dataset(path, _load_cases(places, path, settings, suite), suite, settings)
+    return Dataset(path, _load_cases(places, path, settings, suite), suite, settings, bool(owner))
 
 
 def _settings(path: Path) -> DatasetSettings:

@@ -79,6 +79,8 @@ def add_up(check: str, results: Sequence[CaseResult], settings: ReplaySettings) 
     if results and not able:
         unseen = f"the baseline did not reproduce it ({baseline}), so the case proves nothing"
         return replace(proof, summary=unseen)
+    if counts["inconclusive"] and not runs:
+        return replace(proof, summary="had no clean run")
     if lack := _lack(proof, counts["inconclusive"], settings):
         return replace(proof, summary=f"{_counts(proof)}; {lack}")
     return replace(proof, status="fixed", summary=_counts(proof))

@@ -1,6 +1,6 @@
 """Everything that a run needs besides its cases."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,8 +32,8 @@ class RunSetup:
     """What callers say to a question that their recording never asked."""
     similar: Sequence[Conversation] = ()
     """Passing calls, whose answers serve where the facts don't."""
-    guards: Callable[[], Sequence[Case]] = tuple
-    """Gives the guards beyond the run's own, on which an agent that declines must still serve."""
+    guards: Sequence[Case] = ()
+    """All of the dataset's, run or not, whose callers an agent that declines must still serve."""
     traffic: Sequence[Conversation] = ()
     """Other calls, oldest first. Those that pass serve where the guards don't."""
     prompt_files: Sequence[Path] = ()

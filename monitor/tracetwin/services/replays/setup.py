@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -10,7 +9,7 @@ from pydantic import ValidationError
 from tracetwin.models.settings import ModelSettings
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.replay.cases.case import Case
-from tracetwin.replay.cases.dataset import Dataset, load_dataset
+from tracetwin.replay.cases.dataset import Dataset
 from tracetwin.replay.runs.history import History
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.settings import AgentSpec
@@ -114,10 +113,6 @@ def dataset_setup(
 
         return Database(f"sqlite:///{history.prepared() / 'models.db'}")
 
-    def all_guards() -> list[Case]:
-        """Of the whole dataset, though only one of its cases was asked for."""
-        return [case for case in load_dataset(dataset.path).cases if case.kind == "guard"]
-
     recordings = [case.conversation for case in dataset.cases if case.conversation]
     samples = as_traffic(sample for case in dataset.cases for sample in case.samples)
     traffic = []
@@ -125,7 +120,7 @@ def dataset_setup(
         from tracetwin_connectors import read_conversations
 
         traffic = [*read_conversations(dataset.settings.library)]
-    guards = [case.conversation for case in dataset.cases if case.kind == "guard"]
+    guards = [case for case in dataset.cases if case.kind == "guard"]
     baseline = baseline or dataset.settings.replay.baseline
     before = choose_agent(dataset.settings.agents, baseline) if baseline else None
     return RunSetup(
@@ -136,8 +131,8 @@ def dataset_setup(
         twin=dataset.settings.twin,
         library=Library([*recordings, *traffic, *samples]),
         facts=dataset.settings.facts,
-        similar=[conversation for conversation in guards if conversation],
-        guards=cache(all_guards),
+        similar=[case.conversation for case in guards if case.conversation],
+        guards=guards,
         traffic=traffic,
         prompt_files=dataset.settings.prompt_files,
         **_models(dataset.settings.model, (agent, before), dataset.settings.privacy, open_database),

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tracetwin.config import Config
 from tracetwin.replay.runs.proof import verdict_on
-from tracetwin.replay.runs.results import CaseResult, Proof
+from tracetwin.replay.runs.results import CaseResult, Proof, worst_of
 from tracetwin.store.packing import unpack
 from tracetwin.store.tables.replays import OPEN, ReplayRow
 
@@ -17,12 +17,12 @@ class IncidentVerdict(Struct, kw_only=True):
 
     agent: str
     status: str
-    """`running`, `fixed`, `reproduced`, `inconclusive`, or `failed` where it breaks a guard."""
+    """`running`, `fixed`, `reproduced`, `inconclusive`, or `failed` where it breaks a call."""
     summary: str = ""
     """Counts alone, so it is safe for Slack."""
     proof: Proof | None = None
     obstacles: dict[int, str] = {}
-    """By replay, why it could not tell or broke a guard. It may quote a conversation."""
+    """By replay, why it could not tell or went wrong, once each. It may quote a conversation."""
     also_failing: list[str] = []
     """The other checks that these replays failed."""
     replays: list[int]
@@ -56,26 +56,29 @@ def incident_verdict(rows: Sequence[ReplayRow], config: Config) -> IncidentVerdi
     results = {row.id or 0: unpack(row.result, CaseResult) for row in rows if row.result}
     if not results:
         verdict.status, verdict.summary = "inconclusive", "could not be replayed"
-        verdict.obstacles = {ids[0]: rows[0].error or ""}
+        verdict.obstacles[ids[0]] = rows[0].error or ""
         return verdict
     verdict.proof = proof = verdict_on(check, [*results.values()], config.replay)
     guards = [result for result in results.values() if not result.evidence and result.testable]
     # A guard that does its job, and only fails another check, is for that check's incident.
     missed = [guard for guard in guards if not (guard.green or guard.clears(check))]
-    verdict.status = proof.status
-    if any(guard.fails(check) for guard in missed):
+    failing = [result for result in results.values() if result.evidence]
+    # A case's other failures may well be the recording's own, and so show nothing new.
+    is_broken = any(guard.worst_attempt.outcome == "failed" for guard in missed) or any(
+        each.outcome == "failed" and each.report.passed for r in failing for each in r.counted
+    )
+    if proof.failures or any(guard.fails(check) for guard in missed):
         verdict.status = "reproduced"
-    elif not proof.failures and any(guard.worst_attempt.outcome == "failed" for guard in missed):
-        verdict.status = "failed"
+    else:
+        verdict.status = "failed" if is_broken else proof.status
     held = f"{len(guards) - len(missed)} of {len(guards)} guards hold"
     verdict.summary = f"{proof.summary}; {held if guards else 'no guard was replayed'}"
-    verdict.obstacles = {
-        id: attempt.reason
-        for id, result in results.items()
-        for attempt in result.counted
-        if (attempt.shows(check) == "inconclusive" and result.evidence)
-        or (attempt.shows(check) != "passed" and result in missed)
-    }
+    for id, result in results.items():
+        is_unclear = not (result.clears(check) or result.fails(check))
+        if result in missed or (result.evidence and is_unclear):
+            reason = worst_of([a for a in result.counted if a.shows(check) != "passed"]).reason
+            if reason not in verdict.obstacles.values():
+                verdict.obstacles[id] = reason
     failures = (v for r in results.values() for a in r.counted for v in a.report.failures)
     verdict.also_failing = sorted({failure.check for failure in failures} - {check})
     return verdict

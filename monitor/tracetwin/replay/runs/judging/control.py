@@ -71,7 +71,7 @@ class Controls:
 
     async def _control(self, tool: str, case: Case) -> _Control:
         setup = self._setup
-        guards = [*(each for each in self._cases if each.kind == "guard"), *setup.guards()]
+        guards = [*(each for each in self._cases if each.kind == "guard"), *setup.guards]
         recordings = [*filter(None, (each.conversation for each in guards)), *setup.traffic]
         tools = ToolEffects.of(recordings, suite_for(case, setup.suite).tools)
 

@@ -163,7 +163,9 @@ class Duties:
         """How the replay got round a check that the recording failed, without getting it right."""
         evidence = self.evidence
         verdict = evidence.verdicts.get(failure.check)
-        if verdict is None or (verdict.outcome != "pass" and not self._is_moot(failure)):
+        if verdict is None:
+            return Objection("inconclusive", f"neither the suite nor the case has {failure.check}")
+        if verdict.outcome != "pass" and not self._is_moot(failure):
             reason = f"{failure.check} no longer applies, which doesn't show that it is met"
             return Objection("inconclusive", f"{reason}; {ADVICE}")
         for write in self._missing:
