@@ -1,16 +1,16 @@
-"""What speech recognition does to a caller's words. A seed fixes every choice."""
+"""What a telephone call does to a caller's words. The same seed gives the same noise."""
 
-import re
-from collections.abc import Callable
-from functools import partial
 from random import Random
 
-from tracetwin_evaluators.language.digits import say_digits
+from tracetwin.replay.callers.mishearing import Recogniser
 from tracetwin_evaluators.language.glossary import Glossary
-from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE, languages
-from tracetwin_evaluators.language.spelling import IDENTIFIER
+from tracetwin_evaluators.language.lexicon import FIRST_LANGUAGE
+from tracetwin_evaluators.language.wording import Lines
 
-_RHYMING_CHARACTERS = ("BDPTV", "MN", "FS", "AJK", "59", "CZ")
+_DISTURBED = 0.1
+"""The share of noisy lines that something in the room changes, and not the recogniser."""
+_TRIES = 50
+_FEWEST_WORDS_TO_CUT = 4
 
 
 class Noise:
@@ -21,86 +21,29 @@ class Noise:
         random = Random(f"{self._seed}/{turn}")
         if random.random() >= self._rate:
             return text
-        # Recognisers are at their worst on ids, and that is where agents break.
         language = self._glossary.read(text, "user").language or self._glossary.language
-        lines = self._glossary.says(language)
-        spoken_ids = partial(_spoken_ids, language, lines.symbols)
-        kinds: list[Callable[[str, Random], str]] = [spoken_ids, spoken_ids, _misheard_id]
-        kinds += [
-            *kinds,
-            partial(_accent, self._glossary.wording(language).sound_alike),
-            partial(_cross_talk, lines.cross_talk),
-            _garble,
-            _cut_short,
-            partial(_interruption, lines.cuts_in),
-        ]
-        random.shuffle(kinds)
-        return next((noisy for kind in kinds if (noisy := kind(text, random)) != text), text)
+        if random.random() < _DISTURBED:
+            return _disturbed(text, self._glossary.says(language), random)
+        return self.misheard(text, language or FIRST_LANGUAGE, random)
+
+    def misheard(self, text: str, language: str, random: Random) -> str:
+        """With at least one mistake, and with some words left."""
+        symbols = self._glossary.says(language).symbols
+        recogniser = Recogniser(language, self._glossary.wording(language), symbols)
+        tries = (recogniser.transcribe(text, random) for _ in range(_TRIES))
+        is_changed = (t for t in tries if t.split() != text.split() and any(map(str.isalnum, t)))
+        return next(is_changed, text)
 
 
-def _spoken_ids(language: str, symbols: dict[str, str], text: str, random: Random) -> str:
-    def spoken(identifier: str) -> str:
-        identifier = re.sub("[0-9@.]", lambda sign: f" {said(sign[0])} ", identifier)
-        identifier = re.sub(r"\b[A-Z]{2,3}\b", lambda letters: " ".join(letters[0]), identifier)
-        return " ".join(re.sub("[-_#]", " ", identifier).lower().split())
-
-    def said(sign: str) -> str:
-        has_a_word = sign.isdigit() and (language or FIRST_LANGUAGE) in languages()
-        word = say_digits(sign, language or FIRST_LANGUAGE) if has_a_word else sign
-        return word if sign.isdigit() and not says_oh else symbols.get(sign, word)
-
-    says_oh = random.random() < 0.5
-    return _change_ids(text, spoken)
-
-
-def _misheard_id(text: str, random: Random) -> str:
-    def misheard(identifier: str) -> str:
-        slips = [
-            identifier[:at] + other + identifier[at + 1 :]
-            for at, character in enumerate(identifier)
-            for rhymes in _RHYMING_CHARACTERS
-            if character in rhymes
-            for other in rhymes.replace(character, "")
-        ]
-        return random.choice(slips or [identifier])
-
-    return _change_ids(text, misheard)
-
-
-def _change_ids(text: str, change: Callable[[str], str]) -> str:
-    return IDENTIFIER.sub(lambda match: change(match[0]), text)
-
-
-def _accent(pairs: dict[str, str], text: str, random: Random) -> str:
-    alikes = pairs | {other: word for word, other in pairs.items()}
-    words = [m for m in re.finditer(r"[\w']+", text) if m[0].lower() in alikes]
-    if not words:
-        return text
-    word = random.choice(words)
-    return text[: word.start()] + alikes[word[0].lower()] + text[word.end() :]
-
-
-def _cross_talk(remarks: list[str], text: str, random: Random) -> str:
-    if not remarks:
-        return text
+def _disturbed(text: str, lines: Lines, random: Random) -> str:
+    """Someone else talks, the caller cuts in, or the turn is cut short."""
     words = text.split()
-    words.insert(random.randint(0, len(words)), f"... {random.choice(remarks)} ...")
-    return " ".join(words)
-
-
-def _garble(text: str, random: Random) -> str:
-    words = text.split() or [""]
-    at = random.randrange(len(words))
-    words[at : at + random.randint(1, 2)] = ["[inaudible]"]
-    return " ".join(words)
-
-
-def _cut_short(text: str, random: Random) -> str:
-    words = text.split()
-    if len(words) < 4:
-        return text
-    return " ".join(words[: random.randint(len(words) // 3, len(words) - 2)]).rstrip(".,!?")
-
-
-def _interruption(openings: list[str], text: str, random: Random) -> str:
-    return f"{random.choice(openings)} {text}" if openings else text
+    at = random.randint(0, len(words))
+    kinds = [
+        [" ".join([*words[:at], f"... {remark} ...", *words[at:]]) for remark in lines.cross_talk],
+        [f"{opening} {text}" for opening in lines.cuts_in],
+    ]
+    if len(words) >= _FEWEST_WORDS_TO_CUT:
+        kept = words[: random.randint(len(words) // 3, len(words) - 2)]
+        kinds.append([" ".join(kept).rstrip(".,!?")])
+    return random.choice(random.choice([kind for kind in kinds if kind] or [[text]]))

@@ -153,7 +153,7 @@ def test_an_agent_that_says_why_it_calls_makes_the_call_outbound():
 
 def test_noise_is_in_the_language_of_the_call():
     case = case_from_conversation(recorded("es"))
-    runs = (talk(RECORDED["es"][1], case=case, noise=1, seed=seed)[0][0] for seed in range(20))
+    runs = (talk(RECORDED["es"][1], case=case, noise=1, seed=seed)[0][0] for seed in range(80))
     assert any("uno dos tres cuatro" in said for said in runs)
 
 

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from benchmarks import noise
 from benchmarks.caller import Stub, on_trials, pairs, share
 from tests.support.dialogue import agent, caller, claim_call, dialogue, tool
 from tracetwin.replay.callers.caller import Branch
@@ -217,7 +218,13 @@ def test_noise_follows_its_seed_and_rate():
     assert 0.4 < sum(utterance.intended is not None for utterance in said) / len(said) < 0.6
     assert {u.intended or u.text for u in said} == {turn.say for turn in CASE.turns}
     heard = " ".join(utterance.text for utterance in said)
-    assert all(sign in heard for sign in ("auto four eight two", "[inaudible]", "...", "wait,"))
+    assert all(sign in heard for sign in ("4 8 2 1 3", "..."))
+
+
+def test_noise_makes_the_mistakes_of_a_real_recogniser_about_as_often():
+    real, simulated, _ = noise.measure(sealed=False)
+    for row, of in noise.ROWS.items():
+        assert simulated[row] / simulated[of] == pytest.approx(real[row] / real[of], abs=0.1), row
 
 
 def test_recorded_speech_gets_no_second_noise():
