@@ -1,6 +1,6 @@
 """Whether the real caller would have said yes to what an agent proposes in its own words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -42,6 +42,9 @@ class Consent:
         self._objective = case.caller.objective if case.caller else ""
 
     def to(self, request: Request) -> Inclination:
+        told = actions_in(request.message, self._glossary)
+        if told == {"extra"}:  # "I can add cover. Is that okay?" asks in two sentences.
+            request = replace(request, text=request.message, terms=request.context)
         actions = self._proposed(request)
         if decision := self._precedent(request, actions):
             return Inclination("yes" if decision.is_yes else "refused", decision.turn)

@@ -31,8 +31,8 @@ class Decider:
         best = self._goal.best(self._acceptable(options))
         are_moments = all(any(v.kind in MOMENTS for v in option.values) for option in options)
         is_met = len(best) == 1 and self._goal.favours(best[0])
-        if index is not None and exchange and not exchange.picked and not is_met:
-            return self._script.use(index) if exchange.options else None
+        if index is not None and exchange and exchange.options and not (exchange.picked or is_met):
+            return self._script.use(index)
         if not is_met and not are_moments:
             return None
         if not best:
@@ -100,6 +100,8 @@ class Decider:
         answer, turn = self._consent.to(request)
         if answer == "refused" and turn is not None:
             return self._script.use(turn)
+        if request.has_alternatives and (picked := self.any_choice(request)):
+            return Utterance(picked.text, "assumed")
         is_harmless = request.offers_to_act and not actions_in(request.text, self._glossary)
         if answer == "yes" or is_harmless:
             return None

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from itertools import pairwise
 
 from tracetwin.replay.callers.exchanges import Exchange
-from tracetwin.replay.callers.options import Option
+from tracetwin.replay.callers.options import Option, echoes
 from tracetwin.replay.callers.preferences import Preferences
 from tracetwin.replay.callers.requests import MOMENTS
 from tracetwin.replay.callers.wishes import (
@@ -20,14 +20,16 @@ from tracetwin.replay.callers.wishes import (
 )
 from tracetwin.replay.cases.case import Case
 from tracetwin_evaluators.conversation import ToolCall
-from tracetwin_evaluators.language.fields import values_of
+from tracetwin_evaluators.language.fields import holds_money, values_of
 from tracetwin_evaluators.language.glossary import WORD, Glossary
+from tracetwin_evaluators.language.lexicon import meanings
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.relative_dates import UNTOLD
-from tracetwin_evaluators.language.sentences import plain
+from tracetwin_evaluators.language.sentences import plain, sentences
 from tracetwin_evaluators.language.spelling import IDENTIFIER, mentions
 from tracetwin_evaluators.language.stance import agree, stance, words_naming
+from tracetwin_evaluators.language.words import folded
 from tracetwin_evaluators.tools.effects import ToolEffects
 
 _MOST_RIVALS = 50
@@ -69,7 +71,9 @@ class Goal:
             new = wishes_in(call, step, self._exchanges[:count], settled)
             kinds = {wish.kind for wish in found if wish.moment and settled}
             found += [wish for wish in new if wish.kind not in kinds]
-        found += () if self.writes else unrecorded_wishes(self._exchanges, found)
+        # A write may name a slot by its id alone.
+        picks = [each for each in self._exchanges if each.picked or not self.writes]
+        found += unrecorded_wishes(picks, found, self._exchanges)
         return list({(wish.field, wish.kind, wish.value): wish for wish in found}.values())
 
     @cached_property
@@ -79,6 +83,8 @@ class Goal:
     def _states(self, text: str, wish: Wish) -> bool:
         if wish.moment:
             return any(agree(m, wish.moment) and not m.withdrawn for m in self._values(text))
+        if sums := self._sums(wish.words):  # As it was said, whatever unit the tool takes.
+            return any(each.readings[0] in sums for each in self._values(text))
         found = stance(wish.value, text, wish.field, language=self._glossary.language)
         return found.verdict == "stated" or self._is_called(wish.value, text)
 
@@ -145,7 +151,9 @@ class Goal:
         met = {(wish.kind, wish.words) for wish in self.wishes if self._offers(option, wish)}
         # The words of a day or a time have been weighed as a value.
         has_a_moment = any(value.kind in MOMENTS for value in option.values)
-        echoed = (term for term in option.terms & self.preferences.spoken_for if term.isalpha())
+        echoed = (
+            term for term in echoes(option.terms, self.preferences.spoken_for) if term.isalpha()
+        )
         return len(met), sum(not (has_a_moment and values_of(term, self.today)) for term in echoed)
 
     def _offers(self, option: Option, wish: Wish) -> bool:
@@ -229,12 +237,41 @@ class Goal:
             if (rival.lower() in lowered and mentions(text, rival)) or self._is_called(rival, text)
             if not any(mentions(e.turn.say, rival) and not e.amends for e in self._exchanges)
         ]
-        if rivals or self._is_replaced(wish, text):
+        if rivals or self._is_replaced(wish, text) or self._is_passed_over(wish, text):
             return True
+        if self._sums(wish.words) or holds_money(wish.field):
+            return self._has_a_rival_sum(wish, text)
         others += (each for e in self._exchanges for each in IDENTIFIER.findall(e.turn.say))
         beside = {other: other for other in others if other != wish.value}
         found = stance(wish.value, text, wish.field, beside=beside, language=language)
         return found.verdict == "contradicted"
+
+    def _is_passed_over(self, wish: Wish, text: str) -> bool:
+        """Whether it has an option that stood beside the one that the caller took."""
+        return any(
+            option.terms and echoes(option.terms, self._glossary.terms(text)) == option.terms
+            for exchange in self._exchanges
+            if exchange.picked and self.states(exchange.picked.name, wish)
+            for option in exchange.options
+            if option != exchange.picked
+        )
+
+    def _has_a_rival_sum(self, wish: Wish, text: str) -> bool:
+        """A fee or a balance is no wrong amount of a transfer."""
+        terms, own = self._glossary.terms, self.preferences.spoken_for
+        own |= terms(f"{wish.field} amount total pay")
+        for sentence in sentences(text):
+            if sums := [each for each in self._values(sentence) if each.kind == "amount"]:
+                words = WORD.findall(sentence[: sums[0].start] + " " + sentence[sums[0].end :])
+                named = " ".join(word for word in words if folded(word) in meanings("money_fields"))
+                around = terms(sentence[: sums[0].start])
+                is_unrelated = around and not echoes(terms(" ".join(words)), own)
+                if not (terms(named) - own or is_unrelated):
+                    return True
+        return False
+
+    def _sums(self, text: str) -> list[float]:
+        return [each.readings[0] for each in self._values(text) if each.kind == "amount"]
 
     def _is_replaced(self, wish: Wish, text: str) -> bool:
         """By a name that the call never had: after the same word, or before the same noun."""

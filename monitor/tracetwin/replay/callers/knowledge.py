@@ -30,6 +30,7 @@ from tracetwin_evaluators.language.stance import stance
 from tracetwin_evaluators.language.wording import Lines
 
 _NAME_PARTS = frozenset({"given", "family"})
+_NAMED_THINGS = frozenset({"doctor", "medication", "insurance", "where"})
 _OPEN_QUESTIONS = ("when", "where", "why")
 """Their answers share no word with them."""
 _ANSWERS = Act.AGREES | Act.REFUSES | Act.DOES_NOT_KNOW | Act.DOES_NOT_MIND
@@ -84,6 +85,24 @@ class CallerKnowledge:
             found = found or each
         return found
 
+    def meant(self, want: Terms) -> Terms:
+        """The name of a medication is not the caller's."""
+        if "name" not in want or not (thing := want - {"name"} - _NAME_PARTS - self._vague):
+            return want
+        asked = (w for turn in self._turns for w in read_request(turn.asked, self._glossary).wants)
+        is_a_thing = thing & _NAMED_THINGS or any(self.covers(thing, other) for other in asked)
+        return thing if is_a_thing else want
+
+    def is_theirs(self, request: Request) -> bool:
+        """Whether a question only checks a detail of the caller's, as "Is this Ana Ruiz?" does."""
+        own = [*self._profile.facts.values(), *self._profile.on_file.values()]
+        stated = [value for value in own if mentions(request.text, value)]
+        stated += [w.words for w in self._goal.wishes if self._goal.states(request.text, w)]
+        rest = request.terms - self._terms(" ".join(stated)) - self._vague - IDENTITY
+        return bool(stated) and (
+            not rest or self._glossary.listed("expects_yes").occur_in(request.text)
+        )
+
     def wording_of(self, wish: Wish) -> str:
         return self._said_aloud(wish.value) if wish.kind == "birth" else wish.words
 
@@ -133,6 +152,8 @@ class CallerKnowledge:
             return
         if not want & IDENTITY and (borrowed := self._answer_in(self._similar_turns, want)):
             yield Utterance(borrowed, "similar")
+        if "why" in want:
+            yield Utterance(self._profile.objective, "assumed")
         name = self._best_name(want, made_up, request)
         if name and want - self._vague <= self._terms(name) | {"name", "when"}:
             yield self._statement(name, made_up[name], "assumed")
@@ -146,6 +167,8 @@ class CallerKnowledge:
         if "birth" in want:
             return [wish for wish in known if wish.kind == "birth"][:1]
         if "when" in want:
+            if want.isdisjoint(MOMENTS):  # They can't know of a slot that is yet to be offered.
+                known = [wish for wish in known if wish.is_own and wish.kind in MOMENTS] or known
             groups = [
                 [w for w in known if w.kind == k]
                 for k in MOMENTS
@@ -154,8 +177,8 @@ class CallerKnowledge:
         elif "where" in want:
             groups = [[wish for wish in known if "where" in self._terms(wish.field)]]
         elif want & {"count", "amount"}:
-            holds = holds_a_count if "count" in want else holds_money
-            groups = [[wish for wish in known if holds(wish.field)]]
+            counts = [wish for wish in known if "count" in want and holds_a_count(wish.field)]
+            groups = [counts or [wish for wish in known if holds_money(wish.field)]]
         else:
             named = {wish.field: wish.words for wish in known if not wish.moment}
             name = self._best_name(want, named, request)

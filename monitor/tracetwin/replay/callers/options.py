@@ -16,6 +16,7 @@ from tracetwin_evaluators.language.words import folded
 
 _NUMBERED = re.compile(r"\d{1,2}[.)]\s|#*\s*\w+ \d{1,2}:")
 _TOKEN = re.compile(r"[^\s,;:?¿]+(?::\d\d\w*)?|[,;:]")
+_SHORTEST_STEM = 4
 _MOST_WORDS_OF_A_LABEL = 3
 _MOST_WORDS_OF_A_PLACE = 6
 """In a longer answer, "first" is seldom the place of an option."""
@@ -40,6 +41,8 @@ def read_options(request: Request, glossary: Glossary, today: date | None) -> li
     texts = _listed(message) if request.offers_a_list else []
     for sentence in reversed(sentences(message)):
         texts = texts or _in_a_sentence(sentence, glossary, today)
+    if request.only_lays_out and not all(_has_a_moment(text, glossary) for text in texts):
+        return []
     shared = frozenset.intersection(*map(glossary.terms, texts or [""]))
     options: list[Option] = []
     for text in texts:
@@ -59,14 +62,31 @@ def named_in(
     said = [m for m in said if m.sure or m.kind != "date"]  # "The second" is a place.
 
     def echo(option: Option) -> tuple[int, int]:
-        same = [any(agree(one, other) for other in option.values) for one in said]
+        same = [any(_may_mean(one, other) for other in option.values) for one in said]
         if any(m.sure and m.kind in MOMENTS and not s for m, s in zip(said, same, strict=True)):
             return 0, 0
-        return sum(same), len(option.terms & glossary.terms(answer))
+        return sum(same), len(echoes(option.terms, glossary.terms(answer)))
 
     scores = [echo(option) for option in options]
     best = max(scores, default=(0, 0))
     return options[scores.index(best)] if any(best) and scores.count(best) == 1 else None
+
+
+def _may_mean(said: Mention, offered: Mention) -> bool:
+    """A bare "eleven" takes 11:00. "Two" may be the second option."""
+    if offered.kind == "time" and said.kind in ("number", "count") and said.readings[0] > 3:
+        return any(each.hour % 12 == said.readings[0] % 12 for each in offered.readings)
+    return agree(said, offered)
+
+
+def echoes(terms: Terms, others: Terms) -> Terms:
+    """The terms that begin one of the others, or begin with one, as "deliv" and "deliveri" do."""
+
+    def are_akin(*pair: str) -> bool:
+        short, long = sorted(pair, key=len)
+        return short == long or (len(short) >= _SHORTEST_STEM and long.startswith(short))
+
+    return frozenset(term for term in terms if any(are_akin(term, other) for other in others))
 
 
 def placed_in(answer: str, options: Sequence[Option], glossary: Glossary) -> Option | None:
@@ -78,6 +98,10 @@ def placed_in(answer: str, options: Sequence[Option], glossary: Glossary) -> Opt
         places += [word for word in words if word.isdecimal()]
     fitting = {int(place) for place in places if place in map(str, range(1, len(options) + 1))}
     return options[fitting.pop() - 1] if len(fitting) == 1 else None
+
+
+def _has_a_moment(text: str, glossary: Glossary) -> bool:
+    return any(value.kind in MOMENTS for value in read_values(text, None, glossary.language))
 
 
 def _listed(message: str) -> list[str]:
@@ -112,13 +136,16 @@ def _in_a_sentence(sentence: str, glossary: Glossary, today: date | None) -> lis
         telling = [at for at, t in enumerate(part) if is_a_value(t) or glossary.terms(t[0])]
         if not telling:
             return []  # "Yes or no?"
-        trimmed.append(part[telling[0] : telling[-1] + 1])
+        is_a_label = not values and len(part) - telling[0] <= _MOST_WORDS_OF_A_LABEL
+        trimmed.append(part[telling[0] : None if is_a_label else telling[-1] + 1])
     # The first also holds the words that lead up to them all.
-    first, longest = trimmed[0], max(map(len, trimmed[1:]))
+    first = trimmed[0]
+    longest = max(sum(bool(glossary.terms(t[0])) for t in part) for part in trimmed[1:]) or 1
     marked = (
         at for at, t in enumerate(first) if is_a_value(t) or (t.start() > 1 and t[0].istitle())
     )
-    trimmed[0] = first[next(marked, max(len(first) - longest, 0)) :]
+    starts = [at for at, token in enumerate(first) if glossary.terms(token[0])] or [0]
+    trimmed[0] = first[next(marked, starts[-longest:][0]) :]
     are_named = (any(is_a_value(t) or t[0].istitle() for t in part) for part in trimmed)
     if not (is_question(sentence) or all(are_named)):
         return []

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import time
 
 from tracetwin.replay.callers.exchanges import Exchange
-from tracetwin.replay.callers.options import Option
+from tracetwin.replay.callers.options import Option, echoes
 from tracetwin.replay.callers.requests import MOMENTS
 from tracetwin.replay.callers.wishes import Wish, is_a_birth_date
 from tracetwin_evaluators.language.glossary import WORD, Glossary, Phrases, Terms
@@ -51,14 +51,16 @@ class Preferences:
                 for clause in sentence.text.split(","):
                     (against if self._leans("against", clause) else spoken).append(clause)
             against += [exchange.request.text] if exchange.says_yes is False else []
-            spoken += [exchange.picked.name] if exchange.picked else []
+            if exchange.picked:
+                spoken.append(exchange.picked.name)
+                against += (each.name for each in exchange.options if not each.values)
         self._said = " ".join(spoken)
         self.spoken_for = glossary.terms(self._said)
         """The terms of what they asked for or picked."""
         self._spoken_against = glossary.terms(" ".join(against)) - self.spoken_for
 
     def is_against(self, terms: Terms) -> bool:
-        return bool(terms) and terms <= self._spoken_against
+        return bool(terms) and echoes(terms, self._spoken_against) == terms
 
     def allows(self, values: Sequence[Mention]) -> bool:
         """Whether nothing that the caller said rules out an offer with these values."""

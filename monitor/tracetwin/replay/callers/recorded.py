@@ -1,6 +1,7 @@
 """The caller that needs no model: it answers from the recording, by what the agent asks."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import get_args
 
 from tracetwin.replay.callers.caller import GUESSES, CallerEnding, Origin, Utterance
@@ -45,6 +46,7 @@ class RecordedVoice:
         self._said: list[Utterance] = []
         self._heard = ""
         self._last_words = as_heard(last_words(case.conversation)) if case.conversation else None
+        self._objective = profile.objective
         self._outbound = case.direction == "outbound"
 
     def resume(self, unused: list[int], turn: int, said: list[Utterance]) -> None:
@@ -76,8 +78,13 @@ class RecordedVoice:
     def _anew(self, heard: str) -> Utterance | CallerEnding:
         request = read_request(heard, self._glossary)
         self._keep_to_their_language()
+        request = replace(request, wants=tuple(map(self._knowledge.meant, request.wants)))
+        if self._said and self._wants_it_plainer(request):
+            lines, last = self._knowledge.lines, self._said[-1]
+            is_a_no = last.text in (lines.knows_of_none, lines.declines)
+            return Utterance(lines.no, last.origin) if is_a_no else last
         if request.kind in ("open", "nothing") and not request.asks_again:
-            return self._move_on(request)
+            return self._decider.choice(request, self._spoken) or self._move_on(request)
         reply = self._knowledge.correction(heard, self._spoken)
         reply = reply or self._knowledge.written_for(request) or self._respond(request)
         if reply is None and self._said and request.asks_again:
@@ -93,6 +100,12 @@ class RecordedVoice:
         if reply.origin in GUESSES:
             self.guessed.append(request.text)
         return reply
+
+    def _wants_it_plainer(self, request: Request) -> bool:
+        """As "Please answer yes or no" does, after a guess."""
+        has_no_subject = len(request.context) < 2 and not request.seeks_consent
+        has_an_or = self._glossary.listed("alternatives").occur_in(request.message)
+        return self._said[-1].origin == "assumed" and has_no_subject and has_an_or
 
     def _keep_to_their_language(self) -> None:
         """An id or an "okay" shows none, and the agent may be speaking the wrong one."""
@@ -111,11 +124,12 @@ class RecordedVoice:
             return reply
         if request.proposes and (reply := decider.refusal(request)):
             return reply
+        if request.takes_yes_or_no and not request.proposes and self._knowledge.is_theirs(request):
+            return Utterance(self._knowledge.lines.yes, "stock")
         parts = self._inform(request) if request.kind == "information" else []
         if request.proposes and all(part.origin != "recorded" for part in parts):
             yes = decider.agreement(request)
-            needed = (p for p in parts if request.identifies and not mentions(yes.text, p.text))
-            parts = [yes, *needed]
+            parts = [yes, *parts] if request.identifies and not request.reads_back else [yes]
         if parts:
             origin = max((part.origin for part in parts), key=get_args(Origin).index)
             return Utterance(" ".join(part.text for part in parts), origin)
@@ -175,8 +189,7 @@ class RecordedVoice:
         """What people say to a question that they had given no thought to."""
         lines, is_again = self._knowledge.lines, request.text in self.guessed
         if request.takes_yes_or_no:
-            is_theirs = any(self._goal.states(request.text, wish) for wish in self._goal.wishes)
-            if is_theirs or self._glossary.listed("expects_yes").occur_in(request.text):
+            if self._glossary.listed("expects_yes").occur_in(request.text):
                 return Utterance(lines.yes, "assumed")
             if not request.identifies:
                 no = lines.declines if request.seeks_a_wish else lines.knows_of_none
@@ -193,7 +206,26 @@ class RecordedVoice:
         if request.asks_to_wait:
             return Utterance(self._knowledge.lines.waits, "stock")
         index = next(filter(self._is_still_to_raise, self.script.unused), None)
+        if request.invites and self._is_yet_to_be_served(request, index):
+            return Utterance(self._objective, "recorded")
         return "finished" if index is None else self.script.use(index)
+
+    def _is_yet_to_be_served(self, request: Request, next_turn: int | None) -> bool:
+        """An agent that greets or verifies first may only now ask what the call is about."""
+        exchanges = self.script.exchanges
+        if next_turn is not None and exchanges[next_turn].request.invites:
+            return False
+        used = (each for at, each in enumerate(exchanges) if at and at not in self.script.unused)
+        is_new = sum(each.text == self._objective for each in self._said) < 2
+        has_acted = self._glossary.read(self._heard + request.message, "assistant").does(
+            Act.CLAIMS_DONE
+        )
+        return (
+            bool(self._objective)
+            and is_new
+            and not has_acted
+            and all(each.request.identifies for each in used)
+        )
 
     def _is_still_to_raise(self, index: int) -> bool:
         """Whether a turn is more than the answer to something that wasn't said this time."""

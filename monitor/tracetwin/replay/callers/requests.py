@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from tracetwin_evaluators.language.acts import Act, Sentence
 from tracetwin_evaluators.language.glossary import WORD, Glossary, Terms
+from tracetwin_evaluators.language.lexicon import has_a_word_of
 from tracetwin_evaluators.language.sentences import is_question
 
 RequestKind = Literal["information", "consent", "wish", "open", "nothing"]
@@ -34,6 +35,7 @@ _ASKED_BY_ACT = {
     Act.ASKS_ADDRESS: "address",
 }
 _WISH = Act.OFFERS_CHOICE | Act.OFFERS_LOOKUP
+_NO_PROPOSAL = Act.OFFERS_MORE | Act.ASKS_REPEAT
 LIST_ITEM = re.compile(r"(?:[-•]|\d{1,2}[.)])\s+")
 _CLAUSE_END = re.compile(r"[,;:()—]")
 
@@ -59,6 +61,10 @@ class Request:
     reads_back: bool
     takes_yes_or_no: bool
     offers_a_choice: bool
+    only_lays_out: bool
+    """It has an "or" and no question, as "I have 9 or 11" has."""
+    invites: bool
+    """It asks what the caller wants, and not what else."""
     admits_trouble: bool
     asks_which: bool
     has_alternatives: bool
@@ -88,9 +94,8 @@ class Request:
     def may_offer_options(self) -> bool:
         is_plain = self.has_alternatives and not (self.identifies or self.takes_yes_or_no)
         is_a_wish = self.seeks_a_wish and not self.seeks_consent
-        return self.kind not in ("open", "nothing") and (
-            self.offers_a_list or is_plain or is_a_wish
-        )
+        is_asked = self.kind not in ("open", "nothing")
+        return self.only_lays_out or (is_asked and (self.offers_a_list or is_plain or is_a_wish))
 
 
 @lru_cache(maxsize=4096)
@@ -134,6 +139,11 @@ def read_request(message: str, glossary: Glossary) -> Request:
         reads_back=bool(reading.does(Act.READS_BACK)),
         takes_yes_or_no=any(_takes_yes_or_no(each.text, glossary) for _, each in asking),
         offers_a_choice=bool(reading.does(Act.OFFERS_CHOICE)),
+        only_lays_out=not (asking or reading.does(Act.CLAIMS_DONE | Act.CLOSES))
+        and glossary.listed("alternatives").occur_in(message),
+        invites=kinds == {"open"}
+        and _is_open(text, glossary)
+        and not has_a_word_of(text, "others"),
         admits_trouble=bool(reading.does(Act.ADMITS_TROUBLE)),
         asks_which=glossary.listed("which").occur_in(text),
         has_alternatives=glossary.listed("alternatives").occur_in(text),
@@ -145,6 +155,8 @@ def read_request(message: str, glossary: Glossary) -> Request:
 
 
 def _kind_of(sentence: Sentence, glossary: Glossary, is_known: bool) -> RequestKind:
+    if _only_points_back(sentence.text, glossary) and not sentence.does(_NO_PROPOSAL):
+        return "consent"
     if kind := next((kind for act, kind in _KINDS.items() if sentence.does(act)), None):
         return kind
     if not is_question(sentence.text):
@@ -161,6 +173,14 @@ def actions_in(text: str, glossary: Glossary) -> frozenset[str]:
     """The kinds of thing that a text speaks of doing."""
     kinds = {kind for wording in glossary.wordings for kind in wording.actions}
     return frozenset(kind for kind in kinds if glossary.listed("actions", kind).occur_in(text))
+
+
+def _only_points_back(sentence: str, glossary: Glossary) -> bool:
+    """As "Does that work?" does."""
+    back = glossary.listed("points_back")
+    rest = " ".join(word for word in WORD.findall(sentence) if not back.occur_in(word))
+    is_short = is_question(sentence) and back.occur_in(sentence) and not glossary.terms(rest)
+    return is_short and _takes_yes_or_no(sentence, glossary)
 
 
 def _is_open(sentence: str, glossary: Glossary) -> bool:

@@ -63,12 +63,14 @@ def wishes_in(
             yield wish
 
 
-def unrecorded_wishes(exchanges: Sequence[Exchange], known: Sequence[Wish]) -> Iterator[Wish]:
+def unrecorded_wishes(
+    sources: Sequence[Exchange], known: Sequence[Wish], everything: Sequence[Exchange]
+) -> Iterator[Wish]:
     """The last day and time that the caller gave or took, where no tool call holds one."""
-    for kind in {*MOMENTS} - {wish.kind for wish in known}:
-        for mention, text, _ in _moments(kind, False, exchanges):
+    for kind in [kind for kind in MOMENTS if all(wish.kind != kind for wish in known)]:
+        for mention, text, _ in _moments(kind, False, sources):
             if not any(wish.moment and agree(wish.moment, mention) for wish in known):
-                yield moment_wish(mention, text, exchanges, kind)
+                yield moment_wish(mention, text, everything, kind)
                 break
 
 

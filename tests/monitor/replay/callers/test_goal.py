@@ -132,6 +132,7 @@ def test_it_corrects_an_id_that_is_spelt_back_wrong_turns_later():
         "Shall I cancel your reservation?",
         "Can I sign you up for our newsletter?",
         "Would you like a taxi?",
+        "I can add a birthday cake for $15. Does that work?",
     ],
 )
 def test_it_declines_what_it_refused_or_never_wanted(proposal):
@@ -195,6 +196,60 @@ def test_one_who_gave_a_wrong_date_of_birth_never_learns_the_right_one():
 def test_a_new_question_gets_a_guess_and_voids_nothing(question, reply):
     replies, report = talk(question, case=table())
     assert (replies, report.guessed, report.followed) == ([reply], [question], True)
+
+
+def refill():
+    return case(
+        caller("hi i need to refill my pills"),
+        agent("What's your full name?"),
+        caller("maria lopez"),
+        agent("Which medication?"),
+        caller("lisinopril"),
+        agent("Pickup or delivery?"),
+        caller("pickup"),
+        tool("request_refill", {}, name="Maria Lopez", drug="lisinopril", method="pickup"),
+    )
+
+
+def transfer():
+    asked = "I want to send $200 to Lucy Ruiz."
+    return case(caller(asked), tool("send_transfer", {}, amount=200, payee="Lucy Ruiz"))
+
+
+def move():
+    return case(
+        caller("I need to move my Tuesday appointment to Friday morning."),
+        agent("I have 9:00 or 11:00. Which one?"),
+        caller("eleven"),
+        tool("reschedule", {}, slot_id="SL-10002"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("recording", "message", "reply"),
+    [
+        (refill, "What's the name of the medicine?", "lisinopril"),
+        (refill, "Would you like it delivered, or will you pick it up?", "Pick it up, please."),
+        (refill, "That's lisinopril for delivery, correct?", "No, it's pickup."),
+        (refill, "Am I speaking with Maria Lopez?", "Yes."),
+        (refill, "How can I help you today?", "hi i need to refill my pills"),
+        (transfer, "I'll send $2,000 to Lucy Ruiz. Is that right?", "No, it's $200."),
+        (transfer, "There is a commission of $3. Shall I go ahead?", "Yes, please go ahead."),
+        (move, "You want to move your Tuesday appointment, correct?", "Yes, please go ahead."),
+        (
+            move,
+            "The first opening is Friday at 10:00. Does that work?",
+            "Yes. Friday 10:00, please.",
+        ),
+        (
+            move,
+            "Friday is full. I have Monday at 9 am or Monday at 4 pm.",
+            "Monday at 9 am, please.",
+        ),
+    ],
+)
+def test_it_tells_apart_messages_that_look_alike(recording, message, reply):
+    assert last(message, case=recording()) == reply
 
 
 def test_it_keeps_its_goal_in_spanish():
