@@ -22,6 +22,7 @@ from tracetwin.privacy.stretches import (
     words_of,
 )
 from tracetwin_evaluators.language.acts import Act, Reading, Role, Sentence, default_reader
+from tracetwin_evaluators.language.digits import digits_in
 from tracetwin_evaluators.language.sentences import is_entry, is_question, sentences
 
 SpokenTurn = tuple[Role, str]
@@ -71,7 +72,7 @@ class Question:
 
 
 def may_ask(text: str | bytes) -> bool:
-    return words.gate(*_QUESTION_WORDS).opens(text)
+    return words.gate(*_QUESTION_WORDS, "bank").opens(text)
 
 
 def may_confirm(text: str | bytes) -> bool:
@@ -121,7 +122,9 @@ def answered_secrets(turns: Sequence[SpokenTurn]) -> Iterator[Secret]:
         if question:
             parts = words_of(reply)
             found = list(_answers(reply, parts, question, language))
-            question.answered |= bool(found) or any(word.kind == "hidden" for word in parts)
+            # Words in place of a code may only have said that it hasn't come yet.
+            fitting = [each for each in found if question.password or digits_in(each.value)]
+            question.answered |= bool(fitting) or any(word.kind == "hidden" for word in parts)
             yield from found
 
 
@@ -147,11 +150,17 @@ def _asked(reading: Reading) -> Question | None:
         is_put |= not reading.language and sentence is reading.sentences[-1]
         is_meant = is_put or (sentence in reading.sentences[-3:] and not moves_on)
         # "To verify you, what is your zip?" is near a secret, and asks for none.
-        is_named = words.says(sentence.text, "password", "security_question", "code", "card")
+        is_named = words.says(sentence.text, "password", "security_question", "card")
+        is_named |= _names_a_code(sentence.text)
         is_hinted = is_named or (not moves_on and may_ask(sentence.text))
         if sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD) or (is_meant and is_hinted):
             _add_what_is_asked(question, sentence, is_put, bool(reading.language))
     return question if question.password or question.code or question.card else None
+
+
+def _names_a_code(text: str) -> bool:
+    is_of_a_bank = words.says(text, "bank") and words.says(text, "account_number")
+    return is_of_a_bank or words.says(words.without(words.flat(text), "open_code"), "code")
 
 
 def _asks_for_another_thing(sentence: str) -> bool:
@@ -167,7 +176,7 @@ def _add_what_is_asked(question: Question, sentence: Sentence, is_put: bool, is_
     text = sentence.text
     if _is_about_an_open_code(text):
         return
-    password, code = words.says(text, "password", "security_question"), words.says(text, "code")
+    password, code = words.says(text, "password", "security_question"), _names_a_code(text)
     rest = words.without(_without_the_way_it_came(text), "password", "code", "card")
     is_other = words.says(rest, "other_number")
     is_near = words.says(text, "near_secret", "any_code") and not is_other
@@ -192,7 +201,8 @@ def _add_what_is_asked(question: Question, sentence: Sentence, is_put: bool, is_
 
 
 def _is_about_an_open_code(text: str) -> bool:
-    return words.says(text, "open_code") and not words.says(text, "password", "code", "card")
+    is_secret = words.says(text, "password", "card") or _names_a_code(text)
+    return words.says(text, "open_code") and not is_secret
 
 
 def _is_put(sentence: str) -> bool:

@@ -11,7 +11,7 @@ JOINER = re.compile(rf" (?:{source('dot')}) ", re.I)
 _BIG_PROVIDERS = "gmail|hotmail|outlook|yahoo|icloud|gmx|yandex"
 """Callers leave the rest of these unsaid."""
 SPOKEN_EMAIL = re.compile(
-    rf"\b((?:[\w-]{{1,40}}(?:{JOINER.pattern}|\.)){{0,4}}(?:\w[ -]){{0,30}}\w{{1,30}})"
+    rf"\b((?:[\w-]{{1,40}}(?:{JOINER.pattern}|\.)){{0,4}}(?:\w(?:, |[ -])){{0,30}}\w{{1,30}})"
     rf"(?: (?:\d+|{NUMBER_WORDS})){{0,8}}(?:,? (?:{source('at')}) | ?[(\[]at[)\]] ?| @ )"
     rf"((?:{_BIG_PROVIDERS})\b|[\w-]{{1,63}}"
     rf"(?=(?:{JOINER.pattern}|\.| ?[(\[]dot[)\]] ?)(?:com|net|org|edu|gov|[^\W\d]{{2}})\b))",
@@ -35,6 +35,7 @@ TOLL_FREE = re.compile(r"1?8(?:00|33|44|55|66|77|88)\d{7}")
 POSTCODE = re.compile(
     r"(?:\b[A-Z]{2},? |, [A-Z][a-z]+(?: [A-Z][a-z]+)?,? |\bUSA, )(\d{5})(?![\d,.]\d|\w)"
     r"|\b([A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d)\b"
+    r"|(?<=, )(\d{4} ?[A-Z]{2})(?= [A-Z][a-z])"
 )
 
 SUFFIXES = source("street_after", "maybe_street_after")

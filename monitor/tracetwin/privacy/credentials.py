@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from tracetwin.privacy import words
 from tracetwin.privacy.kinds import field_name, kind_of
@@ -64,6 +64,7 @@ _IN_A_LINK = re.compile(
     r"[\w.-]{1,30}=([\w.~%-]{16,})"
     r"|(?i:hook|reset|magic|invit|verif|confirm|activat|token|login|auth)[\w./-]{0,80}?/([\w-]{16,})"
 )
+_PARTS_OF_ONE = ("value", "code", "old", "new", "current", "confirm", "confirmation")
 _SHORTEST_HEADER = 6
 _PARTS_OF_A_HEADER = re.compile(r"(?:^\w+ |=)([^\s;=]{8,}=*)")
 
@@ -103,6 +104,14 @@ def holds_a_credential(key: str, value: object) -> bool:
     return not _AN_OUTCOME.fullmatch(text)
 
 
+def is_a_credential_in_parts(key: str, record: dict[Any, Any]) -> bool:
+    """`"password": {"old": …, "new": …}` is, and the rules for a password are not."""
+    if (kind := credential_field(key)) not in ("password", "code"):
+        return False
+    others = [str(value) for name, value in record.items() if name not in _PARTS_OF_ONE]
+    return not any(kind == "password" or re.search(r"\d", value) for value in others)
+
+
 def parts_of_a_header(value: str) -> list[str]:
     """What follows `Basic`, and each cookie's value, which may come again on their own."""
     return _PARTS_OF_A_HEADER.findall(value)
@@ -126,7 +135,7 @@ def credential_field(key: str) -> Literal["password", "code", "digits", "header"
     name = words.flat(field_name(key) if key.isascii() else key.replace(" ", "_"))
     name = re.sub(
         r"(?:_(?:\d|value|hash|confirm\w*|entered|input|attempt|digits|last_?(?:4|four)"
-        "|field|(?:text)?_?box))+$",
+        "|sent|generated|expected|provided|given|old|new|field|(?:text)?_?box))+$",
         "",
         name,
     )

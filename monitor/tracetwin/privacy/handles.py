@@ -20,17 +20,17 @@ def _introduced() -> re.Pattern[str]:
     lead = rf"(?<![\w-])(?i:{source('a_user')})"
     return re.compile(
         rf"{lead}(?:[:=]? [\"'`]?|[/=:])({_HANDLE})(?![\w@-]|[.'’]\w)"
-        rf"|/{lead}/([\w.-]*\d{{4}}[\w-]*)"
+        rf"|{lead}(?:/| (?=[A-Z]))([A-Za-z_-]{{0,6}}\d{{5}}[\w-]*)"
         rf"|(?<![\w.@])@({_HANDLE})(?![\w-]|\.\w)"
     )
 
 
 def handles_in(text: str, is_english: bool) -> Iterator[str]:
-    """Those after "user" or "@", and a person's id in a path: `/patients/8841203`."""
+    """Those after "user" or "@", and a person's id: "member E88213", `/patients/8841203`."""
     if "@" in text or gate("a_user").opens(text):
         for match in _introduced().finditer(text):
-            named, in_a_path, tagged = match.groups()
+            named, id, tagged = match.groups()
             # The dictionary is English, so other languages' rare words would pass for names.
             is_spoken = named and " " in match[0] and named.isalpha()
-            if in_a_path or (is_a_handle(named or tagged) and (is_english or not is_spoken)):
-                yield in_a_path or named or tagged
+            if id or (is_a_handle(named or tagged) and (is_english or not is_spoken)):
+                yield id or named or tagged

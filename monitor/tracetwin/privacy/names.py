@@ -59,6 +59,13 @@ def names_given(text: str, by_agent: bool, asked_for: bool) -> Iterator[str]:
         is_a_thing = pattern("named_thing").search(" ".join(plain[: cue.start()].split()[-1:]))
         if not is_a_thing and not (by_agent and cue[0].startswith("name")):
             yield from _name_after(text, cue.end(), any_case=not by_agent)
+    if (
+        not by_agent
+        and says(text, "after_a_name")
+        and (cue := pattern("after_a_name").search(plain))
+    ):
+        last = text[: cue.start()].replace(",", " ").split()[-2:]
+        yield from (word for word in last if word.istitle() and not is_common(word))
     for match in _IN_AN_ID.finditer(text):
         lead = text[max(match.start() - 30, 0) : match.start()]
         if folded(match[1]) in GIVEN_NAMES or _USER_ID.search(lead):
@@ -136,9 +143,11 @@ def _introduced(text: str, plain: str, language: str) -> Iterator[list[str]]:
         is_odd = is_pair and not any(_DESCRIBES.fullmatch(w) or is_common(w) for w in words)
         is_a_name = _is_capitalised(words) and not _is_ordinary(words[0])
         # "Hi, it's deshawn"
-        is_odd = is_odd or (len(words) == 1 and bool(_HELLO.match(plain)) and is_no_word(words[0]))
+        is_odd = (is_odd and language == "en") or (
+            len(words) == 1 and bool(_HELLO.match(plain)) and is_no_word(words[0])
+        )
         is_a_name = is_a_name and not _is_a_nationality(words)
-        if is_a_name or _starts_with_given_name(words) or (is_odd and language in ("en", "")):
+        if is_a_name or _starts_with_given_name(words) or is_odd:
             yield words
 
 
@@ -199,7 +208,7 @@ def spelt_word(run: str) -> str:
 def _words_at(text: str, at: int, any_case: bool) -> list[str]:
     """The words from a place on that could make up one name."""
     words: list[str] = []
-    while len(words) < _MOST_WORDS and (match := _NEXT_WORD.match(text, at)):
+    while len(words) < 2 * _MOST_WORDS and (match := _NEXT_WORD.match(text, at)):
         word, at = re.sub("['’]s$", "", match[1]), match.end()
         is_date = word.lower() in MONTHS and _BEFORE_A_DAY.match(text, at)
         if ("\n" in match[0] and words) or is_date or _INSIDE_AN_ID.match(text, match.end(1)):
@@ -212,9 +221,13 @@ def _words_at(text: str, at: int, any_case: bool) -> list[str]:
         if not _could_be_a_name(word) or (needs_a_capital and not word[0].isupper()):
             break
         words.append(word)
-        if match[2] or word != match[1]:
+        if match[2] or word != match[1] or len(_without_particles(words)) == _MOST_WORDS:
             break
-    return words if _is_capitalised(words) else words[:3]
+    return words if _is_capitalised(words) else _without_particles(words)[:3]
+
+
+def _without_particles(words: list[str]) -> list[str]:
+    return [word for word in words if word not in listed("particle")]
 
 
 def _could_be_a_name(word: str) -> bool:

@@ -19,7 +19,7 @@ from tracetwin.privacy.vocabulary import (
 from tracetwin.privacy.words import UNSPACED, flat, is_common, listed, pattern, says, without
 from tracetwin_evaluators.language.acts import Act, default_reader
 from tracetwin_evaluators.language.calendar import date_mentions
-from tracetwin_evaluators.language.digits import digits_in
+from tracetwin_evaluators.language.digits import digits_in, may_say_a_number
 from tracetwin_evaluators.language.sentences import is_entry, is_question
 from tracetwin_evaluators.language.words import folded
 
@@ -45,6 +45,8 @@ _ASKS = Act(sum(_ACTS.values()))
 _LONGEST_QUESTION = 600
 _MOST_NAMES = 6
 _MOST_WORDS_OF_A_NUMBER = 16
+_NEAR = re.compile(r"(?:\S++\s*+){1,28}")
+_SPELT_OR_ODD = re.compile(r"\w[_@#]\w|[a-z][A-Z]|\b\w\W+\w\W+\w\b")
 _A_YEAR = re.compile(r"(?:19|20)\d\d")
 _NUMBER_IN_SIGNS = r"[\d一二三四五六七八九十]{1,3}"
 _IN_SIGNS = re.compile(rf"{_NUMBER_IN_SIGNS} ?[月월] ?{_NUMBER_IN_SIGNS} ?[日号號일]?")
@@ -68,6 +70,8 @@ def asked_for(text: str, language: str | None) -> frozenset[FieldKind]:
         if not is_put and (has_a_question or not may_ask):
             continue
         named = {kind for kind, cues in CUES.items() if says(words, *cues)}
+        if says(words, "open_code") and not says(words, "person_id"):
+            named.discard("id")
         kinds |= named
         for kind, act in _ACTS.items() if reading.language else ():
             does = sentence.does(act)
@@ -149,13 +153,14 @@ def add_address(found: PersonalData, text: str, language: str | None) -> None:
     if not any(word.digits for each in own for word in each) and not _UNSPACED.search(text):
         return
     line = next((each for each in own if any(map(_is_a_word, each))), [])
-    if line and _UNSPACED.search(written := text_of(text, line)):
+    written = text_of(text, line) if line else ""
+    if _UNSPACED.search(written) or (written and written.lower() == written.upper()):
         for part in re.finditer(r"\S{4,}", without(flat(written), "street", "caseless_frame")):
             found.add("literal", written[part.start() : part.end()])
     elif len(line) <= _MOST_WORDS_OF_A_STREET:
         for word in filter(_is_a_word, line):
             name = text[word.start : word.end]
-            if not _KIND_OF_STREET.fullmatch(name) and (is_unusual(name) or name.istitle()):
+            if not _KIND_OF_STREET.fullmatch(name) and (name.istitle() or not is_common(name)):
                 found.add_street_name(name)
     for code in (code for each in own for code in codes(text, each)):
         digits = digits_among(code)
@@ -206,10 +211,22 @@ def _may_be_an_id(value: str) -> bool:
 
 def ids_in(text: str, is_asked: bool) -> Iterator[str]:
     """The codes that answer a question for a person's id, or that the words before call one."""
-    plain = flat(text)
-    if not (is_asked or says(text, "person_id")):
-        return
-    parts, previous = words_of(text), 0
+    if is_asked:
+        yield from _ids_in(text, is_asked)
+    elif says(text, "person_id"):
+        # Prompts and agents mention ids all the time, so only what follows the words is read.
+        for cue in pattern("person_id").finditer(flat(text)):
+            near = _NEAR.match(text, cue.start())
+            if near and (re.search(r"\d", said := near[0]) or _may_give_an_id(said)):
+                yield from _ids_in(said, is_asked)
+
+
+def _may_give_an_id(text: str) -> bool:
+    return may_say_a_number(text) or says(text, "user_name") or bool(_SPELT_OR_ODD.search(text))
+
+
+def _ids_in(text: str, is_asked: bool) -> Iterator[str]:
+    plain, parts, previous = flat(text), words_of(text), 0
     for code in codes(text, parts):
         lead = plain[max(previous, code[0].start - 60) : code[0].start]
         previous = code[-1].end

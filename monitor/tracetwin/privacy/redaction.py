@@ -121,7 +121,9 @@ class Redactor:
             "secrets",
         ):
             return True
-        is_flat = isinstance(value, list) and not any(isinstance(each, dict) for each in value)
+        if isinstance(value, dict):
+            return credentials.is_a_credential_in_parts(name, value)
+        is_flat = not any(isinstance(each, dict) for each in value)
         return is_flat and credentials.credential_field(name) is not None
 
     def _text_secrets(self, text: str) -> Iterator[Secret]:

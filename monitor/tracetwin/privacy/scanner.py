@@ -16,6 +16,7 @@ from tracetwin.privacy.replacing.made_up_names import is_a_foreign_name
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.privacy.vocabulary import GIVEN_NAMES, is_unusual
 from tracetwin.privacy.words import listed as listed_words
+from tracetwin.privacy.words import says
 from tracetwin_evaluators.language.words import folded
 from tracetwin_evaluators.values import decoded
 
@@ -91,6 +92,8 @@ class Scanner:
                 )
                 if _is_a_part_of_a_name(name) and _is_a_person(value, key):
                     name = "full_name"
+                elif name in ("id", "identifier") and kind_of(key) == "name":
+                    name = "user_id"
                 elif shown := _shown_by_its_value(name, item):
                     name = shown
                 elif is_listed(key, self._listed) and not kind_of(name):
@@ -133,7 +136,7 @@ class Scanner:
         self.words |= words
         if not role and len(text) < _LONGEST_LABEL and not re.search(r"[@_.!?\n]|'s ", text):
             # Two unusual words in a field of unknown meaning are more likely a name than not.
-            if not _starts_with_two_unusual_names(text):
+            if not (_starts_with_two_unusual_names(text) or says(text, "before_a_name")):
                 self._things |= words
         elif not text.islower():
             self._things.update(_LOWER_CASE_WORD.findall(text) if role != "user" else ())

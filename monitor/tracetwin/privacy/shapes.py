@@ -11,6 +11,7 @@ from tracetwin.privacy.stretches import codes, digits_among, has_another_label, 
 _WORD = re.compile(r"(?<![^\s(\"'“«])[^\W_][\w!#$%&*+@^~?-]{7,63}+(?![:/=]|\.\w)")
 _SYMBOL = re.compile(r"[#$&*+@^~]|[!?]\w|%(?![0-9A-F]{2})")
 _NUMBERED = re.compile(r"([^\W\d_]+)[#$]\d+[!?]?")
+_A_WORD_AND_A_NUMBER = re.compile(r"[a-z]{5,}\d{2,4}!?")
 _RUN = re.compile(r"[A-Za-z0-9]{16,}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _LONGEST_PIECES = 3.2
@@ -37,6 +38,7 @@ def _gate() -> words.Gate:
     mixed = r"(?-i:\p{Lu}[^\s\"]*\p{Ll}|\p{Ll}[^\s\"]*\p{Lu})"
     return words.Gate(
         rf"{mixed}[^\s\"]*\d|\d[^\s\"]*{mixed}|(?-i:\p{{Lu}}[^\s\"]*\d[^\s\"]*\p{{Ll}})",
+        words.sign("password", then=r".*\pL\d"),
         r"\pL[!#$%&*+@^~][^\s\".]*\d|\d[!#$%&*+@^~]\pL|(?:^|\D)\d{3} ?\d{3}(?:\D|$)",
     )
 
@@ -52,9 +54,13 @@ def volunteered_secrets(text: str, asked: str) -> Iterator[Secret]:
     is_about_access = words.says(f"{asked}\n{text}", "access", "password")
     for match in _WORD.finditer(text):
         word = match[0].rstrip("?")
-        if has_another_label(text, match.start()) and not _SYMBOL.search(word):
+        lead = text[max(match.start() - 16, 0) : match.start()]
+        is_labelled = has_another_label(text, match.start()) or words.says(lead, "a_user")
+        if is_labelled and not _SYMBOL.search(word):
             continue
-        if _is_a_password(word) or (is_about_access and _may_be_one(word, text[: match.start()])):
+        is_another = _A_WORD_AND_A_NUMBER.fullmatch(word) and words.says(text, "password")
+        is_likely = is_about_access and _may_be_one(word, text[: match.start()])
+        if is_another or is_likely or _is_a_password(word):
             yield Secret(word)
     if words.says(text, "text_message"):
         for code in codes(text, words_of(text)):

@@ -17,6 +17,7 @@ _AN_ANSWER = re.compile(r"(?:^|_)(?:answer|digits|dtmf)$|^a$")
 _A_QUESTION = re.compile(r"(?:^|_)(?:questions?|prompt)$|^q$")
 _CHECKS_A_SECRET = re.compile(r"(?:verify|check|validate|confirm|submit)_code|authenticat|2_?fa")
 _LETS_IN = re.compile(r"(?:^|_)(?:log_?in|sign_?in|auth|unlock|verify)(?:_|$)")
+_A_PROOF = re.compile(r"maiden|(?:^|_)pet(?:_|$)|^last_(?:4|four)$")
 _A_CODE = re.compile(r"[0-9]{4,8}")
 _MOST_WORDS = 3
 
@@ -25,7 +26,8 @@ def secrets_of_a_call(call: ToolCall) -> Iterator[Secret]:
     if may_take_a_secret(call.tool):
         is_named = _is_named_for_a_secret(call.tool)
         for name, value in _fields(call.args):
-            if (is_named and _ANY_INPUT.search(name)) or _is_unexplained(name, value):
+            is_proof = words.says(name, "security_question") or _A_PROOF.search(name)
+            if is_proof or (is_named and _ANY_INPUT.search(name)) or _is_unexplained(name, value):
                 yield Secret(value)
         for name, value in _fields(decoded(call.result)) if is_named else ():
             if name == "code" and _A_CODE.fullmatch(value):

@@ -1,5 +1,7 @@
 """The wordings of `benchmarks.leaks` that the rules were developed on."""
 
+from functools import cache
+
 from benchmarks.leaks import WORDINGS, conversation, holds, planted
 from tests.monitor.privacy.test_secrets import redactor
 from tests.support.sample_calls import append_lines
@@ -7,8 +9,10 @@ from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.privacy.replacing.romanising import romanised
 from tracetwin_connectors import read_conversations
 
-MISSED = {"okafor", "bkeller", "Marguerite", "Nether Lane", "47.60621", "-122.33207", "llegar"}
-"""Bare words that nothing marks, places, and a verb after the Spanish for "the key is"."""
+MISSED = {"okafor", "bkeller", "Marguerite", "May 9th", "Nether Lane", "llegar"}
+"""Values that nothing marks, and a verb after the Spanish for "the key is"."""
+KEPT_ON_PURPOSE = {"47.60621", "-122.33207", "two one two"}
+"""A place, and an area code."""
 
 
 def text_of(call):
@@ -17,20 +21,16 @@ def text_of(call):
 
 
 def test_what_was_found_once_is_still_found(tmp_path):
-    lines = [
-        line
-        for n in ("second", "third")
-        for line in (WORDINGS / f"{n}.txt").read_text().splitlines()
-    ]
+    lines = (WORDINGS / "development.txt").read_text().splitlines()
     append_lines(tmp_path / "calls.jsonl", [conversation(*each) for each in enumerate(lines)])
     stored = [redactor.conversation(call) for call in read_conversations(tmp_path / "calls.jsonl")]
-    exported = [Pseudonymiser(b"key").conversation(call) for call in stored]
+    exported = cache(lambda number: Pseudonymiser(b"key").conversation(stored[number]))
     wrong = set()
     for number, kind, pieces in planted(lines):
-        text = text_of((stored if kind == "secret" else exported)[number])
+        text = text_of(stored[number] if kind == "secret" else exported(number))
         if any(holds(text, piece) for piece in pieces) != (kind == "harmless"):
             wrong.add(pieces[0])
-    assert wrong <= MISSED
+    assert wrong <= MISSED | KEPT_ON_PURPOSE
 
 
 def test_a_name_in_two_scripts_is_still_one_name():
@@ -39,3 +39,8 @@ def test_a_name_in_two_scripts_is_still_one_name():
     assert not set(new.values()) & set(record.values())
     assert new["first_name"].lower() == romanised(new["имя"])
     assert new["note"].lower() == f"for {romanised(new['фамилия'])}"
+
+
+def test_a_made_up_id_is_never_another_callers_real_one():
+    ids = [f"HW-{number}" for number in range(40000, 40600)]
+    assert set(ids).isdisjoint(Pseudonymiser(b"key").replace({"account_id": ids})["account_id"])

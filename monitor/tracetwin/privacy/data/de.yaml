@@ -56,3 +56,4 @@ text_message: sms
 verified: verifiziert authentifiziert legitimiert entsperrt
 to_a_phone: auf(s|_ihr|_ihrem|_dein|_dem)_(handy|telefon)
 a_user: (be|)nutzer(|in) konto
+after_a_name: mein_name ist_mein_name am_apparat

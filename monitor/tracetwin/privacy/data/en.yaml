@@ -2,6 +2,7 @@ password: pass_word(|s) pass_phrase passwd pwd pw psw pswd pass_key code_word
   (secret|security|memorable|safe|verbal|recovery|seed|backup)_(word|phrase|answer|place|key)(|s)
   api_key maiden_name psk (wi_fi|wireless|network|wpa|wep|licen(c|s)e|activation|encryption)_key
   (alarm|magic|duress|verification|challenge|pass)_(word|phrase)
+  answer_to_(my|the|your)_(security|secret)_question
 code: pin(|_code|_number) p_i_n pass_code c_v_(v|c)(|2) csc otp totp (2fa|mfa)(|_code) s_s_n
   (security|verification|one_time|1_time|authentication|authenticator|auth|access|login|sign_in|sms|reset|recovery|backup|activation|unlock|two_factor|secret|digit)_code(|s)
   social_security(|_number) (my|your)_social (social|national)_insurance(|_number) ni_number
@@ -10,7 +11,7 @@ code: pin(|_code|_number) p_i_n pass_code c_v_(v|c)(|2) csc otp totp (2fa|mfa)(|
   routing_(number|no|and_(account|checking)) sort_code puk m_pin t_pin cv_2 cvn
   (gate|door|alarm|lock|entry|keypad|scratch|card|sec|text)_code combination_(for|to|of)
   (lock|safe|box)_combination routing aba social_(is|number)
-  (digits|numbers)_(by|next_to|beside)_the_signature
+  (digits|numbers)_(by|next_to|beside)_the_signature banking_(number|code)
 security_question: (the|your)_(word|phrase)_(you|that|we|on) first_(pet|car|school|teacher|concert)
   childhood_(pet|nickname|friend) security_question (grow|grew)_up first_(job|employer|boss|kiss)
   (school|team)_mascot
@@ -19,7 +20,7 @@ near_secret: (from|in)_the_(text|message) e_mailed (sent|send)_you (the|that|tex
   code(|s) digit(|s) secur* secret* verif* authenticat* texted sms token pet teacher mascot
   childhood grew_up first_(car|school|job|concert) favo(|u)rite memorable unlock keypad on_the_back
   log_in sign_in character(|s) sent arrive(|s|d) receive(|d) app fob signature flip combination
-  (three|four|five|six|eight|3|4|5|6|8)_numbers (it_s|it_is|really)_you identity
+  (three|four|five|six|eight|3|4|5|6|8)_numbers (it_s|it_is|really)_you identity re_sent
 card: (card|visa|mastercard|amex|debit|credit|cc)_(number|no|details|digits|info*) long_number
   (digits|number|numbers)_(on|of|from)_(the|your|my|that)_(front|card|(credit|debit|new|bank)_card)
   (sixteen|16)_digit(|s) (read|give|enter)(|_me|_out)_(the|your)_card
@@ -32,15 +33,16 @@ other_number: order booking reservation confirmation reference ref tracking tick
   meter version year unit
 amount: how_(much|many) amount pay price cost total quantity
 is: is was are s be to as now reads says said (it|that)_s
-frame: a an the my our your his her it its is was s i m am that this these those here there
-  yes yeah yep yup no nope ok okay sure alright so well oh ah uh um er erm hmm hm mm please
-  thanks thank_you sorry of_course certainly and then but or i_(think|believe|guess|mean) maybe
-  probably should_be would_be must_be let_me_(see|check|look|think) let_s_(see|try) hold_on
-  hang_on (one|a|just_a)_(sec|second|moment|minute) wait ready done got_it found_it here_(it_is|you_go|we_go)
-  try use (make|set|change)_it(|_to) (i_d|i_would)_like i_want i_said again actually new old
-  it_(says|reads) all_(lower_case|caps|one_word) no_spaces with_a_capital hello hi bye goodbye
-  cancel stop help agent operator representative human skip what why pardon repeat nothing
-  none never_mind forgot forgotten i_do(n_t|_not)_(know|remember) no_idea not_sure
+frame: a an the my our your his her it its is was s i m am that this these those here there yes yeah
+  yep yup no nope ok okay sure alright so well oh ah uh um er erm hmm hm mm please thanks thank_you
+  sorry of_course certainly and then but or i_(think|believe|guess|mean) maybe probably should_be
+  would_be must_be let_me_(see|check|look|think) let_s_(see|try) hold_on hang_on
+  (one|a|just_a)_(sec|second|moment|minute) wait ready done got_it found_it
+  here_(it_is|you_go|we_go) try use (make|set|change)_it(|_to) (i_d|i_would)_like i_want i_said
+  again actually new old it_(says|reads) all_(lower_case|caps|one_word) no_spaces with_a_capital
+  hello hi bye goodbye cancel stop help agent operator representative human skip what why pardon
+  repeat nothing none never_mind forgot forgotten i_do(n_t|_not)_(know|remember) no_idea not_sure
+  (has|have|did)(n_t|_not)_(come|arrived|arrive|got|get|received|receive)(|_it|_through|_one|_anything)(|_yet)
 state: not no never wrong incorrect invalid correct right still reset stolen broken different
   secure private already expired expiring locked blocked required needed missing working failing
   weak strong too very being changed updated saved set rejected accepted compromised
@@ -123,9 +125,10 @@ lives_on: live(|s|d)_on living_on
 name_of: name_of_(the|that|this|a|your)
 any_name: name
 thing_field: car vehicle make model brand product device drug medication dish hotel airline
-bank: bank* routing sort_code iban checking savings aba
+bank: bank* routing sort_code iban checking savings aba direct_(debit|deposit) wire ach
 account: account acct
 open_code: (promo*|coupon|discount|referral|error|status|tracking|product)_code
+  (model|serial|part|batch|lot)_(number|code)
 surname: surname lastname familyname
 access: log(|ged|ging)_(in|on|into) sign(|ed|ing)_(in|on|into) locked_out unlock credentials creds
   key token secret
@@ -135,4 +138,7 @@ verified: verified authenticated (that|it)_matches (that|it)_s_a_match through_s
 to_a_phone: (to|on)_(your|the|that)_(|cell_|mobile_)(phone|mobile|cell)
 i_am_at: (i_m|i_am|we_re|we_are|live|living|staying|me_up|moved)_(at|to)
 a_user: user(|s) account(|s) member(|s) customer(|s) patient(|s) profile(|s) people client(|s)
+  employee student
 feast: christmas halloween new_year* valentine* boxing_day leap_day independence_day
+account_number: (account|acct)_(number|no)
+after_a_name: is_(my|the)_name s_the_name

@@ -57,3 +57,5 @@ text_message: sms mensaje
 verified: verificad(o|a) autenticad(o|a) coincide desbloquead(o|a)
 to_a_phone: (al|a_su|a_tu|en_(el|su|tu))_(teléfono|móvil|celular)
 a_user: usuario(|s) usuaria cuenta
+account_number: número_de_(|la_|su_)cuenta
+after_a_name: es_mi_nombre al_habla

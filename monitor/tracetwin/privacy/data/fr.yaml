@@ -57,3 +57,5 @@ text_message: sms texto
 verified: vérifiée(|s) authentifié* débloqué*
 to_a_phone: sur_(votre|ton|le)_(téléphone|portable)
 a_user: utilisateur(|s) utilisatrice compte
+account_number: numéro_de_compte
+after_a_name: à_l_appareil

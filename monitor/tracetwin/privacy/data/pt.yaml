@@ -54,3 +54,5 @@ text_message: sms mensagem
 verified: verificad(o|a) autenticad(o|a) confere desbloquead(o|a)
 to_a_phone: (no|ao|para_o)_(|seu_|teu_)(telefone|telemóvel|celular)
 a_user: usuário(|s) utilizador conta
+account_number: número_d(a|e)_conta
+after_a_name: é_(|o_)meu_nome

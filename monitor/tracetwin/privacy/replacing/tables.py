@@ -90,6 +90,7 @@ class TableMaker:
         self._seen = {*map(name_key, scanner.words), *business.people}
         self.tables = StandInTables()
         stand_ins.avoided |= {*scanner.found.birthdays, *self._found["id"]}
+        stand_ins.avoided |= {*_TELLING_DIGITS.findall(" ".join(self._found["literal"]))}
         stand_ins.avoided |= {phone[-PHONE_DIGITS:] for phone in self._found["phone"]}
         self._add_names()
         self._add_texts()
