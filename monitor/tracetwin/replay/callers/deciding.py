@@ -2,6 +2,7 @@
 
 from tracetwin.replay.callers.caller import Utterance
 from tracetwin.replay.callers.consent import Consent
+from tracetwin.replay.callers.differences import Differences
 from tracetwin.replay.callers.goal import Goal
 from tracetwin.replay.callers.knowledge import CallerKnowledge
 from tracetwin.replay.callers.options import Option, named_in, read_options
@@ -20,6 +21,7 @@ class Decider:
     ) -> None:
         self._script, self._goal, self._knowledge = script, goal, knowledge
         self._glossary = glossary
+        self._differences = Differences(goal, script.exchanges, glossary)
         self._consent = Consent(case, script, goal, glossary)
 
     def choice(self, request: Request, spoken: str) -> Utterance | None:
@@ -30,7 +32,7 @@ class Decider:
         exchange = None if index is None else self._script.exchanges[index]
         best = self._goal.best(self._acceptable(options))
         are_moments = all(any(v.kind in MOMENTS for v in option.values) for option in options)
-        is_met = len(best) == 1 and self._goal.favours(best[0])
+        is_met = len(best) == 1 and self._favours(best[0])
         if index is not None and exchange and exchange.options and not (exchange.picked or is_met):
             return self._script.use(index)
         if not is_met and not are_moments:
@@ -38,7 +40,9 @@ class Decider:
         if not best:
             return self._turned_down(spoken)
         option = self._goal.preferences.nearest(best)
-        unsaid = (w for w in self._goal.unmet(option.text) if not self._goal.states(spoken, w))
+        unsaid = (
+            w for w in self._differences.unmet(option.text) if not self._goal.states(spoken, w)
+        )
         if not is_met and (wish := next((each for each in unsaid if each.is_own), None)):
             return Utterance(self._knowledge.lines.picks.replace("{value}", wish.words), "fact")
         if index is not None and exchange:
@@ -64,7 +68,7 @@ class Decider:
         """To a value that isn't the one they want, unless it is an alternative that would do."""
         sentences = self._glossary.read(request.message, "assistant").sentences
         offer = "\n".join(each.text for each in sentences if not each.does(Act.ADMITS_TROUBLE))
-        unmet, goal = self._goal.unmet(offer), self._goal
+        unmet, goal = self._differences.unmet(offer), self._goal
         heard += request.message if request.admits_trouble else ""
         has_moved = any(wish.kind in MOMENTS for wish in unmet)
         is_alternative = request.admits_trouble or (
@@ -86,7 +90,7 @@ class Decider:
                 return self._script.use(index)
             return self._turned_down(spoken)
         if has_moved:
-            goal.take(offer)
+            goal.take(offer, unmet)
             if request.seeks_consent and self._consent.to(request).answer != "yes":
                 return None
             if (index := self._script.closest(request)) is not None:
@@ -131,17 +135,20 @@ class Decider:
                 return self._script.use(index)
         return Utterance(self._knowledge.lines.go_ahead, "stock")
 
+    def _favours(self, option: Option) -> bool:
+        return self._goal.is_drawn_to(option) and not self._differences.unmet(option.text)
+
     def _acceptable(self, options: list[Option]) -> list[Option]:
         return [
             option
             for option in options
             if self._goal.preferences.allows(option.values)
             if self._consent.wants(actions_in(option.name, self._glossary))
-            if self._goal.favours(option) or not self._goal.preferences.is_against(option.terms)
+            if self._favours(option) or not self._goal.preferences.is_against(option.terms)
         ]
 
     def _picking(self, option: Option) -> Utterance:
-        self._goal.take(option.text)
+        self._goal.take(option.text, self._differences.unmet(option.text))
         line = self._knowledge.lines.picks.replace("{value}", option.name)
         return Utterance(line[:1].upper() + line[1:], "chosen")
 

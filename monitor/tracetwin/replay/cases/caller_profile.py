@@ -172,8 +172,11 @@ def _came_from_the_caller(conversation: Conversation, value: str) -> bool:
 
 
 def _on_file(conversation: Conversation, facts: dict[str, str]) -> dict[str, str]:
-    """Personal details in the first record that something the caller gave was the key to."""
-    keys = list(facts.values())
+    """Personal details in the first record found by something the caller gave, or by their line."""
+    labels = [
+        value for _, value in _named_values(conversation.metadata) if IDENTIFIER.search(value)
+    ]
+    keys = [*facts.values(), *labels, conversation.user_id]
     for _, call in conversation.calls():
         if not call.succeeded or not any(value in keys for _, value in _named_values(call.args)):
             continue

@@ -171,6 +171,15 @@ def test_it_does_not_give_away_a_change_of_mind_early():
     assert ("Thursday" in replies[0], replies[1]) == (True, "Actually, make it Friday.")
 
 
+def test_one_who_was_recognised_by_their_line_knows_their_own_record():
+    known = case(
+        caller("I need a refill."),
+        tool("find_member", {"dob": "1984-03-17"}, phone="+12065550143"),
+        metadata={"from": "+12065550143", "channel": "voice"},
+    )
+    assert last("What is your date of birth?", case=known) == "My date of birth is march 17, 1984."
+
+
 def test_one_who_gave_a_wrong_date_of_birth_never_learns_the_right_one():
     impostor = case(
         caller("I need a refill, I'm member MB-48213."),
