@@ -168,4 +168,4 @@ def replay_incident(visit: CurrentVisit, id: Id, choice: AgentChoice) -> list[Cr
             request.incident_id, request.created_at = id, requests[0].created_at
     started = queue.submit_once(requests)
     visit.record_alone("replay", f"incident {id}")
-    return [*map(Created, started)]
+    return [*map(Created, started[: len(cases)])]  # The guards' are listed in the verdict.

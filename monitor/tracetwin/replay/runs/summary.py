@@ -31,10 +31,10 @@ def findings(results: Sequence[CaseResult], settings: ReplaySettings) -> list[st
     runs = sum(len(result.attempts) for result in results)
     lines = [f"{runs:,} run{'s' * (runs != 1)} of the agent."]
     if settings.repeats:  # pass^k needs counts that didn't depend on the outcomes.
-        lines = [spell_pass_k(pass_k([Tally(r.passes, len(r.attempts)) for r in results])) + "."]
+        lines = [spell_pass_k(pass_k([Tally(r.passes, len(r.attempts)) for r in results]))]
     if assumed := sum(result.assumed for result in results):
         answers = sum(len(attempt.trace) for result in results for attempt in result.counted)
-        lines[0] += f" The twin assumed {assumed:,} of its {answers:,} answers."
+        lines.append(f"The twin assumed {assumed:,} of its {answers:,} answers.")
     for check in sorted({proof.check for result in results for proof in result.evidence}):
         proof = verdict_on(check, results, settings)
         if proof.failures:
