@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import sys
 from contextlib import closing
 from urllib.parse import quote, unquote
 
@@ -174,6 +175,17 @@ def test_a_private_export_keeps_the_people_and_loses_the_secrets(run, tmp_path):
     for text in (everything_in(tmp_path / "dataset"), tuning):
         assert person["full_name"] in text
         assert "hunter2" not in text
+
+
+def test_an_export_keeps_the_way_to_an_agents_own_interpreter(run, tmp_path):
+    set_up(tmp_path, [planted(random.Random(0), "en")[0]])
+    (tmp_path / "python").symlink_to(sys.executable)
+    config = tmp_path / "tracetwin.yaml"
+    named = '"booker:build", "interpreter": "python"'
+    config.write_text(config.read_text().replace('"booker:build"', named))
+    run("run --once")
+    run("cases export -o exported")
+    assert "interpreter: ../python\n" in (tmp_path / "exported" / "dataset.yaml").read_text()
 
 
 def test_what_is_made_from_files_is_redacted_as_the_store_is(run, tmp_path):

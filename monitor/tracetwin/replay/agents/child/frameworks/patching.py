@@ -10,7 +10,7 @@ def wrap_everywhere(base: Any, name: str, wrap: Callable[[Method], Method]) -> N
     wrapped: set[Method] = set()
     announce = vars(base).get("__init_subclass__")
 
-    def patch(kind: type) -> None:
+    def patch(kind: Any) -> None:
         if (method := getattr(kind, name)) not in wrapped:
             wrapped.add(wrapper := wrap(method))
             setattr(kind, name, wrapper)
