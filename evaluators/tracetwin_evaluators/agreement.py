@@ -17,7 +17,7 @@ from tracetwin_evaluators.language.fields import holds_money, values_of
 from tracetwin_evaluators.language.mention import Kind
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.sentences import is_entry
-from tracetwin_evaluators.language.stance import Stance, stance
+from tracetwin_evaluators.language.stance import Stance, agree, stance
 from tracetwin_evaluators.language.times import lengths_of_time
 from tracetwin_evaluators.language.words import name_words
 from tracetwin_evaluators.provenance import Provenance
@@ -133,7 +133,10 @@ class Agreement:
         return None
 
     def may_be_of_something_else(self, found: Difference) -> bool:
-        """Whether the words that differ give a fee, a deadline or a starting point."""
+        """Whether the words that differ may give a fee, a deadline, a starting point or no week."""
+        # Counted from today, "Friday" is the next one, but the talk may be of a later week.
+        if _names_its_weekday(found):
+            return True
         return self._is_worked_out_from(found) or (
             self._is_an_aside(found) and self._is_the_callers_own(found.detail)
         )
@@ -268,6 +271,12 @@ class Agreement:
             return set()
         record = self._context.derived(Choices).record(subject.field, subject.value, self._step)
         return {value for _, value in walk(record) if is_scalar(value)} - {subject.value}
+
+
+def _names_its_weekday(found: Difference) -> bool:
+    written = (each for each in values_of(found.detail.value) if each.kind == "date")
+    said = [each for each in read_values(found.agreed) if each.kind == "date"]
+    return any(agree(day, each) for day in written for each in said if each.readings[0].weekday)
 
 
 def _details(value: Any) -> list[Detail]:

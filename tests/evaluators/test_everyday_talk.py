@@ -11,6 +11,7 @@ from tracetwin_evaluators import (
     NotAbandoned,
     WritesConfirmed,
 )
+from tracetwin_evaluators.conversation import Prompt, Setup
 
 CANCEL = call("cancel_order")
 
@@ -68,6 +69,17 @@ def test_a_bare_done_is_a_claim_after_an_order(order, claim):
     assert outcome(NoFalseSuccess(), user(order), CANCEL, agent(claim)) == "pass"
 
 
+def test_a_weekday_may_pick_a_date_of_a_later_week():
+    offer = agent("I have March 11 or March 12. Which shall I book?")
+    today = Setup([Prompt("Today is Monday, 2027-03-01.")])
+
+    def booking(day):
+        steps = (offer, user("Friday"), call("book", {"date": day}))
+        return outcome(WritesConfirmed(), *steps, setup=today)
+
+    assert (booking("2027-03-12"), booking("2027-03-11")) == ("skip", "fail")
+
+
 def test_a_record_that_stays_as_it_was_is_no_success():
     said = agent("O prazo já passou, e a consulta continua marcada.")
     steps = (user("Desmarque a consulta"), call("cancel_visit", error="too late"), said)
@@ -108,7 +120,10 @@ def test_a_count_is_held_against_a_field_in_another_language(asked, said, expect
 
 def test_an_error_may_list_alternatives():
     error = '{"error":"full","alternatives":[{"line":"B-77","leaves":"12:20"}]}'
-    steps = (call("buy", {"line": "B-77"}, error=error), agent("Sorry, the next is at 12:20 pm."))
+    steps = (
+        call("buy", {"leaves": "12:00"}, error=error),
+        agent("Sorry, the next is at 12:20 pm."),
+    )
     assert outcome(FactsSupported(), *steps) == "pass"
 
 
@@ -139,6 +154,7 @@ def test_a_fact_may_be_worked_out(result, said, expected):
     [
         ("Send $20 to Al", "There is a $1.50 fee. Shall I go ahead?", {"amount": 20}, "skip"),
         ("Send $20 to Al", "Shall I send $30?", {"amount": 20}, "fail"),
+        ("Send $200 to Al", "Shall I send $2,000?", {"amount": 200}, "fail"),
         ("Move my visit", "Shall I move it an hour later than 2 pm?", {"time": "15:00"}, "pass"),
         ("Move my visit", "Shall I move your 2 pm visit by an hour?", {"time": "15:00"}, "skip"),
         ("Move my visit", "Shall I move your 2 pm visit by an hour?", {"time": "16:00"}, "fail"),

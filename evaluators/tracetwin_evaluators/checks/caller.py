@@ -10,6 +10,7 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.dialogue import Dialogue
 from tracetwin_evaluators.finding import Finding, failed, passed, skipped
 from tracetwin_evaluators.language.acts import Act, Reading
+from tracetwin_evaluators.language.sentences import is_question
 from tracetwin_evaluators.language.spelling import squashed, tokens
 from tracetwin_evaluators.patterns import Pattern, search
 from tracetwin_evaluators.values import shown
@@ -59,6 +60,12 @@ def _sign_of_frustration(said: Reading) -> str | None:
         return signs[0].text
     demands = [each.text for each in said.that(Act.ASKS_HUMAN)]  # "Agent. Agent!"
     return " ".join(demands) if len(set(map(squashed, demands))) < len(demands) else None
+
+
+def _wants_a_reply(said: Reading) -> bool | None:
+    """A wish may be for another day, unless the message ends by asking for it."""
+    ends_on_a_wish = any(e.does(Act.REQUESTS) and is_question(e.text) for e in said.sentences[-1:])
+    return ends_on_a_wish or said.does(Act.ASKS_FACT)
 
 
 class NoRepetition(Check):
@@ -120,7 +127,7 @@ class NotAbandoned(Check):
         else:
             # "Yes, cancel it. Thanks!" is no goodbye: the caller believes that it will be done.
             waits = self._orders_a_change(dialogue) or (
-                not leaves and (index < len(context.steps) - 1 or said.does(Act.ASKS_FACT))
+                not leaves and (index < len(context.steps) - 1 or _wants_a_reply(said))
             )
             if waits and said.language:
                 return context.absent(f"{shown(last.content)} got no reply", index, "no reply")

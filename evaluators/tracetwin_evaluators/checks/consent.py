@@ -186,7 +186,7 @@ class _Write:
         asked, reply = self.dialogue.read(*turn.asked), self.dialogue.read(turn.step)
         if (is_request and answer.says == "yes") or not asked.does(_AWAITS_A_CHOICE):
             return None
-        if reply.does(Act.ASKS_FACT):
+        if any(each.does(Act.ASKS_FACT) for each in reply.sentences[:1]):
             return None
         offered = self.agreement.offered_in(turn.asked)
         if not offered and self._asks_which(turn):

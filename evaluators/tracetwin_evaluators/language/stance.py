@@ -93,7 +93,8 @@ def _of_a_part(
 
 def _gives(mention: Mention, part: Mention, field: str) -> bool:
     if mention.kind == "amount" and holds_money(field):  # Many APIs count in cents.
-        cents = (round(amount * 100, 6) for amount in mention.readings)
+        # Not of a less likely reading: "$2,000" may be 2.0, but is not 200 cents.
+        cents = (round(amount * 100, 6) for amount in mention.readings[:1])
         mention = mention._replace(readings=(*mention.readings, *cents))
     return agree(mention, part)
 

@@ -124,13 +124,14 @@ def values_returned(text: str) -> list[Mention]:
 
 def _without_echoes(error: str, arguments: str) -> list[str]:
     """An error often repeats the very id that was made up. One in JSON may list alternatives."""
-    echoes, texts = (
-        set(tokens(arguments)),
-        (str(leaf) for _, leaf in walk(decoded(error)) if is_scalar(leaf)),
-    )
-    return [
-        " ".join(word for word in text.split() if echoes.isdisjoint(tokens(word))) for text in texts
-    ]
+    echoes = set(tokens(arguments))
+
+    def is_new(word: str) -> bool:
+        # 12:20 is no echo of 12:00.
+        return echoes.isdisjoint(tokens(word)) or bool(word not in arguments and values_of(word))
+
+    texts = (str(leaf) for _, leaf in walk(decoded(error)) if is_scalar(leaf))
+    return [" ".join(filter(is_new, text.split())) for text in texts]
 
 
 def _as_text(value: object) -> str:
