@@ -81,16 +81,22 @@ async def _against_baseline(
     def rate(series: Series, fault: str) -> FaultRate:
         return FaultRate.of([fault in _faults(attempt) for attempt in series.counted])
 
+    def is_known(fault: str) -> bool:
+        """A sound baseline slips now and then too, which must not excuse a real break."""
+        was = rate(baseline, fault)
+        return was.failures > 2 * CHANCE * was.runs
+
     def is_worse(fault: str) -> bool:
         was, now = (
             Tally(r.runs - r.failures, r.runs) for r in (rate(baseline, fault), rate(guard, fault))
         )
-        return fault in in_question or was.passed or chance_of_decline([(was, now)]) <= SIGNIFICANCE
+        is_excusable = is_known(fault) and fault not in in_question
+        return not is_excusable or chance_of_decline([(was, now)]) <= SIGNIFICANCE
 
     if any(fault in in_question for fault in faults()):
         return case_result(guard.case, guard.attempts)
     await baseline.extend_to(runs)
-    if all(rate(baseline, fault).failures for fault in faults()):
+    if all(map(is_known, faults())):
         await guard.extend_to(runs)
     was = FaultRate(baseline.count("failed"), len(baseline.counted))
     result = case_result(guard.case, guard.attempts)

@@ -221,6 +221,7 @@ def test_with_repeats_too_a_failure_takes_the_proof_from_its_kind():
     [
         (1, Chancy(0), "failed", False),
         (1, Chancy(lambda _, n: n % 5 == 0), "failed", False),
+        (lambda n: n % 3 == 0, Chancy(lambda _, n: n == 4), "flaky", False),
         (1, Chancy(1, check="another"), "failed", False),
         (lambda n: n % 2 == 0, Chancy(lambda _, n: n % 2), "passed", True),
         (1, Chancy(1), "inconclusive", True),
