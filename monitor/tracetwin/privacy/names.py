@@ -59,11 +59,8 @@ def names_given(text: str, by_agent: bool, asked_for: bool) -> Iterator[str]:
         is_a_thing = pattern("named_thing").search(" ".join(plain[: cue.start()].split()[-1:]))
         if not is_a_thing and not (by_agent and cue[0].startswith("name")):
             yield from _name_after(text, cue.end(), any_case=not by_agent)
-    if (
-        not by_agent
-        and says(text, "after_a_name")
-        and (cue := pattern("after_a_name").search(plain))
-    ):
+    is_named_first = not by_agent and says(text, "after_a_name")
+    for cue in pattern("after_a_name").finditer(plain) if is_named_first else ():
         last = text[: cue.start()].replace(",", " ").split()[-2:]
         yield from (word for word in last if word.istitle() and not is_common(word))
     for match in _IN_AN_ID.finditer(text):
