@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterator
 
 from tracetwin.privacy.kinds import PERSON
-from tracetwin.privacy.replacing.made_up_names import is_a_foreign_name
+from tracetwin.privacy.made_up_names import is_a_foreign_name
 from tracetwin.privacy.vocabulary import (
     ALSO_WORDS,
     GIVEN_NAMES,

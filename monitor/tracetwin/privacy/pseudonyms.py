@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
+from tracetwin.privacy.made_up_names import name_key
 from tracetwin.privacy.replacing.business import Business
 from tracetwin.privacy.replacing.leftovers import Leftover, LeftoverSearch
-from tracetwin.privacy.replacing.made_up_names import name_key
 from tracetwin.privacy.replacing.readings import TextReading, texts_in
 from tracetwin.privacy.replacing.stand_ins import StandIns
 from tracetwin.privacy.replacing.substitutions import Substitutions

@@ -9,10 +9,10 @@ from tracetwin.privacy.escapes import unescaped
 from tracetwin.privacy.free_text import TextReader
 from tracetwin.privacy.handles import is_a_handle
 from tracetwin.privacy.kinds import FieldKind, field_meant, field_name, is_listed, kind_of, listed
+from tracetwin.privacy.made_up_names import is_a_foreign_name
 from tracetwin.privacy.names import LETTERS
 from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.redaction import TOKEN
-from tracetwin.privacy.replacing.made_up_names import is_a_foreign_name
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.privacy.vocabulary import GIVEN_NAMES, is_unusual
 from tracetwin.privacy.words import listed as listed_words

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from tracetwin.privacy.kinds import is_listed, kind_of, listed
+from tracetwin.privacy.made_up_names import NAMING, name_key
 from tracetwin.privacy.redaction import Redactor
-from tracetwin.privacy.replacing.made_up_names import NAMING, name_key
 from tracetwin.privacy.replacing.readings import TOKEN, WORD, Leaf, texts_in
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_evaluators.conversation import Conversation

@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from tracetwin.privacy.made_up_names import name_key
 from tracetwin.privacy.replacing.business import Business
-from tracetwin.privacy.replacing.made_up_names import name_key
 from tracetwin.privacy.replacing.readings import WORD, Leaf, TextReading
 from tracetwin.privacy.replacing.tables import PHONE_DIGITS, StandInTables
 from tracetwin.privacy.vocabulary import is_unusual

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tracetwin.privacy.birthdays import birth_dates
 from tracetwin.privacy.escapes import unescaped
-from tracetwin.privacy.replacing.made_up_names import NAMING, name_key
+from tracetwin.privacy.made_up_names import NAMING, name_key
 from tracetwin_evaluators.language.digits import Run, digit_runs
 from tracetwin_evaluators.language.lexicon import languages, meanings
 from tracetwin_evaluators.language.mention import Mention

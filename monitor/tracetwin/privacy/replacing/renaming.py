@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
 from tracetwin.privacy.contacts import JOINER
-from tracetwin.privacy.replacing.made_up_names import NAMING, inflects, name_key
+from tracetwin.privacy.made_up_names import NAMING, inflects, name_key
 from tracetwin.privacy.replacing.readings import WORD, Piece, TextReading
 from tracetwin.privacy.replacing.renumbering import BEFORE_A_SUFFIX
 from tracetwin.privacy.replacing.tables import StandInTables

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 
 from tracetwin.privacy import contacts
-from tracetwin.privacy.replacing.made_up_names import NAMING, name_key
+from tracetwin.privacy.made_up_names import NAMING, name_key
 from tracetwin.privacy.replacing.redating import redictate
 from tracetwin.privacy.replacing.tables import PHONE_DIGITS, StandInTables
 from tracetwin_evaluators.language.calendar import could_be_a_date

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from tracetwin.privacy.replacing.made_up_names import NAMING, inflects
+from tracetwin.privacy.made_up_names import NAMING, inflects
 
 _LATIN = str.maketrans(NAMING["romanised"])
 _ALIKE = {re.compile(pattern): same for pattern, same in NAMING["spelt_alike"].items()}

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from stdnum import luhn
 
 from tracetwin.privacy.cards import luhn_completed
+from tracetwin.privacy.made_up_names import candidates, name_key
 from tracetwin.privacy.redaction import CARD_TOKEN_PREFIX
-from tracetwin.privacy.replacing.made_up_names import candidates, name_key
 from tracetwin_evaluators.language.calendar import Day
 from tracetwin_evaluators.language.words import cased_like
 

@@ -12,8 +12,8 @@ from urllib.parse import quote, unquote
 from tracetwin.privacy import contacts
 from tracetwin.privacy.escapes import PERCENT_ENCODED, unescaped
 from tracetwin.privacy.kinds import kind_of
+from tracetwin.privacy.made_up_names import name_key
 from tracetwin.privacy.replacing.business import Business, full_names, naming_turns
-from tracetwin.privacy.replacing.made_up_names import name_key
 from tracetwin.privacy.replacing.readings import WORD, Leaf, TextReading
 from tracetwin.privacy.replacing.redating import redate, redictate, spellings
 from tracetwin.privacy.replacing.renaming import (

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from tracetwin.privacy import contacts
+from tracetwin.privacy.made_up_names import inflects, name_key, naming_words, parts_of
 from tracetwin.privacy.replacing.business import Business
-from tracetwin.privacy.replacing.made_up_names import inflects, name_key, naming_words, parts_of
 from tracetwin.privacy.replacing.readings import WORD
 from tracetwin.privacy.replacing.redating import spellings
 from tracetwin.privacy.replacing.romanising import in_both_scripts, romanised

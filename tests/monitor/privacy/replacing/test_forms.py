@@ -7,8 +7,8 @@ from urllib.parse import parse_qs, urlencode
 import pytest
 
 from tests.evaluators.build import agent, call, talk, user
+from tracetwin.privacy.made_up_names import script_of
 from tracetwin.privacy.pseudonyms import Pseudonymiser
-from tracetwin.privacy.replacing.made_up_names import script_of
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators.language.digits import digits_in
