@@ -19,6 +19,7 @@ from benchmarks.dialogues import dialogues
 from tracetwin.replay import Library, Twin
 from tracetwin.replay.twin.answer import Answer
 from tracetwin.replay.twin.end_state import check_end_state
+from tracetwin.replay.twin.samples import SampleCollector, as_traffic
 from tracetwin.replay.twin.settings import EndState, TwinSettings
 from tracetwin_connectors import read_conversations
 from tracetwin_evaluators.tools.effects import ToolEffects
@@ -146,6 +147,18 @@ def public_replays(domain, sealed):
             others = [trial for other in tasks if other != task for trial in tasks[other]]
             library = Library(others)
             yield from ((one, library, other) for one, other in permutations(trials, 2))
+
+
+def exported_replays(domain):
+    """As above, with no library but the samples that an exported case would carry."""
+    tasks = trials_by_task(domain)
+    for task, trials in tasks.items():
+        collector = SampleCollector({})
+        for trial in (trial for other in tasks if other != task for trial in tasks[other]):
+            collector.add(trial)
+        for recording, other in permutations(trials, 2):
+            samples = (found[0].sample for found in collector.lacking_in(recording) if found)
+            yield recording, Library(as_traffic(samples)), other
 
 
 def made_up_replays(backend):
@@ -341,6 +354,7 @@ def main():
         for part, sealed in (("open", False), ("sealed", True)):
             tally = whole_replays(public_replays(domain, sealed))
             print(f"| {domain}, {part} | {whole_row(tally)} |")
+        print(f"| {domain}, samples only | {whole_row(whole_replays(exported_replays(domain)))} |")
     print(f"| dialogues, sealed | {whole_row(whole_replays(dialogue_replays(sealed=True)))} |")
     for backend in (backends.Clinic, backends.Restaurant):
         tally = whole_replays(made_up_replays(backend))

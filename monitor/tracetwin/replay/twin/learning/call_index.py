@@ -11,6 +11,8 @@ from tracetwin.replay.twin.facts import facts_before
 from tracetwin.replay.twin.listings import Fate, RowNaming, fates_in
 from tracetwin_evaluators.tools.effects import ToolEffects
 
+_ENOUGH_REPEATS = 5
+
 
 class Pairing(NamedTuple):
     write: str
@@ -75,19 +77,21 @@ class CallIndex:
 
         A list, such as of free slots, has to be seen not to change.
         """
-        if tool not in self._steady and not self.writes(tool):
-            self._steady[tool] = not any(call.is_list for call in self.calls(tool))
-        return not self._steady.get(tool, True)
+        repeats = self._repeats.get(tool, Counter())
+        if repeats[False] or repeats[True] >= _ENOUGH_REPEATS or self.writes(tool):
+            return bool(repeats[False])
+        return any(call.is_list for call in self.calls(tool))
 
     @cached_property
-    def _steady(self) -> dict[str, bool]:
+    def _repeats(self) -> dict[str, Counter[bool]]:
+        """By tool, how often a call got the same answer in another conversation, and did not."""
         first: dict[Hashable, tuple[int, Call]] = {}
-        steady: dict[str, bool] = {}
+        repeats: dict[str, Counter[bool]] = defaultdict(Counter)
         for episode, call in self._first_reads():
             seen_in, other = first.setdefault(call.key, (episode, call))
             if seen_in != episode:
-                steady[call.tool] = steady.get(call.tool, True) and other.result == call.result
-        return steady
+                repeats[call.tool][other.result == call.result] += 1
+        return dict(repeats)
 
     @cached_property
     def noticed(self) -> dict[Pairing, bool]:
