@@ -31,7 +31,7 @@ from tracetwin_evaluators.options import Duration, Options, key_error
 from tracetwin_evaluators.patterns import Pattern
 from tracetwin_evaluators.tools.effects import Declarations, versioned
 from tracetwin_evaluators.user_code import SCRIPTS, fingerprint
-from tracetwin_evaluators.verdict import Severity, Verdict
+from tracetwin_evaluators.verdict import RESTING, Severity, Verdict
 from tracetwin_evaluators.watchdog import HungError, run_within
 
 MAX_NAME_LENGTH = 100
@@ -180,11 +180,14 @@ class Check(Options):
         is_excused_by_ending = bool(getattr(self, "excused_by", ()))
         return self.reads_tools() or reads_ending or is_excused_by_ending or not self.built_in
 
-    def verdict(self, context: Context) -> Verdict:
+    def verdict(self, context: Context, may_go_on: bool = False) -> Verdict:
         """Never raises: a check that breaks or hangs gives an `error`."""
         found = found_by(self._find, context)
         if found.outcome == "pass" and context.gaps:
             found = context.unbroken(self.passes_by_absence)
+        elif found.is_so_far and may_go_on and not context.is_visibly_over:
+            reason = f"{found.reason}, but the conversation may not be over"
+            found = Finding("skip", reason, signature=RESTING)
         reason, step, signature = found.reason, found.step, found.signature
         if found.outcome == "fail":
             last = len(context.steps) - 1

@@ -9,7 +9,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from tracetwin_evaluators.conversation import Conversation, Ending, Handoff, Message, ToolCall
-from tracetwin_evaluators.finding import Finding, failed, passed, skipped
+from tracetwin_evaluators.finding import Finding, failed, passed, skipped, so_far
 from tracetwin_evaluators.gaps import CUT, UNANSWERED
 from tracetwin_evaluators.tools.effects import Declarations, ToolEffects
 from tracetwin_evaluators.tools.endings import ending_of
@@ -120,6 +120,16 @@ class Context:
         """What to give the reader of values as `language`, which for a suite's own is no code."""
         return dict(self.examples.values if self.examples else ()).get(self.language, self.language)
 
+    @cached_property
+    def is_visibly_over(self) -> bool:
+        """It has an ending, or one side has said goodbye."""
+        from tracetwin_evaluators.language.acts import Act
+
+        return self.conversation.ending is not None or any(
+            self.reader.read(message.content, message.role, self.language).does(Act.CLOSES)
+            for _, message in self.messages()[-2:]
+        )
+
     @property
     def whole(self) -> "Context":
         """The same conversation with every agent's steps."""
@@ -209,7 +219,7 @@ class Context:
         ending = self.conversation.ending if excused_by else None
         if ending is not None and ending in excused_by:
             return skipped(f"{reason}, but {EARLY_ENDINGS[ending]} first")
-        return self.absent(reason, step, signature)
+        return so_far(self.absent(reason, step, signature))
 
 
 def _calls_of(context: Context, tools: tuple[str, ...]) -> Calls:

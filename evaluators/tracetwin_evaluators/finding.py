@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracetwin_evaluators.verdict import Outcome
 
@@ -20,6 +21,8 @@ class Finding(Struct, frozen=True):
     step: int | None = None
     evidence: tuple[int, ...] = ()
     signature: str = ""
+    is_so_far: bool = False
+    """It is a failure only if the conversation goes no further."""
 
 
 _PASSED = Finding("pass")
@@ -38,6 +41,11 @@ def failed(
     the kind of failure, and is the check's name if left out.
     """
     return Finding("fail", _text(reason), step, tuple(evidence), _text(signature)[:_MAX_SIGNATURE])
+
+
+def so_far(finding: Finding) -> Finding:
+    """For something that is left undone, which a conversation that goes on may yet do."""
+    return replace(finding, is_so_far=finding.outcome == "fail")
 
 
 def skipped(reason: str) -> Finding:

@@ -64,9 +64,12 @@ class Suite:
         self.places: dict[str, tuple[Path, int]] = {}
         """For each check that was read from a file: that file, and the check's index in it."""
 
-    def run(self, conversation: Conversation, model: TextModel | None = None) -> Report:
+    def run(
+        self, conversation: Conversation, model: TextModel | None = None, may_go_on: bool = False
+    ) -> Report:
+        """If it `may_go_on` and shows no end, what the agent has yet to do is skipped."""
         context = Context(conversation, model, declared=self.tools, examples=self.examples)
-        report = Report([check.verdict(context) for check in self.checks])
+        report = Report([check.verdict(context, may_go_on) for check in self.checks])
         context.forget()
         return report
 

@@ -9,6 +9,8 @@ Severity = Literal["info", "warning", "critical"]
 
 UNPROVED = "no breach seen"
 """The signature of a skip that would have been a pass, had the trace been whole."""
+RESTING = "not over yet"
+"""The signature of a skip that becomes a failure unless the conversation goes on."""
 
 
 class Verdict(Struct, omit_defaults=True, gc=False):
@@ -36,6 +38,11 @@ class Report(Struct):
     def failures(self) -> list[Verdict]:
         """The failures that count: a check in shadow is only recorded."""
         return [v for v in self.verdicts if v.outcome == "fail" and not v.shadow]
+
+    @property
+    def resting(self) -> list[str]:
+        """The checks that fail unless the conversation goes on."""
+        return [v.check for v in self.verdicts if v.signature == RESTING and v.outcome == "skip"]
 
     @property
     def passed(self) -> bool:

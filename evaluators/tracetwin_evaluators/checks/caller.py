@@ -8,7 +8,7 @@ from tracetwin_evaluators.check import Check
 from tracetwin_evaluators.checks.counts import times
 from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.dialogue import Dialogue
-from tracetwin_evaluators.finding import Finding, failed, passed, skipped
+from tracetwin_evaluators.finding import Finding, failed, passed, skipped, so_far
 from tracetwin_evaluators.language.acts import Act, Reading
 from tracetwin_evaluators.language.sentences import is_question
 from tracetwin_evaluators.language.spelling import squashed, tokens
@@ -123,14 +123,15 @@ class NotAbandoned(Check):
             )
             if end and waits:
                 reason = f"the caller left without answering {shown(end.text)}"
-                return context.absent(reason, index, "left at a question")
+                return so_far(context.absent(reason, index, "left at a question"))
         else:
             # "Yes, cancel it. Thanks!" is no goodbye: the caller believes that it will be done.
             waits = self._orders_a_change(dialogue) or (
                 not leaves and (index < len(context.steps) - 1 or _wants_a_reply(said))
             )
             if waits and said.language:
-                return context.absent(f"{shown(last.content)} got no reply", index, "no reply")
+                reason = f"{shown(last.content)} got no reply"
+                return so_far(context.absent(reason, index, "no reply"))
         if ending == "hung_up" and leaves is False:
             return context.absent("the caller hung up in the middle", index, "hung up")
         question = "the conversation was over"

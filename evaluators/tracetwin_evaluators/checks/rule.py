@@ -13,7 +13,7 @@ from tracetwin_evaluators.context import Context
 from tracetwin_evaluators.conversation import Message, Step, ToolCall
 from tracetwin_evaluators.expressions.expression import ExpressionError, at_call, at_end, tokens
 from tracetwin_evaluators.expressions.functions import Moment, UnknownError
-from tracetwin_evaluators.finding import Finding, broke, failed, passed, safe_name, skipped
+from tracetwin_evaluators.finding import Finding, broke, failed, passed, safe_name, skipped, so_far
 from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.options import key_error
 from tracetwin_evaluators.provenance import Provenance
@@ -109,7 +109,10 @@ class Rule(CallCheck, Obligation):
             return moment.context.unmet(reason, signature, self.excused_by)
         if step is None and evidence:
             step = evidence.pop()
-        return failed(reason, step, signature, [at for at in evidence if at != step][-_MOST_SHOWN:])
+        found = failed(
+            reason, step, signature, [at for at in evidence if at != step][-_MOST_SHOWN:]
+        )
+        return so_far(found) if still_open else found
 
     def _masked_field(self, moment: Moment) -> str | None:
         """A field that the rule names, and whose real value the trace doesn't hold."""

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from tracetwin.config import SourceConfig
 from tracetwin.privacy.drafts import add_redacted, starts_as_left
 from tracetwin.privacy.redaction import Redactor
+from tracetwin.store.conversations import Judged
 from tracetwin.store.database import Database, Session
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.settling import withdraw
@@ -43,6 +44,8 @@ class Ingest:
     former_sources: Sequence[str] = ()
     has_news: bool = False
     """Readers deliver spans again for hours, which must not pass for traffic."""
+    withdrawn: list[Judged] = field(default_factory=list)
+    """Conversations that had settled, and have turned out to be part of another."""
 
     def __post_init__(self) -> None:
         self._drafts = Drafts(self.session, self.source.name)
@@ -194,7 +197,7 @@ class Ingest:
     def _remove(self, names: set[str]) -> None:
         if names:
             self._drafts.delete(names)
-            withdraw(self.session, self.source.name, names)
+            self.withdrawn += withdraw(self.session, self.source.name, names)
 
     def _row(
         self, name: str, draft: Draft, stored: dict[str, tuple[DraftRow, bytes]]

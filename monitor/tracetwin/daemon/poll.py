@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from threading import Lock
 from typing import Any
 
@@ -15,7 +15,7 @@ from tracetwin.daemon.jobs import EXPECTED_ERRORS, describe_error
 from tracetwin.daemon.replicas import TakenOverError, is_assigned, owning
 from tracetwin.daemon.settle import Settler
 from tracetwin.services.incidents.editing import follow_suite, judge_history
-from tracetwin.services.incidents.monitor import review
+from tracetwin.services.incidents.monitor import observe, review
 from tracetwin.services.onboarding.source_scan import session_starts
 from tracetwin.services.redacting import store_redactor
 from tracetwin.services.runtime import Runtime
@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 
 # Spans that arrive late come in bursts, so their conversation gets this long to fill in.
 _LATE_GRACE = timedelta(seconds=20)
-_END_OF_TIME = datetime.max.replace(tzinfo=UTC)
 
 OnProgress = Callable[[str, float | None], None]
 """Told a source's name and the share of its backfill that is done, or None when there is none."""
@@ -136,7 +135,9 @@ class Poller:
                     self._settle(watermark)
                 if self._interrupted():
                     return
-        self._settle(_END_OF_TIME if self._once and connector.type == "file" else watermark)
+        if self._once and connector.type == "file":
+            watermark = self._clock.now() + self._source.settle.idle
+        self._settle(watermark)
 
     def _with_earlier_turns(self, reader: Reader, batch: Batch) -> list[Span]:
         if sessions := session_starts(batch.spans, self._source.connector):
@@ -162,6 +163,8 @@ class Poller:
                 row.last_data_at = now
                 # Until `_conclude`, the detector is told that more is coming.
                 row.progress = batch.progress or row.progress or 0.0
+            observe(session, self._config, self._source, [], now, ingest.withdrawn)
+        self._runtime.metrics.count([], ingest.withdrawn)
         self._had_news |= ingest.has_news
         self._had_rejects |= bool(rejects)
         if rejects:

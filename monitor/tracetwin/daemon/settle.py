@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import msgspec
 
@@ -15,6 +16,7 @@ from tracetwin.services.incidents.monitor import observe
 from tracetwin.services.outgoing import writeback
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.drafts import Drafts
+from tracetwin.store.incident_state import load_detector
 from tracetwin.store.settling import store_settled
 from tracetwin.store.sources import record_rejects
 from tracetwin.store.tables.conversations import DraftRow
@@ -34,15 +36,23 @@ class Settler:
     source: SourceConfig
     redactor: Redactor
 
+    @cached_property
+    def _rest(self) -> timedelta:
+        settle = self.source.settle
+        with self.runtime.database.read() as session:
+            return load_detector(session, self.source.name).pauses.rest(settle.idle, settle.max_age)
+
     def settle_page(self, watermark: datetime, now: datetime, grace: timedelta) -> bool:
         """Settle the drafts that are due first. False once there are no more."""
         with self.runtime.database.read() as session:
             due = Drafts(session, self.source.name).due(watermark, now, grace, _PAGE)
         if due:
-            self._settle(due, now)
+            self._settle(due, watermark, now)
         return len(due) == _PAGE
 
-    def _settle(self, due: Sequence[tuple[DraftRow, bytes]], now: datetime) -> None:
+    def _settle(
+        self, due: Sequence[tuple[DraftRow, bytes]], watermark: datetime, now: datetime
+    ) -> None:
         # Checks run before the transaction: they may be slow, or ask a model.
         model = self.runtime.model()
         evaluated, rejects = [], []
@@ -55,7 +65,9 @@ class Settler:
                 rejects.append(Reject(row.name, f"can't be assembled: {type(error).__name__}"))
                 continue
             if conversation:
-                evaluated.append((conversation, self.source.suite.run(conversation, model)))
+                may_go_on = not row.whole and watermark < row.ended_at + self._rest
+                report = self.source.suite.run(conversation, model, may_go_on)
+                evaluated.append((conversation, report))
         languages = {call.id: self.source.suite.language_of(call) for call, _ in evaluated}
 
         with owning(self.runtime, self.source.name) as (session, source_row):
@@ -66,12 +78,17 @@ class Settler:
                 session, self.runtime.database, self.source.name, evaluated, now, languages
             )
             drafts.delete(finished & as_read)
-            drafts.close([draft for draft in due if draft[0].name in as_read - finished], now)
+            resting = {call.id for call, report in evaluated if report.resting}
+            over = as_read - finished - resting
+            drafts.close([draft for draft in due if draft[0].name in over], now)
+            for row in (row for row, _ in due if row.name in resting):
+                drafts.postpone(row, row.ended_at + self._rest)
             record_rejects(session, source_row, rejects, now)
             keep_cases(session, self.source, first, resettled, now)
-            observe(session, self.config, self.source, first, now)
+            rest = observe(session, self.config, self.source, first + resettled, now)
             writeback.queue(session, self.config, self.source, first + resettled, now)
-        self.runtime.metrics.count(first)
+        self._rest = rest or self._rest
+        self.runtime.metrics.count(first + resettled)
 
     def _conversation(self, row: DraftRow, body: bytes, finished: set[str]) -> Conversation | None:
         if row.whole:

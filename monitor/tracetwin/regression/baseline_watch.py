@@ -94,10 +94,17 @@ class BaselineWatch(Watch):
     def _test(self, cohorts: list[Rise], step: DetectorStep) -> None:
         sequence, settings, timeline = step.sequence, step.settings, step.timeline
         needed = threshold(step.rarity, self.baseline)
-        found = [(self.rise, self.rise.add_hit(sequence, needed, settings), EVERYONE)]
+
+        def add_hit(rise: Rise, among: int, needed: float) -> Split | None:
+            if later := timeline.seen & timeline.since(sequence + 1):
+                rate = timeline.rate(self.subject, later & among)
+                return rise.insert_hit(sequence, rate, needed, settings)
+            return rise.add_hit(sequence, needed, settings)
+
+        found = [(self.rise, add_hit(self.rise, EVERYONE, needed), EVERYONE)]
         for cohort, trait in zip(cohorts, step.versions.values(), strict=True):
-            if split := cohort.add_hit(sequence, needed + _COHORT_SURCHARGE, settings):
-                found.append((cohort, split, timeline.having(trait)))
+            members = timeline.having(trait)
+            found.append((cohort, add_hit(cohort, members, needed + _COHORT_SURCHARGE), members))
         if self.hits_to_wait:
             self.hits_to_wait -= 1
             return
@@ -153,9 +160,11 @@ class BaselineWatch(Watch):
 
     def _look_for_fall(self, step: DetectorStep) -> None:
         falls, rise, timeline = self.falls, self.rise, step.timeline
-        if rise.total < falls.total:  # The baseline has forgotten its oldest part.
+        if rise.total - rise.hits < falls.hits - _LOOKS_EVERY:  # Its oldest part is forgotten.
             falls.corners = []
-        falls.hits, falls.total = rise.total - rise.hits, rise.total
+        # Or the latest calls, whose failures are not yet certain, would look like an improvement.
+        resting = timeline.resting.get(self.subject, 0).bit_count()
+        falls.hits, falls.total = rise.total - rise.hits, rise.total + resting
         needed = threshold(step.rarity, self.baseline)
         if split := falls.search(needed, step.settings.model_copy(update={"min_rise": 0})):
             window = timeline.since(split.began)

@@ -30,6 +30,8 @@ class CheckWatches(Struct):
     ceiling: CeilingWatch
     errors: CeilingWatch
     applying: LapseWatch
+    overtaken_by: int = 0
+    """The passes that came while the latest failure to be added late was not yet certain."""
 
     @classmethod
     def new(cls, check: Check) -> Self:
@@ -59,7 +61,23 @@ class CheckWatches(Struct):
         self.errors.add(outcome == "error", _ERROR_CEILING, step)
         if outcome != "pass" and outcome != "fail":
             return
-        failed, failures = outcome == "fail", self.failures
+        self._judge(outcome == "fail", caller, step)
+
+    def add_late_failure(self, step: DetectorStep) -> None:
+        """`step` is of an earlier conversation, which has turned out to be over.
+
+        When traffic stops, the last of these come with no passes between them, so the ceiling's
+        window is given the passes that they first stood among once more.
+        """
+        failures, timeline = self.failures, step.timeline
+        passes = timeline.rate(failures.subject, timeline.since(step.sequence)).misses.hits
+        self.ceiling.total += max(0, self.overtaken_by - passes)
+        self.overtaken_by = passes
+        timeline.resting[failures.subject] &= ~step.bit
+        self._judge(True, None, step)
+
+    def _judge(self, failed: bool, caller: RecentCaller | None, step: DetectorStep) -> None:
+        failures = self.failures
         has_detection = failures.detection or self.critical.detection or self.ceiling.detection
         count(failures.subject, failed, self.failing if has_detection else [], step)
         if self.is_critical:
@@ -89,7 +107,8 @@ def count(watch: str, hit: bool, detections: list[Detection], step: DetectorStep
     if hit:
         timeline.hit[watch] |= step.bit
     for detection in detections:
-        _change(detection, _ONE[hit], step.bit, timeline)
+        if step.sequence >= detection.began:
+            _change(detection, _ONE[hit], step.bit, timeline)
 
 
 def uncount(

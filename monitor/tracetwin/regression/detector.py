@@ -19,10 +19,11 @@ from tracetwin.regression.check_watches import CheckWatches, count, uncount
 from tracetwin.regression.incidents import Detection
 from tracetwin.regression.lapse_watch import LapseWatch
 from tracetwin.regression.observation import Observation
+from tracetwin.regression.pauses import Pauses
 from tracetwin.regression.rate_watch import RateWatch
 from tracetwin.regression.settings import DetectionSettings
 from tracetwin.regression.timeline import LENGTH, TrafficTimeline
-from tracetwin.regression.traits import VERSIONS, Trait, is_kind, traits_of_time
+from tracetwin.regression.traits import VERSIONS, Trait, is_kind
 from tracetwin.regression.volume import Volume
 from tracetwin.regression.watch import DetectorStep, Watch
 from tracetwin_evaluators.check import Check
@@ -46,6 +47,7 @@ class Detector(Struct):
     volume: Volume = field(default_factory=Volume)
     callers: RecentCallers = field(default_factory=RecentCallers)
     arrivals: Arrivals = field(default_factory=Arrivals)
+    pauses: Pauses = field(default_factory=Pauses)
     period: tuple[float, float] | None = None
     """The first and the latest time observed."""
 
@@ -107,16 +109,34 @@ class Detector(Struct):
         is_early, is_late = self._place(observation.at, now)
         if is_early and is_late:
             return []
-        step = self._enter(sequence, observation, settings, is_early or is_late)
+        self._enter(sequence, observation, is_early or is_late)
+        step = self._step(sequence, observation, settings, is_early or is_late)
         caller = self._caller(observation, step)
         for name, outcome in observation.outcomes:
             self.checks[name].add(outcome, caller, step)
+        for name in observation.resting:
+            self.timeline.resting[name] |= step.bit
         lost, watch = not observation.complete, self.incomplete
         count(_INCOMPLETE, lost, [watch.detection] if watch.detection else [], step)
         if not (step.is_late or (caller and caller.is_retrying(_INCOMPLETE, lost, watch.baseline))):
             watch.add(lost, step)
         if sequence % _LAPSES_EVERY == 0:
             self._look_for_lapses(step)
+        return step.changed
+
+    def add_late_failures(
+        self,
+        sequence: int,
+        observation: Observation,
+        checks: list[str],
+        settings: DetectionSettings,
+    ) -> list[Detection]:
+        """These checks were skipped for a conversation that might have gone on, and it did not."""
+        if not self.timeline.seen & self.timeline.bit(sequence):
+            return []
+        step = self._step(sequence, observation, settings, is_late=False)
+        for name in checks:
+            self.checks[name].add_late_failure(step)
         return step.changed
 
     def withdraw(self, sequence: int) -> list[Detection]:
@@ -156,27 +176,31 @@ class Detector(Struct):
         self.period = first, max(latest, moment)
         return moment < first - _BEFORE_THE_FIRST, moment < latest - _BEFORE_THE_LATEST
 
-    def _enter(
+    def _enter(self, sequence: int, observation: Observation, is_late: bool) -> None:
+        timeline = self.timeline
+        timeline.advance(sequence, keep_one_in=ceil(self.volume.per_month / LENGTH))
+        bit = timeline.bit(sequence)
+        for trait in observation.every_trait:
+            timeline.add_trait(trait, bit)
+            if trait[0] == "release":
+                self.arrivals.add(trait[1], sequence)
+        timeline.seen |= bit
+        if observation.complete and not is_late:
+            timeline.complete |= bit
+
+    def _step(
         self, sequence: int, observation: Observation, settings: DetectionSettings, is_late: bool
     ) -> DetectorStep:
-        timeline, per_month = self.timeline, self.volume.per_month
-        timeline.advance(sequence, keep_one_in=ceil(per_month / LENGTH))
-        bit, versions, kinds = timeline.bit(sequence), {}, {}
-        times = traits_of_time(observation.at) if observation.at else ()
-        for trait in (*observation.traits, *times):
-            timeline.add_trait(trait, bit)
+        timeline, versions, kinds = self.timeline, {}, {}
+        for trait in observation.every_trait:
             dimension, value = trait
             if dimension in VERSIONS and (dimension != "prompt" or self._is_common(trait)):
                 versions[":".join(trait)] = trait
             elif is_kind(dimension):
                 kinds[dimension] = value
-            if dimension == "release":
-                self.arrivals.add(value, sequence)
-        timeline.seen |= bit
-        if observation.complete and not is_late:
-            timeline.complete |= bit
         rates = max(len(self.checks) + 1, _FEWEST_CHECKS)
-        rarity = log(rates * per_month / settings.false_incidents_per_month)
+        rarity = log(rates * self.volume.per_month / settings.false_incidents_per_month)
+        bit = timeline.bit(sequence)
         return DetectorStep(
             sequence, bit, is_late, versions, kinds, rarity, timeline, self.arrivals, settings
         )

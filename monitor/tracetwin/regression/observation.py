@@ -8,7 +8,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from tracetwin.regression.settings import DetectionSettings
-from tracetwin.regression.traits import LABEL, Trait
+from tracetwin.regression.traits import LABEL, Trait, traits_of_time
 from tracetwin_evaluators.conversation import Conversation, ToolCall
 from tracetwin_evaluators.verdict import UNPROVED, Outcome, Report, Verdict
 
@@ -24,6 +24,8 @@ class Observation(Struct):
     at: datetime | None = None
     caller: str | None = None
     complete: bool = True
+    resting: tuple[str, ...] = ()
+    """The checks that it fails unless it goes on."""
 
     @classmethod
     def of(
@@ -40,7 +42,12 @@ class Observation(Struct):
             conversation.ended_at or conversation.started_at,
             _short_hash(user) if user and user.lower() not in _NOBODY else None,
             conversation.complete,
+            tuple(report.resting),
         )
+
+    @property
+    def every_trait(self) -> tuple[Trait, ...]:
+        return self.traits + traits_of_time(self.at) if self.at else self.traits
 
 
 def counted_outcome(verdict: Verdict) -> Outcome:

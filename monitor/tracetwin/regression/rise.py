@@ -74,6 +74,20 @@ class Rise(Struct, array_like=True):
         self.total += 1
         return self.search(threshold, settings) if self.bound >= threshold else None
 
+    def insert_hit(
+        self, sequence: int, later: Rate, threshold: float, settings: DetectionSettings
+    ) -> Split | None:
+        """A hit that was known only after the `later` observations, in its own place."""
+        following = [(t + 1, h + 1, at) for t, h, at in self.corners if at > sequence]
+        earlier = [corner for corner in self.corners if corner[2] <= sequence]
+        then = Rise(self.hits - later.hits, self.total - later.total, corners=earlier)
+        if 0 <= then.hits <= then.total:
+            then.mark(sequence)
+        self.corners = then.corners + following
+        self.hits += 1
+        self.total += 1
+        return self.search(threshold, settings)
+
     def mark(self, sequence: int) -> None:
         """Offer the present as a point to split at."""
         if self.total < SHORTEST_BASELINE:
@@ -97,6 +111,8 @@ class Rise(Struct, array_like=True):
         best, self.bound = None, 0.0
         for (total, hits, sequence), discount in candidates:
             before, after = Rate(hits, total), Rate(self.hits - hits, self.total - total)
+            if not 0 <= after.hits <= after.total:  # Observations have been withdrawn since.
+                continue
             evidence = evidence_of_rise(before, after) + discount
             self.bound = max(self.bound, evidence)
             if (
@@ -116,15 +132,10 @@ class Rise(Struct, array_like=True):
             total, hits, following = corner
             return (total - 1, hits - hit, following) if following > sequence else corner
 
-        def is_possible(corner: _Corner) -> bool:
-            return (
-                0 <= corner[1] <= corner[0] and 0 <= self.hits - corner[1] <= self.total - corner[0]
-            )
-
         if (self.hits if hit else self.total - self.hits) > 0:
             self.hits, self.total = self.hits - hit, self.total - 1
-            self.corners = [*filter(is_possible, map(without, self.corners))]
-            self.start = self.start and next(filter(is_possible, [without(self.start)]), None)
+            self.corners = [*map(without, self.corners)]
+            self.start = self.start and without(self.start)
             self.bound += 1
 
     def _forget(self) -> None:

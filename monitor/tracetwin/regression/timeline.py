@@ -34,6 +34,8 @@ class TrafficTimeline:
         """By watch: it failed the check, or was incomplete."""
         self.usual: _Sets = defaultdict(int)
         """By watch: it shows how kinds of call differ, whatever the baseline was then."""
+        self.resting: _Sets = defaultdict(int)
+        """By check: it fails unless it goes on."""
         self.complete = 0
         self.seen = 0
         """Every conversation that was observed, which leaves out history that was read late."""
@@ -42,7 +44,7 @@ class TrafficTimeline:
 
     @property
     def by_watch(self) -> tuple[_Sets, ...]:
-        return self.applied, self.counted, self.hit, self.usual
+        return self.applied, self.counted, self.hit, self.usual, self.resting
 
     def advance(self, sequence: int, keep_one_in: int) -> None:
         if not self.first:
@@ -179,7 +181,7 @@ class TrafficTimeline:
     @classmethod
     def load(cls, dumped: list[Any]) -> Self:
         timeline = cls()
-        # As 0.1.0 stored it, it ends after the traits and has no table of the usual.
+        # As 0.1.0 stored it, it ends after the traits and has the first three tables.
         timeline.first, complete, tables, traits, *rest = dumped
         seen, older = rest or (complete, None)
         timeline.complete, timeline.seen = int(complete, 16), int(seen, 16)

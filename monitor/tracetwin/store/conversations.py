@@ -26,8 +26,10 @@ class Judged(msgspec.Struct):
     ended_at: datetime
     conversation: Conversation
     report: Report
-    former: Report | None = None
-    """The verdicts that these replaced, for one that has just settled again."""
+    former: "Judged | None" = None
+    """What this replaced, for one that has just settled again."""
+    language: str = ""
+    """Known only as it settles."""
 
     @property
     def outcome(self) -> str:

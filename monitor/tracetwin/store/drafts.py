@@ -137,6 +137,11 @@ class Drafts:
         closed = update(DraftRow).values(due_at=None, ingested_at=now)
         self._session.exec(closed.where(col(DraftRow.id).in_(bodies)))
 
+    def postpone(self, row: DraftRow, until: datetime) -> None:
+        """Keep it open, to be judged once more if no span has come by then."""
+        changes = {"due_at": until, "opened_at": row.ended_at}
+        self._session.exec(update(DraftRow).where(col(DraftRow.id) == row.id).values(changes))
+
     def rewrite(self, drafts: Sequence[tuple[DraftRow, bytes]]) -> None:
         """Replace their JSON, and leave them as open or as settled as they are."""
         if drafts:

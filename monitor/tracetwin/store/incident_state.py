@@ -80,7 +80,7 @@ class IncidentState:
         incident.resolution, incident.updated_at = resolution, self.now
         if incident.announced_at:
             incident.owed = "resolved"
-        elif resolution not in BY_TRAFFIC:
+        elif resolution not in BY_TRAFFIC or resolution == "unfounded":
             incident.owed = None
         # Before another of its kind opens, which the unique index would refuse.
         self.session.flush()

@@ -54,10 +54,14 @@ def store_settled(
         elif (old.conversation, old.report) != (conversation, report):
             replaced.append(old)
             ended_at = ended_at or old.ended_at
-            resettled.append(
-                Judged(old.id, source, old.sequence, ended_at, conversation, report, old.report)
-            )
+            judged = Judged(old.id, source, old.sequence, ended_at, conversation, report, old)
+            if conversation != old.conversation and _outcomes(judged) != _outcomes(old):
+                source_row.settled += 1
+                judged.sequence = source_row.settled
+            resettled.append(judged)
 
+    for judged in first + resettled:
+        judged.language = (languages or {}).get(judged.conversation.id, "")
     digests = store_setups(session, [judged.conversation.setup for judged in first + resettled])
     rows = [
         _conversation_row(database, judged, digest)
@@ -79,11 +83,16 @@ def store_settled(
     return first, resettled
 
 
-def withdraw(session: Session, source: str, names: Collection[str]) -> None:
-    """Take back lone traces that were judged before their session was known."""
+def _outcomes(judged: Judged) -> object:
+    return judged.conversation.complete, [(v.check, v.outcome) for v in judged.report.verdicts]
+
+
+def withdraw(session: Session, source: str, names: Collection[str]) -> list[Judged]:
+    """Take back lone traces that were judged before their session was known, and return them."""
     if stored := load_named(session, source, names):
         _tally(session, [], stored)
         delete_conversations(session, [judged.id for judged in stored])
+    return stored
 
 
 def store_setups(session: Session, setups: list[Setup]) -> list[str]:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from tracetwin.config import Config, SourceConfig
-from tracetwin.regression.incidents import CHECK_KINDS
+from tracetwin.regression.detector import Detector
+from tracetwin.regression.incidents import CHECK_KINDS, Detection
 from tracetwin.regression.observation import Observation
 from tracetwin.services.outgoing.announcing import announce
 from tracetwin.store.conversations import Judged
@@ -22,24 +23,46 @@ _STILL_NEWS = timedelta(days=1)
 
 
 def observe(
-    session: Session, config: Config, source: SourceConfig, judged: Sequence[Judged], now: datetime
-) -> None:
-    """Take conversations that have just settled for the first time, in that order."""
-    if not judged:
-        return
+    session: Session,
+    config: Config,
+    source: SourceConfig,
+    judged: Sequence[Judged],
+    now: datetime,
+    withdrawn: Sequence[Judged] = (),
+) -> timedelta | None:
+    """Take conversations that have just settled, or settled again, and take others back.
+
+    Returns how long the source's conversations may now rest, if that was looked at.
+    """
+    if not (judged or withdrawn):
+        return None
     state = IncidentState(session, source.name, now)
-    row = source_row(session, source.name)
-    for one in judged:
-        language = source.suite.language_of(one.conversation)
-        observation = Observation.of(one.conversation, one.report, source.detection, language)
-        for detection in state.detector.observe(one.sequence, observation, source.detection, now):
+    row, detector, settle = source_row(session, source.name), state.detector, source.settle
+    moved = [one.former for one in judged if one.former and one.former.sequence != one.sequence]
+    weakened = [each for one in (*withdrawn, *moved) for each in detector.withdraw(one.sequence)]
+    for one in sorted(judged, key=lambda one: one.sequence):
+        if not one.former or one.former.conversation != one.conversation:
+            detector.pauses.add(one.conversation, settle.idle, settle.max_age)
+        for detection in _show(detector, source, one, now):
             incident = state.record(detection)
             label_incidents(state, source.suite)
             if incident.resolved_at and not incident.announced_at and _is_past(incident, row, now):
                 incident.owed = None
+    for detection in detector.close_unfounded(weakened):
+        state.record(detection)
     state.save()
     if row.progress is None:
         announce(session, config, source.name, now)
+    return detector.pauses.rest(settle.idle, settle.max_age)
+
+
+def _show(detector: Detector, source: SourceConfig, one: Judged, now: datetime) -> list[Detection]:
+    observation = Observation.of(one.conversation, one.report, source.detection, one.language)
+    if not one.former or one.former.sequence != one.sequence:
+        return detector.observe(one.sequence, observation, source.detection, now)
+    resting = one.former.report.resting
+    failed = [name for name, found in observation.outcomes if found == "fail" and name in resting]
+    return detector.add_late_failures(one.sequence, observation, failed, source.detection)
 
 
 def review(session: Session, config: Config, source: SourceConfig, now: datetime) -> None:

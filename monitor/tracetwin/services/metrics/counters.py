@@ -37,6 +37,7 @@ _REPLAY_STATUSES = (*get_args(Status), "error")
 _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 _Series = tuple[MetricWrapperBase, tuple[str, ...]]
+_Counts = Tally[tuple[Counter, tuple[str, ...]]]
 
 
 class Metrics:
@@ -81,6 +82,7 @@ class Metrics:
             self.job_overruns.labels(job)
 
         self._lock = Lock()
+        self._overcounted: _Counts = Tally()
         self._configured: set[_Series] = set()
         self._tools: dict[str, set[str]] = {}
         self._releases: dict[str, dict[str, None]] = {}
@@ -116,15 +118,19 @@ class Metrics:
         self._build.info({"version": version("tracetwin"), "public_url": config.public_url})
         self._stored.config = config
 
-    def count(self, judged: Sequence[Judged]) -> None:
-        """Conversations that have settled for the first time, once that is committed."""
-        tally: Tally[tuple[Counter, tuple[str, ...]]] = Tally()
+    def count(self, judged: Sequence[Judged], withdrawn: Sequence[Judged] = ()) -> None:
+        """Conversations that have settled, and those taken back, once that is committed.
+
+        A counter can't fall, so what it has counted too much is kept from what it would count next.
+        """
+        formers = [*withdrawn, *(one.former for one in judged if one.former)]
         with self._lock:
-            for one in judged:
-                if one.source in self._tools:
-                    self._tally(one, tally)
-            for (counter, values), count in tally.items():
+            taken_back, tally = self._tally(formers) + self._overcounted, self._tally(judged)
+            for (counter, values), count in (tally - taken_back).items():
                 counter.labels(*values).inc(count)
+            self._overcounted = taken_back - tally
+            for one in judged:
+                self._time_tools(one)
             for source, releases in self._releases.items():
                 for release in list(releases)[:-MOST_RELEASES]:
                     del releases[release]
@@ -141,7 +147,21 @@ class Metrics:
     def _by_tool(self) -> tuple[MetricWrapperBase, ...]:
         return self._tool_calls, self._tool_errors, self._tool_seconds
 
-    def _tally(self, one: Judged, tally: Tally[tuple[Counter, tuple[str, ...]]]) -> None:
+    def _tally(self, judged: Sequence[Judged]) -> _Counts:
+        tally: _Counts = Tally()
+        for one in judged:
+            if one.source in self._tools:
+                self._add(one, tally)
+        return tally
+
+    def _time_tools(self, one: Judged) -> None:
+        timed = len(one.former.conversation.calls()) if one.former else 0
+        for _, call in one.conversation.calls()[timed:] if one.source in self._tools else ():
+            if call.seconds is not None and call.seconds >= 0:
+                labels = one.source, self._tool_label(one.source, call.tool)
+                self._tool_seconds.labels(*labels).observe(call.seconds)
+
+    def _add(self, one: Judged, tally: _Counts) -> None:
         source, conversation = one.source, one.conversation
         for verdict in one.report.verdicts:
             series = self._verdicts, (source, verdict.check, verdict.outcome)
@@ -162,8 +182,6 @@ class Metrics:
             tally[self._tool_calls, labels] += 1
             if call.error is not None:
                 tally[self._tool_errors, labels] += 1
-            if call.seconds is not None and call.seconds >= 0:
-                self._tool_seconds.labels(*labels).observe(call.seconds)
 
     def _tool_label(self, source: str, tool: str) -> str:
         """Models invent tool names, so only so many get a series."""

@@ -51,7 +51,7 @@ def _scored(report: Report) -> dict[str, bool]:
 
 def _scored_before(judged: Judged) -> list[str]:
     """The checks that had a score, and have none now."""
-    former = _scored(judged.former) if judged.former else {}
+    former = _scored(judged.former.report) if judged.former else {}
     return sorted(former.keys() - _scored(judged.report).keys())
 
 

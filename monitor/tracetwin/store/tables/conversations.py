@@ -92,7 +92,10 @@ class ConversationRow(SQLModel, table=True):
     name: str
     """`Conversation.id`."""
     sequence: int = Field(sa_type=BIG_INT)
-    """The order in which the source's conversations first settled."""
+    """The order in which the source's conversations settled.
+
+    One that goes on and ends with other outcomes takes the next number.
+    """
     ended_at: datetime
     """Trace time, or the time of ingestion where the trace has none."""
     ingested_at: datetime = Field(index=True)

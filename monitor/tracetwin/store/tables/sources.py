@@ -24,7 +24,7 @@ class SourceRow(SQLModel, table=True):
     spans_read: int = Field(default=0, sa_type=BIG_INT)
     rejected: int = Field(default=0, sa_type=BIG_INT)
     settled: int = Field(default=0, sa_type=BIG_INT)
-    """How many conversations have ever settled, which is the last `sequence` given out."""
+    """The last `sequence` given out."""
     owner: str | None = None
     """The replica that reads it. Every write checks this, so that a former owner's is refused."""
 
