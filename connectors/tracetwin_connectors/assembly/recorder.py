@@ -17,6 +17,7 @@ from tracetwin_connectors.assembly.records import (
     is_free_text,
 )
 from tracetwin_connectors.dialects import payloads
+from tracetwin_connectors.dialects.control_flow import is_control_flow
 from tracetwin_connectors.dialects.flat import lacks_some
 from tracetwin_connectors.dialects.item import Item
 from tracetwin_connectors.dialects.messages import read_message
@@ -24,7 +25,6 @@ from tracetwin_connectors.dialects.payloads import FACTS, SpanFacts
 from tracetwin_connectors.dialects.schemas import read_schemas
 from tracetwin_connectors.dialects.tool_spans import dispatched, tool_outcome, tool_request
 from tracetwin_connectors.dialects.unlisted import lists_calls
-from tracetwin_connectors.formats.conventions import is_control_flow
 from tracetwin_connectors.rules import ReadingRules, attribute
 from tracetwin_connectors.span import HIDDEN_CALLS, NO_OBSERVATIONS, REPLAY_TAG, Span
 from tracetwin_connectors.values import (

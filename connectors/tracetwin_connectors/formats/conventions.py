@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
+from tracetwin_connectors.dialects.control_flow import PAUSE, STEERING
 from tracetwin_connectors.span import HIDDEN_CALLS, Aliases, Span, SpanKind, marked_tool
 from tracetwin_connectors.values import (
     MAX_LABEL,
@@ -78,11 +79,6 @@ _KIND_NAMES: dict[SpanKind, str] = {
     "other": "stt tts embedding embeddings embed doembed rerank reranker transcription speech",
 }
 _KINDS = {name: kind for kind, names in _KIND_NAMES.items() for name in names.split()}
-_STEERING = ("ParentCommand", "Command(")
-_PAUSE = re.compile(
-    r"[(\[]?([\w.]+\.)?((Graph|Node)Interrupt|Interrupt\(|InterruptException|ApprovalRequired"
-    r"|CallDeferred)"
-)
 _TOOL_ATTRIBUTE = re.compile(
     r"(?:[a-z_]+\.)*tool(?:[._](?:call|definition))?[._]"
     r"(?:(?P<name>name)|(?P<arguments>input|args|arguments)|(?P<result>output|result|response))"
@@ -150,18 +146,12 @@ def error_text(message: Any) -> str | None:
     if type(message) is not str:
         message = pick(message, "message")
     text = str(message or "").strip()
-    if text.startswith(_STEERING):
+    if text.startswith(STEERING):
         return None
-    if _PAUSE.match(text):
+    if PAUSE.match(text):
         return PAUSED
     head = text.partition("Traceback (most recent call last)")[0].strip()
     return (head or text.rpartition("\n")[2])[:MAX_LABEL] or "the trace marks this as failed"
-
-
-def is_control_flow(exception: Any) -> bool:
-    """Whether an exception's type or message is only how a framework steers or pauses."""
-    text = str(exception)
-    return bool(_PAUSE.match(text)) or any(mark in text[:100] for mark in _STEERING)
 
 
 def status_error(code: Any, message: Any, events: Any) -> str | None:

@@ -14,7 +14,8 @@ def wrap_everywhere(base: Any, name: str, wrap: Callable[[Method], Method]) -> N
         if (method := getattr(kind, name)) not in wrapped:
             wrapped.add(wrapper := wrap(method))
             setattr(kind, name, wrapper)
-        for subclass in kind.__subclasses__():
+        subclasses: list[type] = kind.__subclasses__()
+        for subclass in subclasses:
             patch(subclass)
 
     def defined(kind: Any, /, **options: Any) -> None:
