@@ -144,9 +144,8 @@ class BaselineWatch(Watch):
                 and own.value >= smallest_rise(others.value, step.settings)
             ):
                 strata = self._strata(timeline, ~members, peers, members)
-                if (
-                    evidence := _evidence_beyond_mix(strata, own, step)
-                ) is None or evidence >= needed:
+                evidence = _evidence_beyond_mix(strata, own, step)
+                if evidence is None or evidence >= needed:
                     began = timeline.earliest(members & timeline.counted[self.subject])
                     blamed = suspect(timeline, self.subject, ("release", release), began)
                     self.mix = strata.mix

@@ -232,7 +232,8 @@ class Detector(Struct):
         }
         for name, watches in self.checks.items():
             if not (watches.errors.detection or watches.is_for_a_release):
-                watches.applying.look(timeline.applied.get(name, 0), newcomers, step)
+                applying = timeline.applied.get(name, 0) | timeline.resting.get(name, 0)
+                watches.applying.look(applying, newcomers, step)
         called = timeline.traits.get("tool", {})
         self.tools = {
             tool: watch for tool, watch in self.tools.items() if watch.detection or tool in called

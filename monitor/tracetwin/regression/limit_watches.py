@@ -61,7 +61,8 @@ class CriticalWatch(Watch):
             has_come_back = self.passes_needed and self.passes < _MOST_PASSES
             gaps = self.passes * _GAPS_TO_RECOVER if has_come_back else 0
             self.passes_needed = min(max(gaps, _FEWEST_PASSES), _MOST_PASSES)
-            self.open(step, step.sequence, Rate(0, self.passes), Rate(1, 1))
+            after = step.timeline.shown_rate(self.subject, step.timeline.since(step.sequence))
+            self.open(step, step.sequence, Rate(0, self.passes), after)
         self.passes = 0 if hit else self.passes + 1
         if self.detection and hit:
             _explain(self.detection, step.timeline)

@@ -78,14 +78,14 @@ class Strata:
     def __init__(self, sample: Sample, calm: int, ordinary: int, tested: int) -> None:
         self._sample, self._tested = sample, tested
         usual = sample.rate(sample.usual)
-        everyone = sample.usual | calm | tested
+        everyone = sample.usual | calm | ordinary | tested
         self._levels = [
             [_Stratum("", everyone, (usual.hits + 0.5) / (usual.total + 1), usual.total)]
         ]
         self._spreads: dict[str, float] = {}
         while usual.hits and (best := self._best_dimension()):
             self._divide(*best)
-        baseline = ordinary if self._has_rhythm else calm
+        baseline = (ordinary if self._has_rhythm else calm) or sample.usual
         self._baseline = sample.rate(baseline)
         level = (self._baseline.hits + 0.5) / (self._baseline.total + 1)
         self.scale = odds(level) / odds(self._mean(baseline)) if baseline else 1

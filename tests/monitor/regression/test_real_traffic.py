@@ -7,7 +7,9 @@ import pytest
 from benchmarks import production
 from tests.monitor.regression.test_detector import canary, kinds, mixed, suspects
 from tests.support.streams import MONDAY, Stream
+from tracetwin.regression.detector import Detector
 from tracetwin.regression.observation import Observation
+from tracetwin.regression.rates import Rate
 from tracetwin.regression.settings import DetectionSettings
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.verdict import Report
@@ -136,3 +138,42 @@ def test_history_that_is_read_after_newer_traffic_is_no_news():
         stream.feed(count, rate, at=MONDAY - timedelta(days=days_ago), release=str(days_ago))
     assert not stream.detections
     assert len(stream.feed(20, 1, at=MONDAY, release="0").detections) == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_figures_equal_a_plain_count_whatever_happens_and_saving_changes_nothing(seed):
+    def run(is_saved):
+        stream, verdicts, resting = Stream(seed=seed, severity="critical", ceiling=0.3), {}, []
+        chance, rate, release = stream.random, 0.05, 0
+        for n in range(1, 2500):
+            detector = stream.detector
+            if chance.random() < 0.004:
+                rate, release = chance.choice((0, 0.05, 0.05, 0.3, 1)), release + 1
+            if chance.random() < 0.003 and (watch := detector.checks["c0"].failures).detection:
+                watch.accept(detector.sequence, detector.timeline)
+            if chance.random() < 0.03 and verdicts:
+                del verdicts[taken := max(verdicts)]
+                detector.close_unfounded(detector.withdraw(taken))
+            if resting and resting[0][0] < n - 40:
+                verdicts[resting[0][0]] = True
+                detector.add_late_failures(*resting.pop(0), ["c0"], stream.settings)
+            intent, at = chance.randrange(3), MONDAY + timedelta(minutes=9 * n)
+            fails = chance.random() < rate * (1 + intent) * (2 if at.hour < 8 else 0.5)
+            rests = fails and chance.random() < 0.2
+            outcome = "skip" if rests else "fail" if fails else "pass"
+            traits = ("label:intent", str(intent)), ("release", str(release - (n % 7 == 0)))
+            caller = str(chance.randrange(40))
+            seen = Observation((("c0", outcome),), traits, at, caller, True, ("c0",) * rests)
+            stream.observe(seen)
+            if rests:
+                resting.append((n, seen))
+            else:
+                verdicts[n] = fails
+            for detection in detector.checks["c0"].failing if n % 50 == 0 else ():
+                since = [failed for at, failed in verdicts.items() if at >= detection.began]
+                assert detection.after == Rate(sum(since), len(since))
+            if is_saved and n % 97 == 0:
+                stream.detector = Detector.load(detector.dump())
+        return stream.detector.dump()
+
+    assert run(is_saved=True) == run(is_saved=False)
