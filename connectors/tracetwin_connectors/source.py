@@ -31,6 +31,10 @@ class Batch(Struct, kw_only=True):
     conversations: list[Conversation] = []
     """From files that hold whole conversations. They are settled at once, in this order."""
     rejects: list[Reject] = []
+    rows: int = 0
+    """Of a file: those that gave any of the above. One may hold many spans."""
+    rejected_rows: int = 0
+    """Those of them that gave only rejects."""
     watermark: datetime | None = None
     """Trace time up to which the source has been read in full. Idle time is measured to it.
 

@@ -180,6 +180,7 @@ class _Poll:
         """`quiet` is for a row whose faults were reported when it was first read."""
         batch, start = self._batch, self._start
         self._size, self._rows = self._size + row.size, self._rows + 1
+        kept, rejected = len(batch.spans) + len(batch.conversations), len(batch.rejects)
         for found in interpreter.read(row):
             if isinstance(found, Reject):
                 batch.rejects += [] if quiet else [found]
@@ -189,6 +190,10 @@ class _Poll:
                 batch.spans.append(found)
             elif self._settings.keeps_whole(found):
                 batch.conversations.append(found)
+        is_kept = len(batch.spans) + len(batch.conversations) > kept
+        if is_kept or len(batch.rejects) > rejected:
+            batch.rows += 1
+            batch.rejected_rows += not is_kept
 
     def _report_problem(self, path: Path, mark: FileMark, stamp: Stamp) -> None:
         age = self._now.timestamp() - stamp[2] / 1e9

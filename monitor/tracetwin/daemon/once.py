@@ -1,13 +1,13 @@
 """One turn of each of the daemon's jobs, for cron and for scripts."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from datetime import UTC, datetime
 from threading import Event
 
 from tracetwin.alerts.sending import Sender
-from tracetwin.config import Config, SourceConfig
+from tracetwin.config import Config
 from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.jobs import attempt
 from tracetwin.daemon.poll import OnProgress, Poller
@@ -28,16 +28,9 @@ def run_once(
     """The totals afterwards, and what went wrong, by the source, channel or job."""
     with closing(Database(config.database)) as database, sole_user(database):
         runtime, clock = Runtime(config, database, stopping=stopping or Event()), Clock()
-        started_at, errors = clock.now(), {}
-
-        def poll(source: SourceConfig) -> None:
-            with closing(Poller(runtime, config, source, clock, True, on_progress)) as poller:
-                if error := attempt(runtime, f"poll:{source.name}", poller.poll):
-                    errors[f"source {source.name}"] = error
-
-        with ThreadPoolExecutor(len(config.sources)) as threads:
-            list(threads.map(poll, config.sources))
-        pagers = dict(alert_channels(database, config))
+        started_at, pagers = clock.now(), dict(alert_channels(database, config))
+        pollers = [Poller(runtime, config, s, clock, True, on_progress) for s in config.sources]
+        errors = _poll_all(runtime, pollers, pagers)
         channels = pagers | writeback.channels(config, database, runtime.request_budget)
         # Alerts don't wait for replays, which may take minutes and have news of their own.
         attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers))
@@ -51,6 +44,20 @@ def run_once(
         if runtime.stopping.is_set():
             errors["run"] = "stopped before the end; the next run carries on"
         return count_totals(database), errors | runtime.problems
+
+
+def _poll_all(runtime: Runtime, pollers: list[Poller], pagers: dict[str, Sender]) -> dict[str, str]:
+    def poll(poller: Poller) -> str | None:
+        with closing(poller):
+            return attempt(runtime, f"poll:{poller.name}", poller.poll)
+
+    with ThreadPoolExecutor(len(pollers)) as threads:
+        polls = {poller.name: threads.submit(poll, poller) for poller in pollers}
+        while wait(polls.values(), timeout=1).not_done:
+            hanging = [attempt(runtime, "hangs", poller.report_hang) for poller in pollers]
+            if any(hanging):
+                attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers))
+    return {f"source {name}": error for name, each in polls.items() if (error := each.result())}
 
 
 def _run_replays(runtime: Runtime, clock: Clock) -> None:

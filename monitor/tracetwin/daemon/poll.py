@@ -2,8 +2,9 @@
 
 import json
 import logging
+import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from threading import Lock
 from typing import Any
@@ -14,12 +15,14 @@ from tracetwin.daemon.ingest import AT_ONCE, Ingest
 from tracetwin.daemon.jobs import EXPECTED_ERRORS, describe_error
 from tracetwin.daemon.replicas import TakenOverError, is_assigned, owning
 from tracetwin.daemon.settle import Settler
+from tracetwin.regression.rates import Rate
 from tracetwin.services.incidents.editing import follow_suite, judge_history
 from tracetwin.services.incidents.monitor import observe, review
 from tracetwin.services.onboarding.source_scan import session_starts
 from tracetwin.services.redacting import store_redactor
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.drafts import Drafts
+from tracetwin.store.source_health import note_input
 from tracetwin.store.sources import lock_source, record_rejects, stored_sources
 from tracetwin.store.tables.sources import SourceRow
 from tracetwin_connectors.source import Batch, Reader
@@ -29,6 +32,8 @@ log = logging.getLogger(__name__)
 
 # Spans that arrive late come in bursts, so their conversation gets this long to fill in.
 _LATE_GRACE = timedelta(seconds=20)
+_LONGEST_ANSWER = timedelta(minutes=2)
+_HANGS = "a poll is hanging: the source doesn't answer, or never finishes its answer"
 
 OnProgress = Callable[[str, float | None], None]
 """Told a source's name and the share of its backfill that is done, or None when there is none."""
@@ -48,12 +53,16 @@ class Poller:
     ) -> None:
         self._runtime, self._config, self._source, self._clock = runtime, config, source, clock
         self._once, self._on_progress = once, on_progress or (lambda source, share: None)
+        self.name = source.name
         self._redactor = store_redactor(config, runtime.database)
         self._settler = Settler(runtime, config, source, self._redactor)
         self._reader: Reader | None = None
         self._backfilling = self._closed = self._detector_has_suite = False
         self._polling = Lock()
         self._had_news = self._had_rejects = False
+        self._set_aside = Rate()
+        self._asked_at: float | None = None
+        """On the steady clock, while the poll waits for the source."""
 
     def poll(self) -> str | None:
         """Returns what went wrong, if anything did. Raises only if that can't be recorded."""
@@ -63,6 +72,23 @@ class Poller:
         finally:
             if self._closed:
                 self.close()
+
+    def report_hang(self) -> bool:
+        """Whether the poll hangs. For another thread to call, since the poll can't say so."""
+        if (asked_at := self._asked_at) is None:
+            return False
+        waited, now = timedelta(seconds=time.monotonic() - asked_at), self._clock.now()
+        if waited < min(_LONGEST_ANSWER, self._source.detection.max_outage):
+            return False
+        with suppress(TakenOverError), owning(self._runtime, self._source.name) as (session, row):
+            if self._asked_at == asked_at:  # Or it has answered while we waited for the lock.
+                self._note_error(row, row.error or _HANGS, now - waited)
+                review(session, self._runtime.config, self._source, now)
+        return True
+
+    @property
+    def is_polling(self) -> bool:
+        return self._polling.locked()
 
     def close(self) -> None:
         """Never waits: a poll that is under way stops after its batch, and closes up itself."""
@@ -117,17 +143,20 @@ class Poller:
                 log.exception("poll failed", extra={"source": self._source.name})
             return describe_error(error)
         finally:
+            self._asked_at = None
             self._on_progress(self._source.name, None)
         return None
 
     def _read(self, cursor: Any) -> None:
-        connector = self._source.connector
+        connector, self._asked_at = self._source.connector, time.monotonic()
         self._reader = self._reader or connector.open(self._runtime.request_budget)
         self._reader.final = self._once
         watermark = AT_ONCE
         with closing(self._reader.read(cursor, self._clock.now())) as batches:
             for batch in batches:
-                self._store(batch, self._with_earlier_turns(self._reader, batch))
+                spans = self._with_earlier_turns(self._reader, batch)
+                self._asked_at = None
+                self._store(batch, spans)
                 self._on_progress(self._source.name, batch.progress)
                 self._backfilling |= batch.progress is not None
                 if batch.watermark:
@@ -135,6 +164,8 @@ class Poller:
                     self._settle(watermark)
                 if self._interrupted():
                     return
+                self._asked_at = time.monotonic()
+        self._asked_at = None
         if self._once and connector.type == "file":
             watermark = self._clock.now() + self._source.settle.idle
         self._settle(watermark)
@@ -159,6 +190,8 @@ class Poller:
             row.cursor = json.dumps(batch.cursor)
             row.watermark = batch.watermark or row.watermark
             row.spans_read += len(spans)
+            if row.error == _HANGS:
+                self._note_error(row, None, now)
             if ingest.has_news:
                 row.last_data_at = now
                 # Until `_conclude`, the detector is told that more is coming.
@@ -167,6 +200,11 @@ class Poller:
         self._runtime.metrics.count([], ingest.withdrawn)
         self._had_news |= ingest.has_news
         self._had_rejects |= bool(rejects)
+        if rejects or ingest.has_news:
+            # The worse of the two, since a bad line counts as one and a good one as many spans.
+            items = Rate(len(rejects), len(spans) + len(batch.conversations) + len(batch.rejects))
+            rows = Rate(batch.rejected_rows, batch.rows)
+            self._set_aside += rows if rows.total and rows.value > items.value else items
         if rejects:
             first = rejects[0]
             details = {"count": len(rejects), "place": first.place, "reason": first.reason}
@@ -182,16 +220,19 @@ class Poller:
         now = self._clock.now()
         with owning(self._runtime, self._source.name) as (session, row):
             error = error or self._why_nothing_was_read(row)
-            if error != row.error:
-                details = {"source": self._source.name, "error": error or row.error}
-                log.warning("source failing" if error else "source recovered", extra=details)
-            row.error = error
-            if error:
-                row.failing_since = row.failing_since or now
-            else:
-                row.last_success_at, row.failing_since, row.progress = now, None, None
+            self._note_error(row, error, now)
+            note_input(row, self._set_aside, now)
+            if not error:
+                row.last_success_at, row.progress = now, None
             review(session, self._config, self._source, now)
+        self._set_aside = Rate()
         return error
+
+    def _note_error(self, row: SourceRow, error: str | None, since: datetime) -> None:
+        if error != row.error:
+            details = {"source": self._source.name, "error": error or row.error}
+            log.warning("source failing" if error else "source recovered", extra=details)
+        row.error, row.failing_since = error, (row.failing_since or since) if error else None
 
     def _why_nothing_was_read(self, row: SourceRow) -> str | None:
         """A source in a shape that we don't know must not pass for one with no traffic."""

@@ -86,8 +86,15 @@ class Daemon:
             pollers.append(Poller(runtime, config, source, clock, on_progress=self._on_progress))
             jobs[f"poll:{source.name}"] = (source.connector.poll, pollers[-1].poll)
         self._close_pollers()
-        self._pollers = pollers
+        # One that hangs outlives its config, and keeps the next poll of its source waiting.
+        names = {source.name for source in config.sources}
+        self._pollers = pollers + [p for p in self._pollers if p.is_polling and p.name in names]
+        jobs["hangs"] = (_SECOND, self._report_hangs)
         self._jobs.replace(jobs)
+
+    def _report_hangs(self) -> None:
+        for poller in self._pollers:
+            poller.report_hang()
 
     def _tidy(self) -> None:
         runtime = self.runtime

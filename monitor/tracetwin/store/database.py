@@ -109,6 +109,10 @@ class Database:
         now: datetime = session.exec(select(func.clock_timestamp())).one()
         return now.astimezone(UTC)
 
+    def ping(self) -> None:
+        with self.read() as session:
+            session.exec(select(1)).one()
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -3,6 +3,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tracetwin.services.runtime import Runtime
+from tracetwin.support.shared_call import SharedCall
 from tracetwin.web import errors, probes, rendering, sign_in
 from tracetwin.web.guards import MAX_BODY_BYTES, Guards
 
@@ -40,6 +41,7 @@ def create_app(runtime: Runtime) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.runtime = runtime
+    app.state.database_ping = SharedCall(runtime.database.ping, probes.PATIENCE_SECONDS)
     app.state.templates = rendering.environment(runtime)
     app.add_middleware(_PagesOnDemand)
     app.add_middleware(Guards, runtime=runtime)

@@ -1,12 +1,14 @@
 """What Kubernetes and Prometheus ask for. No sign-in, any Host, and no conversation text."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from tracetwin.store.database import DatabaseUnavailableError
 from tracetwin.web.visit import CurrentRuntime
 
 PATHS = frozenset({"/-/healthy", "/-/ready", "/metrics"})
+PATIENCE_SECONDS = 2
 
 router = APIRouter(include_in_schema=False)
 
@@ -19,8 +21,15 @@ async def healthy(runtime: CurrentRuntime) -> Response:
 
 
 @router.get("/-/ready")
-async def ready(runtime: CurrentRuntime) -> Response:
-    return _answer("heartbeat" not in runtime.problems and not runtime.stopping.is_set(), "ready")
+async def ready(request: Request, runtime: CurrentRuntime) -> Response:
+    if "heartbeat" in runtime.problems or runtime.stopping.is_set():
+        return _answer(False, "ready")
+    # A frozen database fails no heartbeat: it only never answers one.
+    try:
+        await request.app.state.database_ping.awaited()
+    except (DatabaseUnavailableError, TimeoutError):
+        return _answer(False, "ready")
+    return _answer(True, "ready")
 
 
 @router.get("/metrics")

@@ -12,6 +12,7 @@ from tracetwin.store.conversations import Judged
 from tracetwin.store.database import Session
 from tracetwin.store.incident_state import IncidentState
 from tracetwin.store.incidents import list_incidents
+from tracetwin.store.source_health import SourceHealth, source_health
 from tracetwin.store.sources import source_row
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.store.tables.sources import SourceRow
@@ -66,11 +67,12 @@ def _show(detector: Detector, source: SourceConfig, one: Judged, now: datetime) 
 
 
 def review(session: Session, config: Config, source: SourceConfig, now: datetime) -> None:
-    """After a poll: see to what no conversation reveals, and announce what is still open."""
+    """After a poll, or while one hangs: see to what no conversation reveals, and announce it."""
     state = IncidentState(session, source.name, now)
     row = source_row(session, source.name)
-    _review_outage(state, source, row)
-    if row.progress is None and row.error is None:
+    health = source_health(row, source.connector.poll, now)
+    _review_outage(state, source, health)
+    if row.progress is None and health.failing_since is None:
         _review_silence(state, source, row)
     # A backfill that is stuck must not hide the reason why.
     is_caught_up = row.progress is None
@@ -109,11 +111,11 @@ def label_incidents(state: IncidentState, suite: Suite) -> None:
             incident.severity, incident.shadow = check.severity, check.shadow
 
 
-def _review_outage(state: IncidentState, source: SourceConfig, row: SourceRow) -> None:
-    since = row.failing_since
+def _review_outage(state: IncidentState, source: SourceConfig, health: SourceHealth) -> None:
+    since = health.failing_since
     is_broken = since is not None and state.now - since >= source.detection.max_outage
     if incident := _track(state, "source_broken", since, is_broken, is_over=since is None):
-        incident.detail = row.error or ""
+        incident.detail = health.cause
 
 
 def _review_silence(state: IncidentState, source: SourceConfig, row: SourceRow) -> None:

@@ -31,7 +31,17 @@ MOST_RELEASES = 10
 OTHER_TOOLS = "(other)"
 
 _LONGEST_LABEL = 100
-_JOBS = ("poll", "outbox", "writeback", "replays", "retention", "heartbeat", "watcher", "clock")
+_JOBS = (
+    "poll",
+    "hangs",
+    "outbox",
+    "writeback",
+    "replays",
+    "retention",
+    "heartbeat",
+    "watcher",
+    "clock",
+)
 _CONVERSATION_OUTCOMES = ("pass", "fail", "incomplete")
 _REPLAY_STATUSES = (*get_args(Status), "error")
 _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)

@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future
-from datetime import datetime
-from threading import Lock, Thread
+from datetime import UTC, datetime
 from typing import Any, get_args
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -18,8 +16,10 @@ from tracetwin.store.incident_state import load_detector
 from tracetwin.store.incidents import list_incidents
 from tracetwin.store.outbox import backlog, count_given_up
 from tracetwin.store.replays import count_open
+from tracetwin.store.source_health import source_health
 from tracetwin.store.sources import source_row
 from tracetwin.store.totals import model_use
+from tracetwin.support.shared_call import SharedCall
 
 _PATIENCE_SECONDS = 3  # Well within a scrape's usual timeout.
 
@@ -30,40 +30,33 @@ _Samples = Mapping[Any, float]
 class StoredMetrics(Collector):
     def __init__(self, database: Database, config: Config) -> None:
         self._database, self.config = database, config
-        self._reading: Future[list[Metric]] | None = None
-        self._lock = Lock()
+        self._reading = SharedCall(self._read, _PATIENCE_SECONDS)
 
     def collect(self) -> Iterator[Metric]:
-        # A database that hangs ties up one thread, however often we are scraped.
-        with self._lock:
-            if self._reading is None or self._reading.done():
-                self._reading = Future()
-                Thread(target=self._read, args=(self.config, self._reading), daemon=True).start()
-            reading = self._reading
         try:
-            metrics, is_up = reading.result(_PATIENCE_SECONDS), True
+            metrics, is_up = self._reading.result(), True
         except (DatabaseUnavailableError, TimeoutError):
             metrics, is_up = [], False
         yield _gauge("database_up", "Whether the database answered this scrape.", (), {(): is_up})
         yield from metrics
 
-    def _read(self, config: Config, reading: Future[list[Metric]]) -> None:
-        try:
-            with self._database.read() as session:
-                parts = (_sources, _incidents, _baselines, _queues)
-                metrics = [metric for part in parts for metric in part(session, config)]
-                metrics += _model_use(session, self._database.now(session))
-        except Exception as error:
-            reading.set_exception(error)
-        else:
-            reading.set_result(metrics)
+    def _read(self) -> list[Metric]:
+        config, parts = self.config, (_sources, _incidents, _baselines, _queues)
+        with self._database.read() as session:
+            metrics = [metric for part in parts for metric in part(session, config)]
+            return [*metrics, *_model_use(session, self._database.now(session))]
 
 
 def _sources(session: Session, config: Config) -> Iterator[Metric]:
     rows = {(source.name,): source_row(session, source.name) for source in config.sources}
     label = ("source",)
-    up = {key: row.error is None for key, row in rows.items()}
-    yield _gauge("source_up", "0 while reading the source fails.", label, up)
+    now = datetime.now(UTC)
+    up = {
+        (source.name,): source_health(rows[source.name,], source.connector.poll, now).is_up
+        for source in config.sources
+    }
+    help = "0 while polls fail, hang or are overdue, or most input is set aside."
+    yield _gauge("source_up", help, label, up)
     for name, field, help in (
         ("last_success", "last_success_at", "When a poll last succeeded."),
         ("last_data", "last_data_at", "When something new last arrived."),

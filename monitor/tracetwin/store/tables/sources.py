@@ -23,6 +23,11 @@ class SourceRow(SQLModel, table=True):
     failing_since: datetime | None = None
     spans_read: int = Field(default=0, sa_type=BIG_INT)
     rejected: int = Field(default=0, sa_type=BIG_INT)
+    recent_input: float = 0
+    """Lines or spans: all of the last poll that had any, and a few that stand for those before."""
+    recent_rejected: float = 0
+    rejecting_since: datetime | None = None
+    """Since when most input has been set aside."""
     settled: int = Field(default=0, sa_type=BIG_INT)
     """The last `sequence` given out."""
     owner: str | None = None

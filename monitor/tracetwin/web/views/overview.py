@@ -12,9 +12,9 @@ from tracetwin.store.database import Session
 from tracetwin.store.outbox import backlog
 from tracetwin.store.reviews import precisions
 from tracetwin.store.rows import Page
+from tracetwin.store.source_health import Condition, source_health
 from tracetwin.store.sources import source_row
 from tracetwin.store.summaries import Intake, intake
-from tracetwin.store.tables.sources import SourceRow
 from tracetwin.store.trends import ALL_CHECKS, Period, TimeAxis, Trend, tallies
 from tracetwin.web.views.checks import CheckSummary, check_summary
 from tracetwin.web.views.incidents import IncidentFilters, IncidentSummary, find_incidents
@@ -24,13 +24,16 @@ _OVERDUE = timedelta(minutes=5)
 _OPEN = IncidentFilters(show="open", limit=200)
 
 AuditQuery = Annotated[audit.AuditFilters, Query()]
-Health = Literal["unreadable", "incident", "stalled", "backfilling", "waiting", "healthy"]
+Health = Condition | Literal["incident"]
 
 
 class SourceOverview(Struct):
     name: str
     type: str
     health: Health
+    cause: str
+    """What is wrong with reading it, if anything is."""
+    failing_since: datetime | None
     flow: Intake
     timeline: TimeAxis
     conversations: Trend
@@ -77,24 +80,15 @@ def _source(
     row = source_row(session, source.name)
     counted = tallies(session, source.name, period, now)
     trends, reviewed = counted.trends(), precisions(session, source.name, source.suite.checks)
+    health = source_health(row, source.connector.poll, now)
     return SourceOverview(
         name=source.name,
         type=source.connector.type,
-        health=_health(source, row, has_incident, now),
+        health="incident" if has_incident and health.is_up else health.condition,
+        cause=health.cause,
+        failing_since=health.failing_since,
         flow=intake(session, row),
         timeline=counted.timeline,
         conversations=trends[ALL_CHECKS],
         checks=[check_summary(c, trends[c.name], reviewed[c.name]) for c in source.suite.checks],
     )
-
-
-def _health(source: SourceConfig, row: SourceRow, has_incident: bool, now: datetime) -> Health:
-    if row.error:
-        return "unreadable"
-    if has_incident:
-        return "incident"
-    if row.progress is not None:
-        return "backfilling"
-    if row.last_success_at and now - row.last_success_at > 3 * source.connector.poll + _OVERDUE:
-        return "stalled"
-    return "healthy" if row.settled else "waiting"
