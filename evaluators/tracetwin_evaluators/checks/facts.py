@@ -25,7 +25,7 @@ _NOT_IN_AN_ID = bytes(
 class FactsSupported(Check):
     """The agent's ids, dates, times, amounts and counts come from a tool, caller or prompt."""
 
-    revision = 2
+    revision = 3
     prompt_words = "invent information knowledge provided"
     reads_acts = ACTS_ASKED
 

@@ -10,7 +10,7 @@ from tracetwin_evaluators.facts.arithmetic import Sums
 from tracetwin_evaluators.facts.records import Field, ToolRecord, ToolRecords, keys_of
 from tracetwin_evaluators.facts.subjects import AgentReply, Clues
 from tracetwin_evaluators.language.acts import Act
-from tracetwin_evaluators.language.fields import holds_money, values_of
+from tracetwin_evaluators.language.fields import holds_money, may_hold_money, values_of
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.provenance import Provenance
@@ -121,7 +121,10 @@ def _amounts(record: ToolRecord) -> list[tuple[str, float]]:
 
 
 def _is_money(found: Field) -> bool:
-    return holds_money(found.name) and not (found.is_prose or isinstance(found.value, list))
+    if found.is_prose or isinstance(found.value, list):
+        return False
+    # Digits in quotes are more often a code, such as a ZIP.
+    return holds_money(found.name) or (type(found.value) is not str and may_hold_money(found.name))
 
 
 @lru_cache(maxsize=64)

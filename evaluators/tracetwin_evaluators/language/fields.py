@@ -4,6 +4,7 @@ import re
 from datetime import date, time
 from functools import lru_cache
 
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.language.calendar import Day, parse_date
 from tracetwin_evaluators.language.grammar import passage
 from tracetwin_evaluators.language.lexicon import meanings
@@ -49,7 +50,16 @@ def _of_text(value: str, today: date | None) -> tuple[Mention, ...]:
     if clock and not (day and clock[0].startswith("00:00")):
         moment = time(int(clock[1]), int(clock[2]))
         found.append(Mention("time", *clock.span(), (moment,), rough=rough))
+    if clock and (end := _end_of_a_span(clock)):
+        found.append(Mention("time", *clock.span(3), (end,)))
     return tuple(found) or _in_words(value, today)
+
+
+def _end_of_a_span(clock: re.Match[str]) -> time | None:
+    """Of "08:00-13:00". In a timestamp, or with seconds, what follows the dash is a zone."""
+    start, _, end = clock[0].partition("-")
+    is_a_span = len(start) == len(end) and start < end and "T" not in clock.string
+    return time.fromisoformat(end) if is_a_span and _CLOCK.fullmatch(end) else None
 
 
 @lru_cache(maxsize=1024)
@@ -97,6 +107,12 @@ def holds_a_count(field: str) -> bool:
     if holds_money(field) or (len(words) > 1 and name_words(field)[-1] in _LABELS):
         return False
     return bool(_things_in(field)) or not words.isdisjoint(meanings("count_fields"))
+
+
+@lru_cache(maxsize=4096)
+def may_hold_money(field: str) -> bool:
+    """As `copay` and `limit` may: no list has every trade's words for a sum."""
+    return not (holds_a_count(field) or is_a_length(field) or may_name_an_id(field))
 
 
 @lru_cache(maxsize=4096)

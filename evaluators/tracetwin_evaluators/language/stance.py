@@ -56,6 +56,8 @@ def stance(
         return _of_a_name(str(value), text, others, rivals, language)
     said = read_values(text, today, language)
     unclaimed = [m for m in said if not _belongs_to_another(m, field, others, today)]
+    if len(parts) > 1 and parts[0].kind == parts[-1].kind:  # A span's start is no other end.
+        unclaimed = [m for m in unclaimed if not any(agree(m, part) for part in parts)]
     found = [_of_a_part(part, field, said, unclaimed, text) for part in parts]
     if found[0] == _NEITHER and parts[0].kind == "number" and len(str(value)) > 3:
         return _of_a_name(str(value), text, others, (), language)  # It may be an id, read out.

@@ -29,6 +29,8 @@ _FORMS = [
     f"""(hour:<hour|times|hours_alone>) <oclock|hours>? (?: <plus|minus> {_MINUTES}
         | (?<=<oclock|hours>) (after:<minute>) <minutes>? | (digital:{_DIGITAL}) )?""",
 ]
+_AT = "(?!<rough>) <at|at_hour>"
+_MOST_HOURS_AFTER_AT = 6
 _ANY_TIME = "<clock|dotted|hour|times|halves|hours_alone|into_hour|minutes>"
 
 
@@ -121,10 +123,14 @@ def lengths_of_time(text: str, language: str = "") -> list[int]:
         <hours> (?!<day_parts>)
         (?: <and>? (?: (minutes:<minute>) <minutes> | <article>? (more:<fractions>) ) )?
         | (alone:<digit|pair|triple>) <minutes>"""
-    lengths = []
-    is_worth_reading = has_a_word_of(text, "things", "hours", "minutes", language=language)
-    for found in passage(text, own_only(language)).find(pattern) if is_worth_reading else ():
+    if not has_a_word_of(text, "things", "hours", "minutes", language=language):
+        return []
+    read, lengths = passage(text, own_only(language)), []
+    for found in read.find(pattern):
         hours = int(found.value("some") or found.digits("count") or 1)
+        # "À 11 heures" is a time of day, though "by 2 hours" is a length.
+        if hours > _MOST_HOURS_AFTER_AT and read.follows(_AT, found.start):
+            continue
         whole = found.digits("alone") or found.value("fractions", "part") or 60 * hours
         lengths.append(
             int(whole) + int(found.digits("minutes") or found.value("fractions", "more") or 0)

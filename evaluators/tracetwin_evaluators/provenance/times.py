@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from datetime import time
 from functools import cached_property
 
@@ -22,6 +22,7 @@ _A_DAY = 24 * 60
 _ROUGHLY = "roughly"
 _LENGTHS_KEPT = 24
 _WITH_NO_COLON = re.compile(r'(?<=["-])([01]\d|2[0-3])([0-5]\d)(?="|-\d{4}")')
+_SPAN_OF_HOURS = re.compile(r'[" ](\d\d?) ?[-–] ?(\d\d?)(?![\d:/-])')
 
 
 class KnownTimes:
@@ -89,12 +90,18 @@ def _times(text: str, language: str = "") -> Iterator[Hashable]:
                 yield _ROUGHLY
         elif mention.kind in ("number", "count") and not mention.counted:
             # The answer to "what time?" may be just "seven".
-            hours = (int(hour) for hour in mention.readings if hour in range(1, 25))
-            yield from ((hour + half) * 60 % _A_DAY for hour in hours for half in (0, 12))
+            yield from _as_hours(mention.readings)
+
+
+def _as_hours(numbers: Iterable[float]) -> Iterator[int]:
+    """In minutes, in either half of the day."""
+    hours = (int(hour) for hour in numbers if hour in range(1, 25))
+    return ((hour + half) * 60 % _A_DAY for hour in hours for half in (0, 12))
 
 
 def _times_returned(text: str) -> Iterator[Hashable]:
     yield from (int(hour) * 60 + int(minute) for hour, minute in _WITH_NO_COLON.findall(text))
+    yield from _as_hours(int(hour) for span in _SPAN_OF_HOURS.findall(text) for hour in span)
     for part in values_returned(text):
         for minutes in map(_minutes, part.readings if part.kind == "time" else ()):
             # Zones differ by quarters of an hour.
