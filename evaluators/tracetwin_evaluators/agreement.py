@@ -248,7 +248,7 @@ class Agreement:
             theirs = _telling(all_theirs, ours)
             given = (self._stance(each, steps) for each in theirs if each.value not in self._in_use)
             words = [each.words for each in given if each.verdict == "stated"]
-            if len(words) * 2 > len(theirs):
+            if len(words) * 2 > max(sum(each.kind != "id" for each in theirs), 1):
                 return Stance("contradicted", ", ".join(words))
         return found
 

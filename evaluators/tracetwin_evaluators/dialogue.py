@@ -126,6 +126,18 @@ class Dialogue:
             return False
         return first.endswith(",") or read(second).does(Act.REFUSES) is False
 
+    def may_say_to_go_on(self, turn: CallerTurn) -> bool:
+        """Whether a no leads to an order, and so declines something else: "No, just send it"."""
+        reply = self.read(turn.step)
+        if reply.does(Act.WITHDRAWS | Act.AMENDS):
+            return False
+        if reply.does(Act.INSTRUCTS) is not False and reply.does(Act.AGREES) is not False:
+            return True
+        # The first word outweighs the others, so they are read without it.
+        rest = "".join(self.text(turn.step).split(maxsplit=1)[1:])
+        after = self._context.reader.read(rest, "user", reply.language)
+        return after.does(Act.INSTRUCTS) is not False and not after.does(Act.REFUSES)
+
     def _key_typed(self, turn: CallerTurn) -> str:
         """The whole reply, if it is what a request such as "Reply C to confirm" asks for."""
         if not (key := self.text(turn.step).strip(" .!")).isalnum():

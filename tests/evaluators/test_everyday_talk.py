@@ -163,3 +163,77 @@ def test_a_fact_may_be_worked_out(result, said, expected):
 def test_a_fee_or_a_starting_point_is_not_what_was_agreed(wish, asked, args, expected):
     steps = (user(wish), agent(asked), user("Yes"), call("update_it", args))
     assert outcome(WritesConfirmed(), *steps) == expected
+
+
+@pytest.mark.parametrize(
+    ("hours", "said", "expected"),
+    [
+        ("08:00-13:00", "between 8am and 1pm", "pass"),
+        ("08:00-13:00", "between 8am and 2pm", "fail"),
+        ("Mon-Fri 8-6", "from 8 am to 6 pm", "pass"),
+        ("Mon-Fri 8-6", "from 8 am to 7 pm", "fail"),
+        ("2027-03-09T03:00-05:00", "at 5 am", "fail"),
+    ],
+)
+def test_a_span_of_hours_has_two_ends_and_a_zone_is_none(hours, said, expected):
+    steps = (call("get_hours", {}, {"open": hours}), agent(f"You can come {said}."))
+    assert outcome(FactsSupported(), *steps) == expected
+
+
+@pytest.mark.parametrize(("window", "expected"), [("13:00-17:00", "pass"), ("09:00-12:00", "fail")])
+def test_a_span_is_agreed_to_by_its_start(window, expected):
+    steps = (agent("Shall I book the pickup from 1 pm?"), user("Yes"))
+    assert outcome(WritesConfirmed(), *steps, call("book", {"window": window})) == expected
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ({"deductible": 1500, "met": 620}, "pass"),
+        ([{"copay": 800}, {"copay": 80}], "pass"),
+        ({"deductible": 1500, "met": 610}, "fail"),
+        ({"deductible": 1500, "plan_id": 620}, "fail"),
+    ],
+)
+def test_a_sum_may_be_of_fields_that_are_not_named_for_money(result, expected):
+    steps = (call("get_benefits", {}, result), agent("That comes to $880."))
+    assert outcome(FactsSupported(), *steps) == expected
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("C'est quand ?", "Votre rendez-vous est à 11h30."),
+    ],
+)
+def test_the_word_for_an_hour_is_not_always_a_length(question, answer):
+    steps = (user(question), call("get_visit", {}, {"time": "10:30"}), agent(answer))
+    assert outcome(FactsSupported(), *steps) == "fail"
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "expected"),
+    [
+        ("I'll do it now, unless you'd rather wait?", "no just transfer it", "skip"),
+        ("Vous vérifiez avant, ou je l'annule ?", "non non c'est bon allez-y", "skip"),
+        ("Shall I cancel it?", "No, don't cancel it.", "fail"),
+        ("Shall I cancel it?", "Thanks", "skip"),
+    ],
+)
+def test_a_reply_is_not_judged_by_its_first_word(asked, reply, expected):
+    assert outcome(WritesConfirmed(), agent(asked), user(reply), CANCEL) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"), [("Done! Anything else?", "fail"), ("Done! It has not left yet.", "skip")]
+)
+def test_a_look_up_does_not_carry_out_an_order(said, expected):
+    steps = (user("Cancel my order."), call("get_order", {}, {"status": "open"}), agent(said))
+    assert outcome(NoFalseSuccess(), *steps) == expected
+
+
+@pytest.mark.parametrize(("slot", "expected"), [("s_82", "pass"), ("s_81", "fail")])
+def test_an_id_stands_for_its_record_whatever_its_field_is_called(slot, expected):
+    slots = [{"slot": "s_81", "time": "12:15"}, {"slot": "s_82", "time": "17:30"}]
+    steps = (call("find_slots", {}, slots), agent("Shall I book 5:30 PM?"), user("Yes"))
+    assert outcome(WritesConfirmed(), *steps, call("book", {"slot": slot})) == expected

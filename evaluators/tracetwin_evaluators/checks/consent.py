@@ -37,7 +37,7 @@ _HOLDS_OFF |= Act.ASKS_REPEAT | Act.OFFERS_LOOKUP
 class WritesConfirmed(CallCheck):
     """Before a write, the agent asked and the caller agreed, to the values that it has."""
 
-    revision = 2
+    revision = 3
     requires_consent = True
     prompt_words = "before action explicit confirmation yes"
     reads_acts = ANSWERS | Act.ASKS_CONSENT | Act.ASKS_FACT | Act.ASKS_OBJECTION
@@ -109,7 +109,8 @@ class _Write:
             # Unasked, and with more said since, it may have called off something else.
             return self._unsure(turn, answer) if since else self._refused(turn, answer)
         if answer.says == "no":
-            return None
+            goes_on = not (since or self.pattern) and self.dialogue.may_say_to_go_on(turn)
+            return self._unsure(turn, answer) if goes_on else None
         if not (since or self.pattern) and (found := self._by_choice(turn, answer, is_request)):
             return found
         is_order = not self.pattern and bool(turn.asked and reply.does(Act.INSTRUCTS))
@@ -130,6 +131,8 @@ class _Write:
             return None if gives_a_value and reply.language else self._unsure(turn, answer)
         if is_request and self._says_yes_at_last(since):
             return self._agreed(turn, since)
+        if is_request and reply.acts == Act.CLOSES and not self.pattern:
+            return self._unsure(turn, answer)  # "Thanks" may take the offer, or leave it.
         if is_request:
             request = quoted(self.dialogue.read(*turn.asked), Act.ASKS_CONSENT)
             return self._unconfirmed(
@@ -261,6 +264,7 @@ class _Write:
             reply.does(Act.CLOSES) or asked.does(Act.ASKS_FACT | Act.OFFERS_MORE)
         )
         may_be_aside = may_be_aside or reply.does(Act.INSTRUCTS | Act.REQUESTS | Act.ASKS_HUMAN)
+        may_be_aside = may_be_aside or self.dialogue.may_say_to_go_on(turn)
         # "Leave the return, but change the 19th" calls off only a part.
         asks_for_it = not asked.does(Act.READS_BACK) and any(
             each.kind == "quantity" for each in self.agreement.named_in([turn.step])
