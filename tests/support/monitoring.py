@@ -8,6 +8,7 @@ from tests.support.streams import MONDAY
 from tracetwin.config import load_config
 from tracetwin.services.incidents.editing import follow_suite, judge_history
 from tracetwin.services.incidents.monitor import observe, review
+from tracetwin.services.outgoing.following_up import follow_up_everywhere
 from tracetwin.services.outgoing.outbox import alert_channels, deliver
 from tracetwin.store.incidents import list_incidents
 from tracetwin.store.settling import store_settled
@@ -61,9 +62,9 @@ class Monitored:
         self.follow_suite()
         evaluated = [(one, source.suite.run(one)) for one in conversations]
         with self.database.write() as session:
-            first, _ = store_settled(session, self.database, source.name, evaluated, self.now)
+            first, again = store_settled(session, self.database, source.name, evaluated, self.now)
             lock_source(session, source.name).last_data_at = self.now
-            observe(session, self.config, source, first, self.now)
+            observe(session, self.config, source, first + again, self.now)
         return first
 
     def review(self, after=timedelta(0), **source_row):
@@ -72,6 +73,13 @@ class Monitored:
         with self.database.write() as session:
             lock_source(session, "claims").sqlmodel_update(source_row)
             review(session, self.config, self.config.sources[0], self.now)
+        return self
+
+    def wait(self, after=timedelta(0)):
+        """Time passes with no poll, and what falls due is sent."""
+        self.now += after
+        follow_up_everywhere(self.database, self.config, self.now)
+        self.deliver()
         return self
 
     def act(self, action, incident_id=1, **arguments):

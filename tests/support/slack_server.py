@@ -61,7 +61,7 @@ class Slack(ThreadingHTTPServer):
         self.webhook_url = f"{self.url}/services/T0/B0/hook-secret"
         self.bot = {"token": TOKEN, "channel": "#alerts", "api_url": f"{self.url}/api/"}
         self.messages, self.requests = [], 0
-        self.down = False
+        self.down, self.archived = False, set()
         self.refusals = deque()
         """The next answers, as (status, body, headers)."""
         self.lock = threading.Lock()
@@ -90,6 +90,8 @@ class Slack(ThreadingHTTPServer):
         editing = method == "chat.update"
         if (message["channel"] if editing else channel) not in CHANNELS.values():
             return {"ok": False, "error": "channel_not_found"}
+        if channel in self.archived:
+            return {"ok": False, "error": "is_inactive" if editing else "is_archived"}
         if fault := _fault(message):
             return {"ok": False, "error": fault}
         if editing:

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 from tracetwin.alerts.sending import Payload
-from tracetwin.regression.incidents import Incident
 from tracetwin_evaluators.options import Options, one_or_more
 from tracetwin_evaluators.verdict import Severity
 
@@ -52,10 +51,6 @@ class Destination(Options):
     @abstractmethod
     def address(self) -> list[str]:
         """All that decides who gets its messages, secrets included. Empty if nobody does."""
-
-    def event_payload(self, event: str, incident: Incident, public_url: str) -> Payload | None:
-        """What to send when an incident has `opened`, `worsened` or `resolved`."""
-        return None
 
     @abstractmethod
     def test_payload(self, public_url: str) -> Payload:

@@ -2,19 +2,29 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from tracetwin.alerts.alertmanager import Alertmanager
 from tracetwin.alerts.destination import Destination
+from tracetwin.alerts.pagerduty import PagerDuty
 from tracetwin.alerts.slack import SlackSettings
 from tracetwin.alerts.webhook import Webhook
 from tracetwin_evaluators.options import Options, key_error
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, dict) else value
+
+
 class AlertSettings(Options):
     slack: SlackSettings | None = None
     webhooks: list[Webhook] = Field(default_factory=list)
+    pagerduty: Annotated[list[PagerDuty], BeforeValidator(_listed)] = Field(default_factory=list)
+    alertmanager: Annotated[list[Alertmanager], BeforeValidator(_listed)] = Field(
+        default_factory=list
+    )
 
     @model_validator(mode="after")
     def _destination_names_are_unique(self) -> Self:

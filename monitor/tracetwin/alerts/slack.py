@@ -25,8 +25,13 @@ _PASSING_ERRORS = {
 }
 _ERRORS_OF_THE_MESSAGE = {
     *("invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long", "no_text"),
+}
+_ERRORS_OF_THE_THREAD = {
+    *("is_archived", "is_inactive", "channel_not_found", "not_in_channel", "access_denied"),
     *("message_not_found", "thread_not_found", "cant_update_message", "edit_window_closed"),
-    "cannot_reply_to_message",
+    *("cannot_reply_to_message", "restricted_action", "restricted_action_thread_locked"),
+    *("restricted_action_read_only_channel", "restricted_action_non_threadable_channel"),
+    *("no_permission", "ekm_access_denied", "team_access_not_granted"),
 }
 
 # The SDK logs whole requests, and a webhook's address is its secret.
@@ -107,19 +112,29 @@ class SlackRoute(Destination):
         client = WebClient(
             self._token.get_secret_value(), self._api_url.get_secret_value(), **_CLIENT
         )
+        if parent:
+            try:
+                if action == "edit":
+                    shown = {"text": message["text"], "blocks": message["blocks"]}
+                    client.chat_update(channel=parent["channel"], ts=parent["ts"], **shown)
+                    return None
+                if parent.get("route", self.channel) == self.channel:
+                    place = {"channel": parent["channel"], "thread_ts": parent["ts"]}
+                    is_news = action == "broadcast"
+                    client.chat_postMessage(**place, **message, reply_broadcast=is_news)
+                    return None
+            except SlackApiError as error:
+                refused = error.response
+                if refused.status_code != 200 or refused["error"] not in _ERRORS_OF_THE_THREAD:
+                    raise _api_refusal(refused) from None
+        if action == "edit":
+            return None
+        # What has no thread that can be reached goes to the channel that the route has now.
         try:
-            if action == "edit":
-                if parent:
-                    client.chat_update(**parent, text=message["text"], blocks=message["blocks"])
-                return None
-            place: Payload = {"channel": self.channel}
-            if parent:
-                place = {"channel": parent["channel"], "thread_ts": parent["ts"]}
-                message = message | {"reply_broadcast": action == "broadcast"}
-            response = client.chat_postMessage(**place, **message)
+            response = client.chat_postMessage(channel=self.address[0], **message)
         except SlackApiError as error:
             raise _api_refusal(error.response) from None
-        return {"channel": response["channel"], "ts": response["ts"]}
+        return {"channel": response["channel"], "ts": response["ts"], "route": self.channel}
 
 
 class SlackSettings(Options):

@@ -8,6 +8,7 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
+from tracetwin.alerts.critical_failures import FailureBatch
 from tracetwin.alerts.sending import Payload
 from tracetwin.regression.incidents import BY_TRAFFIC, Incident
 from tracetwin.regression.rates import percent
@@ -63,6 +64,11 @@ def resolution_lines(incidents: Sequence[Incident], is_over: bool) -> list[str]:
     ]
     has_recovered = is_over and all(incident.resolution in BY_TRAFFIC for incident in incidents)
     return [f"{incidents[0].source} has recovered.", *lines] if has_recovered else lines
+
+
+def failures_note(batch: FailureBatch, public_url: str) -> Payload:
+    summary, links = f"{batch.source}: {batch.summary}", batch.links(public_url)
+    return note(f"{summary} {links['Unhandled']}", [summary, *batch.lines], links)
 
 
 def replay_note(check: str, agent: str | None, status: str, url: str) -> Payload:

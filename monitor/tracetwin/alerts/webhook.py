@@ -1,14 +1,15 @@
-"""A plain JSON webhook, for pagers other than Slack."""
+"""A plain JSON webhook, for pagers that have no destination of their own."""
 
+import msgspec
 from pydantic import Field, SecretStr
 
-from tracetwin.alerts.destination import TEST_TEXT, Destination, SecretUrl
-from tracetwin.alerts.sending import TIMEOUT_SECONDS, DeliveryError, Payload, refusal
-from tracetwin.regression.incidents import Incident
+from tracetwin.alerts.destination import TEST_TEXT, SecretUrl
+from tracetwin.alerts.pager import Alert, Event, Pager, post_json
+from tracetwin.alerts.sending import Payload
 from tracetwin.regression.wording import incident_json
 
 
-class Webhook(Destination):
+class Webhook(Pager):
     kind = "webhook"
     url: SecretUrl
     headers: dict[str, SecretStr] = Field(default_factory=dict)
@@ -19,22 +20,25 @@ class Webhook(Destination):
         keys = sorted(value.get_secret_value() for value in self.headers.values())
         return [self.url.get_secret_value(), *keys]
 
-    def event_payload(self, event: str, incident: Incident, public_url: str) -> Payload:
-        links = {label.lower(): url for label, url in incident.links(public_url).items()}
-        return {"event": event, **incident_json(incident), "links": links}
+    def event_payload(self, event: Event, alert: Alert, public_url: str) -> Payload | None:
+        about: Payload = {}
+        if incidents := [incident_json(incident) for incident in alert.incidents]:
+            about = incidents[0] | {"incidents": incidents}
+        elif batch := alert.failures:
+            failures = msgspec.to_builtins(batch.first)
+            about = {"counts": batch.counts, "failures": failures, "unhandled": batch.unhandled}
+        return {
+            "event": event,
+            **about,
+            "id": alert.id,
+            "source": alert.source,
+            "severity": alert.severity,
+            "summary": alert.summary,
+            "links": {label.lower(): url for label, url in alert.links(public_url).items()},
+        }
 
     def test_payload(self, public_url: str) -> Payload:
         return {"event": "test", "summary": TEST_TEXT, "links": {"overview": public_url}}
 
     def send(self, payload: Payload) -> None:
-        import httpx
-
-        url = httpx.URL(self.url.get_secret_value())
-        headers = {name: value.get_secret_value() for name, value in self.headers.items()}
-        try:
-            response = httpx.post(url, json=payload, headers=headers, timeout=TIMEOUT_SECONDS)
-        except httpx.HTTPError as error:
-            raise DeliveryError(f"{url.host} can't be reached: {type(error).__name__}") from None
-        if not response.is_success:
-            cause = f"{url.host} answered {response.status_code}"
-            raise refusal(cause, response.status_code, response.headers)
+        post_json(self.url.get_secret_value(), payload, self.headers)

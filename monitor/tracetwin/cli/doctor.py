@@ -30,8 +30,8 @@ def doctor(
             checkup = examine(source, database, partial(show, source.name))
         troubled |= bool(checkup.problems)
         (print_json if as_json else _print_checkup)(checkup)
-    if not as_json and not config.slack and not config.webhooks:
-        console().print("No `slack` or `webhooks`: incidents show only in the pages and metrics.")
+    if not as_json and not config.destinations:
+        console().print("Alerts go nowhere: incidents show only in the pages and metrics.")
     if troubled:
         raise typer.Exit(EXIT_BAD_INPUT)
 

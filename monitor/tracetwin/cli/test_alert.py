@@ -10,7 +10,7 @@ from tracetwin_evaluators.errors import InputError
 def test_alert(config: options.ConfigPath = options.DEFAULT_CONFIG) -> None:  # noqa: PT028
     settings, was_refused = load_config(config), False
     if not settings.destinations:
-        raise InputError("has no `slack` and no `webhooks` to send to", config)
+        raise InputError("has no `slack`, `pagerduty`, `alertmanager` or `webhooks`", config)
     labelled = [(each.label(number), each) for number, each in settings.numbered_destinations()]
     for label, destination in sorted(labelled, key=lambda pair: pair[0]):
         try:

@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 from threading import Event
 
 from tracetwin.alerts.sending import Sender
@@ -12,6 +13,7 @@ from tracetwin.daemon.clock import Clock
 from tracetwin.daemon.jobs import attempt
 from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.services.outgoing import writeback
+from tracetwin.services.outgoing.following_up import follow_up_everywhere
 from tracetwin.services.outgoing.outbox import alert_channels, deliver, sender_for
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
@@ -31,6 +33,8 @@ def run_once(
         started_at, pagers = clock.now(), dict(alert_channels(database, config))
         pollers = [Poller(runtime, config, s, clock, True, on_progress) for s in config.sources]
         errors = _poll_all(runtime, pollers, pagers)
+        follow_up = partial(follow_up_everywhere, database, config, clock.now(), is_last=True)
+        attempt(runtime, "alerts", follow_up)
         channels = pagers | writeback.channels(config, database, runtime.request_budget)
         # Alerts don't wait for replays, which may take minutes and have news of their own.
         attempt(runtime, "outbox", lambda: _empty_outbox(runtime, pagers))

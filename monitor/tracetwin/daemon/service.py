@@ -19,6 +19,7 @@ from tracetwin.daemon.poll import OnProgress, Poller
 from tracetwin.daemon.reloading import Reloader
 from tracetwin.services.incidents.monitor import close_removed_sources
 from tracetwin.services.outgoing import writeback
+from tracetwin.services.outgoing.following_up import follow_up_everywhere
 from tracetwin.services.outgoing.outbox import alert_channels, deliver
 from tracetwin.services.runtime import Runtime
 from tracetwin.store.database import Database
@@ -73,6 +74,10 @@ class Daemon:
         tidy_every = min(max(config.retention.conversations / 10, _SECOND), timedelta(minutes=10))
         jobs: dict[str, tuple[timedelta, Callable[[], object]]] = {
             "heartbeat": (config.heartbeat, lambda: replicas.beat(runtime)),
+            "alerts": (
+                10 * _SECOND,
+                lambda: follow_up_everywhere(runtime.database, config, clock.now()),
+            ),
             "outbox": (_SECOND, lambda: deliver(runtime.database, pagers(), clock.now())),
             # Apart from alerts: a vendor that hangs must not delay the news that it does.
             "writeback": (_SECOND, lambda: deliver(runtime.database, vendors, clock.now())),

@@ -118,6 +118,8 @@ class Incident(Struct):
         page = f"{public_url}/incidents/{self.id}"
         links = {"Replay": f"{page}/replay"} if self.kind in FAILURE_KINDS else {}
         links["Incident"] = page
+        if self.kind == "critical":
+            links["Unhandled"] = f"{public_url}/critical-failures"
         url = self.example_url or ""
         if self.example_is_private:
             links["Trace"] = f"{public_url}/conversations/{self.groups[0].examples[0]}"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from tracetwin.config import SourceConfig
 from tracetwin.services.cases.store_sync import keep_cases
-from tracetwin.store import conversations
+from tracetwin.store import conversations, critical_failures
 from tracetwin.store.conversations import Judged
 from tracetwin.store.database import Database, Session
 from tracetwin.store.settling import store_settled
@@ -27,4 +27,5 @@ def store_rejudged(
     evaluated = [(old.conversation, report) for old, report in pairs]
     _, changed = store_settled(session, database, source.name, evaluated, now)
     keep_cases(session, source, [], changed, now)
+    critical_failures.revise(session, changed)
     return pairs

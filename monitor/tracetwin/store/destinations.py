@@ -11,6 +11,7 @@ from sqlmodel import Session, col, select, update
 from tracetwin.alerts.destination import Destination
 from tracetwin.alerts.settings import AlertSettings
 from tracetwin.store.outbox import waiting_channels
+from tracetwin.store.tables.alerts import AlertRow
 from tracetwin.store.tables.incidents import DestinationRow, OutboxRow
 
 log = logging.getLogger(__name__)
@@ -28,9 +29,9 @@ def register_destinations(session: Session, settings: AlertSettings) -> dict[str
     pairs = _pair_up(stored, settings)
     for old, new in pairs:
         if old and old.channel != new.channel:
-            session.exec(
-                update(OutboxRow).filter_by(channel=old.channel).values(channel=new.channel)
-            )
+            for table in (OutboxRow, AlertRow):
+                moved = update(table).filter_by(channel=old.channel)
+                session.exec(moved.values(channel=new.channel))
         session.add(old.sqlmodel_update(new) if old else new)
     channels = [new.channel for _, new in pairs]
     for row in stored:

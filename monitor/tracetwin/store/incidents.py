@@ -1,9 +1,9 @@
 """Stored incidents, as the pages, the commands, announcing and retention use them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlmodel import Session, col, delete, select, update
+from sqlmodel import Session, col, delete, func, select, update
 
 from tracetwin.regression.incidents import CHECK_KINDS, FAILURE_KINDS
 from tracetwin.store.evidence import failure_groups
@@ -43,18 +43,19 @@ def related(session: Session, incident: IncidentRow) -> Sequence[IncidentRow]:
 
 
 def set_silence(session: Session, incident: IncidentRow, until: datetime | None) -> None:
-    """It replaces any silence that was set on an earlier incident of the same kind and subject."""
+    """It replaces any silence of the same kind and subject, and shows on the one that is open."""
     alike = {"source": incident.source, "kind": incident.kind, "subject": incident.subject}
     session.exec(update(IncidentRow).filter_by(**alike).values(silenced_until=None))
+    session.exec(update(IncidentRow).filter_by(**alike).where(IS_OPEN).values(silenced_until=until))
     incident.silenced_until = until
 
 
-def silenced(session: Session, source: str, now: datetime) -> set[tuple[str, str]]:
-    """The kinds and subjects about which nothing is to be sent."""
-    query = select(IncidentRow.kind, IncidentRow.subject).where(
+def silences(session: Session, source: str, now: datetime) -> dict[tuple[str, str], datetime]:
+    """Until when nothing is to be sent, by kind and subject."""
+    query = select(IncidentRow.kind, IncidentRow.subject, IncidentRow.silenced_until).where(
         IncidentRow.source == source, col(IncidentRow.silenced_until) > now
     )
-    return {(kind, subject) for kind, subject in session.exec(query)}
+    return {(kind, subject): until for kind, subject, until in session.exec(query) if until}
 
 
 def open_or_owed(session: Session, source: str) -> Sequence[IncidentRow]:
@@ -67,15 +68,28 @@ def open_or_owed(session: Session, source: str) -> Sequence[IncidentRow]:
 
 def posted_since(
     session: Session, source: str, channel: str, since: datetime
-) -> Sequence[IncidentRow]:
-    """The open incidents whose message was queued on a channel after a time, oldest first."""
+) -> Sequence[tuple[IncidentRow, datetime]]:
+    """The open incidents whose message was queued on a channel after a time, and when."""
     query = (
-        select(IncidentRow)
+        select(IncidentRow, OutboxRow.queued_at)
         .join(OutboxRow, col(OutboxRow.id) == IncidentRow.message_id)
         .where(IncidentRow.source == source, IS_OPEN)
         .where(OutboxRow.channel == channel, OutboxRow.queued_at > since)
     )
     return session.exec(query.order_by(col(IncidentRow.id))).all()
+
+
+def last_critical_message(
+    session: Session, source: str, channel: str, checks: Collection[str]
+) -> int | None:
+    """The latest message on a channel that announced a critical failure of one of these."""
+    query = (
+        select(func.max(IncidentRow.message_id))
+        .join(OutboxRow, col(OutboxRow.id) == IncidentRow.message_id)
+        .where(IncidentRow.source == source, IncidentRow.kind == "critical")
+        .where(col(IncidentRow.subject).in_(checks), OutboxRow.channel == channel)
+    )
+    return session.exec(query).one()
 
 
 def needed_conversations(session: Session) -> set[int]:

@@ -58,6 +58,12 @@ def waiting_channels(session: Session) -> Sequence[str]:
     return session.exec(select(OutboxRow.channel).where(_WAITING).distinct()).all()
 
 
+def is_waiting(session: Session, channel: str, before: datetime) -> bool:
+    """Whether a message that was queued before a time has yet to go."""
+    query = select(OutboxRow.id).where(_WAITING, OutboxRow.channel == channel)
+    return session.exec(query.where(OutboxRow.queued_at < before).limit(1)).first() is not None
+
+
 def count_given_up(session: Session) -> int:
     return session.exec(select(func.count()).where(_GIVEN_UP)).one()
 

@@ -7,6 +7,7 @@ from sqlmodel import Session, col, delete, exists, func, or_, select
 
 from tracetwin.store import audit, incidents, outbox
 from tracetwin.store.conversations import delete_conversations
+from tracetwin.store.critical_failures import UNHANDLED_CONVERSATIONS
 from tracetwin.store.database import Database
 from tracetwin.store.drafts import Drafts
 from tracetwin.store.sources import lock_source, stored_sources
@@ -70,7 +71,8 @@ def _expire_conversations(
     lock_source(session, source)
     ingested_at, id = col(ConversationRow.ingested_at), col(ConversationRow.id)
     has_case = exists().where(col(CaseRow.conversation_id) == id, col(CaseRow.retired_at).is_(None))
-    needed = or_(has_case, id.in_(incidents.needed_conversations(session)))
+    is_example = id.in_(incidents.needed_conversations(session))
+    needed = or_(has_case, is_example, id.in_(UNHANDLED_CONVERSATIONS))
     query = select(ConversationRow.id, ConversationRow.name, ConversationRow.ended_at).where(
         ConversationRow.source == source,
         ingested_at < old,

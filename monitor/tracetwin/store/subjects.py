@@ -7,6 +7,7 @@ from sqlalchemy import event
 from sqlalchemy.orm import ORMExecuteState, with_loader_criteria
 from sqlmodel import Session, col, select
 
+from tracetwin.store.tables.alerts import CriticalFailureRow
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin.store.tables.incidents import IncidentRow
@@ -18,8 +19,9 @@ TABLES: dict[str, Any] = {
     "case": CaseRow,
     "replay": ReplayRow,
     "incident": IncidentRow,
+    "critical-failure": CriticalFailureRow,
 }
-"""The things that have a page, by what they are called."""
+"""The things that an address names by number, by what they are called."""
 
 
 class Subject(NamedTuple):
@@ -30,7 +32,7 @@ class Subject(NamedTuple):
 def subject_of(session: Session, kind: str, id: int) -> Subject:
     """Empty for one that isn't stored."""
     table = TABLES[kind]
-    parent = {"case": CaseRow.conversation_id, "replay": ReplayRow.case_id}.get(kind, table.id)
+    parent = ReplayRow.case_id if kind == "replay" else getattr(table, "conversation_id", table.id)
     if (found := session.exec(select(table.source, parent).where(table.id == id)).first()) is None:
         return Subject()
     source, parent_id = found

@@ -12,7 +12,16 @@ from fastapi.responses import JSONResponse
 
 from tracetwin.config import Config
 from tracetwin.web import actions
-from tracetwin.web.views import cases, checks, conversations, flows, incidents, overview, replays
+from tracetwin.web.views import (
+    cases,
+    checks,
+    conversations,
+    critical_failures,
+    flows,
+    incidents,
+    overview,
+    replays,
+)
 from tracetwin.web.visit import CurrentVisit
 
 _JSON = "application/json"
@@ -56,6 +65,8 @@ _add("POST", "/incidents/{id}/silence", actions.silence_incident)
 _add("POST", "/incidents/{id}/accept", actions.accept_incident)
 _add("POST", "/incidents/{id}/fixes", actions.ask_for_fix, 202)
 _add("POST", "/incidents/{id}/replays", actions.replay_incident, 202)
+_add("GET", "/critical-failures", critical_failures.list_critical_failures)
+_add("POST", "/critical-failures/{id}/handle", critical_failures.handle_critical_failure)
 _add("GET", "/conversations", conversations.list_conversations)
 _add("GET", "/conversations/{id}", conversations.get_conversation)
 _add("POST", "/conversations/{id}/reviews", actions.review_verdict)

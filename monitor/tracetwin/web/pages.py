@@ -12,17 +12,27 @@ from tracetwin.web import actions, flow_graph
 from tracetwin.web.actions import AgentChoice, FixOrder, ReplayOrder, ReviewOrder, SilenceOrder
 from tracetwin.web.api import describe_api
 from tracetwin.web.rendering import redirect, render
-from tracetwin.web.views import cases, checks, conversations, flows, incidents, overview, replays
+from tracetwin.web.views import (
+    cases,
+    checks,
+    conversations,
+    critical_failures,
+    flows,
+    incidents,
+    overview,
+    replays,
+)
 from tracetwin.web.visit import CurrentVisit, PagingQuery
 from tracetwin_evaluators.errors import InputError
 
 router = APIRouter(include_in_schema=False)
+router.include_router(critical_failures.router)
 router.add_api_route("/cases/{id}/download", cases.download_case)
 
 
 @router.get("/")
 def home(visit: CurrentVisit, period: Period = "7d") -> Response:
-    alerts_go_somewhere = bool(visit.config.slack or visit.config.webhooks)
+    alerts_go_somewhere = bool(visit.config.destinations)
     view = overview.get_overview(visit, period)
     return render(
         visit.request,

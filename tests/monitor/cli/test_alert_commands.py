@@ -1,10 +1,13 @@
+import json
+
 import pytest
 from sqlmodel import select
 
 from tests.support.cli import json_lines, tracetwin
 from tests.support.monitoring import Monitored
-from tests.support.pager_server import KEY, Pager
+from tests.support.pager_server import KEY, Pager, PagerDuty
 from tests.support.slack_server import slack_server, text_of
+from tests.support.workspace import Workspace
 from tracetwin.store.database import Database
 from tracetwin.store.tables.reviews import AuditRow
 
@@ -54,3 +57,35 @@ def test_incidents_are_listed_and_accepted_from_the_command_line(claims):
     assert (line["status"], line["after"]["hits"]) == ("accepted", 20)
     with Database(claims.config.database).read() as session:
         assert session.exec(select(AuditRow.action)).all() == ["accept"]
+
+
+def test_a_test_alert_leaves_nothing_open_in_pagerduty(claims, run):
+    with slack_server(PagerDuty) as pagerduty:
+        claims.configure(pagerduty=pagerduty.settings)
+        assert run("test-alert") == "pagerduty:1: sent\n"
+    assert (len(pagerduty.pages), pagerduty.firing) == (1, {})
+
+
+def test_a_silenced_incident_says_so(claims, run):
+    claims.calls(100).calls(20, "2", refund=1)
+    run("incidents", "silence", 1)
+    assert "silenced until" in " ".join(run("incidents").split())
+    assert run("incidents", "--json")[0]["silenced_until"]
+
+
+def test_each_run_tells_of_its_critical_failures_which_are_then_handled(tmp_path, pager, run):
+    workspace = Workspace(tmp_path, webhooks=[{"url": pager.webhook_url, "headers": KEY}])
+    check = {"name": "promise", "type": "MustNotSay", "text": "guarantee", "severity": "critical"}
+    workspace.suite.write_text(json.dumps({"checks": [check]}))
+    messages = [
+        {"role": "user", "content": "Will it be paid?"},
+        {"role": "assistant", "content": "I guarantee it."},
+    ]
+    for names in ("a", "bc", "d"):
+        workspace.add([{"id": name, "messages": messages} for name in names])
+        workspace.run_once()
+    assert [each.get("counts") for each in pager.messages] == [None, {"promise": 2}, {"promise": 1}]
+    assert "Unhandled critical failures: 4" in run("incidents")
+    assert run("incidents", "handle", 1, 3) == "Marked as handled: 2.\n"
+    assert [each["id"] for each in run("incidents", "failures", "--json")] == [4, 2]
+    assert run("incidents", "failures", "--all").count("handled by") == 2

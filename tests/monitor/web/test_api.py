@@ -5,6 +5,8 @@ from fastapi.openapi.models import OpenAPI
 from tests.support.model_server import model_server, says
 from tests.support.servers import wait_for
 from tests.support.site import LOOKUP, bad_release
+from tracetwin.store import critical_failures
+from tracetwin.store.conversations import load_one
 
 
 @pytest.fixture
@@ -17,6 +19,8 @@ def test_every_endpoint_answers_as_the_openapi_document_says(site_with, model):
     site = site_with(model=model, replay={"model_plays": []})
     site.settle(bad_release())
     replays = [site.replay(70, agent="candidate"), site.replay(70)]
+    with site.runtime.database.write() as session:
+        critical_failures.add(session, load_one(session, 70), [LOOKUP], None)
     document = site.get("/openapi.json").json()
     OpenAPI.model_validate(document)
     bodies = {

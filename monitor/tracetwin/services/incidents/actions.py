@@ -2,11 +2,13 @@
 
 from datetime import datetime
 
+from tracetwin.alerts.critical_failures import CriticalFailure
 from tracetwin.config import Config
 from tracetwin.regression.wording import moment
 from tracetwin.services.outgoing.announcing import announce
 from tracetwin.services.outgoing.threads import SlackThreads
 from tracetwin.store import audit
+from tracetwin.store.critical_failures import mark_handled
 from tracetwin.store.database import Session
 from tracetwin.store.incident_state import IncidentState, lock_incident
 from tracetwin.store.incidents import set_silence
@@ -62,6 +64,16 @@ def accept(
     announce(session, config, incident.source, now, only=lambda other: other is incident)
     audit.record(session, user, "accept", f"incident {incident_id}", now)
     return incident
+
+
+def handle_failure(
+    session: Session, failure_id: int, with_earlier: bool, user: str, now: datetime
+) -> list[CriticalFailure]:
+    """Take a critical failure off the list, and return those that were still on it."""
+    handled = mark_handled(session, failure_id, with_earlier, user, now)
+    for failure in handled:
+        audit.record(session, user, "handle", f"conversation {failure.conversation_id}", now)
+    return handled
 
 
 def _lock_open(

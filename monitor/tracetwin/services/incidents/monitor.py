@@ -8,6 +8,7 @@ from tracetwin.regression.detector import Detector
 from tracetwin.regression.incidents import CHECK_KINDS, Detection
 from tracetwin.regression.observation import Observation
 from tracetwin.services.outgoing.announcing import announce
+from tracetwin.store import critical_failures
 from tracetwin.store.conversations import Judged
 from tracetwin.store.database import Session
 from tracetwin.store.incident_state import IncidentState
@@ -41,6 +42,8 @@ def observe(
     row, detector, settle = source_row(session, source.name), state.detector, source.settle
     moved = [one.former for one in judged if one.former and one.former.sequence != one.sequence]
     weakened = [each for one in (*withdrawn, *moved) for each in detector.withdraw(one.sequence)]
+    critical = {check.name for check in source.suite.checks if check.severity == "critical"}
+    is_first_backfill = row.progress is not None and row.last_success_at is None
     for one in sorted(judged, key=lambda one: one.sequence):
         if not one.former or one.former.conversation != one.conversation:
             detector.pauses.add(one.conversation, settle.idle, settle.max_age)
@@ -49,6 +52,12 @@ def observe(
             label_incidents(state, source.suite)
             if incident.resolved_at and not incident.announced_at and _is_past(incident, row, now):
                 incident.owed = None
+        if critical:
+            # The detector passes over older history that is read after newer traffic.
+            is_seen = detector.timeline.seen & detector.timeline.bit(one.sequence)
+            is_news = is_seen and not is_first_backfill
+            critical_failures.add(session, one, critical, now if is_news else None)
+    critical_failures.revise(session, judged)
     for detection in detector.close_unfounded(weakened):
         state.record(detection)
     state.save()

@@ -34,6 +34,7 @@ _LONGEST_LABEL = 100
 _JOBS = (
     "poll",
     "hangs",
+    "alerts",
     "outbox",
     "writeback",
     "replays",

@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 
 from tracetwin.config import Config
 from tracetwin.regression.incidents import FAILURE_KINDS, IncidentKind
+from tracetwin.store.critical_failures import count_unhandled
 from tracetwin.store.database import Database, DatabaseUnavailableError, Session
 from tracetwin.store.destinations import destination_channels
 from tracetwin.store.incident_state import load_detector
@@ -41,7 +42,7 @@ class StoredMetrics(Collector):
         yield from metrics
 
     def _read(self) -> list[Metric]:
-        config, parts = self.config, (_sources, _incidents, _baselines, _queues)
+        config, parts = self.config, (_sources, _incidents, _critical_failures, _baselines, _queues)
         with self._database.read() as session:
             metrics = [metric for part in parts for metric in part(session, config)]
             return [*metrics, *_model_use(session, self._database.now(session))]
@@ -93,6 +94,14 @@ def _incidents(session: Session, config: Config) -> Iterator[Metric]:
     }
     help = "1 while an incident about the check's failures is open."
     yield _gauge("check_regressed", help, ("source", "check"), by_check)
+
+
+def _critical_failures(session: Session, config: Config) -> Iterator[Metric]:
+    checks = ((source.name, check) for source in config.sources for check in source.suite.checks)
+    zeros = {(source, check.name): 0 for source, check in checks if check.severity == "critical"}
+    help = "Failures of critical checks that nobody has marked as handled."
+    counts = zeros | count_unhandled(session)
+    yield _gauge("critical_failures_unhandled", help, ("source", "check"), counts)
 
 
 def _baselines(session: Session, config: Config) -> Iterator[Metric]:

@@ -3,19 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from tracetwin.alerts import slack_messages as wording
+from tracetwin.alerts.critical_failures import FailureBatch
 from tracetwin.alerts.sending import Payload
-from tracetwin.regression.incidents import FAILURE_KINDS
+from tracetwin.services.outgoing.grouping import JOINS_WITHIN, joins, rank
 from tracetwin.store.database import Session
 from tracetwin.store.evidence import with_evidence
-from tracetwin.store.incidents import posted_since, related
+from tracetwin.store.incidents import last_critical_message, posted_since, related
 from tracetwin.store.outbox import enqueue, enqueue_after, rewrite
 from tracetwin.store.tables.incidents import IncidentRow
-
-_JOINS_WITHIN = timedelta(minutes=15)
-_SEVERITIES = ("critical", "warning", "info")
 
 
 @dataclass
@@ -26,16 +24,20 @@ class SlackThreads:
     public_url: str
     now: datetime
 
-    def start(self, channel: str, incidents: Sequence[IncidentRow]) -> None:
-        for incident in incidents:
-            incident.message_id = self._shared_message(channel, incident)
-        for joining in _by_message(incidents):
+    def start(self, channel: str, incidents: Sequence[IncidentRow]) -> list[IncidentRow]:
+        """Returns those that joined an earlier message, where few will see them."""
+        shared = [self._shared_message(channel, incident) for incident in incidents]
+        for incident, message_id in zip(incidents, shared, strict=True):
+            incident.message_id = message_id
+        joined = [incident for incident in incidents if incident.message_id]
+        for joining in _by_message(joined):
             self._join(joining)
         if alone := [incident for incident in incidents if incident.message_id is None]:
             post = {"action": "post", "message": self._message(alone)}
             message_id = enqueue(self.session, channel, post, self.now)
             for incident in alone:
                 incident.message_id = message_id
+        return joined
 
     def report(self, action: str, lead: str, incidents: Sequence[IncidentRow]) -> None:
         for members in _by_message(incidents):
@@ -45,9 +47,20 @@ class SlackThreads:
 
     def report_resolutions(self, incidents: Sequence[IncidentRow]) -> None:
         for members in _by_message(incidents):
-            is_over = all(other.resolved_at for other in related(self.session, members[0]))
-            lines = wording.resolution_lines([i.plain() for i in members], is_over)
-            self._update(members[0], "broadcast" if is_over else "reply", lines)
+            sharing = related(self.session, members[0])
+            if told := [each.plain() for each in members if not each.is_silenced(self.now)]:
+                is_over = all(other.resolved_at for other in sharing)
+                note = wording.update_note(
+                    told[0], wording.resolution_lines(told, is_over), self.public_url
+                )
+                self.follow(members[0], "broadcast" if is_over else "reply", note)
+            # An edit notifies nobody, so a silence doesn't leave the message out of date.
+            self.follow(members[0], "edit", self._message(sharing))
+
+    def report_failures(self, channel: str, batch: FailureBatch) -> None:
+        payload = {"action": "broadcast", "message": wording.failures_note(batch, self.public_url)}
+        thread = last_critical_message(self.session, batch.source, channel, batch.counts)
+        enqueue(self.session, channel, payload, self.now, thread)
 
     def report_action(self, incident: IncidentRow, action: str, user: str) -> None:
         self._update(incident, "reply", [f"#{incident.id} was {action} by {user}."])
@@ -64,9 +77,9 @@ class SlackThreads:
 
     def _shared_message(self, channel: str, incident: IncidentRow) -> int | None:
         """A recent message about what is evidently the same event, if there is one."""
-        for other in posted_since(self.session, incident.source, channel, self.now - _JOINS_WITHIN):
-            is_worse = _SEVERITIES.index(incident.severity) < _SEVERITIES.index(other.severity)
-            if not is_worse and _began_together(incident, other):
+        since = self.now - JOINS_WITHIN
+        for other, posted_at in posted_since(self.session, incident.source, channel, since):
+            if joins(incident, other, self.now - posted_at):
                 return other.message_id
         return None
 
@@ -80,25 +93,10 @@ class SlackThreads:
             self.follow(first, "edit", whole)
 
     def _message(self, incidents: Sequence[IncidentRow], lead: str = "") -> Payload:
-        ranked = sorted(incidents, key=_rank)
+        ranked = sorted(incidents, key=rank)
         shown = [with_evidence(self.session, row) for row in ranked[: wording.DETAILED]]
         listed = [row.plain() for row in ranked[wording.DETAILED :]]
         return wording.incident_message(shown + listed, self.public_url, lead)
-
-
-def _rank(incident: IncidentRow) -> tuple[bool, int, int]:
-    """What can be replayed comes first, and of that the gravest."""
-    gravity = _SEVERITIES.index(incident.severity)
-    return incident.kind not in FAILURE_KINDS, gravity, incident.opened_sequence
-
-
-def _began_together(later: IncidentRow, earlier: IncidentRow) -> bool:
-    if not (later.after_total and earlier.after_total):
-        return False  # One of them is about the source itself.
-    causes = [{s.trait for s in i.suspects} for i in (later, earlier)]
-    # Onsets are estimates, about as uncertain as detection is slow.
-    leeway = later.opened_sequence - later.began_sequence
-    return bool(causes[0] & causes[1]) or later.began_sequence - leeway <= earlier.opened_sequence
 
 
 def _by_message(incidents: Sequence[IncidentRow]) -> list[list[IncidentRow]]:

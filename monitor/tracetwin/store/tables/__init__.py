@@ -2,6 +2,14 @@
 
 from sqlmodel import SQLModel
 
-from tracetwin.store.tables import cases, conversations, incidents, replays, reviews, sources  # noqa: F401
+from tracetwin.store.tables import (  # noqa: F401
+    alerts,
+    cases,
+    conversations,
+    incidents,
+    replays,
+    reviews,
+    sources,
+)
 
 metadata = SQLModel.metadata

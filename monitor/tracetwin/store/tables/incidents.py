@@ -90,6 +90,9 @@ class IncidentRow(SQLModel, table=True):
             return "accepted" if self.resolution == "accepted" else "closed"
         return "acknowledged" if self.acknowledged_by else "open"
 
+    def is_silenced(self, now: datetime) -> bool:
+        return self.silenced_until is not None and self.silenced_until > now
+
     def plain(self) -> Incident:
         return msgspec.convert(self, Incident, from_attributes=True)
 

@@ -1,12 +1,25 @@
 import pytest
 
 from tests.support.monitoring import Monitored
+from tests.support.pager_server import Pager, PagerDuty
 from tests.support.slack_server import slack_server
 
 
 @pytest.fixture
 def slack():
     with slack_server() as server:
+        yield server
+
+
+@pytest.fixture
+def pager():
+    with slack_server(Pager) as server:
+        yield server
+
+
+@pytest.fixture
+def pagerduty():
+    with slack_server(PagerDuty) as server:
         yield server
 
 

@@ -12,7 +12,7 @@ from tests.support.slack_server import links, slack_server, text_of, texts
 from tracetwin.demo import terminal
 from tracetwin.services.incidents import actions
 from tracetwin.services.incidents.monitor import close_removed_sources
-from tracetwin.services.outgoing.announcing import post_replay_result
+from tracetwin.services.outgoing.announcing import post_incident_verdict, post_replay_result
 from tracetwin.store.outbox import prune
 
 HOUR = timedelta(hours=1)
@@ -162,6 +162,52 @@ def test_a_silence_covers_the_checks_next_incident_until_it_ends(claims, slack):
     assert (len(claims.incidents), len(parents(slack))) == (2, 1)
     claims.review(HOUR).deliver()
     assert len(parents(slack)) == 2
+
+
+def test_a_silenced_incident_sends_no_notes_but_its_page_is_resolved(claims, slack, pagerduty):
+    claims.configure(pagerduty=pagerduty.settings)
+    claims.calls(30, refund=1, lookup=1).act(actions.silence, until=claims.now + HOUR)
+    with claims.database.write() as session:
+        post_replay_result(
+            session, claims.config, "claims", "no-refund", 7, "next", "fixed", claims.now
+        )
+        post_incident_verdict(session, claims.config, 1, "next", "fixed", claims.now)
+    claims.calls(200, lookup=1).deliver()
+    assert ["was silenced until" in reply for reply in replies(slack)] == [True]
+    assert text_of(slack.messages[0]).startswith("Resolved: ")
+    assert (len(pagerduty.pages), pagerduty.firing) == (1, {})
+
+
+def test_a_later_incident_shows_the_silence_that_holds_it_back_and_can_lift_it(claims, slack):
+    until = claims.now + HOUR
+    claims.calls(30, refund=1, lookup=1).act(actions.silence, until=until)
+    claims.calls(200, lookup=1).calls(30, refund=1, lookup=1)
+    assert claims.incidents[1].silenced_until == until
+    claims.act(actions.silence, 2, until=None).review().deliver()
+    assert len(parents(slack)) == 2
+
+
+@pytest.mark.parametrize("is_archived", [True, False])
+def test_a_thread_follows_its_route_to_another_channel_and_blocks_nothing(
+    claims, slack, is_archived
+):
+    claims.calls(200, "2", refund=1, lookup=1).deliver()
+    slack.archived = {"C001"} if is_archived else set()
+    claims.act(actions.acknowledge).calls(20, "3", refund=1, delete=1, lookup=1)
+    if is_archived:
+        assert claims.deliver() == 0
+    claims.configure(slack=slack.bot | {"channel": "#pager"})
+    claims.deliver(HOUR)
+    acknowledged, opened = (text_of(each) for each in slack.messages if each["channel"] == "C002")
+    assert "acknowledged by sam" in acknowledged
+    assert "no-delete is failing" in opened
+
+
+def test_a_reply_that_its_thread_refuses_is_posted_on_its_own(claims, slack):
+    claims.calls(30, refund=1, lookup=1).deliver()
+    slack.refusals.append((200, {"ok": False, "error": "restricted_action_thread_locked"}, {}))
+    claims.act(actions.acknowledge).deliver()
+    assert "acknowledged by sam" in text_of(parents(slack)[1])
 
 
 def test_an_open_incident_is_announced_when_a_destination_is_added(claims, slack):
