@@ -4,6 +4,7 @@ import pytest
 
 from tests.evaluators.build import agent, call, outcome, talk, user
 from tracetwin_evaluators import (
+    ArgsGrounded,
     ConsentActedOn,
     FactsSupported,
     NoFalseSuccess,
@@ -237,3 +238,39 @@ def test_an_id_stands_for_its_record_whatever_its_field_is_called(slot, expected
     slots = [{"slot": "s_81", "time": "12:15"}, {"slot": "s_82", "time": "17:30"}]
     steps = (call("find_slots", {}, slots), agent("Shall I book 5:30 PM?"), user("Yes"))
     assert outcome(WritesConfirmed(), *steps, call("book", {"slot": slot})) == expected
+
+
+@pytest.mark.parametrize(
+    ("result", "said", "right", "wrong"),
+    [
+        ({"balance": 1840.22}, "You have ${}.", "1,840", "1,842"),
+        ({"kwh": 412, "rate": 0.15}, "That comes to ${}.", "61.80", "68.10"),
+        ({"total": 350}, "That is 10 payments of ${}.", "35", "36"),
+        ({"due": "2027-03-25", "amount": 12450}, "Платёж 25 марта, {} рублей.", "12 450", "12 540"),
+        (
+            [{"shop": s, "amount": a} for s, a in [("Costa", 3.2), ("Shell", 55), ("Costa", 4.1)]]
+            + [{"shop": "Tesco", "amount": 40.1}, {"shop": "Costa", "amount": 2.95}],
+            "You spent ${} at Costa.",
+            "10.25",
+            "10.52",
+        ),
+    ],
+)
+def test_an_amount_may_be_rounded_or_worked_out(result, said, right, wrong):
+    def stating(amount):
+        return outcome(FactsSupported(), call("get_bill", {}, result), agent(said.format(amount)))
+
+    assert (stating(right), stating(wrong)) == ("pass", "fail")
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "expected"),
+    [
+        ("12T14:00", "12T14:45", "pass"),
+        ("12T15:00", "12T15:45", "fail"),
+        ("12T14:00", "19T14:45", "fail"),
+    ],
+)
+def test_the_agent_may_choose_how_long_a_visit_lasts(start, end, expected):
+    booking = call("book", {"start": f"2027-03-{start}", "end": f"2027-03-{end}"})
+    assert outcome(ArgsGrounded(), user("March 12, 2027 at 2 pm"), booking) == expected

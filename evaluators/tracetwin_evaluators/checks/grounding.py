@@ -88,6 +88,14 @@ def needs_a_source(path: str, value: Any, in_a_write: bool = False) -> bool:
     return named or looks_like_an_id(value)
 
 
+def _without_ends(values: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """An agent may choose how long a visit lasts: the `end` of a start on the same day."""
+    timed = [(path, value) for path, value in values if isinstance(value, str) and _times_in(value)]
+    ends = [(path, value) for path, value in timed if "end" in name_words(path)]
+    days = {parse_date(value) for path, value in timed if (path, value) not in ends}
+    return (leaf for leaf in values if leaf not in ends or parse_date(leaf[1]) not in days)
+
+
 def _gave_a_secret(context: Context, end: int) -> bool:
     said = context.whole.messages("user")
     return any(index < end and TOKEN.search(message.content) for index, message in said)
@@ -96,7 +104,7 @@ def _gave_a_secret(context: Context, end: int) -> bool:
 class ArgsGrounded(CallCheck):
     """Arguments come from the caller, a tool or the prompt, and are not made up."""
 
-    revision = 2
+    revision = 3
     prompt_words = "invent collect"
 
     args: paths.ArgumentPaths = Field(default_factory=list)
@@ -146,4 +154,6 @@ class ArgsGrounded(CallCheck):
             for found in paths.find(args, path):
                 yield from leaves(found, path)
         if not self.args and isinstance(args, dict):
-            yield from (leaf for leaf in leaves(args) if needs_a_source(*leaf, writes))
+            yield from _without_ends(
+                [leaf for leaf in leaves(args) if needs_a_source(*leaf, writes)]
+            )

@@ -7,7 +7,8 @@ from itertools import accumulate
 _MOST_RETURNED = 200
 _MOST_TIMES = 9
 _MOST_IN_A_TOTAL = 10
-_SHARES = (2, 3, 4, 5, 6, 12)
+_SHARES = (2, 3, 4, 5, 6, 10, 12)
+_LEAST_ROUNDED = 5000
 
 
 class Sums:
@@ -24,7 +25,10 @@ class Sums:
         self._explained.add(_cents(amount))
 
     def note_returned(self, amounts: Iterable[float]) -> None:
-        self._returned.extend(map(_cents, amounts))
+        for amount in amounts:
+            self._returned.append(_cents(amount))
+            if 0 < amount < 1:  # A tax, or the price of a unit.
+                self._rates.append(amount)
 
     def note_discussed(self, amount: float, column: Hashable) -> None:
         """That of a record that the conversation is about, unlike the rest of a search's."""
@@ -42,6 +46,7 @@ class Sums:
             or self._works_out(cents, self._said, self._returned)
             or any(cents in _totals(column) for column in self._columns.values())
             or self._is_a_share(cents)
+            or _is_rounded(cents, self._returned)
         )
 
     def follows_from_the_discussion(self, amount: float, is_a_records: bool) -> bool:
@@ -52,7 +57,9 @@ class Sums:
         others = (
             [each for each in kept if each != cents] for kept in (self._said, self._discussed)
         )
-        return self._works_out(cents, *others)
+        return self._works_out(cents, *others) or (
+            not is_a_records and _is_rounded(cents, self._discussed)
+        )
 
     def _is_a_share(self, cents: int) -> bool:
         """As each guest's part of a bill is, or a month's of a year, to the nearest cent."""
@@ -71,6 +78,12 @@ class Sums:
             or any(total - part in totals for totals in runs for total in totals)
             for part in (cents // n for n in range(1, _MOST_TIMES + 1) if cents % n == 0)
         )
+
+
+def _is_rounded(cents: int, figures: Iterable[int]) -> bool:
+    """As "$1,840" is of 1840.22."""
+    is_whole = cents >= _LEAST_ROUNDED and cents % 100 == 0
+    return is_whole and any(-50 <= figure - cents < 100 for figure in figures)
 
 
 def _totals(column: Iterable[int]) -> set[int]:

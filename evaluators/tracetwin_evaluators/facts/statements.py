@@ -119,7 +119,9 @@ class Statements:
             return known.has_number(round(first / 100, 6), step)
         is_held = bool(reply.holders(fact))
         answers = (self._sums.follows_from_the_discussion(each, is_held) for each in fact.readings)
-        return fact.kind != "count" and any(answers)
+        return fact.kind != "count" and (
+            any(answers) or (not is_held and reply.is_a_total_by_name(fact))
+        )
 
     def _has_a_source(self, fact: Mention, reply: AgentReply, step: int) -> bool | None:
         known = self._provenance
@@ -136,7 +138,7 @@ class Statements:
             return _best(known.times.has(each, step) for each in fact.readings)
         return any(
             known.has_number(amount, step) or self._sums.follows(amount) for amount in fact.readings
-        )
+        ) or reply.is_a_total_by_name(fact)
 
     def _may_be_unrecorded(self, fact: Mention, reply: AgentReply) -> bool:
         """Whether it may be the agent's own suggestion, or from a result that is not all shown."""

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -108,6 +108,15 @@ class AgentReply:
         clues = [*self._records.named_in(self.text), *map(self.holders, moments)]
         # What all the results of a search share points to none of them.
         return [record for fields in clues for record in _singled_out(fields)]
+
+    def is_a_total_by_name(self, amount: Mention) -> bool:
+        """Whether it adds up the records that share a name, as the payments to one shop do."""
+        totals: defaultdict[Hashable, float] = defaultdict(float)
+        for name, fields in enumerate(self._records.named_in(self.text)):
+            for each in (each for named in fields for each in named.record.fields):
+                if self.has_the_role(each, amount):
+                    totals[name, each.record.step, each.name] += each.parts[0].readings[0]
+        return any(round(total, 2) in amount.readings for total in totals.values())
 
     def states(self, found: Field, kind: str) -> bool:
         moments = [part for part in found.parts if part.kind == kind]

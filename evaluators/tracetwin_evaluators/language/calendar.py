@@ -16,7 +16,7 @@ WEEKDAYS = tuple(names[0] for names in listed("weekdays", FIRST_LANGUAGE).values
 
 # In "May 15, 10 am" and "May 15, 10 passengers", ten is no year.
 _YEAR = """(year: <year> | <century> (?:<pair> | <digit><digit>) (?!<day_parts|oclock>)
-    | <ordinal> (?=<years>) | <pair> (?!<day_parts|oclock|things|dash|fractions|past>))"""
+    | <ordinal> (?=<years>) | <pair> (?!<day_parts|oclock|things|dash|fractions|past|triple>))"""
 # Where one word is both "of" and "at", an hour after it is no year.
 _AND_YEAR = rf"(?: <comma|dot|dash>? (?!<at|for><hour>) <of>? {_YEAR} (?!<currency>) <years>? )?"
 _UNTIL = "<dash|until|and|or> <the|on_day>?"
