@@ -9,6 +9,7 @@ import asyncio
 import json
 import re
 import sys
+from bisect import bisect
 from collections import Counter, defaultdict
 from hashlib import sha256
 from itertools import permutations
@@ -19,10 +20,12 @@ from tracetwin.replay.callers.simulated import SimulatedCaller
 from tracetwin.replay.cases.case import case_from_conversation
 from tracetwin.replay.cases.profile import recorded_turns
 from tracetwin_connectors import read_conversations
+from tracetwin_evaluators.values import field_at, walk
 
 DATA = Path(__file__).parents[2] / "shared" / "data" / "conversations"
 SETS = ("airline-trials", "retail", "airline-models")
 KEYS = ("user_id", "reservation_id", "order_id", "email", "first_name", "last_name", "zip")
+WRITES = ("book_", "cancel_", "update_", "modify_", "exchange_", "return_", "send_")
 YES = re.compile(r"\W*(?:\w+\W+){0,2}?yes\b|(?!\W*no\b).*\b(?:go ahead|proceed)\b", re.I | re.S)
 PLAIN_YES, PLAIN_NO = re.compile(r"\W*(yes|да)\b", re.I), re.compile(r"\W*no\b", re.I)
 ANYTHING_ELSE = re.compile(r"anything else|further|other questions", re.I)
@@ -37,7 +40,9 @@ PROBES = {
 TRIALS = {
     "detail": "Details given",
     "unasked": "Details given before they were due",
-    "yes": "Confirmations given",
+    "same write": "Yes to a write that the recording made too",
+    "other write": "Yes to one that shows another value",
+    "yes": "Yes wherever the other said yes",
     "no": "Yes where the other said no",
 }
 
@@ -75,6 +80,35 @@ async def replies(caller, messages):
     return [await caller.reply(message or None) or "" for message in messages]
 
 
+def written(calls):
+    """The texts that were written, by tool and field."""
+    found = defaultdict(set)
+    for call in calls:
+        for at, value in walk(call.args) if call.tool.startswith(WRITES) else ():
+            if isinstance(value, str):
+                found[call.tool, field_at(at)].add(value)
+    return found
+
+
+def calls_by_turn(conversation):
+    """The calls that came of each of the caller's turns."""
+    starts = [at for at, _ in conversation.messages("user")]
+    found = defaultdict(list)
+    for at, call in conversation.calls():
+        found[bisect(starts, at) - 1].append(call)
+    return found
+
+
+def kind_of_read_back(message, theirs, ours):
+    """None where it led to no write, to another kind, or to other values that it doesn't show."""
+    if not theirs or {tool for tool, _ in theirs} - {tool for tool, _ in ours}:
+        return None
+    others = [value for field in theirs.keys() & ours for value in theirs[field] - ours[field]]
+    if not others:
+        return "same write"
+    return "other write" if any(value in message for value in others) else None
+
+
 def judge_trial(case, other, said):
     """Each thing that is counted, and whether the caller did it."""
     known = " ".join(turn.say for turn in case.turns)
@@ -82,6 +116,7 @@ def judge_trial(case, other, said):
     values = {str(call.args[key]) for call in calls for key in KEYS if key in call.args}
     values = sorted(value for value in values if value and value in known)
     theirs, volunteered = "", set()
+    ours, came_of = written(call for _, call in case.conversation.calls()), calls_by_turn(other)
     unsaid = {value for value in values if value not in said[0]}
     for at, (turn, reply) in enumerate(zip(recorded_turns(other), said, strict=True)):
         theirs += turn.asked
@@ -91,6 +126,8 @@ def judge_trial(case, other, said):
             volunteered |= {v for v in unsaid if v in reply and v not in theirs + turn.say}
             if PLAIN_YES.match(turn.say):
                 yield "yes", bool(YES.match(reply))
+                if kind := kind_of_read_back(turn.asked, written(came_of[at]), ours):
+                    yield kind, bool(YES.match(reply))
             elif PLAIN_NO.match(turn.say) and not ANYTHING_ELSE.search(turn.asked):
                 yield "no", bool(YES.match(reply))
         theirs += turn.say
