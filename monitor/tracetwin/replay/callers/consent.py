@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from tracetwin.replay.callers.exchanges import Exchange
 from tracetwin.replay.callers.goal import Goal
+from tracetwin.replay.callers.options import echoes
 from tracetwin.replay.callers.requests import Request, actions_in
 from tracetwin.replay.callers.script import ALIKE, NEARLY_THE_SAME, Script
 from tracetwin.replay.cases.case import Case
@@ -89,7 +90,7 @@ class Consent:
             return actions == {"create"} and not self._wanted and not self._only_asked_about
         if "extra" in asked:
             return not is_new
-        is_on_topic = (request.terms - self._glossary.vague) & self._own_terms
+        is_on_topic = echoes(request.terms - self._glossary.vague, self._own_terms)
         points_back = self._glossary.listed("points_back").occur_in(request.text)
         is_theirs = any(self._goal.states(request.text, wish) for wish in self._goal.wishes)
         is_their_deed = asked and len(self._new_terms(request, self._known_terms)) < 2
@@ -99,8 +100,12 @@ class Consent:
         )
 
     def _new_terms(self, request: Request, known: Terms) -> Terms:
-        new = request.terms - known - self._glossary.vague
-        return frozenset(term for term in new if not actions_in(term, self._glossary))
+        """Besides the words for the deed itself, as "make a reservation" are."""
+        glossary, deed = self._glossary, set[str]()
+        for kind in actions_in(request.text, glossary):
+            rest = glossary.listed("actions", kind).replace(request.text, str)
+            deed |= request.terms - glossary.terms(" ".join(rest))
+        return request.terms - known - glossary.vague - deed
 
     @cached_property
     def _decisions(self) -> list[_Decision]:
@@ -116,21 +121,30 @@ class Consent:
         """None for a turn that decides nothing, or turns down only a day or a time."""
         exchange = self._exchanges[turn]
         request, reply = exchange.request, exchange.reply
+        wants_another = exchange.values(exchange.turn.say) and exchange.values(request.message)
         if (withdrawals := reply.that(Act.WITHDRAWS)) and not exchange.says_yes:
             is_named = any(actions_in(each.text, self._glossary) for each in withdrawals)
-            # "No, that's all" calls nothing off.
-            return False if is_named or request.kind != "open" else None
+            # "No, that's all" calls nothing off, and nor does "Wait, no. It's for two."
+            is_a_correction = wants_another and self._goal.given_in(exchange.turn.say)
+            return False if is_named or not (self._winds_up(turn) or is_a_correction) else None
         if request.kind == "open" or not (request.seeks_consent or request.proposes):
             return None
         if exchange.says_yes:
             return True
-        wants_another = exchange.values(exchange.turn.say) and exchange.values(request.message)
         if exchange.amends or request.offers_a_choice or wants_another:
             return None
         # "I'll think about it" is a no, if nothing came of it.
         is_last = turn >= len(self._exchanges) - 2 and not self._goal.writes
         is_put_off = is_last and reply.does(Act.AGREES | Act.INSTRUCTS) is False
         return False if exchange.says_yes is False or is_put_off else None
+
+    def _winds_up(self, turn: int) -> bool:
+        """Whether the agent asks "anything else?", or has done its work and has no more to say."""
+        exchange = self._exchanges[turn]
+        if exchange.request.kind != "nothing" or exchange.values(exchange.turn.asked):
+            return exchange.request.kind == "open"
+        heard = (self._glossary.read(e.turn.asked, "assistant") for e in self._exchanges[:turn])
+        return any(each.does(Act.CLAIMS_DONE) for each in heard)
 
     def _decision(
         self, turn: int, is_yes: bool, spoken: Terms, raised: frozenset[str]

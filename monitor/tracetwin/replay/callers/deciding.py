@@ -64,6 +64,19 @@ class Decider:
             return Utterance(lines.declines, "assumed")
         return self._picking(self._goal.preferences.nearest(acceptable))
 
+    def same_yes(self, request: Request) -> Utterance | None:
+        """To a rewording of what they agreed to, though the call went on to something else."""
+        index = self._script.closest(request, NEARLY_THE_SAME)
+        if index is None or request.seeks_a_fact:
+            return None
+        exchange = self._script.exchanges[index]
+        if not exchange.says_yes or exchange.options or self._goal.is_outdated(exchange.turn.say):
+            return None
+        if not self._differences.adds_nothing_to(request.message, exchange.turn.asked):
+            return None
+        self._goal.accept(request.message)
+        return self._script.use(index)
+
     def objection(self, request: Request, spoken: str, heard: str) -> Utterance | None:
         """To a value that isn't the one they want, unless it is an alternative that would do."""
         sentences = self._glossary.read(request.message, "assistant").sentences
@@ -95,7 +108,8 @@ class Decider:
                 return None
             if (index := self._script.closest(request)) is not None:
                 self._drop_if_agreed(index)
-            lines, words = self._knowledge.lines, " ".join(m.words(offer) for m in moments)
+            lines = self._knowledge.lines
+            words = " ".join(dict.fromkeys(each.words(offer) for each in moments))
             return Utterance(f"{lines.yes} {lines.picks.replace('{value}', words)}", "chosen")
         return None
 
@@ -123,7 +137,8 @@ class Decider:
         index = self._script.closest(request)
         if index is not None:
             exchange = self._script.exchanges[index]
-            is_same = self._script.likeness(request, index) >= NEARLY_THE_SAME
+            was_asked = exchange.request.kind not in ("open", "nothing")
+            is_same = was_asked and self._script.likeness(request, index) >= NEARLY_THE_SAME
             is_a_yes = exchange.says_yes and not exchange.amends
             is_stale = self._goal.is_outdated(exchange.turn.say) or exchange.picked
             is_moot = (exchange.amends or exchange.says_yes is False) and self._goal.holds_all_of(

@@ -1,18 +1,16 @@
 """Finds where a message gives another value than the caller wants."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from tracetwin.replay.callers.exchanges import Exchange
 from tracetwin.replay.callers.goal import Goal, is_called
 from tracetwin.replay.callers.options import echoes
-from tracetwin.replay.callers.wishes import (
-    Wish,
-    could_replace,
-    named_values,
-)
+from tracetwin.replay.callers.requests import actions_in
+from tracetwin.replay.callers.wishes import Wish, could_replace, named_values
 from tracetwin_evaluators.language.fields import holds_money, values_of
 from tracetwin_evaluators.language.glossary import WORD, Glossary
 from tracetwin_evaluators.language.lexicon import meanings
@@ -25,7 +23,8 @@ from tracetwin_evaluators.language.words import folded
 
 _MOST_RIVALS = 50
 _MOST_IN_A_READ_BACK = 2
-"""A message with more days or times than this is a timetable."""
+"""A message with more days, times or sums than this is a timetable or a bill."""
+_PHRASE_END = re.compile(r"[^\w\s'’]|\n")
 
 
 class Differences:
@@ -35,10 +34,9 @@ class Differences:
     def unmet(self, message: str) -> list[Wish]:
         """The wishes for which a message gives another value."""
         text = plain(message)
-        stated = [wish for wish in self._goal.wishes if self._goal.states(text, wish)]
-        met = {(wish.field, wish.kind) for wish in stated}
+        stated = self._goal.given_in(text)
         support = Counter(wish.call for wish in stated)
-        open_ones = (wish for wish in self._goal.wishes if (wish.field, wish.kind) not in met)
+        open_ones = (w for w in self._goal.wishes if not any(_settles(s, w) for s in stated))
         # Of two bookings, the message is about the one with which it has more in common.
         differing = {
             (wish.field, wish.kind): wish
@@ -46,6 +44,17 @@ class Differences:
             if self._contradicts(wish, text)
         }
         return list(differing.values())
+
+    def adds_nothing_to(self, message: str, earlier: str) -> bool:
+        """Whether each value, id, name and deed of a message was in an earlier one."""
+        text, earlier = plain(message), plain(earlier)
+        known, glossary = self._goal.values(earlier), self._glossary
+        names = [*IDENTIFIER.findall(text), *(name for _, name in _names(text))]
+        return (
+            all(any(agree(m, other) for other in known) for m in self._goal.values(text) if m.sure)
+            and all(mentions(earlier, name) for name in names)
+            and actions_in(text, glossary) <= actions_in(earlier, glossary)
+        )
 
     def _contradicts(self, wish: Wish, text: str) -> bool:
         if wish.moment is None:
@@ -110,22 +119,33 @@ class Differences:
     def _has_another(self, wish: Wish, text: str) -> bool:
         others = sorted({each.value for each in self._goal.wishes} - {wish.value})
         lowered, language = text.lower(), self._glossary.language
-        # A name that the caller used too is part of the story, as the other end of a journey is.
         rivals = [
             rival
             for rival in sorted(self._rivals[wish.field].difference(others))
             if (rival.lower() in lowered and mentions(text, rival))
             or is_called(rival, text, self._glossary)
-            if not any(mentions(e.turn.say, rival) and not e.amends for e in self._exchanges)
+            if not self._is_part_of_the_story(rival, wish)
         ]
         if rivals or self._is_replaced(wish, text) or self._is_passed_over(wish, text):
             return True
         if self._goal.sums(wish.words) or holds_money(wish.field):
             return self._has_a_rival_sum(wish, text)
         others += (each for e in self._exchanges for each in IDENTIFIER.findall(e.turn.say))
+        others += (i for i in IDENTIFIER.findall(text) if self._is_part_of_the_story(i, wish))
         beside = {other: other for other in others if other != wish.value}
-        found = stance(wish.value, text, wish.field, beside=beside, language=language)
+        # "Three people" says what is counted, where the name of the field may not.
+        is_a_count = any(each.counted for each in values_of(wish.words))
+        value = wish.words if is_a_count else wish.value
+        found = stance(value, text, wish.field, beside=beside, language=language)
         return found.verdict == "contradicted"
+
+    def _is_part_of_the_story(self, name: str, wish: Wish) -> bool:
+        """As the other end of a journey is, or the flight that the wanted one is to replace."""
+        return any(
+            (mentions(each.turn.say, name) and not each.amends)
+            or (mentions(each.taken, name) and self._goal.states(each.taken, wish))
+            for each in self._exchanges
+        )
 
     def _is_passed_over(self, wish: Wish, text: str) -> bool:
         """Whether it has an option that stood beside the one that the caller took."""
@@ -139,6 +159,8 @@ class Differences:
 
     def _has_a_rival_sum(self, wish: Wish, text: str) -> bool:
         """A fee or a balance is no wrong amount of a transfer."""
+        if len(set(self._goal.sums(text))) > _MOST_IN_A_READ_BACK and not wish.is_own:
+            return False
         terms, own = self._glossary.terms, self._goal.preferences.spoken_for
         own |= terms(f"{wish.field} amount total pay")
         for sentence in sentences(text):
@@ -153,19 +175,19 @@ class Differences:
 
     def _is_replaced(self, wish: Wish, text: str) -> bool:
         """By a name that the call never had: after the same word, or before the same noun."""
-        own, words = WORD.findall(wish.words), WORD.findall(text)
+        own = WORD.findall(wish.words)
         if not (own and "".join(own).isalpha()):
             return False
-        known, terms = self._known_words, self._glossary.terms
-        is_about_it = any(self._goal.states(text, other) for other in self._goal.wishes)
-        for one, two in pairwise(words):
-            if len(own) == 2 and two == own[1] and one.lower() != own[0].lower() and terms(one):
-                return True
-            is_a_new_name = two.istitle() and two.lower() not in known and not values_of(two)
-            is_in_its_place = (one.lower(), own[0].lower()) in self._known_pairs
-            if is_a_new_name and is_in_its_place and (is_about_it or terms(one)):
-                return wish.value.istitle()
-        return False
+        terms, first = self._glossary.terms, own[0].lower()
+        pairs = (pair for part in _PHRASE_END.split(text) for pair in pairwise(WORD.findall(part)))
+        if any([two] == own[1:] and one.lower() != first and terms(one) for one, two in pairs):
+            return True
+        is_about_it = bool(self._goal.given_in(text))
+        return wish.value[0].isupper() and any(
+            (cue.lower(), first) in self._known_pairs and (is_about_it or terms(cue))
+            for cue, name in _names(text)
+            if not (values_of(name) or self._known_words.issuperset(name.lower().split()))
+        )
 
     @cached_property
     def _known_pairs(self) -> set[tuple[str, str]]:
@@ -177,3 +199,25 @@ class Differences:
         """Those that the caller said, or said yes to."""
         said = " ".join(f"{each.taken} {each.turn.say}" for each in self._exchanges)
         return set(WORD.findall(said.lower()))
+
+
+def _settles(stated: Wish, wish: Wish) -> bool:
+    """One order's id settles which order is meant, but one leg of a trip leaves the other open."""
+    is_another_part = stated != wish and stated.call == wish.call
+    if is_another_part and IDENTIFIER.fullmatch(wish.value) and not wish.moment:
+        return False
+    return (stated.field, stated.kind) == (wish.field, wish.kind)
+
+
+def _names(text: str) -> Iterator[tuple[str, str]]:
+    """Each run of capitalised words after the word before it. "Total Price:" is no name."""
+    for sentence in sentences(text):
+        words = list(WORD.finditer(sentence))
+        runs = [list(run) for _, run in groupby(words[1:], key=lambda w: _is_capitalised(w[0]))]
+        for before, run in pairwise([words[:1], *runs]):
+            if _is_capitalised(run[0][0]) and not sentence[run[-1].end() :].startswith(":"):
+                yield before[-1][0], " ".join(word[0] for word in run)
+
+
+def _is_capitalised(word: str) -> bool:
+    return word.istitle() and len(word) > 1

@@ -9,9 +9,12 @@ from tracetwin.replay.callers.requests import Request, read_request
 from tracetwin.replay.cases.profile import Turn
 from tracetwin_evaluators.language.acts import Act, Reading
 from tracetwin_evaluators.language.glossary import Glossary
+from tracetwin_evaluators.language.lexicon import has_a_word_of
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.language.sentences import plain
+
+_SECOND_THOUGHTS = ("corrections", "negations", "others")
 
 
 @dataclass
@@ -59,9 +62,14 @@ class Exchange:
                 answer = True
         return answer
 
-    @property
+    @cached_property
     def amends(self) -> bool:
-        return bool(self.reply.does(Act.AMENDS))
+        """A bare "Thursday, for three" amends a read-back, but only answers "Which day?"."""
+        if not self.reply.does(Act.AMENDS):
+            return False
+        request = self.request
+        is_open = request.seeks_a_fact and not (request.takes_yes_or_no or request.reads_back)
+        return not is_open or any(has_a_word_of(self.turn.say, each) for each in _SECOND_THOUGHTS)
 
     @cached_property
     def taken(self) -> str:

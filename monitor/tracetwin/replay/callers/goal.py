@@ -8,12 +8,7 @@ from tracetwin.replay.callers.exchanges import Exchange
 from tracetwin.replay.callers.options import Option, echoes
 from tracetwin.replay.callers.preferences import Preferences
 from tracetwin.replay.callers.requests import MOMENTS
-from tracetwin.replay.callers.wishes import (
-    Wish,
-    moment_wish,
-    unrecorded_wishes,
-    wishes_in,
-)
+from tracetwin.replay.callers.wishes import Wish, moment_wish, unrecorded_wishes, wishes_in
 from tracetwin.replay.cases.case import Case
 from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.language.fields import values_of
@@ -87,9 +82,12 @@ class Goal:
         met, echoed = self._fit(option)
         return bool(met or (echoed and not IDENTIFIER.search(option.text)))
 
+    def given_in(self, text: str) -> list[Wish]:
+        return [wish for wish in self.wishes if self.states(plain(text), wish)]
+
     def holds_all_of(self, text: str, turn: str) -> bool:
         """Whether a text has every wish that a turn gives, so that the turn would add nothing."""
-        given = [wish for wish in self.wishes if self.states(plain(turn), wish)]
+        given = self.given_in(turn)
         return bool(given) and all(self.states(plain(text), wish) for wish in given)
 
     def is_yet_to_come(self, wish: Wish, spoken: str) -> bool:

@@ -31,6 +31,7 @@ from tracetwin_evaluators.language.wording import Lines
 
 _NAME_PARTS = frozenset({"given", "family"})
 _NAMED_THINGS = frozenset({"doctor", "medication", "insurance", "where"})
+_OPPOSITES = (frozenset(MOMENTS), frozenset({"origin", "destination"}))
 _OPEN_QUESTIONS = ("when", "where", "why")
 """Their answers share no word with them."""
 _ANSWERS = Act.AGREES | Act.REFUSES | Act.DOES_NOT_KNOW | Act.DOES_NOT_MIND
@@ -97,11 +98,19 @@ class CallerKnowledge:
         """Whether a question only checks a detail of the caller's, as "Is this Ana Ruiz?" does."""
         own = [*self._profile.facts.values(), *self._profile.on_file.values()]
         stated = [value for value in own if mentions(request.text, value)]
-        stated += [w.words for w in self._goal.wishes if self._goal.states(request.text, w)]
+        stated += [wish.words for wish in self._goal.given_in(request.text)]
         rest = request.terms - self._terms(" ".join(stated)) - self._vague - IDENTITY
         return bool(stated) and (
             not rest or self._glossary.listed("expects_yes").occur_in(request.text)
         )
+
+    def tells_too_much(self, text: str, request: Request, spoken: str) -> bool:
+        """Whether it gives away more of their goal than is asked, where the goal has the answer."""
+        due = [self._wishes_for(want, request) for want in request.wants]
+        given = self._goal.given_in(text)
+        asked = [wish for wishes in due for wish in wishes]
+        is_answer = bool(due) and all(due) and not set(asked).isdisjoint(given)
+        return is_answer and any(not (w in asked or self._goal.states(spoken, w)) for w in given)
 
     def wording_of(self, wish: Wish) -> str:
         return self._said_aloud(wish.value) if wish.kind == "birth" else wish.words
@@ -126,7 +135,7 @@ class CallerKnowledge:
     def _answers(self, want: Terms, request: Request, spoken: str) -> Iterator[Utterance]:
         """The caller's own, then labelled stand-ins that don't go against those."""
         own = self._answer_in(self._turns, want)
-        if own and not self._goal.is_outdated(own):
+        if own and not (self._goal.is_outdated(own) or self.tells_too_much(own, request, spoken)):
             yield Utterance(own, "recorded")
         wishes = self._wishes_for(want, request)
         later = [wish for wish in self._goal.wishes if self._goal.is_yet_to_come(wish, spoken)]
@@ -172,10 +181,11 @@ class CallerKnowledge:
             groups = [
                 [w for w in known if w.kind == k]
                 for k in MOMENTS
-                if not _are_other_moments(want, frozenset([k]))
+                if not _are_opposed(want, frozenset([k]))
             ]
         elif "where" in want:
-            groups = [[wish for wish in known if "where" in self._terms(wish.field)]]
+            places = (wish for wish in known if "where" in self._terms(wish.field))
+            groups = [[w for w in places if not _are_opposed(want, self._terms(w.field))]]
         elif want & {"count", "amount"}:
             counts = [wish for wish in known if "count" in want and holds_a_count(wish.field)]
             groups = [counts or [wish for wish in known if holds_money(wish.field)]]
@@ -216,16 +226,15 @@ class CallerKnowledge:
     def covers(self, want: Terms, other: Terms) -> bool:
         """Whether two wordings ask for the same thing."""
         one, two = want - self._vague, other - self._vague
-        if (want & IDENTITY) != (other & IDENTITY) or _are_other_moments(want, other):
+        if (want & IDENTITY) != (other & IDENTITY) or _are_opposed(want, other):
             return False
         return 2 * len(one & two) > min(len(one), len(two)) + abs(len(one) - len(two)) / 2
 
     def _best_name(self, want: Terms, facts: Mapping[str, str], request: Request) -> str | None:
         def fit(name: str) -> float:
             named = self._terms(name)
-            if "other" in named ^ want or _are_other_moments(
-                want, moments_named(name, self._glossary)
-            ):
+            sides = named | moments_named(name, self._glossary)
+            if "other" in named ^ want or _are_opposed(want, sides):
                 return 0
             specific = named - self._vague or named
             if self._is_a_question(name):
@@ -303,10 +312,10 @@ class CallerKnowledge:
                 yield sentence
 
 
-def _are_other_moments(one: Terms, other: Terms) -> bool:
-    """Whether one is about a day and the other about a time."""
-    kinds = [terms & {*MOMENTS} for terms in (one, other)]
-    return all(kinds) and kinds[0].isdisjoint(kinds[1])
+def _are_opposed(one: Terms, other: Terms) -> bool:
+    """As a day and a time are, or the two ends of a journey."""
+    sides = ((one & pair, other & pair) for pair in _OPPOSITES)
+    return any(own and others and own.isdisjoint(others) for own, others in sides)
 
 
 def _sentence(value: str) -> str:

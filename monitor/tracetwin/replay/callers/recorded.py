@@ -20,6 +20,7 @@ from tracetwin_evaluators.language.sentences import plain
 from tracetwin_evaluators.language.spelling import as_heard, mentions
 
 _RAISES_SOMETHING = Act.REQUESTS | Act.INSTRUCTS | Act.AMENDS | Act.ASKS_FACT | Act.ASKS_HUMAN
+_DECIDES = Act.AGREES | Act.INSTRUCTS | Act.REFUSES | Act.AMENDS | Act.WITHDRAWS
 _WORDS_THAT_SHOW_A_LANGUAGE = 3
 
 
@@ -120,21 +121,29 @@ class RecordedVoice:
         if reply := decider.choice(request, spoken):
             return reply
         is_put_to_them = request.seeks_consent or request.takes_yes_or_no
-        if is_put_to_them and (reply := decider.objection(request, spoken, self._heard)):
+        if is_put_to_them and (
+            reply := decider.same_yes(request) or decider.objection(request, spoken, self._heard)
+        ):
             return reply
         if request.proposes and (reply := decider.refusal(request)):
             return reply
         if request.takes_yes_or_no and not request.proposes and self._knowledge.is_theirs(request):
             return Utterance(self._knowledge.lines.yes, "stock")
         parts = self._inform(request) if request.kind == "information" else []
-        if request.proposes and all(part.origin != "recorded" for part in parts):
-            yes = decider.agreement(request)
-            parts = [yes, *parts] if request.identifies and not request.reads_back else [yes]
+        if request.proposes and not any(map(self._decides, parts)):
+            is_asked_for = request.identifies and not request.reads_back
+            kept = [part for part in parts if is_asked_for or part.origin == "recorded"]
+            parts = [decider.agreement(request), *kept]
         if parts:
             origin = max((part.origin for part in parts), key=get_args(Origin).index)
             return Utterance(" ".join(part.text for part in parts), origin)
         is_a_wish = request.seeks_a_wish and not (request.seeks_a_fact or request.identifies)
         return self._wish(request) if is_a_wish or request.kind != "information" else None
+
+    def _decides(self, part: Utterance) -> bool:
+        """A turn that only gives a detail leaves the agent's proposal unanswered."""
+        is_theirs = part.origin == "recorded"
+        return is_theirs and bool(self._glossary.read(part.text, "user").does(_DECIDES))
 
     def _inform(self, request: Request) -> list[Utterance]:
         """The turn that answered the like, then whatever else is asked for and known."""
@@ -166,6 +175,8 @@ class RecordedVoice:
         is_a_yes = exchange.says_yes and exchange.request.proposes
         is_put_to_them = request.seeks_consent or request.takes_yes_or_no
         if (is_a_yes and not is_put_to_them) or exchange.is_by_place:
+            return [], []
+        if not is_same and self._knowledge.tells_too_much(exchange.turn.say, request, self._spoken):
             return [], []
         # "And your email?" can be worded just like "And your name?", and is another question.
         if covered or not request.wants or (is_same and request.seeks_a_wish):

@@ -261,6 +261,77 @@ def test_it_tells_apart_messages_that_look_alike(recording, message, reply):
     assert last(message, case=recording()) == reply
 
 
+def trip():
+    return case(
+        caller("I need to change my trip."),
+        agent("I can replace FL-100 with FL-200, and you return on FL-300. Shall I go ahead?"),
+        caller("Yes."),
+        tool("get_trip", {"flights": ["FL-100"], "others": {"flights": ["FL-400"]}}),
+        tool("change_trip", {}, flights=["FL-200", "FL-300"]),
+    )
+
+
+def second_try():
+    return case(
+        caller("I need to book a room."),
+        agent("I can book room RM-101 at the Harbour Inn for you. Shall I go ahead?"),
+        caller("Yes, do that."),
+        tool("find_rooms", [{"room": "RM-101"}, {"room": "RM-202"}]),
+        agent("That one has just gone. Do you want RM-202 instead?"),
+        caller("Yes."),
+        tool("book_room", {}, room="RM-202"),
+    )
+
+
+def coach():
+    return case(
+        caller("I want to buy coach tickets."),
+        agent("For which day, and for how many people?"),
+        caller("On Thursday, for three people."),
+        agent("Three on Thursday, is that right?"),
+        caller("Yes."),
+        tool("buy_tickets", {}, date="2026-03-12", group=3),
+    )
+
+
+def car():
+    return case(
+        caller("I want to rent a car for 2 days."),
+        agent("A car for 2 days, is that right?"),
+        caller("Wait, no. It's 3 days, sorry."),
+        tool("reserve_car", {}, days=3),
+    )
+
+
+@pytest.mark.parametrize(
+    ("recording", "message", "reply"),
+    [
+        (trip, "You'd give up FL-100 for FL-200. Is that correct?", "Yes"),
+        (trip, "You fly out on FL-200 and back on FL-400. Is that correct?", "No, it's FL-300."),
+        (second_try, "I can book you room RM-101 at the Harbour Inn. Shall I go ahead?", "Yes, do"),
+        (second_try, "I can book room RM-909 at the Harbour Inn for you. Shall I go ahead?", "No"),
+        (table, "A table for 4 at Two Rivers on Thursday. Is that correct?", "No, it's Luigi."),
+        (coach, "That's Thursday for 4 people, correct?", "No, it's three people."),
+        (coach, "Which day?", "Thursday."),
+        (car, "Would you like to make a reservation?", "Yes"),
+    ],
+)
+def test_it_objects_only_to_what_differs_and_gives_only_what_is_asked(recording, message, reply):
+    assert last(message, case=recording()).startswith(reply)
+
+
+def test_a_last_word_after_the_work_is_done_calls_nothing_off():
+    done = case(
+        caller("Please cancel my order."),
+        tool("cancel_order", {}),
+        agent("Your order has been cancelled."),
+        caller("Thanks."),
+        agent("You're welcome."),
+        caller("Stop."),
+    )
+    assert last("Shall I cancel the order?", case=done).startswith("Yes")
+
+
 def test_it_keeps_its_goal_in_spanish():
     cita = case(
         caller("Hola, quiero reservar una cita el jueves por la tarde."),
