@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from sqlmodel import Session, and_, col, select
+from sqlmodel import Session, and_, col, func, select
 
 from tracetwin.privacy.conversation_ids import is_personal
 from tracetwin.regression.incidents import FAILURE_KINDS, FailureGroup, Incident, Suspect
@@ -40,12 +40,29 @@ class OwnFailure(NamedTuple):
     """Its verdict was marked as wrong, or its case was retired for a cause other than age."""
 
 
+def within(incident: IncidentRow) -> list[Any]:
+    """The conversations that its figures count: by sequence, since times tie and arrive late."""
+    sequence = col(ConversationRow.sequence)
+    ended = [] if incident.resolved_sequence is None else [sequence <= incident.resolved_sequence]
+    return [ConversationRow.source == incident.source, sequence >= incident.began_sequence, *ended]
+
+
+def failure_counts(session: Session, incident: IncidentRow) -> dict[str, int]:
+    """All of its stored failures, by signature."""
+    query = (
+        select(VerdictRow.signature, func.count())
+        .join(ConversationRow, col(ConversationRow.id) == VerdictRow.conversation_id)
+        .where(VerdictRow.check == incident.subject, VerdictRow.outcome == "fail")
+        .where(*within(incident))
+    )
+    return dict(session.exec(query.group_by(VerdictRow.signature)).all())
+
+
 def _own_failures(session: Session, incident: IncidentRow) -> dict[str, list[OwnFailure]]:
     """By signature, the most common first, and each list with the best example first."""
     if incident.kind not in FAILURE_KINDS:
         return {}
     last = incident.opened_sequence + _MOST_AFTER_OPENING
-    last = min(last, incident.resolved_sequence or last)
     is_reviewed = and_(
         col(ReviewRow.conversation_id) == ConversationRow.id,
         col(ReviewRow.check) == VerdictRow.check,
@@ -60,8 +77,7 @@ def _own_failures(session: Session, incident: IncidentRow) -> dict[str, list[Own
         .outerjoin(CaseRow, col(CaseRow.conversation_id) == ConversationRow.id)
         .outerjoin(ReviewRow, is_reviewed)
         .where(col(VerdictRow.check) == incident.subject, col(VerdictRow.outcome) == "fail")
-        .where(col(ConversationRow.source) == incident.source)
-        .where(col(ConversationRow.sequence).between(incident.began_sequence, last))
+        .where(*within(incident), col(ConversationRow.sequence) <= last)
         .order_by(col(ConversationRow.sequence))
         .limit(_MOST_FAILURES)
     )

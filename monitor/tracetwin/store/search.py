@@ -15,10 +15,12 @@ from sqlalchemy import ColumnElement, Select, func, literal, select, tuple_
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col
 
+from tracetwin.store.evidence import within
 from tracetwin.store.packing import unpack
 from tracetwin.store.rows import Limit
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow, VerdictRow
-from tracetwin.support.request_fields import RequestText, Time
+from tracetwin.store.tables.incidents import IncidentRow
+from tracetwin.support.request_fields import Id, RequestText, Time
 from tracetwin_evaluators.verdict import Outcome, Report
 
 STRETCH = 1000
@@ -40,6 +42,10 @@ class Filters(Limit):
     """Of `check`, where it defaults to `fail`; otherwise of the whole suite."""
     signature: RequestText | None = None
     """One failure group of `check`."""
+    incident: Id | None = None
+    """Only the conversations from this incident's start to its end."""
+    incomplete: bool = False
+    """Only those whose traces have gaps."""
     release: RequestText | None = None
     tool: RequestText | None = None
     language: str | None = Field(default=None, pattern=f"(?i)^([a-z]{{2}}|{UNKNOWN_LANGUAGE})$")
@@ -93,15 +99,28 @@ class _Index:
         return match.scalar_subquery().is_not(None)
 
 
-def search(session: Session, source: str, filters: Filters) -> Matches:
+def search(
+    session: Session, source: str, filters: Filters, incident: IncidentRow | None = None
+) -> Matches:
+    """`incident` is the one that the filters name."""
     indexes = _indexes(source, filters)
     reads_reports = filters.outcome is not None and not _outcome_is_indexed(filters)
     oldest = (filters.since, 0) if filters.since else None
     ends = [(filters.until, 0)] if filters.until else []
+    unindexed = [_Index.of(ConversationRow, complete=False)] if filters.incomplete else []
+    if incident:
+        ended_at = col(ConversationRow.ended_at)
+        times = select(func.min(ended_at), func.max(ended_at)).where(*within(incident))
+        earliest, latest = session.connection().execute(times).one()
+        if earliest is None:
+            return Matches([])
+        oldest = max(oldest or (_DAWN, 0), (earliest, 0))
+        ends.append((latest + _MICROSECOND, 0))
+        unindexed.append(_Index(ended_at, ConversationRow.id, within(incident)))
     before = min([*ends, _decode(filters.before)] if filters.before else ends, default=None)
 
     walked, horizon = indexes[0], None
-    if len(indexes) > 1 or reads_reports:
+    if len(indexes) > 1 or unindexed or reads_reports:
         # Skips the time in which one filter alone has nothing, as after a release was replaced.
         for index in indexes:
             if (newest := _nth(session, index.between(oldest, before), 1)) is None:
@@ -111,7 +130,7 @@ def search(session: Session, source: str, filters: Filters) -> Matches:
         reaches = [(_nth(session, i.between(oldest, before), stretch), i) for i in indexes]
         horizon, walked = min(reaches, key=lambda reach: reach[0] or (_DAWN, 0))
 
-    others = [index.holds(walked.id) for index in indexes if index is not walked]
+    others = [index.holds(walked.id) for index in indexes + unindexed if index is not walked]
     query = walked.between(horizon or oldest, before).where(*others)
     if reads_reports:
         found = _with_outcome(session, query, walked.id, filters)

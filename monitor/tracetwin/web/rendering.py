@@ -8,6 +8,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from tracetwin.regression.group_names import group_name
 from tracetwin.services.runtime import Runtime
 from tracetwin.web import charts
 from tracetwin.web.formats import FILTERS
@@ -46,6 +47,7 @@ def environment(runtime: Runtime) -> Environment:
         now=lambda: datetime.now(UTC),
         navigation=NAVIGATION,
         charts=charts,
+        group_name=group_name,
         NOTICEABLE_SILENCE=NOTICEABLE_SILENCE,
     )
     return templates

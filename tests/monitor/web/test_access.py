@@ -71,6 +71,7 @@ def test_another_sources_team_sees_and_changes_nothing(site):
         else:
             assert response.status_code < 500, path
             assert not re.search(r"claims|call-\d|POL-1234", text_of(response)), path
+    assert site.get("/conversations?incident=1", headers=bearer("billing-team")).status_code == 404
     assert site.get("/api/v1/audit", headers=bearer("")).json()["items"] == audited != []
     assert site.get("/api/v1/audit", headers=bearer("billing-team")).json()["items"] == []
 

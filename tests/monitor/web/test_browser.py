@@ -115,6 +115,25 @@ def test_from_the_slack_link_to_a_proven_fix_and_its_case(browser, tmp_path):
     assert not (tmp_path / "ran-for-real").exists()
 
 
+def test_a_small_chart_leads_to_its_failures_by_mouse_and_by_keyboard(browser, site_with):
+    site = site_with(listen=f"127.0.0.1:{free_port()}")
+    site.settle(bad_release())
+    with serving(site.runtime), tab(browser) as page:
+        page.goto(site.runtime.config.public_url)
+        page.locator(".sparkline a").last.click()
+        expect(page.locator("tbody tr").first).to_contain_text("call-79")
+        clicked = page.url
+
+        page.goto(site.runtime.config.public_url)
+        page.get_by_role("link", name=LOOKUP, exact=True).focus()
+        for key in ("Tab", "Tab"):  # The whole chart is one stop.
+            page.keyboard.press(key)
+        expect(page.locator("td a.count:focus")).to_have_text("20")
+        for key in ("Shift+Tab", "End", "ArrowLeft", "ArrowRight", "Enter"):
+            page.keyboard.press(key)
+        expect(page).to_have_url(clicked)
+
+
 def with_markup(conversation):
     """With markup in every field that a trace fills, and no room to wrap it."""
     long = MARKUP * 8 + "x" * 300

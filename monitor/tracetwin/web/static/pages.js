@@ -13,6 +13,23 @@ for (const button of document.querySelectorAll("[data-copy]")) {
   });
 }
 
+// A chart is one stop for Tab, and the arrow keys move among its links.
+for (const chart of document.querySelectorAll("svg.chart")) {
+  const links = [...chart.querySelectorAll("a")];
+  const rest = (stop) => links.forEach((link) => (link.tabIndex = link === stop ? 0 : -1));
+  rest(links[0]);
+  chart.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const here = links.indexOf(event.target);
+    const moves = { ArrowLeft: here - 1, ArrowUp: here - 1, ArrowRight: here + 1, ArrowDown: here + 1 };
+    const next = links[{ ...moves, Home: 0, End: links.length - 1 }[event.key]];
+    if (!next) return;
+    event.preventDefault();
+    rest(next);
+    next.focus();
+  });
+}
+
 // j and k move through the steps of a transcript, or the rows of a list; f goes to a failure.
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;

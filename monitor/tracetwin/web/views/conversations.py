@@ -7,12 +7,14 @@ from msgspec import Struct, structs
 from tracetwin.replay.runs.cost import Cost
 from tracetwin.store.cases import case_of
 from tracetwin.store.conversations import load_one
+from tracetwin.store.counted import Counted, counted
 from tracetwin.store.replays import page_of_replays
 from tracetwin.store.reviews import Review, reviews_of
-from tracetwin.store.rows import Page, Paging
+from tracetwin.store.rows import Page, Paging, fetch
 from tracetwin.store.search import UNKNOWN_LANGUAGE, Filters, distinct_values, search
 from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.conversations import ConversationRow, ToolUseRow
+from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.support.request_fields import Id
 from tracetwin.web.links import web_address
 from tracetwin.web.views.replays import ReplaySummary, cost_of_replay
@@ -33,6 +35,8 @@ class ConversationPage(Page[ConversationSummary], kw_only=True):
     source: str
     searched_to: datetime | None = None
     """Set where the filters seldom meet, and the search paused before the page was full."""
+    counted: Counted | None = None
+    """On the first page of a list that a figure links to."""
 
 
 class LineToAdd(Correction):
@@ -88,11 +92,19 @@ class FilterChoices(Struct):
 
 def list_conversations(visit: CurrentVisit, filters: SearchQuery) -> ConversationPage:
     """One source's conversations, newest first. A short page is the last only if `next` is null."""
-    source = filters.source or visit.source(None).name
     with visit.read() as session:
-        found = search(session, source, filters)
-        items = summaries(session, found.ids, filters.check)
-    return ConversationPage(items, found.next, source=source, searched_to=found.searched_to)
+        incident = (
+            None if filters.incident is None else fetch(session, IncidentRow, filters.incident)
+        )
+        source = incident.source if incident else filters.source or visit.source(None).name
+        found = search(session, source, filters, incident)
+        return ConversationPage(
+            summaries(session, found.ids, filters.check),
+            found.next,
+            source=source,
+            searched_to=found.searched_to,
+            counted=None if filters.before else counted(session, source, filters, incident),
+        )
 
 
 def filter_choices(visit: Visit, source: str) -> FilterChoices:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from tracetwin.diagnosis.explaining import Diagnosis
 from tracetwin.regression import wording
+from tracetwin.regression.group_names import group_name
 from tracetwin.regression.incidents import FAILURE_KINDS, FailureGroup, Suspect
 from tracetwin.regression.rates import Rate
 from tracetwin.replay.runs.cost import Cost
@@ -15,12 +16,14 @@ from tracetwin.services.replays.verdicts import IncidentVerdict, incident_verdic
 from tracetwin.store import evidence, incidents
 from tracetwin.store.cases import guards_to_replay
 from tracetwin.store.conversations import load, load_setup
+from tracetwin.store.counted import Counted, counted_for
 from tracetwin.store.database import Session
 from tracetwin.store.replays import latest_for_incident
 from tracetwin.store.rows import Page, Paging, fetch, page_of
 from tracetwin.store.summaries import ConversationSummary, summaries
 from tracetwin.store.tables.incidents import IncidentRow
 from tracetwin.store.trends import TimeAxis, Trend, tallies
+from tracetwin.store.versions import Versions, versions_around
 from tracetwin.support.request_fields import Id, RequestText
 from tracetwin.web.views.cases import CaseSummary, cases_of_incident
 from tracetwin.web.views.prompt_diff import DiffLine, prompt_diff
@@ -78,8 +81,10 @@ class SuspectChange(Struct):
 
 class GroupView(Struct):
     signature: str
+    name: str
+    count: int
     share: float
-    """Of the incident's first few hundred failures."""
+    """Of the incident's stored failures."""
     examples: list[ConversationSummary]
     diagnosis: Diagnosis | None
     cases: list[int]
@@ -95,6 +100,10 @@ class IncidentView(Struct, kw_only=True):
     related: list[IncidentSummary]
     """Those that were announced with it."""
     changes: list[SuspectChange]
+    versions: Versions | None
+    """What else changed as it began. It is looked at if the detector suspects nothing."""
+    counted: Counted | None
+    """The hits of `after`, beside how many of them are stored."""
     prompt_diff: list[DiffLine]
     groups: list[GroupView]
     agents: list[str]
@@ -144,6 +153,10 @@ def get_incident(visit: CurrentVisit, id: Id) -> IncidentView:
             acceptable=row.kind in ACCEPTABLE_KINDS,
             related=[summary(r, visit.now) for r in incidents.related(session, row) if r.id != id],
             changes=[_change(session, row, suspect) for suspect in row.suspects],
+            versions=versions_around(session, row)
+            if row.after_total and not row.suspects
+            else None,
+            counted=counted_for(session, row),
             prompt_diff=prompt_diff(*(load_setup(session, d) for d in digests)) if digests else [],
             groups=_explained(visit, session, row, groups),
             agents=visit.agents_of(row.source),
@@ -215,15 +228,19 @@ def _explained(
     ids = [id for group in groups for id in group.examples]
     found = {example.id: example for example in summaries(session, ids, incident.check)}
     diagnoses = diagnose_groups(session, visit.config, incident, groups, visit.now)
+    counts = evidence.failure_counts(session, incident) if groups else {}
+    total = sum(counts.values()) or 1
     return [
         GroupView(
             group.signature,
-            group.share,
+            group_name(incident.subject, group.signature),
+            counts.get(group.signature, 0),
+            counts.get(group.signature, 0) / total,
             [found[i] for i in group.examples if i in found],
             diagnoses.get(group.signature),
             [case.id for case in evidence.guarding_cases(session, incident, group) if case.id],
         )
-        for group in groups
+        for group in sorted(groups, key=lambda group: -counts.get(group.signature, 0))
     ]
 
 
