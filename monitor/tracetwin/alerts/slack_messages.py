@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from tracetwin.alerts.critical_failures import FailureBatch
 from tracetwin.alerts.sending import Payload
+from tracetwin.regression.group_names import group_name
 from tracetwin.regression.incidents import BY_TRAFFIC, Incident
 from tracetwin.regression.rates import percent
 from tracetwin.regression.wording import RESOLUTIONS, facts, headline
@@ -94,7 +95,7 @@ def _details(incident: Incident, public_url: str) -> list[Payload]:
         listed.append(("Seen in release", release))
     if incident.groups:
         shown = incident.groups[:_GROUPS_SHOWN]
-        lines = [f"{percent(group.share)} {group.signature}" for group in shown]
+        lines = [f"{percent(g.share)} {group_name(incident.subject, g.signature)}" for g in shown]
         listed.append(("Failures", "\n".join(lines)))
     fields = [_plain(f"{label}\n{text}", _LONGEST_FACT) for label, text in listed]
     status = f"Incident #{incident.id} · {incident.severity} · {incident.status}"

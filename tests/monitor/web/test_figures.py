@@ -9,9 +9,10 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from sqlmodel import delete
 
-from tests.support.monitoring import forbids
 from tests.support.site import text_of
+from tests.support.slack_server import slack_server
 from tracetwin.regression.group_names import group_name
+from tracetwin.services.outgoing.outbox import alert_channels, deliver
 from tracetwin.store.tables.conversations import ConversationRow
 from tracetwin_evaluators.conversation import Conversation, Message, Prompt, Setup, ToolCall
 
@@ -134,8 +135,13 @@ def test_a_page_says_that_nothing_changed_only_if_it_did_not(site_with, before, 
 
 
 def test_failure_groups_are_named_in_words_and_filed_by_signature(site_with):
-    site = site_with(checks=[CRITICAL | {"text": "guarantee"}, forbids("refund")])
-    Traffic(site).calls(6, 1)
+    with slack_server() as slack:
+        checks = [CRITICAL | {"text": "guarantee"}]
+        site = site_with(checks=checks, slack={"webhook_url": slack.webhook_url})
+        Traffic(site).calls(6, 1)
+        database = site.runtime.database
+        deliver(database, alert_channels(database, site.runtime.config), datetime.now(UTC))
+        assert "100% Something forbidden was said" in str(slack.messages)
     [group] = site.api("incidents/1")["groups"]
     assert group["signature"] == "said"
     for path in ("/incidents/1", "/cases", "/conversations?check=promises&signature=said"):
