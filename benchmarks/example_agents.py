@@ -128,7 +128,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("examples", nargs="*", type=Path, default=everything)
     parser.add_argument("--seed", type=int, default=1, help="of the traffic")
-    parser.add_argument("--calls", type=int, default=3, help="for each fault")
+    parser.add_argument("--calls", type=int, default=4, help="for each fault")
     parser.add_argument("--cases", type=int, default=3, help="for each kind of failure")
     parser.add_argument("--guards", type=int, default=2, help="for each fault")
     parser.add_argument("--repeats", type=int, default=1, help="enough if nothing is sampled")

@@ -1,0 +1,2 @@
+agents:
+  garage: {livekit: "agent:server", interpreter: ../../.frameworks/bin/python}
