@@ -32,6 +32,16 @@ def test_a_call_may_mix_languages():
     assert [reading.language for reading in readings] == ["en", "en", "ru"]
 
 
+@pytest.mark.parametrize("usual", ["en", "es"])
+def test_a_message_may_mix_languages_that_are_known(usual):
+    read = default_reader().read
+    mixed = "Gracias, Ana. Your appointment has been moved to Friday. ¿Le ayudo con algo más?"
+    reading = read(mixed, "assistant", usual)
+    assert reading.language == usual
+    assert [bool(each.does(Act.CLAIMS_DONE)) for each in reading.sentences] == [False, True, False]
+    assert not read("Hello. Ik wil graag mijn afspraak verzetten.", "user", usual).language
+
+
 @pytest.mark.parametrize(
     "text", ["Vorrei prenotare un tavolo", "Ik wil een tafel reserveren", "Я хочу їсти", "我想订位"]
 )

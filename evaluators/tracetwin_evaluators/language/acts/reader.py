@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from hashlib import sha256
+from itertools import repeat
 from pathlib import Path
 
 from tracetwin_evaluators.language.acts.example_file import LabelledSentence
@@ -86,7 +87,22 @@ class SentenceReader:
             evidence[best] > evidence[usual] + _SWITCH or evidence[usual] < 0
         ):
             return best
-        return usual if evidence[usual] > _FOREIGN else ""
+        return usual if evidence[usual] > _FOREIGN or self._mixture(text, usual) else ""
+
+    def _mixture(self, text: str, usual: str | None) -> list[str]:
+        """The language of each sentence, if the message moves between `usual` and others we know.
+
+        As a whole, a bilingual greeting is in neither of its languages.
+        """
+        if not usual or max(self._evidence(text)) > 0:
+            return []
+        found = []
+        for evidence in map(self._evidence, sentences(text)):
+            if (best := max(evidence)) < -_SLIGHT:
+                return []
+            found.append(self.languages[evidence.index(best)] if best > _SLIGHT else "")
+        is_mixed = usual in found and len({*found} - {""}) > 1
+        return [each or usual for each in found] if is_mixed else []
 
     def read(self, text: str, role: Role, usual: str | None = None) -> Reading:
         """Reads one message. Give the conversation's language as `usual` where it is known."""
@@ -99,7 +115,8 @@ class SentenceReader:
 
     def _read_message(self, text: str, role: Role, usual: str | None) -> Reading:
         language = self.language_of_message(text, usual)
-        read = tuple(self._sentence(each, role, language) for each in sentences(text))
+        each = self._mixture(text, usual) or repeat(language)
+        read = tuple(map(self._sentence, sentences(text), repeat(role), each))
         return Reading(language, read, *_all_acts(read))
 
     def read_sentence(self, text: str, role: Role, language: str) -> Sentence:
