@@ -13,6 +13,7 @@ from tracetwin.replay.cases.case import Case
 from tracetwin_evaluators.language.acts import Act
 from tracetwin_evaluators.language.glossary import Glossary
 from tracetwin_evaluators.language.spelling import IDENTIFIER
+from tracetwin_evaluators.values import scalars
 
 
 class Decider:
@@ -53,6 +54,20 @@ class Decider:
             if exchange.picked:
                 self._script.drop(index)
         return self._picking(option)
+
+    def is_left_open(self, request: Request) -> bool:
+        """Whether it asks which of the records that a tool listed, and the caller never said."""
+        glossary, today = self._glossary, self._goal.today
+        if not (options := read_options(request, glossary, today)):
+            return False
+        returned = (str(v) for _, call in self._goal.calls for v in scalars(call.result))
+        listed = glossary.terms(" ".join(returned))
+        said = (exchange.turn.say for exchange in self._script.exchanges)
+        return (
+            all(option.terms and option.terms <= listed for option in options)
+            and self._script.closest(request, NEARLY_THE_SAME) is None
+            and not any(named_in(each, options, glossary, today) for each in said)
+        )
 
     def any_choice(self, request: Request) -> Utterance | None:
         """Where it is all one to the caller. Somebody's record is never that."""

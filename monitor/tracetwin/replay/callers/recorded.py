@@ -129,6 +129,10 @@ class RecordedVoice:
             return reply
         if request.takes_yes_or_no and not request.proposes and self._knowledge.is_theirs(request):
             return Utterance(self._knowledge.lines.yes, "stock")
+        # A turn that shares only a word with "Which car, the Civic or the Golf?" is no answer.
+        is_known = any(self._knowledge.stated(want, request) for want in request.wants)
+        if not is_known and decider.is_left_open(request):
+            return None
         parts = self._inform(request) if request.kind == "information" else []
         if request.proposes and not any(map(self._decides, parts)):
             is_asked_for = request.identifies and not request.reads_back

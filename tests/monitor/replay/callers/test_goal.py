@@ -355,3 +355,18 @@ def test_it_keeps_its_goal_in_spanish():
         "No, gracias.",
         "Sí, adelante, por favor.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("opening", "car"), [("I need a service.", "Toyota Tacoma"), ("My Ford is due.", "Ford Escape")]
+)
+def test_a_new_question_of_which_record_is_answered_with_one_of_them(opening, car):
+    cars = [{"make": "Toyota", "model": "Tacoma"}, {"make": "Ford", "model": "Escape"}]
+    recorded = case(
+        caller(opening),
+        tool("find_cars", cars),
+        agent("What does the car need?"),
+        caller("Just the inspection."),
+    )
+    reply = last("Which car is it for, the Toyota Tacoma or Ford Escape?", case=recorded)
+    assert reply == f"{car}, please."
