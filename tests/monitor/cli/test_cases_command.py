@@ -210,3 +210,14 @@ def test_a_suites_examples_go_with_its_cases_and_name_nobody(run, tmp_path, expo
         assert bool(case.examples) == exported_before
         report = suite_for(case, dataset.suite).run(case.conversation)
         assert "mine" in {verdict.check for verdict in report.failures}
+
+
+def test_a_write_that_a_fix_may_decline_gets_a_guard_past_the_cap(run, tmp_path):
+    other = json.dumps(record(9, 1)).replace("file_claim", "get_claim")
+    calls = tmp_path / "calls.jsonl"
+    calls.write_text(f"{other}\n{calls.read_text()}")
+    (tmp_path / "suite.yaml").write_text(SUITE.partition("  - {name: own-account")[0])
+    run("cases make calls.jsonl --suite suite.yaml --guards 1")
+    guards = [case for case in load_dataset(tmp_path / "dataset").cases if case.kind == "guard"]
+    used = sorted(call.tool for guard in guards for _, call in guard.conversation.calls())
+    assert used == ["file_claim", "get_claim"]

@@ -14,7 +14,7 @@ from tracetwin.privacy.replacing.business import MOST_OBSERVED
 from tracetwin.privacy.settings import PrivacySettings
 from tracetwin.replay.cases.case import Case, case_from_conversation
 from tracetwin.replay.cases.refining import refine
-from tracetwin.replay.cases.selection import Selection, route_of
+from tracetwin.replay.cases.selection import GUARDS, Selection, groups_of, route_of
 from tracetwin.replay.cases.settings import CaseSettings
 from tracetwin.replay.twin.samples import SampleCollector
 from tracetwin.services.cases.export import Exporter, NotExportableError
@@ -33,6 +33,7 @@ from tracetwin.store.model_budget import ModelRecords
 from tracetwin.store.tables.cases import CaseRow
 from tracetwin_evaluators import Suite
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.verdict import Report
 
 _UNDATED = datetime.fromtimestamp(0, UTC)
@@ -69,7 +70,7 @@ def make_dataset(
             samples.add(conversation)
             yield conversation, suite.run(conversation)
 
-    chosen = _choose(judged(), limits) if limits else list(judged())
+    chosen = _choose(judged(), limits, suite) if limits else list(judged())
     name = origin.source.name if origin else None
     cases = [case_from_conversation(*pair, suite, name) for pair in chosen]
     reports = {case.id: report for case, (_, report) in zip(cases, chosen, strict=True)}
@@ -147,14 +148,28 @@ def _refined(
 
 
 def _choose(
-    judged: Iterable[tuple[Conversation, Report]], settings: CaseSettings
+    judged: Iterable[tuple[Conversation, Report]], settings: CaseSettings, suite: Suite
 ) -> list[tuple[Conversation, Report]]:
     selection = Selection[_Candidate](settings)
+    served: dict[str, tuple[Conversation, Report]] = {}
     for conversation, report in judged:
+        if settings.guards and groups_of(conversation, report) == [GUARDS]:
+            served |= dict.fromkeys(_tools_used(conversation), (conversation, report))
         ended_at = conversation.ended_at or conversation.started_at or _UNDATED
         if place := selection.place(conversation, report, ended_at):
             if place.replaces:
                 selection.remove(place.replaces)
             release, route = conversation.release, route_of(conversation)
             selection.add(_Candidate(*place.group, release, route, ended_at, conversation, report))
-    return [(kept.conversation, kept.report) for kept in selection.held()]
+    chosen = [(kept.conversation, kept.report) for kept in selection.held()]
+    # A fix may decline a write, and is accepted only if a guard shows that it still makes it.
+    failing = [conversation for conversation, report in chosen if report.failures]
+    writes = filter(ToolEffects.of(failing, suite.tools).writes, _tools_used(*failing))
+    for tool in sorted(served.keys() & writes):
+        if tool not in _tools_used(*(call for call, report in chosen if not report.failures)):
+            chosen.append(served[tool])
+    return chosen
+
+
+def _tools_used(*conversations: Conversation) -> set[str]:
+    return {call.tool for each in conversations for _, call in each.calls() if call.succeeded}
