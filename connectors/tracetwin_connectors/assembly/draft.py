@@ -43,6 +43,7 @@ class _Dump(Struct, array_like=True):
     traces: dict[str, list[SpanRecord]]
     lost: list[str]
     notes: dict[str, Any] = {}
+    former_starts: dict[int, int] = {}
 
 
 _read_dump = msgspec.json.Decoder(_Dump).decode
@@ -58,6 +59,8 @@ class Draft:
         """Whether anything new has come since the draft was made or loaded."""
         self.notes: dict[str, Any] = {}
         """What the scrubbing keeps from one batch of spans to the next."""
+        self.former_starts: dict[int, int] = {}
+        """The ranks, by digest, of where it took up the talk before its history was scrubbed."""
         self._items_loaded = 0
         self._rules = rules or DEFAULT_RULES
         self._table = ItemTable([])
@@ -153,7 +156,8 @@ class Draft:
     def dump(self) -> bytes:
         items = [(i.kind, Raw(i.body), i.tool, i.call_id, i.flagged) for i in self._table.items]
         traces = {trace_id: list(records.values()) for trace_id, records in self._traces.items()}
-        return encode(_Dump(self.name, items, traces, sorted(self._lost), self.notes))
+        lost = sorted(self._lost)
+        return encode(_Dump(self.name, items, traces, lost, self.notes, self.former_starts))
 
     @classmethod
     def load(cls, data: bytes, rules: ReadingRules | None = None) -> Self:
@@ -164,7 +168,7 @@ class Draft:
             draft._traces[trace_id] = {record.id: record for record in records}
             draft._span_count += len(records)
         draft._lost, draft.notes = set(dump.lost), dump.notes
-        draft._items_loaded = len(dump.items)
+        draft.former_starts, draft._items_loaded = dump.former_starts, len(dump.items)
         return draft
 
     def assemble(self) -> Conversation | None:
@@ -207,7 +211,14 @@ class Draft:
         traces, labels = self._live
         if not traces or any(about.session_id for about in labels.values()):
             return []
-        return links_of(self.name, list(traces.values()), self._table.items, self.user_id)
+        links = links_of(self.name, list(traces.values()), self._table.items, self.user_id)
+        starts = [link for link in links if link.rank]
+        known = {link.digest for link in starts}
+        return links + [
+            replace(starts[0], digest=digest, rank=rank)
+            for digest, rank in self.former_starts.items()
+            if starts and digest not in known
+        ]
 
     @property
     def has_roots(self) -> bool:

@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from tracetwin.config import SourceConfig
-from tracetwin.privacy.drafts import add_redacted, starts_as_left
+from tracetwin.privacy.drafts import add_redacted, keep_starts
 from tracetwin.privacy.redaction import Redactor
 from tracetwin.store.conversations import Judged
 from tracetwin.store.database import Database, Session
@@ -129,9 +128,12 @@ class Ingest:
             rejects += add_redacted(self.redactor, draft, fresh, earlier)
             if draft.changed:
                 changed[name] = draft
+                if draft.notes and name in traces and any(link.rank for link in draft.links()):
+                    before, raw = self._reopen(name, stored), self._reopen(name, {})
+                    keep_starts(self.redactor, draft, before, raw, traces[name])
 
         self._remove(adopted | self._take_out_erased_users(changed))
-        links = {name: self._links(draft, traces.get(name, [])) for name, draft in changed.items()}
+        links = {name: self._links(draft) for name, draft in changed.items()}
         joined = self._join_continued(changed, links, stored)
         self._drafts.open(
             [(self._row(name, draft, stored), draft.dump()) for name, draft in changed.items()]
@@ -145,12 +147,8 @@ class Ingest:
         self.has_news |= bool(changed)
         return rejects
 
-    def _links(self, draft: Draft, fresh: Sequence[Span] = ()) -> list[HistoryLink]:
+    def _links(self, draft: Draft) -> list[HistoryLink]:
         links = draft.links() if draft.has_roots else []
-        if fresh and draft.notes and any(link.rank for link in links):
-            raw, known = Draft(draft.name, self.source.connector), {link.digest for link in links}
-            others = starts_as_left(self.redactor, raw, fresh)
-            links += [replace(new, user=draft.user_id) for new in others if new.digest not in known]
         for link in links:
             link.user = self.database.user_hash(link.user)
         return links

@@ -10,6 +10,7 @@ import msgspec
 
 from tracetwin.config import Config, SourceConfig
 from tracetwin.daemon.replicas import owning
+from tracetwin.privacy.drafts import redacted_to_the_end
 from tracetwin.privacy.redaction import Redactor
 from tracetwin.services.cases.store_sync import keep_cases
 from tracetwin.services.incidents.monitor import observe
@@ -57,9 +58,10 @@ class Settler:
         model = self.runtime.model()
         evaluated, rejects = [], []
         finished = {row.name for row, _ in due if row.whole}
-        for row, body in due:
+        bodies = {row.name: body for row, body in due}
+        for row, _ in due:
             try:
-                conversation = self._conversation(row, body, finished)
+                conversation = self._conversation(row, bodies, finished)
             except Exception as error:
                 log.exception("conversation set aside", extra={"source": self.source.name})
                 rejects.append(Reject(row.name, f"can't be assembled: {type(error).__name__}"))
@@ -80,7 +82,7 @@ class Settler:
             drafts.delete(finished & as_read)
             resting = {call.id for call, report in evaluated if report.resting}
             over = as_read - finished - resting
-            drafts.close([draft for draft in due if draft[0].name in over], now)
+            drafts.close([(row, bodies[row.name]) for row, _ in due if row.name in over], now)
             for row in (row for row, _ in due if row.name in resting):
                 drafts.postpone(row, row.ended_at + self._rest)
             record_rejects(session, source_row, rejects, now)
@@ -90,12 +92,17 @@ class Settler:
         self._rest = rest or self._rest
         self.runtime.metrics.count(first + resettled)
 
-    def _conversation(self, row: DraftRow, body: bytes, finished: set[str]) -> Conversation | None:
+    def _conversation(
+        self, row: DraftRow, bodies: dict[str, bytes], finished: set[str]
+    ) -> Conversation | None:
+        body = bodies[row.name]
         if row.whole:
             return msgspec.json.decode(body, type=Conversation)
         draft = Draft.load(body, self.source.connector)
         if not draft.is_kept:
             finished.add(row.name)
             return None
-        conversation = draft.assemble()
-        return conversation and self.redactor.conversation(conversation)
+        conversation = redacted_to_the_end(self.redactor, draft)
+        if draft.changed:
+            bodies[row.name] = draft.dump()
+        return conversation

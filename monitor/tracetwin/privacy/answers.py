@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 
 from tracetwin.privacy import words
-from tracetwin.privacy.cards import MISTYPED_LENGTHS, NUMBER_WORDS
+from tracetwin.privacy.cards import MISTYPED_LENGTHS
 from tracetwin.privacy.known import Secret
-from tracetwin.privacy.shapes import volunteered_secrets
+from tracetwin.privacy.shapes import may_volunteer, volunteered_secrets
 from tracetwin.privacy.stretches import (
     ReplyWord,
     clauses,
@@ -21,11 +20,11 @@ from tracetwin.privacy.stretches import (
     unframed,
     words_of,
 )
-from tracetwin_evaluators.language.acts import Act, Reading, Role, Sentence, default_reader
+from tracetwin.privacy.unplaced import Records, coded, is_placed, may_be_a_code, may_be_a_password
+from tracetwin_evaluators.conversation import Message, Step
+from tracetwin_evaluators.language.acts import Act, Reading, Sentence, default_reader
 from tracetwin_evaluators.language.digits import digits_in
 from tracetwin_evaluators.language.sentences import is_entry, is_question, sentences
-
-SpokenTurn = tuple[Role, str]
 
 _ASKS_A_DETAIL = (
     Act.ASKS_NAME | Act.ASKS_BIRTH_DATE | Act.ASKS_ADDRESS | Act.ASKS_PHONE | Act.ASKS_EMAIL
@@ -46,8 +45,7 @@ _MOST_ASIDE = 4
 """The words of its own that a reply may have, and still be just a value."""
 _LONGEST_QUESTION = 1000
 _LONGEST_ANSWER = 2000
-_CODE_LENGTHS = range(4, 10)
-_A_TIME_OR_A_PRICE = re.compile(r"^[012]?\d[.:][0-5]\d$|\d[.,]000\b|\d,\d\d$")
+_SHORT_TURN = 60
 _OPENING_TURNS = 8
 """They tell the conversation's language."""
 
@@ -79,46 +77,52 @@ def may_confirm(text: str | bytes) -> bool:
     return words.gate("verified").opens(text)
 
 
-def may_answer(text: str | bytes) -> bool:
-    """Whether it is little more than a number, which any question may have asked for."""
-    return _bare_number().opens(text)
+def is_read_as_asking(text: str) -> bool:
+    """Whether it asks for a secret, though in none of the listed words."""
+    asked = text[-_LONGEST_QUESTION:]
+    return not is_placed(asked) and bool(_read(asked, None).does(Act.ASKS_SECRET))
 
 
-@cache
-def _bare_number() -> words.Gate:
-    digit = rf"(?:\p{{Nd}}|\b(?:{NUMBER_WORDS}) )"
-    return words.Gate(rf"^(?:\S+ ){{0,6}}[^\s\d]*(?:{digit}[ ,.-]*){{3}}\S*(?: \S+){{0,12}}$")
-
-
-def answered_secrets(turns: Sequence[SpokenTurn]) -> Iterator[Secret]:
+def answered_secrets(steps: Sequence[Step], is_over: bool) -> Iterator[Secret]:
     """Reads a sentence only where its words, or the reply to it, could be about a secret."""
+    turns = [(at, s.role, s.content) for at, s in enumerate(steps) if type(s) is Message]
+    # One pass over all that was said spares most conversations several passes over each turn.
+    talk = "\n".join(text for *_, text in turns)
+    has_shapes, has_cues, has_proof = may_volunteer(talk), may_ask(talk), may_confirm(talk)
+    records = Records(steps, is_over)
     question: Question | None = None
     language: str | None = None
-    said: list[str] = []
-    for (role, text), (next_role, after) in pairwise([*turns, ("user", "")]):
+    said, put, before = list[str](), list[str](), ""
+    for (at, role, text), (_, next_role, after) in pairwise([*turns, (0, "user", "")]):
+        if has_shapes:
+            yield from volunteered_secrets(text, before)
         if role == "assistant":
             said.append(text)
-            yield from volunteered_secrets(text, "")
+            before = "\n".join(said) if next_role == "user" else before
             continue
-        asked, said = "\n".join(said), []
-        yield from volunteered_secrets(text, asked)
-        is_unexplained = may_answer(text) and not words.gate(*_OTHER_QUESTIONS).opens(asked)
-        is_proof = next_role == "assistant" and _was_proof(asked, text, after)
-        if not (question or is_unexplained or is_proof or may_ask(asked)):
+        asked, said, before = "\n".join(said), [], text
+        put += [asked] if asked else []
+        is_a_code = may_be_a_code(text)
+        if is_a_code:
+            is_bare = not (put and is_placed(_standing(put)[-_LONGEST_QUESTION:]))
+        else:
+            is_bare = bool(asked) and may_be_a_password(text) and is_read_as_asking(asked)
+        is_proof = has_proof and next_role == "assistant" and _was_proof(asked, text, after)
+        is_hinted = is_proof or (is_a_code and is_bare) or (has_cues and may_ask(asked))
+        if not (question or is_bare or is_hinted):
             continue
         if language is None:
-            language = default_reader().language_of(each for _, each in turns[:_OPENING_TURNS])
+            language = default_reader().language_of(each for *_, each in turns[:_OPENING_TURNS])
         reply = text[:_LONGEST_ANSWER]
-        if asked:
-            reading = default_reader().read(asked[-_LONGEST_QUESTION:], "assistant", language)
+        if asked and (question or is_hinted):
+            reading = _read(asked, language)
             fresh = _asked(reading)
             question = fresh if fresh and fresh.firm else _carried(question, reading) or fresh
-            if not (question or reading.language):
-                yield from _bare_codes(reply, words_of(reply), asked)
             if is_proof and not (question and question.firm) and not reading.does(_ASKS_A_DETAIL):
                 question = Question(password=True, code=True, firm=True, doubtful=True)
         if not question and words.says(reply, "card"):
             question = Question(card=True)
+        found = []
         if question:
             parts = words_of(reply)
             found = list(_answers(reply, parts, question, language))
@@ -126,6 +130,25 @@ def answered_secrets(turns: Sequence[SpokenTurn]) -> Iterator[Secret]:
             fitting = [each for each in found if question.password or digits_in(each.value)]
             question.answered |= bool(fitting) or any(word.kind == "hidden" for word in parts)
             yield from found
+        if is_bare and put and not (found or (question and question.card)):
+            for secret in _unplaced(reply, _standing(put), language):
+                if records.leave_unexplained(secret.value, at):
+                    yield secret
+
+
+def _read(asked: str, language: str | None) -> Reading:
+    return default_reader().read(asked[-_LONGEST_QUESTION:], "assistant", language)
+
+
+def _standing(put: list[str]) -> str:
+    """The last of the agent's turns that is more than "go on"."""
+    latest = put[: -_PATIENCE - 2 : -1]
+    return next((text for text in latest if len(text) > _SHORT_TURN or not goes_on(text)), put[-1])
+
+
+def goes_on(text: str) -> bool:
+    """Whether an agent's message leaves its question standing: "Go on", "Say that again"."""
+    return words.says(text, "goes_on") or sum(word.kind == "plain" for word in words_of(text)) < 2
 
 
 def _was_proof(asked: str, reply: str, after: str) -> bool:
@@ -153,7 +176,10 @@ def _asked(reading: Reading) -> Question | None:
         is_named = words.says(sentence.text, "password", "security_question", "card")
         is_named |= _names_a_code(sentence.text)
         is_hinted = is_named or (not moves_on and may_ask(sentence.text))
-        if sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD) or (is_meant and is_hinted):
+        # In a long message, some sentence may be misread by chance.
+        is_sure = bool(sentence.acts & (Act.ASKS_SECRET | Act.ASKS_CARD))
+        is_sure &= sentence in reading.sentences[-3:] or may_ask(sentence.text)
+        if is_sure or (is_meant and is_hinted):
             _add_what_is_asked(question, sentence, is_put, bool(reading.language))
     return question if question.password or question.code or question.card else None
 
@@ -234,16 +260,28 @@ def _carried(question: Question | None, reading: Reading) -> Question | None:
     return None
 
 
-def _bare_codes(reply: str, parts: list[ReplyWord], asked: str) -> Iterator[Secret]:
-    """In a language that we can't read, a reply that is just a code may be a secret one."""
-    is_other = words.says(asked, *_OTHER_QUESTIONS)
-    if not is_other and _is_just_a_value(parts):
-        for code in _values(reply, parts, keep_others=False):
-            size = len(digits_among(code))
-            if _A_TIME_OR_A_PRICE.search(text_of(reply, code)):
-                continue
-            if size in _CODE_LENGTHS or size in MISTYPED_LENGTHS:
-                yield Secret(text_of(reply, code), "answer" if size in _CODE_LENGTHS else "card")
+def _unplaced(reply: str, asked: str, language: str) -> Iterator[Secret]:
+    """What may be a secret in a reply to a question that names nothing harmless."""
+    reading, parts = _read(asked, language), words_of(reply)
+    if any(word.kind == "hidden" for word in parts):
+        return
+    if reading.does(Act.ASKS_SECRET):
+        unsure = Question(password=True, code=True, firm=True, doubtful=True)
+        yield from _answers(reply, parts, unsure, language)
+        return
+    # The reader takes a code that was sent to a phone for a phone number.
+    details = _ASKS_FOR_MORE & ~Act.ASKS_PHONE if may_ask(asked) else _ASKS_FOR_MORE
+    if words.says(asked, "account") and not words.says(asked, "account_number"):
+        details &= ~Act.ASKS_ID
+    if reading.does(details) or not _is_just_a_value(parts):
+        return
+    for code in _values(reply, parts, keep_others=False):
+        # A number that runs on into a word counts something, or is a house's.
+        runs_on = reading.language and any(
+            word.kind == "plain" and reply[code[-1].end : word.start] == " " for word in parts
+        )
+        if not runs_on and (secret := coded(reply, code)):
+            yield secret
 
 
 def _answers(
@@ -265,7 +303,8 @@ def _answers(
         for phrase in _phrases(reply, parts, language):
             is_everyday = all(map(words.is_common, phrase.value.split()))
             is_all_of_it = len(phrase.value.split()) >= sum(word.kind != "frame" for word in parts)
-            if not (is_everyday and (question.doubtful or not is_all_of_it)):
+            is_a_remark = not question.password and len(parts) > 2
+            if not (is_everyday and (question.doubtful or is_a_remark or not is_all_of_it)):
                 taken += f"{phrase.value}\n"
                 yield phrase
         values = [

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from urllib.parse import unquote_plus
 
 from tracetwin.privacy import contacts
+from tracetwin.privacy.answers import goes_on
 from tracetwin.privacy.birthdays import birth_dates
 from tracetwin.privacy.cards import CARD_TOKEN_PREFIX, find_cards
 from tracetwin.privacy.credentials import find_credentials, written_fields
@@ -16,10 +17,10 @@ from tracetwin.privacy.personal_answers import (
     CUES,
     add_address,
     asked_for,
-    goes_on,
     ids_in,
     is_only_digits,
     names_answered,
+    unplaced_details,
     unread_answer,
 )
 from tracetwin.privacy.personal_data import LENGTHS, PersonalData
@@ -52,8 +53,11 @@ _YEARS_TO_ADULTHOOD = 16
 class TextReader:
     """Reads texts in the order they were said. A role is `user`, `assistant` or unknown."""
 
-    def __init__(self, found: PersonalData, things: Container[str]) -> None:
-        self._found, self._things = found, things
+    def __init__(
+        self, found: PersonalData, things: Container[str], recorded: Container[str]
+    ) -> None:
+        self._found, self._things, self._recorded = found, things, recorded
+        self._question = ""
         self._asked: frozenset[FieldKind] = frozenset()
         self._read: set[tuple[str, str, frozenset[FieldKind]]] = set()
         self._latest_year = 0
@@ -74,6 +78,9 @@ class TextReader:
                 self._read_text(plain, role, asked, language)
         if role == "user":
             self._join_pieces(text, asked)
+            if self._question and not asked:
+                self._read_the_unplaced(text)
+        self._question = text if role == "assistant" and " " in text else self._question
         if role != "user" and is_speech:
             fresh = asked_for(text, self._language)
             if fresh or not (self._asked and goes_on(text)):
@@ -123,6 +130,11 @@ class TextReader:
                 continue
             if value := unread_answer(text, kind, language):
                 self._found.add("literal", value)
+
+    def _read_the_unplaced(self, text: str) -> None:
+        for kind, value in unplaced_details(text, self._question, self._language):
+            if value not in self._recorded and folded(value) not in self._things:
+                self._found.add(kind, value)
 
     def _join_pieces(self, text: str, asked: frozenset[FieldKind]) -> None:
         """A number may be read out over several turns."""

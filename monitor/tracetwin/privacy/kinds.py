@@ -51,6 +51,7 @@ _WORD_CLASSES: dict[FieldKind, str] = {
 _FINDS_AN_INPUT = ("selector", "locator", "element", "placeholder", "target", "xpath", "field")
 _NAMES_A_FIELD = ("name", "key", "field", "label", "type", "slot")
 _AN_ACCOUNT = re.compile(r"acc(?:oun)?t_?(?:number|num|no)?", re.I)
+_A_LONG_NUMBER = re.compile(r"[0-9]{7,17}")
 _A_SHORT_CODE = re.compile(r"[0-9]{3,4}")
 _A_CARDS_TOKEN = re.compile(rf"{CARD_TOKEN_PREFIX}[0-9]{{9,15}}")
 _OF_ANOTHER_USE = re.compile(r"\b(?:exp|valid|date|y[ye]|mm|bin|mcc|currency|last|time)")
@@ -93,12 +94,25 @@ def field_meant(name: str, record: dict[Any, Any]) -> str:
 
     So is that of what is typed into a form: `{"selector": "#password", "text": …}`.
     """
-    if _AN_ACCOUNT.fullmatch(name) and words.says(" ".join(map(str, record)), "bank"):
+    if _is_a_bank_account(name, record):
         return "bank_account_number"
     if _is_the_code_of_a_card(name, record):
         return "cvv"
     labels = (record.get(key) for key in _LABELS.get(name.lower(), ()))
     return next((label for label in labels if isinstance(label, str)), name)
+
+
+def _is_a_bank_account(name: str, record: dict[Any, Any]) -> bool:
+    """Beside a bank's details, an account or a long number that nothing else explains."""
+    value = record.get(name)
+    is_unexplained = (
+        isinstance(value, str)
+        and _A_LONG_NUMBER.fullmatch(value)
+        and not (kind_of(name) or is_quantity(name) or names_an_id(name))
+        and not words.says(field_name(name), "other_number", "measure")
+    )
+    is_one = is_unexplained or _AN_ACCOUNT.fullmatch(name)
+    return bool(is_one) and words.says(" ".join(map(str, record)), "bank")
 
 
 def _is_the_code_of_a_card(name: str, record: dict[Any, Any]) -> bool:

@@ -106,7 +106,11 @@ def is_a_foreign_name(words: list[str]) -> bool:
         starts = (first[:1], first[:2]) if len(first) <= _LONGEST_JOINED else ()
         lists = [names for names in _lists(script) if not names.are_given]
         return any(start in names for start in starts for names in lists)
-    return any(folded(word) in names for word in words[:3] for names in _lists(script))
+    return any(map(is_a_listed_name, words[:3]))
+
+
+def is_a_listed_name(word: str) -> bool:
+    return any(folded(word) in names for names in _lists(script_of(word)))
 
 
 def parts_of(name: str) -> list[str]:

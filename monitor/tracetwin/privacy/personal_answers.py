@@ -7,8 +7,10 @@ from functools import lru_cache
 from tracetwin.privacy import contacts
 from tracetwin.privacy.answers import is_an_aside
 from tracetwin.privacy.kinds import PERSON, FieldKind
+from tracetwin.privacy.made_up_names import is_a_listed_name
 from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.stretches import ReplyWord, clauses, codes, digits_among, text_of, words_of
+from tracetwin.privacy.unplaced import may_be_a_code, may_be_a_password
 from tracetwin.privacy.vocabulary import (
     ALSO_WORDS,
     GIVEN_NAMES,
@@ -43,6 +45,8 @@ _ACTS: dict[FieldKind, Act] = {
 }
 _ASKS = Act(sum(_ACTS.values()))
 _LONGEST_QUESTION = 600
+_LONGEST_BARE_REPLY = 60
+_AN_ID = re.compile(r"[A-Z]{1,4}-?\d{6,}[A-Z]{0,2}|\d{6,}-?[A-Z]{1,2}")
 _MOST_NAMES = 6
 _MOST_WORDS_OF_A_NUMBER = 16
 _NEAR = re.compile(r"(?:\S++\s*+){1,28}")
@@ -72,6 +76,10 @@ def asked_for(text: str, language: str | None) -> frozenset[FieldKind]:
         named = {kind for kind, cues in CUES.items() if says(words, *cues)}
         if says(words, "open_code") and not says(words, "person_id"):
             named.discard("id")
+        # An id that is of no thing is a person's.
+        is_an_id = says(words, "any_id") or (reading.language and sentence.does(Act.ASKS_ID))
+        if is_an_id and not says(without(flat(words), "any_id"), "other_number", "named_thing"):
+            named.add("id")
         kinds |= named
         for kind, act in _ACTS.items() if reading.language else ():
             does = sentence.does(act)
@@ -94,9 +102,27 @@ def _asks_a_things_name(sentence: str) -> bool:
     return bool(asked) and not is_a_person
 
 
-def goes_on(text: str) -> bool:
-    """Whether an agent's message leaves its question standing: "Go on", "Say that again"."""
-    return says(text, "goes_on") or sum(word.kind == "plain" for word in words_of(text)) < 2
+def unplaced_details(
+    text: str, asked: str, language: str | None
+) -> Iterator[tuple[FieldKind, str]]:
+    """A bare id or a name, in reply to a question that names nothing else that it could be."""
+    if len(text) > _LONGEST_BARE_REPLY or not (may_be_a_code(text) or may_be_a_password(text)):
+        return
+    own = [text[word.start : word.end] for word in words_of(text) if word.kind != "frame"]
+    if not 0 < len(own) <= 2:
+        return
+    reading = default_reader().read(asked[-_LONGEST_QUESTION:], "assistant", language)
+    question = without(flat(asked[-_LONGEST_QUESTION:]), "account", "any_id")
+    if says(question, "other_number", "which", "amount", "measure", "named_thing"):
+        return
+    is_open = says(question, "open_question") and len(own) == 1
+    for word in own:
+        if _AN_ID.fullmatch(word):
+            yield "id", word
+        elif word.istitle() and is_unusual(word):
+            # In an unknown language any word is unusual, so it must be in a list of names.
+            is_a_name = is_open and is_no_word(word) if reading.language else is_a_listed_name(word)
+            yield from [("name", word)] if is_a_name else []
 
 
 def names_answered(text: str, language: str | None) -> Iterator[str]:

@@ -16,7 +16,7 @@ import re2
 from msgspec.structs import replace
 
 from tracetwin.privacy import cards, credentials, statements, words
-from tracetwin.privacy.answers import SpokenTurn, answered_secrets, may_ask
+from tracetwin.privacy.answers import answered_secrets, may_ask
 from tracetwin.privacy.cards import CARD_TOKEN_PREFIX
 from tracetwin.privacy.kinds import field_meant, is_listed, is_quantity, kind_of, listed
 from tracetwin.privacy.known import SHORT, KnownSecrets, Secret
@@ -179,11 +179,10 @@ class Redaction:
         # What a later part gives away goes from the earlier ones too.
         return _with_quotes(_with_quotes(record, self.scrub), self.hide)
 
-    def listen(self, steps: list[Step]) -> None:
+    def listen(self, steps: list[Step], is_over: bool = True) -> None:
         """Learns what only the question before it, or the tool that it went to, marks as secret."""
-        hide = self.known.hide
-        turns: list[SpokenTurn] = [(s.role, hide(s.content)) for s in steps if type(s) is Message]
-        for secret in answered_secrets(turns):
+        heard = self._hidden_steps(steps) if self.known.notes else steps
+        for secret in answered_secrets(heard, is_over):
             self.known.learn(secret)
         for step in steps:
             for secret in secrets_of_a_call(step) if type(step) is ToolCall else ():

@@ -49,7 +49,9 @@ class Scanner:
         self._listed = listed([*settings.personal_fields, *settings.redact_fields])
         self._things: set[str] = set()
         """The words that tools and prompts use for what is not a person."""
-        self._reader = TextReader(self.found, self._things)
+        self._recorded: set[str] = set()
+        """The short values of fields."""
+        self._reader = TextReader(self.found, self._things, self._recorded)
         self._seen: set[tuple[str, str]] = set()
 
     def scan(self, value: Any) -> None:
@@ -135,6 +137,7 @@ class Scanner:
         words = {folded(word) for word in LETTERS.findall(text)}
         self.words |= words
         if not role and len(text) < _LONGEST_LABEL and not re.search(r"[@_.!?\n]|'s ", text):
+            self._recorded.add(text)
             # Two unusual words in a field of unknown meaning are more likely a name than not.
             if not (_starts_with_two_unusual_names(text) or says(text, "before_a_name")):
                 self._things |= words

@@ -16,7 +16,9 @@ _ANY_INPUT = re.compile(r"(?:^|_)(?:code|answer|digits|dtmf|input|value|response
 _AN_ANSWER = re.compile(r"(?:^|_)(?:answer|digits|dtmf)$|^a$")
 _A_QUESTION = re.compile(r"(?:^|_)(?:questions?|prompt)$|^q$")
 _CHECKS_A_SECRET = re.compile(r"(?:verify|check|validate|confirm|submit)_code|authenticat|2_?fa")
-_LETS_IN = re.compile(r"(?:^|_)(?:log_?in|sign_?in|auth|unlock|verify)(?:_|$)")
+_LETS_IN = re.compile(
+    r"(?:^|_)(?:log_?in|sign_?in|auth|(?:un)?lock|(?:dis)?arm|door|access|verify)(?:_|$)"
+)
 _A_PROOF = re.compile(r"maiden|(?:^|_)pet(?:_|$)|^last_(?:4|four)$")
 _A_CODE = re.compile(r"[0-9]{4,8}")
 _MOST_WORDS = 3
@@ -29,14 +31,22 @@ def secrets_of_a_call(call: ToolCall) -> Iterator[Secret]:
             is_proof = words.says(name, "security_question") or _A_PROOF.search(name)
             if is_proof or (is_named and _ANY_INPUT.search(name)) or _is_unexplained(name, value):
                 yield Secret(value)
-        for name, value in _fields(decoded(call.result)) if is_named else ():
-            if name == "code" and _A_CODE.fullmatch(value):
+        for name, value in _fields(decoded(call.result)):
+            is_a_code = is_named and name == "code" and _A_CODE.fullmatch(value)
+            if is_a_code or (_is_unexplained(name, value) and not value.isdigit()):
                 yield Secret(value)
     # A tool may do the asking, as one that collects key presses does.
     if _puts_a_secret_question(call):
         for name, value in _fields([call.args, decoded(call.result)]):
             if _AN_ANSWER.search(name) and len(value.split()) <= _MOST_WORDS:
                 yield Secret(value)
+
+
+def business_values(call: ToolCall) -> Iterator[str]:
+    """Those whose field says what they are, unlike `value` or `input`."""
+    for name, value in _fields([call.args, decoded(call.result)]):
+        if words.says(name, "other_number") or not _ANY_INPUT.search(name):
+            yield value
 
 
 @lru_cache(maxsize=1024)
@@ -69,5 +79,5 @@ def _puts_a_secret_question(call: ToolCall) -> bool:
 
 def _fields(value: Any) -> Iterator[tuple[str, str]]:
     for at, leaf in walk(value):
-        if type(leaf) in (str, int) and str(leaf).strip():
+        if type(leaf) in (str, int, float) and str(leaf).strip():
             yield field_name(field_at(at)), str(leaf)

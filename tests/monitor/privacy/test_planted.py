@@ -170,7 +170,7 @@ def test_a_later_turn_is_searched_without_the_turns_before_it(monkeypatch):
 def test_what_was_stored_unredacted_is_redacted_on_request(tmp_path, monkeypatch):
     with monkeypatch.context() as former:
         former.setattr(Redaction, "scrub", lambda _, value: value)
-        former.setattr(Redaction, "listen", lambda *_: None)
+        former.setattr(Redaction, "listen", lambda *_, **__: None)
         former.setattr(Redaction, "conversation", lambda _, conversation: conversation)
         workspace = filled(tmp_path)
     stored = all_that_is_stored(workspace)

@@ -122,6 +122,12 @@ ANSWERS = [
     ("482", "Hi", "Go", {"security": "482"}),
     ("'915", "Hi", "Go", {"number": "6011000990139424", "back": "915"}),
     ("Zk81", "Hi", "Go", {"url": "https://x.example/reset?t=Zk81hQp2LmN04vXa9RtY"}),
+    ("60427", "And what has come up there?", "It gave me 60427"),
+    ("otterpond", "What did you go with in the end?", "otterpond31"),
+    ("5512|9034", "Which account is the pension paid into?", "5512", "Go on.", "9034"),
+    ("60427", "And what has come up there?", "60427", {"value": "60427"}),
+    ("quince|fjord", "Read me the words on your backup card.", "quince fjord tundra marmot"),
+    ("8305", "Hi", "The padlock is on 8305, if nobody is home."),
     ("kumquat", "Tell me more.", "kumquat", {"senha": "kumquat"}),
 ]
 
@@ -158,6 +164,12 @@ def test_an_answer_is_never_in_a_draft_though_its_question_came_earlier():
         ("Your password has been reset. Which flight was it?", "UA 1234 to Denver"),
         ("What's your order number?", "5510234"),
         ("Do you have a promo code?", "SAVE20"),
+        ("What's your order number?", "5510", "Go on.", "2345"),
+        ("And what has come up there?", "60427", {"kwh": 60427}),
+        ("And what has come up there?", "sixty thousand"),
+        ("What is the rent?", "1475"),
+        ("In what city?", "In San Jose."),
+        ("Hi", "I'm locked out of 1420 Alder Street."),
         ("Did you forget your password?", "Yes, I forgot it", "What's the coupon code?", "SAVE20"),
         ("Hi", "Look it up", {"commit": "d07d8e72fa65e232", "job": "x3N8bsn87U7"}),
         ("Hi", "My boarding pass is LH438A12, and the issue key is SHOP-1234."),
@@ -171,6 +183,8 @@ def test_an_answer_is_never_in_a_draft_though_its_question_came_earlier():
 def test_what_is_no_secret_stays(lines):
     conversation = as_it_was(spans_of(*lines))
     assert said(redactor.conversation(conversation)) == said(conversation)
+    *_, body = drafts_of(spans_of(*lines))
+    assert said(Draft.load(body).assemble()) == said(conversation)
 
 
 def test_tags_and_a_user_id_are_redacted():

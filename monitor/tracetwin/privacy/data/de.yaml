@@ -57,3 +57,8 @@ verified: verifiziert authentifiziert legitimiert entsperrt
 to_a_phone: auf(s|_ihr|_ihrem|_dein|_dem)_(handy|telefon)
 a_user: (be|)nutzer(|in) konto
 after_a_name: mein_name ist_mein_name am_apparat
+opening: entsperr* (|zahlen|tür)schloss schlüssel(kasten|safe|tresor) alarmanlage
+measure: wann uhr(|zeit) datum tag alter größe gewicht fläche kilo* miete einkommen gehalt budget
+  limit zug bus
+which: welche(|r|s|n|m)
+open_question: wer we(n|m|ssen)

@@ -131,7 +131,7 @@ open_code: (promo*|coupon|discount|referral|error|status|tracking|product)_code
   (model|serial|part|batch|lot)_(number|code)
 surname: surname lastname familyname
 access: log(|ged|ging)_(in|on|into) sign(|ed|ing)_(in|on|into) locked_out unlock credentials creds
-  key token secret
+  key token secret wi_fi wireless hotspot pass
 text_message: text(|ed) sms authenticator
 verified: verified authenticated (that|it)_matches (that|it)_s_a_match through_security unlocked
   identity_(is_)confirmed
@@ -142,3 +142,11 @@ a_user: user(|s) account(|s) member(|s) customer(|s) patient(|s) profile(|s) peo
 feast: christmas halloween new_year* valentine* boxing_day leap_day independence_day
 account_number: (account|acct)_(number|no)
 after_a_name: is_(my|the)_name s_the_name
+opening: (|un)lock(|s|ed|box) padlock keypad key_safe (|dis)arm(|s|ed) (burglar|house|the)_alarm
+  (punch|key)_in buzzer
+measure: when time date day month age old long far size height weight width length area footage
+  square distance mile* kilo* speed reading score rating rent income salary earn* budget balance
+  limit deposit rate percent* capacity port build train bus route
+which: which
+open_question: who(|m|se) what_(should|shall|do|did|would|can|may)_(i|we)
+any_id: id

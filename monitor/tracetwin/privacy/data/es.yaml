@@ -59,3 +59,7 @@ to_a_phone: (al|a_su|a_tu|en_(el|su|tu))_(teléfono|móvil|celular)
 a_user: usuario(|s) usuaria cuenta
 account_number: número_de_(|la_|su_)cuenta
 after_a_name: es_mi_nombre al_habla
+opening: (|des)bloque* candado cerradura teclado
+measure: cuándo hora fecha día edad talla tamaño peso altura kil* metros renta alquiler ingresos
+  sueldo presupuesto saldo límite tren autobús
+open_question: quién

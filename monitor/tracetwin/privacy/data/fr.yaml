@@ -59,3 +59,7 @@ to_a_phone: sur_(votre|ton|le)_(téléphone|portable)
 a_user: utilisateur(|s) utilisatrice compte
 account_number: numéro_de_compte
 after_a_name: à_l_appareil
+opening: (|dé)verrouill* cadenas serrure digicode
+measure: quand heure date jour âge taille poids surface kilo* loyer revenu(|s) salaire budget solde
+  plafond train bus
+open_question: qui

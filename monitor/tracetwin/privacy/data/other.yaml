@@ -71,3 +71,6 @@ any_name: naam imie namn navn nimi nama
 surname: cognome achternaam nazwisko
 i_am: मैं 我是 أنا sono ik_ben jestem
 is_calling: बोल_(रहा|रही)
+amount: quant(o|i|a|e) importo hoeveel bedrag ile kwot(a|ę) kaç ne_kadar tutar* berapa jumlah
+  hur_(mycket|många) hvor_(mye|meget|mange) kuinka_(paljon|monta) kolik bao_nhiêu πόσ(α|ο) 多少钱 金额
+  いくら 金額 얼마 금액 كم (|ال)مبلغ कितन* כמה เท่าไหร่

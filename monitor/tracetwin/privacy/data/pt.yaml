@@ -56,3 +56,7 @@ to_a_phone: (no|ao|para_o)_(|seu_|teu_)(telefone|telemóvel|celular)
 a_user: usuário(|s) utilizador conta
 account_number: número_d(a|e)_conta
 after_a_name: é_(|o_)meu_nome
+opening: (|des)bloque* destrav* cadeado fechadura
+measure: quando hora horário data dia idade tamanho peso altura quil* metros aluguel renda salário
+  orçamento saldo limite trem ônibus
+open_question: quem
