@@ -181,7 +181,12 @@ def _parts(sentence: str, values: list[Mention], glossary: Glossary) -> list[lis
             continue
         is_alike = kinds(parts[-1]) & kinds(tokens) & {*MOMENTS, "id"}
         is_a_label = has_an_or and not values and len(tokens) <= _MOST_WORDS_OF_A_LABEL
-        if joint == "or" or is_alike or (joint == "," and is_a_label):
+        # In "Which car is it, the Golf or the Civic?", the options follow the question.
+        before = " ".join(token[0] for token in parts[-1])
+        asks = any(glossary.listed(name).occur_in(before) for name in ("which", "open_questions"))
+        if joint == "," and has_an_or and asks and len(parts) == 1 and not is_alike:
+            parts = [tokens]
+        elif joint == "or" or is_alike or (joint == "," and is_a_label):
             parts.append(tokens)
         else:
             parts[-1] += tokens
