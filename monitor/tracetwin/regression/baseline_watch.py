@@ -68,6 +68,12 @@ class BaselineWatch(Watch):
                 if not self.detection:
                     look(step)
 
+    def _unlearn(self, hit: bool, sequence: int, timeline: TrafficTimeline) -> None:
+        self.rise.withdraw(sequence, hit)
+        for key, cohort in self.cohorts.items():
+            if timeline.having(_trait(key)) & timeline.bit(sequence):
+                cohort.withdraw(sequence, hit)
+
     def _weight(self, step: DetectorStep, least: int) -> int:
         assert self.mix
         self.uncounted += self.mix.expect(step.kinds) / self.baseline if self.baseline else 1

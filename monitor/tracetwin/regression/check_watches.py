@@ -61,7 +61,23 @@ class CheckWatches(Struct):
         self.errors.add(outcome == "error", _ERROR_CEILING, step)
         if outcome != "pass" and outcome != "fail":
             return
-        self._judge(outcome == "fail", caller, step)
+        failed, failures = outcome == "fail", self.failures
+        self._count(failed, step)
+        # Most callers are new and most verdicts pass, which leaves nothing to note.
+        is_retry = (
+            caller
+            and (failed or caller.hits)
+            and caller.is_retrying(failures.subject, failed, failures.baseline)
+        )
+        if not (step.is_late or is_retry):
+            self._test(failed, step)
+
+    def add_resting(self, caller: RecentCaller | None, step: DetectorStep) -> None:
+        """It fails unless it goes on. Whether it is a retry rests on the calls before it."""
+        name, timeline = self.failures.subject, step.timeline
+        timeline.resting[name] |= step.bit
+        if caller and caller.is_retrying(name, True, self.failures.baseline):
+            timeline.retries[name] |= step.bit
 
     def add_late_failure(self, step: DetectorStep) -> None:
         """`step` is of an earlier conversation, which has turned out to be over.
@@ -69,26 +85,32 @@ class CheckWatches(Struct):
         When traffic stops, the last of these come with no passes between them, so the ceiling's
         window is given the passes that they first stood among once more.
         """
-        failures, timeline = self.failures, step.timeline
-        passes = timeline.rate(failures.subject, timeline.since(step.sequence)).misses.hits
-        self.ceiling.total += max(0, self.overtaken_by - passes)
-        self.overtaken_by = passes
-        timeline.resting[failures.subject] &= ~step.bit
-        self._judge(True, None, step)
+        name, timeline = self.failures.subject, step.timeline
+        timeline.resting[name] &= ~step.bit
+        self._count(True, step)
+        if not timeline.retries.get(name, 0) & step.bit:
+            passes = timeline.rate(name, timeline.since(step.sequence)).misses.hits
+            self.ceiling.total += max(0, self.overtaken_by - passes)
+            self.overtaken_by = passes
+            self._test(True, step)
 
-    def _judge(self, failed: bool, caller: RecentCaller | None, step: DetectorStep) -> None:
-        failures = self.failures
-        has_detection = failures.detection or self.critical.detection or self.ceiling.detection
-        count(failures.subject, failed, self.failing if has_detection else [], step)
+    def withdraw(self, sequence: int, timeline: TrafficTimeline) -> None:
+        name, bit = self.failures.subject, timeline.bit(sequence)
+        uncount(name, sequence, self.failing, timeline)
+        self.failures.withdraw(sequence, timeline)
+        if timeline.rate(name, bit).total:
+            self.ceiling.withdraw(sequence)
+        if timeline.shown_rate(name, bit).total:
+            self.critical.withdraw(sequence, timeline)
+
+    def _count(self, failed: bool, step: DetectorStep) -> None:
+        has_detection = self.failures.detection or self.critical.detection or self.ceiling.detection
+        count(self.failures.subject, failed, self.failing if has_detection else [], step)
         if self.is_critical:
             self.critical.add(failed, step)
-        # Most callers are new and most verdicts pass, which leaves nothing to note.
-        if step.is_late or (
-            caller
-            and (failed or caller.hits)
-            and caller.is_retrying(failures.subject, failed, failures.baseline)
-        ):
-            return
+
+    def _test(self, failed: bool, step: DetectorStep) -> None:
+        failures = self.failures
         failures.add(failed, step)
         ceiling = step.settings.ceilings.get(failures.subject, step.settings.ceiling)
         if ceiling is None:

@@ -115,9 +115,9 @@ class Detector(Struct):
         for name, outcome in observation.outcomes:
             self.checks[name].add(outcome, caller, step)
         for name in observation.resting:
-            self.timeline.resting[name] |= step.bit
+            self.checks[name].add_resting(caller, step)
         lost, watch = not observation.complete, self.incomplete
-        count(_INCOMPLETE, lost, [watch.detection] if watch.detection else [], step)
+        count(_INCOMPLETE, lost, self._losing, step)
         if not (step.is_late or (caller and caller.is_retrying(_INCOMPLETE, lost, watch.baseline))):
             watch.add(lost, step)
         if sequence % _LAPSES_EVERY == 0:
@@ -145,17 +145,19 @@ class Detector(Struct):
         Returns the detections that lose a failure by it.
         """
         timeline, bit = self.timeline, self.timeline.bit(sequence)
-        rates = [(watches.failures, watches.failing) for watches in self.checks.values()]
-        lost, weakened = self.incomplete, []
-        for watch, detections in [*rates, (lost, [lost.detection] if lost.detection else [])]:
-            hit = bool(timeline.hit.get(watch.subject, 0) & bit)
-            uncount(watch.subject, sequence, detections, timeline)
-            watch.withdraw(sequence, hit, timeline)
-            weakened += detections * hit
+        hits = [name for name, members in timeline.hit.items() if members & bit]
+        resting = [name for name, members in timeline.resting.items() if members & bit]
+        self.callers.withdraw(sequence, {*hits, *resting})
         for watches in self.checks.values():
-            watches.ceiling.withdraw(sequence)
+            watches.withdraw(sequence, timeline)
+        uncount(_INCOMPLETE, sequence, self._losing, timeline)
+        self.incomplete.withdraw(sequence, timeline)
         timeline.withdraw(sequence)
-        return weakened
+        return [
+            detection
+            for name in hits
+            for detection in (self.checks[name].failing if name in self.checks else self._losing)
+        ]
 
     def close_unfounded(self, weakened: list[Detection]) -> list[Detection]:
         """End those of these detections whose withdrawn failures did not come back."""
@@ -166,6 +168,11 @@ class Detector(Struct):
             and watch.detection in weakened
             and watch.is_unfounded(watch.detection)
         ]
+
+    @property
+    def _losing(self) -> list[Detection]:
+        """The detection of incomplete conversations, if one is open."""
+        return [self.incomplete.detection] if self.incomplete.detection else []
 
     def _place(self, at: datetime | None, now: datetime | None) -> tuple[bool, bool]:
         """Whether a time lies well before all that was observed, and well before the latest."""
@@ -206,7 +213,7 @@ class Detector(Struct):
         )
 
     def _caller(self, observation: Observation, step: DetectorStep) -> RecentCaller | None:
-        if not observation.caller:
+        if not observation.caller or step.is_late:
             return None
         new_release = None
         if observation.caller in self.callers.recent:
@@ -214,7 +221,7 @@ class Detector(Struct):
                 members = self.timeline.having((dimension, value))
                 if dimension == "release" and self.timeline.is_newcomer(members):
                     new_release = value, members.bit_count()
-        return self.callers.visit(observation.caller, new_release)
+        return self.callers.visit(observation.caller, step.sequence, new_release)
 
     def _is_common(self, prompt: Trait) -> bool:
         """A prompt that is written anew for each caller is no version."""

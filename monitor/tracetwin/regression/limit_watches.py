@@ -45,7 +45,8 @@ class CeilingWatch(Watch):
             _explain(self.detection, step.timeline)
 
     def withdraw(self, sequence: int) -> None:
-        self.hits = [hit for hit in self.hits if hit[1] != sequence]
+        self.hits = [(n - (at > sequence), at) for n, at in self.hits if at != sequence]
+        self.total = max(self.total - 1, len(self.hits))
 
 
 class CriticalWatch(Watch):
@@ -57,6 +58,8 @@ class CriticalWatch(Watch):
     """To recover. It is 0 until the first failure."""
 
     def add(self, hit: bool, step: DetectorStep) -> None:
+        if step.is_late and not hit:  # An old pass says nothing of whether the fault has gone.
+            return
         if hit and not self.detection:
             has_come_back = self.passes_needed and self.passes < _MOST_PASSES
             gaps = self.passes * _GAPS_TO_RECOVER if has_come_back else 0
@@ -68,6 +71,10 @@ class CriticalWatch(Watch):
             _explain(self.detection, step.timeline)
         elif self.detection and self.passes >= max(self.passes_needed, _FEWEST_PASSES):
             self.resolve(step)
+
+    def withdraw(self, sequence: int, timeline: TrafficTimeline) -> None:
+        if not timeline.shown_rate(self.subject, timeline.since(sequence)).hits:
+            self.passes = max(self.passes - 1, 0)
 
 
 def _explain(detection: Detection, timeline: TrafficTimeline) -> None:

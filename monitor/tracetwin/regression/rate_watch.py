@@ -27,6 +27,8 @@ class RateWatch(BaselineWatch):
     """The size of the detection at which its suspects are next looked for."""
     usual_since: tuple[float, int] = (0.0, 0)
     """The hits to expect of the calls since it opened, and their number."""
+    taken_back: Rate = Rate()
+    """Verdicts in `recovery` that were withdrawn. As many of the next ones are kept out of it."""
 
     def add(self, hit: bool, step: DetectorStep) -> None:
         step.timeline.counted[self.subject] |= step.bit
@@ -41,14 +43,17 @@ class RateWatch(BaselineWatch):
             self.rise.total += 1
         self._look_for_recovery(detection, hit, step)
 
-    def withdraw(self, sequence: int, hit: bool, timeline: TrafficTimeline) -> None:
+    def withdraw(self, sequence: int, timeline: TrafficTimeline) -> None:
         """Take a verdict back out of the tests."""
         bit = timeline.bit(sequence)
-        if timeline.counted.get(self.subject, 0) & bit and not self.detection:
-            for key, rise in [("", self.rise), *self.cohorts.items()]:
-                dimension, _, value = key.partition(":")
-                if not key or timeline.having((dimension, value)) & bit:
-                    rise.withdraw(sequence, hit)
+        if not (verdict := timeline.rate(self.subject, bit)).total:
+            return
+        if not self.detection:
+            self._unlearn(bool(verdict.hits), sequence, timeline)
+        elif sequence > self.detection.opened:
+            canary = _canary(self.detection.suspects, timeline)
+            if not canary or timeline.having(canary.trait) & bit:
+                self.taken_back += verdict
 
     def accept(self, sequence: int, timeline: TrafficTimeline) -> Detection:
         detection = super().accept(sequence, timeline)
@@ -70,10 +75,11 @@ class RateWatch(BaselineWatch):
         """Go back to the baseline as if the detection's conversations had never come."""
         if self.detection:
             self._forget(self.detection, timeline)
-        self.detection = None
+            self.close(self.detection.opened, "removed")
 
     def close(self, sequence: int, resolution: ResolvedBy) -> Detection:
         self.recovery, self.explain_at, self.usual_since = 0.0, 0, (0.0, 0)
+        self.taken_back = Rate()
         return super().close(sequence, resolution)
 
     def _look_for_worse(self, detection: Detection, step: DetectorStep) -> None:
@@ -107,6 +113,9 @@ class RateWatch(BaselineWatch):
                 self._recover(detection, gone_at, step, "withdrawn")
                 return
             detection.suspects += heirs
+        if (self.taken_back if hit else self.taken_back.misses).hits:
+            self.taken_back -= Rate(hit, 1)
+            return
         good = self._usual(detection, step)
         self.usual_since = self.usual_since[0] + good, self.usual_since[1] + 1
         usual = self.usual_since[0] / self.usual_since[1]

@@ -36,6 +36,8 @@ class TrafficTimeline:
         """By watch: it shows how kinds of call differ, whatever the baseline was then."""
         self.resting: _Sets = defaultdict(int)
         """By check: it fails unless it goes on."""
+        self.retries: _Sets = defaultdict(int)
+        """By check: it rests, and its caller had kept failing before it."""
         self.complete = 0
         self.seen = 0
         """Every conversation that was observed, which leaves out history that was read late."""
@@ -44,7 +46,7 @@ class TrafficTimeline:
 
     @property
     def by_watch(self) -> tuple[_Sets, ...]:
-        return self.applied, self.counted, self.hit, self.usual, self.resting
+        return self.applied, self.counted, self.hit, self.usual, self.resting, self.retries
 
     def advance(self, sequence: int, keep_one_in: int) -> None:
         if not self.first:

@@ -39,6 +39,7 @@ _JOBS = (
     "writeback",
     "replays",
     "retention",
+    "languages",
     "heartbeat",
     "watcher",
     "clock",

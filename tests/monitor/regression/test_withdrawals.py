@@ -1,0 +1,71 @@
+"""Conversations that were observed at a pause, and again once they had gone on or were over."""
+
+from collections import deque
+from datetime import timedelta
+
+from tests.support.streams import MONDAY, Stream
+from tracetwin.regression.observation import Observation
+from tracetwin.regression.rates import Rate
+
+
+def pausing(stream, count, rate, lag=10, breaks_first=False):
+    """Each call is observed again, `lag` calls later. Only then, as a rule, may it have failed."""
+    paused = deque()
+    for n in range(count + lag):
+        if n < count:
+            caller, fails = str(stream.detector.sequence), stream.random.random() < rate
+            stream.add(fails and breaks_first, caller=caller)
+            paused.append((stream.detector.sequence, caller, fails))
+        if n >= lag:
+            sequence, caller, fails = paused.popleft()
+            stream.detector.withdraw(sequence)
+            stream.add(fails, caller=caller)
+    return stream
+
+
+def rest_and_fail(stream, callers):
+    resting = []
+    for caller in callers:
+        seen = Observation((("c0", "skip"),), caller=caller, resting=("c0",))
+        stream.observe(seen)
+        resting.append((stream.detector.sequence, seen))
+    for each in resting:
+        stream.detector.add_late_failures(*each, ["c0"], stream.settings)
+    return stream.detector
+
+
+def test_a_call_that_goes_on_is_no_retry_of_itself():
+    stream = pausing(Stream(), 600, 0.1, breaks_first=True)
+    timeline = stream.detector.timeline
+    assert timeline.rate("c0", -1) == timeline.shown_rate("c0", -1)
+    assert not stream.detections
+    assert pausing(stream, 200, 0.4, lag=1, breaks_first=True).detections
+
+
+def test_passes_that_are_taken_back_are_no_recovery():
+    for seed in range(3):
+        stream = pausing(Stream(seed=seed).feed(1000, 0.05), 1200, 0.2)
+        assert [each.resolved for each in stream.detections] == [None]
+
+
+def test_nor_do_they_dilute_a_ceiling():
+    (detection,) = pausing(Stream(ceiling=0.5), 150, 0.9, lag=1).detections
+    assert detection.kind == "ceiling"
+
+
+def test_nor_do_they_count_towards_the_end_of_a_critical_detection():
+    stream = Stream(severity="critical").feed(1, 1)
+    assert pausing(stream, 99, 0).detections[0].resolved is None
+    assert stream.feed(1, 0).detections[0].resolved
+
+
+def test_nor_does_history_that_is_read_late():
+    stream = Stream(severity="critical").feed(1, 1, at=MONDAY)
+    assert stream.feed(200, 0, at=MONDAY - timedelta(hours=5)).detections[0].resolved is None
+
+
+def test_one_caller_who_keeps_leaving_early_is_retrying_and_many_are_a_rise():
+    detector = rest_and_fail(Stream().feed(1000, 0.05), ["one"] * 25)
+    assert not detector.detections
+    assert detector.timeline.shown_rate("c0", detector.timeline.since(1001)) == Rate(25, 25)
+    assert rest_and_fail(Stream().feed(1000, 0.05), map(str, range(25))).detections
