@@ -3,6 +3,7 @@
 import pytest
 
 from tests.evaluators.language.test_own_examples import finnish
+from tests.monitor.replay.callers.test_goal import case as case_on_monday
 from tests.monitor.replay.callers.test_recorded import talk
 from tests.support.dialogue import agent, caller, dialogue, tool
 from tests.support.replaying import POLICY, case_of, python_agent, replay
@@ -87,6 +88,39 @@ STOCK = {
     "de": ("Mein Geburtsdatum", "Ja,", "Tut mir leid"),
     "ru": ("Моя дата рождения", "Да,", "Извините"),
 }
+# The opening, the recorded offer, and the pick by its place.
+BOOKED = {
+    "pt": (
+        "Olá, quero marcar uma consulta na quinta-feira.",
+        "Tenho quinta-feira às 10:00 ou às 16:00. Qual prefere?",
+        "A segunda opção.",
+    ),
+    "fr": (
+        "Bonjour, je voudrais prendre rendez-vous jeudi.",
+        "J'ai jeudi à 10h00 ou à 16h00. Lequel préférez-vous ?",
+        "Le deuxième.",
+    ),
+    "de": (
+        "Hallo, ich möchte einen Termin am Donnerstag vereinbaren.",
+        "Ich habe Donnerstag um 10 Uhr oder um 16 Uhr. Welchen möchten Sie?",
+        "Den zweiten.",
+    ),
+    "ru": (
+        "Здравствуйте, я хочу записаться на приём в четверг.",
+        "Есть четверг в 10:00 или в 16:00. Какое время вам подходит?",
+        "Второй вариант.",
+    ),
+}
+# An offer of two times, and a read-back of one.
+OFFERED = {
+    "pt": ("Prefere quinta-feira às {}:00 ou quinta-feira às {}:00?", "Então, às {}:00. Correto?"),
+    "fr": ("Préférez-vous jeudi à {}h00 ou jeudi à {}h00 ?", "Donc à {}h00, c'est bien ça ?"),
+    "de": (
+        "Möchten Sie Donnerstag um {} Uhr oder Donnerstag um {} Uhr?",
+        "Also um {} Uhr. Ist das richtig?",
+    ),
+    "ru": ("Вам удобнее в четверг в {}:00 или в четверг в {}:00?", "Итак, в {}:00. Всё верно?"),
+}
 CAREFUL = """
 def build():
     questions = iter({questions!r})
@@ -116,6 +150,20 @@ def test_it_answers_new_questions_in_the_language_of_the_call(language):
     assert when.lower().strip(".") in RECORDED[language][0].lower()
     assert "POL-1234" in policy
     assert [r[: len(s)] for r, s in zip(stock, STOCK[language], strict=True)] == [*STOCK[language]]
+
+
+@pytest.mark.parametrize("language", BOOKED)
+@pytest.mark.parametrize(("hours", "taken"), [((16, 11), 16), ((11, 17), 17), ((17, 11), 17)])
+def test_it_chooses_among_new_options_and_holds_to_its_choice(language, hours, taken):
+    opening, recorded_offer, pick = BOOKED[language]
+    booked = tool("book_visit", {}, start="2026-03-12T16:00")
+    case = case_on_monday(caller(opening), agent(recorded_offer), caller(pick), booked)
+    offer, read_back = OFFERED[language]
+    messages = offer.format(*hours), read_back.format(11), read_back.format(taken)
+    (choice, correction, yes), report = talk(*messages, case=case)
+    assert [each.origin for each in report.utterances[1:3]] == ["chosen", "corrected"]
+    assert all(str(taken) in reply and "11" not in reply for reply in (choice, correction))
+    assert yes.startswith(STOCK[language][1])
 
 
 @pytest.mark.parametrize("language", ["es", "ru"])
