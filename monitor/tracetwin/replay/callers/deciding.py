@@ -99,17 +99,10 @@ class Decider:
         unmet, goal = self._differences.unmet(offer), self._goal
         heard += request.message if request.admits_trouble else ""
         has_moved = any(wish.kind in MOMENTS for wish in unmet)
-        is_alternative = request.admits_trouble or (
-            request.offers_a_choice and not request.reads_back
-        )
         for wish in unmet:
-            # Another slot has another id, but another order is not theirs to change.
-            is_a_record = IDENTIFIER.fullmatch(wish.value) and not (has_moved or is_alternative)
             was_settled = goal.states(spoken, wish) or goal.states(heard, wish)
-            is_asserted = was_settled or (request.reads_back and not has_moved)
-            is_firm = wish.is_own or is_a_record or (is_asserted and not is_alternative)
-            if is_firm and not (is_alternative and wish.kind in MOMENTS and was_settled):
-                return self._correcting(wish, is_alternative)
+            if _insists_on(wish, request, was_settled, has_moved):
+                return self._correcting(wish, request.offers_an_alternative)
         moments = goal.moments_in(offer)
         is_one_offer = len({mention.kind for mention in moments}) == len(moments)
         if is_one_offer and not goal.preferences.allows(moments):
@@ -121,8 +114,7 @@ class Decider:
             goal.take(offer, unmet)
             if request.seeks_consent and self._consent.to(request).answer != "yes":
                 return None
-            if (index := self._script.closest(request)) is not None:
-                self._drop_if_agreed(index)
+            self._drop_the_recorded_yes(request)
             lines = self._knowledge.lines
             words = " ".join(dict.fromkeys(each.words(offer) for each in moments))
             return Utterance(f"{lines.yes} {lines.picks.replace('{value}', words)}", "chosen")
@@ -197,7 +189,17 @@ class Decider:
         limits = (each for each in self._goal.preferences.limits if each not in spoken)
         return Utterance(" ".join([self._knowledge.lines.does_not_suit, *limits]), "corrected")
 
-    def _drop_if_agreed(self, index: int) -> None:
-        exchange = self._script.exchanges[index]
-        if exchange.says_yes or exchange.picked:
-            self._script.drop(index)
+    def _drop_the_recorded_yes(self, request: Request) -> None:
+        if (index := self._script.closest(request)) is not None:
+            exchange = self._script.exchanges[index]
+            if exchange.says_yes or exchange.picked:
+                self._script.drop(index)
+
+
+def _insists_on(wish: Wish, request: Request, was_settled: bool, has_moved: bool) -> bool:
+    """`has_moved` says that the message has another day or time than the caller wanted."""
+    if request.offers_an_alternative:
+        return wish.is_own and not (wish.kind in MOMENTS and was_settled)
+    # Another slot has another id, but another order is not theirs to change.
+    is_asserted = request.reads_back or bool(IDENTIFIER.fullmatch(wish.value))
+    return wish.is_own or was_settled or (is_asserted and not has_moved)

@@ -95,6 +95,9 @@ class Goal:
         first = next((e for e in self._exchanges if self.states(plain(e.turn.say), wish)), None)
         return bool(first and first.amends) and not self.states(spoken, wish)
 
+    def gives_away(self, text: str, spoken: str) -> bool:
+        return any(self.is_yet_to_come(wish, spoken) for wish in self.given_in(text))
+
     def is_outdated(self, turn: str) -> bool:
         """Whether it speaks of something that the caller has since given up for another."""
         return any(self.states(plain(turn), wish) for wish in self._given_up)

@@ -138,11 +138,10 @@ class CallerKnowledge:
         if own and not (self._goal.is_outdated(own) or self.tells_too_much(own, request, spoken)):
             yield Utterance(own, "recorded")
         wishes = self._wishes_for(want, request)
-        later = [wish for wish in self._goal.wishes if self._goal.is_yet_to_come(wish, spoken)]
-        if wishes := [wish for wish in wishes if wish not in later]:
+        if wishes := [wish for wish in wishes if not self._goal.is_yet_to_come(wish, spoken)]:
             yield Utterance(_sentence(", ".join(map(self.wording_of, wishes))), "fact")
         said = [s for turn in self._turns for s in sentences(plain(turn.say)) if not is_question(s)]
-        said = [each for each in said if not any(self._goal.states(each, w) for w in later)]
+        said = [each for each in said if not self._goal.gives_away(each, spoken)]
         if sentence := self._sentence_on(want, said):
             yield Utterance(sentence, "recorded")
         if "describe" in want:

@@ -156,7 +156,8 @@ class RecordedVoice:
         for want in request.wants:
             so_far = plain(" ".join(part.text for part in parts))
             if stated := self._knowledge.stated(want, request):
-                if not mentions(so_far, stated[0]):
+                is_early = want in covered and self._goal.gives_away(stated[0], self._spoken)
+                if not (mentions(so_far, stated[0]) or is_early):
                     parts.append(stated[1])
             elif want not in covered and (found := self._knowledge.answer(want, request, said)):
                 # A stand-in is of no use once the caller has met an "either … or".

@@ -85,6 +85,10 @@ class Request:
         return (self.seeks_consent or is_an_offer) and not self.seeks_a_fact
 
     @property
+    def offers_an_alternative(self) -> bool:
+        return self.admits_trouble or (self.offers_a_choice and not self.reads_back)
+
+    @property
     def offers_a_list(self) -> bool:
         """Whether a list in it would be one to choose from, and no summary or form to fill in."""
         either = all if self.seeks_consent else any

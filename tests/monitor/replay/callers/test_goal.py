@@ -320,6 +320,17 @@ def test_it_objects_only_to_what_differs_and_gives_only_what_is_asked(recording,
     assert last(message, case=recording()).startswith(reply)
 
 
+def test_it_tells_the_ends_of_a_journey_apart():
+    journey = case(
+        caller("I need a ticket."),
+        agent("Tell me about the trip."),
+        caller("From Leeds to York."),
+        tool("buy_ticket", {}, from_location="Leeds", to_location="York"),
+    )
+    there, here = talk("What is your destination?", "Where are you leaving from?", case=journey)[0]
+    assert ("York" in there, "Leeds" in there, "Leeds" in here) == (True, False, True)
+
+
 def test_a_last_word_after_the_work_is_done_calls_nothing_off():
     done = case(
         caller("Please cancel my order."),
