@@ -204,7 +204,8 @@ def test_a_sum_may_be_of_fields_that_are_not_named_for_money(result, expected):
 @pytest.mark.parametrize(
     ("question", "answer"),
     [
-        ("C'est quand ?", "Votre rendez-vous est à 11h30."),
+        ("¿A qué hora es mi cita?", "Su cita es a las once y media."),
+        ("C'est à quelle heure ?", "Votre rendez-vous est à 11h30."),
     ],
 )
 def test_the_word_for_an_hour_is_not_always_a_length(question, answer):
@@ -219,6 +220,7 @@ def test_the_word_for_an_hour_is_not_always_a_length(question, answer):
         ("Vous vérifiez avant, ou je l'annule ?", "non non c'est bon allez-y", "skip"),
         ("Shall I cancel it?", "No, don't cancel it.", "fail"),
         ("Shall I cancel it?", "Thanks", "skip"),
+        ("¿Se lo cancelo?", "Así estoy bien, gracias", "fail"),
     ],
 )
 def test_a_reply_is_not_judged_by_its_first_word(asked, reply, expected):
