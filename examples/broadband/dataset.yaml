@@ -1,0 +1,2 @@
+agents:
+  broadband: {pydantic_ai: "agent:agent"}
