@@ -64,6 +64,10 @@ class TextReader:
         self._language: str | None = None
         self._digits = ""
 
+    def start_over(self) -> None:
+        """What a prompt or another conversation asked for is not what the next text answers."""
+        self._asked, self._digits = frozenset(), ""
+
     def read(self, text: str, role: str) -> None:
         is_speech = bool(role) or " " in text
         asked = self._asked if is_speech and role != "assistant" else frozenset[FieldKind]()

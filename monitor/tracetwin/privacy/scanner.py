@@ -37,6 +37,8 @@ _A_PHONE = re.compile(r"\+?(?:\d[ -]?){10,12}")
 _SOMEONE = re.compile(r"(?:_by|assigned_to|assignee|author|reporter|actor|^u)$")
 _LONGEST_LABEL = 40
 _LONGEST_FIELD = 200
+_BREAK = ("", "break")
+"""Follows a conversation or a prompt, among the texts."""
 
 
 class Scanner:
@@ -62,7 +64,10 @@ class Scanner:
                 self._note_words(text, role)
                 self._add_labelled(text, role)
         for text, role in texts:
-            self._reader.read(text, role)
+            if (text, role) == _BREAK:
+                self._reader.start_over()
+            else:
+                self._reader.read(text, role)
         for today in self.found.todays:
             self.found.birthdays.pop(today, None)
 
@@ -103,6 +108,8 @@ class Scanner:
                 elif self.kind_of(meant := field_meant(name, value), item):
                     name = meant
                 yield from self._walk(item, name, speaker)
+            if "steps" in value or value.get("role") in ("system", "developer"):
+                yield _BREAK
         elif isinstance(value, list | tuple):
             for item in value:
                 yield from self._walk(item, key, role)

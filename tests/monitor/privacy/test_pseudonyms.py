@@ -251,3 +251,16 @@ def test_the_prompts_own_date_is_no_birth_date():
     data = {"steps": [{"dob": "2024-05-15"}, {"dob": "1990-04-02"}], "text": "Today is 2024-05-15."}
     safe = Pseudonymiser(b"key").replace(data)
     assert (safe["text"], safe["steps"][1] == data["steps"][1]) == (data["text"], False)
+
+
+def test_an_opening_line_answers_no_prompt_and_no_other_conversation():
+    asked = "Please give your account number."
+    opening = {"role": "user", "content": "Hello, this is Joel Tanaka. what do i owe this month"}
+    for before in (
+        {"role": "system", "content": asked},
+        {"steps": [], "setup": {"prompts": [{"text": asked}]}},
+        {"steps": [{"role": "assistant", "content": "What is your account number?"}]},
+    ):
+        said = Pseudonymiser(b"key").replace([before, opening])[1]["content"]
+        assert said.endswith("what do i owe this month")
+        assert "Joel" not in said
