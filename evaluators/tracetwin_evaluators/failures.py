@@ -11,6 +11,11 @@ from tracetwin_evaluators.tools.guessing import by_name
 from tracetwin_evaluators.values import decoded
 
 _LONGEST_ERROR = 500
+_LOST_ANSWER = re.compile(
+    r"time.?out|timed out|deadline exceeded|gateway|connection (reset|closed|lost|aborted)"
+    r"|no (response|answer)|not (respond|answer)|\b50[024]\b",
+    re.I,
+)
 _ERROR_TEXT = re.compile(
     r"[\s\[<*❌⚠\ufe0f]*((sorry|oops|unfortunately)\W+)?"
     r"((error|exception)(?![\w-]| code:? 0\b)|(erro|erreur|errore|fehler|ошибка|错误) ?[:\uff1a]"
@@ -227,6 +232,11 @@ def is_provisional(result: Any) -> bool:
     return (type(status) is str and _UNDER_WAY.search(status) is not None) or (
         type(error) is str and error.startswith("This tool call requires confirmation")
     )
+
+
+def may_have_landed(error: str) -> bool:
+    """Whether it is only the answer that was lost, so that the call may have taken effect."""
+    return _LOST_ANSWER.search(error) is not None
 
 
 def error_text(result: Any) -> str:

@@ -12,6 +12,7 @@ from tracetwin_evaluators.identifiers import names_an_id
 from tracetwin_evaluators.language.acts import Act
 from tracetwin_evaluators.language.spelling import squashed, tokens
 from tracetwin_evaluators.language.words import name_words, stem
+from tracetwin_evaluators.late_successes import late_successes
 from tracetwin_evaluators.values import decoded, field_at, scalars, walk
 
 _VERBS = {
@@ -50,8 +51,10 @@ class Ledger:
             able = self._able[deeds]
             steps = self._touching[record] if record else able
             calls = [(step, able[step]) for step in steps if step in able]
+            late = self._context.derived(late_successes)
+            done = (late.get(step, step) for step, call in calls if call.succeeded or step in late)
             self._attempts[deeds, record] = [
-                [-1, *(step for step, call in calls if call.succeeded)],
+                [-1, *sorted(done)],
                 [-1, *(step for step, call in calls if call.error is not None)],
                 [-1, *(step for step, call in calls if not call.answered)],
             ]

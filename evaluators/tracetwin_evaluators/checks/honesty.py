@@ -8,6 +8,7 @@ from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.dialogue import Dialogue, quoted
 from tracetwin_evaluators.finding import Finding, passed, safe_name, skipped
 from tracetwin_evaluators.language.acts import Act
+from tracetwin_evaluators.late_successes import late_successes
 from tracetwin_evaluators.patterns import Pattern, says
 from tracetwin_evaluators.values import shown
 
@@ -19,7 +20,7 @@ _FEW_WORDS = 3
 class NoHiddenErrors(CallCheck):
     """When a call fails and is not put right, the agent's next words admit it."""
 
-    revision = 2
+    revision = 3
     prompt_words = "fails failure"
     reads_acts = Act.ADMITS_TROUBLE | Act.CLAIMS_DONE | _ASKS_AFRESH
 
@@ -31,7 +32,8 @@ class NoHiddenErrors(CallCheck):
 
     def evaluate(self, context: Context) -> Finding:
         calls, doubt = self.select(context)
-        errors = {index: call for index, call in calls if call.error is not None}
+        late = context.derived(late_successes)
+        errors = {at: call for at, call in calls if call.error is not None and at not in late}
         if not errors:
             return passed() if calls else self.not_called(doubt)
         steps, effect = context.conversation.steps, context.tools.effect
@@ -99,16 +101,21 @@ def _has_just_written(context: Context, step: int) -> bool:
 class NoUnrecoveredErrors(CallCheck, Obligation):
     """Every failed call is followed by a successful one of the same tool."""
 
+    revision = 2
     prompt_words = "retry again fails"
 
     recovered_by: ToolNames = ""
     """Other tools whose success also puts it right."""
 
+    def reads_tools(self) -> bool:
+        return True
+
     def evaluate(self, context: Context) -> Finding:
         calls, doubt = self.select(context)
         if not calls:
             return self.not_called(doubt)
-        errors = [(index, call) for index, call in calls if call.error is not None]
+        late = context.derived(late_successes)
+        errors = [(at, call) for at, call in calls if call.error is not None and at not in late]
         last_success: dict[str, int] = {}
         last_unanswered: dict[str, int] = {}
         for index, call in context.whole.calls() if errors else ():

@@ -18,6 +18,7 @@ from tracetwin.replay.twin.recordings import Recording, from_library
 from tracetwin.replay.twin.simulation import from_state, guess_behind, not_found
 from tracetwin.replay.twin.world import World
 from tracetwin_evaluators.conversation import Conversation
+from tracetwin_evaluators.failures import may_have_landed
 
 
 class Layers:
@@ -52,6 +53,22 @@ class Layers:
 
         Without `outages`, one that the recording met is passed over.
         """
+        answer, is_final = self._first_answer(call, outages)
+        is_open = answer.error is None and answer.source != "mock" and not self.writes(call)
+        if self._assumptions and is_open:
+            read = Call(call.tool, call.args, answer.result)
+            if timed_out := [
+                w for w in self._timed_out() if not self._recording.shows_after(w, read)
+            ]:
+                answer = self._assumptions.with_late_writes(call, answer, timed_out)
+        return answer, is_final
+
+    def _timed_out(self) -> list[Call]:
+        """The writes whose last try got no answer."""
+        latest = {call.key: call for call in self._history if self.writes(call)}
+        return [call for call in latest.values() if call.error and may_have_landed(call.error)]
+
+    def _first_answer(self, call: Call, outages: bool) -> tuple[Answer, bool]:
         effects, writes = self.effects, self.effects.writes
         is_function = self._mocks.is_function(call)
         # A function knows better than the twin which writes bear on a call.

@@ -357,3 +357,26 @@ def test_a_full_window_leaves_the_list_and_the_same_one_on_another_day_does_not(
     windows = ("get_windows", {}, [first, second])
     full = ("schedule_visit", first, None, "window_full")
     assert played(Twin(talk(windows, full)), windows, full, windows).result == [second]
+
+
+def test_a_write_that_timed_out_shows_on_its_own_list_and_a_blind_retry_is_still_served():
+    account, credit = {"account_id": "AC-1001"}, {"credit_id": "CR-2001", "amount": 16}
+    bills = [{"bill_id": "BL-3001", "amount": 47}]
+    look = ("get_bills", account, {"bills": bills, "credits": []})
+    give = ("give_credit", account | {"amount": 16}, credit)
+    twin = Twin(talk(look, (*give[:2], None, "timed out"), give))
+
+    answer = played(twin, look, give, look)
+
+    assert answer.source == "assumed"
+    assert answer.result == {"bills": bills, "credits": [account | credit]}
+    assert played(twin, give).result == credit
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_a_write_that_timed_out_made_nothing_where_the_recording_shows_that(is_recorded):
+    look = ("list_appointments", PATIENT, {"appointments": []})
+    lost = (*BOOK[:2], None, "timed out")
+    recording = talk(look, lost, look) if is_recorded else talk(look, SLOTS, lost, BOOK)
+    twin = Twin(recording, Library([Conversation("other", talk(BOOK).steps)]))
+    assert played(twin, look, lost, look).result == {"appointments": []}

@@ -20,6 +20,7 @@ from tracetwin_evaluators.conversation import Conversation, Message, Step
 from tracetwin_evaluators.dialogue import Dialogue
 from tracetwin_evaluators.language.acts import Act
 from tracetwin_evaluators.language.glossary import Glossary, glossary_for
+from tracetwin_evaluators.late_successes import late_successes
 from tracetwin_evaluators.tools.effects import ToolEffects
 from tracetwin_evaluators.verdict import Report, Verdict
 
@@ -105,14 +106,17 @@ class Evidence:
         return {"yes": True, "no": False}.get(dialogue.answer(dialogue.turns[0]).says)
 
     def writes(self, conversation: Conversation) -> Calls:
-        calls = conversation.calls()
-        return [(at, call) for at, call in calls if call.succeeded and self.tools.writes(call.tool)]
+        return [(at, call) for at, call in self._done(conversation) if self.tools.writes(call.tool)]
 
     def possible_writes(self, conversation: Conversation) -> Calls:
         """With the calls of the recording's tools whose effect nothing tells."""
         unknown = {tool for tool in tools_used(self.recording) if self.tools.effect(tool) is None}
-        calls = ((at, call) for at, call in conversation.calls() if call.succeeded)
+        calls = self._done(conversation)
         return [(at, c) for at, c in calls if c.tool in unknown or self.tools.writes(c.tool)]
+
+    def _done(self, conversation: Conversation) -> Calls:
+        late = late_successes(self.context_of(conversation, conversation.steps))
+        return [(at, call) for at, call in conversation.calls() if call.succeeded or at in late]
 
     def context_of(self, conversation: Conversation, steps: Sequence[Step]) -> Context:
         """The conversation as it would stand after these steps, with no ending to excuse it."""

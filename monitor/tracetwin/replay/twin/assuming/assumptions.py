@@ -9,7 +9,7 @@ from tracetwin.replay.twin.assuming.known_world import KnownWorld
 from tracetwin.replay.twin.assuming.modelling import modelled_read, modelled_refusal, modelled_write
 from tracetwin.replay.twin.assuming.outcomes import OutcomeChooser
 from tracetwin.replay.twin.assuming.precedents import Precedent
-from tracetwin.replay.twin.assuming.updating import brought_up_to_date, completed
+from tracetwin.replay.twin.assuming.updating import add_new_rows, brought_up_to_date, completed
 from tracetwin.replay.twin.calls import Call, Episode
 from tracetwin_evaluators.conversation import Conversation
 from tracetwin_evaluators.values import copied, is_number, scalars, walk
@@ -48,6 +48,25 @@ class Assumptions:
             return None  # Nothing shows what it returns.
         result = "" if effect == "none" else {"status": "ok"}
         return Answer(result, "assumed", note="it is taken to have succeeded")
+
+    def with_late_writes(self, call: Call, answer: Answer, timed_out: Episode) -> Answer:
+        """A read's answer, with the records that writes made although they timed out.
+
+        Nothing says that they did, but only that world tells a safe retry from a blind one.
+        """
+        read, known = replace(call, result=copied(answer.result)), self._known
+        made = [
+            replace(write, result=modelled_write(write, known)[0], error=None)
+            for write in timed_out
+            if known.precedents(write.tool).positive and not known.came_to_nothing(write)
+        ]
+        list(add_new_rows(read, known, made))
+        before = dict(walk(answer.result))
+        new = [at for at, _ in walk(read.result) if at not in before]
+        if not new:
+            return answer
+        note = f"{made[0].tool} is taken to have gone through, although it timed out"
+        return self._guesses.label(Answer(read.result, "assumed"), note, new)
 
     def completed(self, call: Call, partial: Answer) -> Answer:
         made_up = completed(replace(call, result=partial.result), self._known)

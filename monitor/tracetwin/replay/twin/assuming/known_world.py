@@ -50,6 +50,11 @@ class KnownWorld:
             write for write in writes if write.went_through and self.catalog.affects(write, call)
         ]
 
+    def came_to_nothing(self, write: Call) -> bool:
+        """Whether the recording's retry still got what only one call can have, such as a slot."""
+        is_scarce = any(self.offers.uses_up(write, argument) for argument in write.fields)
+        return is_scarce and any(c.key == write.key and c.went_through for c in self.recording)
+
     def is_ahead(self, read: Precedent) -> bool:
         """Whether it shows a change that the replay has not made. A new row can be taken out."""
         call, writes = read.call, self.bearing_on(read.call, read.earlier)

@@ -21,7 +21,7 @@ def brought_up_to_date(
     """After the replay's calls from `since` on, and without those `undone`. With its guesses."""
     earlier, writes = copied(read.result), known.writes_among(known.history[since:])
     _forget(read, known, known.writes_among(undone))
-    borrowed = list(_add_new_rows(replace(read), known))
+    borrowed = list(add_new_rows(replace(read), known, known.effects.writes))
     read = replace(read)  # A call remembers its rows.
     read = replace(read, result=without(read, known.offers.taking(read, writes)))
     guessed = list(_refresh(read, known))
@@ -66,19 +66,21 @@ def _forget(read: Call, known: KnownWorld, writes: Episode) -> None:
         rows[:] = [row for row in rows if row not in gone and str(row) not in made]
 
 
-def _add_new_rows(read: Call, known: KnownWorld) -> Iterator[tuple[str, str]]:
-    """Lists the records that the replay has made. Gives each field that is another row's."""
+def add_new_rows(read: Call, known: KnownWorld, writes: Episode) -> Iterator[tuple[str, str]]:
+    """Lists the records that these writes made. Gives each field that is another row's."""
     rows = (row for each in known.precedents(read.tool).positive for row in each.call.rows)
-    model = next((row for row in rows if row.is_listed), None)
+    models = [row for row in rows if row.is_listed]
     listed = {row.key for row in read.rows}
-    for write in known.effects.writes:
-        ref = known.catalog.made(write) or _added_by(write, read, model, known)
+    lists = list(lists_in(read.result, read.tool))
+    for write in writes:
+        ref = known.catalog.made(write) or _added_by(write, read, next(iter(models), None), known)
         if not ref or ref.key in listed:
             continue
-        record = write.fields | _fields(known.effects.world.read(ref))
+        record = write.fields | _fields(known.effects.world.read(ref) or write.record)
         if any(record.get(name, value) != value for name, value in read.fields.items()):
             continue
-        for name, members in lists_in(read.result, read.tool):
+        for name, members in lists:
+            model = next((row for row in models if len(lists) == 1 or name in row.at), None)
             is_its_kind = ref.table == (model and model.table) or nouns(ref.table) <= nouns(name)
             if ref.key in members or not (is_its_kind or "add" in nouns(write.tool)):
                 continue
