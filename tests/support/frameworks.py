@@ -54,6 +54,7 @@ class Call:
     steps: list
     sources: list[str]
     has_ended: bool
+    prompts: list[str]
 
     @property
     def outline(self):
@@ -68,12 +69,24 @@ class Host:
     def __init__(self, runner, agent, spec, marks):
         self._runner, self._agent, self.spec, self._marks = runner, agent, spec, marks
 
-    def talk(self, *lines, history=(), recorded=(), offered=(), effects=None, **metadata):
-        """Says the lines, after a `history` of steps if there is one. No real tool may run."""
+    def talk(
+        self, *lines, history=(), recorded=(), offered=(), effects=None, served=False, **metadata
+    ):
+        """Says the lines, after a `history` of steps if there is one. No real tool may run.
+
+        If `served`, the twin answers from the recorded calls.
+        """
         setup = Setup(tools=[ToolSchema(name) for name in offered])
         recording = Conversation("call", [*history, *recorded], setup, metadata=metadata)
         declared = {name: ToolDeclaration(effect=e) for name, e in (effects or {}).items()}
-        scene = Scene(Twin(mocks=MOCKS), recording, CLOCK, "UTC", 0, declared=declared)
+        scene = Scene(
+            Twin(recording if served else None, mocks=MOCKS),
+            recording,
+            CLOCK,
+            "UTC",
+            0,
+            declared=declared,
+        )
         try:
             return self._runner.run(self._converse(scene, lines, history))
         finally:
@@ -95,7 +108,7 @@ class Host:
                 scene.hear(line)
                 is_on = await take_turn(line)
         sources = [answer.source for answer in scene.answers.values()]
-        return Call(scene.steps[len(history) :], sources, not is_on)
+        return Call(scene.steps[len(history) :], sources, not is_on, [*scene.prompts])
 
 
 def sample_agent(marks, apart=True, **keys):

@@ -95,6 +95,8 @@ class _MessageReader:
         if role == "result":
             self.items += _tool_message(node, content, depth)
             return
+        if node.get("kind") == "request":  # Pydantic AI keeps them beside the parts.
+            self.walk(node.get("instructions"), "system", depth)
         parts = _MessageReader()
         if "toolInvocations" in node and not node.get("parts"):  # Vercel's, before it had parts.
             listed = as_list(node["toolInvocations"])

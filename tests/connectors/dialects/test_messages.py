@@ -248,3 +248,18 @@ def test_numbered_attributes_are_read_in_numeric_order():
 def test_what_a_caller_may_really_say_is_left_alone(text):
     messages = [{"role": "assistant", "content": "Hello"}, user(text)]
     assert outline(conversation_from_messages(messages))[1] == ("user", text)
+
+
+def test_pydantic_ai_s_instructions_are_the_prompt():
+    def request(**part):
+        return {"kind": "request", "instructions": "Help.", "parts": [part]}
+
+    conversation = conversation_from_messages(
+        [
+            request(part_kind="user-prompt", content="Hi"),
+            {"kind": "response", "parts": [{"part_kind": "tool-call", "tool_name": "look"}]},
+            request(part_kind="tool-return", content=RESULT),
+        ]
+    )
+    assert [prompt.text for prompt in conversation.setup.prompts] == ["Help."]
+    assert conversation.steps[-1].result == RESULT

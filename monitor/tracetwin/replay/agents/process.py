@@ -132,7 +132,9 @@ class ProcessAgent:
                 case "call":
                     call = message["tool"], message["args"], message["batch"]
                     answer = await scene.call(*call, channel.own_calls.get(message["within"]))
-                    channel.send(type="answer", **msgspec.structs.asdict(answer))
+                    outcome = {"result": answer.result, "error": answer.error}
+                    is_returned = scene.returns_its_error(answer, message["tool"], message["args"])
+                    channel.send(type="answer", **outcome, is_returned=is_returned)
                 case "running":
                     call = message["tool"], message["args"], message["batch"]
                     channel.own_calls[message["number"]] = scene.begin_own_call(*call)
@@ -141,6 +143,8 @@ class ProcessAgent:
                     scene.finish_own_call(step, message["result"], message["error"])
                 case "say":
                     scene.say(message["text"])
+                case "prompt":
+                    scene.prompts[message["text"]] = None
                 case "handoff":
                     scene.hand_off(message["to"])
                 case "active":

@@ -47,6 +47,8 @@ class Scene:
     """The twin's answer at each step that is a tool call."""
     active: str | None = None
     greeting: list[str] = field(default_factory=list)
+    prompts: dict[str, None] = field(default_factory=dict)
+    """What the agent's model is told today, where its adapter can see that."""
     history: list[dict[str, Any]] | None = None
     """The chat messages that the agent is handed, if it doesn't start at the beginning."""
     _own_calls: set[int] = field(default_factory=set)
@@ -126,6 +128,17 @@ class Scene:
             step.result, step.answered = answer.result, True
             step.error = self.twin.error_of(answer, step)
         return answer
+
+    def returns_its_error(self, answer: Answer, tool: str, args: Any) -> bool:
+        """Whether the tool reports this failure as its result, as traffic shows that it does.
+
+        A message that reads as no failure was known for one only because it was raised.
+        """
+        if answer.result is None or answer.source in ("fault", "mock"):
+            return False
+        call = ToolCall(tool=tool, args=args)
+        is_message = isinstance(answer.result, str) and answer.result == answer.error
+        return not is_message or bool(error_in(answer.result, self.recording.error_pattern, call))
 
     def awaited_tool(self) -> str | None:
         """The tool whose answer the twin still owes."""

@@ -47,7 +47,7 @@ def tool(
 
         def ask_twin(arguments: dict[str, Any]) -> Any:
             declared = return_type(function)
-            return as_type(declared, connected().call(tool_name, arguments, declared in (str, Any)))
+            return as_type(declared, connected().call(tool_name, arguments, declared))
 
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:

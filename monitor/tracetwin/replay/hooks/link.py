@@ -17,7 +17,7 @@ from zoneinfo import ZoneInfo
 from pydantic_core import to_json
 
 from tracetwin.replay.hooks.source import NO_FRAMEWORK, Vocabulary, source_of
-from tracetwin.replay.hooks.values import ToolError
+from tracetwin.replay.hooks.values import ToolError, can_be_text
 
 
 def encode(**message: Any) -> bytes:
@@ -110,15 +110,14 @@ class Link:
             _own_call.reset(token)
             self.send("ran", number=call.number, result=call.result, error=call.error)
 
-    def call(self, tool: str, args: Any, may_return_text: bool = True) -> Any:
-        """`may_return_text` is false where the tool's declared type can't carry an error's text."""
+    def call(self, tool: str, args: Any, returns: Any = Any) -> Any:
+        """`returns` is the tool's declared type, which may be unable to carry an error's text."""
         answer = self._ask(tool, args)
         result, error = answer["result"], answer["error"]
         if error is None:
             return result
         # Traffic may show a tool that reports its failures by returning them. It does so again.
-        returned = result is not None and answer["source"] not in ("fault", "mock")
-        if returned and (may_return_text or not isinstance(result, str)):
+        if answer["is_returned"] and (can_be_text(returns) or not isinstance(result, str)):
             return result
         raise ToolError(error)
 
@@ -127,7 +126,8 @@ class Link:
             known = (
                 call for call in (self.rehearsed, *self.earlier_calls) if call.get("tool") == tool
             )
-            return next(known, {"result": None, "error": "no answer"}) | {"source": "recorded"}
+            answer = next(known, {"result": None, "error": "no answer"})
+            return answer | {"is_returned": answer["result"] is not None}
         # A tool that runs as it is may leave its backend to the twin, under its own name.
         within = own.number if (own := _own_call.get()) and own.tool == tool else None
         with self._lock:

@@ -5,6 +5,7 @@ import json
 import typing
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from types import UnionType
 from typing import Any
 
 _PLAIN = (Any, dict, list, bool, int, float, type(None))
@@ -37,6 +38,12 @@ def return_type(function: Callable[..., Any]) -> Any:
     with suppress(NameError, TypeError):  # Names that only a type checker imports.
         return typing.get_type_hints(function).get("return", Any)
     return Any
+
+
+def can_be_text(declared: Any) -> bool:
+    if typing.get_origin(declared) in (typing.Union, UnionType):
+        return any(map(can_be_text, typing.get_args(declared)))
+    return declared in (str, Any, object)
 
 
 def as_type(declared: Any, result: Any) -> Any:

@@ -22,7 +22,7 @@ from tracetwin.replay.runs.results import Attempt, Completion
 from tracetwin.replay.runs.setup import RunSetup
 from tracetwin.replay.twin.end_state import check_end_state
 from tracetwin.replay.twin.twin import Twin
-from tracetwin_evaluators.conversation import Conversation, Ending, Message, Setup
+from tracetwin_evaluators.conversation import Conversation, Ending, Message, Prompt, Setup
 from tracetwin_evaluators.verdict import Report
 
 
@@ -167,10 +167,13 @@ class AttemptRunner:
         """With the recording's labels, so that a check's `when` selects it as it did then."""
         scene = self._scene
         recording = scene.recording
+        # A fix is often a new line in the prompt, whose figures the agent may then quote.
+        recorded = {prompt.text for prompt in recording.setup.prompts}
+        added = [Prompt(text) for text in scene.prompts if text not in recorded]
         return Conversation(
             self._case.id,
             list(scene.steps),
-            setup=recording.setup,
+            setup=Setup([*recording.setup.prompts, *added], recording.setup.tools),
             error_pattern=recording.error_pattern,
             started_at=scene.now,
             ended_at=scene.now + timedelta(seconds=seconds),

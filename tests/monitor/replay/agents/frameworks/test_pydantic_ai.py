@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.frameworks import NUMBER, hosting, use
 from tests.support.replaying import POLICY, recording
+from tracetwin_evaluators.conversation import ToolCall
 from tracetwin_evaluators.errors import InputError
 
 
@@ -26,6 +27,19 @@ def test_results_and_errors_reach_the_model_as_pydantic_ai_gives_them(agent):
     ]
     assert call.outline[6] == "Got failed: no such policy"
     assert call.last.startswith("Got retried: unknown")
+
+
+@pytest.mark.parametrize(
+    ("error", "outcome"), [("The ledger is closed", "failed"), ("Error: closed", "success")]
+)
+def test_a_recorded_error_is_returned_only_if_its_words_tell_of_it(agent, error, outcome):
+    recorded = [ToolCall("lookup_policy", NUMBER, error, error)]
+    call = agent.talk(use("lookup_policy", **NUMBER), recorded=recorded, served=True)
+    assert call.last == f"Got {outcome}: {error}"
+
+
+def test_today_s_prompts_are_reported(agent):
+    assert agent.talk("prompt", customer="Bo").prompts == ["Help.", "This is Bo."]
 
 
 def test_deps_come_from_the_metadata_or_from_a_function(agent):

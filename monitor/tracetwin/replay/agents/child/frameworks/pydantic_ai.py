@@ -84,8 +84,9 @@ def _through_twin(original: Method) -> Method:
             with link.running(called, given) as call:
                 call.result = await original(toolset, name, args, context, tool)
             return call.result
+        declared = return_type(function) if function else Any
         try:
-            return as_type(return_type(function) if function else Any, link.call(called, given))
+            return as_type(declared, link.call(called, given, declared))
         except hooks.ToolError as error:
             # Only a retry counts against the tool's budget, so it is kept for tools that ask.
             retries = getattr(toolset, "tool_error_behavior", None) == "retry"
@@ -100,10 +101,21 @@ class _Reporter(AbstractCapability[Any]):
         """A final answer is said only once it has passed the output validators."""
         link = hooks.connected()
         link.next_batch()
+        for text in _prompts(request_context.messages):
+            link.send("prompt", text=text)
         outputs = {tool.name for tool in request_context.model_request_parameters.output_tools}
         if any(call.tool_name not in outputs for call in response.tool_calls):
             link.say(response.text or "")
         return response
+
+
+def _prompts(history: list[messages.ModelMessage]) -> Iterator[str]:
+    requests = [each for each in history if isinstance(each, messages.ModelRequest)]
+    for part in requests[0].parts:
+        if isinstance(part, messages.SystemPromptPart):
+            yield part.content
+    if instructions := requests[-1].instructions:
+        yield instructions
 
 
 class _MissingDeps:

@@ -55,7 +55,7 @@ def intercept(before_call: Callable[[], Awaitable[AgentSession | None]]) -> None
                 call.result = _without_agent(output)
             return output
         try:
-            result = link.call(tool.id, arguments)
+            result = link.call(tool.id, arguments, return_type(tool._func))
         except hooks.ToolError as error:
             raise llm.ToolError(str(error)) from None
         # A tool that returns nothing is traced with an empty text, and gets no reply.
