@@ -1,2 +1,3 @@
+suite: suite.yaml
 agents:
   broadband: {pydantic_ai: "agent:agent"}
