@@ -21,6 +21,7 @@ STATIC = Path(__file__).with_name("static")
 NAVIGATION = {
     "Overview": "",
     "Incidents": "incidents",
+    "Critical": "critical-failures",
     "Conversations": "conversations",
     "Flows": "flows",
     "Cases": "cases",

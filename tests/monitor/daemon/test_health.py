@@ -140,7 +140,7 @@ def test_the_overview_opens_with_400_bad_lines_of_440(followed, spans_a_line):
 
     good = [export(n + 1) for n in range(40)] if spans_a_line else sample_records(GOOD, 40)
     assert followed.poll([BAD_LINE] * 400 + good) == ("rejecting", False, [])
-    opening = "Source Health Reading claims Most input set aside About 91% of the latest input"
+    opening = "Source Health Details claims Most input set aside About 91% of the latest input"
     assert f"30 days {opening}" in text_of(followed.site.get("/"))
 
 

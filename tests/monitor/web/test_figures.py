@@ -100,6 +100,13 @@ def test_every_figure_equals_its_list_or_the_list_says_who_is_left_out(site_with
         assert "deleted by retention or erasure" in text_of(site.get(path))
 
 
+def test_the_overview_counts_the_critical_failures_that_are_unhandled(site_with):
+    site = site_with(checks=[CRITICAL])
+    Traffic(site).calls(3, 1)
+    assert len(site.api("critical-failures", source="claims")["items"]) == 3
+    assert "3 critical failures that nobody has handled" in text_of(site.get("/"))
+
+
 def test_an_incident_says_that_its_figure_leaves_out_history_that_was_read_late(site_with):
     site = site_with(checks=[CRITICAL])
     traffic = Traffic(site).calls(2, 1)

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tracetwin.config import SourceConfig
 from tracetwin.store import audit
+from tracetwin.store.critical_failures import count_unhandled
 from tracetwin.store.database import Session
 from tracetwin.store.outbox import backlog
 from tracetwin.store.reviews import precisions
@@ -34,6 +35,8 @@ class SourceOverview(Struct):
     cause: str
     """What is wrong with reading it, if anything is."""
     failing_since: datetime | None
+    unhandled: int
+    """Critical failures that nobody has marked as handled."""
     flow: Intake
     timeline: TimeAxis
     conversations: Trend
@@ -87,6 +90,9 @@ def _source(
         health="incident" if has_incident and health.is_up else health.condition,
         cause=health.cause,
         failing_since=health.failing_since,
+        unhandled=sum(
+            n for (name, _), n in count_unhandled(session).items() if name == source.name
+        ),
         flow=intake(session, row),
         timeline=counted.timeline,
         conversations=trends[ALL_CHECKS],
