@@ -50,13 +50,14 @@ class Alertmanager(Pager):
         labels, links = {**self.labels, "alertname": name, **own}, alert.links(public_url)
         # Alertmanager's templates pass these on to Slack, which would act on a name from traces.
         texts = {"summary": alert.summary, "description": "\n".join(alert.lines)}
+        is_past = event == "opened" and alert.is_over
         posted = {
             # Other labels would make another alert, however the config has been edited.
             "labels": former.get("labels", labels),
             "annotations": {key: escape(text, quote=False) for key, text in texts.items()},
             "generatorURL": next(iter(links.values()), public_url),
             "startsAt": alert.opened_at.isoformat(),
-            "lasts": "over" if event == "resolved" else "brief" if alert.is_over else "open",
+            "lasts": "over" if event == "resolved" else "brief" if is_past else "open",
         }
         return {"alerts": [posted]}
 

@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Literal
+from functools import cache
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from pydantic import SecretStr
@@ -19,6 +20,9 @@ from tracetwin.alerts.sending import (
 )
 from tracetwin.regression.incidents import Incident
 from tracetwin.regression.wording import facts, headline
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 Event = Literal["opened", "updated", "worsened", "critical_failures", "resolved"]
 
@@ -85,7 +89,7 @@ def post_json(
     host = httpx.URL(url).host
     shown = {name: value.get_secret_value() for name, value in (headers or {}).items()}
     try:
-        response = httpx.post(url, json=body, headers=shown, timeout=TIMEOUT_SECONDS)
+        response = httpx.post(url, json=body, headers=shown, timeout=TIMEOUT_SECONDS, verify=_tls())
     except httpx.HTTPError as error:
         raise DeliveryError(f"{host} can't be reached: {type(error).__name__}") from None
     if response.is_success:
@@ -93,3 +97,11 @@ def post_json(
     if wrong_key and response.status_code == 400 and wrong_key in response.text.lower():
         raise DeliveryError(f"{host} doesn't know the key", retry_after=MISCONFIGURED_RETRY_SECONDS)
     raise refusal(f"{host} answered {response.status_code}", response.status_code, response.headers)
+
+
+@cache
+def _tls() -> "SSLContext":
+    """Loading the certificates costs more than all the rest of a request."""
+    import httpx
+
+    return httpx.create_ssl_context()

@@ -15,7 +15,7 @@ _LONGEST_BACKOFF_SECONDS = 60
 _LONGEST_RETRY_AFTER_SECONDS = 3600
 _WAITING = col(OutboxRow.finished_at).is_(None)
 _GIVEN_UP = ~_WAITING & col(OutboxRow.error).is_not(None)
-_REMOVED = select(DestinationRow.channel).where(col(DestinationRow.position).is_(None))
+REMOVED_CHANNELS = select(DestinationRow.channel).where(col(DestinationRow.position).is_(None))
 _GRACE_FOR_UNSENT = timedelta(days=7)
 
 
@@ -34,7 +34,7 @@ def enqueue(
 def enqueue_after(session: Session, message_id: int, payload: Payload, now: datetime) -> None:
     """Queue a message on an earlier one's channel, to be sent with that one's receipt."""
     earlier = session.get(OutboxRow, message_id)
-    if earlier and earlier.channel not in session.exec(_REMOVED).all():
+    if earlier and earlier.channel not in session.exec(REMOVED_CHANNELS).all():
         enqueue(session, earlier.channel, payload, now, message_id)
 
 
@@ -111,7 +111,11 @@ def mark_failed(database: Database, row: OutboxRow, error: DeliveryError, now: d
 def prune(session: Session, before: datetime, now: datetime) -> None:
     """Give up on removed destinations, and delete sent or stale messages that no thread needs."""
     queued_at = col(OutboxRow.queued_at)
-    abandoned = _WAITING, col(OutboxRow.channel).in_(_REMOVED), queued_at < now - _GRACE_FOR_UNSENT
+    abandoned = (
+        _WAITING,
+        col(OutboxRow.channel).in_(REMOVED_CHANNELS),
+        queued_at < now - _GRACE_FOR_UNSENT,
+    )
     given_up = {"finished_at": now, "error": "the destination is no longer configured"}
     session.exec(update(OutboxRow).where(*abandoned).values(given_up))
     threads = select(IncidentRow.message_id).where(col(IncidentRow.message_id).is_not(None))

@@ -5,7 +5,7 @@ from threading import Event
 
 from sqlmodel import Session, col, delete, exists, func, or_, select
 
-from tracetwin.store import audit, incidents, outbox
+from tracetwin.store import alerts, audit, incidents, outbox
 from tracetwin.store.conversations import delete_conversations
 from tracetwin.store.critical_failures import UNHANDLED_CONVERSATIONS
 from tracetwin.store.database import Database
@@ -105,4 +105,5 @@ def _expire_the_rest(
         session.exec(delete(TallyRow).where(of_source, col(TallyRow.hour) < before))
     incidents.prune(session, oldest)
     outbox.prune(session, oldest, now)
+    alerts.prune(session, oldest)
     audit.prune(session, oldest)

@@ -54,8 +54,8 @@ def observe(
                 incident.owed = None
         if critical:
             # The detector passes over older history that is read after newer traffic.
-            is_seen = detector.timeline.seen & detector.timeline.bit(one.sequence)
-            is_news = is_seen and not is_first_backfill
+            is_passed_over = detector.timeline.bit(one.sequence) & ~detector.timeline.seen
+            is_news = not (is_first_backfill or is_passed_over)
             critical_failures.add(session, one, critical, now if is_news else None)
     critical_failures.revise(session, judged)
     for detection in detector.close_unfounded(weakened):

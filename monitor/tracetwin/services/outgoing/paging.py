@@ -38,7 +38,8 @@ class Paging:
 
     def start(self, incidents: Sequence[IncidentRow]) -> list[IncidentRow]:
         """Returns those that joined an earlier alert, and so wake nobody."""
-        waiting, joined = self._taken(incidents), []
+        waiting = self._taken(incidents)
+        joined: list[IncidentRow] = []
         for alert in [alert for alert in self._open if alert.incident_ids] if waiting else ():
             members, waited = self._members(alert), self._now - alert.opened_at
             joining = [new for new in waiting if any(joins(new, old, waited) for old in members)]

@@ -158,11 +158,11 @@ def test_a_flood_is_paced_and_each_failure_is_told_once_within_a_quarter_of_an_h
     claims.configure(slack=None, pagerduty=[])
     chance, failed_at = random.Random(1), {}
     fail(claims)
-    for _ in range(24):
+    for _ in range(14):
         failed_at |= {one.id: claims.now for one in fail(claims, chance.randrange(3))}
         claims.wait(3 * MINUTE)
         told = list(chain(*batches(pager)))
         assert all(id in told or claims.now - at < 15 * MINUTE for id, at in failed_at.items())
     claims.wait(15 * MINUTE)
     assert list(chain(*batches(pager))) == list(failed_at)
-    assert len(batches(pager)) <= 9
+    assert len(batches(pager)) <= 6

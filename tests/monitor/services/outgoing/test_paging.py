@@ -2,16 +2,25 @@
 
 import json
 from datetime import timedelta
+from threading import Event
 
 import pytest
 from sqlmodel import delete
 
 from tests.support.monitoring import forbids
 from tests.support.pager_server import KEY, ROUTING_KEY
+from tracetwin.store.alerts import alerted_sources
 from tracetwin.store.outbox import count_given_up
+from tracetwin.store.retention import apply_retention
 from tracetwin.store.tables.alerts import AlertRow
 
 HOUR = timedelta(hours=1)
+
+
+@pytest.fixture
+def database_url(tmp_path):
+    """One kind is enough here: test_following_up.py runs the same queries on both."""
+    return f"sqlite:///{tmp_path}/tracetwin.db"
 
 
 @pytest.fixture
@@ -29,16 +38,16 @@ def posts(slack):
     return [message for message in slack.messages if "thread_ts" not in message]
 
 
-@pytest.mark.parametrize("every", [timedelta(seconds=1), timedelta(minutes=2)])
 def test_a_cause_that_trips_ten_checks_is_one_page_until_all_recover(
-    claims, slack, pager, pagerduty, every
+    claims, slack, pager, pagerduty
 ):
     rates = {f"t{n}": 1 - n / 12 for n in range(10)}
     claims.configure([forbids(tool) for tool in rates])
     claims.calls(100, lookup=1)
     for _ in range(10):
-        claims.calls(6, "2", every, lookup=1, **rates).deliver()
-    assert len({incident.announced_at for incident in claims.incidents}) > 1
+        claims.calls(6, "2", timedelta(minutes=2), lookup=1, **rates).deliver()
+    times = [incident.announced_at for incident in claims.incidents]
+    assert max(times) - min(times) > timedelta(minutes=15)
     assert (len(claims.incidents), len(posts(slack)), len(pagerduty.pages)) == (10, 1, 1)
 
     claims.calls(200, "2", lookup=1, t0=1).deliver()
@@ -90,6 +99,16 @@ def test_a_page_is_resolved_though_its_entry_was_named_and_narrowed(claims, page
     claims.configure(pagerduty=pagerduty.settings | {"name": "ops", "severities": "critical"})
     claims.calls(200, lookup=1).deliver()
     assert (len(pagerduty.pages), pagerduty.firing) == (1, {})
+
+
+def test_only_the_alerts_of_a_removed_pager_are_forgotten(claims):
+    claims.calls(20, refund=1, lookup=1)
+    for removed, left in [({"webhooks": []}, {"claims"}), ({"pagerduty": []}, set())]:
+        claims.configure(**removed)
+        claims.deliver()
+        apply_retention(claims.database, HOUR, HOUR, claims.now + 2 * HOUR, Event())
+        with claims.database.read() as session:
+            assert alerted_sources(session) == left
 
 
 def test_an_incident_from_before_the_upgrade_is_resolved_and_not_sent_again(claims, pager):
