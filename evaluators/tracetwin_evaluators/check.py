@@ -134,9 +134,11 @@ class Check(Options):
     @abstractmethod
     def evaluate(self, context: Context) -> Finding: ...
 
-    def run(self, conversation: Conversation, model: TextModel | None = None) -> Verdict:
+    def run(
+        self, conversation: Conversation, model: TextModel | None = None, may_go_on: bool = False
+    ) -> Verdict:
         context = Context(conversation, model, declared=self._declared, examples=self._examples)
-        return self.verdict(context)
+        return self.verdict(context, may_go_on)
 
     @property
     def declared(self) -> Declarations:

@@ -5,7 +5,7 @@ order, not on where it was saved and loaded.
 """
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import ceil, log
 from typing import Self
 
@@ -31,8 +31,9 @@ from tracetwin_evaluators.check import Check
 _FEWEST_CHECKS = 5  # A small suite is quick enough without spending the whole budget.
 _LAPSES_EVERY = 10
 _INCOMPLETE = ""  # What lost evidence is counted under, since no check has this name.
-# Seconds by which a conversation may precede the first one observed, and the latest.
-_BEFORE_THE_FIRST, _BEFORE_THE_LATEST = 3600, 86400
+_BEFORE_THE_FIRST = 3600  # Seconds by which a conversation may precede the first one observed.
+HISTORY_AFTER = timedelta(days=1)
+"""A conversation that is read so long after later ones is history."""
 
 
 class Detector(Struct):
@@ -125,18 +126,13 @@ class Detector(Struct):
         return step.changed
 
     def add_late_failures(
-        self,
-        sequence: int,
-        observation: Observation,
-        checks: list[str],
-        settings: DetectionSettings,
+        self, sequence: int, observation: Observation, settings: DetectionSettings
     ) -> list[Detection]:
-        """These checks were skipped for a conversation that might have gone on, and it did not."""
-        if not self.timeline.seen & self.timeline.bit(sequence):
-            return []
+        """Take the final verdicts of a conversation that might have gone on, and did not."""
         step = self._step(sequence, observation, settings, is_late=False)
-        for name in checks:
-            self.checks[name].add_late_failure(step)
+        for name, outcome in observation.outcomes:
+            if outcome == "fail" and self.timeline.resting.get(name, 0) & step.bit:
+                self.checks[name].add_late_failure(step)
         return step.changed
 
     def withdraw(self, sequence: int) -> list[Detection]:
@@ -181,7 +177,7 @@ class Detector(Struct):
         moment = min(at, now or at).timestamp()
         first, latest = self.period or (moment, moment)
         self.period = first, max(latest, moment)
-        return moment < first - _BEFORE_THE_FIRST, moment < latest - _BEFORE_THE_LATEST
+        return moment < first - _BEFORE_THE_FIRST, moment < latest - HISTORY_AFTER.total_seconds()
 
     def _enter(self, sequence: int, observation: Observation, is_late: bool) -> None:
         timeline = self.timeline

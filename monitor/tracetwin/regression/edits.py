@@ -15,8 +15,11 @@ from tracetwin.regression.settings import DetectionSettings
 from tracetwin.regression.timeline import TrafficTimeline
 from tracetwin_evaluators.check import Check
 
-History = Sequence[tuple[int, bool]]
-"""The sequence of each stored conversation that a check applies to, and whether it fails."""
+History = list[tuple[int, bool | None]]
+"""The sequence of each stored conversation that a check applies to, and whether it fails.
+
+None is for one that fails unless it goes on.
+"""
 
 
 def former_names(
@@ -28,7 +31,7 @@ def former_names(
     for check in (check for check in checks if check.name not in former):
         likeness = {
             name: 2 * (watches.version == check.version)
-            + _shared_failures(watches, histories.get(check.name, ()), detector.timeline)
+            + _shared_failures(watches, histories.get(check.name, []), detector.timeline)
             for name, watches in gone.items()
         }
         if likeness and likeness[name := max(likeness, key=likeness.__getitem__)] >= 0.5:
@@ -64,10 +67,14 @@ def revise(
         ended = [old.critical] if old.critical.detection and not old.is_critical else []
         return [watch.close(detector.sequence, "edited") for watch in ended]
     detector.checks[name] = new = CheckWatches.new(check)
+    resting = timeline.resting.get(name, 0) if history is None else 0
     timeline.rename_watch(name, None)
-    baseline = _learn(name, history or (), regressions, timeline)
+    timeline.resting[name] = resting
+    # What came before an accepted rise, or a lasting improvement, is no baseline either.
+    baseline = _learn(name, history or [], [range(old.failures.adopted_at), *regressions], timeline)
     new.failures.rebase(baseline)
     new.failures.tolerated = old.failures.tolerated
+    new.failures.adopted_at = old.failures.adopted_at
     for before, watch in zip(old, new, strict=True):
         if (detection := before.detection) and detection in old.failing:
             is_critical_no_more = detection.kind == "critical" and not new.is_critical
@@ -97,6 +104,9 @@ def _learn(
     baseline = Rate()
     for sequence, failed in history:
         bit = timeline.bit(sequence) & timeline.seen
+        if failed is None:
+            timeline.resting[name] |= bit
+            continue
         timeline.applied[name] |= bit
         timeline.hit[name] |= bit * failed
         if bit and not any(sequence in regression for regression in regressions):

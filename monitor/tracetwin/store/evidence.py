@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from sqlmodel import Session, and_, col, func, select
 
 from tracetwin.privacy.conversation_ids import is_personal
+from tracetwin.regression.detector import HISTORY_AFTER
 from tracetwin.regression.incidents import FAILURE_KINDS, FailureGroup, Incident, Suspect
 from tracetwin.regression.observation import prompt_digest
 from tracetwin.store.cases import SUPERSEDED
@@ -41,10 +42,18 @@ class OwnFailure(NamedTuple):
 
 
 def within(incident: IncidentRow) -> list[Any]:
-    """The conversations that its figures count: by sequence, since times tie and arrive late."""
+    """The conversations that its figures count: by sequence, since times tie and arrive late.
+
+    Older history that is read while it is open has later sequences too, and is no part of it.
+    """
     sequence = col(ConversationRow.sequence)
     ended = [] if incident.resolved_sequence is None else [sequence <= incident.resolved_sequence]
-    return [ConversationRow.source == incident.source, sequence >= incident.began_sequence, *ended]
+    return [
+        ConversationRow.source == incident.source,
+        sequence >= incident.began_sequence,
+        ConversationRow.ended_at >= incident.began_at - HISTORY_AFTER,
+        *ended,
+    ]
 
 
 def failure_counts(session: Session, incident: IncidentRow) -> dict[str, int]:

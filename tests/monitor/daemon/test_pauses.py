@@ -8,6 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.monitor.daemon.test_settling import MINUTE, START, Feed
 from tests.support.streams import Stream
 from tests.support.traffic import phoenix_row, trace
+from tracetwin.daemon.poll import Poller
 from tracetwin.regression.observation import Observation
 from tracetwin.store.incident_state import load_detector
 from tracetwin.store.incidents import list_incidents
@@ -38,6 +39,11 @@ class Line(Feed):
     def read_until(self, minutes, spans=()):
         self.deliver(list(spans), minutes)
         return self.deliver([], minutes + 0.5)
+
+    def edit(self, checks):
+        self.workspace.suite.write_text(f"checks: [{checks}]")
+        config = self.workspace.config
+        self.poller = Poller(self.runtime, config, config.sources[0], self.poller._clock)
 
     def incidents(self):
         with self.runtime.database.read() as session:
@@ -96,6 +102,20 @@ def test_the_rest_grows_to_the_pauses_that_the_source_has_shown(line):
     assert line.tallied("reference") == (3, 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"), [("number", "reference"), ("reference", "ref"), ("number", "ref")]
+)
+def test_a_call_that_rests_through_an_edit_fails_once_and_only_when_it_is_over(line, name, text):
+    line.read_until(3, turns("left", ASKS)[0])
+    line.edit(f"{{name: {name}, type: MustSay, text: {text}, severity: critical}}")
+    line.read_until(10)
+    with line.runtime.database.read() as session:
+        timeline = load_detector(session, line.workspace.config.sources[0].name).timeline
+    assert timeline.shown_rate(name, -1).total == 0
+    line.read_until(31)
+    assert line.incidents()["critical", name].after.hits == line.tallied(name)[1] == 1
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_pages_metrics_and_the_detector_count_the_same(line, seed):
     chance, spans = random.Random(seed), []
@@ -131,7 +151,7 @@ def test_failures_that_are_known_late_are_a_rise_only_if_there_are_more():
                 stream.observe(Observation((outcome,), resting=("c0",) * rests))
                 resting += [n] * rests
             if resting and resting[0] <= n - 600:
-                late = resting.pop(0), Observation(()), ["c0"], stream.settings
+                late = resting.pop(0), Observation((("c0", "fail"),)), stream.settings
                 changed = stream.detector.add_late_failures(*late)
                 stream.detections += [each for each in changed if each.opened == late[0]]
         return len(stream.detections)

@@ -156,7 +156,7 @@ def test_figures_equal_a_plain_count_whatever_happens_and_saving_changes_nothing
                 detector.close_unfounded(detector.withdraw(taken))
             if resting and resting[0][0] < n - 40:
                 verdicts[resting[0][0]] = True
-                detector.add_late_failures(*resting.pop(0), ["c0"], stream.settings)
+                detector.add_late_failures(*resting.pop(0), stream.settings)
             intent, at = chance.randrange(3), MONDAY + timedelta(minutes=9 * n)
             fails = chance.random() < rate * (1 + intent) * (2 if at.hour < 8 else 0.5)
             rests = fails and chance.random() < 0.2
@@ -166,7 +166,7 @@ def test_figures_equal_a_plain_count_whatever_happens_and_saving_changes_nothing
             seen = Observation((("c0", outcome),), traits, at, caller, True, ("c0",) * rests)
             stream.observe(seen)
             if rests:
-                resting.append((n, seen))
+                resting.append((n, Observation((("c0", "fail"),), traits, at, caller)))
             else:
                 verdicts[n] = fails
             for detection in detector.checks["c0"].failing if n % 50 == 0 else ():

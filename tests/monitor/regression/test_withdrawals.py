@@ -28,9 +28,9 @@ def rest_and_fail(stream, callers):
     for caller in callers:
         seen = Observation((("c0", "skip"),), caller=caller, resting=("c0",))
         stream.observe(seen)
-        resting.append((stream.detector.sequence, seen))
+        resting.append((stream.detector.sequence, Observation((("c0", "fail"),), caller=caller)))
     for each in resting:
-        stream.detector.add_late_failures(*each, ["c0"], stream.settings)
+        stream.detector.add_late_failures(*each, stream.settings)
     return stream.detector
 
 

@@ -17,7 +17,7 @@ from tracetwin.store.database import Database, Session
 from tracetwin.store.incident_state import IncidentState, load_detector
 from tracetwin.store.incidents import list_incidents
 from tracetwin_evaluators.check import Check
-from tracetwin_evaluators.verdict import Report
+from tracetwin_evaluators.verdict import RESTING, Report, Verdict
 
 _REBUILT_FROM = 2000
 _REBUILT_FROM_FOR_USERS_CODE = 300  # It may be slow, and the source waits for it.
@@ -25,7 +25,7 @@ _REBUILT_FROM_FOR_USERS_CODE = 300  # It may be slow, and the source waits for i
 
 @dataclass
 class SuiteEdit:
-    histories: dict[str, list[tuple[int, bool]]]
+    histories: dict[str, edits.History]
     """Of the new and edited checks that can be run again."""
     former_names: dict[str, str]
 
@@ -43,13 +43,15 @@ def judge_history(database: Database, source: SourceConfig) -> SuiteEdit:
         for check in changed
         if check.deterministic
     }
-    histories: dict[str, list[tuple[int, bool]]] = {name: [] for name in starts}
+    histories: dict[str, edits.History] = {name: [] for name in starts}
     for one in conversations.history(database, source.name, min(starts.values())) if starts else ():
         for check in changed:
             if one.sequence > starts.get(check.name, one.sequence):
-                outcome = counted_outcome(check.run(one.conversation))
-                if outcome in ("pass", "fail"):
+                verdict = _rerun(check, one)
+                if (outcome := counted_outcome(verdict)) in ("pass", "fail"):
                     histories[check.name].append((one.sequence, outcome == "fail"))
+                elif verdict.signature == RESTING:
+                    histories[check.name].append((one.sequence, None))
     former_names = edits.former_names(detector, source.suite.checks, histories)
     for check in (check for check in changed if check.name in former_names):
         _restate_incident(database, source, detector, check, former_names[check.name])
@@ -82,6 +84,11 @@ def follow_suite(session: Session, source: SourceConfig, edit: SuiteEdit, now: d
     state.save()
 
 
+def _rerun(check: Check, one: Judged) -> Verdict:
+    """One that is resting will be judged again, so an edit must not fail it early."""
+    return check.run(one.conversation, may_go_on=bool(one.report.resting))
+
+
 def _restate_incident(
     database: Database, source: SourceConfig, detector: Detector, check: Check, former: str
 ) -> None:
@@ -92,7 +99,7 @@ def _restate_incident(
         is_rerun = check.deterministic and watches.version != check.version
         return Report(
             [
-                (check.run(one.conversation) if is_rerun else replace(verdict, check=check.name))
+                (_rerun(check, one) if is_rerun else replace(verdict, check=check.name))
                 if verdict.check == former
                 else verdict
                 for verdict in one.report.verdicts

@@ -70,9 +70,7 @@ def _show(detector: Detector, source: SourceConfig, one: Judged, now: datetime) 
     observation = Observation.of(one.conversation, one.report, source.detection, one.language)
     if not one.former or one.former.sequence != one.sequence:
         return detector.observe(one.sequence, observation, source.detection, now)
-    resting = one.former.report.resting
-    failed = [name for name, found in observation.outcomes if found == "fail" and name in resting]
-    return detector.add_late_failures(one.sequence, observation, failed, source.detection)
+    return detector.add_late_failures(one.sequence, observation, source.detection)
 
 
 def review(session: Session, config: Config, source: SourceConfig, now: datetime) -> None:

@@ -102,6 +102,20 @@ def test_an_accepted_rate_is_the_new_baseline(claims):
             claims.act(actions.accept, incident_id)
 
 
+def test_and_stays_so_when_the_check_is_edited(claims):
+    claims.calls(400, refund=0.02).calls(60, refund=0.5).act(actions.accept)
+    claims.configure([forbids("refund", tool_name=["refund", "credit"])])
+    assert [incident.status for incident in claims.calls(100, refund=0.5).incidents] == ["accepted"]
+
+
+def test_history_that_is_read_during_an_incident_is_not_listed_under_it(claims):
+    claims.calls(100).calls(30, refund=0.9)
+    claims.now -= timedelta(days=9)
+    (incident,) = claims.calls(20, refund=1).incidents
+    with claims.database.read() as session:
+        assert sum(evidence.failure_counts(session, incident).values()) == incident.after.hits <= 30
+
+
 def test_failures_are_grouped_with_a_few_examples_of_the_suspect(claims):
     claims.configure([forbids("refund", tool_name=["refund", "credit"])])
     old, new = (Setup([Prompt(f"Today is the {n}th. {text}")]) for n, text in ((4, "A"), (5, "B")))
