@@ -1,2 +1,3 @@
+suite: suite.yaml
 agents:
   garage: {livekit: "agent:server", interpreter: ../../.frameworks/bin/python}
