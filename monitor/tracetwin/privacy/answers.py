@@ -45,6 +45,7 @@ _MOST_ASIDE = 4
 """The words of its own that a reply may have, and still be just a value."""
 _LONGEST_QUESTION = 1000
 _LONGEST_ANSWER = 2000
+_ONE_TIME_CODE = 6
 _SHORT_TURN = 60
 _OPENING_TURNS = 8
 """They tell the conversation's language."""
@@ -79,8 +80,12 @@ def may_confirm(text: str | bytes) -> bool:
 
 def is_read_as_asking(text: str) -> bool:
     """Whether it asks for a secret, though in none of the listed words."""
-    asked = text[-_LONGEST_QUESTION:]
-    return not is_placed(asked) and bool(_read(asked, None).does(Act.ASKS_SECRET))
+    return not _asks_for_another_thing(text) and _asks_for_one(text, _read(text, None))
+
+
+def _asks_for_one(text: str, reading: Reading) -> bool:
+    is_a_way_in = words.says(text, "what_do_you") and words.says(text, "opening", "access")
+    return is_a_way_in or bool(reading.does(Act.ASKS_SECRET))
 
 
 def answered_secrets(steps: Sequence[Step], is_over: bool) -> Iterator[Secret]:
@@ -104,7 +109,8 @@ def answered_secrets(steps: Sequence[Step], is_over: bool) -> Iterator[Secret]:
         put += [asked] if asked else []
         is_a_code = may_be_a_code(text)
         if is_a_code:
-            is_bare = not (put and is_placed(_standing(put)[-_LONGEST_QUESTION:]))
+            fits_a_phone = len(digits_in(text)) != _ONE_TIME_CODE
+            is_bare = not (put and is_placed(_standing(put)[-_LONGEST_QUESTION:], fits_a_phone))
         else:
             is_bare = bool(asked) and may_be_a_password(text) and is_read_as_asking(asked)
         is_proof = has_proof and next_role == "assistant" and _was_proof(asked, text, after)
@@ -126,6 +132,8 @@ def answered_secrets(steps: Sequence[Step], is_over: bool) -> Iterator[Secret]:
         if question:
             parts = words_of(reply)
             found = list(_answers(reply, parts, question, language))
+            if found and _names_only_a_thing(asked) and not question.card:
+                found = [each for each in found if records.leave_unexplained(each.value, at)]
             # Words in place of a code may only have said that it hasn't come yet.
             fitting = [each for each in found if question.password or digits_in(each.value)]
             question.answered |= bool(fitting) or any(word.kind == "hidden" for word in parts)
@@ -134,6 +142,12 @@ def answered_secrets(steps: Sequence[Step], is_over: bool) -> Iterator[Secret]:
             for secret in _unplaced(reply, _standing(put), language):
                 if records.leave_unexplained(secret.value, at):
                     yield secret
+
+
+def _names_only_a_thing(asked: str) -> bool:
+    """A serial number on the back sounds like a card's code, so the records decide."""
+    is_named = words.says(asked, "password", "code", "any_code", "security_question")
+    return not is_named and is_placed(asked[-_LONGEST_QUESTION:])
 
 
 def _read(asked: str, language: str | None) -> Reading:
@@ -265,7 +279,7 @@ def _unplaced(reply: str, asked: str, language: str) -> Iterator[Secret]:
     reading, parts = _read(asked, language), words_of(reply)
     if any(word.kind == "hidden" for word in parts):
         return
-    if reading.does(Act.ASKS_SECRET):
+    if _asks_for_one(asked, reading):
         unsure = Question(password=True, code=True, firm=True, doubtful=True)
         yield from _answers(reply, parts, unsure, language)
         return

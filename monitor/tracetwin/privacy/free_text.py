@@ -43,6 +43,7 @@ _NUMBERS: dict[FieldKind, Container[int]] = {
 _WRITTEN_DATE = re.compile(r"\d{4}[-/]\d\d[-/]|\b\d\d?[-/]\d\d?[-/]\d{4}\b")
 _LAST_FOUR = re.compile(rf"(?:(?:{pattern('card_end').pattern})[^\d.?]{{0,30}}|[*x•]{{4}} ?\**)$")
 _A_DAY_AND_A_WORD = re.compile(r"[^\d.]{0,12}(\d\d?\.? [^\W\d]{3,12}) (?:19|20)\d\d\b")
+_A_STREET_AND_A_HOUSE = re.compile(r"([^\W\d_]{6,}) (\d{1,3})(?: ?[A-Za-z])?, \w")
 _TAG = re.compile(r"([\w.-]{2,40})[:=]([^\s:=&]{2,80})")
 _NOT_IN_A_STREET_NAME = NEVER_NAMES - {"new", "first", "s"}
 _REACH_OF_A_CUE = 45
@@ -83,7 +84,7 @@ class TextReader:
         if role == "user":
             self._join_pieces(text, asked)
             if self._question and not asked:
-                self._read_the_unplaced(text)
+                self._read_the_unplaced(text, language)
         self._question = text if role == "assistant" and " " in text else self._question
         if role != "user" and is_speech:
             fresh = asked_for(text, self._language)
@@ -123,7 +124,8 @@ class TextReader:
     ) -> None:
         """The question, or the words before it, say what a value is even if we can't read it."""
         cue = pattern("birth").search(flat(text)) if says(text, "birth") else None
-        if cue and (date := _A_DAY_AND_A_WORD.match(text, cue.end())):
+        start = cue.end() if cue else 0
+        if (cue or "birth" in asked) and (date := _A_DAY_AND_A_WORD.match(text, start)):
             self._found.add("literal", date[1])
         is_in_figures = any(not run[0].spoken for run in runs)
         for kind in sorted(asked & {"birth", "phone", "id", "postcode"}):
@@ -135,7 +137,11 @@ class TextReader:
             if value := unread_answer(text, kind, language):
                 self._found.add("literal", value)
 
-    def _read_the_unplaced(self, text: str) -> None:
+    def _read_the_unplaced(self, text: str, language: str) -> None:
+        street = None if language else _A_STREET_AND_A_HOUSE.match(text)
+        if street and folded(street[1]) not in self._things:
+            self._found.add_street_name(street[1])
+            self._found.add("house", street[2])
         for kind, value in unplaced_details(text, self._question, self._language):
             if value not in self._recorded and folded(value) not in self._things:
                 self._found.add(kind, value)

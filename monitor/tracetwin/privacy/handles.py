@@ -32,5 +32,6 @@ def handles_in(text: str, is_english: bool) -> Iterator[str]:
             named, id, tagged = match.groups()
             # The dictionary is English, so other languages' rare words would pass for names.
             is_spoken = named and " " in match[0] and named.isalpha()
-            if id or (is_a_handle(named or tagged) and (is_english or not is_spoken)):
+            is_joined = tagged and re.search(r"[._\d]", tagged)
+            if id or is_joined or (is_a_handle(named or tagged) and (is_english or not is_spoken)):
                 yield id or named or tagged

@@ -113,7 +113,8 @@ def unplaced_details(
         return
     reading = default_reader().read(asked[-_LONGEST_QUESTION:], "assistant", language)
     question = without(flat(asked[-_LONGEST_QUESTION:]), "account", "any_id")
-    if says(question, "other_number", "which", "amount", "measure", "named_thing"):
+    is_a_choice = says(question, "which") and not says(question, "a_user")
+    if is_a_choice or says(question, "other_number", "amount", "measure", "named_thing"):
         return
     is_open = says(question, "open_question") and len(own) == 1
     for word in own:

@@ -14,9 +14,9 @@ from tracetwin.privacy.names import LETTERS
 from tracetwin.privacy.personal_data import PersonalData
 from tracetwin.privacy.redaction import TOKEN
 from tracetwin.privacy.settings import PrivacySettings
-from tracetwin.privacy.vocabulary import GIVEN_NAMES, is_unusual
+from tracetwin.privacy.vocabulary import GIVEN_NAMES, is_no_word, is_unusual
+from tracetwin.privacy.words import is_common, says
 from tracetwin.privacy.words import listed as listed_words
-from tracetwin.privacy.words import says
 from tracetwin_evaluators.language.words import folded
 from tracetwin_evaluators.values import decoded
 
@@ -36,6 +36,7 @@ _AN_END_OF_A_CALL = re.compile(r"to|from|called|calling|destination|number", re.
 _A_PHONE = re.compile(r"\+?(?:\d[ -]?){10,12}")
 _SOMEONE = re.compile(r"(?:_by|assigned_to|assignee|author|reporter|actor|^u)$")
 _LONGEST_LABEL = 40
+_LONGEST_ABBREVIATION = 4
 _LONGEST_FIELD = 200
 _BREAK = ("", "break")
 """Follows a conversation or a prompt, among the texts."""
@@ -97,7 +98,9 @@ class Scanner:
                 speaker = (
                     "user" if name in _SAID_BY_THE_CALLER else "" if name in _NOT_SPEECH else role
                 )
-                if _is_a_part_of_a_name(name) and _is_a_person(value, key):
+                if (_is_a_part_of_a_name(name) and _is_a_person(value, key)) or (
+                    _is_a_full_name(item) and _is_cryptic(name)
+                ):
                     name = "full_name"
                 elif name in ("id", "identifier") and kind_of(key) == "name":
                     name = "user_id"
@@ -165,6 +168,17 @@ def _shown_by_its_value(key: str, value: object) -> str | None:
 def _starts_with_two_unusual_names(text: str) -> bool:
     words = text.split()[:2]
     return len(words) == 2 and all(word.istitle() and is_unusual(word) for word in words)
+
+
+def _is_a_full_name(item: object) -> bool:
+    """An unusual word and one that no dictionary has, as most people's names are."""
+    words = item.split() if isinstance(item, str) and len(item) < _LONGEST_LABEL else []
+    is_a_pair = len(words) == 2 and all(word.istitle() and word.isalpha() for word in words)
+    return is_a_pair and is_no_word(words[1]) and is_unusual(words[0])
+
+
+def _is_cryptic(key: str) -> bool:
+    return len(key) <= _LONGEST_ABBREVIATION and not (kind_of(key) or is_common(key))
 
 
 def _is_a_part_of_a_name(key: str) -> bool:

@@ -19,6 +19,7 @@ _WORD = re.compile(r"(?<![^\s(\"'“«])[^\W_][\w!#$%&*+@^~?-]{7,63}+(?![:/=]|\.
 _SYMBOL = re.compile(r"[#$&*+@^~]|[!?]\w|%(?![0-9A-F]{2})")
 _NUMBERED = re.compile(r"([^\W\d_]+)[#$]\d+[!?]?")
 _MADE_OF_WORDS = re.compile(r"[a-z]{5,}\d{2,4}!?|[A-Za-z]{3,}[!#$%*^~][a-z]{3,}")
+_DIGITS_FOR_LETTERS = re.compile(r"[A-Z][a-z]+[013457][a-z]{2,}\d[a-z\d]*!?")
 _RUN = re.compile(r"[A-Za-z0-9]{16,}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _LONGEST_PIECES = 3.2
@@ -91,6 +92,8 @@ def _bare_numbers(sentence: str, form: re.Pattern[str]) -> Iterator[Secret]:
 def _is_a_password(word: str) -> bool:
     if (numbered := _NUMBERED.fullmatch(word)) and words.is_common(numbered[1].lower()):
         return False  # "Order#12345"
+    if _DIGITS_FOR_LETTERS.fullmatch(word):
+        return True
     has_a_word = re.search(r"[^\W\d_A-Z]{3}", word) and "**" not in word
     return bool(has_a_word and _SYMBOL.search(word) and re.search(r"\d", word))
 

@@ -38,7 +38,7 @@ def may_be_a_code(text: str | bytes) -> bool:
 @cache
 def _bare_code() -> words.Gate:
     digit = rf"(?:\p{{Nd}}|\b(?:{NUMBER_WORDS}) )"
-    code = rf"(?:{digit}[ ,.-]*){{3}}|[a-z]{{4}}\S?\d|\d[a-z]{{4}}"
+    code = rf"(?:{digit}[ ,.-]*){{3}}|[a-z]{{4}}\S?\d|\d[a-z]{{4}}|(?:\d[a-z]+){{3}}"
     return words.Gate(rf"^(?:\S+ ){{0,6}}[^\s\d]*(?:{code})\S*(?: \S+){{0,12}}$")
 
 
@@ -57,7 +57,7 @@ def _a_string_of_words() -> words.Gate:
 
 
 @lru_cache(maxsize=1024)
-def is_placed(asked: str) -> bool:
+def is_placed(asked: str, fits_a_phone: bool = True) -> bool:
     """Whether an agent's message asks for a known thing that is no secret: an order, a size."""
     said = sentences(asked)
     first = next((at for at, each in enumerate(said[:-1]) if _asks(each)), -1)
@@ -69,7 +69,8 @@ def is_placed(asked: str) -> bool:
         words.without(text, "phone", "account"), *_PLACES_A_VALUE
     ):
         return True
-    return not words.says(text, "near_secret", "any_code", "account", "access")
+    fits = fits_a_phone or words.says(text, "measure", "which")
+    return fits and not words.says(text, "near_secret", "any_code", "account", "access")
 
 
 def _asks(sentence: str) -> bool:

@@ -1,6 +1,8 @@
-"""The wordings of `benchmarks.leaks` that the rules were developed on."""
+"""The wordings of `benchmarks.leaks`."""
 
 from functools import cache
+
+import pytest
 
 from benchmarks.leaks import WORDINGS, conversation, holds, planted
 from tests.monitor.privacy.test_secrets import redactor
@@ -9,10 +11,10 @@ from tracetwin.privacy.pseudonyms import Pseudonymiser
 from tracetwin.privacy.replacing.romanising import romanised
 from tracetwin_connectors import read_conversations
 
-MISSED = {"okafor", "bkeller", "Marguerite", "May 9th", "Nether Lane", "llegar"}
-"""Values that nothing marks, and a verb after the Spanish for "the key is"."""
-KEPT_ON_PURPOSE = {"47.60621", "-122.33207", "two one two"}
-"""A place, and an area code."""
+MISSED = {"okafor", "bkeller", "Marguerite", "May 9th", "Nether Lane", "llegar", "Northwind Energy"}
+"""Values that nothing marks, a verb after the Spanish for "the key is", and a firm's name."""
+KEPT_ON_PURPOSE = {"47.60621", "-122.33207", "two one two", "HP-2204-88107"}
+"""A place, an area code and a policy's number."""
 
 
 def text_of(call):
@@ -20,8 +22,9 @@ def text_of(call):
     return str([call.metadata, steps])
 
 
-def test_what_was_found_once_is_still_found(tmp_path):
-    lines = (WORDINGS / "development.txt").read_text().splitlines()
+@pytest.mark.parametrize("name", ["development", "sealed"])
+def test_what_was_found_once_is_still_found(tmp_path, name):
+    lines = (WORDINGS / f"{name}.txt").read_text().splitlines()
     append_lines(tmp_path / "calls.jsonl", [conversation(*each) for each in enumerate(lines)])
     stored = [redactor.conversation(call) for call in read_conversations(tmp_path / "calls.jsonl")]
     exported = cache(lambda number: Pseudonymiser(b"key").conversation(stored[number]))

@@ -10,7 +10,7 @@ code: pin(|_code|_number) p_i_n pass_code c_v_(v|c)(|2) csc otp totp (2fa|mfa)(|
   (bank|checking|savings)_account_(number|no|details) bank_(account|details)
   routing_(number|no|and_(account|checking)) sort_code puk m_pin t_pin cv_2 cvn
   (gate|door|alarm|lock|entry|keypad|scratch|card|sec|text)_code combination_(for|to|of)
-  (lock|safe|box)_combination routing aba social_(is|number)
+  scratch_(off|panel|strip) (lock|safe|box)_combination routing aba social_(is|number)
   (digits|numbers)_(by|next_to|beside)_the_signature banking_(number|code)
 security_question: (the|your)_(word|phrase)_(you|that|we|on) first_(pet|car|school|teacher|concert)
   childhood_(pet|nickname|friend) security_question (grow|grew)_up first_(job|employer|boss|kiss)
@@ -19,7 +19,7 @@ any_code: code
 near_secret: (from|in)_the_(text|message) e_mailed (sent|send)_you (the|that|text)_message atm
   code(|s) digit(|s) secur* secret* verif* authenticat* texted sms token pet teacher mascot
   childhood grew_up first_(car|school|job|concert) favo(|u)rite memorable unlock keypad on_the_back
-  log_in sign_in character(|s) sent arrive(|s|d) receive(|d) app fob signature flip combination
+  log_in sign_in character(|s) sent arrive(|s|d) receive(|d) app fob alarm signature flip combination
   (three|four|five|six|eight|3|4|5|6|8)_numbers (it_s|it_is|really)_you identity re_sent
 card: (card|visa|mastercard|amex|debit|credit|cc)_(number|no|details|digits|info*) long_number
   (digits|number|numbers)_(on|of|from)_(the|your|my|that)_(front|card|(credit|debit|new|bank)_card)
@@ -54,7 +54,7 @@ request: please provide need tell_me give_me enter spell confirm say type read w
   can_(i|you) could_(i|you)
 
 name: name(|s) surname who_(am_i|s_this|is_this|is_calling|s_calling) spell* speaking_(to|with)
-  whose be_addressed who_(are_you|you_are|am_i_helping) and_you_are
+  whose card_holder be_addressed who_(are_you|you_are|am_i_helping) and_you_are
 birth: birth* born d_o_b d.o.b
 phone: (|tele|cell)phone mobile cell call_back (my|contact|best)_number whatsapp
   (call|text|reach|ring|get|contact)_(me|you|him|her)
@@ -64,7 +64,7 @@ street: where_(should|shall|can|do)_(we|i)_(send|mail|post|bring) address live(|
 postcode: zip(|_code) post(|al)_code
 person_id: passport licen(c|s)e(|_plate) (number|registration)_plate user_(name|id) login handle mrn
   (member*|patient|customer|client|account|employee|student|subscriber|insurance|medicare|medicaid|nhs|loyalty|rewards|flyer|tax|taxpayer|national|record|chart|badge|identity|identification)_(id|number|no)
-  id_(card|number) medical_record plate gamer_tag screen_name nick_name
+  tax_ref* (the|your)_reg(|istration) badge id_(card|number) medical_record plate gamer_tag screen_name nick_name
   (insurance|health|member*|id|library|loyalty)_card
 my_name: (|sur)name(|s)(|_on_the_account|_on_the_card|_on_the_booking|_on_my_account)_(s|is|are|was|would_be|should_be|will_be)
   i_go_by under_the_name(|_of) i_m_called
@@ -134,7 +134,7 @@ access: log(|ged|ging)_(in|on|into) sign(|ed|ing)_(in|on|into) locked_out unlock
   key token secret wi_fi wireless hotspot pass
 text_message: text(|ed) sms authenticator
 verified: verified authenticated (that|it)_matches (that|it)_s_a_match through_security unlocked
-  identity_(is_)confirmed
+  identity_(is_)confirmed (right|correct)_answer
 to_a_phone: (to|on)_(your|the|that)_(|cell_|mobile_)(phone|mobile|cell)
 i_am_at: (i_m|i_am|we_re|we_are|live|living|staying|me_up|moved)_(at|to)
 a_user: user(|s) account(|s) member(|s) customer(|s) patient(|s) profile(|s) people client(|s)
@@ -142,7 +142,7 @@ a_user: user(|s) account(|s) member(|s) customer(|s) patient(|s) profile(|s) peo
 feast: christmas halloween new_year* valentine* boxing_day leap_day independence_day
 account_number: (account|acct)_(number|no)
 after_a_name: is_(my|the)_name s_the_name
-opening: (|un)lock(|s|ed|box) padlock keypad key_safe (|dis)arm(|s|ed) (burglar|house|the)_alarm
+opening: (|un)lock(|s|ed|box) padlock keypad key_safe (|dis)arm(|s|ed) (burglar|house|false|the)_alarm
   (punch|key)_in buzzer
 measure: when time date day month age old long far size height weight width length area footage
   square distance mile* kilo* speed reading score rating rent income salary earn* budget balance
@@ -150,3 +150,4 @@ measure: when time date day month age old long far size height weight width leng
 which: which
 open_question: who(|m|se) what_(should|shall|do|did|would|can|may)_(i|we)
 any_id: id
+what_do_you: what_(do|did)_you_(say|tell|type|enter|press)

@@ -3,6 +3,8 @@ password: parola(|_d_ordine|_chiave|_segreta) parol(a|ă|anız|anızı|u|e|i) wa
   lösenord* passord* adgangskode* kodeord salasana* jelsz(ó|av*) şifre* lozink(a|u) geslo slaptažod*
   kata_(sandi|laluan) sandi(|nya) mật_khẩu nenosiri κωδικ*_πρόσβασης סיסמ* הסיסמ* 密码 密碼 口令 暗号
   パスワード 合言葉 비밀번호 암호 (|ال)كلمة_(المرور|السر|مرور|سر) رمز_عبور گذرواژه पासवर्ड পাসওয়ার্ড รหัสผ่าน
+security_question: panieńsk* meisjesnaam da_nubile kızlık_soyad* flicknamn pikenavn pigenavn tyttönim*
+  rodné_příjmení nama_gadis 旧姓
 code: pin_(kod|cod)* 验证码 驗證碼 安全码 校验码 动态码 社保号 银行账号 暗証番号 (認証|確認|セキュリティ)コード 인증_(번호|코드)
   주민등록번호 (رمز|كود)_(التحقق|الأمان|التأكيد) الرقم_السري पिन ओटीपी קוד_(אימות|סודי) пін(|_код*)
   codice_(segreto|di_(sicurezza|verifica)) (verificatie|beveiligings)code doğrulama_kodu* kode_verifikasi
