@@ -123,7 +123,8 @@ def unplaced_details(
         elif word.istitle() and is_unusual(word):
             # In an unknown language any word is unusual, so it must be in a list of names.
             is_a_name = is_open and is_no_word(word) if reading.language else is_a_listed_name(word)
-            yield from [("name", word)] if is_a_name else []
+            if is_a_name:
+                yield "name", word
 
 
 def names_answered(text: str, language: str | None) -> Iterator[str]:

@@ -19,7 +19,7 @@ any_code: code
 near_secret: (from|in)_the_(text|message) e_mailed (sent|send)_you (the|that|text)_message atm
   code(|s) digit(|s) secur* secret* verif* authenticat* texted sms token pet teacher mascot
   childhood grew_up first_(car|school|job|concert) favo(|u)rite memorable unlock keypad on_the_back
-  log_in sign_in character(|s) sent arrive(|s|d) receive(|d) app fob alarm signature flip combination
+  log_in sign_in character(|s) sent arrive(|s|d) receive(|d) app fob signature flip combination
   (three|four|five|six|eight|3|4|5|6|8)_numbers (it_s|it_is|really)_you identity re_sent
 card: (card|visa|mastercard|amex|debit|credit|cc)_(number|no|details|digits|info*) long_number
   (digits|number|numbers)_(on|of|from)_(the|your|my|that)_(front|card|(credit|debit|new|bank)_card)
