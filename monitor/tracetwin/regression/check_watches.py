@@ -86,7 +86,6 @@ class CheckWatches(Struct):
         window is given the passes that they first stood among once more.
         """
         name, timeline = self.failures.subject, step.timeline
-        timeline.resting[name] &= ~step.bit
         self._count(True, step)
         if not timeline.retries.get(name, 0) & step.bit:
             passes = timeline.rate(name, timeline.since(step.sequence)).misses.hits

@@ -130,9 +130,12 @@ class Detector(Struct):
     ) -> list[Detection]:
         """Take the final verdicts of a conversation that might have gone on, and did not."""
         step = self._step(sequence, observation, settings, is_late=False)
+        resting = self.timeline.resting
         for name, outcome in observation.outcomes:
-            if outcome == "fail" and self.timeline.resting.get(name, 0) & step.bit:
-                self.checks[name].add_late_failure(step)
+            if resting.get(name, 0) & step.bit and name not in observation.resting:
+                resting[name] &= ~step.bit
+                if outcome == "fail":
+                    self.checks[name].add_late_failure(step)
         return step.changed
 
     def withdraw(self, sequence: int) -> list[Detection]:

@@ -32,7 +32,7 @@ class CeilingWatch(Watch):
             del self.hits[0]
         lately = Rate(len(self.hits), min(self.total, _WINDOW))
         if self.detection:
-            if lately.value <= ceiling / 2:
+            if self.has_recovered(lately.value <= ceiling / 2, hit, step):
                 self.resolve(step)
         elif lately.hits >= _FEWEST_HITS and lately.interval(_SURE)[0] > ceiling:
             number, began = self.hits[0]
@@ -67,9 +67,11 @@ class CriticalWatch(Watch):
             after = step.timeline.shown_rate(self.subject, step.timeline.since(step.sequence))
             self.open(step, step.sequence, Rate(0, self.passes), after)
         self.passes = 0 if hit else self.passes + 1
-        if self.detection and hit:
+        if not self.detection:
+            return
+        if hit:
             _explain(self.detection, step.timeline)
-        elif self.detection and self.passes >= max(self.passes_needed, _FEWEST_PASSES):
+        if self.has_recovered(self.passes >= max(self.passes_needed, _FEWEST_PASSES), hit, step):
             self.resolve(step)
 
     def withdraw(self, sequence: int, timeline: TrafficTimeline) -> None:

@@ -127,7 +127,7 @@ class RateWatch(BaselineWatch):
         if not self.recovery:
             self.recovering_since = step.sequence
         self.recovery = max(0.0, self.recovery + log(good / bad if hit else (1 - good) / (1 - bad)))
-        if self.recovery >= _RECOVERY_EVIDENCE:
+        if self.has_recovered(self.recovery >= _RECOVERY_EVIDENCE, hit, step):
             mended = timeline.rate(self.subject, timeline.since(self.recovering_since))
             if mended.total >= _FEWEST_TO_RECOVER:
                 self._recover(detection, self.recovering_since, step, "recovered")

@@ -9,6 +9,8 @@ from tracetwin.regression.settings import DetectionSettings
 from tracetwin.regression.timeline import TrafficTimeline
 from tracetwin.regression.traits import Trait
 
+_LONGEST_REST = 2000  # Conversations. One that was erased while it rested is never decided.
+
 
 class DetectorStep(Struct):
     """The conversation that is being observed, and the detections that it changed."""
@@ -33,6 +35,8 @@ class Watch(Struct, kw_only=True, omit_defaults=True):
     kind: IncidentKind
     subject: str
     detection: Detection | None = field(default=None, name="finding")  # As it is stored.
+    mended_at: int = 0
+    """The sequence since which the open detection has looked over."""
 
     def open(
         self, step: DetectorStep, began: int, before: Rate, after: Rate, *suspects: Suspect
@@ -42,11 +46,20 @@ class Watch(Struct, kw_only=True, omit_defaults=True):
         )
         step.changed.append(self.detection)
 
+    def has_recovered(self, looks_over: bool, hit: bool, step: DetectorStep) -> bool:
+        """Passes are known before the failures of calls that rest, so it must outlast those."""
+        self.mended_at = (self.mended_at or step.sequence) if looks_over else 0
+        if hit or not looks_over:
+            return False
+        timeline = step.timeline
+        among = timeline.since(step.sequence - _LONGEST_REST) & ~timeline.since(self.mended_at + 1)
+        return not timeline.resting.get(self.subject, 0) & among
+
     def resolve(self, step: DetectorStep, resolution: ResolvedBy = "recovered") -> None:
         step.changed.append(self.close(step.sequence, resolution))
 
     def close(self, sequence: int, resolution: ResolvedBy) -> Detection:
-        detection, self.detection = self.detection, None
+        detection, self.detection, self.mended_at = self.detection, None, 0
         assert detection
         detection.resolved, detection.resolution = sequence, resolution
         return detection

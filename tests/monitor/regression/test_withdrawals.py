@@ -3,6 +3,8 @@
 from collections import deque
 from datetime import timedelta
 
+import pytest
+
 from tests.support.streams import MONDAY, Stream
 from tracetwin.regression.observation import Observation
 from tracetwin.regression.rates import Rate
@@ -69,3 +71,43 @@ def test_one_caller_who_keeps_leaving_early_is_retrying_and_many_are_a_rise():
     assert not detector.detections
     assert detector.timeline.shown_rate("c0", detector.timeline.since(1001)) == Rate(25, 25)
     assert rest_and_fail(Stream().feed(1000, 0.05), map(str, range(25))).detections
+
+
+def leaving_early(stream, count, rate, lag=200):
+    """A day's calls. Those that fail are known to do so only `lag` calls later, or at its end."""
+    resting, failed = deque(), Observation((("c0", "fail"),))
+    for n in range(count + lag):
+        if n < count:
+            rests = stream.random.random() < rate
+            outcome = "c0", "skip" if rests else "pass"
+            stream.observe(Observation((outcome,), resting=("c0",) * rests))
+            resting += [(n + lag, stream.detector.sequence)] * rests
+        if resting and resting[0][0] <= n:
+            stream.detector.add_late_failures(resting.popleft()[1], failed, stream.settings)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "usual"),
+    [
+        ("failure_rate", {}, 300),
+        ("critical", {"severity": "critical"}, 0),
+        ("ceiling", {"ceiling": 0.2}, 0),
+    ],
+)
+def test_passes_that_are_known_before_the_failures_among_them_are_no_recovery(
+    kind, settings, usual
+):
+    stream = Stream(**settings).feed(usual, 0.05).feed(60, 0.5)
+    (detection,) = stream.detections
+    leaving_early(stream, 400, 0.4)
+    assert (detection.kind, detection.resolved) == (kind, None)
+    leaving_early(stream, 600, 0.03 * bool(usual))
+    assert detection.resolution == "recovered"
+
+
+def test_a_call_that_rested_and_was_then_excused_holds_up_no_recovery():
+    stream = Stream(severity="critical").feed(1, 1)
+    stream.observe(Observation((("c0", "skip"),), resting=("c0",)))
+    assert stream.feed(120, 0).detections[0].resolved is None
+    stream.detector.add_late_failures(2, Observation((("c0", "skip"),)), stream.settings)
+    assert stream.feed(1, 0).detections[0].resolved
