@@ -9,8 +9,9 @@ from tracetwin_evaluators.conversation import Message, ToolCall
 from tracetwin_evaluators.facts.arithmetic import Sums
 from tracetwin_evaluators.facts.records import Field, ToolRecord, ToolRecords, keys_of
 from tracetwin_evaluators.facts.subjects import AgentReply, Clues
+from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.language.acts import Act
-from tracetwin_evaluators.language.fields import holds_money, may_hold_money, values_of
+from tracetwin_evaluators.language.fields import holds_a_count, holds_money, is_a_length, values_of
 from tracetwin_evaluators.language.mention import Mention
 from tracetwin_evaluators.language.mentions import read_values
 from tracetwin_evaluators.provenance import Provenance
@@ -124,10 +125,16 @@ def _is_money(found: Field) -> bool:
     if found.is_prose or isinstance(found.value, list):
         return False
     # Digits in quotes are more often a code, such as a ZIP.
-    return holds_money(found.name) or (type(found.value) is not str and may_hold_money(found.name))
+    return holds_money(found.name) or (type(found.value) is not str and _may_hold_money(found.name))
 
 
 @lru_cache(maxsize=64)
 def _keys_in_a_prompt(prompt: str, today: date | None) -> frozenset[Hashable]:
     """Not bare numbers, of which a long prompt has every small one."""
     return frozenset(_keys(each for each in read_values(prompt, today) if each.kind != "number"))
+
+
+@lru_cache(maxsize=4096)
+def _may_hold_money(field: str) -> bool:
+    """As `copay` and `limit` may: no list has every trade's words for a sum."""
+    return not (holds_a_count(field) or is_a_length(field) or may_name_an_id(field))

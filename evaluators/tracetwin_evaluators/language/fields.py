@@ -4,7 +4,6 @@ import re
 from datetime import date, time
 from functools import lru_cache
 
-from tracetwin_evaluators.identifiers import may_name_an_id
 from tracetwin_evaluators.language.calendar import Day, parse_date
 from tracetwin_evaluators.language.grammar import passage
 from tracetwin_evaluators.language.lexicon import meanings
@@ -107,12 +106,6 @@ def holds_a_count(field: str) -> bool:
     if holds_money(field) or (len(words) > 1 and name_words(field)[-1] in _LABELS):
         return False
     return bool(_things_in(field)) or not words.isdisjoint(meanings("count_fields"))
-
-
-@lru_cache(maxsize=4096)
-def may_hold_money(field: str) -> bool:
-    """As `copay` and `limit` may: no list has every trade's words for a sum."""
-    return not (holds_a_count(field) or is_a_length(field) or may_name_an_id(field))
 
 
 @lru_cache(maxsize=4096)
