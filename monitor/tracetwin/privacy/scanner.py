@@ -39,7 +39,7 @@ _LONGEST_LABEL = 40
 _LONGEST_ABBREVIATION = 4
 _LONGEST_FIELD = 200
 _BREAK = ("", "break")
-"""Follows a conversation or a prompt, among the texts."""
+"""Among the texts, it stands around a conversation and after a prompt."""
 
 
 class Scanner:
@@ -86,6 +86,8 @@ class Scanner:
         value = decoded(value)
         if isinstance(value, dict):
             role = next((r for r in (value.get("role"), role) if r in ("user", "assistant")), "")
+            if "steps" in value:
+                yield _BREAK
             if "say" in value and isinstance(value.get("asked"), str):  # A turn of a script.
                 yield from self._walk(value["asked"], "asked", "assistant")
                 value = {name: item for name, item in value.items() if name != "asked"}

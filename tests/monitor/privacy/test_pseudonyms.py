@@ -264,3 +264,10 @@ def test_an_opening_line_answers_no_prompt_and_no_other_conversation():
         said = Pseudonymiser(b"key").replace([before, opening])[1]["content"]
         assert said.endswith("what do i owe this month")
         assert "Joel" not in said
+
+
+def test_the_name_of_a_case_s_last_fact_is_no_question_to_its_opening_line():
+    opening = {"role": "user", "content": "Hello, this is Joel Tanaka. My internet is down."}
+    case = {"caller": {"facts": {"zip code": "68265"}}, "conversation": {"steps": [opening]}}
+    said = Pseudonymiser(b"key").replace(case)["conversation"]["steps"][0]["content"]
+    assert said.endswith("My internet is down.")
