@@ -163,7 +163,7 @@ def airline_rows(seeds=100):
     yield "All seven models, no change", f"{false} incidents in {seeds * 2000 / MONTH:.0f} months"
 
 
-def print_production(seeds=range(1000, 1024)):
+def print_production(seeds=range(1000, 1016)):
     print("\n| Traffic like production | Labelled | Unlabelled |\n|---|--:|--:|")
     for label, some, days, per_month in (
         ("False incidents a month", seeds, 60, MONTH),

@@ -48,6 +48,8 @@ _LONGEST_QUESTION = 600
 _LONGEST_BARE_REPLY = 60
 _AN_ID = re.compile(r"[A-Z]{1,4}-?\d{6,}[A-Z]{0,2}|\d{6,}-?[A-Z]{1,2}")
 _MOST_NAMES = 6
+_MOST_CODES_OF_AN_ANSWER = 4
+_HOURS = re.compile(r"[0-2]?\d:[0-5]\d(?!\d)")
 _MOST_WORDS_OF_A_NUMBER = 16
 _NEAR = re.compile(r"(?:\S++\s*+){1,28}")
 _SPELT_OR_ODD = re.compile(r"\w[_@#]\w|[a-z][A-Z]|\b\w\W+\w\W+\w\b")
@@ -255,7 +257,10 @@ def _may_give_an_id(text: str) -> bool:
 
 def _ids_in(text: str, is_asked: bool) -> Iterator[str]:
     plain, parts, previous = flat(text), words_of(text), 0
-    for code in codes(text, parts):
+    found = list(codes(text, parts))
+    # Among many codes, as in a summary of a booking, only its label tells which is the answer.
+    may_be_bare = is_asked and len(found) <= _MOST_CODES_OF_AN_ANSWER
+    for code in found:
         lead = plain[max(previous, code[0].start - 60) : code[0].start]
         previous = code[-1].end
         *before, rest = pattern("person_id").split(lead)
@@ -263,7 +268,7 @@ def _ids_in(text: str, is_asked: bool) -> Iterator[str]:
         is_labelled = before and len(without(rest, "frame", "is").split()) < 4
         value, digits = text_of(text, code), digits_among(code)
         is_a_date = any(m.start <= code[0].start < m.end for m in date_mentions(text) if m.sure)
-        if (is_labelled or is_asked) and not is_other and not is_a_date:
+        if (is_labelled or may_be_bare) and not (is_other or is_a_date or _HOURS.match(value)):
             if len(digits) > 4 and (" " in value or any(word.kind == "number" for word in code)):
                 yield digits
             if len(value) > 3 and (" " not in value or len(digits) <= 4):

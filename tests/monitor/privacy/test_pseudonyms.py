@@ -271,3 +271,20 @@ def test_the_name_of_a_case_s_last_fact_is_no_question_to_its_opening_line():
     case = {"caller": {"facts": {"zip code": "68265"}}, "conversation": {"steps": [opening]}}
     said = Pseudonymiser(b"key").replace(case)["conversation"]["steps"][0]["content"]
     assert said.endswith("My internet is down.")
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        ("It is qk7731x, for the 07:00–11:00 slot.", ["07:00–11:00"]),
+        (
+            "My user id is qk7731x. I fly HAT176, HAT097, HAT212 and HAT330, in booking ZFA04Y.",
+            ["HAT176", "HAT330", "ZFA04Y"],
+        ),
+    ],
+)
+def test_only_the_id_is_replaced_in_a_reply_that_says_more(reply, kept):
+    asked = {"role": "assistant", "content": "What is your user id?"}
+    _, safe = Pseudonymiser(b"key").replace([asked, {"role": "user", "content": reply}])
+    assert "qk7731x" not in safe["content"]
+    assert [each for each in kept if each in safe["content"]] == kept
