@@ -4,6 +4,9 @@ BIN := .venv/bin
 # it working behind a company proxy.
 UV := $(BIN)/uv --system-certs
 
+# Tests start hundreds of processes, which would each compile every module anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bench lock language
 
 demo: .venv/runtime.installed

@@ -24,14 +24,14 @@ def lock_was_free(workspace, monkeypatch):
     """For each run of any check from now on, whether it could take the write lock at once."""
     attempts, verdict = [], Check.verdict
 
-    def take_the_lock_first(check, context):
+    def take_the_lock_first(check, *arguments):
         with closing(sqlite3.connect(workspace.folder / "tracetwin.db", timeout=0)) as other:
             try:
                 other.execute("BEGIN IMMEDIATE")
                 attempts.append(True)
             except sqlite3.OperationalError:
                 attempts.append(False)
-        return verdict(check, context)
+        return verdict(check, *arguments)
 
     monkeypatch.setattr(Check, "verdict", take_the_lock_first)
     return attempts

@@ -32,7 +32,7 @@ def no_redaction(monkeypatch):
     with monkeypatch.context() as former:
         for method in ("scrub", "conversation", "prose"):
             former.setattr(Redaction, method, lambda _, value: value)
-        former.setattr(Redaction, "listen", lambda *_: None)
+        former.setattr(Redaction, "listen", lambda *_, **options: None)
         yield
 
 

@@ -107,15 +107,13 @@ def test_the_overview_counts_the_critical_failures_that_are_unhandled(site_with)
     assert "3 critical failures that nobody has handled" in text_of(site.get("/"))
 
 
-def test_an_incident_says_that_its_figure_leaves_out_history_that_was_read_late(site_with):
+def test_history_that_was_read_late_is_in_neither_an_incidents_figure_nor_its_list(site_with):
     site = site_with(checks=[CRITICAL])
     traffic = Traffic(site).calls(2, 1)
     traffic.at -= timedelta(days=20)
     traffic.calls(3, 1)
     page = text_of(site.get("/incidents/1"))
-    assert (
-        "counts 2 conversations, and 5 can be listed. Left out of the figure: 3 read late" in page
-    )
+    assert ("2 of 2" in page, "Left out" in page) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_the_examples_pass_their_gate_untouched(tmp_path, monkeypatch, example, 
     with model_server(receptionist) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", "none")
-        result = tracetwin("gate", EXAMPLES / example, "--json", cwd=tmp_path)
+        result = tracetwin("gate", EXAMPLES / example, "--repeats", "1", "--json", cwd=tmp_path)
     assert result.returncode == 0, result.stdout + result.stderr
     [attempt] = json_lines(result)[0]["attempts"]
     assert [(r["tool"], r["source"], r.get("agent")) for r in attempt["trace"]] == [
