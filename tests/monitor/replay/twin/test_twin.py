@@ -240,3 +240,13 @@ def test_a_write_that_is_refused_in_its_result_changes_nothing():
     twin = twin_of(LOOKUP, refused)
     assert said(twin, refused.tool, refused.args) == (refused.result, "recorded")
     assert said(twin, "lookup_policy", POL_1) == (POLICY, "recorded")
+
+
+def test_one_record_that_has_changed_since_the_snapshot_makes_no_guess_of_a_lookup():
+    policies = {f"POL-{n}": POLICY | {"policy_number": f"POL-{n}"} for n in range(30)}
+    seen = [policies[f"POL-{n}"] | {"deductible": 500 if n else 250} for n in range(25)]
+    calls = [ToolCall("lookup_policy", {"policy_number": r["policy_number"]}, r) for r in seen]
+    library = Library(Conversation(f"call-{n}", [call]) for n, call in enumerate(calls))
+    twin = Twin(library=library, state={"policies": policies})
+    answer = said(twin, "lookup_policy", {"policy_number": "POL-29"})
+    assert answer == (policies["POL-29"], "state")

@@ -175,7 +175,7 @@ def _learn_read(examples: Sequence[CallExample], base: ValueAt) -> Formula:
 
 def _learn_lookup(rule: ToolRule, examples: Sequence[CallExample]) -> ToolRule:
     learned = _tested(replace(rule, result=_learn_read(examples, RECORD)), examples, least=1)
-    if not learned.doubt:
+    if not (learned.doubt or learned.is_fallible):
         return learned
     # The snapshot and the traffic are of different days, so that values differ.
     current = [
@@ -183,7 +183,8 @@ def _learn_lookup(rule: ToolRule, examples: Sequence[CallExample]) -> ToolRule:
         for each in examples
         if (record := each.call.record)
     ]
-    return _tested(replace(rule, result=_learn_read(current, RECORD)), current, least=1)
+    relearned = _tested(replace(rule, result=_learn_read(current, RECORD)), current, least=1)
+    return learned if relearned.doubt and not learned.doubt else relearned
 
 
 def _learn_write(
